@@ -1,0 +1,55 @@
+cmake_minimum_required(VERSION 3.20)
+project(podsim VERSION 0.1.0 LANGUAGES C)
+
+option(PODSIM_WERROR "Treat warnings as errors" OFF)
+option(PODSIM_TESTS "Build the tests" ON)
+option(PODSIM_BENCH "Build the benchmarks, which need oneDNN, OpenBLAS and SimGrid" OFF)
+set(PODSIM_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+# Assertions guard our own invariants, so they stay on in a release.
+set(CMAKE_C_FLAGS_RELEASE "-O2 -g")
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+# Contraction would let the compiler choose which bits come out.
+add_compile_options(-ffp-contract=off -Wall -Wextra -Wpedantic -Wshadow -Wstrict-prototypes
+                    -Wmissing-prototypes -Wvla)
+add_compile_definitions(_POSIX_C_SOURCE=200809L)
+if(PODSIM_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(PODSIM_SANITIZE)
+  add_compile_options(-O1 -fsanitize=${PODSIM_SANITIZE} -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=${PODSIM_SANITIZE})
+endif()
+
+find_package(MPI REQUIRED COMPONENTS C)
+find_package(OpenMP REQUIRED COMPONENTS C)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(HWLOC REQUIRED IMPORTED_TARGET hwloc)
+pkg_check_modules(JSONC REQUIRED IMPORTED_TARGET json-c)
+pkg_check_modules(LIBCONFIG REQUIRED IMPORTED_TARGET libconfig)
+
+add_library(libpodsim STATIC)
+set_target_properties(libpodsim PROPERTIES OUTPUT_NAME podsim)
+foreach(folder base topologies program chip ici collectives sharding runtime workloads studies)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.c)
+  target_sources(libpodsim PRIVATE ${sources})
+endforeach()
+target_include_directories(libpodsim PUBLIC . include)
+target_compile_definitions(libpodsim PRIVATE POD_VERSION="${PROJECT_VERSION}")
+target_link_libraries(libpodsim PUBLIC MPI::MPI_C OpenMP::OpenMP_C PkgConfig::JSONC
+                                       PkgConfig::LIBCONFIG m)
+include(topologies/embed.cmake OPTIONAL)
+
+if(PODSIM_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()
+if(PODSIM_BENCH)
+  add_subdirectory(bench)
+endif()

@@ -1,0 +1,138 @@
+#include "base/arena.h"
+
+#include <limits.h>
+#include <setjmp.h>
+#include <stdalign.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { CACHE_LINE_BYTES = 64, CHUNK_BYTES = 64 * 1024 };
+
+/* Under AddressSanitizer every allocation stands alone, so that overruns are seen. */
+#ifdef __SANITIZE_ADDRESS__
+enum { LARGEST_SHARED_BYTES = 0 };
+#else
+enum { LARGEST_SHARED_BYTES = CHUNK_BYTES / 8 };
+#endif
+
+/* Stands on the cache line before each buffer. An arena is a buffer of its parent. */
+typedef struct header {
+    struct header *previous, *next;
+    pod_arena *as_arena;
+} header;
+
+struct pod_arena {
+    header buffers; /* the head of a circular list */
+    char *spare;
+    size_t spare_bytes;
+    jmp_buf *on_exhaustion;
+};
+
+static header *header_of(void *buffer)
+{
+    return (header *)((char *)buffer - CACHE_LINE_BYTES);
+}
+
+static void open_arena(pod_arena *arena, jmp_buf *on_exhaustion)
+{
+    *arena = (pod_arena){.buffers = {&arena->buffers, &arena->buffers, NULL},
+                         .on_exhaustion = on_exhaustion};
+}
+
+static void free_buffers(pod_arena *arena)
+{
+    for (header *at = arena->buffers.next, *next; at != &arena->buffers; at = next) {
+        next = at->next;
+        if (at->as_arena)
+            free_buffers(at->as_arena);
+        free(at);
+    }
+}
+
+static pod_status run_guarded(pod_arena *arena, pod_arena_job *job, void *context, pod_error *err)
+{
+    if (setjmp(*arena->on_exhaustion))
+        return pod_fail(err, POD_ECANNOT,
+                        "this host ran out of memory; --time-only needs none for arrays");
+    return job(arena, context, err);
+}
+
+pod_status pod_arena_run(pod_arena_job *job, void *context, pod_error *err)
+{
+    jmp_buf on_exhaustion;
+    pod_arena arena;
+    open_arena(&arena, &on_exhaustion);
+    pod_status status = run_guarded(&arena, job, context, err);
+    free_buffers(&arena);
+    return status;
+}
+
+pod_arena *pod_arena_child(pod_arena *parent)
+{
+    pod_arena *child = pod_buffer_alloc(parent, sizeof *child);
+    open_arena(child, parent->on_exhaustion);
+    header_of(child)->as_arena = child;
+    return child;
+}
+
+void pod_arena_destroy(pod_arena *child)
+{
+    free_buffers(child);
+    pod_buffer_free(child);
+}
+
+void *pod_buffer_alloc(pod_arena *arena, size_t bytes)
+{
+    void *memory = NULL;
+    if (bytes > PTRDIFF_MAX / 2 ||
+        posix_memalign(&memory, CACHE_LINE_BYTES, CACHE_LINE_BYTES + bytes) != 0)
+        longjmp(*arena->on_exhaustion, 1);
+    header *added = memory;
+    *added = (header){&arena->buffers, arena->buffers.next, NULL};
+    added->previous->next = added->next->previous = added;
+    return (char *)memory + CACHE_LINE_BYTES;
+}
+
+void pod_buffer_free(void *buffer)
+{
+    if (!buffer)
+        return;
+    header *removed = header_of(buffer);
+    removed->previous->next = removed->next;
+    removed->next->previous = removed->previous;
+    free(removed);
+}
+
+void *pod_arena_alloc(pod_arena *arena, size_t count, size_t item_bytes)
+{
+    size_t bytes;
+    if (__builtin_mul_overflow(count, item_bytes, &bytes))
+        longjmp(*arena->on_exhaustion, 1);
+    if (bytes >= LARGEST_SHARED_BYTES + (size_t)1)
+        return memset(pod_buffer_alloc(arena, bytes), 0, bytes);
+
+    bytes += -bytes % alignof(max_align_t);
+    if (!arena->spare || bytes > arena->spare_bytes) {
+        arena->spare = pod_buffer_alloc(arena, CHUNK_BYTES);
+        arena->spare_bytes = CHUNK_BYTES;
+    }
+    arena->spare_bytes -= bytes;
+    return memset(arena->spare + arena->spare_bytes, 0, bytes);
+}
+
+void *pod_arena_copy(pod_arena *arena, const void *items, size_t count, size_t item_bytes)
+{
+    void *copy = pod_arena_alloc(arena, count, item_bytes);
+    return count ? memcpy(copy, items, count * item_bytes) : copy;
+}
+
+void *pod_arena_grow(pod_arena *arena, const void *items, int *capacity, size_t item_bytes)
+{
+    int old_capacity = *capacity;
+    if (old_capacity > INT_MAX / 2)
+        longjmp(*arena->on_exhaustion, 1);
+    *capacity = old_capacity ? 2 * old_capacity : 4;
+    void *grown = pod_arena_alloc(arena, *capacity, item_bytes);
+    return items ? memcpy(grown, items, old_capacity * item_bytes) : grown;
+}

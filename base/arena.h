@@ -1,0 +1,53 @@
+/* All of a run's memory belongs to a tree of arenas, and goes when its arena does.
+ *
+ * Allocation never returns NULL: when the host has no more, control jumps back to pod_arena_run,
+ * which frees the tree and reports it. So an arena serves only the thread that runs its job, and
+ * never the inside of a parallel region. */
+#ifndef POD_BASE_ARENA_H
+#define POD_BASE_ARENA_H
+
+#include "base/status.h"
+
+#include <stddef.h>
+
+typedef struct pod_arena pod_arena;
+typedef pod_status pod_arena_job(pod_arena *arena, void *context, pod_error *err);
+
+/* Runs `job` in a fresh arena, and frees it. Gives POD_ECANNOT if the host's memory ran out. */
+pod_status pod_arena_run(pod_arena_job *job, void *context, pod_error *err);
+
+/* An arena for scratch work. Destroying it early is optional: it also goes with its parent. */
+pod_arena *pod_arena_child(pod_arena *parent);
+void pod_arena_destroy(pod_arena *child);
+
+/* Zeroed memory for `count` items. */
+void *pod_arena_alloc(pod_arena *arena, size_t count, size_t item_bytes)
+    __attribute__((returns_nonnull));
+void *pod_arena_copy(pod_arena *arena, const void *items, size_t count, size_t item_bytes)
+    __attribute__((returns_nonnull));
+#define POD_NEW(arena, type, count) ((type *)pod_arena_alloc(arena, count, sizeof(type)))
+
+/* Uninitialised bulk memory on a cache line, which can be given back early. NULL may be freed. */
+void *pod_buffer_alloc(pod_arena *arena, size_t bytes) __attribute__((returns_nonnull));
+void pod_buffer_free(void *buffer);
+
+/* A growing array, empty when zeroed:  POD_LIST(int) ids = {0};  POD_PUSH(arena, &ids, 7); */
+#define POD_LIST(type)                                                                             \
+    struct {                                                                                       \
+        type *items; /* NOLINT(bugprone-macro-parentheses): a type takes no parentheses */         \
+        int count, capacity;                                                                       \
+    }
+#define POD_PUSH(arena, list, ...)                                                                 \
+    do {                                                                                           \
+        if ((list)->count == (list)->capacity)                                                     \
+            (list)->items =                                                                        \
+                pod_arena_grow(arena, (list)->items, &(list)->capacity, sizeof *(list)->items);    \
+        (list)->items[(list)->count] = (__VA_ARGS__);                                              \
+        (list)->count++;                                                                           \
+    } while (0)
+void *pod_arena_grow(pod_arena *arena, const void *items, int *capacity, size_t item_bytes)
+    __attribute__((returns_nonnull));
+
+#define POD_COUNT(array) ((int)(sizeof(array) / sizeof *(array)))
+
+#endif

@@ -1,0 +1,67 @@
+/* Element types. */
+#ifndef POD_BASE_DTYPE_H
+#define POD_BASE_DTYPE_H
+
+#include "base/arena.h"
+
+#include <stdbool.h>
+
+typedef enum pod_dtype {
+    POD_BOOL,
+    POD_I8,
+    POD_I16,
+    POD_I32,
+    POD_I64,
+    POD_U8,
+    POD_U16,
+    POD_U32,
+    POD_U64,
+    POD_F8E4M3FN,
+    POD_F8E4M3B11FNUZ,
+    POD_F8E5M2,
+    POD_BF16,
+    POD_F16,
+    POD_F32,
+    POD_F64,
+    POD_C64,
+    POD_C128,
+    POD_DTYPE_COUNT
+} pod_dtype;
+
+typedef enum pod_dtype_kind {
+    POD_KIND_BOOL,
+    POD_KIND_SIGNED,
+    POD_KIND_UNSIGNED,
+    POD_KIND_FLOAT,
+    POD_KIND_COMPLEX
+} pod_dtype_kind;
+
+/* How a float format spends its last codes. */
+typedef enum pod_specials {
+    POD_SPECIALS_IEEE, /* infinities and NaNs in the top exponent */
+    POD_SPECIALS_FN,   /* no infinity; all ones is NaN */
+    POD_SPECIALS_FNUZ  /* no infinity; the code of -0 is NaN */
+} pod_specials;
+
+typedef struct pod_dtype_info {
+    const char *name;
+    pod_dtype_kind kind;
+    int bytes;
+    int fraction_bits, exponent_bias; /* of a float, or of each half of a complex number */
+    pod_specials specials;
+} pod_dtype_info;
+
+extern const pod_dtype_info pod_dtypes[POD_DTYPE_COUNT];
+
+static inline bool pod_dtype_is_integer(pod_dtype dtype)
+{
+    return pod_dtypes[dtype].kind <= POD_KIND_UNSIGNED;
+}
+
+/* Takes our names and NumPy's, in any letter case. "fp8" is f8e4m3fn. */
+pod_status pod_dtype_parse(pod_arena *arena, const char *name, pod_dtype *out, pod_error *err);
+
+/* The largest relative error of one rounding; 0 for an integer type. */
+double pod_dtype_roundoff(pod_dtype dtype);
+
+#endif

@@ -1,0 +1,28 @@
+/* Files, read whole and written whole. */
+#ifndef POD_BASE_FILE_H
+#define POD_BASE_FILE_H
+
+#include "base/arena.h"
+
+#include <stdio.h>
+
+/* Reads text as people save it. The result is UTF-8 with no byte order mark, and each line of it
+ * ends in one line feed. Refuses a folder, binary data and more than `limit_bytes`. */
+pod_status pod_read_text(pod_arena *arena, const char *path, size_t limit_bytes, char **out,
+                         pod_error *err);
+
+/* Makes the folder and any missing parents, and checks that files can be written there. */
+pod_status pod_make_folder(pod_arena *arena, const char *path, pod_error *err);
+
+/* A file that appears under its name only once it is whole; any older one stays until then. */
+typedef struct pod_new_file {
+    FILE *stream;
+    const char *path, *temporary_path;
+} pod_new_file;
+
+pod_status pod_new_file_open(pod_arena *arena, const char *path, pod_new_file *out, pod_error *err);
+/* Closes the file and gives it its name, or removes it if any write failed. */
+pod_status pod_new_file_commit(pod_new_file *file, pod_error *err);
+void pod_new_file_discard(pod_new_file *file);
+
+#endif

@@ -1,0 +1,24 @@
+/* Errors travel up as a status and a message; only the launcher prints them. */
+#ifndef POD_BASE_STATUS_H
+#define POD_BASE_STATUS_H
+
+#include "podsim.h"
+
+#define POD_PRINTF(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
+
+#define POD_TRY(call)                                                                              \
+    do {                                                                                           \
+        pod_status status_ = (call);                                                               \
+        if (status_ != POD_OK)                                                                     \
+            return status_;                                                                        \
+    } while (0)
+
+/* Sets the message and gives `status`. A macro, so that analysers see which status that is. */
+#define pod_fail(err, status, ...) (pod_error_set(err, __VA_ARGS__), (status))
+
+void pod_error_set(pod_error *err, const char *format, ...) POD_PRINTF(2);
+
+/* Puts "place: " before the message, for a caller that knows where the bad input came from. */
+void pod_error_locate(pod_error *err, const char *place_format, ...) POD_PRINTF(2);
+
+#endif

@@ -1,0 +1,101 @@
+#include "base/text.h"
+
+#include "base/units.h"
+
+#include <ctype.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <strings.h>
+
+char *pod_format(pod_arena *arena, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    size_t bytes = (size_t)vsnprintf(NULL, 0, format, args) + 1;
+    va_end(args);
+    char *text = POD_NEW(arena, char, bytes);
+    va_start(args, format);
+    vsnprintf(text, bytes, format, args);
+    va_end(args);
+    return text;
+}
+
+char *pod_join(pod_arena *arena, const pod_strings *parts, const char *separator)
+{
+    size_t bytes = 1;
+    for (int i = 0; i < parts->count; i++)
+        bytes += strlen(parts->items[i]) + strlen(separator);
+    char *text = POD_NEW(arena, char, bytes), *end = text;
+    for (int i = 0; i < parts->count; i++)
+        end = stpcpy(stpcpy(end, i ? separator : ""), parts->items[i]);
+    return text;
+}
+
+pod_strings pod_split(pod_arena *arena, const char *text, char separator)
+{
+    pod_strings pieces = {0};
+    for (const char *start = text, *end;; start = end + 1) {
+        end = start + strcspn(start, (char[]){separator, '\0'});
+        const char *last = end;
+        while (start < last && isspace((unsigned char)*start))
+            start++;
+        while (start < last && isspace((unsigned char)last[-1]))
+            last--;
+        size_t length = (size_t)(last - start);
+        POD_PUSH(arena, &pieces, memcpy(POD_NEW(arena, char, length + 1), start, length));
+        if (!*end)
+            return pieces;
+    }
+}
+
+int pod_strings_find(const pod_strings *names, const char *name)
+{
+    for (int i = 0; i < names->count; i++)
+        if (strcmp(names->items[i], name) == 0)
+            return i;
+    return -1;
+}
+
+/* Levenshtein's distance, blind to letter case. */
+static int64_t edit_distance(pod_arena *arena, const char *a, const char *b)
+{
+    int64_t b_length = (int64_t)strlen(b), *row = POD_NEW(arena, int64_t, b_length + 1);
+    for (int64_t j = 0; j <= b_length; j++)
+        row[j] = j;
+    for (; *a; a++) {
+        int64_t diagonal = row[0]++;
+        for (int64_t j = 1; j <= b_length; j++) {
+            int64_t replaced =
+                diagonal + (tolower((unsigned char)*a) != tolower((unsigned char)b[j - 1]));
+            diagonal = row[j];
+            row[j] = pod_min(replaced, pod_min(row[j], row[j - 1]) + 1);
+        }
+    }
+    return row[b_length];
+}
+
+char *pod_suggest(pod_arena *arena, const char *unknown, const pod_strings *known)
+{
+    const char *closest = NULL;
+    int64_t least_edits = (int64_t)(strlen(unknown) + 1) / 3 + 1;
+    for (int i = 0; i < known->count; i++) {
+        int64_t edits = edit_distance(arena, unknown, known->items[i]);
+        if (edits < least_edits) {
+            least_edits = edits;
+            closest = known->items[i];
+        }
+    }
+    return closest ? pod_format(arena, "did you mean '%s'?", closest)
+                   : pod_format(arena, "have %s", pod_join(arena, known, ", "));
+}
+
+pod_status pod_choose(pod_arena *arena, const char *what, const char *name,
+                      const pod_strings *known, int *out, pod_error *err)
+{
+    for (*out = 0; *out < known->count; ++*out)
+        if (strcasecmp(known->items[*out], name) == 0)
+            return POD_OK;
+    return pod_fail(err, POD_EINVAL, "unknown %s '%.200s'; %s", what, name,
+                    pod_suggest(arena, name, known));
+}

@@ -1,0 +1,25 @@
+/* Strings that live in an arena. */
+#ifndef POD_BASE_TEXT_H
+#define POD_BASE_TEXT_H
+
+#include "base/arena.h"
+
+typedef POD_LIST(const char *) pod_strings;
+
+char *pod_format(pod_arena *arena, const char *format, ...) POD_PRINTF(2);
+char *pod_join(pod_arena *arena, const pod_strings *parts, const char *separator);
+
+/* The pieces between separators, without the spaces around them. "" has one, empty, piece. */
+pod_strings pod_split(pod_arena *arena, const char *text, char separator);
+
+/* The position of `name`, or -1. */
+int pod_strings_find(const pod_strings *names, const char *name);
+
+/* Ends an error about an unknown name: "did you mean 'b'?" if one is close, else "have a, b". */
+char *pod_suggest(pod_arena *arena, const char *unknown, const pod_strings *known);
+
+/* The position of `name` in any letter case, or an error about an unknown `what`. */
+pod_status pod_choose(pod_arena *arena, const char *what, const char *name,
+                      const pod_strings *known, int *out, pod_error *err);
+
+#endif

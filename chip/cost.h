@@ -1,0 +1,29 @@
+/* How long one device takes over one op. */
+#ifndef POD_CHIP_COST_H
+#define POD_CHIP_COST_H
+
+#include "program/dot.h"
+#include "topologies/hardware.h"
+
+/* A unit computes while its operands stream from HBM, so the slower of the two sets the time. */
+typedef struct pod_cost {
+    int64_t compute_ps, memory_ps;
+    int64_t overhead_ps; /* on top of both */
+    double hbm_bytes;
+    int64_t vmem_bytes;  /* the most held at once */
+    double padded_flops; /* what the MXUs really do, padding and passes included */
+} pod_cost;
+
+int64_t pod_cost_ps(const pod_cost *cost);
+
+/* One device's bf16 peak. */
+double pod_peak_flops_per_s(const pod_chip_spec *chip);
+
+/* Fails with POD_ECANNOT, naming the tiles, if VMEM cannot hold even the smallest ones. */
+pod_status pod_dot_cost(const pod_chip_spec *chip, const pod_dot *dot, const pod_type *lhs,
+                        const pod_type *rhs, pod_dtype result_dtype, pod_cost *out, pod_error *err);
+
+/* An op of the vector unit that does `element_ops` operations and moves `hbm_bytes` in all. */
+pod_cost pod_vector_cost(const pod_chip_spec *chip, int64_t element_ops, int64_t hbm_bytes);
+
+#endif

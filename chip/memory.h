@@ -1,0 +1,14 @@
+/* A device's memories, and the room that an array takes in them. */
+#ifndef POD_CHIP_MEMORY_H
+#define POD_CHIP_MEMORY_H
+
+#include "base/tensor.h"
+#include "topologies/hardware.h"
+
+int64_t pod_hbm_capacity_bytes(const pod_chip_spec *chip);
+int64_t pod_vmem_capacity_bytes(const pod_chip_spec *chip);
+
+/* A row-major array, with its last two dimensions padded to whole tiles of 8x128. */
+int64_t pod_tiled_bytes(const pod_type *type);
+
+#endif

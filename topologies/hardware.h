@@ -1,0 +1,76 @@
+/* What a pod is made of. Each field is the key of the same name in a pod file, where its source
+ * stands; docs/pods.md lists them. Rates are one way. Fields marked "fitted" are the ones that
+ * --ideal sets to no loss. */
+#ifndef POD_TOPOLOGIES_HARDWARE_H
+#define POD_TOPOLOGIES_HARDWARE_H
+
+#include <stdbool.h>
+
+enum { POD_AXES = 3 };
+
+/* Figures are for the whole chip unless they say per core. Its devices share them equally. */
+typedef struct pod_chip_spec {
+    int cores;   /* TensorCores */
+    int devices; /* as JAX counts them: 1 for a megacore */
+    int mxus_per_core;
+    int mxu_side;
+    int macs_per_cell_per_cycle;      /* in bf16 */
+    double int8_speedup, fp8_speedup; /* over bf16; 0 where the type is widened to bf16 first */
+    double clock_mhz;
+    int vector_alus; /* per element of an 8x128 register, per core */
+    double vmem_mib_per_core;
+    double vmem_gbytes_per_s;
+    double hbm_gib;
+    double hbm_gbytes_per_s;
+    double mxu_efficiency, hbm_efficiency, op_overhead_us; /* fitted */
+} pod_chip_spec;
+
+typedef struct pod_link_spec {
+    double link_gbytes_per_s;
+    double hop_latency_us;
+} pod_link_spec;
+
+typedef struct pod_ici_spec {
+    pod_link_spec axis[POD_AXES]; /* ici.x, ici.y and ici.z, which default to ici's own keys */
+    pod_link_spec core;           /* between the two devices of a chip */
+    double link_efficiency;       /* fitted */
+    double step_overhead_us;      /* fitted: before each step of a collective */
+    double launch_overhead_us;    /* fitted: before its first */
+} pod_ici_spec;
+
+typedef struct pod_host_spec {
+    int shape[POD_AXES]; /* the block of chips on one host */
+    double pcie_gbytes_per_s_per_chip;
+} pod_host_spec;
+
+typedef struct pod_dcn_spec {
+    double gbytes_per_s_per_chip;  /* a host's NIC carries this times its chips */
+    double gbytes_per_s_per_slice; /* the network's own limit; 0 where it never blocks */
+    double latency_us;
+} pod_dcn_spec;
+
+typedef struct pod_ocs_spec {
+    int cubes;           /* of 4x4x4 chips, in a whole pod; 0 without optical switches */
+    int cubes_per_slice; /* at most */
+} pod_ocs_spec;
+
+typedef struct pod_slice_spec {
+    int count;
+    int axes;            /* 2 or 3 */
+    int shape[POD_AXES]; /* 1 beyond `axes` */
+    bool wrap[POD_AXES]; /* never on an axis of length 1 */
+    bool twist;
+} pod_slice_spec;
+
+typedef struct pod_hardware {
+    const char *name;       /* as the user spelt it */
+    const char *generation; /* "v5e" */
+    pod_slice_spec slice;
+    pod_chip_spec chip;
+    pod_ici_spec ici;
+    pod_host_spec host;
+    pod_dcn_spec dcn;
+    pod_ocs_spec ocs;
+} pod_hardware;
+
+#endif

@@ -1,0 +1,25 @@
+/* From a pod's name or file to its hardware. */
+#ifndef POD_TOPOLOGIES_LOAD_H
+#define POD_TOPOLOGIES_LOAD_H
+
+#include "base/text.h"
+#include "topologies/hardware.h"
+
+enum { POD_MAX_CHIPS = 1 << 18 }; /* over all slices */
+
+/* A pod and the changes asked of it. Fields left zero change nothing. */
+typedef struct pod_choice {
+    const char *pod;   /* "v5e-16", "v5p-4x4x8" or "my.cfg" */
+    const char *shape; /* "4x4x8", in place of the pod's own */
+    const char *wrap;  /* "none", "all", or axes such as "x,z" */
+    int slices;
+    bool twist;
+    bool ideal;
+    pod_strings settings; /* "KEY=VALUE"; they win over `ideal` */
+} pod_choice;
+
+/* Adds to `notes` what the user should know, such as that the shape cannot be rented. */
+pod_status pod_hardware_load(pod_arena *arena, const pod_choice *choice, pod_hardware *out,
+                             pod_strings *notes, pod_error *err);
+
+#endif
