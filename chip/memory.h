@@ -5,6 +5,9 @@
 #include "base/tensor.h"
 #include "topologies/hardware.h"
 
+/* The shape of a vector register, and so of a tile in memory. */
+enum { POD_SUBLANES = 8, POD_LANES = 128 };
+
 int64_t pod_hbm_capacity_bytes(const pod_chip_spec *chip);
 int64_t pod_vmem_capacity_bytes(const pod_chip_spec *chip);
 

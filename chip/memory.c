@@ -1,0 +1,35 @@
+#include "chip/memory.h"
+
+#include "base/units.h"
+
+int64_t pod_hbm_capacity_bytes(const pod_chip_spec *chip)
+{
+    return (int64_t)(chip->hbm_gib * (double)POD_GIB / chip->devices);
+}
+
+int64_t pod_vmem_capacity_bytes(const pod_chip_spec *chip)
+{
+    return (int64_t)(chip->vmem_mib_per_core * (double)POD_MIB * chip->cores / chip->devices);
+}
+
+/* A short array takes a short tile, but no less than two rows of 32-bit words. */
+static int64_t tile_rows(int64_t rows, int element_bytes)
+{
+    if (rows <= 2 && element_bytes >= 4)
+        return 2;
+    return rows <= 4 && element_bytes >= 2 ? 4 : POD_SUBLANES;
+}
+
+int64_t pod_tiled_bytes(const pod_type *type)
+{
+    int rank = type->rank, element_bytes = pod_dtypes[type->dtype].bytes;
+    /* A scalar or a vector is folded into rows. */
+    int64_t rows =
+        rank < 2 ? pod_ceil_div(pod_type_elements(type), POD_LANES) : type->dims[rank - 2];
+    int64_t columns = rank < 2 ? POD_LANES : type->dims[rank - 1];
+    int64_t bytes = pod_round_up(rows, tile_rows(rows, element_bytes)) *
+                    pod_round_up(columns, POD_LANES) * element_bytes;
+    for (int d = 0; d < rank - 2; d++)
+        bytes *= type->dims[d];
+    return bytes;
+}
