@@ -45,6 +45,7 @@ target_compile_definitions(libpodsim PRIVATE POD_VERSION="${PROJECT_VERSION}")
 target_link_libraries(libpodsim PUBLIC MPI::MPI_C OpenMP::OpenMP_C PkgConfig::JSONC
                                        PkgConfig::LIBCONFIG m)
 include(topologies/embed.cmake OPTIONAL)
+add_subdirectory(launcher)
 
 if(PODSIM_TESTS)
   enable_testing()

@@ -14,13 +14,21 @@
 pod_status pod_mesh_place(pod_arena *arena, const pod_hardware *hardware, const char *method,
                           pod_mesh *mesh, pod_strings *notes, pod_error *err);
 
+/* The same, with the slices laid out as JAX's create_hybrid_device_mesh does: axis i spans
+ * dcn_sizes[i] of them. The mesh's sizes are totals, ICI times DCN. pod_mesh_place gives each axis
+ * as many slices as it can take, from the first on. */
+pod_status pod_mesh_place_hybrid(pod_arena *arena, const pod_hardware *hardware, const char *method,
+                                 const int *dcn_sizes, pod_mesh *mesh, pod_strings *notes,
+                                 pod_error *err);
+
 typedef struct pod_placement {
     const char *description; /* "data on z, model on x and y" */
     int *device_at;
 } pod_placement;
 typedef POD_LIST(pod_placement) pod_placements;
 
-/* Up to `limit` different placements worth timing, the default one first. */
+/* Up to `limit` different placements worth timing, the default one first. The mesh has as many
+ * devices as the pod, and its slices stay along the first axes. */
 pod_placements pod_placement_candidates(pod_arena *arena, const pod_hardware *hardware,
                                         const pod_mesh *mesh, int limit);
 

@@ -2,7 +2,7 @@ pkg_check_modules(CUNIT REQUIRED IMPORTED_TARGET cunit)
 
 file(GLOB support CONFIGURE_DEPENDS support/*.c)
 add_library(test_support STATIC ${support})
-target_link_libraries(test_support PUBLIC libpodsim PkgConfig::CUNIT)
+target_link_libraries(test_support PUBLIC libpodsim launcher PkgConfig::CUNIT)
 
 # Each FOLDER/test_NAME.c is one program, and the test FOLDER.NAME.
 file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_*.c)

@@ -1,0 +1,110 @@
+/* Each logical axis winds through its block, so that its neighbours are neighbours on the torus. */
+#include "sharding/placement_parts.h"
+
+#include "base/units.h"
+
+/* Whether `length` chips in a row make a ring. A twist breaks the rings of the short sides. */
+static bool closes(const pod_slice_spec *slice, int side, int length)
+{
+    if (side == POD_CORE_SIDE || !slice->wrap[side] || length != slice->shape[side])
+        return false;
+    const int *shape = slice->shape;
+    return !slice->twist || length == pod_max(shape[0], pod_max(shape[1], shape[2]));
+}
+
+/* Row-major order, but with every other row run backwards, at every level. */
+static pod_sides snake(pod_sides block, int step)
+{
+    pod_sides point;
+    for (int side = POD_SIDES - 1; side >= 0; side--) {
+        int length = block.on[side], along = step % length;
+        step /= length;
+        point.on[side] = step % 2 ? length - 1 - along : along;
+    }
+    return point;
+}
+
+/* A cycle. Rows run along `side`; it snakes through all but their first chips, and comes home
+ * through those.
+ *
+ *    0  1  2
+ *   11  4  3
+ *   10  5  6
+ *    9  8  7
+ */
+static pod_sides comb(pod_sides block, int side, int step)
+{
+    int tooth = block.on[side] - 1, steps_left = pod_box_volume(block) - step;
+    block.on[side] = 1;
+    if (step == 0 || steps_left < pod_box_volume(block))
+        return snake(block, step ? steps_left : 0);
+    int row = (step - 1) / tooth, along = (step - 1) % tooth;
+    pod_sides point = snake(block, row);
+    point.on[side] = row % 2 ? tooth - along : 1 + along;
+    return point;
+}
+
+/* The side for a comb's rows, or -1. The last row must end next to its first chip: so the rows are
+ * even in number, or are rings. Any block of three or more that holds a cycle has such a side. */
+static int comb_side(const pod_slice_spec *slice, pod_sides block)
+{
+    for (int side = POD_SIDES - 1; side >= 0; side--) {
+        int length = block.on[side];
+        if (length > 1 && (pod_box_volume(block) / length % 2 == 0 || closes(slice, side, length)))
+            return side;
+    }
+    return -1;
+}
+
+static pod_sides wind(const pod_hardware *hardware, pod_sides block, int step)
+{
+    /* A cycle that finishes each chip before it moves on crosses the fewest links. */
+    int cores = block.on[POD_CORE_SIDE];
+    pod_sides chips = block;
+    chips.on[POD_CORE_SIDE] = 1;
+    int side = comb_side(&hardware->slice, chips);
+    if (side >= 0) {
+        pod_sides point = comb(chips, side, step / cores);
+        point.on[POD_CORE_SIDE] = step % cores;
+        return point;
+    }
+    side = comb_side(&hardware->slice, block);
+    return side >= 0 ? comb(block, side, step) : snake(block, step);
+}
+
+/* A ring of four is also a 2x2 grid: in the order 0 1 3 2, two axes can share it at one hop each.
+ */
+static bool is_shared_square(const pod_slice_mesh *mesh, int side, int stride)
+{
+    return stride == 2 && closes(&mesh->hardware->slice, side, 4);
+}
+
+static void fold_square(const pod_slice_mesh *mesh, int side, int *device_at)
+{
+    for (int i = 0; i < mesh->device_count; i++) {
+        pod_sides point = pod_box_point(mesh->box, device_at[i]);
+        point.on[side] ^= point.on[side] >> 1;
+        device_at[i] = pod_box_index(mesh->box, point);
+    }
+}
+
+pod_placement pod_place_folded(pod_arena *arena, const pod_slice_mesh *mesh, pod_strings *notes)
+{
+    pod_assignment assignment = pod_jax_assignment(arena, mesh);
+    int *device_at = pod_assignment_devices(arena, mesh, &assignment, wind);
+    for (int axis = 0; axis < mesh->axes; axis++)
+        for (int side = 0; side < POD_AXES; side++) {
+            int stride = pod_assignment_stride(mesh, &assignment, axis, side);
+            if (assignment.block[axis].on[side] == 1 || stride == 1)
+                continue;
+            if (is_shared_square(mesh, side, stride))
+                fold_square(mesh, side, device_at);
+            else
+                POD_PUSH(arena, notes,
+                         pod_format(arena,
+                                    "mesh axis '%s' shares %s with a later axis, so its chips are "
+                                    "%d hops apart there even when folded",
+                                    mesh->whole->names.items[axis], pod_side_name(side), stride));
+        }
+    return (pod_placement){"folded", device_at};
+}
