@@ -44,7 +44,7 @@ target_include_directories(libpodsim PUBLIC . include)
 target_compile_definitions(libpodsim PRIVATE POD_VERSION="${PROJECT_VERSION}")
 target_link_libraries(libpodsim PUBLIC MPI::MPI_C OpenMP::OpenMP_C PkgConfig::JSONC
                                        PkgConfig::LIBCONFIG m)
-include(topologies/embed.cmake OPTIONAL)
+include(topologies/embed.cmake)
 add_subdirectory(launcher)
 
 if(PODSIM_TESTS)

@@ -4,12 +4,17 @@
 
 #include "base/arena.h"
 
+#include <stdbool.h>
+#include <stdint.h>
 #include <stdio.h>
 
 /* Reads text as people save it. The result is UTF-8 with no byte order mark, and each line of it
  * ends in one line feed. Refuses a folder, binary data and more than `limit_bytes`. */
 pod_status pod_read_text(pod_arena *arena, const char *path, size_t limit_bytes, char **out,
                          pod_error *err);
+
+/* Opens a regular file for reading; the caller closes it. Refuses all else, without waiting. */
+pod_status pod_open_regular(const char *path, FILE **out, int64_t *out_bytes, pod_error *err);
 
 /* Makes the folder and any missing parents, and checks that files can be written there. */
 pod_status pod_make_folder(pod_arena *arena, const char *path, pod_error *err);
@@ -18,6 +23,7 @@ pod_status pod_make_folder(pod_arena *arena, const char *path, pod_error *err);
 typedef struct pod_new_file {
     FILE *stream;
     const char *path, *temporary_path;
+    bool is_unnamed; /* so that it goes with the process, however that ends */
 } pod_new_file;
 
 pod_status pod_new_file_open(pod_arena *arena, const char *path, pod_new_file *out, pod_error *err);

@@ -31,7 +31,8 @@ typedef struct pod_link_spec {
 } pod_link_spec;
 
 typedef struct pod_ici_spec {
-    pod_link_spec axis[POD_AXES]; /* ici.x, ici.y and ici.z, which default to ici's own keys */
+    pod_link_spec axis[POD_AXES]; /* ici.x, ici.y and ici.z */
+    pod_link_spec axis_default;   /* ici's own keys, which the loader has applied to `axis` */
     pod_link_spec core;           /* between the two devices of a chip */
     double link_efficiency;       /* fitted */
     double step_overhead_us;      /* fitted: before each step of a collective */
@@ -39,7 +40,7 @@ typedef struct pod_ici_spec {
 } pod_ici_spec;
 
 typedef struct pod_host_spec {
-    int shape[POD_AXES]; /* the block of chips on one host */
+    int shape[POD_AXES]; /* the block of chips on one host, turned and cut to fit the slice */
     double pcie_gbytes_per_s_per_chip;
 } pod_host_spec;
 

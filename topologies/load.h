@@ -22,4 +22,13 @@ typedef struct pod_choice {
 pod_status pod_hardware_load(pod_arena *arena, const pod_choice *choice, pod_hardware *out,
                              pod_strings *notes, pod_error *err);
 
+typedef struct pod_key_value {
+    const char *key, *value; /* as a setting spells them */
+    bool is_number;
+} pod_key_value;
+typedef POD_LIST(pod_key_value) pod_key_values;
+
+/* Every key that is a field of `hardware`, in the order of docs/pods.md. */
+pod_key_values pod_hardware_describe(pod_arena *arena, const pod_hardware *hardware);
+
 #endif

@@ -1,0 +1,80 @@
+#include "base/encoding.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
+
+enum { BYTE_ORDER_MARK = 0xfeff, DOS_END_OF_FILE = 0x1a, NOT_TEXT = 0 };
+
+typedef struct input {
+    const unsigned char *at, *end;
+    bool is_utf16, is_big_endian;
+} input;
+
+static uint32_t next_utf16_unit(input *in)
+{
+    if (in->end - in->at < 2)
+        return NOT_TEXT;
+    in->at += 2;
+    return in->is_big_endian ? in->at[-2] << 8 | in->at[-1] : in->at[-1] << 8 | in->at[-2];
+}
+
+static uint32_t next_utf16(input *in)
+{
+    uint32_t high = next_utf16_unit(in);
+    if (high < 0xd800 || high >= 0xe000)
+        return high;
+    uint32_t low = next_utf16_unit(in);
+    bool is_pair = high < 0xdc00 && low >= 0xdc00 && low < 0xe000;
+    return is_pair ? 0x10000 + ((high - 0xd800) << 10) + (low - 0xdc00) : NOT_TEXT;
+}
+
+/* A byte that starts no valid sequence stands for itself, which reads Latin-1. */
+static uint32_t next_utf8(input *in)
+{
+    static const uint32_t least[] = {0, 0x80, 0x800, 0x10000};
+    uint32_t first = *in->at++;
+    int more = (first >= 0xc0) + (first >= 0xe0) + (first >= 0xf0);
+    if (more == 0 || in->end - in->at < more)
+        return first;
+    uint32_t code = first & (0x7fU >> more);
+    for (int i = 0; i < more; i++) {
+        if ((in->at[i] & 0xc0) != 0x80)
+            return first;
+        code = code << 6 | (in->at[i] & 0x3f);
+    }
+    if (code < least[more] || code > 0x10ffff || (code >= 0xd800 && code < 0xe000))
+        return first;
+    in->at += more;
+    return code;
+}
+
+static char *put_utf8(char *to, uint32_t code)
+{
+    static const unsigned leads[] = {0, 0xc0, 0xe0, 0xf0};
+    int more = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
+    *to++ = (char)(leads[more] | code >> 6 * more);
+    while (more-- > 0)
+        *to++ = (char)(0x80 | (code >> 6 * more & 0x3f));
+    return to;
+}
+
+char *pod_decode_text(pod_arena *arena, const unsigned char *bytes, size_t count)
+{
+    input in = {bytes, bytes + count, .is_big_endian = count >= 2 && !memcmp(bytes, "\xfe\xff", 2)};
+    in.is_utf16 = in.is_big_endian || (count >= 2 && !memcmp(bytes, "\xff\xfe", 2));
+    char *text = pod_buffer_alloc(arena, 2 * count + 2), *end = text;
+    for (uint32_t code, previous = 0; in.at < in.end; previous = code) {
+        code = in.is_utf16 ? next_utf16(&in) : next_utf8(&in);
+        if (code == BYTE_ORDER_MARK || (code == '\n' && previous == '\r') ||
+            (code == DOS_END_OF_FILE && in.at == in.end))
+            continue;
+        if (code < '\t')
+            return NULL;
+        end = put_utf8(end, code == '\r' ? '\n' : code);
+    }
+    if (end > text && end[-1] != '\n')
+        *end++ = '\n';
+    *end = '\0';
+    return text;
+}

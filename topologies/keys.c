@@ -1,0 +1,147 @@
+/* The one table of keys. Its ranges keep every later product and quotient finite. */
+#include "topologies/keys.h"
+
+#include "topologies/load.h"
+
+#include <string.h>
+
+#define KEY(key, field, kind) .name = (key), .offset = offsetof(pod_draft, field), .type = (kind)
+#define HARDWARE(field, kind) KEY(#field, hardware.field, kind)
+#define RULE(field, kind) KEY(#field, field, kind), .is_optional = true
+
+#define RANGE(from, to) .least = (from), .most = (to)
+#define INTEGER(field, from, to) HARDWARE(field, POD_KEY_INTEGER), RANGE(from, to)
+#define REAL(field, range) HARDWARE(field, POD_KEY_REAL), range
+#define AMOUNT RANGE(1e-3, 1e9)
+#define DELAY RANGE(0, 1e6)
+#define OR_NONE .may_be_zero = true, .is_optional = true
+#define EFFICIENCY RANGE(1e-3, 1), .fallback = "1", .ideal = "1"
+#define OVERHEAD DELAY, .fallback = "0", .ideal = "0"
+#define LINK(group, link, member, range)                                                           \
+    KEY("ici." group #member, hardware.ici.link.member, POD_KEY_REAL), range
+#define AXIS(group, link, member, range)                                                           \
+    KEY("ici." group #member, hardware.ici.link.member, POD_KEY_REAL), range,                      \
+        .parent = "ici." #member
+
+const pod_key pod_keys[] = {
+    {HARDWARE(generation, POD_KEY_NAME), .fallback = "custom"},
+
+    {HARDWARE(slice.shape, POD_KEY_SHAPE), .is_optional = true},
+    {HARDWARE(slice.wrap, POD_KEY_WRAP), .is_optional = true},
+    {HARDWARE(slice.twist, POD_KEY_BOOL), .is_optional = true},
+    {INTEGER(slice.count, 1, POD_MAX_CHIPS), .fallback = "1"},
+
+    {INTEGER(chip.cores, 1, 16)},
+    {INTEGER(chip.devices, 1, 2)},
+    {INTEGER(chip.mxus_per_core, 1, 64)},
+    {INTEGER(chip.mxu_side, 8, 1024)},
+    {INTEGER(chip.macs_per_cell_per_cycle, 1, 16), .fallback = "1"},
+    {REAL(chip.clock_mhz, AMOUNT)},
+    {REAL(chip.int8_speedup, RANGE(1e-3, 64)), OR_NONE},
+    {REAL(chip.fp8_speedup, RANGE(1e-3, 64)), OR_NONE},
+    {INTEGER(chip.vector_alus, 1, 1024)},
+    {REAL(chip.vmem_mib_per_core, AMOUNT)},
+    {REAL(chip.vmem_gbytes_per_s, AMOUNT)},
+    {REAL(chip.hbm_gib, RANGE(1e-6, 1e9))},
+    {REAL(chip.hbm_gbytes_per_s, AMOUNT)},
+    {REAL(chip.mxu_efficiency, EFFICIENCY)},
+    {REAL(chip.hbm_efficiency, EFFICIENCY)},
+    {REAL(chip.op_overhead_us, OVERHEAD)},
+
+    {LINK("", axis_default, link_gbytes_per_s, AMOUNT)},
+    {LINK("", axis_default, hop_latency_us, DELAY), .ideal = "1"},
+    {AXIS("x.", axis[0], link_gbytes_per_s, AMOUNT)},
+    {AXIS("x.", axis[0], hop_latency_us, DELAY), .ideal = "1"},
+    {AXIS("y.", axis[1], link_gbytes_per_s, AMOUNT)},
+    {AXIS("y.", axis[1], hop_latency_us, DELAY), .ideal = "1"},
+    {AXIS("z.", axis[2], link_gbytes_per_s, AMOUNT)},
+    {AXIS("z.", axis[2], hop_latency_us, DELAY), .ideal = "1"},
+    {AXIS("core.", core, link_gbytes_per_s, AMOUNT)},
+    {AXIS("core.", core, hop_latency_us, DELAY)},
+    {REAL(ici.link_efficiency, EFFICIENCY)},
+    {REAL(ici.step_overhead_us, OVERHEAD)},
+    {REAL(ici.launch_overhead_us, OVERHEAD)},
+
+    {HARDWARE(host.shape, POD_KEY_SHAPE)},
+    {REAL(host.pcie_gbytes_per_s_per_chip, AMOUNT)},
+
+    {REAL(dcn.gbytes_per_s_per_chip, AMOUNT)},
+    {REAL(dcn.gbytes_per_s_per_slice, AMOUNT), OR_NONE},
+    {REAL(dcn.latency_us, DELAY)},
+
+    {INTEGER(ocs.cubes, 0, POD_MAX_CHIPS / POD_CUBE_CHIPS), .is_optional = true},
+    {INTEGER(ocs.cubes_per_slice, 0, POD_MAX_CHIPS / POD_CUBE_CHIPS), .is_optional = true},
+
+    {RULE(torus.axes, POD_KEY_INTEGER), RANGE(2, POD_AXES), .fallback = "2"},
+    {RULE(torus.wrap_length, POD_KEY_INTEGER), RANGE(0, POD_MAX_CHIPS)},
+    {RULE(torus.wrap_whole_cubes, POD_KEY_BOOL)},
+
+    {RULE(cloud.aliases, POD_KEY_NAMES)},
+    {RULE(cloud.number_per_chip, POD_KEY_INTEGER), RANGE(1, 16), .fallback = "1"},
+    {RULE(cloud.shapes, POD_KEY_SHAPES)},
+    {RULE(cloud.default_shape, POD_KEY_SHAPE)},
+    {RULE(cloud.offers_twist, POD_KEY_BOOL)},
+};
+const int pod_key_count = POD_COUNT(pod_keys);
+
+bool pod_key_is_group(const char *name)
+{
+    size_t length = strlen(name);
+    for (int k = 0; k < pod_key_count; k++)
+        if (strncmp(pod_keys[k].name, name, length) == 0 && pod_keys[k].name[length] == '.')
+            return true;
+    return false;
+}
+
+/* The keys and groups that lie directly under `prefix`, which is "" or ends in a dot. */
+static pod_strings members_of(pod_arena *arena, const char *prefix)
+{
+    pod_strings members = {0};
+    size_t length = strlen(prefix);
+    for (int k = 0; k < pod_key_count; k++) {
+        const char *name = pod_keys[k].name;
+        if (strncmp(name, prefix, length) != 0)
+            continue;
+        char *member = pod_format(arena, "%.*s", (int)strcspn(name + length, "."), name + length);
+        if (pod_strings_find(&members, member) < 0)
+            POD_PUSH(arena, &members, member);
+    }
+    return members;
+}
+
+/* Looks at the first part of the name that is wrong: it may be misplaced, or else misspelt. */
+static const char *suggest_key(pod_arena *arena, const char *name)
+{
+    pod_strings parts = pod_split(arena, name, '.');
+    const char *leaf = parts.items[parts.count - 1], *prefix = "";
+    int wrong = 0;
+    while (wrong + 1 < parts.count &&
+           pod_key_is_group(pod_format(arena, "%s%s", prefix, parts.items[wrong])))
+        prefix = pod_format(arena, "%s%s.", prefix, parts.items[wrong++]);
+    for (int k = 0; k < pod_key_count; k++) {
+        const char *dot = strrchr(pod_keys[k].name, '.');
+        if (wrong + 1 == parts.count && strcmp(dot ? dot + 1 : pod_keys[k].name, leaf) == 0)
+            return pod_format(arena, "did you mean '%s'?", pod_keys[k].name);
+    }
+    pod_strings members = members_of(arena, prefix);
+    if (!*prefix) {
+        POD_PUSH(arena, &members, "base");
+        POD_PUSH(arena, &members, "version");
+    }
+    return pod_suggest(arena, parts.items[wrong], &members);
+}
+
+pod_status pod_key_find(pod_arena *arena, const char *name, const pod_key **out, pod_error *err)
+{
+    for (*out = pod_keys; *out < pod_keys + pod_key_count; ++*out)
+        if (strcmp((*out)->name, name) == 0)
+            return POD_OK;
+    if (pod_key_is_group(name)) {
+        pod_strings members = members_of(arena, pod_format(arena, "%s.", name));
+        return pod_fail(err, POD_EINVAL, "'%s' is a group, which takes no value; its keys are %s",
+                        name, pod_join(arena, &members, ", "));
+    }
+    if (strcmp(name, "base") == 0 || strcmp(name, "version") == 0)
+        return pod_fail(err, POD_EINVAL, "'%s' can be set only in a pod file", name);
+    return pod_fail(err, POD_EINVAL, "unknown key '%.200s'; %s", name, suggest_key(arena, name));
+}

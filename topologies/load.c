@@ -1,0 +1,91 @@
+/* Later layers win: a built-in generation, the user's file, flags, --ideal, then settings. */
+#include "topologies/load.h"
+
+#include "base/file.h"
+#include "base/units.h"
+#include "topologies/config.h"
+#include "topologies/names.h"
+#include "topologies/slice.h"
+
+#include <string.h>
+
+static pod_status draft_from_file(pod_arena *arena, const char *path, pod_draft *out,
+                                  pod_error *err)
+{
+    char *text;
+    pod_config config;
+    POD_TRY(pod_read_text(arena, path, POD_MIB / 16, &text, err));
+    POD_TRY(pod_config_parse(arena, path, text, &config, err));
+    if (config.base.value && pod_draft_from_name(arena, config.base.value, out, err) != POD_OK) {
+        pod_error_locate(err, "%s: base", config.base.place);
+        return POD_EINVAL;
+    }
+    return pod_config_apply(arena, &config, out, err);
+}
+
+static pod_status apply_setting(pod_arena *arena, const char *setting, pod_draft *draft,
+                                pod_error *err)
+{
+    pod_strings sides = pod_split(arena, setting, '=');
+    if (sides.count != 2)
+        return pod_fail(err, POD_EINVAL,
+                        "--set takes KEY=VALUE, as in chip.hbm_gib=32, not '%.200s'", setting);
+    return pod_draft_set(arena, draft, sides.items[0], sides.items[1], "--set", err);
+}
+
+static pod_status apply_choice(pod_arena *arena, const pod_choice *choice, pod_draft *draft,
+                               pod_error *err)
+{
+    const pod_assignment flags[] = {
+        {"slice.shape", choice->shape, "--shape"},
+        {"slice.wrap", choice->wrap, "--wrap"},
+        {"slice.count", choice->slices ? pod_format(arena, "%d", choice->slices) : NULL,
+         "--slices"},
+        {"slice.twist", choice->twist ? "true" : NULL, "--twist"},
+    };
+    for (int i = 0; i < POD_COUNT(flags); i++)
+        if (flags[i].value)
+            POD_TRY(pod_draft_set(arena, draft, flags[i].key, flags[i].value, flags[i].place, err));
+    if (choice->ideal)
+        POD_TRY(pod_draft_make_ideal(arena, draft, err));
+    for (int i = 0; i < choice->settings.count; i++)
+        POD_TRY(apply_setting(arena, choice->settings.items[i], draft, err));
+    return POD_OK;
+}
+
+static pod_status check_devices(const pod_draft *draft, pod_error *err)
+{
+    const pod_chip_spec *chip = &draft->hardware.chip;
+    const pod_link_spec *link = &draft->hardware.ici.core;
+    if (chip->cores % chip->devices != 0)
+        return pod_fail(
+            err, POD_EINVAL,
+            "chip.cores = %d (%s) cannot be shared by chip.devices = %d (%s); make it a "
+            "multiple",
+            chip->cores, pod_draft_place(draft, &chip->cores), chip->devices,
+            pod_draft_place(draft, &chip->devices));
+    if (chip->devices > 1 && !(pod_draft_place(draft, &link->link_gbytes_per_s) &&
+                               pod_draft_place(draft, &link->hop_latency_us)))
+        return pod_fail(err, POD_EINVAL,
+                        "%s: two devices on a chip need a link; set ici.core.link_gbytes_per_s and "
+                        "ici.core.hop_latency_us",
+                        pod_draft_place(draft, &chip->devices));
+    return POD_OK;
+}
+
+pod_status pod_hardware_load(pod_arena *arena, const pod_choice *choice, pod_hardware *out,
+                             pod_strings *notes, pod_error *err)
+{
+    if (!choice->pod || !*choice->pod)
+        return pod_fail(err, POD_EINVAL, "no pod is named; add one, as in --pod v5e-16");
+    pod_draft draft = {0};
+    bool is_file = strpbrk(choice->pod, "./");
+    POD_TRY((is_file ? draft_from_file : pod_draft_from_name)(arena, choice->pod, &draft, err));
+    draft.hardware.name = pod_format(arena, "%s", choice->pod);
+    POD_TRY(apply_choice(arena, choice, &draft, err));
+    POD_TRY(pod_draft_complete(arena, &draft, err));
+    POD_TRY(check_devices(&draft, err));
+    POD_TRY(pod_draft_settle_slice(arena, &draft, notes, err));
+    *out = draft.hardware;
+    return POD_OK;
+}

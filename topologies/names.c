@@ -1,0 +1,93 @@
+#include "topologies/names.h"
+
+#include "base/units.h"
+#include "topologies/config.h"
+#include "topologies/load.h"
+
+#include <string.h>
+#include <strings.h>
+
+static bool is_called(const pod_draft *draft, const char *name)
+{
+    for (int i = 0; i < draft->cloud.aliases.count; i++)
+        if (strcasecmp(draft->cloud.aliases.items[i], name) == 0)
+            return true;
+    return strcasecmp(draft->hardware.generation, name) == 0;
+}
+
+static pod_status find_generation(pod_arena *arena, const char *name, pod_draft *out,
+                                  pod_error *err)
+{
+    pod_strings known = {0};
+    for (const pod_built_in_file *file = pod_built_in_files; file->path; file++) {
+        pod_config config;
+        *out = (pod_draft){.hardware.name = file->path};
+        POD_TRY(pod_config_parse(arena, file->path, file->text, &config, err));
+        POD_TRY(pod_config_apply(arena, &config, out, err));
+        POD_TRY(pod_draft_complete(arena, out, err));
+        if (is_called(out, name))
+            return POD_OK;
+        POD_PUSH(arena, &known, out->hardware.generation);
+    }
+    return pod_fail(err, POD_EINVAL,
+                    "unknown generation '%.200s'; have %s. A pod is a name such as v5e-16, a "
+                    "shape such as v5p-4x4x8, or a .cfg file",
+                    name, pod_join(arena, &known, ", "));
+}
+
+/* Whether Cloud's rules give a shape to a slice of so many chips. */
+static bool find_shape(const pod_draft *draft, int64_t chips, pod_shape *out)
+{
+    for (int i = 0; i < draft->cloud.shapes.count; i++) {
+        *out = draft->cloud.shapes.items[i];
+        if (pod_shape_chips(out->lengths) == chips)
+            return true;
+    }
+    if (!draft->hardware.ocs.cubes || chips % POD_CUBE_CHIPS != 0 || chips > POD_MAX_CHIPS)
+        return false;
+    *out = pod_shape_of_cubes((int)(chips / POD_CUBE_CHIPS));
+    return chips > 0;
+}
+
+static pod_status fail_number(pod_arena *arena, const pod_draft *draft, int64_t number,
+                              pod_error *err)
+{
+    const char *generation = draft->hardware.generation;
+    int per_chip = draft->cloud.number_per_chip;
+    pod_strings nearest = {0};
+    pod_shape shape;
+    for (int step = -1; step <= 1; step += 2) {
+        int64_t chips = pod_min(number / per_chip, POD_MAX_CHIPS) + (step > 0);
+        while (chips > 0 && chips <= POD_MAX_CHIPS && !find_shape(draft, chips, &shape))
+            chips += step;
+        if (chips > 0 && chips <= POD_MAX_CHIPS)
+            POD_PUSH(arena, &nearest,
+                     pod_format(arena, "%s-%d", generation, (int)chips * per_chip));
+    }
+    POD_PUSH(arena, &nearest,
+             pod_format(arena, "any shape, as in %s-%s", generation,
+                        pod_shape_format(arena, (int[]){2, 3, 1}, draft->torus.axes)));
+    return pod_fail(err, POD_EINVAL, "no %s slice has that number of %s; use %s", generation,
+                    per_chip > 1 ? "TensorCores" : "chips", pod_join(arena, &nearest, " or "));
+}
+
+pod_status pod_draft_from_name(pod_arena *arena, const char *name, pod_draft *out, pod_error *err)
+{
+    const char *dash = strchr(name, '-'), *place = pod_format(arena, "pod '%.200s'", name);
+    POD_TRY(find_generation(arena, pod_split(arena, name, '-').items[0], out, err));
+    if (!dash)
+        return POD_OK;
+    const char *size = dash + 1;
+    int64_t number;
+    if (pod_parse_integer(size, 0, INT64_MAX, &number, err) == POD_OK) {
+        pod_shape shape;
+        int per_chip = out->cloud.number_per_chip;
+        if (number % per_chip != 0 || !find_shape(out, number / per_chip, &shape)) {
+            pod_status status = fail_number(arena, out, number, err);
+            pod_error_locate(err, "%s", place);
+            return status;
+        }
+        size = pod_shape_format(arena, shape.lengths, POD_AXES);
+    }
+    return pod_draft_set(arena, out, "slice.shape", size, place, err);
+}

@@ -1,0 +1,17 @@
+/* The built-in generations, and the names of their slices. */
+#ifndef POD_TOPOLOGIES_NAMES_H
+#define POD_TOPOLOGIES_NAMES_H
+
+#include "topologies/keys.h"
+
+typedef struct pod_built_in_file {
+    const char *path, *text;
+} pod_built_in_file;
+
+/* Ends with a NULL path. Made by embed.cmake. */
+extern const pod_built_in_file pod_built_in_files[];
+
+/* Starts a draft from "v5e", "v5e-16" or "v5e-2x3". */
+pod_status pod_draft_from_name(pod_arena *arena, const char *name, pod_draft *out, pod_error *err);
+
+#endif
