@@ -47,17 +47,18 @@ pod_binding_plan pod_plan_binding(pod_arena *arena, hwloc_topology_t topology,
     pod_binding_plan plan = {.inherited = inherited};
 
     /* Which other ranks got the same subset is not known, so pinning within it could stack them. */
-    if (request.ranks > 1 && !hwloc_bitmap_isincluded(job, inherited)) {
+    if (!hwloc_bitmap_isincluded(job, inherited)) {
         int job_cores = (int)pod_max(1, cores_in(arena, topology, job).count);
         int sharers = (int)pod_max(1, pod_ceil_div(request.ranks * cores.count, job_cores));
         int threads = choose_threads(request, cores.count, sharers);
         if (threads > hwloc_bitmap_weight(inherited))
             POD_PUSH(arena, notes,
                      pod_format(arena,
-                                "mpirun bound a rank's %d threads to %s; give it --bind-to none",
+                                "%d threads share the %s that their rank started on; give mpirun "
+                                "--bind-to none, or use fewer threads",
                                 threads, all_cores));
         plan.binding =
-            describe(arena, threads, pod_format(arena, "bound by mpirun to %s", all_cores));
+            describe(arena, threads, pod_format(arena, "bound at launch to %s", all_cores));
         return plan;
     }
 
@@ -119,7 +120,7 @@ static int bind_with_hwloc(pod_arena *arena, pod_binding_request request, pod_bi
         hwloc_get_cpubind(topology, inherited, HWLOC_CPUBIND_THREAD) != 0) {
         failure = errno;
     } else {
-        /* A rank's parent is mpirun or its daemon, so a set other than the parent's is its doing.
+        /* The parent is mpirun or its daemon, which has the CPUs of the whole job.
          */
         if (hwloc_get_proc_cpubind(topology, getppid(), job, 0) != 0)
             hwloc_bitmap_copy(job, hwloc_topology_get_allowed_cpuset(topology));

@@ -72,11 +72,12 @@ static pod_sides wind(const pod_hardware *hardware, pod_sides block, int step)
     return side >= 0 ? comb(block, side, step) : snake(block, step);
 }
 
-/* A ring of four is also a 2x2 grid: in the order 0 1 3 2, two axes can share it at one hop each.
- */
-static bool is_shared_square(const pod_slice_mesh *mesh, int side, int stride)
+/* Whether an axis can take `factor` of `side` and leave every axis one hop between neighbours. A
+ * ring of four is also a 2x2 grid, so in the order 0 1 3 2 two axes can share it. */
+static bool keeps_one_hop(const pod_slice_mesh *mesh, int side, int factor)
 {
-    return stride == 2 && closes(&mesh->hardware->slice, side, 4);
+    return factor == 1 || factor == mesh->box.on[side] || side == POD_CORE_SIDE ||
+           closes(&mesh->hardware->slice, side, 4);
 }
 
 static void fold_square(const pod_slice_mesh *mesh, int side, int *device_at)
@@ -88,23 +89,49 @@ static void fold_square(const pod_slice_mesh *mesh, int side, int *device_at)
     }
 }
 
+/* Finds blocks that keep one hop, out of what is `left`, for `axis` and those before it. It tries
+ * the block that `assignment` has first, and changes nothing unless it succeeds. */
+static bool find_blocks(pod_arena *arena, const pod_slice_mesh *mesh, int axis, pod_sides left,
+                        pod_assignment *assignment)
+{
+    if (axis < 0)
+        return true;
+    pod_blocks blocks = pod_blocks_of(arena, left, mesh->sizes[axis]);
+    for (int i = -1; i < blocks.count; i++) {
+        pod_sides block = i < 0 ? assignment->block[axis] : blocks.items[i];
+        bool usable = true;
+        for (int side = 0; side < POD_SIDES; side++)
+            usable &=
+                left.on[side] % block.on[side] == 0 && keeps_one_hop(mesh, side, block.on[side]);
+        if (usable && find_blocks(arena, mesh, axis - 1, pod_box_divide(left, block), assignment)) {
+            assignment->block[axis] = block;
+            return true;
+        }
+    }
+    return false;
+}
+
 pod_placement pod_place_folded(pod_arena *arena, const pod_slice_mesh *mesh, pod_strings *notes)
 {
     pod_assignment assignment = pod_jax_assignment(arena, mesh);
+    find_blocks(arena, mesh, mesh->axes - 1, mesh->box, &assignment);
     int *device_at = pod_assignment_devices(arena, mesh, &assignment, wind);
     for (int axis = 0; axis < mesh->axes; axis++)
         for (int side = 0; side < POD_AXES; side++) {
+            int factor = assignment.block[axis].on[side];
             int stride = pod_assignment_stride(mesh, &assignment, axis, side);
-            if (assignment.block[axis].on[side] == 1 || stride == 1)
+            if (factor == 1 || stride == 1)
                 continue;
-            if (is_shared_square(mesh, side, stride))
+            if (keeps_one_hop(mesh, side, factor))
                 fold_square(mesh, side, device_at);
             else
                 POD_PUSH(arena, notes,
                          pod_format(arena,
                                     "mesh axis '%s' shares %s with a later axis, so its chips are "
-                                    "%d hops apart there even when folded",
+                                    "%d apart there even when folded",
                                     mesh->whole->names.items[axis], pod_side_name(side), stride));
         }
-    return (pod_placement){"folded", device_at};
+    return (pod_placement){
+        pod_format(arena, "%s, folded", pod_assignment_describe(arena, mesh, &assignment)),
+        device_at};
 }
