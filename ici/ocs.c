@@ -18,7 +18,7 @@ static pod_status check_cubes(const pod_hardware *hardware, int cubes, pod_error
         return pod_fail(err, POD_EINVAL,
                         "a %s slice has 1 to %d cubes of %d chips, not %d; choose another size, or "
                         "set ocs.cubes and ocs.cubes_per_slice",
-                        hardware->generation, most, POD_OCS_CUBE_CHIPS, cubes);
+                        hardware->generation, most, POD_CUBE_CHIPS, cubes);
     return POD_OK;
 }
 
@@ -39,7 +39,7 @@ pod_status pod_ocs_shapes(pod_arena *arena, const pod_hardware *hardware, int cu
         for (int y = x; y <= cubes / x / y; y++) {
             if (cubes % (x * y) != 0)
                 continue;
-            int z = cubes / (x * y), side = POD_OCS_CUBE_SIDE;
+            int z = cubes / (x * y), side = POD_CUBE_SIDE;
             bool twistable = z == 2 * x && (y == x || y == z);
             POD_PUSH(arena, out, (pod_ocs_shape){{side * x, side * y, side * z}, twistable});
         }
@@ -81,7 +81,7 @@ pod_status pod_ocs_goodput(const pod_hardware *hardware, int cubes, double host_
                         host_availability);
     double hosts_per_cube = 1;
     for (int axis = 0; axis < POD_AXES; axis++)
-        hosts_per_cube *= (double)pod_ceil_div(POD_OCS_CUBE_SIDE, hardware->host.shape[axis]);
+        hosts_per_cube *= (double)pod_ceil_div(POD_CUBE_SIDE, hardware->host.shape[axis]);
     double healthy = pow(host_availability, hosts_per_cube);
     int pod_cubes = hardware->ocs.cubes, wired_slices = pod_cubes / cubes;
     double slice_share = (double)cubes / pod_cubes;

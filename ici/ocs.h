@@ -2,10 +2,7 @@
 #ifndef POD_ICI_OCS_H
 #define POD_ICI_OCS_H
 
-#include "base/arena.h"
-#include "topologies/hardware.h"
-
-enum { POD_OCS_CUBE_SIDE = 4, POD_OCS_CUBE_CHIPS = 64 };
+#include "topologies/shape.h"
 
 typedef struct pod_ocs_shape {
     int shape[POD_AXES]; /* in chips, shortest first */
@@ -22,7 +19,8 @@ typedef struct pod_goodput {
     double with_switches, without_switches;
 } pod_goodput;
 
-/* For slices of `cubes` cubes, when each host is up with probability `host_availability`. */
+/* For slices of `cubes` cubes, when each host is up with probability `host_availability`. The
+ * hardware's own slice should hold whole hosts, because a smaller one cuts host.shape down. */
 pod_status pod_ocs_goodput(const pod_hardware *hardware, int cubes, double host_availability,
                            pod_goodput *out, pod_error *err);
 

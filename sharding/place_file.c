@@ -3,7 +3,8 @@
  *   file   = ["version" "1"] device*
  *   device = [slice "/"] x separator y [separator z] [":" core]
  *
- * The separator is "." or ",". White space parts the devices, and "#" starts a comment. */
+ * The separator is "." or ",". White space parts the devices, perhaps after commas, and "#" starts
+ * a comment. */
 #include "sharding/placement_parts.h"
 
 #include "base/file.h"
@@ -25,6 +26,12 @@ typedef struct reader {
     const pod_hardware *hardware;
 } reader;
 
+static bool is_gap(const char *text)
+{
+    text += strspn(text, ",");
+    return !*text || *text == '#' || isspace((unsigned char)*text);
+}
+
 /* Moves to the next word, if there is one. At the end, `line` stays that of the last word. */
 static bool next_word(reader *r)
 {
@@ -33,17 +40,14 @@ static bool next_word(reader *r)
             r->at += strcspn(r->at, "\n") - 1;
         else if (*r->at == '\n')
             line++;
-        else if (!isspace((unsigned char)*r->at)) {
+        else if (*r->at == ',' && is_gap(r->at))
+            r->at += strspn(r->at, ",") - 1;
+        else if (!is_gap(r->at)) {
             r->line = line;
             return true;
         }
     }
     return false;
-}
-
-static int word_length(const char *word)
-{
-    return (int)strcspn(word, BLANKS "\n#");
 }
 
 /* How much of the text to show in an error: never part of a UTF-8 character. */
@@ -98,8 +102,8 @@ static pod_status read_device(reader *r, int *device, pod_error *err)
     point.on[1] = read_number(r, separator);
     point.on[2] = read_number(r, separator);
     point.on[POD_CORE_SIDE] = read_number(r, ":");
-    if (point.on[0] == ABSENT || point.on[1] == ABSENT || word_length(r->at) > 0) {
-        r->at += word_length(r->at);
+    if (point.on[0] == ABSENT || point.on[1] == ABSENT || !is_gap(r->at)) {
+        r->at += strcspn(r->at, BLANKS "\n#");
         return pod_fail(err, POD_EINVAL,
                         "write a device as [slice/]x.y.z[:core], such as 1.0.2, with white space "
                         "between devices and # before a comment");
@@ -119,7 +123,7 @@ static pod_status read_version(reader *r, pod_error *err)
         return POD_OK;
     r->at += strlen(keyword);
     r->at += strspn(r->at, BLANKS);
-    if (read_number(r, "") != 1 || word_length(r->at) > 0)
+    if (read_number(r, "") != 1 || !is_gap(r->at))
         return pod_fail(err, POD_EINVAL, "this podsim reads only 'version 1' of placement files");
     return POD_OK;
 }

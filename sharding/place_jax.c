@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-enum { TRAY = 8 }; /* devices in a run that v2, v3 and 7x close into a ring */
+enum { TRAY = 8 }; /* devices in a run that v2, v3 and tpu7x close into a ring */
 
 static bool has_shape(const pod_slice_mesh *mesh, int x, int y, int z)
 {
@@ -64,7 +64,7 @@ static const struct fixed_order {
      16,
      {0, 1, 2, 3, 7, 6, 5, 9, 10, 11, 15, 14, 13, 12, 8, 4}},
     {"v5p", is_2x2x2, false, 8, {0, 1, 3, 2, 6, 7, 5, 4}},
-    {"7x tpu7x", is_stack_of_trays, true, TRAY, {0, 1, 2, 3, 6, 7, 4, 5}},
+    {"tpu7x", is_stack_of_trays, true, TRAY, {0, 1, 2, 3, 6, 7, 4, 5}},
 };
 
 /* Lists the devices by squares of `tile` chips a side: core fastest, then x, y and z. */

@@ -102,9 +102,9 @@ static void meets_closed_forms(void)
     CHECK_NEAR(goodput(&v4, 24, 1).without_switches, 0.75, 0);
     CHECK_NEAR(goodput(&v4, 24, 0).with_switches, 0, 0);
     pod_hardware vast = v4;
-    vast.ocs.cubes = 100000;
+    vast.ocs.cubes = 4096;
     vast.host.shape[2] = 2;
-    CHECK_NEAR(goodput(&vast, 1, 0.99).with_switches, pow(0.99, 8), 1e-6);
+    CHECK_NEAR(goodput(&vast, 1, 0.99).with_switches, pow(0.99, 8), 1e-9);
 }
 
 static void refuses_what_no_pod_has(void)

@@ -3,6 +3,7 @@
 #include "base/units.h"
 #include "sharding/placement.h"
 #include "tests/support/check.h"
+#include "topologies/load.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -20,7 +21,7 @@ static int read_sizes(const char *text, int *sizes)
 /* One slice without wraparound. */
 static pod_hardware pod_of(const char *generation, const char *shape)
 {
-    pod_strings with_two_devices = pod_split(arena, "v2 v3 7x", ' ');
+    pod_strings with_two_devices = pod_split(arena, "v2 v3 tpu7x", ' ');
     pod_hardware pod = {.generation = generation, .slice = {.count = 1, .shape = {1, 1, 1}}};
     pod.slice.axes = read_sizes(shape, pod.slice.shape);
     pod.chip.devices = pod_strings_find(&with_two_devices, generation) >= 0 ? 2 : 1;
@@ -102,7 +103,9 @@ static void check_jax_row(const char *row)
 {
     enum { CHIP, PHYSICAL, LOGICAL, OPTION, RESULT, DEVICES };
     const char **field = pod_split(arena, row, ',').items;
-    pod_hardware pod = pod_of(field[CHIP], field[PHYSICAL]);
+    pod_choice choice = {.pod = pod_format(arena, "%s-%s", field[CHIP], field[PHYSICAL])};
+    pod_hardware pod;
+    REQUIRE_OK(pod_hardware_load(arena, &choice, &pod, &(pod_strings){0}, &err));
     pod_mesh mesh = mesh_of(field[LOGICAL]);
     bool hybrid = strncmp(field[OPTION], "dcn=", 4) == 0;
     int dcn_sizes[POD_MAX_MESH_AXES],
@@ -195,7 +198,7 @@ static void refuses_bad_requests(void)
 /* Any pod, and a mesh that has its devices' prime factors dealt out at random. */
 static void random_case(pod_random *random, pod_hardware *pod, pod_mesh *mesh)
 {
-    static const char *const generations[] = {"v3", "v4", "v5e", "v5p", "7x", "future"};
+    static const char *const generations[] = {"v3", "v4", "v5e", "v5p", "tpu7x", "future"};
     static const int lengths[] = {1, 2, 2, 3, 4, 4, 5, 6, 7, 10};
     *pod = pod_of(generations[pod_random_below(random, POD_COUNT(generations))], "1x1x1");
     pod->slice.count = 1 + pod_random_below(random, 2) * pod_random_below(random, 4);
@@ -307,7 +310,7 @@ static void folded_finds_rings_that_jax_misses(void)
     } cases[] = {{torus_of("4x4x4"), "8x8"},
                  {torus_of("4x4x8"), "2x64"},
                  {torus_of("2x3x6"), "2x3x6"},
-                 {pod_of("7x", "5x1x1"), "10"},
+                 {pod_of("tpu7x", "5x1x1"), "10"},
                  {pod_of("v5e", "2x4"), "8"}};
     for (int i = 0; i < POD_COUNT(cases); i++) {
         test_context("mesh %s", cases[i].mesh);
@@ -358,6 +361,7 @@ static void reads_files_as_people_write_them(void)
         "0.0.0 1.0.0 1.1.0 0.1.0",
         "# A ring\nversion 1 # the only one\n\n0.0.0\t1.0.0# first row\n  1.1.0\n0.1.0\n#",
         "\xef\xbb\xbfVersion 1\r\n0,0,0\r\n1, 0, 0\r\n1,1,0\r\n0,1,0\r\n",
+        "0.0.0, 1.0.0,\n,,\n1,1,0,\n0,1,,",
         "0.0 1,0 0/1.1:0 0/00.01.0:0",
     };
     pod_hardware pod = pod_of("v5e", "2x2");
@@ -412,7 +416,7 @@ static void file_errors_give_the_line(void)
         {"0/0.0.0:", "write a device as"},
         {"7", "device '7': write a device as"},
     };
-    pod_hardware pod = pod_of("7x", "1x1x2");
+    pod_hardware pod = pod_of("tpu7x", "1x1x2");
     pod.slice.count = 2;
     pod_mesh mesh = mesh_of("8");
     for (int i = 0; i < POD_COUNT(cases); i++)
