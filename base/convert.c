@@ -163,6 +163,31 @@ static void widen_bf16(float *to, const uint16_t *from, int64_t count, bool flus
         to[i] = flushes ? pod_f32_flush(pod_bf16_widen(from[i])) : pod_bf16_widen(from[i]);
 }
 
+/* Rounding twice to nearest can land on a false tie. A first rounding to odd cannot. */
+static float round_to_odd(double value)
+{
+    float nearest = (float)value;
+    uint32_t towards_zero = pod_f32_bits(nearest) - (fabsf(nearest) > fabs(value));
+    return pod_f32_from_bits(towards_zero | (nearest != value));
+}
+
+static void round_f64_to_bf16(uint16_t *to, const double *from, int64_t count, bool flushes)
+{
+    for (int64_t i = 0; i < count; i++) {
+        float odd = round_to_odd(from[i]);
+        to[i] = pod_bf16_round(flushes ? pod_f32_flush(odd) : odd);
+    }
+}
+
+/* Likewise for an integer too long for a double, on its way to a narrower float. */
+static double load_long_integer(pod_dtype dtype, const void *array, int64_t index)
+{
+    uint64_t bits = ((const uint64_t *)array)[index], dropped = (1U << 11) - 1;
+    if (fabs(pod_load_real(dtype, array, index)) > 0x1p53 && (bits & dropped))
+        bits = (bits & ~dropped) | (dropped + 1);
+    return pod_load_real(dtype, &bits, 0);
+}
+
 void pod_convert(pod_dtype to_dtype, void *to, pod_dtype from_dtype, const void *from,
                  int64_t count, pod_numerics numerics)
 {
@@ -173,6 +198,8 @@ void pod_convert(pod_dtype to_dtype, void *to, pod_dtype from_dtype, const void 
         round_to_bf16(to, from, count, flushes);
     } else if (to_dtype == POD_F32 && from_dtype == POD_BF16) {
         widen_bf16(to, from, count, flushes);
+    } else if (to_dtype == POD_BF16 && from_dtype == POD_F64) {
+        round_f64_to_bf16(to, from, count, flushes);
     } else if (to_dtype >= POD_C64 && from_dtype >= POD_C64) {
         pod_convert(to_dtype == POD_C64 ? POD_F32 : POD_F64, to,
                     from_dtype == POD_C64 ? POD_F32 : POD_F64, from, 2 * count, numerics);
@@ -180,8 +207,10 @@ void pod_convert(pod_dtype to_dtype, void *to, pod_dtype from_dtype, const void 
         for (int64_t i = 0; i < count; i++)
             pod_store_integer(to_dtype, to, i, pod_load_integer(from_dtype, from, i));
     } else {
+        bool rounds_twice = (from_dtype == POD_I64 || from_dtype == POD_U64) &&
+                            to_dtype != POD_F64 && to_dtype != POD_C128;
         for (int64_t i = 0; i < count; i++) {
-            double value = pod_load_real(from_dtype, from, i);
+            double value = (rounds_twice ? load_long_integer : pod_load_real)(from_dtype, from, i);
             pod_store_real(to_dtype, to, i,
                            flushes && fabs(value) < FLT_MIN ? copysign(0, value) : value);
         }
