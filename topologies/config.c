@@ -133,7 +133,7 @@ static pod_status fail_syntax(const reader *r, const config_t *parsed, const cha
         : strstr(cause, "mismatched")
             ? "give all items of a list one type"
             : "write key = 1.5; or key = \"text\"; or key = [1, 2]; or group = {...};";
-    return pod_fail(r->err, POD_EINVAL, "%s:%d: %s in '%.200s'; %s", r->path, line, cause,
+    return pod_fail(r->err, POD_EINVAL, "%s:%d: %s in or before '%.200s'; %s", r->path, line, cause,
                     lines.items[line - 1], fix);
 }
 

@@ -100,9 +100,10 @@ pod_status pod_draft_make_ideal(pod_arena *arena, pod_draft *draft, pod_error *e
     for (const pod_key *key = pod_keys; key < pod_keys + pod_key_count; key++) {
         if (!key->ideal)
             continue;
-        /* With no place, an axis follows ici's own key again, which a setting may yet move. */
-        POD_TRY(pod_draft_set(arena, draft, key->name, key->ideal, key->parent ? NULL : "--ideal",
-                              err));
+        POD_TRY(pod_draft_set(arena, draft, key->name, key->ideal, "--ideal", err));
+        /* An axis follows ici's own key again, which a setting may yet move. */
+        if (key->parent)
+            draft->places[key - pod_keys] = NULL;
     }
     return POD_OK;
 }

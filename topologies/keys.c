@@ -5,6 +5,8 @@
 
 #include <string.h>
 
+enum { MAX_CUBES = POD_MAX_CHIPS / POD_CUBE_CHIPS };
+
 #define KEY(key, field, kind) .name = (key), .offset = offsetof(pod_draft, field), .type = (kind)
 #define HARDWARE(field, kind) KEY(#field, hardware.field, kind)
 #define RULE(field, kind) KEY(#field, field, kind), .is_optional = true
@@ -17,11 +19,9 @@
 #define OR_NONE .may_be_zero = true, .is_optional = true
 #define EFFICIENCY RANGE(1e-3, 1), .fallback = "1", .ideal = "1"
 #define OVERHEAD DELAY, .fallback = "0", .ideal = "0"
-#define LINK(group, link, member, range)                                                           \
-    KEY("ici." group #member, hardware.ici.link.member, POD_KEY_REAL), range
-#define AXIS(group, link, member, range)                                                           \
-    KEY("ici." group #member, hardware.ici.link.member, POD_KEY_REAL), range,                      \
-        .parent = "ici." #member
+#define LINK(group, link, member, ...)                                                             \
+    KEY("ici." group #member, hardware.ici.link.member, POD_KEY_REAL), __VA_ARGS__
+#define AXIS(group, link, member, range) LINK(group, link, member, range), .parent = "ici." #member
 
 const pod_key pod_keys[] = {
     {HARDWARE(generation, POD_KEY_NAME), .fallback = "custom"},
@@ -69,8 +69,8 @@ const pod_key pod_keys[] = {
     {REAL(dcn.gbytes_per_s_per_slice, AMOUNT), OR_NONE},
     {REAL(dcn.latency_us, DELAY)},
 
-    {INTEGER(ocs.cubes, 0, POD_MAX_CHIPS / POD_CUBE_CHIPS), .is_optional = true},
-    {INTEGER(ocs.cubes_per_slice, 0, POD_MAX_CHIPS / POD_CUBE_CHIPS), .is_optional = true},
+    {INTEGER(ocs.cubes, 0, MAX_CUBES), .is_optional = true},
+    {INTEGER(ocs.cubes_per_slice, 0, MAX_CUBES), .is_optional = true},
 
     {RULE(torus.axes, POD_KEY_INTEGER), RANGE(2, POD_AXES), .fallback = "2"},
     {RULE(torus.wrap_length, POD_KEY_INTEGER), RANGE(0, POD_MAX_CHIPS)},

@@ -55,14 +55,18 @@ static pod_status skip_string(char **at, pod_error *err)
     return POD_OK;
 }
 
-/* Moves past one token. A failure leaves `at` on the token's line. */
-static pod_status screen_token(pod_arena *arena, char **at, pod_error *err)
+/* Moves past one token. `previous` is the first
+ * character of the token before, spaces and comments aside. */
+static pod_status screen_token(pod_arena *arena, char **at, char previous, pod_error *err)
 {
     int word_length = (int)strspn(*at, WORD_CHARACTERS);
     if (word_length) {
         *at += word_length;
         return screen_word(pod_format(arena, "%.*s", word_length, *at - word_length), err);
     }
+    /* libconfig would join two strings into one, and leaks a string that is out of place. */
+    if (**at == '"' && !strchr("=:,[(", previous))
+        return pod_fail(err, POD_EINVAL, "this double quote is stray, or lacks a = or , before it");
     if (**at == '"')
         return skip_string(at, err);
     if (**at == '#' || strncmp(*at, "//", 2) == 0) {
@@ -79,7 +83,9 @@ static pod_status screen_token(pod_arena *arena, char **at, pod_error *err)
                         "@include is not supported; start from a built-in pod with a line such as "
                         "base = \"v5e\";");
     } else if (**at == '\'' || (unsigned char)**at >= 0x80) {
-        return pod_fail(err, POD_EINVAL, "text goes in plain double quotes, as in \"4x4\"");
+        return pod_fail(err, POD_EINVAL,
+                        "a single quote or a character outside ASCII is out of place; text goes in "
+                        "plain double quotes, as in \"4x4\"");
     } else {
         ++*at;
     }
@@ -90,14 +96,17 @@ pod_status pod_config_screen(pod_arena *arena, const char *path, const char *tex
                              pod_error *err)
 {
     *out = pod_format(arena, "%s", text);
-    for (char *at = *out; *at;) {
-        if (screen_token(arena, &at, err) == POD_OK)
-            continue;
-        int line = 1;
-        for (const char *before = *out; before < at; before++)
-            line += *before == '\n';
-        pod_error_locate(err, "%s:%d", path, line);
-        return POD_EINVAL;
+    for (char *at = *out, previous = ';'; *at;) {
+        const char *token = at;
+        if (screen_token(arena, &at, previous, err) != POD_OK) {
+            int line = 1;
+            for (const char *before = *out; before < token; before++)
+                line += *before == '\n';
+            pod_error_locate(err, "%s:%d", path, line);
+            return POD_EINVAL;
+        }
+        if (!isspace((unsigned char)*token) && !strchr("#/", *token))
+            previous = *token;
     }
     return POD_OK;
 }
