@@ -46,6 +46,13 @@ static inline int64_t pod_add_ps(int64_t a_ps, int64_t b_ps)
     return pod_min(a_ps + b_ps, POD_FOREVER_PS);
 }
 
+static inline int64_t pod_times_ps(int64_t time_ps, int64_t times)
+{
+    int64_t product_ps;
+    return __builtin_mul_overflow(time_ps, times, &product_ps) ? POD_FOREVER_PS
+                                                               : pod_min(product_ps, POD_FOREVER_PS);
+}
+
 /* Rounds up, so that no time beats the rate it came from. */
 static inline int64_t pod_ceil_ps(double time_ps)
 {

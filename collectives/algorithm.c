@@ -1,0 +1,129 @@
+#include "collectives/algorithm.h"
+
+const pod_algorithm pod_algorithms[] = {
+    {"hierarchical", pod_plan_hierarchical, .has_all_to_all = true},
+    {"bucket", pod_plan_bucket, .has_all_to_all = true},
+    {"ring", pod_plan_ring, .has_all_to_all = true},
+    {"direct", pod_plan_direct, .has_all_to_all = true},
+    {"one-way-ring", pod_plan_one_way_ring, .has_all_to_all = true},
+    {"halving-doubling", pod_plan_halving_doubling, .has_all_to_all = false},
+    {"tree", pod_plan_tree, .has_broadcast = true},
+    {0},
+};
+
+pod_status pod_algorithm_find(pod_arena *arena, const char *name, const pod_algorithm **out,
+                              pod_error *err)
+{
+    pod_strings names = {0};
+    for (const pod_algorithm *algorithm = pod_algorithms; algorithm->name; algorithm++)
+        POD_PUSH(arena, &names, algorithm->name);
+    int choice;
+    POD_TRY(pod_choose(arena, "algorithm", name, &names, &choice, err));
+    *out = &pod_algorithms[choice];
+    return POD_OK;
+}
+
+bool pod_algorithm_does(const pod_algorithm *algorithm, pod_collective_kind kind)
+{
+    if (kind == POD_PERMUTE)
+        return algorithm->plan == pod_plan_direct;
+    return kind != POD_ALL_TO_ALL || algorithm->has_all_to_all;
+}
+
+pod_lane *pod_add_lane(pod_planner *planner, const pod_grid *grid, double share)
+{
+    POD_PUSH(planner->arena, &planner->shares, share);
+    POD_PUSH(planner->arena, &planner->stage->lanes, (pod_lane){.grid = grid});
+    return &planner->stage->lanes.items[planner->stage->lanes.count - 1];
+}
+
+pod_phase *pod_add_phase(pod_lane *lane, const pod_pattern *pattern, int dim)
+{
+    pod_phase *phase = &lane->phases[lane->phase_count++];
+    *phase = (pod_phase){.pattern = pattern, .row.length = lane->grid->dims[dim].length, .dim = dim};
+    phase->step_count = pattern->steps(&phase->row);
+    return phase;
+}
+
+static void order_phases(pod_lane *lane, pod_action action)
+{
+    pod_lane added = *lane;
+    unsigned settled_dims = 0;
+    int blocks = lane->grid->size;
+    for (int i = 0; i < lane->phase_count; i++) {
+        pod_phase *phase = &lane->phases[action == POD_GATHER ? lane->phase_count - 1 - i : i];
+        *phase = added.phases[i];
+        phase->settled_dims = settled_dims;
+        phase->blocks_per_part = blocks / phase->row.length;
+        if (action != POD_EXCHANGE) {
+            settled_dims |= 1U << phase->dim;
+            blocks = phase->blocks_per_part;
+        }
+    }
+}
+
+/* Lanes that get no elements are dropped, but one stays: even an empty collective takes time. */
+static void share_out_blocks(pod_planner *planner, int64_t block_elements)
+{
+    pod_stage *stage = planner->stage;
+    double total = 0, so_far = 0;
+    for (int i = 0; i < stage->lanes.count; i++)
+        total += planner->shares.items[i];
+    int kept = 0;
+    int64_t taken = 0;
+    bool has_leader = false;
+    for (int i = 0; i < stage->lanes.count; i++) {
+        pod_lane lane = stage->lanes.items[i];
+        so_far += planner->shares.items[i];
+        lane.first_element = taken;
+        lane.elements = (int64_t)((double)block_elements * (so_far / total) + 0.5) - taken;
+        has_leader = lane.follows = lane.follows && has_leader;
+        if (lane.elements > 0 || (block_elements == 0 && kept == 0)) {
+            taken += lane.elements;
+            stage->lanes.items[kept++] = lane;
+            has_leader = true;
+        }
+    }
+    stage->lanes.count = kept;
+}
+
+static void add_stage(pod_planner *planner, pod_schedule *schedule, void (*plan)(pod_planner *),
+                      pod_action action)
+{
+    const pod_collective *collective = planner->collective;
+    pod_stage *stage = planner->stage = &schedule->stages[schedule->stage_count++];
+    *stage = (pod_stage){.action = action, .element_bytes = pod_dtypes[collective->dtype].bytes};
+    planner->shares.count = 0;
+    plan(planner);
+    schedule->block_count = stage->is_whole ? 1 : collective->groups.size;
+    schedule->block_elements = pod_ceil_div(collective->elements, schedule->block_count);
+    share_out_blocks(planner, schedule->block_elements);
+    for (int i = 0; i < stage->lanes.count; i++)
+        order_phases(&stage->lanes.items[i], action);
+}
+
+pod_schedule *pod_plan_schedule(pod_planner *planner, const pod_algorithm *algorithm)
+{
+    const pod_collective *collective = planner->collective;
+    pod_collective_kind kind = collective->kind;
+    pod_schedule *schedule = POD_NEW(planner->arena, pod_schedule, 1);
+    *schedule = (pod_schedule){.collective = *collective,
+                               .algorithm = algorithm->name,
+                               .chunks = planner->chunks,
+                               .block_elements = collective->elements,
+                               .block_count = 1};
+    if (kind == POD_PERMUTE) {
+        add_stage(planner, schedule, pod_plan_permute, POD_EXCHANGE);
+        return schedule;
+    }
+    if (collective->groups.size == 1)
+        return schedule;
+    if (kind == POD_REDUCE_SCATTER || kind == POD_ALL_REDUCE)
+        add_stage(planner, schedule, algorithm->plan, POD_REDUCE);
+    if (kind == POD_BROADCAST && !algorithm->has_broadcast)
+        add_stage(planner, schedule, pod_plan_scatter, POD_SCATTER);
+    if (kind != POD_REDUCE_SCATTER)
+        add_stage(planner, schedule, algorithm->plan,
+                  kind == POD_ALL_TO_ALL ? POD_EXCHANGE : POD_GATHER);
+    return schedule;
+}

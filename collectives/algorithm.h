@@ -1,0 +1,59 @@
+/* The algorithms, and what they use to lay out a schedule. To add one, write a file in
+ * algorithms/ with a pod_plan_ function, and give it a row in algorithm.c. */
+#ifndef POD_COLLECTIVES_ALGORITHM_H
+#define POD_COLLECTIVES_ALGORITHM_H
+
+#include "base/text.h"
+#include "collectives/schedule.h"
+
+/* An algorithm is called once for each stage, to add its lanes. */
+typedef struct pod_planner {
+    pod_arena *arena;
+    const pod_network *network;
+    const pod_collective *collective;
+    const pod_grid *box; /* the groups along the physical axes */
+    int chunks;
+    pod_stage *stage;
+    POD_LIST(double) shares;
+    bool can_pipeline; /* set by an algorithm that more chunks might speed up */
+    bool is_redundant; /* set by one that, on these groups, is the same as a simpler one */
+} pod_planner;
+
+/* Adds a lane, which gets the buffer in proportion to `share`. */
+pod_lane *pod_add_lane(pod_planner *planner, const pod_grid *grid, double share);
+/* Phases are added in the order of a reduce-scatter; a gather runs them in reverse. */
+pod_phase *pod_add_phase(pod_lane *lane, const pod_pattern *pattern, int dim);
+
+typedef struct pod_algorithm {
+    const char *name;
+    void (*plan)(pod_planner *planner);
+    bool has_all_to_all;
+    bool has_broadcast; /* otherwise a broadcast is a direct scatter and this one's all-gather */
+} pod_algorithm;
+
+/* Of two that tie, the earlier is chosen. The last has no name. */
+extern const pod_algorithm pod_algorithms[];
+
+pod_status pod_algorithm_find(pod_arena *arena, const char *name, const pod_algorithm **out,
+                              pod_error *err);
+bool pod_algorithm_does(const pod_algorithm *algorithm, pod_collective_kind kind);
+
+/* Takes a planner with its first five fields set, and leaves the algorithm's flags in it. */
+pod_schedule *pod_plan_schedule(pod_planner *planner, const pod_algorithm *algorithm);
+
+/* Pieces that algorithms share. */
+const pod_pattern *pod_two_way_pattern(pod_action action, bool is_closed);
+const pod_pattern *pod_direct_pattern(pod_action action);
+void pod_plan_colours(pod_planner *planner, bool slices_come_last);
+void pod_plan_permute(pod_planner *planner);
+void pod_plan_scatter(pod_planner *planner);
+
+void pod_plan_bucket(pod_planner *planner);
+void pod_plan_direct(pod_planner *planner);
+void pod_plan_halving_doubling(pod_planner *planner);
+void pod_plan_hierarchical(pod_planner *planner);
+void pod_plan_one_way_ring(pod_planner *planner);
+void pod_plan_ring(pod_planner *planner);
+void pod_plan_tree(pod_planner *planner);
+
+#endif

@@ -1,0 +1,98 @@
+/* Multi-dimensional bucket. The buffer is cut into one colour for each dimension. Every colour
+ * runs a two-way ring along each dimension in turn, starting from its own, so that all links work
+ * at once. Over d equal rings a gather takes V (N - 1) / (2 d N w), which is the bound.
+ *
+ * Where the dimensions differ, the colours get unequal shares, and are cut into chunks that follow
+ * each other, so that a dimension has work while another is still busy. */
+#include "collectives/algorithm.h"
+
+typedef struct colour {
+    const pod_grid *grid;
+    int order[POD_AXIS_COUNT];
+    double load[POD_AXIS_COUNT]; /* by dimension: the time per byte of the colour */
+    double share;
+} colour;
+
+static void measure_load(colour *c, int dim_count)
+{
+    double held = 1;
+    for (int i = 0; i < dim_count; i++) {
+        const pod_grid_dim *dim = &c->grid->dims[c->order[i]];
+        c->load[c->order[i]] = held * dim->ps_per_byte * (dim->length - 1) / dim->length;
+        held /= dim->length;
+    }
+}
+
+/* In one chunk, the first phases carry most of the data and should end together. In many, it is
+ * the dimensions' total loads that should match; each round divides a colour by its dimension's. */
+static void balance(colour *colours, int count, int chunks)
+{
+    for (int c = 0; c < count; c++)
+        colours[c].share = 1 / colours[c].load[colours[c].order[0]];
+    for (int round = 0; chunks > 1 && round < 100; round++) {
+        double total[POD_AXIS_COUNT] = {0};
+        for (int c = 0; c < count; c++)
+            for (int d = 0; d < POD_AXIS_COUNT; d++)
+                total[d] += colours[c].share * colours[c].load[d];
+        for (int c = 0; c < count; c++)
+            colours[c].share /= total[colours[c].order[0]];
+    }
+}
+
+static const pod_pattern *pattern_along(const pod_grid_dim *dim, pod_action action)
+{
+    /* Relaying is the fastest all-to-all only on a ring of real links. */
+    if (action == POD_EXCHANGE && !(dim->is_closed && pod_is_ici_dim(dim)))
+        return pod_direct_pattern(action);
+    return pod_two_way_pattern(action, dim->is_closed);
+}
+
+static bool has_unlike_dims(const pod_grid *grid, int first, int count)
+{
+    const pod_grid_dim *dims = &grid->dims[first];
+    for (int d = 1; d < count; d++)
+        if (dims[d].length != dims[0].length || dims[d].ps_per_byte != dims[0].ps_per_byte)
+            return true;
+    return false;
+}
+
+/* The two devices of a chip always go first: their link is fast, and they share all the others. */
+void pod_plan_colours(pod_planner *planner, bool slices_come_last)
+{
+    const pod_grid *box = planner->box;
+    pod_action action = planner->stage->action;
+    int last = box->dim_count - 1;
+    bool has_cores = last > 0 && box->dims[last].axis == POD_AXIS_CORE;
+    int first = slices_come_last && last > has_cores && box->dims[0].axis == POD_AXIS_SLICE;
+    int count = box->dim_count - first - has_cores;
+
+    colour colours[POD_AXIS_COUNT] = {0};
+    for (int c = 0; c < count; c++) {
+        for (int i = 0; i < count; i++)
+            colours[c].order[i] = first + (c + i) % count;
+        colours[c].grid =
+            pod_grid_untwist(planner->arena, planner->network, box, colours[c].order, count);
+        measure_load(&colours[c], count);
+        colours[c].share = 1;
+        planner->can_pipeline |= has_unlike_dims(colours[c].grid, first, count);
+    }
+    if (action != POD_EXCHANGE)
+        balance(colours, count, planner->chunks);
+
+    for (const colour *c = colours; c < colours + count; c++) {
+        for (int chunk = 0; chunk < planner->chunks; chunk++) {
+            pod_lane *lane = pod_add_lane(planner, c->grid, c->share);
+            lane->follows = chunk > 0;
+            for (int i = -has_cores; i < count + first; i++) {
+                int dim = i < 0 ? last : i < count ? c->order[i] : 0;
+                pod_add_phase(lane, pattern_along(&c->grid->dims[dim], action), dim);
+            }
+        }
+    }
+}
+
+void pod_plan_bucket(pod_planner *planner)
+{
+    planner->is_redundant = planner->box->dim_count == 1;
+    pod_plan_colours(planner, false);
+}

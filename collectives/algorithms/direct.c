@@ -1,0 +1,102 @@
+/* Direct: one step, in which each part goes straight to whoever needs it, and the routers do the
+ * rest. It pays the diameter's latency once, and takes as long as its busiest link. That is the
+ * bound for an all-to-all on any topology, and far from it for a large gather. */
+#include "collectives/algorithm.h"
+
+static int one_step(const pod_row *row)
+{
+    (void)row;
+    return 1;
+}
+
+static int everyone_else(const pod_row *row, int step, int position, int *out)
+{
+    (void)step;
+    for (int other = 0; other < row->length - 1; other++)
+        out[other] = other + (other >= position);
+    return row->length - 1;
+}
+
+static bool carries_own_part(const pod_row *row, int step, int from, int to, pod_cargo *out)
+{
+    (void)row, (void)step, (void)to;
+    *out = pod_parts(from, 1);
+    return true;
+}
+
+static bool carries_their_part(const pod_row *row, int step, int from, int to, pod_cargo *out)
+{
+    (void)row, (void)step;
+    *out = pod_parts(to, 1);
+    out->origin = from;
+    return true;
+}
+
+const pod_pattern *pod_direct_pattern(pod_action action)
+{
+    static const pod_pattern gather = {one_step, everyone_else, carries_own_part, POD_SYMMETRY_ANY};
+    static const pod_pattern swap = {one_step, everyone_else, carries_their_part, POD_SYMMETRY_ANY};
+    return action == POD_EXCHANGE ? &swap : &gather;
+}
+
+static pod_phase *add_only_phase(pod_planner *planner, const pod_pattern *pattern)
+{
+    const pod_groups *groups = &planner->collective->groups;
+    const pod_grid *listed = pod_grid_as_listed(planner->arena, planner->network, groups);
+    return pod_add_phase(pod_add_lane(planner, listed, 1), pattern, 0);
+}
+
+void pod_plan_direct(pod_planner *planner)
+{
+    add_only_phase(planner, pod_direct_pattern(planner->stage->action));
+}
+
+static int star_partners(const pod_row *row, int step, int position, int *out)
+{
+    out[0] = 0;
+    return position == 0 ? everyone_else(row, step, position, out) : 1;
+}
+
+static bool carries_to_root(const pod_row *row, int step, int from, int to, pod_cargo *out)
+{
+    return to == 0 && carries_own_part(row, step, from, to, out);
+}
+
+/* The first member deals out the parts: a gather to it, played backwards. */
+void pod_plan_scatter(pod_planner *planner)
+{
+    static const pod_pattern star = {one_step, star_partners, carries_to_root, POD_SYMMETRY_NONE};
+    add_only_phase(planner, &star);
+}
+
+static int permute_partners(const pod_row *row, int step, int position, int *out)
+{
+    (void)step;
+    int count = 0, target = row->targets[position], source = row->sources[position];
+    if (target != POD_NO_MEMBER)
+        out[count++] = target;
+    if (source != POD_NO_MEMBER && source != target)
+        out[count++] = source;
+    return count;
+}
+
+static bool carries_to_target(const pod_row *row, int step, int from, int to, pod_cargo *out)
+{
+    return row->targets[from] == to && carries_their_part(row, step, from, to, out);
+}
+
+void pod_plan_permute(pod_planner *planner)
+{
+    static const pod_pattern pairs = {one_step, permute_partners, carries_to_target,
+                                      POD_SYMMETRY_NONE};
+    pod_row *row = &add_only_phase(planner, &pairs)->row;
+    int *sources = POD_NEW(planner->arena, int, row->length);
+    row->targets = planner->collective->targets;
+    row->sources = sources;
+    for (int member = 0; member < row->length; member++)
+        sources[member] = POD_NO_MEMBER;
+    for (int member = 0; member < row->length; member++)
+        if (row->targets[member] != POD_NO_MEMBER)
+            sources[row->targets[member]] = member;
+    planner->stage->is_whole = true;
+}

@@ -1,0 +1,37 @@
+/* One-way ring: the textbook algorithm, which leaves half the links idle. A gather takes the larger
+ * of V (n - 1) / (n w) and (n - 1) t, and an all-to-all V (n - 1) / (2 n w). On a line, the last
+ * member's messages travel all the way back to the first. */
+#include "collectives/algorithm.h"
+
+static int steps(const pod_row *row)
+{
+    return row->length - 1;
+}
+
+static int partners(const pod_row *row, int step, int position, int *out)
+{
+    (void)step;
+    return pod_either_side(row, position, 1, out);
+}
+
+static bool gathers(const pod_row *row, int step, int from, int to, pod_cargo *out)
+{
+    *out = pod_parts(from - step, 1);
+    return to == (from + 1) % row->length;
+}
+
+static bool relays(const pod_row *row, int step, int from, int to, pod_cargo *out)
+{
+    *out = pod_parts(to, row->length - 1 - step);
+    out->origin = from - step;
+    return to == (from + 1) % row->length;
+}
+
+void pod_plan_one_way_ring(pod_planner *planner)
+{
+    static const pod_pattern gather = {steps, partners, gathers, POD_SYMMETRY_ROTATION};
+    static const pod_pattern relay = {steps, partners, relays, POD_SYMMETRY_ROTATION};
+    const pod_grid *cycle = pod_grid_cycle(planner->arena, planner->network, planner->box);
+    pod_add_phase(pod_add_lane(planner, cycle, 1),
+                  planner->stage->action == POD_EXCHANGE ? &relay : &gather, 0);
+}

@@ -1,0 +1,101 @@
+/* Two-way ring. Each member passes on, in both directions, the part it last received. Groups that
+ * span several axes are wound into one cycle. With V bytes in all, n members, links of w bytes/s
+ * and t seconds, a gather takes the larger of
+ *
+ *   closed:  V (n - 1) / (2 n w)  and  floor(n / 2) t
+ *   a line:  V (n - 1) / (n w)    and  (n - 1) t
+ *
+ * An all-to-all relays each part from neighbour to neighbour: V / (8 w) on a closed ring. */
+#include "collectives/algorithm.h"
+
+static int ring_steps(const pod_row *row)
+{
+    return row->length / 2;
+}
+
+static int ring_partners(const pod_row *row, int step, int position, int *out)
+{
+    (void)step;
+    return pod_either_side(row, position, 1, out);
+}
+
+static bool runs_up(const pod_row *row, int from, int to)
+{
+    return to == (from + 1 == row->length ? 0 : from + 1);
+}
+
+/* The part that is halfway round sends its lower half up the ring and its upper half down. */
+static pod_cargo halve_farthest(pod_cargo cargo, bool is_up)
+{
+    cargo.first_half += !is_up;
+    cargo.halves--;
+    return cargo;
+}
+
+static bool ring_gathers(const pod_row *row, int step, int from, int to, pod_cargo *out)
+{
+    bool is_up = runs_up(row, from, to);
+    *out = pod_parts(is_up ? from - step : from + step, 1);
+    if (2 * (step + 1) == row->length)
+        *out = halve_farthest(*out, is_up);
+    return true;
+}
+
+static bool ring_relays(const pod_row *row, int step, int from, int to, pod_cargo *out)
+{
+    bool is_up = runs_up(row, from, to);
+    int undelivered = row->length / 2 - step;
+    *out = pod_parts(is_up ? to : from - undelivered, undelivered);
+    out->origin = is_up ? from - step : from + step;
+    if (row->length % 2 == 0)
+        *out = halve_farthest(*out, is_up);
+    return true;
+}
+
+static int line_steps(const pod_row *row)
+{
+    return row->length - 1;
+}
+
+static int line_partners(const pod_row *row, int step, int position, int *out)
+{
+    (void)step;
+    int count = 0;
+    if (position + 1 < row->length)
+        out[count++] = position + 1;
+    if (position > 0)
+        out[count++] = position - 1;
+    return count;
+}
+
+static bool line_gathers(const pod_row *row, int step, int from, int to, pod_cargo *out)
+{
+    int origin = from - step * (to - from);
+    *out = pod_parts(origin, 1);
+    return 0 <= origin && origin < row->length;
+}
+
+static bool line_relays(const pod_row *row, int step, int from, int to, pod_cargo *out)
+{
+    *out = to > from ? pod_parts(to, row->length - to) : pod_parts(0, from);
+    out->origin = from - step * (to - from);
+    return 0 <= out->origin && out->origin < row->length;
+}
+
+const pod_pattern *pod_two_way_pattern(pod_action action, bool is_closed)
+{
+    static const pod_pattern patterns[2][2] = {
+        {{line_steps, line_partners, line_gathers, POD_SYMMETRY_NONE},
+         {line_steps, line_partners, line_relays, POD_SYMMETRY_NONE}},
+        {{ring_steps, ring_partners, ring_gathers, POD_SYMMETRY_ROTATION},
+         {ring_steps, ring_partners, ring_relays, POD_SYMMETRY_ROTATION}},
+    };
+    return &patterns[is_closed][action == POD_EXCHANGE];
+}
+
+void pod_plan_ring(pod_planner *planner)
+{
+    const pod_grid *cycle = pod_grid_cycle(planner->arena, planner->network, planner->box);
+    pod_add_phase(pod_add_lane(planner, cycle, 1),
+                  pod_two_way_pattern(planner->stage->action, cycle->dims[0].is_closed), 0);
+}

@@ -1,0 +1,76 @@
+#include "collectives/choose.h"
+
+/* Once one schedule is priced, a rival is tried only if that takes under about a second. */
+#define RIVAL_FLOWS 4e6
+/* More chunks must gain this much to be worth their messages. */
+#define CHUNKS_MUST_GAIN 0.01
+enum { MOST_CHUNKS = 16 };
+
+typedef struct contest {
+    pod_arena *arena;
+    pod_planner planner;
+    const pod_algorithm *only;
+    pod_winner *best;
+    pod_arena *best_arena;
+} contest;
+
+/* Sets *out_goes_on to whether more chunks are worth a try. */
+static pod_status try_schedule(contest *c, const pod_algorithm *algorithm, int chunks,
+                               bool *out_goes_on, pod_error *err)
+{
+    pod_planner planner = c->planner;
+    planner.arena = pod_arena_child(c->arena);
+    planner.chunks = chunks;
+    const pod_schedule *schedule = pod_plan_schedule(&planner, algorithm);
+    pod_price price = {.time_ps = POD_FOREVER_PS};
+    pod_price_limits limits = {.deadline_ps = POD_FOREVER_PS, .most_flows = POD_MOST_FLOWS};
+    if (c->best->schedule) {
+        double must_gain = chunks > 1 ? CHUNKS_MUST_GAIN : 0;
+        limits.deadline_ps = (int64_t)((double)c->best->price.time_ps * (1 - must_gain));
+        limits.most_flows = RIVAL_FLOWS;
+    }
+    bool enters = c->only || !planner.is_redundant;
+    if (enters)
+        POD_TRY(pod_price_schedules(planner.arena, planner.network, &schedule, 1, limits, &price, err));
+    if (price.too_large && chunks == 1)
+        POD_PUSH(c->arena, &c->best->untried, algorithm->name);
+    *out_goes_on = enters && planner.can_pipeline && !price.too_large;
+
+    if (price.time_ps >= limits.deadline_ps) {
+        pod_arena_destroy(planner.arena);
+        return POD_OK;
+    }
+    if (c->best_arena)
+        pod_arena_destroy(c->best_arena);
+    c->best_arena = planner.arena;
+    c->best->schedule = schedule;
+    c->best->price = price;
+    return POD_OK;
+}
+
+pod_status pod_choose_schedule(pod_arena *arena, const pod_network *network,
+                               const pod_collective *collective, const pod_algorithm *algorithm,
+                               pod_winner *out, pod_error *err)
+{
+    *out = (pod_winner){0};
+    contest c = {.arena = arena,
+                 .planner = {.network = network,
+                             .collective = collective,
+                             .box = pod_grid_along_axes(arena, network, &collective->groups)},
+                 .only = algorithm,
+                 .best = out};
+    for (const pod_algorithm *rival = pod_algorithms; rival->name; rival++) {
+        bool goes_on = (!algorithm || rival == algorithm) && pod_algorithm_does(rival, collective->kind);
+        for (int chunks = 1; goes_on && chunks <= MOST_CHUNKS; chunks *= 4)
+            POD_TRY(try_schedule(&c, rival, chunks, &goes_on, err));
+    }
+    const char *name = pod_collective_names[collective->kind];
+    if (!out->schedule && out->untried.count)
+        return pod_fail(err, POD_ECANNOT,
+                        "this %s by %s is above the limit of %.0e flows to simulate; choose another "
+                        "algorithm or a smaller pod",
+                        name, pod_join(arena, &out->untried, " or "), POD_MOST_FLOWS);
+    if (!out->schedule)
+        return pod_fail(err, POD_EINVAL, "this %s takes longer than the limit of 53 days", name);
+    return POD_OK;
+}

@@ -1,0 +1,56 @@
+/* A pattern says who passes what to whom, step by step, along one dimension of a grid.
+ *
+ * The buffer is cut into one part for each position. A pattern for gathering starts with each
+ * position holding its own part, and must bring it every other part exactly once. Played
+ * backwards, with each receiver adding, the same pattern is a reduce-scatter. */
+#ifndef POD_COLLECTIVES_PATTERN_H
+#define POD_COLLECTIVES_PATTERN_H
+
+#include "base/units.h"
+
+#include <stdbool.h>
+
+/* A run of parts, which may wrap around. It is counted in halves, since a ring of even length
+ * sends the two halves of its farthest part opposite ways. */
+typedef struct pod_cargo {
+    int first_half, halves;
+    int origin; /* in an all-to-all, the position that the parts set out from */
+} pod_cargo;
+
+static inline pod_cargo pod_parts(int first, int count)
+{
+    return (pod_cargo){.first_half = 2 * first, .halves = 2 * count};
+}
+
+/* The positions along the dimension. */
+typedef struct pod_row {
+    int length;
+    const int *targets, *sources; /* of a permute */
+} pod_row;
+
+/* The renumberings of positions that leave a pattern's messages as they are. */
+typedef enum pod_symmetry { POD_SYMMETRY_NONE, POD_SYMMETRY_ROTATION, POD_SYMMETRY_ANY } pod_symmetry;
+
+typedef struct pod_pattern {
+    int (*steps)(const pod_row *row);
+    /* Lists, once each, everyone that `position` may send to or hear from. Gives how many. */
+    int (*partners)(const pod_row *row, int step, int position, int *out);
+    /* Whether one partner sends to the other in this step, and what. */
+    bool (*carries)(const pod_row *row, int step, int from, int to, pod_cargo *out);
+    pod_symmetry symmetry;
+} pod_pattern;
+
+/* The one or two positions `distance` away around a ring. Gives how many. */
+static inline int pod_either_side(const pod_row *row, int position, int distance, int *out)
+{
+    out[0] = pod_wrap(position + distance, row->length);
+    out[1] = pod_wrap(position - distance, row->length);
+    return out[0] == out[1] ? 1 : 2;
+}
+
+static inline int pod_ceil_log2(int n)
+{
+    return n > 1 ? 32 - __builtin_clz((unsigned)n - 1) : 0;
+}
+
+#endif

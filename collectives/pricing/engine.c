@@ -1,0 +1,238 @@
+#include "collectives/pricing/engine.h"
+
+#include "ici/flows.h"
+
+#include <math.h>
+
+/* A message for a step that its receiver has not begun. */
+typedef struct early_message {
+    int serial;
+    int64_t arrival_ps;
+} early_message;
+
+typedef enum walker_state { IDLE, HELD_BACK, STEPPING, DONE } walker_state;
+
+/* One device on its way through one lane. */
+typedef struct walker {
+    pod_step step;
+    int job, device;
+    int first_of_lane; /* the walker of device class 0 */
+    walker_state state;
+    int serial;  /* of the step, counted through the whole lane */
+    int pending; /* messages of the step that are still to be sent or received */
+    int64_t ready_ps;
+    POD_LIST(early_message) early;
+} walker;
+
+typedef struct job_state {
+    int stage;
+    int next_walker, walking;
+    int64_t first_end_ps, last_end_ps; /* of the stage */
+} job_state;
+
+typedef struct engine {
+    pod_arena *arena;
+    const pod_fold *fold;
+    pod_flows *flows;
+    pod_post post;
+    int devices_per_chip, class_count; /* of devices */
+    int64_t overhead_ps;
+    pod_job *jobs;
+    job_state *states;
+    walker *walkers; /* by job, stage, lane and device class */
+} engine;
+
+int64_t pod_step_overhead_ps(const pod_network *network)
+{
+    return llround(network->hardware->ici.step_overhead_us * POD_PS_PER_US);
+}
+
+int64_t pod_issue_ps(const pod_network *network, int message_count)
+{
+    return message_count > 2 ? pod_times_ps(pod_step_overhead_ps(network), (message_count - 1) / 2) : 0;
+}
+
+static int class_of_device(const engine *e, int device)
+{
+    int per_chip = e->devices_per_chip;
+    return e->fold->class_of_chip[device / per_chip] * per_chip + device % per_chip;
+}
+
+/* Wakes the stage's walkers at `start_ps`. */
+static void start_stage(engine *e, int job, int64_t start_ps)
+{
+    job_state *state = &e->states[job];
+    const pod_stage *stage = &e->jobs[job].stages[state->stage];
+    state->first_end_ps = POD_FOREVER_PS;
+    for (int l = 0; l < stage->lanes.count; l++, state->next_walker += e->class_count) {
+        const pod_lane *lane = &stage->lanes.items[l];
+        for (int class = 0; class < e->class_count; class++) {
+            int device = e->fold->chip_of_class[class / e->devices_per_chip] * e->devices_per_chip +
+                         class % e->devices_per_chip;
+            if (lane->grid->cell_of[device] == POD_NO_MEMBER)
+                continue;
+            e->walkers[state->next_walker + class] = (walker){.step = {stage, lane, lane->phases, 0},
+                                                              .job = job,
+                                                              .device = device,
+                                                              .first_of_lane = state->next_walker,
+                                                              .ready_ps = state->last_end_ps};
+            pod_flows_set_alarm(e->flows, start_ps, state->next_walker + class);
+            state->walking++;
+        }
+    }
+}
+
+static void end_lane(engine *e, walker *w, int64_t now_ps)
+{
+    job_state *state = &e->states[w->job];
+    w->state = DONE;
+    state->first_end_ps = pod_min(state->first_end_ps, w->ready_ps);
+    state->last_end_ps = pod_max(state->last_end_ps, w->ready_ps);
+    if (--state->walking > 0)
+        return;
+    if (++state->stage < e->jobs[w->job].stage_count) {
+        start_stage(e, w->job, now_ps);
+        return;
+    }
+    e->jobs[w->job].end_ps = state->last_end_ps;
+    e->jobs[w->job].ends_in_step = state->first_end_ps == state->last_end_ps;
+}
+
+static void settle_message(engine *e, walker *w, int64_t time_ps)
+{
+    w->ready_ps = pod_max(w->ready_ps, time_ps);
+    if (--w->pending == 0)
+        pod_flows_set_alarm(e->flows, pod_add_ps(w->ready_ps, e->overhead_ps), (int)(w - e->walkers));
+}
+
+/* Gives false if the device has no part in this step. */
+static bool begin_step(engine *e, walker *w, int64_t now_ps)
+{
+    pod_post *post = &e->post;
+    pod_post_fill(post, &w->step, w->device);
+    w->pending = post->sent_count + post->expected_count;
+    if (w->pending == 0)
+        return false;
+    w->state = STEPPING;
+    w->ready_ps = pod_add_ps(now_ps, pod_issue_ps(e->fold->network, post->sent_count));
+    for (const pod_message *message = post->sent; message < post->sent + post->sent_count; message++)
+        pod_flows_send(e->flows, w->device, message->to_device, message->bytes,
+                       (pod_flow_tag){.sender = (int)(w - e->walkers),
+                                      .receiver = w->first_of_lane +
+                                                  class_of_device(e, message->to_device),
+                                      .step = w->serial});
+    int kept = 0;
+    for (int i = 0; i < w->early.count; i++) {
+        if (w->early.items[i].serial == w->serial)
+            settle_message(e, w, w->early.items[i].arrival_ps);
+        else
+            w->early.items[kept++] = w->early.items[i];
+    }
+    w->early.count = kept;
+    return true;
+}
+
+static int phases_done(const walker *w)
+{
+    return (int)(w->step.phase - w->step.lane->phases);
+}
+
+static void end_step(engine *e, walker *w, int64_t now_ps)
+{
+    pod_step *step = &w->step;
+    w->state = IDLE;
+    w->serial++;
+    if (++step->index < step->phase->step_count)
+        return;
+    step->index = 0;
+    step->phase++;
+    const pod_lane *next_lane = step->lane + 1;
+    if (next_lane == step->stage->lanes.items + step->stage->lanes.count || !next_lane->follows)
+        return;
+    walker *follower = w + e->class_count;
+    if (follower->state == HELD_BACK) {
+        follower->state = IDLE;
+        pod_flows_set_alarm(e->flows, now_ps, (int)(follower - e->walkers));
+    }
+}
+
+static void walk(engine *e, walker *w, int64_t now_ps)
+{
+    if (w->state == STEPPING)
+        end_step(e, w, now_ps);
+    while (phases_done(w) < w->step.lane->phase_count) {
+        if (w->step.lane->follows && phases_done(w - e->class_count) <= phases_done(w)) {
+            w->state = HELD_BACK;
+            return;
+        }
+        if (begin_step(e, w, now_ps))
+            return;
+        end_step(e, w, now_ps);
+    }
+    end_lane(e, w, now_ps);
+}
+
+static void deliver(engine *e, const pod_flow_event *event)
+{
+    settle_message(e, &e->walkers[event->tag.sender], event->now_ps);
+    walker *receiver = &e->walkers[event->tag.receiver];
+    if (receiver->state == STEPPING && receiver->serial == event->tag.step)
+        settle_message(e, receiver, event->arrival_ps);
+    else
+        POD_PUSH(e->arena, &receiver->early, (early_message){event->tag.step, event->arrival_ps});
+}
+
+static pod_status check_all_ended(const engine *e, int walker_count, pod_error *err)
+{
+    for (const walker *w = e->walkers; w < e->walkers + walker_count; w++)
+        if (w->step.lane && (w->state != DONE || w->early.count > 0))
+            return pod_fail(err, POD_ECANNOT,
+                            "a collective stopped with work unfinished: in step %d, device %d does "
+                            "not get the messages that it expects",
+                            w->serial, w->device);
+    return POD_OK;
+}
+
+static pod_status simulate(engine *e, int job_count, int64_t deadline_ps, pod_error *err)
+{
+    int walker_count = 0;
+    for (int job = 0; job < job_count; job++) {
+        e->states[job].next_walker = walker_count;
+        for (int stage = 0; stage < e->jobs[job].stage_count; stage++)
+            walker_count += e->jobs[job].stages[stage].lanes.count * e->class_count;
+    }
+    e->walkers = POD_NEW(e->arena, walker, walker_count);
+    for (int job = 0; job < job_count; job++) {
+        e->jobs[job].end_ps = e->jobs[job].stage_count > 0 ? POD_FOREVER_PS : 0;
+        if (e->jobs[job].stage_count > 0)
+            start_stage(e, job, e->overhead_ps);
+    }
+    for (pod_flow_event event; pod_flows_next(e->flows, &event);) {
+        if (event.now_ps >= pod_add_ps(deadline_ps, e->overhead_ps + 1))
+            return POD_OK;
+        if (event.alarm >= 0)
+            walk(e, &e->walkers[event.alarm], event.now_ps);
+        else
+            deliver(e, &event);
+    }
+    return check_all_ended(e, walker_count, err);
+}
+
+pod_status pod_engine_run(pod_arena *arena, const pod_fold *fold, pod_job *jobs, int job_count,
+                          int64_t deadline_ps, int64_t *folded_bytes, pod_error *err)
+{
+    pod_arena *scratch = pod_arena_child(arena);
+    int devices_per_chip = fold->network->hardware->chip.devices;
+    engine e = {.arena = scratch,
+                .fold = fold,
+                .flows = pod_flows_create(scratch, fold, folded_bytes),
+                .post = pod_post_make(scratch, fold->network),
+                .devices_per_chip = devices_per_chip,
+                .class_count = fold->class_count * devices_per_chip,
+                .overhead_ps = pod_step_overhead_ps(fold->network),
+                .jobs = jobs,
+                .states = POD_NEW(scratch, job_state, job_count)};
+    pod_status status = simulate(&e, job_count, deadline_ps, err);
+    pod_arena_destroy(scratch);
+    return status;
+}

@@ -1,0 +1,211 @@
+#include "collectives/pricing/price.h"
+
+#include "collectives/pricing/symmetry.h"
+#include "ici/burst.h"
+#include "ici/route.h"
+
+#include <math.h>
+#include <string.h>
+
+/* A flow in a burst costs this share of one in the engine. */
+#define BURST_FLOW_COST 0.125
+
+typedef struct pricer {
+    pod_arena *arena, *scratch;
+    const pod_network *network;
+    pod_price_limits limits; /* what is left of them */
+    pod_price *price;
+    pod_link_load load; /* of the jobs at hand */
+    pod_post post;
+    pod_router router;
+} pricer;
+
+static void fold_for(pricer *p, const pod_job *jobs, int job_count)
+{
+    pod_fold fold = p->limits.forbids_shortcuts ? pod_fold_find(p->arena, p->network, NULL, NULL)
+                                                : pod_fold_jobs(p->arena, p->network, jobs, job_count);
+    p->load = (pod_link_load){fold, POD_NEW(p->arena, int64_t, pod_folded_link_count(&fold))};
+    POD_PUSH(p->arena, &p->price->loads, p->load);
+    if (fold.class_count < p->network->chip_count)
+        p->price->shortcuts |= POD_BY_SYMMETRY;
+}
+
+/* Judges by one device in the middle of a group, in the middle step of each phase. */
+static double estimate_flows(pricer *p, const pod_stage *stage)
+{
+    double flows = 0;
+    for (const pod_lane *lane = stage->lanes.items; lane < stage->lanes.items + stage->lanes.count;
+         lane++) {
+        int device = lane->grid->device_at[lane->grid->size / 2];
+        for (const pod_phase *phase = lane->phases; phase < lane->phases + lane->phase_count; phase++) {
+            pod_post_fill(&p->post, &(pod_step){stage, lane, phase, phase->step_count / 2}, device);
+            for (int i = 0; i < p->post.sent_count; i++) {
+                pod_route(&p->router, device, p->post.sent[i].to_device, p->post.sent[i].bytes);
+                flows += (double)p->router.links.count * phase->step_count * lane->grid->cell_count;
+            }
+        }
+    }
+    return flows * p->load.fold.class_count / p->network->chip_count;
+}
+
+static bool can_afford(pricer *p, double flows)
+{
+    p->limits.most_flows -= flows;
+    p->price->too_large = p->limits.most_flows < 0;
+    return !p->price->too_large;
+}
+
+static int64_t run_burst(pricer *p, const pod_stage *stage)
+{
+    const pod_lane *lane = stage->lanes.items;
+    const pod_fold *fold = &p->load.fold;
+    pod_burst *burst = pod_burst_create(p->scratch, fold, p->load.folded_bytes);
+    int64_t issue_ps = 0;
+    for (int cell = 0; cell < lane->grid->cell_count; cell++) {
+        int device = lane->grid->device_at[cell], chip = pod_device_chip(p->network, device);
+        if (fold->chip_of_class[fold->class_of_chip[chip]] != chip)
+            continue;
+        pod_post_fill(&p->post, &(pod_step){stage, lane, lane->phases, 0}, device);
+        issue_ps = pod_max(issue_ps, pod_issue_ps(p->network, p->post.sent_count));
+        for (int i = 0; i < p->post.sent_count; i++)
+            pod_burst_send(burst, device, p->post.sent[i].to_device, p->post.sent[i].bytes);
+    }
+    p->price->shortcuts |= POD_BY_BURST;
+    return pod_add_ps(pod_step_overhead_ps(p->network), pod_max(issue_ps, pod_burst_ps(burst)));
+}
+
+/* How many steps from `first` on send the same bytes to the same partners. With a symmetric
+ * pattern, what holds for one device holds for all. */
+static int alike_steps(pricer *p, const pod_stage *stage, int first)
+{
+    const pod_lane *lane = stage->lanes.items;
+    pod_step step = {stage, lane, lane->phases, first};
+    pod_post_fill(&p->post, &step, lane->grid->device_at[0]);
+    int count = p->post.sent_count;
+    const pod_message *model = pod_arena_copy(p->scratch, p->post.sent, count, sizeof *model);
+    for (bool is_alike = true; is_alike && ++step.index < lane->phases->step_count;) {
+        pod_post_fill(&p->post, &step, lane->grid->device_at[0]);
+        is_alike = p->post.sent_count == count;
+        for (int i = 0; is_alike && i < count; i++)
+            is_alike = p->post.sent[i].to_device == model[i].to_device &&
+                       p->post.sent[i].bytes == model[i].bytes;
+    }
+    return step.index - first;
+}
+
+/* Leaves *out_ps negative if the devices fall out of step. */
+static pod_status run_in_lockstep(pricer *p, const pod_stage *stage, int64_t *out_ps, pod_error *err)
+{
+    pod_lane lane = *stage->lanes.items;
+    pod_stage single_step = *stage;
+    single_step.lanes.items = &lane;
+    lane.phases->step_count = 1;
+    int link_count = pod_folded_link_count(&p->load.fold);
+    int64_t *step_bytes = POD_NEW(p->scratch, int64_t, link_count), time_ps = 0;
+
+    for (int first = 0, repeats; first < stage->lanes.items->phases->step_count; first += repeats) {
+        repeats = alike_steps(p, stage, first);
+        lane.phases->first_step = first;
+        pod_job job = {&single_step, 1, POD_FOREVER_PS, false};
+        if (can_afford(p, estimate_flows(p, &single_step)))
+            POD_TRY(pod_engine_run(p->scratch, &p->load.fold, &job, 1, p->limits.deadline_ps - time_ps,
+                                   step_bytes, err));
+        if (job.end_ps < POD_FOREVER_PS && !job.ends_in_step) {
+            memset(p->load.folded_bytes, 0, link_count * sizeof(int64_t));
+            return POD_OK;
+        }
+        time_ps = pod_add_ps(time_ps, pod_times_ps(job.end_ps, repeats));
+        if (time_ps > p->limits.deadline_ps || time_ps == POD_FOREVER_PS)
+            break;
+        for (int link = 0; link < link_count; link++) {
+            p->load.folded_bytes[link] += repeats * step_bytes[link];
+            step_bytes[link] = 0;
+        }
+    }
+    p->price->shortcuts |= POD_BY_LOCKSTEP;
+    *out_ps = time_ps;
+    return POD_OK;
+}
+
+static pod_status run_engine(pricer *p, pod_job *jobs, int job_count, pod_error *err)
+{
+    double flows = 0;
+    for (pod_job *job = jobs; job < jobs + job_count; job++) {
+        job->end_ps = POD_FOREVER_PS;
+        for (int stage = 0; stage < job->stage_count; stage++)
+            flows += estimate_flows(p, &job->stages[stage]);
+    }
+    if (!can_afford(p, flows))
+        return POD_OK;
+    return pod_engine_run(p->scratch, &p->load.fold, jobs, job_count, p->limits.deadline_ps,
+                          p->load.folded_bytes, err);
+}
+
+static pod_status price_stage(pricer *p, const pod_stage *stage, int64_t *out_ps, pod_error *err)
+{
+    pod_job job = {.stages = stage, .stage_count = 1};
+    fold_for(p, &job, 1);
+    const pod_phase *phase = stage->lanes.items->phases;
+    bool has_one_phase = stage->lanes.count == 1 && stage->lanes.items->phase_count == 1;
+    *out_ps = -1;
+    if (has_one_phase && phase->step_count == 1)
+        *out_ps = can_afford(p, BURST_FLOW_COST * estimate_flows(p, stage)) ? run_burst(p, stage)
+                                                                            : POD_FOREVER_PS;
+    else if (has_one_phase && phase->pattern->symmetry != POD_SYMMETRY_NONE)
+        POD_TRY(run_in_lockstep(p, stage, out_ps, err));
+    if (*out_ps < 0) {
+        POD_TRY(run_engine(p, &job, 1, err));
+        *out_ps = job.end_ps;
+    }
+    return POD_OK;
+}
+
+/* Alone on the network, a job's stages are independent, and each can take its own shortcut. */
+static pod_status price_alone(pricer *p, pod_job *job, pod_error *err)
+{
+    for (int stage = 0; stage < job->stage_count && job->end_ps < POD_FOREVER_PS; stage++) {
+        int64_t stage_ps;
+        POD_TRY(price_stage(p, &job->stages[stage], &stage_ps, err));
+        job->end_ps = stage_ps > p->limits.deadline_ps ? POD_FOREVER_PS : job->end_ps + stage_ps;
+        p->limits.deadline_ps -= stage_ps;
+    }
+    return POD_OK;
+}
+
+pod_status pod_price_schedules(pod_arena *arena, const pod_network *network,
+                               const pod_schedule *const *schedules, int count,
+                               pod_price_limits limits, pod_price *out, pod_error *err)
+{
+    *out = (pod_price){.ends_ps = POD_NEW(arena, int64_t, count)};
+    pod_arena *scratch = pod_arena_child(arena);
+    pricer p = {.arena = arena,
+                .scratch = scratch,
+                .network = network,
+                .limits = limits,
+                .price = out,
+                .post = pod_post_make(scratch, network),
+                .router = pod_router_make(scratch, network)};
+    pod_job *jobs = POD_NEW(scratch, pod_job, count);
+    for (int i = 0; i < count; i++)
+        jobs[i] = (pod_job){.stages = schedules[i]->stages, .stage_count = schedules[i]->stage_count};
+
+    if (count == 1 && !limits.forbids_shortcuts) {
+        POD_TRY(price_alone(&p, jobs, err));
+    } else {
+        fold_for(&p, jobs, count);
+        POD_TRY(run_engine(&p, jobs, count, err));
+    }
+    int64_t launch_ps = llround(network->hardware->ici.launch_overhead_us * POD_PS_PER_US);
+    for (int i = 0; i < count; i++) {
+        out->ends_ps[i] = jobs[i].stage_count ? pod_add_ps(launch_ps, jobs[i].end_ps) : 0;
+        out->time_ps = pod_max(out->time_ps, out->ends_ps[i]);
+    }
+    pod_arena_destroy(scratch);
+    return POD_OK;
+}
+
+void pod_price_count_bytes(const pod_price *price, int64_t *link_bytes)
+{
+    for (int i = 0; i < price->loads.count; i++)
+        pod_unfold_bytes(&price->loads.items[i].fold, price->loads.items[i].folded_bytes, link_bytes);
+}

@@ -1,0 +1,49 @@
+/* The time that schedules take, and the bytes that they put on each link.
+ *
+ * Three shortcuts stand in for the message engine where they hold, and each gives its very result:
+ *   symmetry  one chip is simulated for all that are alike (ici/fold.h)
+ *   burst     a stage of one step needs only a tally on each link (ici/burst.h)
+ *   lockstep  a step that all devices end together is simulated once for all its repeats */
+#ifndef POD_COLLECTIVES_PRICING_PRICE_H
+#define POD_COLLECTIVES_PRICING_PRICE_H
+
+#include "collectives/schedule.h"
+#include "ici/fold.h"
+
+typedef enum pod_shortcut {
+    POD_BY_SYMMETRY = 1,
+    POD_BY_BURST = 2,
+    POD_BY_LOCKSTEP = 4
+} pod_shortcut;
+
+/* The engine's work is counted in flows: one path of one message on one link. */
+#define POD_MOST_FLOWS 1e9
+
+typedef struct pod_price_limits {
+    bool forbids_shortcuts;
+    int64_t deadline_ps; /* past it, the time is given as POD_FOREVER_PS */
+    double most_flows;   /* past it, nothing is simulated and the price is marked too_large */
+} pod_price_limits;
+
+typedef struct pod_link_load {
+    pod_fold fold;
+    int64_t *folded_bytes;
+} pod_link_load;
+
+typedef struct pod_price {
+    int64_t time_ps;  /* until the last schedule ends */
+    int64_t *ends_ps; /* by schedule */
+    bool too_large;
+    unsigned shortcuts;
+    POD_LIST(pod_link_load) loads;
+} pod_price;
+
+/* The schedules start together, and share whatever links they have in common. */
+pod_status pod_price_schedules(pod_arena *arena, const pod_network *network,
+                               const pod_schedule *const *schedules, int count,
+                               pod_price_limits limits, pod_price *out, pod_error *err);
+
+/* Adds the priced bytes to a table indexed by link. */
+void pod_price_count_bytes(const pod_price *price, int64_t *link_bytes);
+
+#endif

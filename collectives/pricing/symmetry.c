@@ -1,0 +1,90 @@
+#include "collectives/pricing/symmetry.h"
+
+/* The rows of one dimension of one grid, and what their pattern allows. */
+typedef struct rows {
+    const pod_grid *grid;
+    int dim;
+    pod_symmetry symmetry;
+} rows;
+
+typedef struct traffic {
+    const pod_network *network;
+    POD_LIST(rows) all_rows;
+} traffic;
+
+static int shifted_cell(const traffic *t, const pod_shift *shift, const pod_grid *grid, int cell)
+{
+    int devices = t->network->hardware->chip.devices, device = grid->device_at[cell];
+    return grid->cell_of[shift->image[device / devices] * devices + device % devices];
+}
+
+static int block_of(const traffic *t, const pod_shift *shift, int device)
+{
+    return pod_device_coordinate(t->network, device, shift->axis) / shift->hops;
+}
+
+/* The shift must take each row onto a row, renumbering it only as the pattern allows. */
+static bool maps_row_to_row(const traffic *t, const pod_shift *shift, const rows *r, int first)
+{
+    const pod_grid *grid = r->grid;
+    const pod_grid_dim *dim = &grid->dims[r->dim];
+    bool wraps = shift->axis == POD_AXIS_SLICE || t->network->torus.spec.wrap[shift->axis];
+    int first_image = shifted_cell(t, shift, grid, first);
+    if (first_image == POD_NO_MEMBER)
+        return false;
+    int turn = pod_grid_position(grid, first_image, r->dim);
+    int row_start = first_image - turn * dim->stride;
+    if (turn != 0 && r->symmetry == POD_SYMMETRY_NONE)
+        return false;
+    for (int position = 1; position < dim->length; position++) {
+        int cell = first + position * dim->stride, image = shifted_cell(t, shift, grid, cell);
+        if (image == POD_NO_MEMBER)
+            return false;
+        int image_position = r->symmetry == POD_SYMMETRY_ANY ? pod_grid_position(grid, image, r->dim)
+                                                             : (position + turn) % dim->length;
+        if (image != row_start + image_position * dim->stride)
+            return false;
+        if (!wraps &&
+            block_of(t, shift, grid->device_at[cell]) != block_of(t, shift, grid->device_at[first]))
+            return false;
+    }
+    return true;
+}
+
+static bool survives_shift(const void *context, const pod_shift *shift)
+{
+    const traffic *t = context;
+    for (const rows *r = t->all_rows.items; r < t->all_rows.items + t->all_rows.count; r++) {
+        const pod_grid_dim *dim = &r->grid->dims[r->dim];
+        for (int outer = 0; outer < r->grid->cell_count; outer += dim->length * dim->stride)
+            for (int inner = 0; inner < dim->stride; inner++)
+                if (!maps_row_to_row(t, shift, r, outer + inner))
+                    return false;
+    }
+    return true;
+}
+
+static void add_rows(pod_arena *arena, traffic *t, const pod_lane *lane)
+{
+    for (const pod_phase *phase = lane->phases; phase < lane->phases + lane->phase_count; phase++) {
+        rows added = {lane->grid, phase->dim, phase->pattern->symmetry};
+        bool is_known = false;
+        for (int i = 0; i < t->all_rows.count; i++) {
+            const rows *r = &t->all_rows.items[i];
+            is_known |= r->grid == added.grid && r->dim == added.dim && r->symmetry == added.symmetry;
+        }
+        if (!is_known)
+            POD_PUSH(arena, &t->all_rows, added);
+    }
+}
+
+pod_fold pod_fold_jobs(pod_arena *arena, const pod_network *network, const pod_job *jobs,
+                       int job_count)
+{
+    traffic t = {.network = network};
+    for (const pod_job *job = jobs; job < jobs + job_count; job++)
+        for (const pod_stage *stage = job->stages; stage < job->stages + job->stage_count; stage++)
+            for (int l = 0; l < stage->lanes.count; l++)
+                add_rows(arena, &t, &stage->lanes.items[l]);
+    return pod_fold_find(arena, network, survives_shift, &t);
+}

@@ -1,0 +1,10 @@
+/* Which chips a set of jobs treats alike. */
+#ifndef POD_COLLECTIVES_PRICING_SYMMETRY_H
+#define POD_COLLECTIVES_PRICING_SYMMETRY_H
+
+#include "collectives/pricing/engine.h"
+
+pod_fold pod_fold_jobs(pod_arena *arena, const pod_network *network, const pod_job *jobs,
+                       int job_count);
+
+#endif

@@ -1,0 +1,86 @@
+/* A schedule: every message of a collective. The executor moves bytes by it and the engine prices
+ * it. Messages are worked out on demand, so it takes memory only for its grids.
+ *
+ *   stage  starts once the stage before it has ended on every device
+ *   lane   one slice of every block, side by side with the other lanes
+ *   phase  one pattern along one dimension of the lane's grid
+ *   step   a device begins one when its messages of the step before are sent and received */
+#ifndef POD_COLLECTIVES_SCHEDULE_H
+#define POD_COLLECTIVES_SCHEDULE_H
+
+#include "collectives/grid.h"
+#include "collectives/pattern.h"
+
+typedef enum pod_action {
+    POD_GATHER,  /* the receiver keeps the parts */
+    POD_REDUCE,  /* the pattern runs backwards, and the receiver adds */
+    POD_SCATTER, /* the pattern runs backwards, and the receiver keeps */
+    POD_EXCHANGE /* the receiver files its own part under the cargo's origin, and keeps the rest */
+} pod_action;
+
+typedef struct pod_phase {
+    const pod_pattern *pattern;
+    pod_row row;
+    int dim;
+    int first_step, step_count;
+    unsigned settled_dims; /* along these a device holds only the blocks at its own position */
+    int blocks_per_part;
+} pod_phase;
+
+typedef struct pod_lane {
+    const pod_grid *grid;
+    int64_t first_element, elements; /* within each block */
+    bool follows;                    /* starts each phase only after the lane before it ends that */
+    int phase_count;
+    pod_phase phases[POD_AXIS_COUNT];
+} pod_lane;
+
+typedef struct pod_stage {
+    pod_action action;
+    int element_bytes;
+    bool is_whole; /* the buffer is one block, and a message carries all of it */
+    POD_LIST(pod_lane) lanes;
+} pod_stage;
+
+/* The buffer has a block for each member, in their order, padded to equal sizes as XLA does. */
+typedef struct pod_schedule {
+    pod_collective collective;
+    const char *algorithm;
+    int chunks; /* pipelined behind each other */
+    int64_t block_elements;
+    int block_count;
+    int stage_count;
+    pod_stage stages[2];
+} pod_schedule;
+
+typedef struct pod_step {
+    const pod_stage *stage;
+    const pod_lane *lane;
+    const pod_phase *phase;
+    int index; /* within the phase */
+} pod_step;
+
+typedef struct pod_message {
+    int to_device;
+    pod_cargo cargo;
+    int64_t bytes;
+} pod_message;
+
+/* What one device sends in one step, and how many messages it waits for. */
+typedef struct pod_post {
+    pod_message *sent;
+    int sent_count, expected_count;
+    int *partners; /* scratch */
+} pod_post;
+
+pod_post pod_post_make(pod_arena *arena, const pod_network *network);
+/* `device` must be in a group. */
+void pod_post_fill(pod_post *post, const pod_step *step, int device);
+
+/* The elements in an even-numbered or an odd-numbered half of the lane's slice of a block. */
+static inline int64_t pod_half_elements(const pod_lane *lane, int half)
+{
+    return (lane->elements + (half % 2 == 0)) / 2;
+}
+
+#endif

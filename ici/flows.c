@@ -1,0 +1,178 @@
+#include "ici/flows.h"
+
+#include "ici/calendar.h"
+#include "ici/route.h"
+
+enum { NONE = -1 };
+
+typedef struct message {
+    pod_flow_tag tag;
+    int flows_left; /* or, once it is spent, the next spent message */
+    int64_t arrival_ps;
+} message;
+
+/* One path of a message, on one link. */
+typedef struct flow {
+    int64_t done_at_share_ps;
+    int64_t tail_ps;
+    int message;
+} flow;
+
+/* All flows on a link advance alike, so one counter tracks them: `share_ps` is the link time that
+ * a flow present from the start would have had by `updated_ps`. */
+typedef struct busy_link {
+    int64_t share_ps, updated_ps;
+    int64_t due_ps;      /* when its first flow ends; older appointments are stale */
+    POD_LIST(flow) heap; /* the first to end on top */
+} busy_link;
+
+/* In the calendar a link stands as its folded id, and alarm a as -1 - a. */
+struct pod_flows {
+    pod_arena *arena;
+    const pod_fold *fold;
+    pod_router router;
+    pod_calendar calendar;
+    busy_link *links;
+    int64_t *folded_bytes;
+    POD_LIST(message) messages;
+    int first_spent;
+    POD_LIST(pod_flow_tag) in_place; /* messages that cross no link */
+};
+
+pod_flows *pod_flows_create(pod_arena *arena, const pod_fold *fold, int64_t *folded_bytes)
+{
+    pod_flows *flows = POD_NEW(arena, pod_flows, 1);
+    flows->arena = flows->calendar.arena = arena;
+    flows->fold = fold;
+    flows->router = pod_router_make(arena, fold->network);
+    flows->links = POD_NEW(arena, busy_link, pod_folded_link_count(fold));
+    flows->folded_bytes = folded_bytes;
+    flows->first_spent = NONE;
+    return flows;
+}
+
+static void heap_push(pod_arena *arena, busy_link *link, flow added)
+{
+    POD_PUSH(arena, &link->heap, added);
+    flow *heap = link->heap.items;
+    int at = link->heap.count - 1;
+    for (; at > 0 && heap[(at - 1) / 2].done_at_share_ps > added.done_at_share_ps; at = (at - 1) / 2)
+        heap[at] = heap[(at - 1) / 2];
+    heap[at] = added;
+}
+
+static flow heap_pop(busy_link *link)
+{
+    flow *heap = link->heap.items, top = heap[0], last = heap[--link->heap.count];
+    int at = 0;
+    for (int child = 1; child < link->heap.count; at = child, child = 2 * at + 1) {
+        child += child + 1 < link->heap.count &&
+                 heap[child + 1].done_at_share_ps < heap[child].done_at_share_ps;
+        if (last.done_at_share_ps <= heap[child].done_at_share_ps)
+            break;
+        heap[at] = heap[child];
+    }
+    heap[at] = last;
+    return top;
+}
+
+static void catch_up(busy_link *link, int64_t now_ps)
+{
+    if (link->heap.count > 0)
+        link->share_ps += (now_ps - link->updated_ps) / link->heap.count;
+    link->updated_ps = now_ps;
+}
+
+static void book_next_end(pod_flows *flows, int id)
+{
+    busy_link *link = &flows->links[id];
+    int64_t due_ps = NONE;
+    if (link->heap.count > 0) {
+        int64_t left_ps = pod_max(link->heap.items[0].done_at_share_ps - link->share_ps, 0);
+        due_ps = pod_add_ps(link->updated_ps, pod_times_ps(left_ps, link->heap.count));
+        pod_calendar_add(&flows->calendar, due_ps, id);
+    }
+    link->due_ps = due_ps;
+}
+
+static void start_flow(pod_flows *flows, int real_link, const pod_path *path, int message_id)
+{
+    int id = pod_folded_link(flows->fold, real_link);
+    busy_link *link = &flows->links[id];
+    catch_up(link, flows->calendar.now_ps);
+    int64_t work_ps = pod_link_work_ps(flows->fold, real_link, path->bytes);
+    heap_push(flows->arena, link, (flow){link->share_ps + work_ps, path->tail_ps, message_id});
+    book_next_end(flows, id);
+    flows->folded_bytes[id] += path->bytes * pod_folded_copies(flows->fold, real_link);
+}
+
+void pod_flows_send(pod_flows *flows, int from_device, int to_device, int64_t bytes,
+                    pod_flow_tag tag)
+{
+    const pod_router *router = &flows->router;
+    pod_route(&flows->router, from_device, to_device, bytes);
+    if (router->links.count == 0) {
+        POD_PUSH(flows->arena, &flows->in_place, tag);
+        return;
+    }
+    if (flows->first_spent == NONE) {
+        flows->first_spent = flows->messages.count;
+        POD_PUSH(flows->arena, &flows->messages, (message){.flows_left = NONE});
+    }
+    int id = flows->first_spent;
+    message *sent = &flows->messages.items[id];
+    flows->first_spent = sent->flows_left;
+    *sent = (message){.tag = tag};
+    for (int p = 0; p < router->paths.count; p++) {
+        const pod_path *path = &router->paths.items[p];
+        sent->arrival_ps =
+            pod_max(sent->arrival_ps, pod_add_ps(flows->calendar.now_ps, path->latency_ps));
+        sent->flows_left += path->count;
+        for (int i = 0; i < path->count; i++)
+            start_flow(flows, router->links.items[path->first + i], path, id);
+    }
+}
+
+void pod_flows_set_alarm(pod_flows *flows, int64_t time_ps, int alarm)
+{
+    pod_calendar_add(&flows->calendar, time_ps, -1 - alarm);
+}
+
+/* Ends the link's first flow, and gives its message if that was the message's last. */
+static const message *end_flow(pod_flows *flows, int link_id)
+{
+    int64_t now_ps = flows->calendar.now_ps;
+    catch_up(&flows->links[link_id], now_ps);
+    flow ended = heap_pop(&flows->links[link_id]);
+    book_next_end(flows, link_id);
+    message *carried = &flows->messages.items[ended.message];
+    carried->arrival_ps = pod_max(carried->arrival_ps, pod_add_ps(now_ps, ended.tail_ps));
+    if (--carried->flows_left > 0)
+        return NULL;
+    carried->flows_left = flows->first_spent;
+    flows->first_spent = ended.message;
+    return carried;
+}
+
+bool pod_flows_next(pod_flows *flows, pod_flow_event *out)
+{
+    const int64_t *now_ps = &flows->calendar.now_ps;
+    if (flows->in_place.count > 0) {
+        *out = (pod_flow_event){*now_ps, NONE, flows->in_place.items[--flows->in_place.count], *now_ps};
+        return true;
+    }
+    for (int subject; pod_calendar_next(&flows->calendar, &subject);) {
+        if (subject < 0) {
+            *out = (pod_flow_event){.now_ps = *now_ps, .alarm = -1 - subject};
+            return true;
+        }
+        if (flows->links[subject].due_ps != *now_ps)
+            continue;
+        const message *carried = end_flow(flows, subject);
+        if (carried) {
+            *out = (pod_flow_event){*now_ps, NONE, carried->tag, carried->arrival_ps};
+            return true;
+        }
+    }
+    return false;
+}

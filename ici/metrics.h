@@ -1,0 +1,23 @@
+/* Figures of merit of one slice, faults included. */
+#ifndef POD_ICI_METRICS_H
+#define POD_ICI_METRICS_H
+
+#include "ici/network.h"
+
+typedef struct pod_distances {
+    int diameter_hops;
+    double mean_hops; /* between two different chips */
+} pod_distances;
+
+/* On a multislice with faults, of the slice whose diameter is largest. */
+pod_distances pod_slice_distances(pod_arena *arena, const pod_network *network);
+
+/* The narrowest of the flat cuts that halve the slice; across an odd axis, as nearly as they can. */
+typedef struct pod_bisection {
+    pod_axis axis;
+    int links;
+    double bytes_per_s; /* one way, before the fitted link efficiency */
+} pod_bisection;
+pod_bisection pod_slice_bisection(const pod_network *network);
+
+#endif

@@ -1,0 +1,152 @@
+#include "ici/network.h"
+
+#include "base/text.h"
+#include "base/units.h"
+
+#include <math.h>
+
+const char *const pod_axis_names[POD_AXIS_COUNT] = {"x", "y", "z", "core", "slice"};
+
+static pod_link link_of(double gbytes_per_s, double latency_us)
+{
+    if (gbytes_per_s == 0)
+        return (pod_link){0};
+    return (pod_link){POD_PS_PER_S / (gbytes_per_s * 1e9), llround(latency_us * POD_PS_PER_US)};
+}
+
+int pod_host_start(const pod_network *network, int chip)
+{
+    int slice_start = pod_slice_start(network, chip);
+    pod_vector corner = network->torus.coordinates[chip - slice_start];
+    for (int axis = 0; axis < POD_AXES; axis++)
+        corner.at[axis] -= corner.at[axis] % network->hardware->host.shape[axis];
+    return slice_start + pod_torus_chip(&network->torus, corner);
+}
+
+/* A host at the edge of an odd shape has fewer chips than the others. */
+static int chips_on_host(const pod_network *network, int host_start)
+{
+    int chips = 1;
+    for (int axis = 0; axis < POD_AXES; axis++) {
+        int corner = network->torus.coordinates[host_start % network->torus.chip_count].at[axis];
+        chips *= (int)pod_min(network->hardware->host.shape[axis],
+                              network->torus.spec.shape[axis] - corner);
+    }
+    return chips;
+}
+
+static void wire_chip(pod_network *network, int chip)
+{
+    const pod_hardware *hardware = network->hardware;
+    pod_link *ports = &network->links[pod_link_id(network, chip, 0)];
+    for (int direction = 0; direction < POD_DIRECTIONS; direction++) {
+        const pod_link_spec *spec = &hardware->ici.axis[direction / 2];
+        if (pod_neighbour(network, chip, direction) != POD_NO_CHIP)
+            ports[direction] = link_of(spec->link_gbytes_per_s * hardware->ici.link_efficiency,
+                                       spec->hop_latency_us);
+    }
+    for (int port = POD_PORT_CORE; port < network->port_count; port++)
+        ports[port] = link_of(hardware->ici.core.link_gbytes_per_s, hardware->ici.core.hop_latency_us);
+    ports[POD_PORT_PCIE_OUT] = ports[POD_PORT_PCIE_IN] =
+        link_of(hardware->host.pcie_gbytes_per_s_per_chip, 0);
+    if (chip == pod_host_start(network, chip)) {
+        double gbytes_per_s = hardware->dcn.gbytes_per_s_per_chip * chips_on_host(network, chip);
+        ports[POD_PORT_NIC_OUT] = link_of(gbytes_per_s, hardware->dcn.latency_us);
+        ports[POD_PORT_NIC_IN] = link_of(gbytes_per_s, 0);
+        network->host_count++;
+    }
+    if (chip == pod_slice_start(network, chip))
+        ports[POD_PORT_DCN_OUT] = ports[POD_PORT_DCN_IN] =
+            link_of(hardware->dcn.gbytes_per_s_per_slice, 0);
+}
+
+pod_network *pod_network_build(pod_arena *arena, const pod_hardware *hardware)
+{
+    pod_network *network = POD_NEW(arena, pod_network, 1);
+    network->hardware = hardware;
+    network->torus = pod_torus_build(arena, &hardware->slice);
+    network->chip_count = network->torus.chip_count * hardware->slice.count;
+    network->device_count = network->chip_count * hardware->chip.devices;
+    network->port_count = POD_PORT_CORE + hardware->chip.devices;
+    network->link_count = network->chip_count * network->port_count;
+    network->links = POD_NEW(arena, pod_link, network->link_count);
+    network->chip_speed = POD_NEW(arena, double, network->chip_count);
+    network->stand_in = POD_NEW(arena, int, network->chip_count);
+    for (int chip = 0; chip < network->chip_count; chip++) {
+        wire_chip(network, chip);
+        network->chip_speed[chip] = 1;
+        network->stand_in[chip] = chip;
+    }
+    return network;
+}
+
+int pod_neighbour(const pod_network *network, int chip, int direction)
+{
+    int start = pod_slice_start(network, chip);
+    int neighbour = network->torus.neighbours[chip - start][direction];
+    return neighbour == POD_NO_CHIP ? POD_NO_CHIP : start + neighbour;
+}
+
+int pod_axis_length(const pod_hardware *hardware, pod_axis axis)
+{
+    return axis == POD_AXIS_CORE    ? hardware->chip.devices
+           : axis == POD_AXIS_SLICE ? hardware->slice.count
+                                    : hardware->slice.shape[axis];
+}
+
+int pod_device_coordinate(const pod_network *network, int device, pod_axis axis)
+{
+    int chip = pod_device_chip(network, device);
+    return axis == POD_AXIS_CORE ? device % network->hardware->chip.devices
+           : axis == POD_AXIS_SLICE
+               ? chip / network->torus.chip_count
+               : network->torus.coordinates[chip % network->torus.chip_count].at[axis];
+}
+
+pod_axis pod_port_axis(int port)
+{
+    return port < POD_DIRECTIONS   ? (pod_axis)(port / 2)
+           : port >= POD_PORT_CORE ? POD_AXIS_CORE
+                                   : POD_AXIS_SLICE;
+}
+
+void pod_hops_from(const pod_network *network, int chip, int *hops, int *queue)
+{
+    int start = pod_slice_start(network, chip), queued = 1;
+    for (int other = 0; other < network->torus.chip_count; other++)
+        hops[other] = -1;
+    queue[0] = chip - start;
+    hops[chip - start] = 0;
+    for (int head = 0; head < queued; head++) {
+        int at = queue[head];
+        for (int direction = 0; direction < POD_DIRECTIONS; direction++) {
+            int next = network->torus.neighbours[at][direction];
+            if (pod_link_works(network, start + at, direction) && hops[next] < 0) {
+                hops[next] = hops[at] + 1;
+                queue[queued++] = next;
+            }
+        }
+    }
+}
+
+char *pod_chip_name(pod_arena *arena, const pod_network *network, int chip)
+{
+    const pod_torus *torus = &network->torus;
+    const int *at = torus->coordinates[chip % torus->chip_count].at;
+    return pod_format(arena, "%s%d,%d%s",
+                      torus->spec.count > 1 ? pod_format(arena, "%d/", chip / torus->chip_count) : "",
+                      at[0], at[1], torus->spec.axes == 3 ? pod_format(arena, ",%d", at[2]) : "");
+}
+
+char *pod_link_name(pod_arena *arena, const pod_network *network, int link)
+{
+    static const char *const outer_kinds[] = {"pcie", "nic", "dcn"};
+    int port = link % network->port_count;
+    const char *chip = pod_chip_name(arena, network, link / network->port_count);
+    if (port < POD_DIRECTIONS)
+        return pod_format(arena, "link:%s:%c%s", chip, "+-"[port % 2], pod_axis_names[port / 2]);
+    if (port >= POD_PORT_CORE)
+        return pod_format(arena, "core:%s:%d", chip, port - POD_PORT_CORE);
+    return pod_format(arena, "%s:%s:%s", outer_kinds[(port - POD_PORT_PCIE_OUT) / 2], chip,
+                      port % 2 ? "in" : "out");
+}

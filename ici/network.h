@@ -1,0 +1,94 @@
+/* Every link of a pod: ICI within each slice, and PCIe, NICs and the data-centre network between.
+ *
+ * Chips count slice by slice, and devices chip by chip. A link carries data one way, and belongs
+ * to a port of a chip. */
+#ifndef POD_ICI_NETWORK_H
+#define POD_ICI_NETWORK_H
+
+#include "ici/torus.h"
+
+#include <stdint.h>
+
+/* The first ports are the torus's directions. A host's NIC hangs on the host's first chip, and a
+ * slice's share of the data-centre network on the slice's. Each device has its own core port. */
+enum {
+    POD_PORT_PCIE_OUT = POD_DIRECTIONS,
+    POD_PORT_PCIE_IN,
+    POD_PORT_NIC_OUT,
+    POD_PORT_NIC_IN,
+    POD_PORT_DCN_OUT,
+    POD_PORT_DCN_IN,
+    POD_PORT_CORE
+};
+
+/* The axes of the physical mesh, which also name the kinds of link. */
+typedef enum pod_axis {
+    POD_AXIS_X,
+    POD_AXIS_Y,
+    POD_AXIS_Z,
+    POD_AXIS_CORE,
+    POD_AXIS_SLICE,
+    POD_AXIS_COUNT
+} pod_axis;
+extern const char *const pod_axis_names[POD_AXIS_COUNT];
+
+typedef struct pod_link {
+    double ps_per_byte; /* 0 where there is no link, or a dead one */
+    int64_t latency_ps;
+} pod_link;
+
+typedef struct pod_network {
+    const pod_hardware *hardware;
+    pod_torus torus; /* of each slice */
+    int chip_count, device_count, host_count;
+    int port_count, link_count;
+    pod_link *links;
+    double *chip_speed; /* 1 at full speed */
+    int *stand_in;      /* the chip that does each chip's work: itself, unless it is dead */
+    bool has_faults;
+    bool has_dead_links;
+} pod_network;
+
+/* `hardware` is borrowed and must outlive the network. */
+pod_network *pod_network_build(pod_arena *arena, const pod_hardware *hardware);
+
+static inline int pod_link_id(const pod_network *network, int chip, int port)
+{
+    return chip * network->port_count + port;
+}
+
+static inline bool pod_link_works(const pod_network *network, int chip, int port)
+{
+    return network->links[pod_link_id(network, chip, port)].ps_per_byte > 0;
+}
+
+static inline int pod_device_chip(const pod_network *network, int device)
+{
+    return device / network->hardware->chip.devices;
+}
+
+/* The first chip of the slice that holds `chip`. */
+static inline int pod_slice_start(const pod_network *network, int chip)
+{
+    return chip - chip % network->torus.chip_count;
+}
+
+/* The first chip of the host that holds `chip`. */
+int pod_host_start(const pod_network *network, int chip);
+
+/* The chip at the far end of a link, working or not, or POD_NO_CHIP. */
+int pod_neighbour(const pod_network *network, int chip, int direction);
+
+int pod_axis_length(const pod_hardware *hardware, pod_axis axis);
+int pod_device_coordinate(const pod_network *network, int device, pod_axis axis);
+pod_axis pod_port_axis(int port);
+
+/* Sets hops[c], for each chip c of the slice, to its distance from `chip` over working links, or
+ * to -1. Both arrays hold a slice's chips; `queue` is scratch. */
+void pod_hops_from(const pod_network *network, int chip, int *hops, int *queue);
+
+/* As --fail spells them: "1,2,0", "link:1,2,0:+x"; with "1/" in front on a multislice. */
+char *pod_chip_name(pod_arena *arena, const pod_network *network, int chip);
+char *pod_link_name(pod_arena *arena, const pod_network *network, int link);
+
+#endif

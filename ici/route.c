@@ -1,0 +1,159 @@
+#include "ici/route.h"
+
+#include "base/units.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* Distance fields are kept until they fill this much, and then made afresh. */
+enum { FIELD_BUDGET_BYTES = 128 << 20 };
+
+pod_router pod_router_make(pod_arena *arena, const pod_network *network)
+{
+    return (pod_router){.arena = arena, .network = network};
+}
+
+static void begin_path(pod_router *router)
+{
+    POD_PUSH(router->arena, &router->paths, (pod_path){.first = router->links.count});
+}
+
+/* Gives whether the link works. */
+static bool add_hop(pod_router *router, int chip, int port)
+{
+    int id = pod_link_id(router->network, chip, port);
+    const pod_link *link = &router->network->links[id];
+    if (link->ps_per_byte == 0)
+        return false;
+    pod_path *path = &router->paths.items[router->paths.count - 1];
+    path->tail_ps = pod_min(path->latency_ps, path->tail_ps + link->latency_ps);
+    path->latency_ps += link->latency_ps;
+    path->count++;
+    POD_PUSH(router->arena, &router->links, id);
+    return true;
+}
+
+static bool walk_offset(pod_router *router, int start, int from, pod_vector offset, int first_axis)
+{
+    const pod_torus *torus = &router->network->torus;
+    begin_path(router);
+    for (int i = 0, at = from - start; i < POD_AXES; i++) {
+        int axis = (first_axis + i) % POD_AXES, direction = 2 * axis + (offset.at[axis] < 0);
+        for (int hop = abs(offset.at[axis]); hop > 0; hop--) {
+            if (!add_hop(router, start + at, direction))
+                return false;
+            at = torus->neighbours[at][direction];
+        }
+    }
+    return true;
+}
+
+static bool route_as_if_healthy(pod_router *router, int start, int from, int to)
+{
+    pod_vector offsets[POD_MAX_OFFSETS];
+    int count = pod_torus_offsets(&router->network->torus, from - start, to - start, offsets);
+    for (int i = 0; i < count; i++)
+        for (int axis = 0; axis < POD_AXES; axis++)
+            if (offsets[i].at[axis] && !walk_offset(router, start, from, offsets[i], axis))
+                return false;
+    return true;
+}
+
+static const int *field_to(pod_router *router, int chip)
+{
+    const pod_network *network = router->network;
+    size_t field_bytes = network->torus.chip_count * sizeof(int);
+    if (!router->hops_to) {
+        router->hops_to = POD_NEW(router->arena, int *, network->chip_count);
+        router->queue = POD_NEW(router->arena, int, network->torus.chip_count);
+    }
+    if (router->hops_to[chip])
+        return router->hops_to[chip];
+    if (++router->field_count * field_bytes > FIELD_BUDGET_BYTES) {
+        for (int other = 0; other < network->chip_count; other++) {
+            pod_buffer_free(router->hops_to[other]);
+            router->hops_to[other] = NULL;
+        }
+        router->field_count = 1;
+    }
+    router->hops_to[chip] = pod_buffer_alloc(router->arena, field_bytes);
+    pod_hops_from(network, chip, router->hops_to[chip], router->queue);
+    return router->hops_to[chip];
+}
+
+static bool leads_closer(const pod_network *network, const int *hops, int start, int at,
+                         int direction)
+{
+    return pod_link_works(network, start + at, direction) &&
+           hops[network->torus.neighbours[at][direction]] < hops[at];
+}
+
+/* One path for each first hop that leads closer; each then keeps its direction while it can. */
+static void route_around_faults(pod_router *router, int start, int from, int to)
+{
+    const pod_network *network = router->network;
+    const int *hops = field_to(router, to);
+    for (int first = 0; first < POD_DIRECTIONS; first++) {
+        if (!leads_closer(network, hops, start, from - start, first))
+            continue;
+        begin_path(router);
+        for (int at = from - start, direction = first; hops[at] > 0;) {
+            while (!leads_closer(network, hops, start, at, direction))
+                direction = (direction + 1) % POD_DIRECTIONS;
+            add_hop(router, start + at, direction);
+            at = network->torus.neighbours[at][direction];
+        }
+    }
+}
+
+/* A data-centre network that never blocks has no link of its own, so add_hop passes it by. */
+static void route_between_slices(pod_router *router, int from, int to)
+{
+    const pod_network *network = router->network;
+    begin_path(router);
+    add_hop(router, from, POD_PORT_PCIE_OUT);
+    add_hop(router, pod_host_start(network, from), POD_PORT_NIC_OUT);
+    add_hop(router, pod_slice_start(network, from), POD_PORT_DCN_OUT);
+    add_hop(router, pod_slice_start(network, to), POD_PORT_DCN_IN);
+    add_hop(router, pod_host_start(network, to), POD_PORT_NIC_IN);
+    add_hop(router, to, POD_PORT_PCIE_IN);
+}
+
+static void share_bytes(pod_router *router, int64_t bytes)
+{
+    int count = router->paths.count = (int)pod_min(router->paths.count, pod_max(bytes, 1));
+    int64_t share = bytes / count, larger = bytes % count;
+    for (int i = 0; i < count; i++)
+        router->paths.items[i].bytes = share + (i < larger);
+}
+
+void pod_route(pod_router *router, int from_device, int to_device, int64_t bytes)
+{
+    const pod_network *network = router->network;
+    int from_chip = pod_device_chip(network, from_device);
+    int to_chip = pod_device_chip(network, to_device);
+    int from = network->stand_in[from_chip], to = network->stand_in[to_chip];
+    int start = pod_slice_start(network, from);
+    router->paths.count = router->links.count = 0;
+    if (from == to) {
+        begin_path(router);
+        if (from_chip == to_chip && from_device != to_device)
+            add_hop(router, from,
+                    POD_PORT_CORE + pod_device_coordinate(network, from_device, POD_AXIS_CORE));
+    } else if (to < start || to >= start + network->torus.chip_count) {
+        route_between_slices(router, from, to);
+    } else if (!route_as_if_healthy(router, start, from, to)) {
+        router->paths.count = router->links.count = 0;
+        route_around_faults(router, start, from, to);
+    }
+    share_bytes(router, bytes);
+}
+
+void pod_route_count(const pod_router *router, int64_t *link_bytes)
+{
+    for (int p = 0; p < router->paths.count; p++) {
+        const pod_path *path = &router->paths.items[p];
+        for (int i = 0; i < path->count; i++)
+            link_bytes[router->links.items[path->first + i]] += path->bytes;
+    }
+}

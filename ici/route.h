@@ -1,0 +1,37 @@
+/* The links that a message crosses.
+ *
+ * Within a slice a message is split equally over shortest paths: each shortest offset, walked
+ * once with each of its axes first. Where a dead link lies on any of them, it takes shortest
+ * paths over the working links instead. Between slices it leaves over PCIe and its host's NIC. */
+#ifndef POD_ICI_ROUTE_H
+#define POD_ICI_ROUTE_H
+
+#include "ici/network.h"
+
+typedef struct pod_path {
+    int first, count; /* within the router's `links` */
+    int64_t bytes;
+    /* Data streams, so the latency of one hop passes while the rest is still being sent. The last
+     * byte lands `tail_ps` after the links have carried it, and never before `latency_ps`. */
+    int64_t latency_ps, tail_ps;
+} pod_path;
+
+typedef struct pod_router {
+    pod_arena *arena;
+    const pod_network *network;
+    POD_LIST(pod_path) paths; /* of the latest route */
+    POD_LIST(int) links;
+    int **hops_to; /* distance fields around dead links, made as needed */
+    int *queue;
+    int field_count;
+} pod_router;
+
+pod_router pod_router_make(pod_arena *arena, const pod_network *network);
+
+/* Fills the router's paths, whose bytes add up to `bytes`. There is always at least one. */
+void pod_route(pod_router *router, int from_device, int to_device, int64_t bytes);
+
+/* Adds the latest route's bytes to a table indexed by link. */
+void pod_route_count(const pod_router *router, int64_t *link_bytes);
+
+#endif
