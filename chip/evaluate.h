@@ -1,0 +1,18 @@
+/* What one device computes for one op. */
+#ifndef POD_CHIP_EVALUATE_H
+#define POD_CHIP_EVALUATE_H
+
+#include "chip/mxu.h"
+#include "program/graph.h"
+
+/* Evaluates any op that needs nothing but its operands: not control flow, collectives, or ops
+ * that depend on the device's position. The results are new tensors in `arena`. Fails only for a
+ * check op, with POD_ECHECK. */
+pod_status pod_evaluate(pod_arena *arena, const pod_mxu *mxu, const pod_op *op,
+                        const pod_tensor *operands, pod_tensor *results, pod_error *err);
+
+/* One hop of a reduction: into[i] = reducer(into[i], from[i]), rounded to `dtype`. */
+void pod_accumulate(pod_function reducer, pod_dtype dtype, void *into, const void *from,
+                    int64_t count, pod_numerics numerics);
+
+#endif

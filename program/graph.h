@@ -1,0 +1,84 @@
+/* A tensor program in single-assignment form. The same structure holds the whole program as it
+ * was written and, after partitioning, the program that each device runs on its shards. */
+#ifndef POD_PROGRAM_GRAPH_H
+#define POD_PROGRAM_GRAPH_H
+
+#include "program/ops.h"
+
+typedef struct pod_op pod_op;
+typedef struct pod_block pod_block;
+
+typedef struct pod_value {
+    int id; /* below the graph's value_count */
+    pod_type type;
+    pod_op *op;           /* NULL for a block's argument */
+    const char *name;     /* the user's own, if any */
+    const pod_spec *spec; /* NULL where nothing is known of its sharding */
+    /* In a device program, the value of the whole program that this is a shard of, by `spec`.
+     * NULL for partial sums and other intermediates. */
+    const struct pod_value *whole;
+} pod_value;
+typedef POD_LIST(pod_value *) pod_values;
+
+/* A region. Its ops may also use any value of the blocks around it. */
+struct pod_block {
+    pod_values arguments;
+    POD_LIST(pod_op *) ops;
+    pod_values results;
+};
+
+struct pod_op {
+    pod_opcode code;
+    pod_values operands, results;
+    POD_LIST(pod_block *) regions;
+    const char *location; /* "model.py:31:8", or a place in the program's text; may be NULL */
+    union {
+        pod_tensor constant; /* a scalar stands for a result that is the same everywhere */
+        int dim;             /* of iota, concatenate and sort */
+        pod_dims dims;       /* of broadcast_in_dim, transpose, reverse and reduce */
+        pod_elementwise elementwise;
+        pod_dot dot;
+        pod_rng_algorithm rng_algorithm;
+        pod_check check;
+        const pod_block *callee;
+        const pod_slice *slice;
+        const pod_pad *pad;
+        const pod_window *window; /* of reduce_window and select_and_scatter */
+        const pod_convolution *convolution;
+        const pod_indexing *indexing;
+        const pod_collective_op *collective;
+        const pod_manual *manual;
+        const pod_sharding_op *sharding; /* of take_shard and fill_padding */
+    };
+};
+
+typedef struct pod_graph {
+    pod_arena *arena;
+    pod_mesh *mesh;
+    pod_block *main;
+    int value_count;
+} pod_graph;
+
+/* Appends ops to one block of a graph. */
+typedef struct pod_builder {
+    pod_graph *graph;
+    pod_block *block;
+    const char *location; /* given to each new op */
+} pod_builder;
+
+pod_graph *pod_graph_create(pod_arena *arena, pod_mesh *mesh);
+pod_value *pod_add_argument(pod_builder *builder, const pod_type *type);
+
+/* The caller sets the attributes. */
+pod_op *pod_add_op(pod_builder *builder, pod_opcode code, pod_value *const *operands,
+                   int operand_count);
+pod_value *pod_add_result(pod_graph *graph, pod_op *op, const pod_type *type);
+
+/* An op with one operand and one result. Gives the result, whose `op` takes the attributes. */
+pod_value *pod_add_unary(pod_builder *builder, pod_opcode code, pod_value *operand,
+                         const pod_type *type);
+
+/* As StableHLO spells it, without the dialect: "dot_general", "tanh", "all-gather". */
+const char *pod_op_name(const pod_op *op);
+
+#endif

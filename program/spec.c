@@ -1,0 +1,115 @@
+#include "program/spec.h"
+
+#include "base/units.h"
+
+#include <inttypes.h>
+
+unsigned pod_axes_mask(const pod_axes *axes)
+{
+    unsigned mask = 0;
+    for (int i = 0; i < axes->count; i++)
+        mask |= 1U << axes->at[i];
+    return mask;
+}
+
+pod_axes pod_axes_of_mask(unsigned mask)
+{
+    pod_axes axes = {0};
+    for (int axis = 0; axis < POD_MAX_MESH_AXES; axis++)
+        if (mask >> axis & 1)
+            pod_axes_add(&axes, axis);
+    return axes;
+}
+
+pod_axes pod_axes_range(const pod_axes *axes, int first, int end)
+{
+    pod_axes range = {0};
+    for (int i = first; i < end; i++)
+        pod_axes_add(&range, axes->at[i]);
+    return range;
+}
+
+int pod_axes_common_prefix(const pod_axes *a, const pod_axes *b)
+{
+    int count = 0;
+    while (count < a->count && count < b->count && a->at[count] == b->at[count])
+        count++;
+    return count;
+}
+
+bool pod_axes_equal(const pod_axes *a, const pod_axes *b)
+{
+    return a->count == b->count && pod_axes_common_prefix(a, b) == a->count;
+}
+
+int pod_axes_size(const pod_mesh *mesh, const pod_axes *axes)
+{
+    int size = 1;
+    for (int i = 0; i < axes->count; i++)
+        size *= mesh->sizes[axes->at[i]];
+    return size;
+}
+
+int pod_axes_index(const pod_mesh *mesh, const pod_axes *axes, int position)
+{
+    int coordinates[POD_MAX_MESH_AXES] = {0}, index = 0;
+    for (int axis = mesh->names.count - 1; axis >= 0; position /= mesh->sizes[axis--])
+        coordinates[axis] = position % mesh->sizes[axis];
+    for (int i = 0; i < axes->count; i++)
+        index = index * mesh->sizes[axes->at[i]] + coordinates[axes->at[i]];
+    return index;
+}
+
+char *pod_axes_format(pod_arena *arena, const pod_mesh *mesh, const pod_axes *axes)
+{
+    pod_strings names = {0};
+    for (int i = 0; i < axes->count; i++)
+        POD_PUSH(arena, &names, mesh->names.items[axes->at[i]]);
+    return pod_join(arena, &names, ",");
+}
+
+pod_axes pod_spec_axes(const pod_spec *spec)
+{
+    pod_axes all = {0};
+    for (int d = 0; d < POD_MAX_RANK; d++)
+        for (int i = 0; i < spec->dims[d].count; i++)
+            pod_axes_add(&all, spec->dims[d].at[i]);
+    return all;
+}
+
+bool pod_spec_equal(const pod_spec *a, const pod_spec *b)
+{
+    for (int d = 0; d < POD_MAX_RANK; d++)
+        if (!pod_axes_equal(&a->dims[d], &b->dims[d]))
+            return false;
+    return true;
+}
+
+pod_type pod_shard_type(const pod_mesh *mesh, const pod_spec *spec, const pod_type *whole)
+{
+    pod_type shard = *whole;
+    for (int d = 0; d < whole->rank; d++)
+        shard.dims[d] = pod_ceil_div(whole->dims[d], pod_axes_size(mesh, &spec->dims[d]));
+    return shard;
+}
+
+void pod_shard_start(const pod_mesh *mesh, const pod_spec *spec, const pod_type *shard,
+                     int position, int64_t start[POD_MAX_RANK])
+{
+    for (int d = 0; d < shard->rank; d++)
+        start[d] = shard->dims[d] * pod_axes_index(mesh, &spec->dims[d], position);
+}
+
+char *pod_spec_format(pod_arena *arena, const pod_mesh *mesh, const pod_spec *spec,
+                      const pod_type *whole)
+{
+    pod_strings dims = {0};
+    for (int d = 0; d < whole->rank; d++) {
+        int count = spec->dims[d].count;
+        POD_PUSH(arena, &dims,
+                 pod_format(arena, "%" PRId64 "%s%s%s", whole->dims[d],
+                            count > 1 ? "@(" : (count ? "@" : ""),
+                            pod_axes_format(arena, mesh, &spec->dims[d]), count > 1 ? ")" : ""));
+    }
+    return pod_format(arena, "%s[%s]", pod_dtypes[whole->dtype].name, pod_join(arena, &dims, ","));
+}

@@ -1,0 +1,62 @@
+/* Named meshes, and how an array is cut up over one. */
+#ifndef POD_PROGRAM_SPEC_H
+#define POD_PROGRAM_SPEC_H
+
+#include "base/tensor.h"
+#include "base/text.h"
+
+enum { POD_MAX_MESH_AXES = 12 };
+
+/* A mesh position counts through the axes in row-major order. A device id counts through slice, x,
+ * y, z and core in the same way, so the two agree on the physical mesh and nowhere else. */
+typedef struct pod_mesh {
+    pod_strings names;
+    int sizes[POD_MAX_MESH_AXES];
+    int device_count;
+    int *device_at; /* by position; NULL until the mesh is placed */
+} pod_mesh;
+
+/* Mesh axes, major to minor. */
+typedef struct pod_axes {
+    uint8_t count;
+    uint8_t at[POD_MAX_MESH_AXES];
+} pod_axes;
+
+/* The axes that shard each dimension. Shards are equal, so the last ones may end in padding. */
+typedef struct pod_spec {
+    pod_axes dims[POD_MAX_RANK];
+    unsigned open_dims; /* a bit for each dimension that propagation may shard further */
+} pod_spec;
+
+static inline void pod_axes_add(pod_axes *axes, int axis)
+{
+    axes->at[axes->count++] = (uint8_t)axis;
+}
+
+/* A bit for each axis. */
+unsigned pod_axes_mask(const pod_axes *axes);
+pod_axes pod_axes_of_mask(unsigned mask);
+pod_axes pod_axes_range(const pod_axes *axes, int first, int end);
+int pod_axes_common_prefix(const pod_axes *a, const pod_axes *b);
+bool pod_axes_equal(const pod_axes *a, const pod_axes *b);
+
+/* The product of their sizes. */
+int pod_axes_size(const pod_mesh *mesh, const pod_axes *axes);
+/* Which of those shards the device at `position` holds. */
+int pod_axes_index(const pod_mesh *mesh, const pod_axes *axes, int position);
+/* "x,y" */
+char *pod_axes_format(pod_arena *arena, const pod_mesh *mesh, const pod_axes *axes);
+
+/* The axes of all dimensions, in order. */
+pod_axes pod_spec_axes(const pod_spec *spec);
+bool pod_spec_equal(const pod_spec *a, const pod_spec *b);
+
+pod_type pod_shard_type(const pod_mesh *mesh, const pod_spec *spec, const pod_type *whole);
+/* Where in the whole array the shard of the device at `position` begins. */
+void pod_shard_start(const pod_mesh *mesh, const pod_spec *spec, const pod_type *shard,
+                     int position, int64_t start[POD_MAX_RANK]);
+/* As JAX writes it: "bf16[1024@x,512@(y,z),64]". */
+char *pod_spec_format(pod_arena *arena, const pod_mesh *mesh, const pod_spec *spec,
+                      const pod_type *whole);
+
+#endif
