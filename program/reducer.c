@@ -1,0 +1,23 @@
+#include "program/reducer.h"
+
+static bool is_commutative(pod_function function)
+{
+    return function == POD_FN_ADD || function == POD_FN_MULTIPLY || function == POD_FN_MAXIMUM ||
+           function == POD_FN_MINIMUM || function == POD_FN_AND || function == POD_FN_OR ||
+           function == POD_FN_XOR;
+}
+
+bool pod_region_reducer(const pod_block *region, pod_function *function)
+{
+    if (region->arguments.count != 2 || region->results.count != 1)
+        return false;
+    const pod_op *op = region->results.items[0]->op;
+    if (!op || op->code != POD_OP_ELEMENTWISE || !is_commutative(op->elementwise.function))
+        return false;
+    pod_value *const *arguments = region->arguments.items, *const *operands = op->operands.items;
+    int first = operands[0] != arguments[0];
+    if (operands[first] != arguments[0] || operands[!first] != arguments[1])
+        return false;
+    *function = op->elementwise.function;
+    return true;
+}

@@ -1,0 +1,11 @@
+/* Recognising the regions that only apply one function, as most reductions and scatters have. */
+#ifndef POD_PROGRAM_REDUCER_H
+#define POD_PROGRAM_REDUCER_H
+
+#include "program/graph.h"
+
+/* Whether `region` returns add, multiply, maximum, minimum, and, or, or xor of its two arguments,
+ * which may then be applied in any order. If so, sets *function. */
+bool pod_region_reducer(const pod_block *region, pod_function *function);
+
+#endif
