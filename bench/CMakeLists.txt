@@ -1,0 +1,11 @@
+# add_benchmark(NAME [LIBRARY...]) builds NAME.c as build/bench/NAME.
+function(add_benchmark name)
+  add_executable(bench.${name} ${name}.c)
+  set_target_properties(bench.${name} PROPERTIES OUTPUT_NAME ${name})
+  target_link_libraries(bench.${name} libpodsim ${ARGN})
+endfunction()
+
+find_library(DNNL_LIBRARY dnnl REQUIRED)
+pkg_check_modules(OPENBLAS REQUIRED IMPORTED_TARGET openblas)
+
+add_benchmark(mxu ${DNNL_LIBRARY} PkgConfig::OPENBLAS)

@@ -1,0 +1,253 @@
+/* Holds every kernel of this host to the bits of the plain reference, and prints their checksum.
+ * It does without CUnit, so that scripts/test-neon can build it for Arm and compare the two. */
+#include "chip/mxu.h"
+#include "tests/chip/reference.h"
+
+#include <fenv.h>
+#include <inttypes.h>
+#include <stdio.h>
+
+typedef enum values {
+    ORDINARY,
+    ANY_BITS,     /* subnormals, infinities, NaNs and sums that overflow */
+    FEW_SPECIALS, /* ordinary, with a few of those */
+    UNDERFLOWING, /* sums that hover around the least normal f32 */
+    VALUES_COUNT
+} values;
+
+typedef struct suite {
+    pod_random random;
+    uint64_t checksum;
+    int dots;
+} suite;
+
+typedef struct trial {
+    pod_dot dot;
+    pod_type types[2];
+    pod_dtype result_dtype;
+    pod_numerics numerics;
+    values fill;
+} trial;
+
+static const pod_dtype fast_dtypes[] = {POD_BF16, POD_F32,      POD_I8,     POD_U8,
+                                        POD_F16,  POD_F8E4M3FN, POD_F8E5M2, POD_F8E4M3B11FNUZ};
+
+static int below(suite *run, int bound)
+{
+    return pod_random_below(&run->random, bound);
+}
+
+static pod_tensor random_operand(pod_arena *arena, suite *run, const pod_type *type, values fill)
+{
+    static const double specials[] = {INFINITY, -INFINITY, NAN, 0, -0.0, 0x1p-127, FLT_MAX};
+    static const double tiny[] = {0x1p-63, -0x1p-63, 0x1p-88, -0x1p-88, -0x1.8p-88, -0x1p-89};
+    pod_tensor tensor = pod_tensor_random(arena, type, &run->random);
+    /* Seeded complex numbers need imaginary parts. */
+    for (int64_t i = 0; type->dtype >= POD_C64 && i < 2 * pod_type_elements(type); i++)
+        pod_store_real(type->dtype == POD_C64 ? POD_F32 : POD_F64, tensor.data, i,
+                       pod_random_unit(&run->random));
+    for (int64_t i = 0; fill == ANY_BITS && i < pod_type_bytes(type); i++)
+        ((uint8_t *)tensor.data)[i] = (uint8_t)below(run, type->dtype == POD_BOOL ? 2 : 256);
+    for (int64_t i = 0; i < pod_type_elements(type); i++)
+        if (fill == UNDERFLOWING)
+            pod_store_real(type->dtype, tensor.data, i, tiny[below(run, POD_COUNT(tiny))]);
+        else if (fill == FEW_SPECIALS && below(run, 40) == 0)
+            pod_store_real(type->dtype, tensor.data, i, specials[below(run, POD_COUNT(specials))]);
+    return tensor;
+}
+
+/* Each kernel runs under a rounding mode that it must neither use nor change. */
+static pod_status check_kernels(pod_arena *arena, const trial *it, const pod_tensor operands[2],
+                                const pod_tensor *want, int number, pod_error *err)
+{
+    pod_strings names = pod_kernel_names(arena);
+    for (int i = 0; i < names.count; i++) {
+        pod_mxu mxu = {.threads = 1 + (number + i) % 3, .numerics = it->numerics};
+        POD_TRY(pod_kernel_find(arena, names.items[i], &mxu.kernel, err));
+        fesetround(FE_UPWARD);
+        feclearexcept(FE_ALL_EXCEPT);
+        pod_tensor got =
+            pod_mxu_dot(arena, &mxu, &it->dot, &operands[0], &operands[1], it->result_dtype);
+        volatile float least = FLT_MIN;
+        bool kept_environment = fegetround() == FE_UPWARD && !fetestexcept(FE_INVALID) &&
+                                pod_f32_bits(least / 2) == 0x00400000;
+        fesetround(FE_TONEAREST);
+        if (!kept_environment || memcmp(got.data, want->data, pod_type_bytes(&want->type)) != 0)
+            return pod_fail(err, POD_ECHECK, "dot %d, %s * %s -> %s: %s on %d threads changed %s",
+                            number, pod_type_format(arena, &it->types[0]),
+                            pod_type_format(arena, &it->types[1]),
+                            pod_type_format(arena, &got.type), names.items[i], mxu.threads,
+                            kept_environment ? "the bits" : "the floating-point environment");
+    }
+    return POD_OK;
+}
+
+static pod_status check_against_reference(pod_arena *arena, suite *run, const trial *it,
+                                          const pod_tensor operands[2], pod_error *err)
+{
+    pod_tensor want =
+        reference_dot(arena, &it->dot, &operands[0], &operands[1], it->result_dtype, it->numerics);
+    run->checksum = pod_tensor_checksum(&want, run->checksum);
+    return check_kernels(arena, it, operands, &want, run->dots++, err);
+}
+
+static pod_status check_trial(pod_arena *parent, suite *run, const trial *it, pod_error *err)
+{
+    pod_arena *arena = pod_arena_child(parent);
+    pod_tensor operands[2];
+    for (int side = 0; side < 2; side++)
+        operands[side] = random_operand(arena, run, &it->types[side], it->fill);
+    pod_status status = check_against_reference(arena, run, it, operands, err);
+    pod_arena_destroy(arena);
+    return status;
+}
+
+static trial random_arithmetic(suite *run, pod_dtype dtype)
+{
+    trial it = {.types = {{.dtype = dtype}, {.dtype = dtype}}, .result_dtype = dtype};
+    it.dot.precision = (pod_precision)below(run, 3);
+    it.numerics = below(run, 3) ? POD_NUMERICS_TPU : POD_NUMERICS_IEEE;
+    it.fill = (values)below(run, VALUES_COUNT);
+    int kind = below(run, 4);
+    if (kind == 0)
+        it.result_dtype = (pod_dtype)below(run, POD_DTYPE_COUNT);
+    else if (kind > 1 && dtype < POD_F64)
+        it.result_dtype = pod_dtype_is_integer(dtype) ? POD_I32 : POD_F32;
+    return it;
+}
+
+/* Puts a dimension at a random place, and gives that place. */
+static int insert_dim(suite *run, trial *it, int side, int64_t length)
+{
+    pod_type *type = &it->types[side];
+    int at = below(run, ++type->rank);
+    memmove(&type->dims[at + 1], &type->dims[at], (type->rank - 1 - at) * sizeof *type->dims);
+    type->dims[at] = length;
+    pod_dims *lists[] = {&it->dot.batch[side], &it->dot.contracting[side]};
+    for (int l = 0; l < POD_COUNT(lists); l++)
+        for (int i = 0; i < lists[l]->count; i++)
+            lists[l]->at[i] += lists[l]->at[i] >= at;
+    return at;
+}
+
+static void insert_pair(suite *run, trial *it, pod_dims lists[2], int64_t length)
+{
+    for (int side = 0; side < 2; side++) {
+        int at = insert_dim(run, it, side, length);
+        lists[side].at[lists[side].count++] = at;
+    }
+}
+
+static pod_status any_dimension_numbers(pod_arena *arena, suite *run, pod_error *err)
+{
+    for (int i = 0; i < 1500; i++) {
+        trial it = random_arithmetic(run, (pod_dtype)(i % POD_DTYPE_COUNT));
+        for (int dims = below(run, 8); dims > 0; dims--) {
+            int role = below(run, 4), length = below(run, 30) ? 1 + below(run, 4) : 0;
+            if (role < 2)
+                insert_dim(run, &it, role, length);
+            else
+                insert_pair(run, &it, role == 2 ? it.dot.batch : it.dot.contracting, length);
+        }
+        POD_TRY(check_trial(arena, run, &it, err));
+    }
+    return POD_OK;
+}
+
+/* Either operand is transposed or not, by chance. */
+static pod_status check_matmul(pod_arena *arena, suite *run, trial it, const int size[3],
+                               pod_error *err)
+{
+    insert_dim(run, &it, POD_LHS, size[0]);
+    insert_pair(run, &it, it.dot.contracting, size[1]);
+    insert_dim(run, &it, POD_RHS, size[2]);
+    return check_trial(arena, run, &it, err);
+}
+
+static pod_status ragged_tiles(pod_arena *arena, suite *run, pod_error *err)
+{
+    static const int most[3] = {26, 20, 80};
+    for (int i = 0; i < 200; i++) {
+        int size[3];
+        for (int d = 0; d < 3; d++)
+            size[d] = 1 + below(run, most[d]);
+        pod_dtype dtype = i < 170 ? fast_dtypes[i % 4] : (pod_dtype)(i % POD_DTYPE_COUNT);
+        POD_TRY(check_matmul(arena, run, random_arithmetic(run, dtype), size, err));
+    }
+    return POD_OK;
+}
+
+/* Rows, depth and columns that cross the edges of blocks and tasks. */
+static pod_status many_blocks(pod_arena *arena, suite *run, pod_error *err)
+{
+    static const int sizes[][3] = {{2, 4099, 3},  {7, 2112, 2},  {2101, 4, 3},  {1, 5, 4200},
+                                   {2, 67, 1030}, {50, 2, 1030}, {14, 1030, 16}};
+    for (int i = 0; i < 8 * POD_COUNT(sizes); i++) {
+        trial it = random_arithmetic(run, fast_dtypes[i % 4]);
+        it.fill = i % 3 ? ORDINARY : UNDERFLOWING;
+        POD_TRY(check_matmul(arena, run, it, sizes[i / 8], err));
+    }
+    return POD_OK;
+}
+
+/* Every bit pattern of the narrow floats, times one, into each of them and into f32. */
+static pod_status every_code(pod_arena *arena, suite *run, pod_error *err)
+{
+    for (pod_dtype dtype = POD_F8E4M3FN; dtype <= POD_F16; dtype++) {
+        int bytes = pod_dtypes[dtype].bytes;
+        trial it = {.dot.precision = POD_PRECISION_HIGH,
+                    .types = {{dtype, 0, {0}}, {dtype, 1, {1 << 8 * bytes}}}};
+        pod_tensor operands[2] = {pod_tensor_alloc(arena, &it.types[0]),
+                                  pod_tensor_alloc(arena, &it.types[1])};
+        pod_store_real(dtype, operands[0].data, 0, 1);
+        for (int code = 0; code < 1 << 8 * bytes; code++)
+            pod_store_integer(bytes == 1 ? POD_U8 : POD_U16, operands[1].data, code, code);
+        for (it.result_dtype = POD_F8E4M3FN; it.result_dtype <= POD_F32; it.result_dtype++)
+            POD_TRY(check_against_reference(arena, run, &it, operands, err));
+    }
+    return POD_OK;
+}
+
+/* FLT_MIN less a little is kept only if it rounds back up, and here hosts differ by nature. */
+static pod_status underflow_edge(pod_arena *arena, suite *run, pod_error *err)
+{
+    static const struct {
+        double less;
+        float sum;
+    } edges[] = {{0x1p-152, FLT_MIN}, {0x1p-151, FLT_MIN}, {0x1.02p-151, 0}, {0x1p-150, 0}};
+    trial it = {.dot.contracting = {{1, {0}}, {1, {0}}},
+                .types = {{POD_BF16, 1, {2}}, {POD_BF16, 1, {2}}},
+                .result_dtype = POD_F32};
+    for (int i = 0; i < POD_COUNT(edges); i++) {
+        uint16_t a[] = {pod_bf16_round((float)(-edges[i].less * 0x1p63)), pod_bf16_round(0x1p-63F)};
+        uint16_t b[] = {a[1], a[1]};
+        float sum = edges[i].sum;
+        pod_tensor operands[2] = {{it.types[0], a}, {it.types[1], b}};
+        POD_TRY(check_kernels(arena, &it, operands, &(pod_tensor){{.dtype = POD_F32}, &sum},
+                              run->dots++, err));
+    }
+    return POD_OK;
+}
+
+static pod_status run_all(pod_arena *arena, void *context, pod_error *err)
+{
+    suite *run = context;
+    POD_TRY(underflow_edge(arena, run, err));
+    POD_TRY(every_code(arena, run, err));
+    POD_TRY(any_dimension_numbers(arena, run, err));
+    POD_TRY(ragged_tiles(arena, run, err));
+    POD_TRY(many_blocks(arena, run, err));
+    pod_strings names = pod_kernel_names(arena);
+    printf("%d dots agree on %s\nchecksum %016" PRIx64 "\n", run->dots,
+           pod_join(arena, &names, ", "), run->checksum);
+    return POD_OK;
+}
+
+int main(void)
+{
+    pod_error err;
+    pod_status status = pod_arena_run(run_all, &(suite){.random = {2017}}, &err);
+    if (status != POD_OK)
+        fprintf(stderr, "%s\n", err.message);
+    return status != POD_OK;
+}

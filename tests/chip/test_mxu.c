@@ -1,0 +1,158 @@
+/* The MXU's arithmetic against closed forms. test_kernels.c holds the kernels to one another. */
+#include "chip/mxu.h"
+#include "tests/support/check.h"
+
+#include <math.h>
+
+static const pod_dot matrix_product = {.contracting = {{1, {1}}, {1, {0}}}};
+
+static pod_mxu mxu_named(const char *name, int threads, pod_numerics numerics)
+{
+    pod_mxu mxu = {.threads = threads, .numerics = numerics};
+    REQUIRE_OK(pod_kernel_find(arena, name, &mxu.kernel, &err));
+    return mxu;
+}
+
+static pod_tensor matrix(pod_dtype dtype, int64_t rows, int64_t columns, const double *values)
+{
+    pod_tensor tensor = pod_tensor_alloc(arena, &(pod_type){dtype, 2, {rows, columns}});
+    for (int64_t i = 0; i < rows * columns; i++)
+        pod_store_real(dtype, tensor.data, i, values[i]);
+    return tensor;
+}
+
+/* The f32 inner product of two short vectors. */
+static double inner(pod_dtype dtype, pod_precision precision, pod_numerics numerics, int depth,
+                    const double *a, const double *b)
+{
+    pod_mxu mxu = mxu_named(NULL, 1, numerics);
+    pod_dot dot = matrix_product;
+    dot.precision = precision;
+    pod_tensor lhs = matrix(dtype, 1, depth, a), rhs = matrix(dtype, depth, 1, b);
+    return pod_load_real(POD_F32, pod_mxu_dot(arena, &mxu, &dot, &lhs, &rhs, POD_F32).data, 0);
+}
+
+static double product(pod_precision precision, pod_numerics numerics, double a, double b)
+{
+    return inner(POD_F32, precision, numerics, 1, &a, &b);
+}
+
+static void takes_the_odd_element_first(void)
+{
+    /* A 1 survives only if it comes after the two large terms have cancelled. */
+    const double ones[] = {1, 1, 1, 1}, kept[] = {0x1p30, 0, 1, -0x1p30};
+    const double lost[] = {0x1p30, 0, -0x1p30, 1};
+    for (pod_numerics numerics = 0; numerics <= POD_NUMERICS_IEEE; numerics++) {
+        CHECK_NEAR(inner(POD_BF16, POD_PRECISION_DEFAULT, numerics, 4, kept, ones), 1, 0);
+        CHECK_NEAR(inner(POD_BF16, POD_PRECISION_DEFAULT, numerics, 4, lost, ones), 0, 0);
+    }
+}
+
+static void flushes_only_as_a_tpu(void)
+{
+    CHECK_NEAR(product(POD_PRECISION_HIGHEST, POD_NUMERICS_TPU, 0x1p-127, 0x1p100), 0, 0);
+    CHECK_NEAR(product(POD_PRECISION_HIGHEST, POD_NUMERICS_TPU, 0x1p-64, 0x1p-64), 0, 0);
+    CHECK_NEAR(product(POD_PRECISION_DEFAULT, POD_NUMERICS_IEEE, 0x1p-127, 0x1p100), 0x1p-27, 0);
+    CHECK_NEAR(product(POD_PRECISION_DEFAULT, POD_NUMERICS_IEEE, 0x1p-64, 0x1p-64), 0x1p-128, 0);
+}
+
+static void more_passes_keep_more_terms(void)
+{
+    double a = 1 + 0x1p-9 + 0x1p-20; /* its three parts */
+    CHECK_NEAR(product(POD_PRECISION_DEFAULT, POD_NUMERICS_TPU, a, a), 1, 0);
+    CHECK_NEAR(product(POD_PRECISION_HIGH, POD_NUMERICS_TPU, a, a), 1 + 0x1p-8, 0);
+    CHECK_NEAR(product(POD_PRECISION_HIGHEST, POD_NUMERICS_TPU, a, a), (float)(a * a), 0);
+    CHECK_NEAR(product(POD_PRECISION_DEFAULT, POD_NUMERICS_IEEE, a, a), (float)(a * a), 0);
+    CHECK_NEAR(product(POD_PRECISION_HIGHEST, POD_NUMERICS_TPU, -INFINITY, 2), -INFINITY, 0);
+}
+
+static double repeated_product(const char *kernel, pod_dtype dtype, int a, int b, int depth,
+                               pod_dtype result_dtype)
+{
+    pod_mxu mxu = mxu_named(kernel, 1, POD_NUMERICS_TPU);
+    pod_tensor lhs = pod_tensor_alloc(arena, &(pod_type){dtype, 2, {1, depth}});
+    pod_tensor rhs = pod_tensor_alloc(arena, &(pod_type){dtype, 2, {depth, 1}});
+    memset(lhs.data, a, depth);
+    memset(rhs.data, b, depth);
+    pod_tensor result = pod_mxu_dot(arena, &mxu, &matrix_product, &lhs, &rhs, result_dtype);
+    return pod_load_real(result_dtype, result.data, 0);
+}
+
+static void bytes_sum_exactly_and_wrap(void)
+{
+    pod_strings names = pod_kernel_names(arena);
+    for (int i = 0; i < names.count; i++) {
+        const char *name = names.items[i];
+        test_context("%s", name);
+        CHECK_EQUAL(repeated_product(name, POD_I8, -128, -128, 4, POD_I32), 65536);
+        CHECK_EQUAL(repeated_product(name, POD_I8, -128, -128, 1 << 17, POD_I32), INT32_MIN);
+        CHECK_EQUAL(repeated_product(name, POD_U8, 255, 255, 1001, POD_I32), 65090025);
+        CHECK_EQUAL(repeated_product(name, POD_I8, 10, 10, 2, POD_I8), 200 - 256);
+    }
+}
+
+/* 2^24 + 2^16 + 1 is just above a tie of bf16, and on it once rounded to f32. */
+static void integer_sums_round_once(void)
+{
+    enum { DEPTH = 1029 };
+    double a[DEPTH] = {1};
+    for (int k = 1; k < DEPTH; k++)
+        a[k] = -128;
+    CHECK_EQUAL(1 + (DEPTH - 1) * 128 * 128, (1 << 24) + (1 << 16) + 1);
+    pod_mxu mxu = mxu_named(NULL, 1, POD_NUMERICS_TPU);
+    pod_tensor lhs = matrix(POD_I8, 1, DEPTH, a), rhs = matrix(POD_I8, DEPTH, 1, a);
+    pod_tensor result = pod_mxu_dot(arena, &mxu, &matrix_product, &lhs, &rhs, POD_BF16);
+    CHECK_EQUAL(pod_load_real(POD_BF16, result.data, 0), (1 << 24) + (1 << 17));
+}
+
+static uint64_t checksum_of(const char *kernel, int threads, const pod_tensor operands[2],
+                            pod_dtype result_dtype)
+{
+    pod_mxu mxu = mxu_named(kernel, threads, POD_NUMERICS_TPU);
+    pod_tensor result =
+        pod_mxu_dot(arena, &mxu, &matrix_product, &operands[0], &operands[1], result_dtype);
+    return pod_tensor_checksum(&result, 0);
+}
+
+/* Large enough for several threads, tasks and blocks of depth, which the reference is too slow for.
+ */
+static void threads_and_kernels_do_not_show(void)
+{
+    static const struct {
+        pod_dtype dtype, result_dtype;
+        int64_t rows, depth, columns;
+    } cases[] = {{POD_BF16, POD_F32, 37, 1100, 320},
+                 {POD_F32, POD_BF16, 30, 1030, 301},
+                 {POD_I8, POD_I32, 400, 2100, 20},
+                 {POD_BF16, POD_BF16, 3, 200, 4200},
+                 {POD_I32, POD_I32, 70, 40, 70}};
+    pod_strings names = pod_kernel_names(arena);
+    pod_random random = {8};
+    for (int c = 0; c < POD_COUNT(cases); c++) {
+        pod_type lhs = {cases[c].dtype, 2, {cases[c].rows, cases[c].depth}};
+        pod_type rhs = {cases[c].dtype, 2, {cases[c].depth, cases[c].columns}};
+        pod_tensor operands[] = {pod_tensor_random(arena, &lhs, &random),
+                                 pod_tensor_random(arena, &rhs, &random)};
+        uint64_t want = checksum_of(NULL, 1, operands, cases[c].result_dtype);
+        for (int i = 0; i < names.count; i++) {
+            test_context("case %d, %s", c, names.items[i]);
+            CHECK_EQUAL(checksum_of(names.items[i], 2 + i, operands, cases[c].result_dtype), want);
+        }
+    }
+}
+
+static void finds_kernels_by_name(void)
+{
+    pod_strings names = pod_kernel_names(arena);
+    CHECK_TEXT(pod_kernel_name(mxu_named(NULL, 1, POD_NUMERICS_TPU).kernel), names.items[0]);
+    CHECK_TEXT(pod_kernel_name(mxu_named("Scalar", 1, POD_NUMERICS_TPU).kernel), "scalar");
+    const pod_kernel *kernel;
+    CHECK_FAILS(pod_kernel_find(arena, "scaler", &kernel, &err), POD_EINVAL, "mean 'scalar'");
+    const char *foreign = pod_strings_find(&names, "neon") < 0 ? "neon" : "avx2";
+    CHECK_FAILS(pod_kernel_find(arena, foreign, &kernel, &err), POD_EINVAL, "cannot run");
+}
+
+TEST_MAIN(TEST(takes_the_odd_element_first), TEST(flushes_only_as_a_tpu),
+          TEST(more_passes_keep_more_terms), TEST(bytes_sum_exactly_and_wrap),
+          TEST(integer_sums_round_once), TEST(threads_and_kernels_do_not_show),
+          TEST(finds_kernels_by_name))
