@@ -9,7 +9,8 @@ typedef struct pod_op pod_op;
 typedef struct pod_block pod_block;
 
 typedef struct pod_value {
-    int id; /* below the graph's value_count */
+    int id;          /* below the graph's value_count */
+    bool is_donated; /* an argument of main whose memory a result may take over */
     pod_type type;
     pod_op *op;           /* NULL for a block's argument */
     const char *name;     /* the user's own, if any */
@@ -25,6 +26,7 @@ struct pod_block {
     pod_values arguments;
     POD_LIST(pod_op *) ops;
     pod_values results;
+    const char *name; /* of a function */
 };
 
 struct pod_op {

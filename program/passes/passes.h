@@ -1,0 +1,25 @@
+/* Passes that simplify a graph in place, each in linear time. Inlining goes first, since the
+ * others do not look into calls; dead code goes last, since the others leave some behind. */
+#ifndef POD_PROGRAM_PASSES_PASSES_H
+#define POD_PROGRAM_PASSES_PASSES_H
+
+#include "program/graph.h"
+
+/* Leaves no POD_OP_CALL. */
+void pod_inline_calls(pod_graph *graph);
+
+/* Computes the results of an op that needs nothing but its operands, as new tensors in `arena`. */
+typedef pod_status pod_evaluator(pod_arena *arena, const void *context, const pod_op *op,
+                                 const pod_tensor *operands, pod_tensor *results, pod_error *err);
+
+/* Replaces by a constant each op on constants that gives a splat or a small array. */
+pod_status pod_fold_constants(pod_graph *graph, pod_evaluator *evaluate, const void *context,
+                              pod_error *err);
+
+/* Computes once what equal ops compute from equal operands. */
+void pod_merge_common_subexpressions(pod_graph *graph);
+
+/* Keeps what main's results and the checks need, and main's arguments. */
+void pod_remove_dead_code(pod_graph *graph);
+
+#endif

@@ -1,0 +1,22 @@
+/* What the passes over a graph share. A map is an array by value id, in which NULL stands for the
+ * value itself. */
+#ifndef POD_PROGRAM_REWRITE_H
+#define POD_PROGRAM_REWRITE_H
+
+#include "program/graph.h"
+
+typedef void pod_op_visitor(pod_op *op, void *context);
+
+/* Visits the ops in order, each before those of its regions. Does not follow calls. */
+void pod_walk(const pod_block *block, pod_op_visitor *visit, void *context);
+
+/* By value id, how often it is an operand or a block's result, in main and its regions. */
+int *pod_count_uses(pod_arena *arena, const pod_graph *graph);
+
+void pod_remap(pod_values *values, pod_value *const *map);
+
+/* Appends a copy of `op` and of its regions, with operands replaced by `map`, to which it adds the
+ * values that it makes. The op may belong to another graph, whose attributes the copy shares. */
+pod_op *pod_clone_op(pod_builder *builder, const pod_op *op, pod_value **map);
+
+#endif
