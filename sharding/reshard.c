@@ -1,0 +1,186 @@
+#include "sharding/reshard.h"
+
+#include "base/units.h"
+
+typedef struct journey {
+    const pod_mesh *mesh;
+    const pod_type *whole;
+    const pod_layout *from;
+    const pod_spec *to;
+    int kept[POD_MAX_RANK]; /* how many of each dimension's present axes can stay */
+    unsigned used;
+} journey;
+
+/* Where shards end in padding, those of a finer cut do not nest in those of a coarser one. Such a
+ * dimension changes its axes only by way of being whole. */
+static bool is_even(const journey *j, const pod_spec *spec, int d)
+{
+    return j->whole->dims[d] % pod_axes_size(j->mesh, &spec->dims[d]) == 0;
+}
+
+static int surplus(const journey *j, int d)
+{
+    return j->from->spec.dims[d].count - j->kept[d];
+}
+
+/* The axes that dimension d wants next, as far as they are all in `mask`. */
+static pod_axes wanted_next(const journey *j, int d, unsigned mask)
+{
+    const pod_axes *wanted = &j->to->dims[d];
+    int end = j->kept[d];
+    while (surplus(j, d) == 0 && end < wanted->count && mask >> wanted->at[end] & 1)
+        end++;
+    return pod_axes_range(wanted, j->kept[d],
+                          end == wanted->count || is_even(j, j->to, d) ? end : j->kept[d]);
+}
+
+static bool add_wanted(const journey *j, unsigned mask, pod_reshard_step *step)
+{
+    for (int d = 0; d < j->whole->rank; d++)
+        step->added.dims[d] = wanted_next(j, d, mask);
+    step->axes = pod_spec_axes(&step->added);
+    return step->axes.count > 0;
+}
+
+static bool slice_locally(const journey *j, pod_reshard_step *step)
+{
+    step->is_local = add_wanted(j, ~(j->used | j->from->unreduced), step);
+    return step->is_local;
+}
+
+static bool reduce(const journey *j, pod_reshard_step *step)
+{
+    step->kind = POD_REDUCE_SCATTER;
+    if (!add_wanted(j, j->from->unreduced, step)) {
+        step->kind = POD_ALL_REDUCE;
+        step->axes = pod_axes_of_mask(j->from->unreduced);
+    }
+    step->after.unreduced &= ~pod_axes_mask(&step->axes);
+    return step->axes.count > 0;
+}
+
+/* The last axes of one dimension are the next that another wants. */
+static bool move_axes(const journey *j, pod_reshard_step *step)
+{
+    step->kind = POD_ALL_TO_ALL;
+    for (int giver = 0; giver < j->whole->rank; giver++) {
+        const pod_axes *held = &j->from->spec.dims[giver];
+        int last_cut = is_even(j, &j->from->spec, giver) ? held->count - 1 : 0;
+        for (int cut = j->kept[giver]; cut <= last_cut && cut < held->count; cut++) {
+            step->axes = pod_axes_range(held, cut, held->count);
+            for (int taker = 0; taker < j->whole->rank; taker++) {
+                pod_axes wanted = wanted_next(j, taker, pod_axes_mask(&step->axes));
+                if (pod_axes_equal(&wanted, &step->axes)) {
+                    step->removed.dims[giver] = step->added.dims[taker] = step->axes;
+                    return true;
+                }
+            }
+        }
+    }
+    return false;
+}
+
+/* The shards are already the right ones, on the wrong devices. */
+static bool permute(const journey *j, pod_reshard_step *step)
+{
+    for (int d = 0; d < j->whole->rank; d++)
+        if (pod_axes_size(j->mesh, &j->from->spec.dims[d]) !=
+            pod_axes_size(j->mesh, &j->to->dims[d]))
+            return false;
+    step->kind = POD_PERMUTE;
+    step->removed = j->from->spec;
+    step->added = *j->to;
+    pod_axes wanted = pod_spec_axes(j->to);
+    step->axes = pod_axes_of_mask(j->used | pod_axes_mask(&wanted));
+    return true;
+}
+
+/* Gathers every axis that is wanted nowhere, or failing that, enough to undo a deadlock. */
+static bool gather(const journey *j, pod_reshard_step *step)
+{
+    pod_axes wanted = pod_spec_axes(j->to);
+    step->kind = POD_ALL_GATHER;
+    for (int d = 0; d < j->whole->rank; d++) {
+        const pod_axes *held = &j->from->spec.dims[d];
+        int cut = held->count;
+        while (cut > j->kept[d] && !(pod_axes_mask(&wanted) >> held->at[cut - 1] & 1))
+            cut--;
+        if (cut == 0 || is_even(j, &j->from->spec, d))
+            step->removed.dims[d] = pod_axes_range(held, cut, held->count);
+    }
+    for (int d = j->whole->rank - 1; d >= 0 && pod_spec_axes(&step->removed).count == 0; d--)
+        step->removed.dims[d] =
+            pod_axes_range(&j->from->spec.dims[d], j->kept[d], j->from->spec.dims[d].count);
+    step->axes = pod_spec_axes(&step->removed);
+    return true;
+}
+
+bool pod_reshard_next(const pod_mesh *mesh, const pod_type *whole, const pod_layout *from,
+                      const pod_spec *to, pod_reshard_step *out)
+{
+    static bool (*const moves[])(const journey *, pod_reshard_step *) = {
+        slice_locally, reduce, permute, move_axes, gather};
+    if (!from->unreduced && pod_spec_equal(&from->spec, to))
+        return false;
+    pod_axes used = pod_spec_axes(&from->spec);
+    journey j = {mesh, whole, from, to, {0}, pod_axes_mask(&used)};
+    for (int d = 0; d < whole->rank; d++)
+        if (pod_axes_equal(&from->spec.dims[d], &to->dims[d]) ||
+            (is_even(&j, &from->spec, d) && is_even(&j, to, d)))
+            j.kept[d] = pod_axes_common_prefix(&from->spec.dims[d], &to->dims[d]);
+    for (int i = 0; i < POD_COUNT(moves); i++) {
+        *out = (pod_reshard_step){.after = *from};
+        if (moves[i](&j, out))
+            break;
+    }
+    for (int d = 0; d < whole->rank; d++) {
+        pod_axes *axes = &out->after.spec.dims[d];
+        axes->count -= out->removed.dims[d].count;
+        for (int i = 0; i < out->added.dims[d].count; i++)
+            pod_axes_add(axes, out->added.dims[d].at[i]);
+    }
+    return true;
+}
+
+double pod_reshard_bytes(const pod_mesh *mesh, const pod_type *whole, pod_layout from,
+                         const pod_spec *to)
+{
+    double bytes = 0;
+    for (pod_reshard_step step; pod_reshard_next(mesh, whole, &from, to, &step);
+         from = step.after) {
+        pod_type before = pod_shard_type(mesh, &from.spec, whole);
+        pod_type after = pod_shard_type(mesh, &step.after.spec, whole);
+        double others = 1 - 1.0 / pod_axes_size(mesh, &step.axes);
+        if (!step.is_local)
+            bytes += (step.kind == POD_ALL_REDUCE ? 2 : 1) * others *
+                     (double)pod_max(pod_type_bytes(&before), pod_type_bytes(&after));
+    }
+    return bytes;
+}
+
+/* A spec's own axes, and then those of `all` along which it is replicated. */
+static pod_axes shards_then_copies(const pod_spec *spec, const pod_axes *all)
+{
+    pod_axes order = pod_spec_axes(spec);
+    pod_axes copies = pod_axes_of_mask(pod_axes_mask(all) & ~pod_axes_mask(&order));
+    for (int i = 0; i < copies.count; i++)
+        pod_axes_add(&order, copies.at[i]);
+    return order;
+}
+
+/* Copy c of shard s goes to whoever is to hold copy c of shard s. */
+int *pod_reshard_targets(pod_arena *arena, const pod_mesh *mesh, const pod_spec *from,
+                         const pod_reshard_step *step)
+{
+    pod_axes before = shards_then_copies(from, &step->axes);
+    pod_axes after = shards_then_copies(&step->after.spec, &step->axes);
+    int size = pod_axes_size(mesh, &step->axes);
+    int *receivers = POD_NEW(arena, int, size), *targets = POD_NEW(arena, int, size);
+    for (int position = 0; position < mesh->device_count; position++)
+        receivers[pod_axes_index(mesh, &after, position)] =
+            pod_axes_index(mesh, &step->axes, position);
+    for (int position = 0; position < mesh->device_count; position++)
+        targets[pod_axes_index(mesh, &step->axes, position)] =
+            receivers[pod_axes_index(mesh, &before, position)];
+    return targets;
+}

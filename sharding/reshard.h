@@ -1,0 +1,35 @@
+/* The collectives that take an array from one sharding to another. */
+#ifndef POD_SHARDING_RESHARD_H
+#define POD_SHARDING_RESHARD_H
+
+#include "program/collective.h"
+#include "program/spec.h"
+
+/* How an array lies on the mesh. Along `unreduced` axes, each device holds one term of a sum. */
+typedef struct pod_layout {
+    pod_spec spec;
+    unsigned unreduced;
+} pod_layout;
+
+typedef struct pod_reshard_step {
+    bool is_local; /* each device just keeps a part of what it has */
+    pod_collective_kind kind;
+    pod_spec added, removed; /* the axes that each dimension gains and loses */
+    pod_axes axes;           /* that the groups span, in the members' order */
+    pod_layout after;
+} pod_reshard_step;
+
+/* The next step from `from` towards `to`, or false on arrival. Steps that shrink the shards come
+ * first and gathers last, so that every collective moves as little as it can. */
+bool pod_reshard_next(const pod_mesh *mesh, const pod_type *whole, const pod_layout *from,
+                      const pod_spec *to, pod_reshard_step *out);
+
+/* The bytes that one device sends over all the steps. */
+double pod_reshard_bytes(const pod_mesh *mesh, const pod_type *whole, pod_layout from,
+                         const pod_spec *to);
+
+/* For a permute step from `from`: the member of its groups that each member sends to. */
+int *pod_reshard_targets(pod_arena *arena, const pod_mesh *mesh, const pod_spec *from,
+                         const pod_reshard_step *step);
+
+#endif
