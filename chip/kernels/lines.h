@@ -9,6 +9,8 @@
 
 #include <math.h>
 
+/* NOLINTBEGIN(bugprone-branch-clone): it takes any two OpenMP loops for the same */
+
 #define LINE_INLINE static inline __attribute__((always_inline)) TARGET
 
 /* A choice without a branch, which compilers vectorise even next to float arithmetic. */
@@ -229,5 +231,7 @@ static TARGET void finish(pod_dtype dtype, void *to, pod_dtype sum_dtype, const 
     else
         finish_integers(dtype, to, sums, count);
 }
+
+/* NOLINTEND(bugprone-branch-clone) */
 
 #endif

@@ -14,7 +14,7 @@
 enum { COLUMNS = LANES * VECTORS };
 
 typedef uint32_t vector __attribute__((vector_size(4 * LANES)));
-typedef float float_vector __attribute__((vector_size(4 * LANES)));
+typedef int32_t signed_vector __attribute__((vector_size(4 * LANES)));
 typedef vector stored_vector __attribute__((may_alias, aligned(1)));
 
 /* Adds to each lane of `sums` the products of the elements in that lane of `a` and `b`. */
@@ -110,7 +110,7 @@ INLINE void make_nans_alike(pod_tile tile)
     for (int r = 0; r < tile.rows; r++)
         for (int c = 0; c < tile.columns; c += LANES) {
             stored_vector *sums = (stored_vector *)(tile.sums + r * tile.sums_stride + c);
-            vector is_nan = (vector)((float_vector)*sums != (float_vector)*sums);
+            vector is_nan = (vector)((signed_vector)(*sums & 0x7fffffff) > 0x7f800000);
             *sums = (*sums & ~is_nan) | (is_nan & 0x7fc00000);
         }
 }
