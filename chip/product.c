@@ -107,8 +107,9 @@ typedef struct queue {
 static pod_task task_of(const queue *work, int64_t number)
 {
     const pod_product *product = work->product;
-    int64_t column = number % work->column_blocks * work->columns;
-    int64_t row = number / work->column_blocks % work->row_blocks * work->rows;
+    /* Down first, so that threads do not fault on the same fresh pages of the result at once. */
+    int64_t row = number % work->row_blocks * work->rows;
+    int64_t column = number / work->row_blocks % work->column_blocks * work->columns;
     int64_t batch = number / work->column_blocks / work->row_blocks;
     int64_t element_bytes = pod_dtypes[product->result.type.dtype].bytes;
     int64_t stride_bytes = product->size.columns * element_bytes;
