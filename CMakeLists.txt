@@ -18,6 +18,8 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 # Contraction would let the compiler choose which bits come out.
 add_compile_options(-ffp-contract=off -Wall -Wextra -Wpedantic -Wshadow -Wstrict-prototypes
                     -Wmissing-prototypes -Wvla)
+# Nothing reads errno or the exception flags after arithmetic, and keeping them stops vectorising.
+add_compile_options(-fno-math-errno -fno-trapping-math)
 add_compile_definitions(_POSIX_C_SOURCE=200809L)
 if(PODSIM_WERROR)
   add_compile_options(-Werror)

@@ -1,73 +1,76 @@
 #include "chip/evaluate.h"
 
-#include "program/reducer.h"
+#include "chip/ops/evaluators.h"
 
-static pod_tensor broadcast(pod_arena *arena, const pod_tensor *from, const pod_dims *dims,
-                            const pod_type *type)
-{
-    int64_t strides[POD_MAX_RANK] = {0}, from_strides[POD_MAX_RANK] = {0};
-    pod_type_strides(&from->type, strides);
-    for (int d = 0; d < from->type.rank; d++)
-        from_strides[dims->at[d]] = from->type.dims[d] == 1 ? 0 : strides[d];
-    pod_tensor to = pod_tensor_alloc(arena, type);
-    pod_type_strides(type, strides);
-    pod_copy_strided(to.data, strides, from->data, from_strides, type);
-    return to;
-}
+#include <assert.h>
 
-static pod_tensor sum(pod_arena *arena, const pod_mxu *mxu, const pod_op *op,
-                      const pod_tensor *operands)
+enum { MOST_REGIONS = 2 };
+
+static const struct {
+    pod_evaluator *run;
+    bool needs_scratch;
+} evaluators[POD_OPCODE_COUNT] = {
+    [POD_OP_CONSTANT] = {pod_evaluate_constant, false},
+    [POD_OP_IOTA] = {pod_evaluate_iota, true},
+    [POD_OP_ELEMENTWISE] = {pod_evaluate_elementwise, false},
+    [POD_OP_BITCAST_CONVERT] = {pod_evaluate_copy, false},
+    [POD_OP_BROADCAST_IN_DIM] = {pod_evaluate_broadcast, false},
+    [POD_OP_RESHAPE] = {pod_evaluate_copy, false},
+    [POD_OP_TRANSPOSE] = {pod_evaluate_transpose, false},
+    [POD_OP_REVERSE] = {pod_evaluate_reverse, false},
+    [POD_OP_SLICE] = {pod_evaluate_slice, false},
+    [POD_OP_DYNAMIC_SLICE] = {pod_evaluate_dynamic_slice, false},
+    [POD_OP_DYNAMIC_UPDATE_SLICE] = {pod_evaluate_dynamic_update_slice, false},
+    [POD_OP_PAD] = {pod_evaluate_pad, false},
+    [POD_OP_CONCATENATE] = {pod_evaluate_concatenate, false},
+    [POD_OP_GATHER] = {pod_evaluate_gather, false},
+    [POD_OP_SCATTER] = {pod_evaluate_scatter, true},
+    [POD_OP_CONVOLUTION] = {pod_evaluate_convolution, true},
+    [POD_OP_REDUCE] = {pod_evaluate_reduce, true},
+    [POD_OP_REDUCE_WINDOW] = {pod_evaluate_reduce_window, true},
+    [POD_OP_SELECT_AND_SCATTER] = {pod_evaluate_select_and_scatter, true},
+    [POD_OP_SORT] = {pod_evaluate_sort, true},
+    [POD_OP_TOP_K] = {pod_evaluate_top_k, true},
+    [POD_OP_RNG_BIT_GENERATOR] = {pod_evaluate_rng, false},
+};
+
+static pod_status run_evaluator(pod_arena *arena, pod_arena *scratch, const pod_mxu *mxu,
+                                const pod_op *op, const pod_tensor *operands, pod_tensor *results,
+                                pod_error *err)
 {
-    pod_dims order = op->dims;
-    int64_t rows = 1;
-    for (int d = 0; d < operands->type.rank; d++)
-        if (pod_dims_find(&op->dims, d) < 0)
-            order.at[order.count++] = d;
-        else
-            rows *= operands->type.dims[d];
-    pod_tensor moved = pod_tensor_transpose(arena, operands, &order);
-    pod_tensor to = broadcast(arena, &operands[1], &order, &op->results.items[0]->type);
-    for (int64_t row = 0; row < rows; row++)
-        pod_accumulate(POD_FN_ADD, to.type.dtype, to.data,
-                       (char *)moved.data + row * pod_type_bytes(&to.type),
-                       pod_type_elements(&to.type), mxu->numerics);
-    pod_tensor_free(&moved);
-    return to;
+    assert(evaluators[op->code].run && op->regions.count <= MOST_REGIONS);
+    pod_region regions[MOST_REGIONS];
+    for (int i = 0; i < op->regions.count; i++)
+        POD_TRY(pod_region_prepare(scratch, op->regions.items[i], mxu->numerics, &regions[i], err));
+    for (int i = 0; i < op->results.count; i++)
+        results[i] = pod_tensor_alloc(arena, &op->results.items[i]->type);
+    if (pod_type_elements(&results->type) > 0)
+        evaluators[op->code].run(&(pod_evaluation){op, operands, results, mxu, scratch, regions});
+    return POD_OK;
 }
 
 pod_status pod_evaluate(pod_arena *arena, const pod_mxu *mxu, const pod_op *op,
                         const pod_tensor *operands, pod_tensor *results, pod_error *err)
 {
-    const pod_type *type = op->results.count ? &op->results.items[0]->type : NULL;
-    pod_function reducer;
-    if (op->code == POD_OP_CONSTANT)
-        *results = broadcast(arena, &op->constant, &(pod_dims){0, {0, 1, 2, 3, 4, 5, 6, 7}}, type);
-    else if (op->code == POD_OP_TRANSPOSE)
-        *results = pod_tensor_transpose(arena, operands, &op->dims);
-    else if (op->code == POD_OP_BROADCAST_IN_DIM)
-        *results = broadcast(arena, operands, &op->dims, type);
-    else if (op->code == POD_OP_ELEMENTWISE && op->elementwise.function == POD_FN_CONVERT)
-        *results = pod_tensor_convert(arena, operands, type->dtype, mxu->numerics);
-    else if (op->code == POD_OP_DOT_GENERAL)
-        *results = pod_mxu_dot(arena, mxu, &op->dot, &operands[0], &operands[1], type->dtype);
-    else if (op->code == POD_OP_REDUCE && pod_region_reducer(op->regions.items[0], &reducer) &&
-             reducer == POD_FN_ADD)
-        *results = sum(arena, mxu, op, operands);
-    else
-        return pod_fail(err, POD_EINVAL, "cannot evaluate %s", pod_op_name(op));
-    return POD_OK;
+    if (op->code == POD_OP_DOT_GENERAL) {
+        *results = pod_mxu_dot(arena, mxu, &op->dot, &operands[0], &operands[1],
+                               op->results.items[0]->type.dtype);
+        return POD_OK;
+    }
+    pod_arena *scratch = evaluators[op->code].needs_scratch ? pod_arena_child(arena) : NULL;
+    pod_status status = op->code == POD_OP_CHECK
+                            ? pod_evaluate_check(arena, &op->check, &operands[0], &operands[1], err)
+                            : run_evaluator(arena, scratch, mxu, op, operands, results, err);
+    if (scratch)
+        pod_arena_destroy(scratch);
+    if (status != POD_OK && op->location)
+        pod_error_locate(err, "%s", op->location);
+    return status;
 }
 
 void pod_accumulate(pod_function reducer, pod_dtype dtype, void *into, const void *from,
                     int64_t count, pod_numerics numerics)
 {
-    (void)reducer, (void)numerics;
-    for (int64_t i = 0; i < count; i++)
-        if (pod_dtype_is_integer(dtype))
-            pod_store_integer(dtype, into, i,
-                              (int64_t)((uint64_t)pod_load_integer(dtype, into, i) +
-                                        (uint64_t)pod_load_integer(dtype, from, i)));
-        else
-            pod_store_real(dtype, into, i,
-                           pod_load_real(dtype, into, i) + pod_load_real(dtype, from, i));
+    pod_map_pairs(&(pod_map){{.function = reducer}, dtype, dtype, numerics}, into, into, from,
+                  count);
 }

@@ -6,8 +6,9 @@
 #include "program/graph.h"
 
 /* Evaluates any op that needs nothing but its operands: not control flow, collectives, or ops
- * that depend on the device's position. The results are new tensors in `arena`. Fails only for a
- * check op, with POD_ECHECK. */
+ * that depend on the device's position. The results are new tensors in `arena`. Fails with
+ * POD_ECHECK for a check op, and with POD_EINVAL for a region that is not elementwise.
+ * docs/numerics.md gives every rounding. */
 pod_status pod_evaluate(pod_arena *arena, const pod_mxu *mxu, const pod_op *op,
                         const pod_tensor *operands, pod_tensor *results, pod_error *err);
 

@@ -20,6 +20,9 @@
     X(SHIFT_RIGHT_LOGICAL, "shift_right_logical", 2)                                               \
     X(ATAN2, "atan2", 2)                                                                           \
     X(NEXT_AFTER, "next_after", 2)                                                                 \
+    X(MULHI, "mulhi", 2)                                                                           \
+    X(POLYGAMMA, "polygamma", 2)                                                                   \
+    X(ZETA, "zeta", 2)                                                                             \
     X(COMPLEX, "complex", 2)                                                                       \
     X(COMPARE, "compare", 2)                                                                       \
     X(SELECT, "select", 3)                                                                         \
@@ -37,6 +40,10 @@
     X(ROUND_NEAREST_EVEN, "round_nearest_even", 1)                                                 \
     X(ROUND_NEAREST_AFZ, "round_nearest_afz", 1)                                                   \
     X(IS_FINITE, "is_finite", 1)                                                                   \
+    X(IS_INF, "is_inf", 1)                                                                         \
+    X(IS_POS_INF, "is_pos_inf", 1)                                                                 \
+    X(IS_NEG_INF, "is_neg_inf", 1)                                                                 \
+    X(CONJ, "conj", 1)                                                                             \
     X(REAL, "real", 1)                                                                             \
     X(IMAG, "imag", 1)                                                                             \
     X(SQUARE, "square", 1)                                                                         \

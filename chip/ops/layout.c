@@ -1,0 +1,117 @@
+/* The ops that move elements without looking at them. */
+#include "base/units.h"
+#include "chip/ops/evaluators.h"
+#include "chip/ops/window.h"
+
+static void give(const pod_evaluation *e, pod_view view)
+{
+    pod_view_pack(e->mxu->threads, e->results->data, &view);
+}
+
+void pod_evaluate_constant(const pod_evaluation *e)
+{
+    if (e->op->constant.type.rank == 0)
+        pod_tensor_fill(e->results, e->op->constant.data);
+    else
+        give(e, pod_view_of(&e->op->constant));
+}
+
+void pod_evaluate_iota(const pod_evaluation *e)
+{
+    const pod_type *type = &e->results->type;
+    int64_t length = type->dims[e->op->dim];
+    pod_tensor line = pod_tensor_alloc(e->scratch, &(pod_type){type->dtype, 1, {length}});
+    pod_map convert = {{.function = POD_FN_CONVERT}, POD_I64, type->dtype, e->mxu->numerics};
+    for (int64_t done = 0; done < length; done += POD_LANES) {
+        int64_t numbers[POD_LANES], count = pod_min(POD_LANES, length - done);
+        for (int64_t i = 0; i < count; i++)
+            numbers[i] = done + i;
+        pod_map_lanes(&convert, pod_element(&line, done), (const void *[]){numbers}, (int)count);
+    }
+    give(e, pod_view_broadcast(&line, &(pod_dims){1, {e->op->dim}}, type));
+}
+
+/* Reshape and bitcast_convert: the low bits of a wide element come first, as in memory. */
+void pod_evaluate_copy(const pod_evaluation *e)
+{
+    memcpy(e->results->data, e->operands->data, pod_type_bytes(&e->results->type));
+}
+
+void pod_evaluate_broadcast(const pod_evaluation *e)
+{
+    give(e, pod_view_broadcast(e->operands, &e->op->dims, &e->results->type));
+}
+
+void pod_evaluate_transpose(const pod_evaluation *e)
+{
+    pod_view view = pod_view_of(e->operands);
+    give(e, pod_view_permute(&view, &e->op->dims));
+}
+
+void pod_evaluate_reverse(const pod_evaluation *e)
+{
+    pod_view view = pod_view_of(e->operands);
+    for (int i = 0; i < e->op->dims.count; i++) {
+        int d = e->op->dims.at[i];
+        pod_view_slice(&view, d, view.type.dims[d] - 1, view.type.dims[d], -1);
+    }
+    give(e, view);
+}
+
+void pod_evaluate_slice(const pod_evaluation *e)
+{
+    pod_view view = pod_view_of(e->operands);
+    for (int d = 0; d < view.type.rank; d++)
+        pod_view_slice(&view, d, e->op->slice->start[d], e->results->type.dims[d],
+                       e->op->slice->stride[d]);
+    give(e, view);
+}
+
+/* The box of `shape` at the scalars `starts`, moved as far as it takes to lie inside. */
+static pod_view clamped_box(const pod_tensor *whole, const pod_tensor *starts,
+                            const pod_type *shape)
+{
+    pod_view view = pod_view_of(whole);
+    for (int d = 0; d < shape->rank; d++) {
+        int64_t start = pod_min(pod_load_index(&starts[d], 0), view.type.dims[d] - shape->dims[d]);
+        pod_view_slice(&view, d, pod_max(start, 0), shape->dims[d], 1);
+    }
+    return view;
+}
+
+void pod_evaluate_dynamic_slice(const pod_evaluation *e)
+{
+    give(e, clamped_box(e->operands, e->operands + 1, &e->results->type));
+}
+
+void pod_evaluate_dynamic_update_slice(const pod_evaluation *e)
+{
+    const pod_tensor *update = &e->operands[1];
+    pod_evaluate_copy(e);
+    pod_view_copy(e->mxu->threads, clamped_box(e->results, e->operands + 2, &update->type),
+                  pod_view_of(update));
+}
+
+/* Padding is a window of one tap. */
+void pod_evaluate_pad(const pod_evaluation *e)
+{
+    pod_window window;
+    for (int d = 0; d < e->results->type.rank; d++)
+        window.dims[d] = (struct pod_window_dim){
+            .stride = 1, .low = e->op->pad->low[d], .base_dilation = e->op->pad->interior[d] + 1};
+    pod_tensor_fill(e->results, e->operands[1].data);
+    pod_window_copy(e->mxu->threads, pod_view_of(e->results), pod_view_of(e->operands), &window,
+                    (int64_t[POD_MAX_RANK]){0});
+}
+
+void pod_evaluate_concatenate(const pod_evaluation *e)
+{
+    int64_t start = 0;
+    for (int i = 0; i < e->op->operands.count; i++) {
+        int64_t size = e->operands[i].type.dims[e->op->dim];
+        pod_view part = pod_view_of(e->results);
+        pod_view_slice(&part, e->op->dim, start, size, 1);
+        pod_view_copy(e->mxu->threads, part, pod_view_of(&e->operands[i]));
+        start += size;
+    }
+}

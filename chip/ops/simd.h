@@ -1,0 +1,16 @@
+/* How plain loops become vector code. The instruction set changes their speed, never their bits. */
+#ifndef POD_CHIP_OPS_SIMD_H
+#define POD_CHIP_OPS_SIMD_H
+
+/* Compiles a function for AVX-512, AVX2 and any x86-64; the loader picks one. It does so before
+ * ThreadSanitizer has started, which that cannot bear. */
+#if defined __x86_64__ && __GNUC__ >= 12 && !defined __SANITIZE_THREAD__
+#define POD_CLONED __attribute__((target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")))
+#else
+#define POD_CLONED
+#endif
+
+/* A loop written once, of which each caller gets a copy with its constant arguments folded in. */
+#define POD_INLINE static inline __attribute__((always_inline))
+
+#endif
