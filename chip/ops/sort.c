@@ -5,8 +5,10 @@
 #include "chip/ops/evaluators.h"
 #include "chip/ops/parallel.h"
 
-/* Short rows are sorted together, up to this many elements. */
-enum { BLOCK_ELEMENTS = 4096 };
+enum {
+    PAIRS = 256,          /* compared at a time */
+    BLOCK_ELEMENTS = 4096 /* short rows are sorted together, up to this many elements */
+};
 
 typedef struct sorting {
     const pod_region *comparator;
@@ -15,40 +17,40 @@ typedef struct sorting {
     int64_t *order; /* the element that each place holds */
 } sorting;
 
-/* Exchanges between each of `places` and the one `gap` after it. */
-static void exchange(const sorting *s, const int64_t *places, int count, int64_t gap)
+/* Pairs of places, a gap apart, and their elements by first position. */
+typedef struct pairs {
+    int64_t places[PAIRS], earlier[PAIRS], later[PAIRS];
+} pairs;
+
+static void exchange(const sorting *s, const pairs *p, int count, int64_t gap)
 {
-    if (count <= 0)
-        return;
-    int64_t earlier[POD_LANES], later[POD_LANES];
-    uint8_t later_leads[POD_LANES];
+    uint8_t later_leads[PAIRS];
+    pod_region_test(s->comparator, s->inputs, p->later, p->earlier, later_leads, count);
     for (int i = 0; i < count; i++) {
-        earlier[i] = pod_min(s->order[places[i]], s->order[places[i] + gap]);
-        later[i] = pod_max(s->order[places[i]], s->order[places[i] + gap]);
-    }
-    pod_region_test(s->comparator, s->inputs, later, earlier, later_leads, count);
-    for (int i = 0; i < count; i++) {
-        int64_t swap = (earlier[i] ^ later[i]) & -(int64_t)later_leads[i];
-        s->order[places[i]] = earlier[i] ^ swap;
-        s->order[places[i] + gap] = later[i] ^ swap;
+        int64_t swap = (p->earlier[i] ^ p->later[i]) & -(int64_t)later_leads[i];
+        s->order[p->places[i]] = p->earlier[i] ^ swap;
+        s->order[p->places[i] + gap] = p->later[i] ^ swap;
     }
 }
 
-/* In each row, for the places i whose `bit` is `value`. */
+/* In each row, orders the places i whose `bit` is `value` with those `gap` after them. */
 static void pass(const sorting *s, int64_t first_row, int64_t end_row, int64_t bit, int64_t value,
                  int64_t gap)
 {
-    int64_t places[POD_LANES];
+    pairs p = {0};
     int count = 0;
-    for (int64_t row = first_row; row < end_row; row++)
-        for (int64_t i = value; i < s->length - gap; i = (((i | bit) + 1) & ~bit) | value) {
-            places[count++] = row * s->length + i;
-            if (count == POD_LANES) {
-                exchange(s, places, count, gap);
+    const int64_t *order = s->order, length = s->length;
+    for (int64_t start = first_row * length; start < end_row * length; start += length)
+        for (int64_t i = value; i < length - gap; i = (((i | bit) + 1) & ~bit) | value) {
+            p.places[count] = start + i;
+            p.earlier[count] = pod_min(order[start + i], order[start + i + gap]);
+            p.later[count] = pod_max(order[start + i], order[start + i + gap]);
+            if (++count == PAIRS) {
+                exchange(s, &p, count, gap);
                 count = 0;
             }
         }
-    exchange(s, places, count, gap);
+    exchange(s, &p, count, gap);
 }
 
 static void sort_rows(const void *context, int64_t first, int64_t end, int part)
