@@ -117,7 +117,7 @@ POD_INLINE uint64_t apply(pod_function function, uint64_t a, uint64_t b, int bit
     case POD_FN_SHIFT_LEFT:
         return b < (uint64_t)bits ? a << b : 0;
     case POD_FN_SHIFT_RIGHT_LOGICAL:
-        return b < (uint64_t)bits ? (a & mask) >> b : 0;
+        return (a & mask) >> (b & 63) & -(uint64_t)(b < (uint64_t)bits);
     case POD_FN_SHIFT_RIGHT_ARITHMETIC:
         b = b < (uint64_t)bits ? b : (uint64_t)bits - 1;
         return a & top ? ~((~a & mask) >> b) : a >> b;
@@ -149,24 +149,21 @@ POD_INLINE void wide_loop(pod_function function, pod_dtype dtype, int64_t *a, co
 POD_CLONED static void apply_wide(pod_function function, pod_dtype dtype, int64_t *a,
                                   const int64_t *b, int count)
 {
-    switch (function) {
-    case POD_FN_CONVERT:
-        break;
-    case POD_FN_ADD:
+    /* A constant function gets a loop of its own, which vectorises. */
+    if (function == POD_FN_ADD)
         wide_loop(POD_FN_ADD, dtype, a, b, count);
-        break;
-    case POD_FN_MAXIMUM:
+    else if (function == POD_FN_MULTIPLY)
+        wide_loop(POD_FN_MULTIPLY, dtype, a, b, count);
+    else if (function == POD_FN_MAXIMUM)
         wide_loop(POD_FN_MAXIMUM, dtype, a, b, count);
-        break;
-    case POD_FN_MINIMUM:
+    else if (function == POD_FN_MINIMUM)
         wide_loop(POD_FN_MINIMUM, dtype, a, b, count);
-        break;
-    case POD_FN_NOT:
+    else if (function == POD_FN_SHIFT_RIGHT_LOGICAL)
+        wide_loop(POD_FN_SHIFT_RIGHT_LOGICAL, dtype, a, b, count);
+    else if (function == POD_FN_NOT)
         wide_loop(POD_FN_NOT, dtype, a, b, count);
-        break;
-    default:
+    else if (function != POD_FN_CONVERT)
         wide_loop(function, dtype, a, b, count);
-    }
 }
 
 /* Random bits and indices are made of these few, which need neither widening nor a sign. */

@@ -5,6 +5,8 @@
 #include "chip/ops/lanes.h"
 #include "chip/ops/view.h"
 
+#include <math.h>
+
 pod_map pod_map_of(const pod_op *op, pod_numerics numerics)
 {
     return (pod_map){op->elementwise, op->operands.items[op->operands.count - 1]->type.dtype,
@@ -77,21 +79,46 @@ static void clamp(const pod_map *map, void *to, const void *const *from, int cou
     pod_map_pairs(&bound, to, raised, from[2], count);
 }
 
-static void convert(const pod_map *map, void *to, const void *from, int count)
+/* To integers of up to 32 bits, whose limits a double holds exactly. */
+POD_CLONED static void saturate(int64_t *to, pod_dtype dtype, const float *from, int count)
 {
-    pod_dtype source = map->dtype, target = map->result_dtype;
-    if (source != target && pod_is_single(source) && pod_is_single(target))
-        pod_single_lanes(map, to, from, from, count);
-    else if (pod_dtype_is_integer(source) && pod_dtype_is_integer(target))
-        pod_integer_lanes(map, to, from, from, count);
-    else if (pod_dtype_is_integer(source) && pod_dtypes[source].bytes <= 4 && target == POD_F32)
-        pod_integer_lanes(map, to, from, from, count);
-    else if (pod_dtype_is_integer(source) && pod_dtypes[source].bytes <= 2 && target == POD_BF16) {
+    bool is_signed = pod_dtypes[dtype].kind == POD_KIND_SIGNED;
+    double most = UINT32_MAX >> (32 - 8 * pod_dtypes[dtype].bytes + is_signed);
+    double least = is_signed ? -most - 1 : 0;
+#pragma omp simd
+    for (int i = 0; i < count; i++) {
+        double value = isnan(from[i]) ? 0 : from[i];
+        value = value < least ? least : value;
+        to[i] = (int64_t)(value > most ? most : value);
+    }
+}
+
+static bool is_integer_within(pod_dtype dtype, int bytes)
+{
+    return pod_dtype_is_integer(dtype) && pod_dtypes[dtype].bytes <= bytes;
+}
+
+/* The same results as pod_convert, from faster loops where the pair of types is a common one. */
+static void convert(pod_dtype target, void *to, pod_dtype source, const void *from, int count,
+                    pod_numerics numerics)
+{
+    pod_map map = {{.function = POD_FN_CONVERT}, source, target, numerics};
+    if (source != target && pod_is_single(source) && pod_is_single(target)) {
+        pod_single_lanes(&map, to, from, from, count);
+    } else if (pod_dtype_is_integer(source) &&
+               (pod_dtype_is_integer(target) || (source != POD_U64 && target == POD_F32))) {
+        pod_integer_lanes(&map, to, from, from, count);
+    } else if (source == POD_F32 && is_integer_within(target, 4) && target != POD_BOOL) {
+        int64_t whole[POD_LANES];
+        saturate(whole, target, from, count);
+        convert(target, to, POD_I64, whole, count, numerics);
+    } else if ((is_integer_within(source, 2) && target == POD_BF16) ||
+               (source == POD_BF16 && is_integer_within(target, 4))) {
         float exact[POD_LANES];
-        convert(&(pod_map){map->op, source, POD_F32, map->numerics}, exact, from, count);
-        convert(&(pod_map){map->op, POD_F32, target, map->numerics}, to, exact, count);
+        convert(POD_F32, exact, source, from, count, POD_NUMERICS_IEEE);
+        convert(target, to, POD_F32, exact, count, numerics);
     } else {
-        pod_convert(target, to, source, from, count, map->numerics);
+        pod_convert(target, to, source, from, count, numerics);
     }
 }
 
@@ -113,7 +140,7 @@ void pod_map_lanes(const pod_map *map, void *to, const void *const *from, int co
     else if (function == POD_FN_CLAMP)
         clamp(map, to, from, count);
     else if (function == POD_FN_CONVERT)
-        convert(map, to, a, count);
+        convert(map->result_dtype, to, map->dtype, a, count, map->numerics);
     else if (function == POD_FN_AND || function == POD_FN_OR || function == POD_FN_XOR)
         bitwise(function, to, a, b, count * info->bytes);
     else if (function == POD_FN_REDUCE_PRECISION && keeps_precision(map))

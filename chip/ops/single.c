@@ -57,6 +57,12 @@ POD_INLINE float apply(pod_function function, float a, float b)
         return maximum(a, b);
     case POD_FN_MINIMUM:
         return -maximum(-a, -b);
+    case POD_FN_SIGN:
+        return a > 0 ? 1 : a < 0 ? -1 : a;
+    case POD_FN_FLOOR:
+        return floorf(a);
+    case POD_FN_ROUND_NEAREST_EVEN:
+        return rintf(a);
     case POD_FN_SQRT:
         return sqrtf(a);
     case POD_FN_RSQRT:
@@ -131,6 +137,9 @@ POD_INLINE void dispatch(const pod_map *map, pod_dtype dtype, lanes l)
         OWN_LOOP(POD_FN_DIVIDE);
         OWN_LOOP(POD_FN_MAXIMUM);
         OWN_LOOP(POD_FN_MINIMUM);
+        OWN_LOOP(POD_FN_SIGN);
+        OWN_LOOP(POD_FN_FLOOR);
+        OWN_LOOP(POD_FN_ROUND_NEAREST_EVEN);
         OWN_LOOP(POD_FN_SQRT);
         OWN_LOOP(POD_FN_RSQRT);
         OWN_LOOP(POD_FN_EXPONENTIAL);
