@@ -2,7 +2,7 @@
  * a result open, it is XLA's. */
 #include "chip/ops/lanes.h"
 
-/* C cannot pass a type to a function. */
+/* NOLINTBEGIN(bugprone-branch-clone): it takes any two OpenMP loops for the same */
 #define FOR_LANES(statement) _Pragma("omp simd") for (int i = 0; i < count; i++)(statement)
 
 POD_CLONED static void widen(int64_t *to, pod_dtype dtype, const void *from, int count)
@@ -184,6 +184,8 @@ POD_CLONED static bool apply_to_words(pod_function function, uint32_t *to, const
         return false;
     return true;
 }
+
+/* NOLINTEND(bugprone-branch-clone) */
 
 void pod_integer_lanes(const pod_map *map, void *to, const void *a, const void *b, int count)
 {

@@ -58,7 +58,7 @@ POD_CLONED static void choose(int bytes, void *to, const void *const *operands, 
     const void *from[] = {operands[0], operands[1], operands[2]};
     const uint8_t *predicates = from[0];
     if (bytes == 1)
-        SELECT_LOOP(uint8_t)
+        SELECT_LOOP(uint8_t) /* NOLINT(bugprone-branch-clone): the types differ */
     else if (bytes == 2)
         SELECT_LOOP(uint16_t)
     else if (bytes == 4)
@@ -162,8 +162,8 @@ void pod_map_pairs(const pod_map *map, void *to, const void *a, const void *b, i
 {
     int bytes = pod_dtypes[map->dtype].bytes;
     for (int64_t done = 0; done < count; done += POD_LANES) {
-        const void *from[POD_MAP_OPERANDS] = {(const char *)a + done * bytes,
-                                              (const char *)b + done * bytes};
+        const char *second = (const char *)b + done * bytes;
+        const void *from[POD_MAP_OPERANDS] = {(const char *)a + done * bytes, second, second};
         pod_map_lanes(map, (char *)to + done * pod_dtypes[map->result_dtype].bytes, from,
                       (int)pod_min(POD_LANES, count - done));
     }

@@ -9,7 +9,8 @@
 #include <math.h>
 
 #define TYPE(dtype, ...) ((pod_type){dtype, POD_COUNT(((int64_t[]){__VA_ARGS__})), {__VA_ARGS__}})
-#define TENSOR(type, ...) tensor_of(type, (double[]){__VA_ARGS__})
+#define TENSOR(type, ...)                                                                          \
+    tensor_of(type, (double[]){__VA_ARGS__}, POD_COUNT(((double[]){__VA_ARGS__})))
 #define SCALAR(element_dtype, value) TENSOR((pod_type){.dtype = (element_dtype)}, value)
 /* An op, its operands and the types of its results, as arrays. */
 #define OP(code, operands, types)                                                                  \
@@ -24,10 +25,12 @@ typedef struct test_op {
     pod_mxu mxu;
 } test_op;
 
-static inline pod_tensor tensor_of(pod_type type, const double *values)
+static inline pod_tensor tensor_of(pod_type type, const double *values, int count)
 {
+    if (!CHECK_EQUAL(count, pod_type_elements(&type)))
+        fail_fatally(HERE);
     pod_tensor tensor = pod_tensor_alloc(arena, &type);
-    for (int64_t i = 0; i < pod_type_elements(&type); i++)
+    for (int i = 0; i < count; i++)
         pod_store_real(type.dtype, tensor.data, i, values[i]);
     return tensor;
 }
@@ -73,7 +76,7 @@ typedef struct position {
 static inline position position_of(pod_type type, int64_t flat)
 {
     position p = {{0}};
-    for (int d = type.rank; d-- > 0; flat /= type.dims[d])
+    for (int d = type.rank; d-- > 0 && type.dims[d] > 0; flat /= type.dims[d])
         p.at[d] = flat % type.dims[d];
     return p;
 }

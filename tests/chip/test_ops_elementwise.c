@@ -244,9 +244,9 @@ static void comparisons_know_nan_and_total_order(void)
                 map_of(POD_FN_COMPARE, POD_BOOL, TENSOR(TYPE(dtype, 5), -2, -0.0, 3, NAN, NAN),
                        TENSOR(TYPE(dtype, 5), -1, 0, 2, INFINITY, NAN));
             t.op->elementwise.comparison = how;
-            CHECK_SAME(*run(t), tensor_of(TYPE(POD_BOOL, 5), ordinary[how]));
+            CHECK_SAME(*run(t), tensor_of(TYPE(POD_BOOL, 5), ordinary[how], 5));
             t.op->elementwise.is_total_order = true;
-            CHECK_SAME(*run(t), tensor_of(TYPE(POD_BOOL, 5), total[how]));
+            CHECK_SAME(*run(t), tensor_of(TYPE(POD_BOOL, 5), total[how], 5));
         }
     test_op t = map_of(POD_FN_COMPARE, POD_BOOL, integer(POD_U64, -1), integer(POD_U64, 1));
     t.op->elementwise.comparison = POD_GT;

@@ -140,7 +140,8 @@ static void dynamic_starts_are_clamped(void)
 
 static void concatenates_empty_parts_too(void)
 {
-    pod_tensor parts[] = {TENSOR(TYPE(POD_F16, 2, 1), 1, 2), TENSOR(TYPE(POD_F16, 2, 0), 0),
+    pod_tensor parts[] = {TENSOR(TYPE(POD_F16, 2, 1), 1, 2),
+                          pod_tensor_alloc(arena, &TYPE(POD_F16, 2, 0)),
                           TENSOR(TYPE(POD_F16, 2, 2), 3, 4, 5, 6)};
     pod_type types[] = {TYPE(POD_F16, 2, 3)};
     test_op t = OP(POD_OP_CONCATENATE, parts, types);
