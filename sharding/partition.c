@@ -1,150 +1,106 @@
 #include "sharding/partition.h"
 
-#include "sharding/shards.h"
-#include "sharding/strategy.h"
+#include "program/rewrite.h"
+#include "sharding/generated.h"
+#include "sharding/partitioner.h"
 
-static void partition_ops(pod_shards *shards, const pod_block *block);
-
-/* Padding must add nothing to a sum. */
-static pod_value *clear_padding(pod_shards *shards, const pod_rule *rule, int operand,
-                                pod_value *shard)
+/* A splat, iota or broadcast costs nothing where it is used, and so is made there. Anything else
+ * stays where the program put it, outside the loops that use it. */
+static void generate(pod_partitioner *p, const pod_value *value, const pod_spec *spec)
 {
-    const pod_graph *graph = shards->builder.graph;
-    pod_sharding_op padding = {*shard->spec, shard->whole->type};
-    bool sums_padding = false;
-    for (int d = 0; d < shard->type.rank; d++) {
-        int factor = rule->factor_of[operand][d];
-        sums_padding |= factor != POD_STAYS_WHOLE && rule->is_summed[factor] &&
-                        padding.whole.dims[d] % pod_axes_size(graph->mesh, &padding.spec.dims[d]);
-    }
-    if (!sums_padding)
-        return shard;
-    pod_value *cleared = pod_add_unary(&shards->builder, POD_OP_FILL_PADDING, shard, &shard->type);
-    cleared->op->sharding = pod_arena_copy(graph->arena, &padding, 1, sizeof padding);
-    return cleared;
+    const pod_op *op = value->op;
+    bool is_free = op->code == POD_OP_IOTA || op->code == POD_OP_BROADCAST_IN_DIM ||
+                   (op->code == POD_OP_CONSTANT && op->constant.type.rank == 0);
+    const char *location = p->shards.builder.location;
+    pod_scope *user = pod_shards_enter(&p->shards, is_free ? p->shards.scope : p->homes[value->id]);
+    pod_spec closed = *spec;
+    closed.open_dims = 0;
+    p->shards.builder.location = op->location;
+    pod_partition_by_rule(p, op, &closed);
+    p->shards.builder.location = location;
+    pod_shards_enter(&p->shards, user);
 }
 
-static pod_block *copy_region(pod_shards *shards, const pod_block *region)
+pod_value *pod_partition_fetch(pod_partitioner *p, const pod_value *value, const pod_spec *spec,
+                               const char *purpose)
 {
-    pod_builder outer = shards->builder;
-    pod_block *copy = shards->builder.block = POD_NEW(outer.graph->arena, pod_block, 1);
-    for (int i = 0; i < region->arguments.count; i++)
-        pod_shards_define(shards, region->arguments.items[i], &(pod_spec){0},
-                          pod_add_argument(&shards->builder, &region->arguments.items[i]->type));
-    partition_ops(shards, region);
-    for (int i = 0; i < region->results.count; i++)
-        POD_PUSH(outer.graph->arena, &copy->results,
-                 shards->forms[region->results.items[i]->id].items[0]);
-    shards->builder = outer;
-    return copy;
+    if (p->is_generated[value->id] && !pod_shards_find(&p->shards, value, spec))
+        generate(p, value, spec);
+    return pod_shards_get(&p->shards, value, spec, purpose);
 }
 
-static void partition_by_rule(pod_shards *shards, const pod_op *op)
+pod_spec pod_partition_own_spec(const pod_partitioner *p, const pod_value *value)
 {
-    pod_graph *graph = shards->builder.graph;
-    pod_arena *scratch = pod_arena_child(graph->arena);
-    int operand_count = op->operands.count;
-    const pod_spec **specs = POD_NEW(scratch, const pod_spec *, operand_count + op->results.count);
-    pod_spec *wanted = POD_NEW(scratch, pod_spec, op->results.count);
-    for (int i = 0; i < operand_count; i++)
-        specs[i] = shards->forms[op->operands.items[i]->id].items[0]->spec;
-    for (int i = 0; i < op->results.count; i++) {
-        wanted[i] = pod_plain_spec(graph->mesh, op->results.items[i]->spec);
-        specs[operand_count + i] = op->results.items[i]->spec ? &wanted[i] : NULL;
-    }
-    pod_rule rule = pod_rule_of(scratch, op);
-    pod_strategy strategy = pod_choose_strategy(graph->mesh, op, &rule, specs);
-
-    const char *purpose = pod_format(scratch, "for %s", pod_op_name(op));
-    pod_value **operands = POD_NEW(scratch, pod_value *, operand_count);
-    for (int i = 0; i < operand_count; i++) {
-        pod_layout layout = pod_strategy_layout(op, &rule, &strategy, i);
-        operands[i] = clear_padding(
-            shards, &rule, i, pod_shards_get(shards, op->operands.items[i], &layout.spec, purpose));
-    }
-    pod_op *local = pod_add_op(&shards->builder, op->code, operands, operand_count),
-           attributes = *op;
-    attributes.operands = local->operands;
-    attributes.results = local->results;
-    attributes.regions = local->regions;
-    *local = attributes;
-    for (int i = 0; i < op->regions.count; i++)
-        POD_PUSH(graph->arena, &local->regions, copy_region(shards, op->regions.items[i]));
-    for (int i = 0; i < op->results.count; i++) {
-        const pod_value *result = op->results.items[i];
-        pod_layout layout = pod_strategy_layout(op, &rule, &strategy, operand_count + i);
-        pod_type type = pod_shard_type(graph->mesh, &layout.spec, &result->type);
-        const pod_spec *to = result->spec ? &wanted[i] : &layout.spec;
-        pod_value *shard = pod_add_result(graph, local, &type);
-        shard->name = result->name;
-        pod_shards_define(shards, result, to,
-                          pod_shards_move(shards, result, shard, layout, to, "as asked"));
-    }
-    pod_arena_destroy(scratch);
+    return p->is_generated[value->id] ? (pod_spec){0}
+                                      : *p->shards.forms[value->id].items[0].shard->spec;
 }
 
-static void partition_constraint(pod_shards *shards, const pod_op *op)
+static void partition_constraint(pod_partitioner *p, const pod_op *op)
 {
-    const pod_value *result = op->results.items[0];
-    pod_spec spec = pod_plain_spec(shards->builder.graph->mesh, result->spec);
-    POD_PUSH(shards->builder.graph->arena, &shards->forms[result->id],
-             pod_shards_get(shards, op->operands.items[0], &spec, "as asked"));
+    const pod_value *operand = op->operands.items[0], *result = op->results.items[0];
+    pod_spec own = pod_partition_own_spec(p, operand);
+    pod_spec wanted = pod_plain_spec(p->mesh, result->spec);
+    pod_spec spec = pod_result_spec(p->mesh, &result->type, &own, &wanted);
+    pod_shards_alias(&p->shards, result, pod_partition_fetch(p, operand, &spec, "as asked"));
 }
 
-/* The same shard, as the value on the other side of a region's boundary. */
-static void rename_shard(pod_shards *shards, pod_value *shard, const pod_value *value,
-                         const pod_spec *spec)
+void pod_partition_ops(pod_partitioner *p, const pod_block *block)
 {
-    pod_shards_define(shards, value, spec,
-                      pod_add_unary(&shards->builder, POD_OP_RESHAPE, shard, &shard->type));
-}
-
-static void partition_manual(pod_shards *shards, const pod_op *op)
-{
-    const pod_mesh *mesh = shards->builder.graph->mesh;
-    const pod_block *region = op->regions.items[0];
-    for (int i = 0; i < op->operands.count; i++) {
-        pod_spec spec = pod_plain_spec(mesh, &op->manual->in_specs[i]);
-        rename_shard(shards, pod_shards_get(shards, op->operands.items[i], &spec, "for shard_map"),
-                     region->arguments.items[i], &(pod_spec){0});
-    }
-    partition_ops(shards, region);
-    for (int i = 0; i < op->results.count; i++) {
-        pod_spec spec = pod_plain_spec(mesh, &op->manual->out_specs[i]);
-        rename_shard(shards, shards->forms[region->results.items[i]->id].items[0],
-                     op->results.items[i], &spec);
-    }
-}
-
-static void partition_ops(pod_shards *shards, const pod_block *block)
-{
+    pod_find_summands(p, block);
     for (int i = 0; i < block->ops.count; i++) {
         const pod_op *op = block->ops.items[i];
-        shards->builder.location = op->location;
-        if (op->code == POD_OP_SHARDING_CONSTRAINT)
-            partition_constraint(shards, op);
+        p->shards.builder.location = op->location;
+        if (op->results.count && p->is_generated[op->results.items[0]->id])
+            p->homes[op->results.items[0]->id] = p->shards.scope;
+        else if (op->code == POD_OP_SHARDING_CONSTRAINT)
+            partition_constraint(p, op);
         else if (op->code == POD_OP_MANUAL_COMPUTATION)
-            partition_manual(shards, op);
+            pod_partition_manual(p, op);
+        else if (op->code == POD_OP_WHILE || op->code == POD_OP_CASE ||
+                 op->code == POD_OP_OPTIMIZATION_BARRIER)
+            pod_partition_flow(p, op);
         else
-            partition_by_rule(shards, op);
+            pod_partition_by_rule(p, op, NULL);
     }
+}
+
+static void add_argument(pod_partitioner *p, const pod_value *argument)
+{
+    pod_spec spec = pod_plain_spec(p->mesh, argument->spec);
+    pod_type type = pod_shard_type(p->mesh, &spec, &argument->type);
+    pod_value *shard = pod_add_argument(&p->shards.builder, &type);
+    shard->is_donated = argument->is_donated;
+    pod_shards_define(&p->shards, argument, &spec, shard);
+    if (!pod_spec_mask(&spec))
+        pod_warn_of_replication(&p->shards.warnings, &p->shards.builder, argument);
 }
 
 pod_graph *pod_partition(pod_arena *arena, const pod_graph *graph, pod_strings *warnings)
 {
-    (void)warnings;
+    pod_arena *scratch = pod_arena_child(arena);
     pod_graph *program = pod_graph_create(arena, graph->mesh);
-    pod_shards shards = {.builder = {program, program->main, NULL},
-                         .forms = POD_NEW(arena, pod_values, graph->value_count)};
-    for (int i = 0; i < graph->main->arguments.count; i++) {
-        const pod_value *argument = graph->main->arguments.items[i];
-        pod_spec spec = pod_plain_spec(graph->mesh, argument->spec);
-        pod_type type = pod_shard_type(graph->mesh, &spec, &argument->type);
-        pod_shards_define(&shards, argument, &spec, pod_add_argument(&shards.builder, &type));
+    int count = graph->value_count;
+    pod_partitioner p = {.shards = {.scratch = scratch,
+                                    .builder = {program, program->main, NULL},
+                                    .scope = &(pod_scope){.block = program->main},
+                                    .forms = POD_NEW(scratch, pod_forms, count)},
+                         .mesh = graph->mesh,
+                         .uses = pod_count_uses(scratch, graph),
+                         .is_generated = pod_find_generated(scratch, graph),
+                         .homes = POD_NEW(scratch, pod_scope *, count),
+                         .is_summand = POD_NEW(scratch, bool, count),
+                         .partials = POD_NEW(scratch, pod_unsettled *, count)};
+    for (int i = 0; i < graph->main->arguments.count; i++)
+        add_argument(&p, graph->main->arguments.items[i]);
+    pod_partition_ops(&p, graph->main);
+    for (int i = 0; i < graph->main->results.count; i++) {
+        const pod_value *result = graph->main->results.items[i];
+        pod_spec spec = pod_partition_own_spec(&p, result);
+        pod_value *shard = pod_partition_fetch(&p, result, &spec, "as a result");
+        POD_PUSH(arena, &program->main->results, shard);
     }
-    partition_ops(&shards, graph->main);
-    for (int i = 0; i < graph->main->results.count; i++)
-        POD_PUSH(arena, &program->main->results,
-                 shards.forms[graph->main->results.items[i]->id].items[0]);
+    for (int i = 0; i < p.shards.warnings.count; i++)
+        POD_PUSH(arena, warnings, p.shards.warnings.items[i].text);
+    pod_arena_destroy(scratch);
     return program;
 }

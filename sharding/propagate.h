@@ -1,10 +1,11 @@
-/* Works out a sharding for the values that the user left open. */
+/* Works out a sharding for the values that the user left open, forwards and backwards. */
 #ifndef POD_SHARDING_PROPAGATE_H
 #define POD_SHARDING_PROPAGATE_H
 
 #include "program/graph.h"
 
-/* Sets `spec` on the values of a graph without calls. A closed dimension never changes. */
+/* Sets `spec` on the arrays of a graph without calls, but for those of generated.h. A closed
+ * dimension never changes, and an open one only gains axes. */
 void pod_propagate(pod_arena *arena, pod_graph *graph);
 
 #endif

@@ -1,6 +1,6 @@
 #include "sharding/reshard.h"
 
-#include "base/units.h"
+#include <math.h>
 
 typedef struct journey {
     const pod_mesh *mesh;
@@ -15,7 +15,7 @@ typedef struct journey {
  * dimension changes its axes only by way of being whole. */
 static bool is_even(const journey *j, const pod_spec *spec, int d)
 {
-    return j->whole->dims[d] % pod_axes_size(j->mesh, &spec->dims[d]) == 0;
+    return pod_spec_is_even(j->mesh, spec, j->whole, d);
 }
 
 static int surplus(const journey *j, int d)
@@ -80,30 +80,68 @@ static bool move_axes(const journey *j, pod_reshard_step *step)
     return false;
 }
 
-/* The shards are already the right ones, on the wrong devices. */
-static bool permute(const journey *j, pod_reshard_step *step)
+/* Finds a spec with the shard sizes of `from` that is the goal but for some minor axes. */
+static bool find_permutation(const journey *j, const pod_spec *from, pod_spec *out)
+{
+    unsigned spare = pod_spec_mask(from) & ~pod_spec_mask(j->to);
+    *out = *j->to;
+    for (int d = 0; d < j->whole->rank; d++) {
+        int shards = pod_axes_size(j->mesh, &from->dims[d]);
+        for (int axis = 0; is_even(j, from, d) && spare >> axis; axis++) {
+            int finer = pod_axes_size(j->mesh, &out->dims[d]) * j->mesh->sizes[axis];
+            if (spare >> axis & 1 && shards % finer == 0) {
+                pod_axes_add(&out->dims[d], axis);
+                spare &= ~(1U << axis);
+            }
+        }
+        if (pod_axes_size(j->mesh, &out->dims[d]) != shards)
+            return false;
+    }
+    return true;
+}
+
+static bool needs_only_gathers(const journey *j)
 {
     for (int d = 0; d < j->whole->rank; d++)
-        if (pod_axes_size(j->mesh, &j->from->spec.dims[d]) !=
-            pod_axes_size(j->mesh, &j->to->dims[d]))
+        if (!pod_axes_begin_with(&j->from->spec.dims[d], &j->to->dims[d]))
             return false;
+    return true;
+}
+
+/* The shards are already the right ones, or parts of them, on the wrong devices. */
+static bool permute(const journey *j, pod_reshard_step *step)
+{
+    if (needs_only_gathers(j) || !find_permutation(j, &j->from->spec, &step->added))
+        return false;
     step->kind = POD_PERMUTE;
     step->removed = j->from->spec;
-    step->added = *j->to;
-    pod_axes wanted = pod_spec_axes(j->to);
-    step->axes = pod_axes_of_mask(j->used | pod_axes_mask(&wanted));
+    step->axes = pod_axes_of_mask(j->used | pod_spec_mask(&step->added));
     return true;
+}
+
+/* Takes idle axes out of turn, if a permute can then put them in order: x to (x,y) to (y,x). */
+static bool slice_to_permute(const journey *j, pod_reshard_step *step)
+{
+    pod_spec finer = j->from->spec, permuted;
+    for (int d = 0; d < j->whole->rank; d++) {
+        step->added.dims[d] = pod_spec_within(j->mesh, j->to, ~j->used).dims[d];
+        pod_axes_append(&finer.dims[d], &step->added.dims[d]);
+        if (step->added.dims[d].count && !is_even(j, &finer, d))
+            return false;
+    }
+    step->axes = pod_spec_axes(&step->added);
+    step->is_local = true;
+    return step->axes.count > 0 && find_permutation(j, &finer, &permuted);
 }
 
 /* Gathers every axis that is wanted nowhere, or failing that, enough to undo a deadlock. */
 static bool gather(const journey *j, pod_reshard_step *step)
 {
-    pod_axes wanted = pod_spec_axes(j->to);
-    step->kind = POD_ALL_GATHER;
+    unsigned wanted = pod_spec_mask(j->to);
     for (int d = 0; d < j->whole->rank; d++) {
         const pod_axes *held = &j->from->spec.dims[d];
         int cut = held->count;
-        while (cut > j->kept[d] && !(pod_axes_mask(&wanted) >> held->at[cut - 1] & 1))
+        while (cut > j->kept[d] && !(wanted >> held->at[cut - 1] & 1))
             cut--;
         if (cut == 0 || is_even(j, &j->from->spec, d))
             step->removed.dims[d] = pod_axes_range(held, cut, held->count);
@@ -112,6 +150,11 @@ static bool gather(const journey *j, pod_reshard_step *step)
         step->removed.dims[d] =
             pod_axes_range(&j->from->spec.dims[d], j->kept[d], j->from->spec.dims[d].count);
     step->axes = pod_spec_axes(&step->removed);
+    /* A dimension of one element lies in its first shard. */
+    step->kind = POD_BROADCAST;
+    for (int d = 0; d < j->whole->rank; d++)
+        if (step->removed.dims[d].count && j->whole->dims[d] != 1)
+            step->kind = POD_ALL_GATHER;
     return true;
 }
 
@@ -119,11 +162,10 @@ bool pod_reshard_next(const pod_mesh *mesh, const pod_type *whole, const pod_lay
                       const pod_spec *to, pod_reshard_step *out)
 {
     static bool (*const moves[])(const journey *, pod_reshard_step *) = {
-        slice_locally, reduce, permute, move_axes, gather};
+        slice_locally, reduce, permute, slice_to_permute, move_axes, gather};
     if (!from->unreduced && pod_spec_equal(&from->spec, to))
         return false;
-    pod_axes used = pod_spec_axes(&from->spec);
-    journey j = {mesh, whole, from, to, {0}, pod_axes_mask(&used)};
+    journey j = {mesh, whole, from, to, {0}, pod_spec_mask(&from->spec)};
     for (int d = 0; d < whole->rank; d++)
         if (pod_axes_equal(&from->spec.dims[d], &to->dims[d]) ||
             (is_even(&j, &from->spec, d) && is_even(&j, to, d)))
@@ -136,8 +178,7 @@ bool pod_reshard_next(const pod_mesh *mesh, const pod_type *whole, const pod_lay
     for (int d = 0; d < whole->rank; d++) {
         pod_axes *axes = &out->after.spec.dims[d];
         axes->count -= out->removed.dims[d].count;
-        for (int i = 0; i < out->added.dims[d].count; i++)
-            pod_axes_add(axes, out->added.dims[d].at[i]);
+        pod_axes_append(axes, &out->added.dims[d]);
     }
     return true;
 }
@@ -148,12 +189,11 @@ double pod_reshard_bytes(const pod_mesh *mesh, const pod_type *whole, pod_layout
     double bytes = 0;
     for (pod_reshard_step step; pod_reshard_next(mesh, whole, &from, to, &step);
          from = step.after) {
-        pod_type before = pod_shard_type(mesh, &from.spec, whole);
-        pod_type after = pod_shard_type(mesh, &step.after.spec, whole);
+        double larger = fmax(pod_shard_bytes(mesh, &from.spec, whole),
+                             pod_shard_bytes(mesh, &step.after.spec, whole));
         double others = 1 - 1.0 / pod_axes_size(mesh, &step.axes);
         if (!step.is_local)
-            bytes += (step.kind == POD_ALL_REDUCE ? 2 : 1) * others *
-                     (double)pod_max(pod_type_bytes(&before), pod_type_bytes(&after));
+            bytes += (step.kind == POD_ALL_REDUCE ? 2 : 1) * others * larger;
     }
     return bytes;
 }
@@ -163,8 +203,7 @@ static pod_axes shards_then_copies(const pod_spec *spec, const pod_axes *all)
 {
     pod_axes order = pod_spec_axes(spec);
     pod_axes copies = pod_axes_of_mask(pod_axes_mask(all) & ~pod_axes_mask(&order));
-    for (int i = 0; i < copies.count; i++)
-        pod_axes_add(&order, copies.at[i]);
+    pod_axes_append(&order, &copies);
     return order;
 }
 

@@ -3,12 +3,15 @@
 #define POD_SHARDING_RESHARD_H
 
 #include "program/collective.h"
-#include "program/spec.h"
+#include "program/function.h"
+#include "sharding/specs.h"
 
-/* How an array lies on the mesh. Along `unreduced` axes, each device holds one term of a sum. */
+/* How an array lies on the mesh. Along `unreduced` axes, each device holds a partial result,
+ * and `reducer` combines them. */
 typedef struct pod_layout {
     pod_spec spec;
     unsigned unreduced;
+    pod_function reducer;
 } pod_layout;
 
 typedef struct pod_reshard_step {

@@ -1,25 +1,83 @@
 #include "sharding/shards.h"
 
+#include "sharding/emit.h"
 #include "sharding/mesh.h"
 
-pod_spec pod_plain_spec(const pod_mesh *mesh, const pod_spec *spec)
+#include <math.h>
+
+pod_scope *pod_shards_enter(pod_shards *shards, pod_scope *scope)
 {
-    pod_spec plain = {0};
-    for (int d = 0; spec && d < POD_MAX_RANK; d++)
-        for (int i = 0; i < spec->dims[d].count; i++)
-            if (mesh->sizes[spec->dims[d].at[i]] > 1)
-                pod_axes_add(&plain.dims[d], spec->dims[d].at[i]);
-    return plain;
+    pod_scope *left = shards->scope;
+    shards->scope = scope;
+    shards->builder.block = scope->block;
+    return left;
+}
+
+void pod_shards_alias(pod_shards *shards, const pod_value *value, pod_value *shard)
+{
+    POD_PUSH(shards->scratch, &shards->forms[value->id], (pod_form){shard, shards->scope});
 }
 
 void pod_shards_define(pod_shards *shards, const pod_value *value, const pod_spec *spec,
                        pod_value *shard)
 {
-    pod_arena *arena = shards->builder.graph->arena;
-    shard->whole = value;
+    pod_spec *closed = pod_arena_copy(shards->builder.graph->arena, spec, 1, sizeof *spec);
+    closed->open_dims = 0;
+    shard->spec = closed;
+    shard->whole = shards->scope->is_private ? NULL : value;
     shard->name = value->name;
-    shard->spec = pod_arena_copy(arena, spec, 1, sizeof *spec);
-    POD_PUSH(arena, &shards->forms[value->id], shard);
+    pod_shards_alias(shards, value, shard);
+}
+
+static bool is_in_scope(const pod_shards *shards, const pod_form *form)
+{
+    const pod_scope *scope = shards->scope;
+    while (scope && scope != form->scope)
+        scope = scope->outer;
+    return scope != NULL;
+}
+
+pod_spec_list pod_shards_at_hand(const pod_shards *shards, pod_arena *arena, const pod_value *value)
+{
+    const pod_forms *forms = &shards->forms[value->id];
+    pod_spec_list specs = {0};
+    for (int i = 0; i < forms->count; i++)
+        if (is_in_scope(shards, &forms->items[i]))
+            POD_PUSH(arena, &specs, forms->items[i].shard->spec);
+    return specs;
+}
+
+pod_value *pod_shards_find(const pod_shards *shards, const pod_value *value, const pod_spec *spec)
+{
+    const pod_forms *forms = &shards->forms[value->id];
+    for (int i = 0; i < forms->count; i++)
+        if (is_in_scope(shards, &forms->items[i]) &&
+            pod_spec_equal(forms->items[i].shard->spec, spec))
+            return forms->items[i].shard;
+    return NULL;
+}
+
+pod_value *pod_shards_get(pod_shards *shards, const pod_value *value, const pod_spec *spec,
+                          const char *purpose)
+{
+    pod_value *shard = pod_shards_find(shards, value, spec);
+    if (shard)
+        return shard;
+    pod_spec_list at_hand = pod_shards_at_hand(shards, shards->scratch, value);
+    pod_layout nearest = {0};
+    double least_bytes = INFINITY;
+    for (int i = 0; i < at_hand.count; i++) {
+        pod_layout from = {.spec = *at_hand.items[i]};
+        double bytes = pod_reshard_bytes(shards->builder.graph->mesh, &value->type, from, spec);
+        if (bytes < least_bytes) {
+            least_bytes = bytes;
+            nearest = from;
+        }
+    }
+    shard = pod_shards_move(shards, value, pod_shards_find(shards, value, &nearest.spec), nearest,
+                            spec, purpose);
+    pod_shards_define(shards, value, spec, shard);
+    return shard;
 }
 
 /* One list of members serves all collectives over the same axes. */
@@ -38,30 +96,42 @@ static const char *reason_for(const pod_graph *graph, const pod_value *value,
                               const pod_layout *from, const pod_reshard_step *step,
                               const char *purpose)
 {
-    const char *name = value->name ? value->name
-                       : value->op ? pod_op_name(value->op)
-                                   : "an argument";
-    const char *after = pod_spec_format(graph->arena, graph->mesh, &step->after.spec, &value->type);
-    if (from->unreduced)
-        return pod_format(graph->arena, "sums the partial results of %s into %s", name, after);
-    return pod_format(graph->arena, "%s is %s and must be %s %s", name,
-                      pod_spec_format(graph->arena, graph->mesh, &from->spec, &value->type), after,
-                      purpose);
+    pod_arena *arena = graph->arena;
+    const char *after = pod_spec_format(arena, graph->mesh, &step->after.spec, &value->type);
+    if (!from->unreduced)
+        return pod_format(arena, "%s is %s and must be %s %s", pod_value_title(arena, value),
+                          pod_spec_format(arena, graph->mesh, &from->spec, &value->type), after,
+                          purpose);
+    const char *name = value->name ? value->name : pod_op_name(value->op);
+    if (from->reducer == POD_FN_ADD)
+        return pod_format(arena, "sums the partial results of %s into %s", name, after);
+    return pod_format(arena, "combines the partial results of %s by %s into %s", name,
+                      pod_functions[from->reducer].name, after);
+}
+
+static pod_collective_op *new_collective(pod_shards *shards, pod_collective_kind kind,
+                                         const pod_axes *axes, const char *reason)
+{
+    pod_collective_op *collective = POD_NEW(shards->builder.graph->arena, pod_collective_op, 1);
+    *collective = (pod_collective_op){.kind = kind,
+                                      .groups = groups_over(shards, axes),
+                                      .reducer = POD_FN_ADD,
+                                      .axes = *axes,
+                                      .reason = reason};
+    return collective;
 }
 
 static const pod_collective_op *collective_of(pod_shards *shards, const pod_layout *from,
                                               const pod_reshard_step *step, const char *reason)
 {
     const pod_graph *graph = shards->builder.graph;
-    pod_collective_op *collective = POD_NEW(graph->arena, pod_collective_op, 1);
-    *collective = (pod_collective_op){.kind = step->kind,
-                                      .groups = groups_over(shards, &step->axes),
-                                      .reducer = POD_FN_ADD,
-                                      .axes = step->axes,
-                                      .reason = reason};
+    pod_collective_op *collective = new_collective(shards, step->kind, &step->axes, reason);
+    if (from->unreduced)
+        collective->reducer = from->reducer;
     if (step->kind == POD_PERMUTE)
         collective->targets = pod_reshard_targets(graph->arena, graph->mesh, &from->spec, step);
-    for (int d = 0; step->kind != POD_PERMUTE && d < POD_MAX_RANK; d++) {
+    bool keeps_shape = step->kind == POD_PERMUTE || step->kind == POD_BROADCAST;
+    for (int d = 0; !keeps_shape && d < POD_MAX_RANK; d++) {
         collective->split[d] = pod_axes_size(graph->mesh, &step->added.dims[d]);
         collective->concat[d] = pod_axes_size(graph->mesh, &step->removed.dims[d]);
     }
@@ -72,9 +142,12 @@ pod_value *pod_shards_move(pod_shards *shards, const pod_value *value, pod_value
                            pod_layout from, const pod_spec *to, const char *purpose)
 {
     const pod_graph *graph = shards->builder.graph;
+    pod_spec start = from.spec;
+    double peak_bytes = 0;
     for (pod_reshard_step step; pod_reshard_next(graph->mesh, &value->type, &from, to, &step);
          from = step.after) {
         pod_type type = pod_shard_type(graph->mesh, &step.after.spec, &value->type);
+        peak_bytes = fmax(peak_bytes, (double)pod_type_bytes(&type));
         shard = pod_add_unary(&shards->builder,
                               step.is_local ? POD_OP_TAKE_SHARD : POD_OP_COLLECTIVE, shard, &type);
         shard->name = value->name;
@@ -85,19 +158,58 @@ pod_value *pod_shards_move(pod_shards *shards, const pod_value *value, pod_value
             shard->op->collective = collective_of(shards, &from, &step,
                                                   reason_for(graph, value, &from, &step, purpose));
     }
+    pod_warn_of_detour(&shards->warnings, &shards->builder, value, &start, to, peak_bytes);
     return shard;
 }
 
-pod_value *pod_shards_get(pod_shards *shards, const pod_value *value, const pod_spec *spec,
-                          const char *purpose)
+pod_value *pod_shards_send(pod_shards *shards, pod_value *shard, const pod_axes *axes, int sign,
+                           int shift, const char *reason)
 {
-    const pod_values *forms = &shards->forms[value->id];
-    for (int i = 0; i < forms->count; i++)
-        if (pod_spec_equal(forms->items[i]->spec, spec))
-            return forms->items[i];
-    pod_value *own = forms->items[0];
-    pod_value *moved =
-        pod_shards_move(shards, value, own, (pod_layout){*own->spec, 0}, spec, purpose);
-    pod_shards_define(shards, value, spec, moved);
-    return moved;
+    pod_collective_op *permute = new_collective(shards, POD_PERMUTE, axes, reason);
+    int size = permute->groups.size, *targets = POD_NEW(shards->builder.graph->arena, int, size);
+    for (int i = 0; i < size; i++) {
+        int target = sign * i + shift;
+        targets[i] = target >= 0 && target < size ? target : POD_NO_MEMBER;
+    }
+    permute->targets = targets;
+    pod_value *received = pod_add_unary(&shards->builder, POD_OP_COLLECTIVE, shard, &shard->type);
+    received->op->collective = permute;
+    return received;
+}
+
+static pod_value *apply(pod_builder *builder, pod_function function, pod_value *a, int64_t b)
+{
+    return pod_emit_binary(builder, function, a, pod_emit_index(builder, b));
+}
+
+/* pod_axes_index of the device's own position. */
+static pod_value *shard_index(pod_shards *shards, const pod_axes *axes)
+{
+    for (const pod_scope *scope = shards->scope; scope; scope = scope->outer)
+        for (int i = 0; i < scope->indices.count; i++)
+            if (pod_axes_equal(&scope->indices.items[i].axes, axes))
+                return scope->indices.items[i].index;
+    pod_builder *builder = &shards->builder;
+    const pod_mesh *mesh = builder->graph->mesh;
+    pod_op *id = pod_add_op(builder, POD_OP_PARTITION_ID, NULL, 0);
+    pod_value *position = pod_add_result(builder->graph, id, &(pod_type){.dtype = POD_U32});
+    position = pod_emit_convert(builder, position, POD_I64);
+    pod_value *index = NULL;
+    for (int i = 0; i < axes->count; i++) {
+        int size = mesh->sizes[axes->at[i]], stride = 1;
+        for (int minor = axes->at[i] + 1; minor < mesh->names.count; minor++)
+            stride *= mesh->sizes[minor];
+        pod_value *coordinate =
+            apply(builder, POD_FN_REMAINDER, apply(builder, POD_FN_DIVIDE, position, stride), size);
+        index = index ? pod_emit_binary(builder, POD_FN_ADD,
+                                        apply(builder, POD_FN_MULTIPLY, index, size), coordinate)
+                      : coordinate;
+    }
+    POD_PUSH(shards->scratch, &shards->scope->indices, (pod_known_index){*axes, index});
+    return index;
+}
+
+pod_value *pod_shards_offset(pod_shards *shards, const pod_axes *axes, int64_t step)
+{
+    return apply(&shards->builder, POD_FN_MULTIPLY, shard_index(shards, axes), step);
 }

@@ -2,34 +2,71 @@
 #ifndef POD_SHARDING_SHARDS_H
 #define POD_SHARDING_SHARDS_H
 
-#include "program/graph.h"
-#include "sharding/reshard.h"
+#include "sharding/strategy.h"
+#include "sharding/warnings.h"
 
 typedef struct pod_known_groups {
     pod_axes axes;
     pod_groups groups;
 } pod_known_groups;
 
+typedef struct pod_known_index {
+    pod_axes axes;
+    pod_value *index;
+} pod_known_index;
+
+/* A region being written. What is made in it serves only it and the regions within. */
+typedef struct pod_scope {
+    struct pod_scope *outer;
+    pod_block *block;
+    /* In a manual region or a reducer, whose values are shards of no one array. */
+    bool is_private;
+    POD_LIST(pod_known_index) indices;
+} pod_scope;
+
+typedef struct pod_form {
+    pod_value *shard; /* with its spec */
+    const pod_scope *scope;
+} pod_form;
+typedef POD_LIST(pod_form) pod_forms;
+
 typedef struct pod_shards {
+    pod_arena *scratch;
     pod_builder builder; /* of the device program */
-    pod_values *forms;   /* by value: its shards in each sharding made so far, its own first */
+    pod_scope *scope;
+    pod_forms *forms; /* by value: its shards in each sharding made so far, its own first */
     POD_LIST(pod_known_groups) groups;
+    pod_warnings warnings;
 } pod_shards;
 
-/* Without axes of size 1, which cut nothing. NULL gives a replicated spec. */
-pod_spec pod_plain_spec(const pod_mesh *mesh, const pod_spec *spec);
+/* Goes on writing in `scope`, and gives the one that it leaves. */
+pod_scope *pod_shards_enter(pod_shards *shards, pod_scope *scope);
 
 /* Records that `shard` holds `value`, sharded by `spec`. */
 void pod_shards_define(pod_shards *shards, const pod_value *value, const pod_spec *spec,
                        pod_value *shard);
+/* The same for a shard that is already another value's. */
+void pod_shards_alias(pod_shards *shards, const pod_value *value, pod_value *shard);
+
+/* The shardings in which `value` can be used here without a collective. */
+pod_spec_list pod_shards_at_hand(const pod_shards *shards, pod_arena *arena,
+                                 const pod_value *value);
+/* The shard under one of those, or NULL. */
+pod_value *pod_shards_find(const pod_shards *shards, const pod_value *value, const pod_spec *spec);
+/* The shard under any spec, made now from the nearest at hand unless that was done before. */
+pod_value *pod_shards_get(pod_shards *shards, const pod_value *value, const pod_spec *spec,
+                          const char *purpose);
 
 /* Emits the steps that take a shard of `value` from one layout to another, and gives the new one.
  * `purpose` ends the reason of each collective: "for dot_general". */
 pod_value *pod_shards_move(pod_shards *shards, const pod_value *value, pod_value *shard,
                            pod_layout from, const pod_spec *to, const char *purpose);
 
-/* The shard of `value` under `spec`, resharded now unless that was done before. */
-pod_value *pod_shards_get(pod_shards *shards, const pod_value *value, const pod_spec *spec,
-                          const char *purpose);
+/* Along `axes`, shard i goes to device sign * i + shift, if there is one. */
+pod_value *pod_shards_send(pod_shards *shards, pod_value *shard, const pod_axes *axes, int sign,
+                           int shift, const char *reason);
+
+/* The scalar i * step, on the device that holds shard i along `axes`. */
+pod_value *pod_shards_offset(pod_shards *shards, const pod_axes *axes, int64_t step);
 
 #endif

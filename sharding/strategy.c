@@ -1,83 +1,185 @@
 #include "sharding/strategy.h"
 
+#include "sharding/halo.h"
+
 #include <math.h>
 
-enum { MOST_OPTIONS = 16 };
+/* Only meshes of many axes come near these. */
+enum { MOST_OPTIONS = 16, MOST_TRIALS = 4096 };
 
-/* The prefixes of the axes that a factor has in any operand or result. */
+/* A halo serves one op, where a gathered operand may serve the next too. */
+static const double halo_surcharge = 1.25;
+
 typedef struct options {
     int count;
     pod_axes axes[MOST_OPTIONS];
+    int tensor_count;
+    pod_axes agreed; /* the major axes that the factor has in all those tensors */
 } options;
 
 /* Compared field by field; less is better. */
 typedef struct score {
-    double repeated_work, bytes, partial_sums, work;
+    double repeated_work, bytes, partial_sums, work, result_bytes;
 } score;
 
 typedef struct search {
     const pod_mesh *mesh;
     const pod_op *op;
     const pod_rule *rule;
-    const pod_spec *const *specs;
+    const pod_spec_list *specs;
     options options[POD_MAX_FACTORS];
-    unsigned dividing_axes; /* those that shard a factor of an operand that a result has too */
-    pod_strategy trial, best;
+    unsigned dividing_axes; /* of a product: those that shard an operand other than along a sum */
+    unsigned stray_axes;    /* those that shard an operand where the op would rather they did not */
+    pod_factor_axes trial, best;
     score best_score;
+    int trials;
 } search;
 
-static const pod_type *type_of(const pod_op *op, int tensor)
+bool pod_strategy_layout(const pod_mesh *mesh, const pod_op *op, const pod_rule *rule,
+                         const pod_factor_axes *strategy, int tensor, pod_layout *out)
 {
-    return tensor < op->operands.count ? &op->operands.items[tensor]->type
-                                       : &op->results.items[tensor - op->operands.count]->type;
-}
-
-pod_layout pod_strategy_layout(const pod_op *op, const pod_rule *rule, const pod_strategy *strategy,
-                               int tensor)
-{
-    pod_layout layout = {0};
-    for (int d = 0; d < type_of(op, tensor)->rank; d++)
-        if (rule->factor_of[tensor][d] != POD_STAYS_WHOLE)
-            layout.spec.dims[d] = strategy->axes[rule->factor_of[tensor][d]];
+    *out = (pod_layout){.reducer = rule->reducer};
+    for (int d = 0; d < pod_op_tensor(op, tensor)->type.rank; d++)
+        if (!pod_rule_join(mesh, rule, rule->dims[tensor][d], strategy, &out->spec.dims[d]))
+            return false;
     for (int f = 0; tensor >= op->operands.count && f < rule->factor_count; f++)
-        if (rule->is_summed[f])
-            layout.unreduced |= pod_axes_mask(&strategy->axes[f]);
-    return layout;
+        if (rule->factors[f].kind == POD_FACTOR_REDUCED ||
+            rule->factors[f].kind == POD_FACTOR_INDEXED)
+            out->unreduced |= pod_axes_mask(&strategy->of[f]);
+    return true;
 }
 
-static void add_prefixes(options *o, const pod_axes *axes, int shortest)
+pod_spec pod_result_spec(const pod_mesh *mesh, const pod_type *whole, const pod_spec *made,
+                         const pod_spec *wanted)
 {
-    for (int length = axes->count; length >= shortest && o->count < MOST_OPTIONS; length--) {
-        pod_axes prefix = pod_axes_range(axes, 0, length);
-        int i = 0;
-        while (i < o->count && !pod_axes_equal(&o->axes[i], &prefix))
-            i++;
-        o->axes[i] = prefix;
-        o->count += i == o->count;
+    if (!wanted)
+        return *made;
+    pod_spec spec = *wanted;
+    for (int d = 0; d < whole->rank; d++) {
+        unsigned further = pod_axes_mask(&made->dims[d]) & ~pod_axes_mask(&wanted->dims[d]);
+        if (wanted->open_dims >> d & 1 && pod_axes_begin_with(&made->dims[d], &wanted->dims[d]) &&
+            !(further & pod_spec_mask(wanted)) && pod_spec_is_even(mesh, made, whole, d))
+            spec.dims[d] = made->dims[d];
+    }
+    return spec;
+}
+
+/* ---- What to try */
+
+static void add_option(options *o, const pod_axes *axes)
+{
+    for (int i = 0; i < o->count; i++)
+        if (pod_axes_equal(&o->axes[i], axes))
+            return;
+    if (o->count < MOST_OPTIONS)
+        o->axes[o->count++] = *axes;
+}
+
+/* A factor may run on any prefix of the axes that it has in some tensor. */
+static void note_dimension(search *s, int tensor, int d, const pod_spec *spec, bool is_own)
+{
+    pod_factor_range dim = s->rule->dims[tensor][d];
+    pod_factor_axes held;
+    pod_rule_split(s->mesh, s->rule, dim, &spec->dims[d], &held);
+    bool is_operand = is_own && tensor < s->op->operands.count;
+    unsigned strays = pod_axes_mask(&spec->dims[d]);
+    for (int f = dim.first; f < dim.first + dim.count; f++) {
+        pod_factor_kind kind = s->rule->factors[f].kind;
+        options *o = &s->options[f];
+        for (int length = held.of[f].count; kind != POD_FACTOR_WHOLE && length > 0; length--) {
+            pod_axes prefix = pod_axes_range(&held.of[f], 0, length);
+            add_option(o, &prefix);
+        }
+        if (is_own && o->tensor_count++ == 0)
+            o->agreed = held.of[f];
+        else if (is_own)
+            o->agreed.count = (uint8_t)pod_axes_common_prefix(&o->agreed, &held.of[f]);
+        if (kind == POD_FACTOR_PARALLEL && is_operand && pod_op_is_product(s->op))
+            s->dividing_axes |= pod_axes_mask(&held.of[f]);
+        if (kind != POD_FACTOR_WHOLE && kind != POD_FACTOR_SHIFTED)
+            strays &= ~pod_axes_mask(&held.of[f]);
+    }
+    if (is_operand)
+        s->stray_axes |= strays;
+}
+
+/* Stray axes may move to a dimension that they divide: an all-to-all instead of a gather. */
+static void offer_stray_axes(search *s)
+{
+    const pod_type *type = &s->op->operands.items[0]->type;
+    pod_axes strays = pod_axes_of_mask(s->stray_axes);
+    for (int d = 0; d < type->rank; d++) {
+        pod_factor_range dim = s->rule->dims[0][d];
+        const pod_factor *factor = &s->rule->factors[dim.first];
+        pod_axes axes = s->specs[0].items[0]->dims[d];
+        if (!dim.count || factor->kind != POD_FACTOR_PARALLEL ||
+            pod_axes_mask(&axes) & s->stray_axes)
+            continue;
+        pod_axes_append(&axes, &strays);
+        if ((factor->size ? factor->size : type->dims[d]) % pod_axes_size(s->mesh, &axes) == 0)
+            add_option(&s->options[dim.first], &axes);
     }
 }
 
-static void list_options(search *s, int factor)
+static void list_options(search *s)
 {
-    const pod_axes *seen[MOST_OPTIONS], none = {0};
-    int seen_count = 0, agreed = POD_MAX_MESH_AXES;
-    for (int t = 0; t < s->op->operands.count + s->op->results.count; t++) {
-        for (int d = 0; s->specs[t] && d < type_of(s->op, t)->rank; d++) {
-            if (s->rule->factor_of[t][d] != factor || seen_count == MOST_OPTIONS)
-                continue;
-            seen[seen_count++] = &s->specs[t]->dims[d];
-            int common = pod_axes_common_prefix(seen[0], &s->specs[t]->dims[d]);
-            agreed = common < agreed ? common : agreed;
-            if (t < s->op->operands.count && !s->rule->is_summed[factor])
-                s->dividing_axes |= pod_axes_mask(&s->specs[t]->dims[d]);
+    for (int f = 0; f < s->rule->factor_count; f++)
+        s->options[f].count = 1;
+    for (int t = 0; t < s->op->operands.count + s->op->results.count; t++)
+        for (int i = 0; i < s->specs[t].count; i++)
+            for (int d = 0; d < pod_op_tensor(s->op, t)->type.rank; d++)
+                note_dimension(s, t, d, s->specs[t].items[i], i == 0);
+    if (s->stray_axes && s->specs[0].count)
+        offer_stray_axes(s);
+}
+
+/* ---- What it costs */
+
+static int size_of_mask(const pod_mesh *mesh, unsigned mask)
+{
+    pod_axes axes = pod_axes_of_mask(mask);
+    return pod_axes_size(mesh, &axes);
+}
+
+/* What the op itself sends because of an operand's sharding; infinite if it cannot run so. */
+static double exchanged_bytes(const search *s, int operand, const pod_spec *spec)
+{
+    const pod_type *type = &s->op->operands.items[operand]->type;
+    const pod_type *result = &s->op->results.items[0]->type;
+    pod_type shard = pod_shard_type(s->mesh, spec, type);
+    double bytes = 0, shard_bytes = (double)pod_type_bytes(&shard);
+    for (int d = 0; d < type->rank; d++) {
+        int shards = pod_axes_size(s->mesh, &spec->dims[d]);
+        if (shards == 1)
+            continue;
+        pod_factor_kind kind = s->rule->factors[s->rule->dims[operand][d].first].kind;
+        double slab_bytes = shard_bytes / (double)shard.dims[d];
+        pod_halo halo;
+        if (kind == POD_FACTOR_MIRRORED) {
+            bytes += shard_bytes;
+        } else if (kind == POD_FACTOR_SHIFTED) {
+            if (!pod_halo_plan(s->op, operand, d, shards, &halo))
+                return INFINITY;
+            bytes += halo_surcharge * slab_bytes * (double)pod_halo_fetched(&halo);
+        } else if (kind == POD_FACTOR_RANKED) {
+            int64_t picks = s->op->code == POD_OP_TOP_K ? result->dims[d] : 1;
+            if (picks > shard.dims[d])
+                return INFINITY;
+            bytes +=
+                slab_bytes * (double)picks * (shards - 1) * (1 + (s->op->code == POD_OP_TOP_K));
         }
     }
-    if (!s->rule->is_summed[factor] || seen_count == 0)
-        agreed = 0;
-    pod_axes least = pod_axes_range(seen_count ? seen[0] : &none, 0, agreed);
-    add_prefixes(&s->options[factor], &least, agreed);
-    for (int i = 0; i < seen_count; i++)
-        add_prefixes(&s->options[factor], seen[i], agreed);
+    return bytes;
+}
+
+static double operand_bytes(const search *s, int operand, const pod_spec *spec)
+{
+    const pod_spec_list *at_hand = &s->specs[operand];
+    double bytes = at_hand->count ? INFINITY : 0;
+    for (int i = 0; i < at_hand->count && bytes > 0; i++)
+        bytes = fmin(bytes, pod_reshard_bytes(s->mesh, &s->op->operands.items[operand]->type,
+                                              (pod_layout){.spec = *at_hand->items[i]}, spec));
+    return bytes + exchanged_bytes(s, operand, spec);
 }
 
 static bool is_better(const score *a, const score *b)
@@ -85,13 +187,8 @@ static bool is_better(const score *a, const score *b)
     return a->repeated_work != b->repeated_work ? a->repeated_work < b->repeated_work
            : a->bytes != b->bytes               ? a->bytes < b->bytes
            : a->partial_sums != b->partial_sums ? a->partial_sums < b->partial_sums
-                                                : a->work < b->work;
-}
-
-static int size_of_mask(const pod_mesh *mesh, unsigned mask)
-{
-    pod_axes axes = pod_axes_of_mask(mask);
-    return pod_axes_size(mesh, &axes);
+           : a->work != b->work                 ? a->work < b->work
+                                                : a->result_bytes < b->result_bytes;
 }
 
 static void judge_trial(search *s, unsigned used)
@@ -102,17 +199,21 @@ static void judge_trial(search *s, unsigned used)
     if (trial.repeated_work > s->best_score.repeated_work)
         return;
     for (int t = 0; t < s->op->operands.count + s->op->results.count; t++) {
-        pod_layout layout = pod_strategy_layout(s->op, s->rule, &s->trial, t);
-        const pod_type *type = type_of(s->op, t);
-        if (t < s->op->operands.count)
-            trial.bytes +=
-                pod_reshard_bytes(s->mesh, type, (pod_layout){*s->specs[t], 0}, &layout.spec);
-        else
-            trial.bytes +=
-                pod_reshard_bytes(s->mesh, type, layout, s->specs[t] ? s->specs[t] : &layout.spec);
+        const pod_type *type = &pod_op_tensor(s->op, t)->type;
+        pod_layout layout;
+        if (!pod_strategy_layout(s->mesh, s->op, s->rule, &s->trial, t, &layout))
+            return;
+        if (t < s->op->operands.count) {
+            trial.bytes += operand_bytes(s, t, &layout.spec);
+            continue;
+        }
+        pod_spec to = pod_result_spec(s->mesh, type, &layout.spec,
+                                      s->specs[t].count ? s->specs[t].items[0] : NULL);
+        trial.result_bytes += pod_reshard_bytes(s->mesh, type, layout, &to);
         trial.partial_sums += __builtin_popcount(layout.unreduced);
     }
-    if (is_better(&trial, &s->best_score)) {
+    trial.bytes += trial.result_bytes;
+    if (trial.bytes < INFINITY && is_better(&trial, &s->best_score)) {
         s->best_score = trial;
         s->best = s->trial;
     }
@@ -121,24 +222,32 @@ static void judge_trial(search *s, unsigned used)
 static void try_from(search *s, int factor, unsigned used)
 {
     if (factor == s->rule->factor_count) {
+        s->trials++;
         judge_trial(s, used);
         return;
     }
-    for (int i = 0; i < s->options[factor].count; i++) {
-        s->trial.axes[factor] = s->options[factor].axes[i];
-        unsigned mask = pod_axes_mask(&s->trial.axes[factor]);
-        if (!(mask & used))
-            try_from(s, factor + 1, used | mask);
+    const options *o = &s->options[factor];
+    bool stays = pod_op_is_product(s->op) && s->rule->factors[factor].kind == POD_FACTOR_REDUCED;
+    /* Option 0, no axes, goes last, so that a search that is cut short has seen the finest. */
+    for (int i = 1; i <= o->count && s->trials < MOST_TRIALS; i++) {
+        const pod_axes *axes = &o->axes[i % o->count];
+        s->trial.of[factor] = *axes;
+        if (!(pod_axes_mask(axes) & used) && (!stays || pod_axes_begin_with(axes, &o->agreed)))
+            try_from(s, factor + 1, used | pod_axes_mask(axes));
     }
 }
 
-pod_strategy pod_choose_strategy(const pod_mesh *mesh, const pod_op *op, const pod_rule *rule,
-                                 const pod_spec *const *specs)
+pod_factor_axes pod_choose_strategy(const pod_mesh *mesh, const pod_op *op, const pod_rule *rule,
+                                    const pod_spec_list *specs)
 {
-    search s = {
-        .mesh = mesh, .op = op, .rule = rule, .specs = specs, .best_score = {INFINITY, 0, 0, 0}};
-    for (int factor = 0; factor < rule->factor_count; factor++)
-        list_options(&s, factor);
+    if (rule->factor_count == 0)
+        return (pod_factor_axes){0};
+    search s = {.mesh = mesh,
+                .op = op,
+                .rule = rule,
+                .specs = specs,
+                .best_score = {.repeated_work = INFINITY}};
+    list_options(&s);
     try_from(&s, 0, 0);
     return s.best;
 }

@@ -5,19 +5,23 @@
 #include "sharding/reshard.h"
 #include "sharding/rule.h"
 
-typedef struct pod_strategy {
-    pod_axes axes[POD_MAX_FACTORS];
-} pod_strategy;
+/* The shardings in which an operand is at hand, its own first, or the one in which a result is
+ * wanted. With none, any will do. */
+typedef POD_LIST(const pod_spec *) pod_spec_list;
 
-/* `specs` gives how each operand lies and then how each result is wanted; NULL is any way.
- *
- * A sum that the operands already shard alike stays sharded, and no axis that divides an operand's
- * work is left idle. Within that, the strategy that sends the fewest bytes wins. */
-pod_strategy pod_choose_strategy(const pod_mesh *mesh, const pod_op *op, const pod_rule *rule,
-                                 const pod_spec *const *specs);
+/* `specs` is by tensor. The strategy that sends the fewest bytes wins, and then the one that cuts
+ * finest. But in a product, a sum that the operands already shard alike stays sharded, and no axis
+ * that divides an operand's work is left idle. */
+pod_factor_axes pod_choose_strategy(const pod_mesh *mesh, const pod_op *op, const pod_rule *rule,
+                                    const pod_spec_list *specs);
 
-/* How operand or result number `tensor` lies while the op runs. */
-pod_layout pod_strategy_layout(const pod_op *op, const pod_rule *rule, const pod_strategy *strategy,
-                               int tensor);
+/* How a tensor lies while the op runs. False if the strategy does not suit its dimensions. */
+bool pod_strategy_layout(const pod_mesh *mesh, const pod_op *op, const pod_rule *rule,
+                         const pod_factor_axes *strategy, int tensor, pod_layout *out);
+
+/* Where a result that comes out as `made` should go: to `wanted`, though open dimensions may keep
+ * further axes. NULL wants nothing. */
+pod_spec pod_result_spec(const pod_mesh *mesh, const pod_type *whole, const pod_spec *made,
+                         const pod_spec *wanted);
 
 #endif

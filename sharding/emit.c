@@ -1,0 +1,126 @@
+#include "sharding/emit.h"
+
+pod_value *pod_emit_integer(pod_builder *builder, pod_dtype dtype, int64_t value)
+{
+    pod_type scalar = {.dtype = dtype};
+    pod_op *op = pod_add_op(builder, POD_OP_CONSTANT, NULL, 0);
+    op->constant = pod_tensor_zeros(builder->graph->arena, &scalar);
+    pod_convert(dtype, op->constant.data, POD_I64, &value, 1, POD_NUMERICS_IEEE);
+    return pod_add_result(builder->graph, op, &scalar);
+}
+
+static pod_value *elementwise(pod_builder *builder, pod_function function,
+                              pod_value *const *operands, int count, pod_dtype dtype)
+{
+    pod_op *op = pod_add_op(builder, POD_OP_ELEMENTWISE, operands, count);
+    op->elementwise.function = function;
+    pod_type type = {0};
+    for (int i = 0; i < count; i++)
+        if (operands[i]->type.rank > 0)
+            type = operands[i]->type;
+    type.dtype = dtype;
+    return pod_add_result(builder->graph, op, &type);
+}
+
+pod_value *pod_emit_binary(pod_builder *builder, pod_function function, pod_value *a, pod_value *b)
+{
+    return elementwise(builder, function, (pod_value *[]){a, b}, 2, a->type.dtype);
+}
+
+pod_value *pod_emit_compare(pod_builder *builder, pod_comparison how, pod_value *a, pod_value *b)
+{
+    pod_value *result = elementwise(builder, POD_FN_COMPARE, (pod_value *[]){a, b}, 2, POD_BOOL);
+    result->op->elementwise.comparison = how;
+    return result;
+}
+
+pod_value *pod_emit_select(pod_builder *builder, pod_value *which, pod_value *yes, pod_value *no)
+{
+    return elementwise(builder, POD_FN_SELECT, (pod_value *[]){which, yes, no}, 3, yes->type.dtype);
+}
+
+pod_value *pod_emit_convert(pod_builder *builder, pod_value *value, pod_dtype dtype)
+{
+    return value->type.dtype == dtype ? value
+                                      : elementwise(builder, POD_FN_CONVERT, &value, 1, dtype);
+}
+
+pod_value *pod_emit_clamp(pod_builder *builder, pod_value *index, int64_t size)
+{
+    pod_value *least = pod_emit_index(builder, 0), *most = pod_emit_index(builder, size - 1);
+    return elementwise(builder, POD_FN_CLAMP, (pod_value *[]){least, index, most}, 3, POD_I64);
+}
+
+pod_value *pod_emit_is_within(pod_builder *builder, pod_value *index, int64_t size)
+{
+    return pod_emit_compare(builder, POD_EQ, index, pod_emit_clamp(builder, index, size));
+}
+
+pod_value *pod_emit_broadcast(pod_builder *builder, pod_value *value, pod_dims dims,
+                              const pod_type *shape)
+{
+    pod_type type = *shape;
+    type.dtype = value->type.dtype;
+    pod_value *result = pod_add_unary(builder, POD_OP_BROADCAST_IN_DIM, value, &type);
+    result->op->dims = dims;
+    return result;
+}
+
+pod_value *pod_emit_range(pod_builder *builder, pod_value *start, int64_t count)
+{
+    pod_op *iota = pod_add_op(builder, POD_OP_IOTA, NULL, 0);
+    pod_value *steps = pod_add_result(builder->graph, iota, &(pod_type){POD_I64, 1, {count}});
+    return pod_emit_binary(builder, POD_FN_ADD, steps, start);
+}
+
+pod_value *pod_emit_slice(pod_builder *builder, pod_value *value, int dim, int64_t begin,
+                          int64_t end)
+{
+    pod_type type = value->type;
+    if (end - begin == type.dims[dim])
+        return value;
+    type.dims[dim] = end - begin;
+    pod_slice *slice = POD_NEW(builder->graph->arena, pod_slice, 1);
+    for (int d = 0; d < type.rank; d++)
+        slice->stride[d] = 1;
+    slice->start[dim] = begin;
+    pod_value *result = pod_add_unary(builder, POD_OP_SLICE, value, &type);
+    result->op->slice = slice;
+    return result;
+}
+
+pod_value *pod_emit_pad(pod_builder *builder, pod_value *value, int dim, int64_t low, int64_t high)
+{
+    if (!low && !high)
+        return value;
+    pod_type type = value->type;
+    type.dims[dim] += low + high;
+    pod_pad *pad = POD_NEW(builder->graph->arena, pod_pad, 1);
+    pad->low[dim] = low;
+    pod_value *zero = pod_emit_integer(builder, type.dtype, 0);
+    pod_op *op = pod_add_op(builder, POD_OP_PAD, (pod_value *[]){value, zero}, 2);
+    op->pad = pad;
+    return pod_add_result(builder->graph, op, &type);
+}
+
+pod_value *pod_emit_concatenate(pod_builder *builder, pod_value *const *parts, int count, int dim)
+{
+    if (count == 1)
+        return parts[0];
+    pod_type type = parts[0]->type;
+    for (int i = 1; i < count; i++)
+        type.dims[dim] += parts[i]->type.dims[dim];
+    pod_op *op = pod_add_op(builder, POD_OP_CONCATENATE, parts, count);
+    op->dim = dim;
+    return pod_add_result(builder->graph, op, &type);
+}
+
+pod_op *pod_emit_draft(pod_builder *builder, const pod_op *draft)
+{
+    pod_op *op = pod_add_op(builder, draft->code, draft->operands.items, draft->operands.count);
+    pod_values operands = op->operands;
+    *op = *draft;
+    op->operands = operands;
+    op->results = (pod_values){0};
+    return op;
+}

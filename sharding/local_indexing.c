@@ -1,0 +1,115 @@
+/* Reading and writing an array that is sharded along a dimension that indices point into. Every
+ * device sees the indices, and acts on those that fall in its own shard. */
+#include "sharding/local.h"
+
+/* Makes an index along dimension d of operand 0 count from the start of the device's shard. With
+ * `is_held`, it is first clamped to the array, and *is_held narrows to those in the shard. */
+static pod_value *localise(pod_site *site, int d, pod_value *index, pod_value **is_held)
+{
+    pod_builder *builder = &site->shards->builder;
+    index = pod_emit_convert(builder, index, POD_I64);
+    if (!site->layouts[0].spec.dims[d].count)
+        return index;
+    if (is_held)
+        index = pod_emit_clamp(builder, index, site->op->operands.items[0]->type.dims[d]);
+    index = pod_emit_binary(builder, POD_FN_SUBTRACT, index, pod_site_start(site, 0, d));
+    if (is_held) {
+        pod_value *is_within =
+            pod_emit_is_within(builder, index, site->draft.operands.items[0]->type.dims[d]);
+        *is_held = *is_held ? pod_emit_binary(builder, POD_FN_AND, *is_held, is_within) : is_within;
+    }
+    return index;
+}
+
+/* Localises the scalar operands from `first` on, for slices of shape `slice`. Gives whether the
+ * slice is in the device's shard, or NULL if every device has a part of it. */
+static pod_value *localise_starts(pod_site *site, int first, const pod_type *slice)
+{
+    pod_value **starts = &site->draft.operands.items[first], *is_held = NULL;
+    for (int d = 0; d < slice->rank; d++)
+        if (site->layouts[0].spec.dims[d].count &&
+            slice->dims[d] != site->op->operands.items[0]->type.dims[d])
+            starts[d] = localise(site, d, starts[d], &is_held);
+    for (int d = 0; is_held && d < slice->rank; d++)
+        starts[d] = pod_emit_convert(&site->shards->builder, starts[d], POD_I64);
+    return is_held;
+}
+
+static void zero_unless(pod_site *site, pod_value *is_held)
+{
+    pod_builder *builder = &site->shards->builder;
+    site->results[0] = pod_emit_select(builder, is_held, site->results[0],
+                                       pod_emit_integer(builder, site->results[0]->type.dtype, 0));
+}
+
+void pod_local_dynamic_slice(pod_site *site)
+{
+    pod_value *is_held = localise_starts(site, 1, &site->op->results.items[0]->type);
+    pod_site_emit(site);
+    if (is_held)
+        zero_unless(site, is_held);
+}
+
+/* The other devices write back what is there. */
+void pod_local_dynamic_update_slice(pod_site *site)
+{
+    pod_builder *builder = &site->shards->builder;
+    pod_value *is_held = localise_starts(site, 2, &site->op->operands.items[1]->type);
+    if (is_held) {
+        pod_value **operands = site->draft.operands.items, *update = operands[1];
+        operands[1] = operands[0];
+        pod_op *read =
+            pod_add_op(builder, POD_OP_DYNAMIC_SLICE, &operands[1], 1 + update->type.rank);
+        operands[1] = pod_emit_select(builder, is_held, update,
+                                      pod_add_result(builder->graph, read, &update->type));
+    }
+    pod_site_emit(site);
+}
+
+/* Localises each component of the index vectors in operand number `operand`. */
+static void localise_vectors(pod_site *site, int operand, pod_value **is_held)
+{
+    pod_builder *builder = &site->shards->builder;
+    const pod_dims *map = &site->op->indexing->start_index_map;
+    int vector_dim = site->op->indexing->index_vector_dim;
+    pod_value **indices = &site->draft.operands.items[operand], *components[POD_MAX_RANK];
+    bool is_sharded = false;
+    for (int i = 0; i < map->count; i++)
+        is_sharded |= site->layouts[0].spec.dims[map->at[i]].count > 0;
+    if (!is_sharded)
+        return;
+    for (int i = 0; i < map->count; i++) {
+        pod_value *component =
+            map->count > 1 ? pod_emit_slice(builder, *indices, vector_dim, i, i + 1) : *indices;
+        components[i] = localise(site, map->at[i], component, is_held);
+    }
+    *indices = pod_emit_concatenate(builder, components, map->count, vector_dim);
+}
+
+void pod_local_gather(pod_site *site)
+{
+    pod_builder *builder = &site->shards->builder;
+    pod_value *is_held = NULL;
+    localise_vectors(site, 1, &is_held);
+    pod_site_emit(site);
+    if (!is_held)
+        return;
+    const pod_type *result = &site->results[0]->type;
+    pod_type lookups = {.dtype = POD_BOOL};
+    pod_dims lookup_dims = {0};
+    for (int d = 0; d < result->rank; d++) {
+        if (pod_dims_find(&site->op->indexing->offset_dims, d) < 0) {
+            lookups.dims[lookups.rank++] = result->dims[d];
+            lookup_dims.at[lookup_dims.count++] = d;
+        }
+    }
+    is_held = pod_add_unary(builder, POD_OP_RESHAPE, is_held, &lookups);
+    zero_unless(site, pod_emit_broadcast(builder, is_held, lookup_dims, result));
+}
+
+/* A scatter drops what falls outside its operand, and so needs no mask. */
+void pod_local_scatter(pod_site *site)
+{
+    localise_vectors(site, site->op->results.count, NULL);
+    pod_site_emit(site);
+}
