@@ -85,3 +85,16 @@ pod_value *pod_add_unary(pod_builder *builder, pod_opcode code, pod_value *opera
 {
     return pod_add_result(builder->graph, pod_add_op(builder, code, &operand, 1), type);
 }
+
+bool pod_type_equal(const pod_type *a, const pod_type *b)
+{
+    return a->dtype == b->dtype && a->rank == b->rank &&
+           memcmp(a->dims, b->dims, a->rank * sizeof *a->dims) == 0;
+}
+
+int pod_manual_shards(const pod_mesh *mesh, const pod_manual *manual, const pod_spec *spec, int dim)
+{
+    pod_axes axes =
+        pod_axes_of_mask(pod_axes_mask(&manual->axes) & pod_axes_mask(&spec->dims[dim]));
+    return pod_axes_size(mesh, &axes);
+}

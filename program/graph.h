@@ -80,6 +80,12 @@ pod_value *pod_add_result(pod_graph *graph, pod_op *op, const pod_type *type);
 pod_value *pod_add_unary(pod_builder *builder, pod_opcode code, pod_value *operand,
                          const pod_type *type);
 
+bool pod_type_equal(const pod_type *a, const pod_type *b);
+
+/* Into how many shards the manual axes cut dimension `dim` of a value with that spec. */
+int pod_manual_shards(const pod_mesh *mesh, const pod_manual *manual, const pod_spec *spec,
+                      int dim);
+
 /* As StableHLO spells it, without the dialect: "dot_general", "tanh", "all-gather". */
 const char *pod_op_name(const pod_op *op);
 

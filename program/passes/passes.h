@@ -16,6 +16,16 @@ typedef pod_status pod_evaluator(pod_arena *arena, const void *context, const po
 pod_status pod_fold_constants(pod_graph *graph, pod_evaluator *evaluate, const void *context,
                               pod_error *err);
 
+typedef struct pod_folder {
+    pod_arena *arena; /* of the graph */
+    pod_evaluator *evaluate;
+    const void *context;
+    pod_error *err;
+} pod_folder;
+
+/* The same for one op, which becomes a POD_OP_CONSTANT if it can. */
+pod_status pod_fold_op(const pod_folder *folder, pod_op *op);
+
 /* Computes once what equal ops compute from equal operands. */
 void pod_merge_common_subexpressions(pod_graph *graph);
 
