@@ -10,6 +10,37 @@ void pod_walk(const pod_block *block, pod_op_visitor *visit, void *context)
     }
 }
 
+typedef struct function_list {
+    pod_arena *arena;
+    pod_blocks functions;
+    bool *is_listed; /* by the id of a function's first result */
+} function_list;
+
+static void list_callee(pod_op *op, void *context)
+{
+    function_list *list = context;
+    if (op->code != POD_OP_CALL)
+        return;
+    const pod_values *results = &op->callee->results;
+    if (results->count > 0 && list->is_listed[results->items[0]->id])
+        return;
+    if (results->count > 0)
+        list->is_listed[results->items[0]->id] = true;
+    for (int i = 0; results->count == 0 && i < list->functions.count; i++)
+        if (list->functions.items[i] == op->callee)
+            return;
+    POD_PUSH(list->arena, &list->functions, op->callee);
+}
+
+pod_blocks pod_list_functions(pod_arena *arena, const pod_graph *graph)
+{
+    function_list list = {.arena = arena, .is_listed = POD_NEW(arena, bool, graph->value_count)};
+    POD_PUSH(arena, &list.functions, graph->main);
+    for (int i = 0; i < list.functions.count; i++)
+        pod_walk(list.functions.items[i], list_callee, &list);
+    return list.functions;
+}
+
 static void count_values(const pod_values *values, int *uses)
 {
     for (int i = 0; i < values->count; i++)

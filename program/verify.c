@@ -1,4 +1,5 @@
 /* The verifier's driver, what its rules share, and the rules of sources and control flow. */
+#include "program/rewrite.h"
 #include "program/verify_parts.h"
 
 bool pod_has_unknown_size(const pod_type *type)
@@ -281,70 +282,54 @@ pod_status pod_verify_op(const pod_graph *graph, const pod_op *op, pod_error *er
     return status;
 }
 
-/* Where each value can be used: by id, the function that it is in scope of, or NULL. */
-typedef struct scopes {
-    pod_verifier v;
-    const pod_block **function_of;
-    POD_LIST(const pod_block *) functions;
-    pod_arena *arena;
-} scopes;
-
-static void set_scope(const scopes *s, const pod_values *values, const pod_block *function)
+static void set_visible(bool *is_visible, const pod_values *values, bool to)
 {
     for (int i = 0; i < values->count; i++)
-        s->function_of[values->items[i]->id] = function;
+        is_visible[values->items[i]->id] = to;
 }
 
-static pod_status require_in_scope(const scopes *s, const char *what, const pod_values *values,
-                                   const pod_block *function)
+static pod_status require_visible(const pod_verifier *v, const bool *is_visible, const char *what,
+                                  const pod_values *values)
 {
     for (int i = 0; i < values->count; i++)
-        POD_REQUIRE(&s->v, s->function_of[values->items[i]->id] == function,
-                    "%s %d is not defined where it is used", what, i);
+        POD_REQUIRE(v, is_visible[values->items[i]->id], "%s %d is not defined where it is used",
+                    what, i);
     return POD_OK;
 }
 
-static void queue_function(scopes *s, const pod_block *function)
-{
-    for (int i = 0; i < s->functions.count; i++)
-        if (s->functions.items[i] == function)
-            return;
-    POD_PUSH(s->arena, &s->functions, function);
-}
-
-static pod_status verify_block(scopes *s, const pod_block *block, const pod_block *function)
+/* Leaves `v` at the op that fails. */
+static pod_status verify_block(pod_verifier *v, bool *is_visible, const pod_block *block)
 {
     for (int i = 0; i < block->arguments.count; i++)
-        POD_TRY(require_sound(&s->v, block->arguments.items[i]));
-    set_scope(s, &block->arguments, function);
+        POD_TRY(require_sound(v, block->arguments.items[i]));
+    set_visible(is_visible, &block->arguments, true);
     for (int i = 0; i < block->ops.count; i++) {
         const pod_op *op = block->ops.items[i];
         for (int r = 0; r < op->regions.count; r++)
-            POD_TRY(verify_block(s, op->regions.items[r], function));
-        s->v.op = op;
-        POD_TRY(require_in_scope(s, "operand", &op->operands, function));
-        POD_TRY(pod_verify_op(s->v.graph, op, s->v.err));
-        set_scope(s, &op->results, function);
-        if (op->code == POD_OP_CALL)
-            queue_function(s, op->callee);
+            POD_TRY(verify_block(v, is_visible, op->regions.items[r]));
+        v->op = op;
+        POD_TRY(require_visible(v, is_visible, "operand", &op->operands));
+        POD_TRY(pod_verify_op(v->graph, op, v->err));
+        set_visible(is_visible, &op->results, true);
     }
-    POD_TRY(require_in_scope(s, "a block's result", &block->results, function));
-    set_scope(s, &block->arguments, NULL);
+    POD_TRY(require_visible(v, is_visible, "a block's result", &block->results));
+    set_visible(is_visible, &block->arguments, false);
     for (int i = 0; i < block->ops.count; i++)
-        set_scope(s, &block->ops.items[i]->results, NULL);
+        set_visible(is_visible, &block->ops.items[i]->results, false);
     return POD_OK;
 }
 
 pod_status pod_verify(const pod_graph *graph, pod_error *err)
 {
-    scopes s = {.v = {.graph = graph, .err = err}, .arena = pod_arena_child(graph->arena)};
-    s.function_of = POD_NEW(s.arena, const pod_block *, graph->value_count);
-    queue_function(&s, graph->main);
+    pod_arena *scratch = pod_arena_child(graph->arena);
+    pod_verifier v = {.graph = graph, .err = err};
+    pod_blocks functions = pod_list_functions(scratch, graph);
+    bool *is_visible = POD_NEW(scratch, bool, graph->value_count);
     pod_status status = POD_OK;
-    for (int i = 0; status == POD_OK && i < s.functions.count; i++)
-        status = verify_block(&s, s.functions.items[i], s.functions.items[i]);
-    if (status != POD_OK && s.v.op && s.v.op->location)
-        pod_error_locate(err, "%s", s.v.op->location);
-    pod_arena_destroy(s.arena);
+    for (int i = 0; status == POD_OK && i < functions.count; i++)
+        status = verify_block(&v, is_visible, functions.items[i]);
+    if (status != POD_OK && v.op && v.op->location)
+        pod_error_locate(err, "%s", v.op->location);
+    pod_arena_destroy(scratch);
     return status;
 }

@@ -161,7 +161,7 @@ pod_values pod_lower_body(pod_scope *scope, const pod_function_body *function,
         pod_scope there = *scope;
         if (results.items[i]->op)
             there.builder.location = results.items[i]->op->location;
-        results.items[i] = pod_emit_constraint(&there, results.items[i], specs[i]);
+        results.items[i] = pod_scope_constrain(&there, results.items[i], specs[i]);
     }
     return results;
 }
@@ -175,12 +175,12 @@ static pod_values lower_callee(pod_scope *scope, const pod_function_body *functi
     pod_values constrained = {0};
     for (int i = 0; i < arguments->count; i++)
         POD_PUSH(scope->reader->scratch, &constrained,
-                 pod_emit_constraint(scope, arguments->items[i], specs[i]));
+                 pod_scope_constrain(scope, arguments->items[i], specs[i]));
     return pod_lower_body(scope, function, &constrained, at);
 }
 
 /* A function whose shapes depend on its arguments is lowered in place, afresh for each call. */
-void pod_emit_call(pod_site *site, pod_function_body *function)
+void pod_site_call(pod_site *site, pod_function_body *function)
 {
     pod_scope *scope = &site->scope;
     if (scope->reader->module->computes_shapes || scope->is_per_element) {
@@ -197,5 +197,5 @@ void pod_emit_call(pod_site *site, pod_function_body *function)
         function->block = block;
         function->manual_axes = scope->manual_axes;
     }
-    pod_emit(site, POD_OP_CALL)->callee = function->block;
+    pod_site_op(site, POD_OP_CALL)->callee = function->block;
 }

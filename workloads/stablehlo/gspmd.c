@@ -90,7 +90,8 @@ static void parse_tiles(const pod_reader *reader, pod_scanner *in, pod_tiling *t
 }
 
 /* sharding = "{" (sharding,* | "replicated" | "manual" | "unknown"
- *                 | "maximal" "device" "=" number | "devices" "=" tiles) "}" */
+ *                 | "maximal" "device" "=" number | "devices" "=" tiles)
+ *           (("shard_as" | "shard_like") number)? "}" */
 static void parse_sharding(pod_reader *reader, pod_scanner *in, pod_tilings *out)
 {
     pod_tiling tiling = {.at = in->at, .rank = POD_ANY};
@@ -106,13 +107,17 @@ static void parse_sharding(pod_reader *reader, pod_scanner *in, pod_tilings *out
         parse_tiles(reader, in, &tiling);
     } else if (pod_accept(in, "maximal device=")) {
         pod_scan_integer(in, 0, POD_MAX_PROGRAM_DEVICES);
-        pod_add_note(reader, POD_ONE_DEVICE_NOTE);
+        pod_reader_note(reader, POD_ONE_DEVICE_NOTE);
     } else if (pod_accept(in, "manual")) {
         tiling.is_all_manual = tiling.is_unspecified = true;
     } else if (pod_accept(in, "unknown")) {
         tiling.is_unspecified = true;
     } else if (!pod_accept(in, "replicated"))
         pod_refuse_token(in, "'devices', 'replicated', 'maximal' or 'manual'");
+    if (pod_accept(in, "shard_as") || pod_accept(in, "shard_like")) {
+        pod_scan_integer(in, 0, INT64_MAX);
+        pod_reader_note(reader, "shard_as and shard_like are hints that have no effect here");
+    }
     pod_expect(in, "}");
     POD_PUSH(in->arena, out, tiling);
 }

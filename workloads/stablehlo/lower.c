@@ -27,27 +27,27 @@ static const char *const hints[] = {
     "version",
 };
 
-void pod_add_note(pod_reader *reader, const char *note)
+void pod_reader_note(pod_reader *reader, const char *note)
 {
     if (pod_strings_find(reader->notes, note) < 0)
         POD_PUSH(reader->graph->arena, reader->notes, note);
 }
 
-void pod_give(pod_site *site, pod_value *result)
+void pod_site_give(pod_site *site, pod_value *result)
 {
     POD_PUSH(site->scope.reader->scratch, &site->results, result);
 }
 
-pod_op *pod_emit(pod_site *site, pod_opcode code)
+pod_op *pod_site_op(pod_site *site, pod_opcode code)
 {
     pod_builder *builder = &site->scope.builder;
     pod_op *op = pod_add_op(builder, code, site->operands.items, site->operands.count);
     for (int i = 0; i < site->types.count; i++)
-        pod_give(site, pod_add_result(builder->graph, op, &site->types.items[i]));
+        pod_site_give(site, pod_add_result(builder->graph, op, &site->types.items[i]));
     return op;
 }
 
-pod_value *pod_emit_integer(pod_site *site, pod_dtype dtype, int64_t value)
+pod_value *pod_site_integer(pod_site *site, pod_dtype dtype, int64_t value)
 {
     pod_builder *builder = &site->scope.builder;
     pod_op *op = pod_add_op(builder, POD_OP_CONSTANT, NULL, 0);
@@ -56,7 +56,7 @@ pod_value *pod_emit_integer(pod_site *site, pod_dtype dtype, int64_t value)
     return pod_add_result(builder->graph, op, &op->constant.type);
 }
 
-pod_value *pod_emit_convert(pod_site *site, pod_value *value, pod_dtype dtype)
+pod_value *pod_site_convert(pod_site *site, pod_value *value, pod_dtype dtype)
 {
     if (value->type.dtype == dtype)
         return value;
@@ -67,7 +67,7 @@ pod_value *pod_emit_convert(pod_site *site, pod_value *value, pod_dtype dtype)
     return result;
 }
 
-pod_value *pod_emit_constraint(pod_scope *scope, pod_value *value, const pod_spec *spec)
+pod_value *pod_scope_constrain(pod_scope *scope, pod_value *value, const pod_spec *spec)
 {
     if (!spec || value->type.rank == 0)
         return value;
@@ -77,7 +77,7 @@ pod_value *pod_emit_constraint(pod_scope *scope, pod_value *value, const pod_spe
     return result;
 }
 
-pod_value *pod_emit_slice(pod_site *site, pod_value *value, const pod_slice *slice,
+pod_value *pod_site_slice(pod_site *site, pod_value *value, const pod_slice *slice,
                           const pod_type *type)
 {
     pod_value *result = pod_add_unary(&site->scope.builder, POD_OP_SLICE, value, type);
@@ -139,7 +139,7 @@ void pod_bind_values(const pod_reader *reader, const pod_mlir_values *values,
     }
 }
 
-void pod_add_computed(pod_site *site, const char *key, const pod_value *value)
+void pod_site_computed(pod_site *site, const char *key, const pod_value *value)
 {
     pod_arena *scratch = site->scope.reader->scratch;
     pod_attribute *attribute = pod_new_attribute(scratch, POD_ATTRIBUTE_TENSOR, key, site->op->at);
@@ -160,7 +160,7 @@ static void take_computed(pod_site *site)
         pod_refuse_op(site, "%s has too few operands", form->name);
     site->operands.count -= count;
     for (int i = 0; i < count; i++)
-        pod_add_computed(site, form->computed[i], site->operands.items[site->operands.count + i]);
+        pod_site_computed(site, form->computed[i], site->operands.items[site->operands.count + i]);
 }
 
 static void check_count(pod_site *site, const char *what, int count, int wanted)
@@ -225,7 +225,7 @@ static void shard_results(pod_site *site, int first_value_id)
     for (int i = 0; i < types.count; i++) {
         pod_value **result = &site->results.items[i];
         if ((*result)->id < first_value_id || (*result)->spec || (*result)->op->code == POD_OP_CALL)
-            *result = pod_emit_constraint(&site->scope, *result, specs[i]);
+            *result = pod_scope_constrain(&site->scope, *result, specs[i]);
         else
             (*result)->spec = specs[i];
     }

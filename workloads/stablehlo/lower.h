@@ -53,22 +53,22 @@ struct pod_site {
 
 #define pod_refuse_op(site, ...) pod_refuse((site)->scope.reader->in, (site)->op->at, __VA_ARGS__)
 /* Adds a note, once. */
-void pod_add_note(pod_reader *reader, const char *note);
+void pod_reader_note(pod_reader *reader, const char *note);
 /* A copy that lasts as long as the graph. */
 #define POD_KEEP(site, object)                                                                     \
     pod_arena_copy((site)->scope.builder.graph->arena, &(object), 1, sizeof(object))
 
 /* Gives the site an attribute whose value the program computes. */
-void pod_add_computed(pod_site *site, const char *key, const pod_value *value);
+void pod_site_computed(pod_site *site, const char *key, const pod_value *value);
 
 /* An op on all of the site's operands, which gives all of its results. */
-pod_op *pod_emit(pod_site *site, pod_opcode code);
-void pod_give(pod_site *site, pod_value *result);
-pod_value *pod_emit_integer(pod_site *site, pod_dtype dtype, int64_t value);
+pod_op *pod_site_op(pod_site *site, pod_opcode code);
+void pod_site_give(pod_site *site, pod_value *result);
+pod_value *pod_site_integer(pod_site *site, pod_dtype dtype, int64_t value);
 /* These two emit nothing where there is nothing to change. */
-pod_value *pod_emit_convert(pod_site *site, pod_value *value, pod_dtype dtype);
-pod_value *pod_emit_constraint(pod_scope *scope, pod_value *value, const pod_spec *spec);
-pod_value *pod_emit_slice(pod_site *site, pod_value *value, const pod_slice *slice,
+pod_value *pod_site_convert(pod_site *site, pod_value *value, pod_dtype dtype);
+pod_value *pod_scope_constrain(pod_scope *scope, pod_value *value, const pod_spec *spec);
+pod_value *pod_site_slice(pod_site *site, pod_value *value, const pod_slice *slice,
                           const pod_type *type);
 
 /* Lets the values stand for the tensors, which must have the types written. */
@@ -122,7 +122,7 @@ const pod_spec **pod_function_specs(pod_scope *scope, const pod_function_body *f
 /* Lowers the function's ops where `scope` is, with the shardings of its results. */
 pod_values pod_lower_body(pod_scope *scope, const pod_function_body *function,
                           const pod_values *arguments, const char *at);
-void pod_emit_call(pod_site *site, pod_function_body *function);
+void pod_site_call(pod_site *site, pod_function_body *function);
 
 /* shard_maps.c */
 
@@ -145,11 +145,11 @@ void pod_take_shape(pod_site *site, int index);
 pod_lowering pod_lower_elementwise, pod_lower_dot, pod_lower_dot_general, pod_lower_convolution,
     pod_lower_reduce, pod_lower_reduce_window, pod_lower_select_and_scatter, pod_lower_sort,
     pod_lower_top_k, pod_lower_approx_top_k, pod_lower_rng;
-void pod_emit_function(pod_site *site, pod_function function);
+void pod_site_function(pod_site *site, pod_function function);
 /* The op's region `index`, or the function that it names instead, to be run for each element. */
 pod_block *pod_lower_per_element(pod_site *site, int index);
 /* Emits a reduction or a scatter with its region, in the region's types, which may be wider. */
-pod_op *pod_emit_combining(pod_site *site, pod_opcode code);
+pod_op *pod_site_combining(pod_site *site, pod_opcode code);
 
 /* lower_control.c */
 pod_lowering pod_lower_identity, pod_lower_hint, pod_lower_tuple_element, pod_lower_while,

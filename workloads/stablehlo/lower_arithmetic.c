@@ -34,19 +34,19 @@ static void read_format(pod_site *site, pod_elementwise *how)
     }
 }
 
-void pod_emit_function(pod_site *site, pod_function function)
+void pod_site_function(pod_site *site, pod_function function)
 {
     pod_elementwise how = {.function = function};
     if (function == POD_FN_COMPARE)
         read_comparison(site, &how);
     if (function == POD_FN_REDUCE_PRECISION)
         read_format(site, &how);
-    pod_emit(site, POD_OP_ELEMENTWISE)->elementwise = how;
+    pod_site_op(site, POD_OP_ELEMENTWISE)->elementwise = how;
 }
 
 void pod_lower_elementwise(pod_site *site)
 {
-    pod_emit_function(site, (pod_function)site->op->form->variant);
+    pod_site_function(site, (pod_function)site->op->form->variant);
 }
 
 /* Two float types meet in one that holds both; other mixtures, in the type of the result. */
@@ -65,7 +65,7 @@ static void unify_operands(pod_site *site)
             common = pod_dtypes[a].bytes == 1 ? POD_BF16 : POD_F32;
     }
     for (int i = 0; i < 2; i++)
-        operands[i] = pod_emit_convert(site, operands[i], common);
+        operands[i] = pod_site_convert(site, operands[i], common);
 }
 
 /* The fewest bf16 passes that are at least as accurate as the algorithm. */
@@ -98,7 +98,7 @@ static void emit_dot(pod_site *site, pod_dot dot)
 {
     dot.precision = read_precision(site);
     unify_operands(site);
-    pod_emit(site, POD_OP_DOT_GENERAL)->dot = dot;
+    pod_site_op(site, POD_OP_DOT_GENERAL)->dot = dot;
 }
 
 void pod_lower_dot(pod_site *site)
@@ -195,7 +195,7 @@ void pod_lower_convolution(pod_site *site)
     for (int d = 0; d < rank; d++)
         c.window.dims[d].is_reversed = reversals[d];
     unify_operands(site);
-    pod_emit(site, POD_OP_CONVOLUTION)->convolution = POD_KEEP(site, c);
+    pod_site_op(site, POD_OP_CONVOLUTION)->convolution = POD_KEEP(site, c);
 }
 
 pod_block *pod_lower_per_element(pod_site *site, int index)
@@ -209,7 +209,7 @@ pod_block *pod_lower_per_element(pod_site *site, int index)
     return pod_lower_region(scope, owner->regions.items[index], NULL, site->op->at);
 }
 
-pod_op *pod_emit_combining(pod_site *site, pod_opcode code)
+pod_op *pod_site_combining(pod_site *site, pod_opcode code)
 {
     pod_block *body = pod_lower_per_element(site, 0);
     pod_values *operands = &site->operands;
@@ -219,11 +219,11 @@ pod_op *pod_emit_combining(pod_site *site, pod_opcode code)
         pod_value **input = &operands->items[i],
                   **other = &operands->items[operands->count - count + i];
         if (pod_dtypes[dtype].bytes > pod_dtypes[(*input)->type.dtype].bytes) {
-            *input = pod_emit_convert(site, *input, dtype);
-            *other = pod_emit_convert(site, *other, dtype);
+            *input = pod_site_convert(site, *input, dtype);
+            *other = pod_site_convert(site, *other, dtype);
         }
     }
-    pod_op *op = pod_emit(site, code);
+    pod_op *op = pod_site_op(site, code);
     POD_PUSH(site->scope.builder.graph->arena, &op->regions, body);
     return op;
 }
@@ -231,7 +231,7 @@ pod_op *pod_emit_combining(pod_site *site, pod_opcode code)
 void pod_lower_reduce(pod_site *site)
 {
     pod_dims dims = pod_dims_of(site, pod_need_attribute(site, "dimensions"));
-    pod_emit_combining(site, POD_OP_REDUCE)->dims = dims;
+    pod_site_combining(site, POD_OP_REDUCE)->dims = dims;
 }
 
 static const pod_window *read_sliding_window(pod_site *site)
@@ -246,12 +246,12 @@ static const pod_window *read_sliding_window(pod_site *site)
 void pod_lower_reduce_window(pod_site *site)
 {
     const pod_window *window = read_sliding_window(site);
-    pod_emit_combining(site, POD_OP_REDUCE_WINDOW)->window = window;
+    pod_site_combining(site, POD_OP_REDUCE_WINDOW)->window = window;
 }
 
 void pod_lower_select_and_scatter(pod_site *site)
 {
-    pod_op *op = pod_emit(site, POD_OP_SELECT_AND_SCATTER);
+    pod_op *op = pod_site_op(site, POD_OP_SELECT_AND_SCATTER);
     op->window = read_sliding_window(site);
     for (int r = 0; r < 2; r++)
         POD_PUSH(site->scope.builder.graph->arena, &op->regions, pod_lower_per_element(site, r));
@@ -262,7 +262,7 @@ static void emit_sort(pod_site *site, int64_t dim)
     int rank = site->operands.items[0]->type.rank;
     if (dim < -rank || dim >= rank)
         pod_refuse_op(site, "the dimension to sort is out of range for rank %d", rank);
-    pod_op *op = pod_emit(site, POD_OP_SORT);
+    pod_op *op = pod_site_op(site, POD_OP_SORT);
     op->dim = pod_wrap((int)dim, rank);
     POD_PUSH(site->scope.builder.graph->arena, &op->regions, pod_lower_per_element(site, 0));
 }
@@ -286,7 +286,7 @@ void pod_lower_top_k(pod_site *site)
     open_dictionary(site, "mhlo.attributes");
     pod_type *values = &site->types.items[0];
     values->dims[pod_max(values->rank - 1, 0)] = pod_need_below(site, "k", INT32_MAX);
-    pod_emit(site, POD_OP_TOP_K);
+    pod_site_op(site, POD_OP_TOP_K);
 }
 
 /* The exact answer meets any recall target. The operands are the inputs and their initial values.
@@ -307,9 +307,9 @@ void pod_lower_approx_top_k(pod_site *site)
     for (int i = 0; i < site->results.count; i++) {
         site->types.items[i].dims[dim] = kept;
         site->results.items[i] =
-            pod_emit_slice(site, site->results.items[i], &slice, &site->types.items[i]);
+            pod_site_slice(site, site->results.items[i], &slice, &site->types.items[i]);
     }
-    pod_add_note(site->scope.reader, "approx_top_k is computed exactly, and timed as a sort");
+    pod_reader_note(site->scope.reader, "approx_top_k is computed exactly, and timed as a sort");
 }
 
 void pod_lower_rng(pod_site *site)
@@ -317,5 +317,5 @@ void pod_lower_rng(pod_site *site)
     static const char *const algorithms[] = {"DEFAULT", "THREE_FRY", "PHILOX", NULL};
     int algorithm = pod_choice_of(site, pod_need_attribute(site, "rng_algorithm"), algorithms);
     pod_take_shape(site, 1);
-    pod_emit(site, POD_OP_RNG_BIT_GENERATOR)->rng_algorithm = (pod_rng_algorithm)algorithm;
+    pod_site_op(site, POD_OP_RNG_BIT_GENERATOR)->rng_algorithm = (pod_rng_algorithm)algorithm;
 }

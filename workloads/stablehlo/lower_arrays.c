@@ -29,7 +29,7 @@ void pod_lower_same(pod_site *site)
 {
     if (site->types.count > 0)
         pod_take_shape(site, 0);
-    pod_emit(site, (pod_opcode)site->op->form->variant);
+    pod_site_op(site, (pod_opcode)site->op->form->variant);
 }
 
 void pod_lower_constant(pod_site *site)
@@ -37,13 +37,13 @@ void pod_lower_constant(pod_site *site)
     pod_attribute *value = pod_need_attribute(site, "value");
     const pod_tensor *tensor = pod_tensor_of(site->scope.reader, value);
     site->types.items[0] = value->type->tensor;
-    pod_emit(site, POD_OP_CONSTANT)->constant = *tensor;
+    pod_site_op(site, POD_OP_CONSTANT)->constant = *tensor;
 }
 
 void pod_lower_iota(pod_site *site)
 {
     pod_take_shape(site, 0);
-    pod_emit(site, POD_OP_IOTA)->dim =
+    pod_site_op(site, POD_OP_IOTA)->dim =
         pod_need_below(site, "iota_dimension", site->types.items[0].rank);
 }
 
@@ -53,7 +53,7 @@ void pod_lower_dimension_size(pod_site *site)
         first_type(site)->dims[pod_need_below(site, "dimension", first_type(site)->rank)];
     if (size > INT32_MAX)
         pod_refuse_op(site, "this size does not fit in the 32 bits that the program computes with");
-    pod_give(site, pod_emit_integer(site, POD_I32, size));
+    pod_site_give(site, pod_site_integer(site, POD_I32, size));
 }
 
 /* The attribute's generic name ends the form's only renaming. */
@@ -62,7 +62,7 @@ void pod_lower_with_dims(pod_site *site)
     const pod_form *form = site->op->form;
     pod_dims dims = pod_dims_of(site, pod_need_attribute(site, strchr(form->renamed[0], '=') + 1));
     pod_take_shape(site, 0);
-    pod_emit(site, (pod_opcode)form->variant)->dims = dims;
+    pod_site_op(site, (pod_opcode)form->variant)->dims = dims;
 }
 
 /* The new dimensions come first. */
@@ -72,7 +72,7 @@ void pod_lower_broadcast(pod_site *site)
     const int64_t *sizes = pod_need_integers(site, "broadcast_sizes", added);
     for (int d = 0; d < added; d++)
         set_size(site, &site->types.items[0], d, sizes[d]);
-    pod_op *op = pod_emit(site, POD_OP_BROADCAST_IN_DIM);
+    pod_op *op = pod_site_op(site, POD_OP_BROADCAST_IN_DIM);
     for (; op->dims.count < first_type(site)->rank; op->dims.count++)
         op->dims.at[op->dims.count] = added + op->dims.count;
 }
@@ -115,7 +115,7 @@ void pod_lower_slice(pod_site *site)
         slice.stride[d] = r.stride;
         type.dims[d] = pod_ceil_div(r.limit - r.start, r.stride);
     }
-    pod_give(site, pod_emit_slice(site, site->operands.items[0], &slice, &type));
+    pod_site_give(site, pod_site_slice(site, site->operands.items[0], &slice, &type));
 }
 
 /* JAX spells a dynamic_slice with symbolic sizes as one from `start` to `start + sizes`. */
@@ -131,18 +131,18 @@ void pod_lower_real_dynamic_slice(pod_site *site)
         return;
     }
     const int64_t *strides = pod_need_integers(site, "strides", rank);
-    pod_add_computed(site, "shape", sum->operands.items[1]);
+    pod_site_computed(site, "shape", sum->operands.items[1]);
     for (int d = 0; d < rank; d++) {
         if (strides[d] != 1)
             pod_refuse_op(site, "a strided slice whose start depends on the data is not supported");
         pod_type type = {start->type.dtype, 1, {1}};
-        pod_value *index = pod_emit_slice(site, start, &(pod_slice){{d}, {1}}, &type);
+        pod_value *index = pod_site_slice(site, start, &(pod_slice){{d}, {1}}, &type);
         POD_PUSH(scratch, &site->operands,
                  pod_add_unary(&site->scope.builder, POD_OP_RESHAPE, index,
                                &(pod_type){.dtype = type.dtype}));
     }
     pod_take_shape(site, 0);
-    pod_emit(site, POD_OP_DYNAMIC_SLICE);
+    pod_site_op(site, POD_OP_DYNAMIC_SLICE);
 }
 
 void pod_lower_pad(pod_site *site)
@@ -159,12 +159,12 @@ void pod_lower_pad(pod_site *site)
         set_size(site, type, d,
                  low[d] + pod_dilate(type->dims[d], pod_max(interior[d], 0) + 1) + high[d]);
     }
-    pod_emit(site, POD_OP_PAD)->pad = POD_KEEP(site, pad);
+    pod_site_op(site, POD_OP_PAD)->pad = POD_KEEP(site, pad);
 }
 
 void pod_lower_concatenate(pod_site *site)
 {
-    pod_emit(site, POD_OP_CONCATENATE)->dim =
+    pod_site_op(site, POD_OP_CONCATENATE)->dim =
         pod_need_below(site, "dimension", first_type(site)->rank);
 }
 
@@ -195,7 +195,7 @@ void pod_lower_gather(pod_site *site)
         if (!is_dropped && kept < indexing.offset_dims.count)
             set_size(site, &site->types.items[0], indexing.offset_dims.at[kept++], sizes[d]);
     }
-    pod_emit(site, POD_OP_GATHER)->indexing = POD_KEEP(site, indexing);
+    pod_site_op(site, POD_OP_GATHER)->indexing = POD_KEEP(site, indexing);
 }
 
 void pod_lower_scatter(pod_site *site)
@@ -204,5 +204,5 @@ void pod_lower_scatter(pod_site *site)
                                        "scatter_dims_to_operand_dims", "input_batching_dims",
                                        "scatter_indices_batching_dims"};
     pod_indexing indexing = read_indexing(site, keys);
-    pod_emit_combining(site, POD_OP_SCATTER)->indexing = POD_KEEP(site, indexing);
+    pod_site_combining(site, POD_OP_SCATTER)->indexing = POD_KEEP(site, indexing);
 }

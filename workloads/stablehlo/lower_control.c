@@ -14,8 +14,8 @@ void pod_lower_hint(pod_site *site)
     pod_reader *reader = site->scope.reader;
     for (int i = 0; i < site->attributes.count; i++)
         site->attributes.items[i]->is_used = true;
-    pod_add_note(reader, pod_format(reader->graph->arena, "%s is a hint that has no effect here",
-                                    site->op->form->name));
+    pod_reader_note(reader, pod_format(reader->graph->arena, "%s is a hint that has no effect here",
+                                       site->op->form->name));
     if (site->types.count > 0)
         pod_lower_identity(site);
 }
@@ -29,7 +29,7 @@ void pod_lower_tuple_element(pod_site *site)
     for (int i = 0; i < index; i++)
         first += elements->items[i]->tensor_count;
     for (int i = 0; i < elements->items[index]->tensor_count; i++)
-        pod_give(site, site->operands.items[first + i]);
+        pod_site_give(site, site->operands.items[first + i]);
 }
 
 static void add_region(pod_site *site, pod_op *op, int index, const pod_types *types)
@@ -41,14 +41,14 @@ static void add_region(pod_site *site, pod_op *op, int index, const pod_types *t
 void pod_lower_while(pod_site *site)
 {
     pod_types types = pod_types_of(site->scope.reader->scratch, &site->operands);
-    pod_op *op = pod_emit(site, POD_OP_WHILE);
+    pod_op *op = pod_site_op(site, POD_OP_WHILE);
     add_region(site, op, 0, &types);
     add_region(site, op, 1, &types);
 }
 
 void pod_lower_case(pod_site *site)
 {
-    pod_op *op = pod_emit(site, POD_OP_CASE);
+    pod_op *op = pod_site_op(site, POD_OP_CASE);
     for (int r = 0; r < site->op->regions.count; r++)
         add_region(site, op, r, NULL);
 }
@@ -59,15 +59,15 @@ void pod_lower_if(pod_site *site)
     pod_value **predicate = &site->operands.items[0];
     if ((*predicate)->type.dtype != POD_BOOL)
         pod_refuse_op(site, "the predicate of an if should be a boolean");
-    *predicate = pod_emit_convert(site, *predicate, POD_I32);
-    pod_op *op = pod_emit(site, POD_OP_CASE);
+    *predicate = pod_site_convert(site, *predicate, POD_I32);
+    pod_op *op = pod_site_op(site, POD_OP_CASE);
     add_region(site, op, 1, NULL);
     add_region(site, op, 0, NULL);
 }
 
 void pod_lower_call(pod_site *site)
 {
-    pod_emit_call(site, pod_function_named(site->scope.reader, pod_need_attribute(site, "callee")));
+    pod_site_call(site, pod_function_named(site->scope.reader, pod_need_attribute(site, "callee")));
 }
 
 /* jax.export wraps each CHLO op in a composite. Those that the graph has keep their own cost. */
@@ -80,17 +80,17 @@ void pod_lower_composite(pod_site *site)
     bool fits = form && form->operand_count == site->operands.count &&
                 form->result_count == site->types.count;
     if (fits && form->lower == pod_lower_elementwise)
-        pod_emit_function(site, (pod_function)form->variant);
+        pod_site_function(site, (pod_function)form->variant);
     else if (fits && form->lower == pod_lower_top_k)
         pod_lower_top_k(site);
     else
-        pod_emit_call(site, pod_function_named(reader, pod_need_attribute(site, "decomposition")));
+        pod_site_call(site, pod_function_named(reader, pod_need_attribute(site, "decomposition")));
 }
 
 static void emit_check(pod_site *site, pod_check check)
 {
     check.kind = site->op->form->variant;
-    pod_emit(site, POD_OP_CHECK)->check = check;
+    pod_site_op(site, POD_OP_CHECK)->check = check;
 }
 
 /* The limits are those of StableHLO's interpreter, in stablehlo/tools/StablehloTranslateMain.cpp.
@@ -126,7 +126,7 @@ void pod_lower_shape_assertion(pod_site *site)
 {
     pod_arena *arena = site->scope.reader->scratch;
     const char *message = pod_need_attribute(site, "error_message")->text;
-    pod_add_computed(site, "condition", site->operands.items[0]);
+    pod_site_computed(site, "condition", site->operands.items[0]);
     if (*pod_need_integers(site, "condition", 1))
         return;
     pod_strings parts = {0};
@@ -135,7 +135,7 @@ void pod_lower_shape_assertion(pod_site *site)
             at[0] == '{' && at[1] >= '0' && at[1] <= '9' && at[2] == '}' ? at[1] - '0' + 1 : 0;
         if (index > 0 && index < site->operands.count) {
             const char *key = pod_format(arena, "%.3s", at);
-            pod_add_computed(site, key, site->operands.items[index]);
+            pod_site_computed(site, key, site->operands.items[index]);
             POD_PUSH(arena, &parts,
                      pod_format(arena, "%" PRId64, *pod_need_integers(site, key, 1)));
             at += 2;

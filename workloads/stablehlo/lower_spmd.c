@@ -18,7 +18,7 @@ void pod_lower_constraint(pod_site *site)
         opened.open_dims = open_dims & ((1U << value->type.rank) - 1);
         spec = POD_KEEP(site, opened);
     }
-    pod_give(site, pod_emit_constraint(&site->scope, value, spec));
+    pod_site_give(site, pod_scope_constrain(&site->scope, value, spec));
 }
 
 static unsigned all_axes(const pod_mesh *mesh)
@@ -91,7 +91,7 @@ void pod_lower_manual(pod_site *site)
     pod_scope inside = site->scope;
     inside.manual_axes |= pod_axes_mask(&manual.axes);
     pod_block *body = pod_lower_region(inside, site->op->regions.items[0], &types, site->op->at);
-    pod_op *op = pod_emit(site, POD_OP_MANUAL_COMPUTATION);
+    pod_op *op = pod_site_op(site, POD_OP_MANUAL_COMPUTATION);
     op->manual = POD_KEEP(site, manual);
     POD_PUSH(reader->graph->arena, &op->regions, body);
 }
@@ -105,9 +105,9 @@ static bool counts_devices(const pod_reader *reader, bool is_replica_id)
 void pod_lower_device_id(pod_site *site)
 {
     if (counts_devices(site->scope.reader, site->op->form->variant))
-        pod_emit(site, POD_OP_PARTITION_ID);
+        pod_site_op(site, POD_OP_PARTITION_ID);
     else
-        pod_give(site, pod_emit_integer(site, POD_U32, 0));
+        pod_site_give(site, pod_site_integer(site, POD_U32, 0));
 }
 
 static bool has_channel(pod_site *site)
@@ -240,7 +240,7 @@ void pod_lower_collective(pod_site *site)
     for (int i = 0; i < site->operands.count; i++) {
         pod_value *operand = site->operands.items[i];
         if (body)
-            operand = pod_emit_convert(site, operand, body->results.items[0]->type.dtype);
+            operand = pod_site_convert(site, operand, body->results.items[0]->type.dtype);
         pod_collective_op collective = common;
         read_pieces(site, &operand->type, &collective);
         pod_value *result =
@@ -248,6 +248,6 @@ void pod_lower_collective(pod_site *site)
         for (int d = 0; d < result->type.rank; d++)
             result->type.dims[d] = POD_UNKNOWN_SIZE;
         result->op->collective = POD_KEEP(site, collective);
-        pod_give(site, result);
+        pod_site_give(site, result);
     }
 }

@@ -182,7 +182,7 @@ static int module_count(pod_reader *reader, const char *key)
     return count ? (int)count->integer : 0;
 }
 
-void pod_build_mesh(pod_reader *reader)
+void pod_unify_meshes(pod_reader *reader)
 {
     pod_mesh *mesh = reader->graph->mesh;
     survey s = {.reader = reader, .device_count = module_count(reader, "mhlo.num_partitions")};
@@ -255,7 +255,7 @@ const pod_spec **pod_read_specs(pod_scope *scope, const pod_attribute *shardings
     const pod_spec **specs = POD_NEW(reader->scratch, const pod_spec *, types->count);
     for (int i = 0; i < types->count; i++) {
         if (tilings.items[i].is_unreduced)
-            pod_add_note(
+            pod_reader_note(
                 reader,
                 "unreduced values are summed at once, rather than where they are resharded");
         pod_spec spec = pod_spec_of_tiling(scope, &tilings.items[i], types->items[i].rank);

@@ -46,9 +46,9 @@ static pod_value *first_platform(pod_scope *scope, const pod_attributes *attribu
     if (!constant || strcmp(constant->text, "_platform_index") != 0 ||
         !pod_dtype_is_integer(type->dtype))
         return NULL;
-    pod_add_note(scope->reader,
-                 "the program was exported for several platforms; the first is used");
-    return pod_emit_integer(&(pod_site){.scope = *scope}, type->dtype, 0);
+    pod_reader_note(scope->reader,
+                    "the program was exported for several platforms; the first is used");
+    return pod_site_integer(&(pod_site){.scope = *scope}, type->dtype, 0);
 }
 
 /* Adds main's arguments to the block, and gives what the function's own stand for. */
@@ -156,15 +156,15 @@ static void replicate_main(pod_reader *reader)
     pod_error err;
     if (pod_verify(graph, &err) != POD_OK)
         pod_refuse(reader->in, reader->module->op->at, "%s", err.message);
-    pod_add_note(reader, "the program has replicas, so its inputs and results have a first "
-                         "dimension that counts them");
+    pod_reader_note(reader, "the program has replicas, so its inputs and results have a first "
+                            "dimension that counts them");
 }
 
 static void read_program(pod_reader *reader, const pod_stablehlo_options *options)
 {
     pod_graph *graph = reader->graph;
     const pod_function_body *entry = pod_find_functions(reader);
-    pod_build_mesh(reader);
+    pod_unify_meshes(reader);
     if (options->device_count > 0 && graph->mesh->device_count > options->device_count)
         pod_refuse(reader->in, reader->module->op->at,
                    "the program is for %d devices, but the pod has %d; choose a larger pod",

@@ -66,7 +66,7 @@ unsigned pod_unspecified_dims(const pod_reader *reader, const pod_attributes *at
 /* mesh.c */
 
 /* Sets the graph's mesh from all the shardings in the module. */
-void pod_build_mesh(pod_reader *reader);
+void pod_unify_meshes(pod_reader *reader);
 /* The sdy.sharding or mhlo.sharding among the attributes, or NULL. */
 pod_attribute *pod_find_sharding(const pod_attributes *attributes);
 /* One for each of `count` values, which may be POD_ANY. */

@@ -34,7 +34,7 @@ static pod_named_mesh *read_mesh(pod_reader *reader, const pod_attribute *attrib
     pod_digits order = {0};
     pod_attribute *ids = pod_find_attribute(&attribute->items, "device_ids");
     if (ids && axes->count == 0)
-        pod_add_note(reader, POD_ONE_DEVICE_NOTE);
+        pod_reader_note(reader, POD_ONE_DEVICE_NOTE);
     if (ids && axes->count > 0)
         order = pod_digits_of_order(reader, pod_integers_of(reader, ids), ids->at);
     else
@@ -105,7 +105,7 @@ pod_digits pod_read_axis(pod_reader *reader, const pod_named_mesh *mesh, const p
 static void read_dimension(pod_reader *reader, pod_tiling *tiling, const pod_attribute *dimension)
 {
     if (dimension->kind == POD_ATTRIBUTE_WORD && *dimension->text == 'p') {
-        pod_add_note(reader, "the shardings' priorities are not used: all propagate together");
+        pod_reader_note(reader, "the shardings' priorities are not used: all propagate together");
         return;
     }
     if (dimension->kind != POD_ATTRIBUTE_LIST || tiling->rank == POD_MAX_RANK)
@@ -141,8 +141,8 @@ pod_tiling pod_read_shardy(pod_reader *reader, const pod_attribute *sharding)
         else if (strcmp(extra->key, "replicated") != 0)
             pod_refuse(reader->in, extra->at, "expected 'replicated' or 'unreduced' axes");
         else if (tiling.open_dims)
-            pod_add_note(reader,
-                         "an open dimension may be sharded along axes marked as replicated");
+            pod_reader_note(reader,
+                            "an open dimension may be sharded along axes marked as replicated");
     }
     return tiling;
 }

@@ -1,0 +1,115 @@
+#include "program/trips.h"
+
+#include "base/units.h"
+
+/* Counters beyond this are not followed, so that no sum of two overflows. */
+#define MOST_COUNT (INT64_C(1) << 61)
+
+/* Looks through the ops that leave one integer as it is. */
+static const pod_value *origin_of(const pod_value *value)
+{
+    for (const pod_op *op; (op = value->op) && op->operands.count == 1;
+         value = op->operands.items[0]) {
+        const pod_type *from = &op->operands.items[0]->type;
+        bool widens = op->code == POD_OP_ELEMENTWISE &&
+                      op->elementwise.function == POD_FN_CONVERT &&
+                      pod_dtypes[from->dtype].kind == pod_dtypes[value->type.dtype].kind &&
+                      pod_dtypes[from->dtype].bytes <= pod_dtypes[value->type.dtype].bytes;
+        if (!widens && op->code != POD_OP_RESHAPE && op->code != POD_OP_BROADCAST_IN_DIM &&
+            op->code != POD_OP_SHARDING_CONSTRAINT)
+            break;
+    }
+    return value;
+}
+
+/* Which of the block's arguments the value is, or -1. */
+static int slot_of(const pod_block *block, const pod_value *value)
+{
+    value = origin_of(value);
+    for (int i = 0; !value->op && i < block->arguments.count; i++)
+        if (block->arguments.items[i] == value)
+            return i;
+    return -1;
+}
+
+/* Whether a value seen in `block` is a constant, or one that the loop carries unchanged. */
+static bool find_constant(const pod_op *loop, const pod_block *block, const pod_value *value,
+                          int64_t *out)
+{
+    const pod_block *body = loop->regions.items[1];
+    int slot = slot_of(block, value);
+    if (slot >= 0 && slot_of(body, body->results.items[slot]) == slot)
+        value = loop->operands.items[slot];
+    const pod_op *op = origin_of(value)->op;
+    if (!op || op->code != POD_OP_CONSTANT || !pod_dtype_is_integer(op->constant.type.dtype) ||
+        pod_type_elements(&op->constant.type) != 1)
+        return false;
+    *out = pod_load_integer(op->constant.type.dtype, op->constant.data, 0);
+    return *out < MOST_COUNT && *out >= (op->constant.type.dtype == POD_U64 ? 0 : -MOST_COUNT);
+}
+
+static bool applies(const pod_op *op, pod_function function)
+{
+    return op && op->code == POD_OP_ELEMENTWISE && op->elementwise.function == function;
+}
+
+static bool find_step(const pod_op *loop, int slot, int64_t *out)
+{
+    const pod_block *body = loop->regions.items[1];
+    const pod_op *op = origin_of(body->results.items[slot])->op;
+    bool subtracts = applies(op, POD_FN_SUBTRACT);
+    if (!subtracts && !applies(op, POD_FN_ADD))
+        return false;
+    int counter = !subtracts && slot_of(body, op->operands.items[0]) != slot;
+    if (slot_of(body, op->operands.items[counter]) != slot ||
+        !find_constant(loop, body, op->operands.items[!counter], out))
+        return false;
+    *out = subtracts ? -*out : *out;
+    return true;
+}
+
+/* How many of 0, step, 2 step, ... stand in this relation to `distance` before one does not. */
+static int64_t count_trips(pod_comparison comparison, int64_t distance, int64_t step)
+{
+    if (comparison == POD_GT || comparison == POD_GE)
+        return count_trips(comparison == POD_GT ? POD_LT : POD_LE, -distance, -step);
+    if (comparison == POD_EQ)
+        return distance != 0 ? 0 : (step != 0 ? 1 : POD_UNKNOWN_TRIPS);
+    distance += comparison == POD_LE;
+    if (comparison == POD_NE ? distance == 0 : distance <= 0)
+        return 0;
+    if (comparison == POD_NE)
+        return step != 0 && distance % step == 0 && distance / step > 0 ? distance / step
+                                                                        : POD_UNKNOWN_TRIPS;
+    return step > 0 ? pod_ceil_div(distance, step) : POD_UNKNOWN_TRIPS;
+}
+
+static bool holds(pod_dtype dtype, int64_t value)
+{
+    int64_t stored;
+    pod_store_integer(dtype, &stored, 0, value);
+    return pod_load_integer(dtype, &stored, 0) == value && (dtype != POD_U64 || value >= 0);
+}
+
+int64_t pod_trip_count(const pod_op *loop)
+{
+    static const pod_comparison mirrored[] = {
+        [POD_EQ] = POD_EQ, [POD_NE] = POD_NE, [POD_GE] = POD_LE,
+        [POD_GT] = POD_LT, [POD_LE] = POD_GE, [POD_LT] = POD_GT};
+    const pod_block *condition = loop->regions.items[0];
+    const pod_op *test = origin_of(condition->results.items[0])->op;
+    for (int side = 0; side < 2 && applies(test, POD_FN_COMPARE); side++) {
+        int slot = slot_of(condition, test->operands.items[side]);
+        int64_t start, bound, step;
+        if (slot < 0 || !find_constant(loop, condition, loop->operands.items[slot], &start) ||
+            !find_constant(loop, condition, test->operands.items[!side], &bound) ||
+            !find_step(loop, slot, &step))
+            continue;
+        pod_comparison comparison = test->elementwise.comparison;
+        int64_t trips = count_trips(side ? mirrored[comparison] : comparison, bound - start, step);
+        /* A counter that wraps around on its last step would go on. */
+        if (trips >= 0 && holds(loop->operands.items[slot]->type.dtype, start + trips * step))
+            return trips;
+    }
+    return POD_UNKNOWN_TRIPS;
+}
