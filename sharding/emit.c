@@ -1,6 +1,6 @@
 #include "sharding/emit.h"
 
-pod_value *pod_emit_integer(pod_builder *builder, pod_dtype dtype, int64_t value)
+pod_value *pod_add_integer(pod_builder *builder, pod_dtype dtype, int64_t value)
 {
     pod_type scalar = {.dtype = dtype};
     pod_op *op = pod_add_op(builder, POD_OP_CONSTANT, NULL, 0);
@@ -22,42 +22,42 @@ static pod_value *elementwise(pod_builder *builder, pod_function function,
     return pod_add_result(builder->graph, op, &type);
 }
 
-pod_value *pod_emit_binary(pod_builder *builder, pod_function function, pod_value *a, pod_value *b)
+pod_value *pod_add_binary(pod_builder *builder, pod_function function, pod_value *a, pod_value *b)
 {
     return elementwise(builder, function, (pod_value *[]){a, b}, 2, a->type.dtype);
 }
 
-pod_value *pod_emit_compare(pod_builder *builder, pod_comparison how, pod_value *a, pod_value *b)
+pod_value *pod_add_compare(pod_builder *builder, pod_comparison how, pod_value *a, pod_value *b)
 {
     pod_value *result = elementwise(builder, POD_FN_COMPARE, (pod_value *[]){a, b}, 2, POD_BOOL);
     result->op->elementwise.comparison = how;
     return result;
 }
 
-pod_value *pod_emit_select(pod_builder *builder, pod_value *which, pod_value *yes, pod_value *no)
+pod_value *pod_add_select(pod_builder *builder, pod_value *which, pod_value *yes, pod_value *no)
 {
     return elementwise(builder, POD_FN_SELECT, (pod_value *[]){which, yes, no}, 3, yes->type.dtype);
 }
 
-pod_value *pod_emit_convert(pod_builder *builder, pod_value *value, pod_dtype dtype)
+pod_value *pod_add_convert(pod_builder *builder, pod_value *value, pod_dtype dtype)
 {
     return value->type.dtype == dtype ? value
                                       : elementwise(builder, POD_FN_CONVERT, &value, 1, dtype);
 }
 
-pod_value *pod_emit_clamp(pod_builder *builder, pod_value *index, int64_t size)
+pod_value *pod_add_clamp(pod_builder *builder, pod_value *index, int64_t size)
 {
-    pod_value *least = pod_emit_index(builder, 0), *most = pod_emit_index(builder, size - 1);
+    pod_value *least = pod_add_index(builder, 0), *most = pod_add_index(builder, size - 1);
     return elementwise(builder, POD_FN_CLAMP, (pod_value *[]){least, index, most}, 3, POD_I64);
 }
 
-pod_value *pod_emit_is_within(pod_builder *builder, pod_value *index, int64_t size)
+pod_value *pod_add_is_within(pod_builder *builder, pod_value *index, int64_t size)
 {
-    return pod_emit_compare(builder, POD_EQ, index, pod_emit_clamp(builder, index, size));
+    return pod_add_compare(builder, POD_EQ, index, pod_add_clamp(builder, index, size));
 }
 
-pod_value *pod_emit_broadcast(pod_builder *builder, pod_value *value, pod_dims dims,
-                              const pod_type *shape)
+pod_value *pod_add_broadcast(pod_builder *builder, pod_value *value, pod_dims dims,
+                             const pod_type *shape)
 {
     pod_type type = *shape;
     type.dtype = value->type.dtype;
@@ -66,15 +66,15 @@ pod_value *pod_emit_broadcast(pod_builder *builder, pod_value *value, pod_dims d
     return result;
 }
 
-pod_value *pod_emit_range(pod_builder *builder, pod_value *start, int64_t count)
+pod_value *pod_add_range(pod_builder *builder, pod_value *start, int64_t count)
 {
     pod_op *iota = pod_add_op(builder, POD_OP_IOTA, NULL, 0);
     pod_value *steps = pod_add_result(builder->graph, iota, &(pod_type){POD_I64, 1, {count}});
-    return pod_emit_binary(builder, POD_FN_ADD, steps, start);
+    return pod_add_binary(builder, POD_FN_ADD, steps, start);
 }
 
-pod_value *pod_emit_slice(pod_builder *builder, pod_value *value, int dim, int64_t begin,
-                          int64_t end)
+pod_value *pod_add_slice(pod_builder *builder, pod_value *value, int dim, int64_t begin,
+                         int64_t end)
 {
     pod_type type = value->type;
     if (end - begin == type.dims[dim])
@@ -89,7 +89,7 @@ pod_value *pod_emit_slice(pod_builder *builder, pod_value *value, int dim, int64
     return result;
 }
 
-pod_value *pod_emit_pad(pod_builder *builder, pod_value *value, int dim, int64_t low, int64_t high)
+pod_value *pod_add_pad(pod_builder *builder, pod_value *value, int dim, int64_t low, int64_t high)
 {
     if (!low && !high)
         return value;
@@ -97,13 +97,13 @@ pod_value *pod_emit_pad(pod_builder *builder, pod_value *value, int dim, int64_t
     type.dims[dim] += low + high;
     pod_pad *pad = POD_NEW(builder->graph->arena, pod_pad, 1);
     pad->low[dim] = low;
-    pod_value *zero = pod_emit_integer(builder, type.dtype, 0);
+    pod_value *zero = pod_add_integer(builder, type.dtype, 0);
     pod_op *op = pod_add_op(builder, POD_OP_PAD, (pod_value *[]){value, zero}, 2);
     op->pad = pad;
     return pod_add_result(builder->graph, op, &type);
 }
 
-pod_value *pod_emit_concatenate(pod_builder *builder, pod_value *const *parts, int count, int dim)
+pod_value *pod_add_concatenate(pod_builder *builder, pod_value *const *parts, int count, int dim)
 {
     if (count == 1)
         return parts[0];
@@ -115,7 +115,7 @@ pod_value *pod_emit_concatenate(pod_builder *builder, pod_value *const *parts, i
     return pod_add_result(builder->graph, op, &type);
 }
 
-pod_op *pod_emit_draft(pod_builder *builder, const pod_op *draft)
+pod_op *pod_add_draft(pod_builder *builder, const pod_op *draft)
 {
     pod_op *op = pod_add_op(builder, draft->code, draft->operands.items, draft->operands.count);
     pod_values operands = op->operands;

@@ -4,35 +4,35 @@
 
 #include "program/graph.h"
 
-pod_value *pod_emit_integer(pod_builder *builder, pod_dtype dtype, int64_t value);
+pod_value *pod_add_integer(pod_builder *builder, pod_dtype dtype, int64_t value);
 
-static inline pod_value *pod_emit_index(pod_builder *builder, int64_t value)
+static inline pod_value *pod_add_index(pod_builder *builder, int64_t value)
 {
-    return pod_emit_integer(builder, POD_I64, value);
+    return pod_add_integer(builder, POD_I64, value);
 }
 
 /* Elementwise ops, of which any operand may be a scalar. */
-pod_value *pod_emit_binary(pod_builder *builder, pod_function function, pod_value *a, pod_value *b);
-pod_value *pod_emit_compare(pod_builder *builder, pod_comparison how, pod_value *a, pod_value *b);
-pod_value *pod_emit_select(pod_builder *builder, pod_value *which, pod_value *yes, pod_value *no);
-pod_value *pod_emit_convert(pod_builder *builder, pod_value *value, pod_dtype dtype);
+pod_value *pod_add_binary(pod_builder *builder, pod_function function, pod_value *a, pod_value *b);
+pod_value *pod_add_compare(pod_builder *builder, pod_comparison how, pod_value *a, pod_value *b);
+pod_value *pod_add_select(pod_builder *builder, pod_value *which, pod_value *yes, pod_value *no);
+pod_value *pod_add_convert(pod_builder *builder, pod_value *value, pod_dtype dtype);
 /* The nearest index in [0, size), and whether that is the index itself. */
-pod_value *pod_emit_clamp(pod_builder *builder, pod_value *index, int64_t size);
-pod_value *pod_emit_is_within(pod_builder *builder, pod_value *index, int64_t size);
+pod_value *pod_add_clamp(pod_builder *builder, pod_value *index, int64_t size);
+pod_value *pod_add_is_within(pod_builder *builder, pod_value *index, int64_t size);
 
 /* The result has the dimensions of `shape` and the element type of `value`. */
-pod_value *pod_emit_broadcast(pod_builder *builder, pod_value *value, pod_dims dims,
-                              const pod_type *shape);
+pod_value *pod_add_broadcast(pod_builder *builder, pod_value *value, pod_dims dims,
+                             const pod_type *shape);
 /* start, start + 1, ... */
-pod_value *pod_emit_range(pod_builder *builder, pod_value *start, int64_t count);
+pod_value *pod_add_range(pod_builder *builder, pod_value *start, int64_t count);
 
 /* Along one dimension. Each gives its operand back if it would change nothing. */
-pod_value *pod_emit_slice(pod_builder *builder, pod_value *value, int dim, int64_t begin,
-                          int64_t end);
-pod_value *pod_emit_pad(pod_builder *builder, pod_value *value, int dim, int64_t low, int64_t high);
-pod_value *pod_emit_concatenate(pod_builder *builder, pod_value *const *parts, int count, int dim);
+pod_value *pod_add_slice(pod_builder *builder, pod_value *value, int dim, int64_t begin,
+                         int64_t end);
+pod_value *pod_add_pad(pod_builder *builder, pod_value *value, int dim, int64_t low, int64_t high);
+pod_value *pod_add_concatenate(pod_builder *builder, pod_value *const *parts, int count, int dim);
 
 /* An op with the attributes, operands and regions of `draft`, and no results yet. */
-pod_op *pod_emit_draft(pod_builder *builder, const pod_op *draft);
+pod_op *pod_add_draft(pod_builder *builder, const pod_op *draft);
 
 #endif

@@ -10,7 +10,7 @@ pod_type pod_site_result_type(const pod_site *site, int result)
 void pod_site_emit(pod_site *site)
 {
     pod_builder *builder = &site->shards->builder;
-    pod_op *local = pod_emit_draft(builder, &site->draft);
+    pod_op *local = pod_add_draft(builder, &site->draft);
     for (int i = 0; i < site->op->results.count; i++) {
         pod_type type = pod_site_result_type(site, i);
         site->results[i] = pod_add_result(builder->graph, local, &type);
@@ -34,7 +34,7 @@ pod_value *pod_site_start(pod_site *site, int tensor, int d)
 /* Of a reducer that is not idempotent. */
 static pod_value *emit_identity(pod_site *site, pod_dtype dtype)
 {
-    return pod_emit_integer(&site->shards->builder, dtype, site->rule->reducer == POD_FN_MULTIPLY);
+    return pod_add_integer(&site->shards->builder, dtype, site->rule->reducer == POD_FN_MULTIPLY);
 }
 
 /* Padding holds anything at all, and must not count in a reduction. */
@@ -82,9 +82,9 @@ static void count_once(pod_site *site, int operand)
     if (!axes.count || pod_is_idempotent(reducer) ||
         (reducer != POD_FN_MULTIPLY && is_zero(*initial)))
         return;
-    pod_value *is_first = pod_emit_is_within(builder, pod_shards_offset(site->shards, &axes, 1), 1);
+    pod_value *is_first = pod_add_is_within(builder, pod_shards_offset(site->shards, &axes, 1), 1);
     *initial =
-        pod_emit_select(builder, is_first, *initial, emit_identity(site, (*initial)->type.dtype));
+        pod_add_select(builder, is_first, *initial, emit_identity(site, (*initial)->type.dtype));
 }
 
 static void local_iota(pod_site *site)
@@ -96,9 +96,9 @@ static void local_iota(pod_site *site)
     }
     pod_builder *builder = &site->shards->builder;
     pod_type type = pod_site_result_type(site, 0);
-    pod_value *range = pod_emit_range(builder, pod_site_start(site, 0, d), type.dims[d]);
-    site->results[0] = pod_emit_broadcast(builder, pod_emit_convert(builder, range, type.dtype),
-                                          (pod_dims){1, {d}}, &type);
+    pod_value *range = pod_add_range(builder, pod_site_start(site, 0, d), type.dims[d]);
+    site->results[0] = pod_add_broadcast(builder, pod_add_convert(builder, range, type.dtype),
+                                         (pod_dims){1, {d}}, &type);
 }
 
 void pod_run_locally(pod_site *site)

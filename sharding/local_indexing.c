@@ -7,16 +7,16 @@
 static pod_value *localise(pod_site *site, int d, pod_value *index, pod_value **is_held)
 {
     pod_builder *builder = &site->shards->builder;
-    index = pod_emit_convert(builder, index, POD_I64);
+    index = pod_add_convert(builder, index, POD_I64);
     if (!site->layouts[0].spec.dims[d].count)
         return index;
     if (is_held)
-        index = pod_emit_clamp(builder, index, site->op->operands.items[0]->type.dims[d]);
-    index = pod_emit_binary(builder, POD_FN_SUBTRACT, index, pod_site_start(site, 0, d));
+        index = pod_add_clamp(builder, index, site->op->operands.items[0]->type.dims[d]);
+    index = pod_add_binary(builder, POD_FN_SUBTRACT, index, pod_site_start(site, 0, d));
     if (is_held) {
         pod_value *is_within =
-            pod_emit_is_within(builder, index, site->draft.operands.items[0]->type.dims[d]);
-        *is_held = *is_held ? pod_emit_binary(builder, POD_FN_AND, *is_held, is_within) : is_within;
+            pod_add_is_within(builder, index, site->draft.operands.items[0]->type.dims[d]);
+        *is_held = *is_held ? pod_add_binary(builder, POD_FN_AND, *is_held, is_within) : is_within;
     }
     return index;
 }
@@ -31,15 +31,15 @@ static pod_value *localise_starts(pod_site *site, int first, const pod_type *sli
             slice->dims[d] != site->op->operands.items[0]->type.dims[d])
             starts[d] = localise(site, d, starts[d], &is_held);
     for (int d = 0; is_held && d < slice->rank; d++)
-        starts[d] = pod_emit_convert(&site->shards->builder, starts[d], POD_I64);
+        starts[d] = pod_add_convert(&site->shards->builder, starts[d], POD_I64);
     return is_held;
 }
 
 static void zero_unless(pod_site *site, pod_value *is_held)
 {
     pod_builder *builder = &site->shards->builder;
-    site->results[0] = pod_emit_select(builder, is_held, site->results[0],
-                                       pod_emit_integer(builder, site->results[0]->type.dtype, 0));
+    site->results[0] = pod_add_select(builder, is_held, site->results[0],
+                                      pod_add_integer(builder, site->results[0]->type.dtype, 0));
 }
 
 void pod_local_dynamic_slice(pod_site *site)
@@ -60,8 +60,8 @@ void pod_local_dynamic_update_slice(pod_site *site)
         operands[1] = operands[0];
         pod_op *read =
             pod_add_op(builder, POD_OP_DYNAMIC_SLICE, &operands[1], 1 + update->type.rank);
-        operands[1] = pod_emit_select(builder, is_held, update,
-                                      pod_add_result(builder->graph, read, &update->type));
+        operands[1] = pod_add_select(builder, is_held, update,
+                                     pod_add_result(builder->graph, read, &update->type));
     }
     pod_site_emit(site);
 }
@@ -80,10 +80,10 @@ static void localise_vectors(pod_site *site, int operand, pod_value **is_held)
         return;
     for (int i = 0; i < map->count; i++) {
         pod_value *component =
-            map->count > 1 ? pod_emit_slice(builder, *indices, vector_dim, i, i + 1) : *indices;
+            map->count > 1 ? pod_add_slice(builder, *indices, vector_dim, i, i + 1) : *indices;
         components[i] = localise(site, map->at[i], component, is_held);
     }
-    *indices = pod_emit_concatenate(builder, components, map->count, vector_dim);
+    *indices = pod_add_concatenate(builder, components, map->count, vector_dim);
 }
 
 void pod_local_gather(pod_site *site)
@@ -104,7 +104,7 @@ void pod_local_gather(pod_site *site)
         }
     }
     is_held = pod_add_unary(builder, POD_OP_RESHAPE, is_held, &lookups);
-    zero_unless(site, pod_emit_broadcast(builder, is_held, lookup_dims, result));
+    zero_unless(site, pod_add_broadcast(builder, is_held, lookup_dims, result));
 }
 
 /* A scatter drops what falls outside its operand, and so needs no mask. */

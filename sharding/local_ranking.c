@@ -73,8 +73,8 @@ void pod_local_top_k(pod_site *site)
     if (!axes.count)
         return;
     pod_value *indices = site->results[1], *start = pod_site_start(site, 0, indices->type.rank - 1);
-    indices = pod_emit_binary(builder, POD_FN_ADD, indices,
-                              pod_emit_convert(builder, start, indices->type.dtype));
+    indices = pod_add_binary(builder, POD_FN_ADD, indices,
+                             pod_add_convert(builder, start, indices->type.dtype));
     indices = gather_candidates(site, indices, &axes);
     site->draft.operands.items[0] = gather_candidates(site, site->results[0], &axes);
     pod_site_emit(site);

@@ -16,16 +16,16 @@ static pod_value *fetch_pieces(pod_site *site, int operand, int d, const pod_hal
     for (int i = 0; i < halo->piece_count; i++) {
         const struct pod_halo_piece *piece = &halo->pieces[i];
         int64_t source_start = piece->hop * halo->shard;
-        parts[i] = pod_emit_slice(builder, site->draft.operands.items[operand], d,
-                                  piece->begin - source_start, piece->end - source_start);
+        parts[i] = pod_add_slice(builder, site->draft.operands.items[operand], d,
+                                 piece->begin - source_start, piece->end - source_start);
         if (piece->hop)
             parts[i] = pod_shards_send(site->shards, parts[i], &site->layouts[operand].spec.dims[d],
                                        1, (int)-piece->hop, reason);
-        parts[i] = pod_emit_pad(builder, parts[i], d, piece->begin - reached,
-                                i + 1 < halo->piece_count ? 0 : halo->highest - piece->end);
+        parts[i] = pod_add_pad(builder, parts[i], d, piece->begin - reached,
+                               i + 1 < halo->piece_count ? 0 : halo->highest - piece->end);
         reached = piece->end;
     }
-    return pod_emit_concatenate(builder, parts, halo->piece_count, d);
+    return pod_add_concatenate(builder, parts, halo->piece_count, d);
 }
 
 /* The scalar first + i * step, on the device that holds shard i. */
@@ -33,7 +33,7 @@ static pod_value *emit_place(pod_site *site, const pod_axes *axes, int64_t first
 {
     pod_builder *builder = &site->shards->builder;
     pod_value *offset = pod_shards_offset(site->shards, axes, step);
-    return pod_emit_binary(builder, POD_FN_ADD, offset, pod_emit_index(builder, first));
+    return pod_add_binary(builder, POD_FN_ADD, offset, pod_add_index(builder, first));
 }
 
 /* If an operand is cut along d, replaces it by the device's stretch and gives true. What lies
@@ -49,7 +49,7 @@ static bool exchange(pod_site *site, int operand, int d, pod_value *outside)
     pod_value *stretch = fetch_pieces(site, operand, d, &halo);
     pod_type type = stretch->type;
     if (type.dims[d] > halo.width) {
-        pod_value *operands[1 + POD_MAX_RANK] = {stretch}, *zero = pod_emit_index(builder, 0);
+        pod_value *operands[1 + POD_MAX_RANK] = {stretch}, *zero = pod_add_index(builder, 0);
         for (int i = 0; i < type.rank; i++)
             operands[1 + i] = zero;
         operands[1 + d] = emit_place(site, axes, halo.first - halo.lowest, halo.step - halo.shard);
@@ -62,9 +62,9 @@ static bool exchange(pod_site *site, int operand, int d, pod_value *outside)
     if (outside && (halo.first < 0 || end > halo.whole)) {
         pod_value *start = emit_place(site, axes, halo.first, halo.step);
         pod_value *is_inside =
-            pod_emit_is_within(builder, pod_emit_range(builder, start, halo.width), halo.whole);
-        is_inside = pod_emit_broadcast(builder, is_inside, (pod_dims){1, {d}}, &type);
-        stretch = pod_emit_select(builder, is_inside, stretch, outside);
+            pod_add_is_within(builder, pod_add_range(builder, start, halo.width), halo.whole);
+        is_inside = pod_add_broadcast(builder, is_inside, (pod_dims){1, {d}}, &type);
+        stretch = pod_add_select(builder, is_inside, stretch, outside);
     }
     site->draft.operands.items[operand] = stretch;
     return true;
@@ -144,7 +144,7 @@ void pod_local_convolution(pod_site *site)
     pod_dtype dtype = site->op->operands.items[0]->type.dtype;
     for (int i = 2; i < conv->input.count; i++)
         if (pod_site_cuts(site, 0, conv->input.at[i], POD_FACTOR_SHIFTED) &&
-            exchange(site, 0, conv->input.at[i], pod_emit_integer(builder, dtype, 0)))
+            exchange(site, 0, conv->input.at[i], pod_add_integer(builder, dtype, 0)))
             conv->window.dims[i - 2].low = conv->window.dims[i - 2].high = 0;
     site->draft.convolution = conv;
     pod_site_emit(site);

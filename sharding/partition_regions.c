@@ -70,7 +70,7 @@ void pod_partition_flow(pod_partitioner *p, const pod_op *op)
                                              (edges){specs, is_condition ? NULL : specs, purpose});
         POD_PUSH(graph->arena, &draft.regions, region);
     }
-    pod_op *local = pod_emit_draft(&p->shards.builder, &draft);
+    pod_op *local = pod_add_draft(&p->shards.builder, &draft);
     for (int i = 0; i < op->results.count; i++) {
         const pod_value *result = op->results.items[i];
         pod_type type = pod_shard_type(p->mesh, &specs[i], &result->type);

@@ -179,7 +179,7 @@ pod_value *pod_shards_send(pod_shards *shards, pod_value *shard, const pod_axes 
 
 static pod_value *apply(pod_builder *builder, pod_function function, pod_value *a, int64_t b)
 {
-    return pod_emit_binary(builder, function, a, pod_emit_index(builder, b));
+    return pod_add_binary(builder, function, a, pod_add_index(builder, b));
 }
 
 /* pod_axes_index of the device's own position. */
@@ -193,7 +193,7 @@ static pod_value *shard_index(pod_shards *shards, const pod_axes *axes)
     const pod_mesh *mesh = builder->graph->mesh;
     pod_op *id = pod_add_op(builder, POD_OP_PARTITION_ID, NULL, 0);
     pod_value *position = pod_add_result(builder->graph, id, &(pod_type){.dtype = POD_U32});
-    position = pod_emit_convert(builder, position, POD_I64);
+    position = pod_add_convert(builder, position, POD_I64);
     pod_value *index = NULL;
     for (int i = 0; i < axes->count; i++) {
         int size = mesh->sizes[axes->at[i]], stride = 1;
@@ -201,8 +201,8 @@ static pod_value *shard_index(pod_shards *shards, const pod_axes *axes)
             stride *= mesh->sizes[minor];
         pod_value *coordinate =
             apply(builder, POD_FN_REMAINDER, apply(builder, POD_FN_DIVIDE, position, stride), size);
-        index = index ? pod_emit_binary(builder, POD_FN_ADD,
-                                        apply(builder, POD_FN_MULTIPLY, index, size), coordinate)
+        index = index ? pod_add_binary(builder, POD_FN_ADD,
+                                       apply(builder, POD_FN_MULTIPLY, index, size), coordinate)
                       : coordinate;
     }
     POD_PUSH(shards->scratch, &shards->scope->indices, (pod_known_index){*axes, index});

@@ -38,7 +38,7 @@ static const pod_spec *some_spec(const maker *m, int rank)
 
 static pod_value *number(maker *m, int64_t value)
 {
-    return pod_emit_integer(&m->b, POD_I32, value);
+    return pod_add_integer(&m->b, POD_I32, value);
 }
 
 #define OPERANDS(...) (pod_value *[]){__VA_ARGS__}, POD_COUNT(((pod_value *[]){__VA_ARGS__}))
@@ -66,8 +66,8 @@ static pod_value *like(maker *m, const pod_type *type)
         return argument;
     }
     if (type->rank && below(m, 2))
-        return pod_emit_binary(&m->b, POD_FN_SUBTRACT, iota(m, type, below(m, type->rank)),
-                               number(m, below(m, 2)));
+        return pod_add_binary(&m->b, POD_FN_SUBTRACT, iota(m, type, below(m, type->rank)),
+                              number(m, below(m, 2)));
     pod_value *constant = make(m, POD_OP_CONSTANT, NULL, 0, type);
     constant->op->constant =
         below(m, 2) ? SCALAR(POD_I32, below(m, 3)) : whole_numbers(*type, -3, 9, m->random);
@@ -93,9 +93,9 @@ static void combine_with(maker *m, pod_op *op, pod_function function)
 {
     maker r = region_of(m, op, &(pod_type){.dtype = POD_I32}, 2);
     pod_value **sides = r.b.block->arguments.items;
-    yield(&r, function == POD_FN_COMPARE  ? pod_emit_compare(&r.b, POD_GT, sides[0], sides[1])
+    yield(&r, function == POD_FN_COMPARE  ? pod_add_compare(&r.b, POD_GT, sides[0], sides[1])
               : function == POD_FN_SELECT ? sides[1]
-                                          : pod_emit_binary(&r.b, function, sides[0], sides[1]));
+                                          : pod_add_binary(&r.b, function, sides[0], sides[1]));
 }
 
 static pod_function some_reducer(const maker *m)
@@ -110,8 +110,8 @@ static pod_function some_reducer(const maker *m)
 
 static pod_value *binary(maker *m, pod_value *x)
 {
-    return pod_emit_binary(&m->b, some_reducer(m), x,
-                           like(m, below(m, 5) ? &x->type : &(pod_type){.dtype = POD_I32}));
+    return pod_add_binary(&m->b, some_reducer(m), x,
+                          like(m, below(m, 5) ? &x->type : &(pod_type){.dtype = POD_I32}));
 }
 
 static pod_value *constrain(maker *m, pod_value *x)
@@ -142,7 +142,7 @@ static pod_value *broadcast(maker *m, pod_value *x)
     type.dims[dims.at[--dims.count]] = some_size(m);
     for (int d = 0; d < dims.count; d++)
         type.dims[dims.at[d]] = x->type.dims[d] > 1 ? x->type.dims[d] : 1 + below(m, 4);
-    return pod_emit_broadcast(&m->b, x, dims, &type);
+    return pod_add_broadcast(&m->b, x, dims, &type);
 }
 
 static pod_value *reshape(maker *m, pod_value *x)
@@ -223,7 +223,7 @@ static pod_value *concatenate(maker *m, pod_value *x)
     other.dims[dim] = some_size(m);
     pod_value *parts[] = {like(m, &other), x, x};
     int first = below(m, 2);
-    return pod_emit_concatenate(&m->b, parts + first, 2 + (!first && below(m, 2)), dim);
+    return pod_add_concatenate(&m->b, parts + first, 2 + (!first && below(m, 2)), dim);
 }
 
 static int64_t some_extent(const maker *m, int64_t size)
@@ -310,7 +310,7 @@ static pod_value *dot(maker *m, pod_value *x)
         return product;
     pod_value *second = multiply(m, &numbers, binary(m, x), rhs);
     second = make(m, POD_OP_RESHAPE, OPERANDS(reshape(m, second)), &second->type);
-    return pod_emit_binary(&m->b, POD_FN_SUBTRACT, product, second);
+    return pod_add_binary(&m->b, POD_FN_SUBTRACT, product, second);
 }
 
 /* Sets *size to the number of windows. */
@@ -405,12 +405,12 @@ static pod_value *argmax(maker *m, pod_value *x)
     op->dims = dims;
     maker r = region_of(m, op, &least->type, 4);
     pod_value **a = r.b.block->arguments.items;
-    pod_value *is_tied = pod_emit_compare(&r.b, POD_EQ, a[0], a[2]);
-    pod_value *is_earlier = pod_emit_compare(&r.b, POD_LT, a[1], a[3]);
+    pod_value *is_tied = pod_add_compare(&r.b, POD_EQ, a[0], a[2]);
+    pod_value *is_earlier = pod_add_compare(&r.b, POD_LT, a[1], a[3]);
     pod_value *wins =
-        pod_emit_select(&r.b, is_tied, is_earlier, pod_emit_compare(&r.b, POD_GT, a[0], a[2]));
-    yield(&r, pod_emit_select(&r.b, wins, a[0], a[2]));
-    yield(&r, pod_emit_select(&r.b, wins, a[1], a[3]));
+        pod_add_select(&r.b, is_tied, is_earlier, pod_add_compare(&r.b, POD_GT, a[0], a[2]));
+    yield(&r, pod_add_select(&r.b, wins, a[0], a[2]));
+    yield(&r, pod_add_select(&r.b, wins, a[1], a[3]));
     return pod_add_result(m->b.graph, op, &type);
 }
 
@@ -438,13 +438,13 @@ static pod_value *stir(maker *m, pod_value *x)
                                     &TYPE(POD_I32, pod_type_elements(&other->type)));
     pod_value *sum =
         multiply(m, &(pod_dot){.contracting = {{1, {0}}, {1, {0}}}}, flat, iota(m, &flat->type, 0));
-    return pod_emit_binary(&m->b, POD_FN_ADD, below(m, 2) ? constrain(m, x) : binary(m, x), sum);
+    return pod_add_binary(&m->b, POD_FN_ADD, below(m, 2) ? constrain(m, x) : binary(m, x), sum);
 }
 
 /* An op whose regions are made first, since they come after all that they capture. */
 static pod_value *close_op(maker *m, pod_op *draft, const pod_type *type)
 {
-    return pod_add_result(m->b.graph, pod_emit_draft(&m->b, draft), type);
+    return pod_add_result(m->b.graph, pod_add_draft(&m->b, draft), type);
 }
 
 static pod_value *loop(maker *m, pod_value *x)
@@ -454,13 +454,13 @@ static pod_value *loop(maker *m, pod_value *x)
     POD_PUSH(arena, &draft.operands, x);
     POD_PUSH(arena, &draft.operands, zero);
     maker test = region_of(m, &draft, &x->type, 1), body = region_of(m, &draft, &x->type, 1);
-    yield(&test, pod_emit_compare(&test.b, POD_LT, pod_add_argument(&test.b, &zero->type),
-                                  number(&test, below(m, 3))));
+    yield(&test, pod_add_compare(&test.b, POD_LT, pod_add_argument(&test.b, &zero->type),
+                                 number(&test, below(m, 3))));
     pod_value *counter = pod_add_argument(&body.b, &zero->type);
     pod_value *captured = below(m, 2) ? constrain(&body, x) : x;
-    yield(&body, stir(&body, pod_emit_binary(&body.b, POD_FN_XOR, captured,
-                                             body.b.block->arguments.items[0])));
-    yield(&body, pod_emit_binary(&body.b, POD_FN_ADD, counter, number(&body, 1)));
+    yield(&body, stir(&body, pod_add_binary(&body.b, POD_FN_XOR, captured,
+                                            body.b.block->arguments.items[0])));
+    yield(&body, pod_add_binary(&body.b, POD_FN_ADD, counter, number(&body, 1)));
     pod_value *result = close_op(m, &draft, &x->type);
     pod_add_result(m->b.graph, result->op, &zero->type);
     return result;
@@ -508,7 +508,7 @@ static pod_value *shard_map(maker *m, pod_value *x)
     pod_collective_op collective = {.kind = POD_ALL_REDUCE,
                                     .groups = pod_mesh_groups(arena, mesh, &manual->axes)};
     sum->op->collective = pod_arena_copy(arena, &collective, 1, sizeof collective);
-    yield(&r, pod_emit_binary(&r.b, POD_FN_XOR, sum, own));
+    yield(&r, pod_add_binary(&r.b, POD_FN_XOR, sum, own));
     return close_op(m, &draft, &outer);
 }
 
