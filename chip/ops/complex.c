@@ -49,6 +49,12 @@ static double complex multiply(pod_dtype dtype, double complex a, double complex
     return make(products[0] - products[1], products[2] + products[3]);
 }
 
+/* Compilers differ on whether z / x first makes x complex, which matters if z is infinite. */
+static double complex shrink(double complex z, double x)
+{
+    return make(creal(z) / x, cimag(z) / x);
+}
+
 /* The order is lexicographic. */
 static bool is_less(double complex a, double complex b)
 {
@@ -116,7 +122,7 @@ static double complex apply(const pod_map *map, double complex a, double complex
     case POD_FN_ABS:
         return cabs(a);
     case POD_FN_SIGN:
-        return a == 0 ? a : a / cabs(a);
+        return a == 0 ? a : shrink(a, cabs(a));
     case POD_FN_REAL:
         return creal(a);
     case POD_FN_IMAG:
@@ -124,7 +130,7 @@ static double complex apply(const pod_map *map, double complex a, double complex
     case POD_FN_RSQRT:
         return 1 / csqrt(a);
     case POD_FN_CBRT:
-        return a == 0 ? a : cexp(clog(a) / 3);
+        return a == 0 ? a : cexp(shrink(clog(a), 3));
     case POD_FN_LOGISTIC:
         return 1 / (1 + cexp(-a));
     default:
