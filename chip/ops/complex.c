@@ -103,8 +103,9 @@ static double complex apply(const pod_map *map, double complex a, double complex
     case POD_FN_SUBTRACT:
         return a - b;
     case POD_FN_MULTIPLY:
-    case POD_FN_SQUARE:
         return multiply(map->dtype, a, b);
+    case POD_FN_SQUARE:
+        return make((creal(a) - cimag(a)) * (creal(a) + cimag(a)), 2 * creal(a) * cimag(a));
     case POD_FN_DIVIDE:
         return a / b;
     case POD_FN_POWER:

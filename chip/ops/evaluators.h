@@ -48,9 +48,6 @@ static inline void pod_tensor_fill(const pod_tensor *tensor, const void *element
              pod_type_elements(&tensor->type));
 }
 
-/* The operands from `first` on, one for each result and in its element type: a region may work in
- * a wider type than its op's inputs. */
-const pod_tensor *pod_promote(const pod_evaluation *e, int first);
 /* Scratch tensors, one for each result and in its element type. */
 pod_tensor *pod_scratch_tensors(const pod_evaluation *e, int64_t elements);
 

@@ -112,10 +112,6 @@ static void visit_slices(const void *context, int64_t first, int64_t end, int pa
 
 void pod_evaluate_gather(const pod_evaluation *e)
 {
-    if (pod_type_elements(&e->operands->type) == 0) {
-        memset(e->results->data, 0, pod_type_bytes(&e->results->type));
-        return;
-    }
     plan p = plan_of(e, &e->operands[1], NULL);
     int64_t count = pod_type_elements(&p.vectors.type);
     pod_parallel(pod_parallel_parts(e->mxu->threads, count, pod_type_elements(&e->results->type)),
@@ -126,7 +122,7 @@ void pod_evaluate_gather(const pod_evaluation *e)
 void pod_evaluate_scatter(const pod_evaluation *e)
 {
     int count = e->op->results.count;
-    const pod_tensor *inputs = pod_promote(e, 0), *updates = pod_promote(e, count + 1);
+    const pod_tensor *inputs = e->operands, *updates = e->operands + count + 1;
     for (int k = 0; k < count; k++)
         memcpy(e->results[k].data, inputs[k].data, pod_type_bytes(&inputs[k].type));
     if (pod_type_elements(&updates->type) == 0)

@@ -87,7 +87,7 @@ static void scan(const pod_evaluation *e, const pod_tensor *inputs, int dim)
 void pod_evaluate_reduce_window(const pod_evaluation *e)
 {
     int count = e->op->results.count, dim = scanned_dim(e);
-    const pod_tensor *inputs = pod_promote(e, 0), *initial = pod_promote(e, count);
+    const pod_tensor *inputs = e->operands, *initial = e->operands + count;
     for (int k = 0; k < count; k++)
         pod_tensor_fill(&e->results[k], initial[k].data);
     if (dim >= 0 && is_idempotent(e, initial))
@@ -135,9 +135,11 @@ static const int64_t *select_places(const pod_evaluation *e)
 
 void pod_evaluate_select_and_scatter(const pod_evaluation *e)
 {
-    const pod_tensor *source = pod_promote(e, 1);
+    const pod_tensor *source = &e->operands[1];
+    pod_tensor_fill(e->results, e->operands[2].data);
+    if (pod_type_elements(&source->type) == 0)
+        return;
     const int64_t *selected = select_places(e);
-    pod_tensor_fill(e->results, pod_promote(e, 2)->data);
     for (int64_t at = 0, end = pod_type_elements(&source->type); at < end; at++)
         if (selected[at] != padding)
             pod_region_fold(&e->regions[1], e->results, selected[at], source, at, 1);

@@ -20,8 +20,6 @@ static double (*const unary[POD_FUNCTION_COUNT])(double) = {
     [POD_FN_COSINE] = cos,
     [POD_FN_TAN] = tan,
     [POD_FN_TANH] = tanh,
-    [POD_FN_SINH] = sinh,
-    [POD_FN_COSH] = cosh,
     [POD_FN_ASIN] = asin,
     [POD_FN_ACOS] = acos,
     [POD_FN_ATAN] = atan,
@@ -47,6 +45,13 @@ static double (*const binary[POD_FUNCTION_COUNT])(double, double) = {
 static double maximum(double a, double b)
 {
     return isnan(a) || a > b || (a == b && signbit(b)) ? a : b;
+}
+
+/* e^x / 2 as XLA takes it for sinh and cosh: exp(x + log(1/2)), whose sum rounds. That costs a few
+ * units in the last place, which JAX's own results share. */
+static double half_exp(pod_dtype dtype, double x)
+{
+    return exp(dtype == POD_F64 ? x + log(0.5) : (float)x + (float)log(0.5));
 }
 
 static double reduce_precision(const pod_map *map, double value)
@@ -103,6 +108,10 @@ double pod_real_function(const pod_map *map, double a, double b)
         return 0;
     case POD_FN_RSQRT:
         return 1 / sqrt(a);
+    case POD_FN_SINH:
+        return fabs(a) < 1 ? sinh(a) : half_exp(map->dtype, a) - half_exp(map->dtype, -a);
+    case POD_FN_COSH:
+        return fabs(a) < 1 ? cosh(a) : half_exp(map->dtype, a) + half_exp(map->dtype, -a);
     case POD_FN_LOGISTIC:
         return 1 / (1 + exp(-a));
     default: /* real and conj leave a real number as it is */

@@ -31,7 +31,7 @@ static void rearrange(reduction *r, const pod_type *shape, const pod_dims *order
 static reduction reduction_of(const pod_evaluation *e)
 {
     const pod_type *shape = &e->operands->type;
-    reduction r = {e, pod_promote(e, 0), 1, 1, 1};
+    reduction r = {e, e->operands, 1, 1, 1};
     pod_dims order = {0}, kept = {0};
     bool is_split = false; /* a kept dimension lies between reduced ones */
     for (int d = 0; d < shape->rank; d++) {
@@ -124,7 +124,7 @@ static void pair_neighbours(reduction *r)
 void pod_evaluate_reduce(const pod_evaluation *e)
 {
     int count = e->op->results.count;
-    const pod_tensor *initial = pod_promote(e, count);
+    const pod_tensor *initial = e->operands + count;
     for (int k = 0; k < count; k++)
         pod_tensor_fill(&e->results[k], initial[k].data);
     reduction r = reduction_of(e);

@@ -38,12 +38,18 @@ static pod_status add_register(const compiler *c, pod_register added, int *out)
     return region->lane_bytes <= MOST_LANE_BYTES ? POD_OK : too_long(c);
 }
 
-/* Whether an op whose operand and result are single elements leaves the bits as they are. */
+/* Whether an op on a single element leaves its bits as they are. */
 static bool is_identity(pod_opcode code)
 {
     return code == POD_OP_BITCAST_CONVERT || code == POD_OP_BROADCAST_IN_DIM ||
-           code == POD_OP_RESHAPE || code == POD_OP_TRANSPOSE || code == POD_OP_REVERSE ||
-           code == POD_OP_SLICE || code == POD_OP_SHARDING_CONSTRAINT;
+           code == POD_OP_RESHAPE;
+}
+
+static bool is_supported(const pod_value *value)
+{
+    const pod_op *op = value->op;
+    return op && pod_type_elements(&value->type) == 1 &&
+           (op->code == POD_OP_ELEMENTWISE || op->code == POD_OP_CONSTANT || is_identity(op->code));
 }
 
 /* Gives the register that holds `value`, after adding those that it needs. */
@@ -55,16 +61,14 @@ static pod_status compile(const compiler *c, const pod_value *value, int depth, 
     const pod_op *op = value->op;
     if (depth > MOST_LANE_BYTES)
         return too_long(c);
-    if (!op || pod_type_elements(&value->type) != 1)
+    if (!is_supported(value))
         return pod_fail(c->err, POD_EINVAL,
-                        "a scalar region may use only its own scalars and constants");
+                        "a scalar region may use only its arguments, constants and elementwise ops "
+                        "on them; pass other values in as operands");
     if (is_identity(op->code))
         return compile(c, op->operands.items[0], depth + 1, out);
     if (op->code == POD_OP_CONSTANT)
         return add_register(c, (pod_register){.value = value, .constant = op->constant.data}, out);
-    if (op->code != POD_OP_ELEMENTWISE)
-        return pod_fail(c->err, POD_EINVAL, "a scalar region may hold only elementwise ops, not %s",
-                        pod_op_name(op));
     pod_register added = {
         .value = value, .map = pod_map_of(op, c->numerics), .operand_count = op->operands.count};
     for (int i = 0; i < added.operand_count; i++)

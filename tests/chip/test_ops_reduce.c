@@ -135,7 +135,7 @@ static void refuses_a_region_that_is_not_elementwise(void)
              pod_add_unary(&region, POD_OP_WHILE, first, &first->type));
     pod_tensor result;
     CHECK_FAILS(pod_evaluate(arena, &t.mxu, t.op, t.operands, &result, &err), POD_EINVAL,
-                "model.py:7:3: a scalar region may hold only elementwise ops, not while");
+                "model.py:7:3: a scalar region may use only its arguments");
 }
 
 TEST_MAIN(TEST(sums_any_dimensions), TEST(a_bf16_sum_rounds_at_each_step_but_does_not_stall),
