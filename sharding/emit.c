@@ -89,18 +89,32 @@ pod_value *pod_add_slice(pod_builder *builder, pod_value *value, int dim, int64_
     return result;
 }
 
+static pod_value *pad_to(pod_builder *builder, pod_value *value, pod_value *fill,
+                         const pod_pad *pad, int dim, int64_t size)
+{
+    pod_type type = value->type;
+    type.dims[dim] = size;
+    pod_op *op = pod_add_op(builder, POD_OP_PAD, (pod_value *[]){value, fill}, 2);
+    op->pad = pod_arena_copy(builder->graph->arena, pad, 1, sizeof *pad);
+    return pod_add_result(builder->graph, op, &type);
+}
+
 pod_value *pod_add_pad(pod_builder *builder, pod_value *value, int dim, int64_t low, int64_t high)
 {
     if (!low && !high)
         return value;
-    pod_type type = value->type;
-    type.dims[dim] += low + high;
-    pod_pad *pad = POD_NEW(builder->graph->arena, pod_pad, 1);
-    pad->low[dim] = low;
-    pod_value *zero = pod_add_integer(builder, type.dtype, 0);
-    pod_op *op = pod_add_op(builder, POD_OP_PAD, (pod_value *[]){value, zero}, 2);
-    op->pad = pad;
-    return pod_add_result(builder->graph, op, &type);
+    pod_pad pad = {0};
+    pad.low[dim] = low;
+    return pad_to(builder, value, pod_add_integer(builder, value->type.dtype, 0), &pad, dim,
+                  low + value->type.dims[dim] + high);
+}
+
+pod_value *pod_add_dilate(pod_builder *builder, pod_value *value, int dim, int64_t dilation,
+                          pod_value *fill)
+{
+    pod_pad pad = {0};
+    pad.interior[dim] = dilation - 1;
+    return pad_to(builder, value, fill, &pad, dim, value->type.dims[dim] * dilation);
 }
 
 pod_value *pod_add_concatenate(pod_builder *builder, pod_value *const *parts, int count, int dim)

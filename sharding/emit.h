@@ -26,10 +26,13 @@ pod_value *pod_add_broadcast(pod_builder *builder, pod_value *value, pod_dims di
 /* start, start + 1, ... */
 pod_value *pod_add_range(pod_builder *builder, pod_value *start, int64_t count);
 
-/* Along one dimension. Each gives its operand back if it would change nothing. */
+/* Along one dimension. A slice, pad or concatenation that would change nothing is left out. */
 pod_value *pod_add_slice(pod_builder *builder, pod_value *value, int dim, int64_t begin,
                          int64_t end);
 pod_value *pod_add_pad(pod_builder *builder, pod_value *value, int dim, int64_t low, int64_t high);
+/* Follows each element with dilation - 1 copies of `fill`. */
+pod_value *pod_add_dilate(pod_builder *builder, pod_value *value, int dim, int64_t dilation,
+                          pod_value *fill);
 pod_value *pod_add_concatenate(pod_builder *builder, pod_value *const *parts, int count, int dim);
 
 /* An op with the attributes, operands and regions of `draft`, and no results yet. */

@@ -2,33 +2,53 @@
 
 #include "base/units.h"
 
-/* Element j of a result of `count` reads `extent` of the operand from first + j * stride. */
+/* Element j of a result of `count` reads `extent` of the dilated operand from first + j * stride.
+ */
 typedef struct reach {
-    int64_t count, first, stride, extent;
+    int64_t count, first, stride, extent, dilation;
 } reach;
 
 static reach window_reach(const struct pod_window_dim *window, int64_t count)
 {
     return (reach){count, -window->low, window->stride,
-                   (window->size - 1) * window->window_dilation + 1};
+                   (window->size - 1) * window->window_dilation + 1, window->base_dilation};
+}
+
+bool pod_kernel_outspans_result(const pod_op *op, int i)
+{
+    const struct pod_window_dim *window = &op->convolution->window.dims[i - 2];
+    return !window->is_reversed &&
+           window->size > op->results.items[0]->type.dims[op->convolution->output.at[i]];
+}
+
+/* An element of the kernel reads the input much as an element of the result does. */
+static reach convolution_reach(const pod_op *op, int dim)
+{
+    const pod_convolution *conv = op->convolution;
+    int i = pod_dims_find(&conv->input, dim);
+    const struct pod_window_dim *window = &conv->window.dims[i - 2];
+    int64_t count = op->results.items[0]->type.dims[conv->output.at[i]];
+    if (!pod_kernel_outspans_result(op, i))
+        return window_reach(window, count);
+    return (reach){window->size, -window->low, window->window_dilation,
+                   (count - 1) * window->stride + 1, window->base_dilation};
 }
 
 static reach reach_of(const pod_op *op, int operand, int dim)
 {
     const int64_t *result = op->results.items[0]->type.dims;
-    if (op->code == POD_OP_CONVOLUTION) {
-        const pod_convolution *conv = op->convolution;
-        int i = pod_dims_find(&conv->input, dim);
-        return window_reach(&conv->window.dims[i - 2], result[conv->output.at[i]]);
-    }
+    if (op->code == POD_OP_CONVOLUTION)
+        return convolution_reach(op, dim);
     if (op->code == POD_OP_REDUCE_WINDOW)
         return window_reach(&op->window->dims[dim], result[dim]);
     if (op->code == POD_OP_SLICE)
-        return (reach){result[dim], op->slice->start[dim], op->slice->stride[dim], 1};
-    int64_t before = op->code == POD_OP_PAD ? op->pad->low[dim] : 0;
+        return (reach){result[dim], op->slice->start[dim], op->slice->stride[dim], 1, 1};
+    if (op->code == POD_OP_PAD)
+        return (reach){result[dim], -op->pad->low[dim], 1, 1, op->pad->interior[dim] + 1};
+    int64_t before = 0;
     for (int i = 0; i < operand; i++)
         before += op->operands.items[i]->type.dims[dim];
-    return (reach){result[dim], -before, 1, 1};
+    return (reach){result[dim], -before, 1, 1, 1};
 }
 
 /* Keeps the pieces in order. */
@@ -53,9 +73,11 @@ static bool add_piece(pod_halo *halo, struct pod_halo_piece piece)
 bool pod_halo_plan(const pod_op *op, int operand, int dim, int shards, pod_halo *out)
 {
     reach r = reach_of(op, operand, dim);
-    int64_t whole = op->operands.items[operand]->type.dims[dim];
-    int64_t shard = pod_ceil_div(whole, shards), results = pod_ceil_div(r.count, shards);
+    int64_t size = op->operands.items[operand]->type.dims[dim], whole = (size - 1) * r.dilation + 1;
+    int64_t shard = pod_ceil_div(size, shards) * r.dilation,
+            results = pod_ceil_div(r.count, shards);
     *out = (pod_halo){.shards = shards,
+                      .dilation = r.dilation,
                       .whole = whole,
                       .shard = shard,
                       .first = r.first,

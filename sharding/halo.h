@@ -11,7 +11,8 @@ enum { POD_MOST_HALO_PIECES = 3 };
 /* All in elements along the one dimension. */
 typedef struct pod_halo {
     int shards;
-    int64_t whole, shard;       /* the operand's sizes */
+    int64_t dilation;           /* the operand's elements are first spread this far apart */
+    int64_t whole, shard;       /* its sizes after that */
     int64_t first, step, width; /* device i needs `width` from first + i * step, where they exist */
     /* What any device needs from the shard `hop` places on, counted from the start of its own. */
     struct pod_halo_piece {
@@ -20,6 +21,10 @@ typedef struct pod_halo {
     int piece_count;
     int64_t lowest, highest; /* of the stretches that hold any elements, counted likewise */
 } pod_halo;
+
+/* Whether a convolution's kernel, rather than its result, is what devices divide along dimension i
+ * of its dimension numbers. So it is in the gradient of a kernel. */
+bool pod_kernel_outspans_result(const pod_op *op, int i);
 
 /* False if the stretches come from too many shards, or from none. */
 bool pod_halo_plan(const pod_op *op, int operand, int dim, int shards, pod_halo *out);

@@ -6,43 +6,43 @@
 #include "sharding/emit.h"
 #include "sharding/shards.h"
 
-typedef struct pod_site {
+typedef struct pod_local {
     pod_shards *shards;
     const pod_op *op;
     const pod_rule *rule;
     const pod_layout *layouts; /* by tensor */
     pod_op draft;              /* the op with shards for operands, and regions of its own */
     pod_value **results;       /* to be set */
-} pod_site;
+} pod_local;
 
-void pod_run_locally(pod_site *site);
+void pod_run_locally(pod_local *local);
 
 /* The rest is for the files that it is made of. */
 
 /* Emits the draft as it stands. */
-void pod_site_emit(pod_site *site);
-pod_type pod_site_result_type(const pod_site *site, int result);
+void pod_local_emit(pod_local *local);
+pod_type pod_local_result_type(const pod_local *local, int result);
 /* Whether dimension d of an operand is sharded, as a factor of that kind. */
-bool pod_site_cuts(const pod_site *site, int operand, int d, pod_factor_kind kind);
+bool pod_local_cuts(const pod_local *local, int operand, int d, pod_factor_kind kind);
 /* Where the device's shard of a tensor begins along dimension d, as a scalar. */
-pod_value *pod_site_start(pod_site *site, int tensor, int d);
+pod_value *pod_local_start(pod_local *local, int tensor, int d);
 
 /* local_indexing.c */
-void pod_local_dynamic_slice(pod_site *site);
-void pod_local_dynamic_update_slice(pod_site *site);
-void pod_local_gather(pod_site *site);
-void pod_local_scatter(pod_site *site);
+void pod_local_dynamic_slice(pod_local *local);
+void pod_local_dynamic_update_slice(pod_local *local);
+void pod_local_gather(pod_local *local);
+void pod_local_scatter(pod_local *local);
 
 /* local_windows.c */
-void pod_local_slice(pod_site *site);
-void pod_local_pad(pod_site *site);
-void pod_local_concatenate(pod_site *site);
-void pod_local_reverse(pod_site *site);
-void pod_local_reduce_window(pod_site *site);
-void pod_local_convolution(pod_site *site);
+void pod_local_slice(pod_local *local);
+void pod_local_pad(pod_local *local);
+void pod_local_concatenate(pod_local *local);
+void pod_local_reverse(pod_local *local);
+void pod_local_reduce_window(pod_local *local);
+void pod_local_convolution(pod_local *local);
 
 /* local_ranking.c */
-void pod_local_reduce(pod_site *site);
-void pod_local_top_k(pod_site *site);
+void pod_local_reduce(pod_local *local);
+void pod_local_top_k(pod_local *local);
 
 #endif

@@ -4,18 +4,18 @@
 
 /* Makes an index along dimension d of operand 0 count from the start of the device's shard. With
  * `is_held`, it is first clamped to the array, and *is_held narrows to those in the shard. */
-static pod_value *localise(pod_site *site, int d, pod_value *index, pod_value **is_held)
+static pod_value *localise(pod_local *local, int d, pod_value *index, pod_value **is_held)
 {
-    pod_builder *builder = &site->shards->builder;
+    pod_builder *builder = &local->shards->builder;
     index = pod_add_convert(builder, index, POD_I64);
-    if (!site->layouts[0].spec.dims[d].count)
+    if (!local->layouts[0].spec.dims[d].count)
         return index;
     if (is_held)
-        index = pod_add_clamp(builder, index, site->op->operands.items[0]->type.dims[d]);
-    index = pod_add_binary(builder, POD_FN_SUBTRACT, index, pod_site_start(site, 0, d));
+        index = pod_add_clamp(builder, index, local->op->operands.items[0]->type.dims[d]);
+    index = pod_add_binary(builder, POD_FN_SUBTRACT, index, pod_local_start(local, 0, d));
     if (is_held) {
         pod_value *is_within =
-            pod_add_is_within(builder, index, site->draft.operands.items[0]->type.dims[d]);
+            pod_add_is_within(builder, index, local->draft.operands.items[0]->type.dims[d]);
         *is_held = *is_held ? pod_add_binary(builder, POD_FN_AND, *is_held, is_within) : is_within;
     }
     return index;
@@ -23,93 +23,93 @@ static pod_value *localise(pod_site *site, int d, pod_value *index, pod_value **
 
 /* Localises the scalar operands from `first` on, for slices of shape `slice`. Gives whether the
  * slice is in the device's shard, or NULL if every device has a part of it. */
-static pod_value *localise_starts(pod_site *site, int first, const pod_type *slice)
+static pod_value *localise_starts(pod_local *local, int first, const pod_type *slice)
 {
-    pod_value **starts = &site->draft.operands.items[first], *is_held = NULL;
+    pod_value **starts = &local->draft.operands.items[first], *is_held = NULL;
     for (int d = 0; d < slice->rank; d++)
-        if (site->layouts[0].spec.dims[d].count &&
-            slice->dims[d] != site->op->operands.items[0]->type.dims[d])
-            starts[d] = localise(site, d, starts[d], &is_held);
+        if (local->layouts[0].spec.dims[d].count &&
+            slice->dims[d] != local->op->operands.items[0]->type.dims[d])
+            starts[d] = localise(local, d, starts[d], &is_held);
     for (int d = 0; is_held && d < slice->rank; d++)
-        starts[d] = pod_add_convert(&site->shards->builder, starts[d], POD_I64);
+        starts[d] = pod_add_convert(&local->shards->builder, starts[d], POD_I64);
     return is_held;
 }
 
-static void zero_unless(pod_site *site, pod_value *is_held)
+static void zero_unless(pod_local *local, pod_value *is_held)
 {
-    pod_builder *builder = &site->shards->builder;
-    site->results[0] = pod_add_select(builder, is_held, site->results[0],
-                                      pod_add_integer(builder, site->results[0]->type.dtype, 0));
+    pod_builder *builder = &local->shards->builder;
+    local->results[0] = pod_add_select(builder, is_held, local->results[0],
+                                       pod_add_integer(builder, local->results[0]->type.dtype, 0));
 }
 
-void pod_local_dynamic_slice(pod_site *site)
+void pod_local_dynamic_slice(pod_local *local)
 {
-    pod_value *is_held = localise_starts(site, 1, &site->op->results.items[0]->type);
-    pod_site_emit(site);
+    pod_value *is_held = localise_starts(local, 1, &local->op->results.items[0]->type);
+    pod_local_emit(local);
     if (is_held)
-        zero_unless(site, is_held);
+        zero_unless(local, is_held);
 }
 
 /* The other devices write back what is there. */
-void pod_local_dynamic_update_slice(pod_site *site)
+void pod_local_dynamic_update_slice(pod_local *local)
 {
-    pod_builder *builder = &site->shards->builder;
-    pod_value *is_held = localise_starts(site, 2, &site->op->operands.items[1]->type);
+    pod_builder *builder = &local->shards->builder;
+    pod_value *is_held = localise_starts(local, 2, &local->op->operands.items[1]->type);
     if (is_held) {
-        pod_value **operands = site->draft.operands.items, *update = operands[1];
+        pod_value **operands = local->draft.operands.items, *update = operands[1];
         operands[1] = operands[0];
         pod_op *read =
             pod_add_op(builder, POD_OP_DYNAMIC_SLICE, &operands[1], 1 + update->type.rank);
         operands[1] = pod_add_select(builder, is_held, update,
                                      pod_add_result(builder->graph, read, &update->type));
     }
-    pod_site_emit(site);
+    pod_local_emit(local);
 }
 
 /* Localises each component of the index vectors in operand number `operand`. */
-static void localise_vectors(pod_site *site, int operand, pod_value **is_held)
+static void localise_vectors(pod_local *local, int operand, pod_value **is_held)
 {
-    pod_builder *builder = &site->shards->builder;
-    const pod_dims *map = &site->op->indexing->start_index_map;
-    int vector_dim = site->op->indexing->index_vector_dim;
-    pod_value **indices = &site->draft.operands.items[operand], *components[POD_MAX_RANK];
+    pod_builder *builder = &local->shards->builder;
+    const pod_dims *map = &local->op->indexing->start_index_map;
+    int vector_dim = local->op->indexing->index_vector_dim;
+    pod_value **indices = &local->draft.operands.items[operand], *components[POD_MAX_RANK];
     bool is_sharded = false;
     for (int i = 0; i < map->count; i++)
-        is_sharded |= site->layouts[0].spec.dims[map->at[i]].count > 0;
+        is_sharded |= local->layouts[0].spec.dims[map->at[i]].count > 0;
     if (!is_sharded)
         return;
     for (int i = 0; i < map->count; i++) {
         pod_value *component =
             map->count > 1 ? pod_add_slice(builder, *indices, vector_dim, i, i + 1) : *indices;
-        components[i] = localise(site, map->at[i], component, is_held);
+        components[i] = localise(local, map->at[i], component, is_held);
     }
     *indices = pod_add_concatenate(builder, components, map->count, vector_dim);
 }
 
-void pod_local_gather(pod_site *site)
+void pod_local_gather(pod_local *local)
 {
-    pod_builder *builder = &site->shards->builder;
+    pod_builder *builder = &local->shards->builder;
     pod_value *is_held = NULL;
-    localise_vectors(site, 1, &is_held);
-    pod_site_emit(site);
+    localise_vectors(local, 1, &is_held);
+    pod_local_emit(local);
     if (!is_held)
         return;
-    const pod_type *result = &site->results[0]->type;
+    const pod_type *result = &local->results[0]->type;
     pod_type lookups = {.dtype = POD_BOOL};
     pod_dims lookup_dims = {0};
     for (int d = 0; d < result->rank; d++) {
-        if (pod_dims_find(&site->op->indexing->offset_dims, d) < 0) {
+        if (pod_dims_find(&local->op->indexing->offset_dims, d) < 0) {
             lookups.dims[lookups.rank++] = result->dims[d];
             lookup_dims.at[lookup_dims.count++] = d;
         }
     }
     is_held = pod_add_unary(builder, POD_OP_RESHAPE, is_held, &lookups);
-    zero_unless(site, pod_add_broadcast(builder, is_held, lookup_dims, result));
+    zero_unless(local, pod_add_broadcast(builder, is_held, lookup_dims, result));
 }
 
 /* A scatter drops what falls outside its operand, and so needs no mask. */
-void pod_local_scatter(pod_site *site)
+void pod_local_scatter(pod_local *local)
 {
-    localise_vectors(site, site->op->results.count, NULL);
-    pod_site_emit(site);
+    localise_vectors(local, local->op->results.count, NULL);
+    pod_local_emit(local);
 }

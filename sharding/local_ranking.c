@@ -3,50 +3,50 @@
 #include "program/rewrite.h"
 #include "sharding/local.h"
 
-static pod_axes ranked_axes(const pod_site *site)
+static pod_axes ranked_axes(const pod_local *local)
 {
     pod_axes axes = {0};
-    for (int d = 0; d < site->op->operands.items[0]->type.rank; d++)
-        if (pod_site_cuts(site, 0, d, POD_FACTOR_RANKED))
-            pod_axes_append(&axes, &site->layouts[0].spec.dims[d]);
+    for (int d = 0; d < local->op->operands.items[0]->type.rank; d++)
+        if (pod_local_cuts(local, 0, d, POD_FACTOR_RANKED))
+            pod_axes_append(&axes, &local->layouts[0].spec.dims[d]);
     return axes;
 }
 
 /* Joins the devices' candidates along the last dimension. */
-static pod_value *gather_candidates(pod_site *site, pod_value *own, const pod_axes *axes)
+static pod_value *gather_candidates(pod_local *local, pod_value *own, const pod_axes *axes)
 {
     pod_value all = {.type = own->type, .name = "the best of each shard"};
     pod_layout from = {0};
     int last = own->type.rank - 1;
     from.spec.dims[last] = *axes;
-    all.type.dims[last] *= pod_axes_size(site->shards->builder.graph->mesh, axes);
-    return pod_shards_move(site->shards, &all, own, from, &(pod_spec){0},
-                           pod_format(site->shards->scratch, "for %s", pod_op_name(site->op)));
+    all.type.dims[last] *= pod_axes_size(local->shards->builder.graph->mesh, axes);
+    return pod_shards_move(local->shards, &all, own, from, &(pod_spec){0},
+                           pod_format(local->shards->scratch, "for %s", pod_op_name(local->op)));
 }
 
-void pod_local_reduce(pod_site *site)
+void pod_local_reduce(pod_local *local)
 {
-    pod_builder *builder = &site->shards->builder;
-    pod_axes axes = ranked_axes(site);
-    pod_site_emit(site);
+    pod_builder *builder = &local->shards->builder;
+    pod_axes axes = ranked_axes(local);
+    pod_local_emit(local);
     if (!axes.count)
         return;
-    const pod_op *first = site->results[0]->op;
+    const pod_op *first = local->results[0]->op;
     pod_type column = first->results.items[0]->type;
     column.dims[column.rank++] = 1;
     for (int i = 0; i < first->results.count; i++) {
-        column.dtype = site->results[i]->type.dtype;
-        site->results[i] = gather_candidates(
-            site, pod_add_unary(builder, POD_OP_RESHAPE, site->results[i], &column), &axes);
+        column.dtype = local->results[i]->type.dtype;
+        local->results[i] = gather_candidates(
+            local, pod_add_unary(builder, POD_OP_RESHAPE, local->results[i], &column), &axes);
     }
-    pod_arena *scratch = pod_arena_child(site->shards->scratch);
+    pod_arena *scratch = pod_arena_child(local->shards->scratch);
     pod_op *second =
         pod_clone_op(builder, first, POD_NEW(scratch, pod_value *, builder->graph->value_count));
     pod_arena_destroy(scratch);
     second->dims = (pod_dims){1, {column.rank - 1}};
     for (int i = 0; i < second->results.count; i++) {
-        second->operands.items[i] = site->results[i];
-        site->results[i] = second->results.items[i];
+        second->operands.items[i] = local->results[i];
+        local->results[i] = second->results.items[i];
     }
 }
 
@@ -65,18 +65,19 @@ static pod_value *take_along_last(pod_builder *builder, pod_value *values, pod_v
     return pod_add_result(builder->graph, gather, &indices->type);
 }
 
-void pod_local_top_k(pod_site *site)
+void pod_local_top_k(pod_local *local)
 {
-    pod_builder *builder = &site->shards->builder;
-    pod_axes axes = ranked_axes(site);
-    pod_site_emit(site);
+    pod_builder *builder = &local->shards->builder;
+    pod_axes axes = ranked_axes(local);
+    pod_local_emit(local);
     if (!axes.count)
         return;
-    pod_value *indices = site->results[1], *start = pod_site_start(site, 0, indices->type.rank - 1);
+    pod_value *indices = local->results[1],
+              *start = pod_local_start(local, 0, indices->type.rank - 1);
     indices = pod_add_binary(builder, POD_FN_ADD, indices,
                              pod_add_convert(builder, start, indices->type.dtype));
-    indices = gather_candidates(site, indices, &axes);
-    site->draft.operands.items[0] = gather_candidates(site, site->results[0], &axes);
-    pod_site_emit(site);
-    site->results[1] = take_along_last(builder, indices, site->results[1]);
+    indices = gather_candidates(local, indices, &axes);
+    local->draft.operands.items[0] = gather_candidates(local, local->results[0], &axes);
+    pod_local_emit(local);
+    local->results[1] = take_along_last(builder, indices, local->results[1]);
 }

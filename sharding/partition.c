@@ -12,11 +12,10 @@ static void generate(pod_partitioner *p, const pod_value *value, const pod_spec 
     bool is_free = op->code == POD_OP_IOTA || op->code == POD_OP_BROADCAST_IN_DIM ||
                    (op->code == POD_OP_CONSTANT && op->constant.type.rank == 0);
     const char *location = p->shards.builder.location;
-    pod_scope *user = pod_shards_enter(&p->shards, is_free ? p->shards.scope : p->homes[value->id]);
-    pod_spec closed = *spec;
-    closed.open_dims = 0;
+    pod_shard_scope *user =
+        pod_shards_enter(&p->shards, is_free ? p->shards.scope : p->homes[value->id]);
     p->shards.builder.location = op->location;
-    pod_partition_by_rule(p, op, &closed);
+    pod_partition_by_rule(p, op, spec);
     p->shards.builder.location = location;
     pod_shards_enter(&p->shards, user);
 }
@@ -38,9 +37,7 @@ pod_spec pod_partition_own_spec(const pod_partitioner *p, const pod_value *value
 static void partition_constraint(pod_partitioner *p, const pod_op *op)
 {
     const pod_value *operand = op->operands.items[0], *result = op->results.items[0];
-    pod_spec own = pod_partition_own_spec(p, operand);
-    pod_spec wanted = pod_plain_spec(p->mesh, result->spec);
-    pod_spec spec = pod_result_spec(p->mesh, &result->type, &own, &wanted);
+    pod_spec spec = pod_plain_spec(p->mesh, result->spec);
     pod_shards_alias(&p->shards, result, pod_partition_fetch(p, operand, &spec, "as asked"));
 }
 
@@ -82,12 +79,12 @@ pod_graph *pod_partition(pod_arena *arena, const pod_graph *graph, pod_strings *
     int count = graph->value_count;
     pod_partitioner p = {.shards = {.scratch = scratch,
                                     .builder = {program, program->main, NULL},
-                                    .scope = &(pod_scope){.block = program->main},
+                                    .scope = &(pod_shard_scope){.block = program->main},
                                     .forms = POD_NEW(scratch, pod_forms, count)},
                          .mesh = graph->mesh,
                          .uses = pod_count_uses(scratch, graph),
                          .is_generated = pod_find_generated(scratch, graph),
-                         .homes = POD_NEW(scratch, pod_scope *, count),
+                         .homes = POD_NEW(scratch, pod_shard_scope *, count),
                          .is_summand = POD_NEW(scratch, bool, count),
                          .partials = POD_NEW(scratch, pod_unsettled *, count)};
     for (int i = 0; i < graph->main->arguments.count; i++)

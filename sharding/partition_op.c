@@ -5,7 +5,7 @@
 void pod_partition_settle(pod_partitioner *p, const pod_value *value, pod_unsettled made,
                           const pod_spec *wanted)
 {
-    pod_spec to = pod_result_spec(p->mesh, &value->type, &made.layout.spec, wanted);
+    pod_spec to = wanted ? *wanted : made.layout.spec;
     bool is_asked = value->spec && !value->spec->open_dims;
     made.shard->name = value->name;
     pod_value *shard = pod_shards_move(&p->shards, value, made.shard, made.layout, &to,
@@ -116,25 +116,25 @@ void pod_partition_by_rule(pod_partitioner *p, const pod_op *op, const pod_spec 
     for (int t = 0; t < operand_count + result_count; t++)
         pod_strategy_layout(p->mesh, op, &rule, &strategy, t, &layouts[t]);
 
-    pod_site site = {&p->shards, op,  &rule,
-                     layouts,    *op, POD_NEW(arena, pod_value *, result_count)};
+    pod_local local = {&p->shards, op,  &rule,
+                       layouts,    *op, POD_NEW(arena, pod_value *, result_count)};
     const char *purpose = pod_format(arena, "for %s", pod_op_name(op));
-    site.draft.operands.items = POD_NEW(arena, pod_value *, operand_count);
+    local.draft.operands.items = POD_NEW(arena, pod_value *, operand_count);
     for (int i = 0; i < operand_count; i++) {
         const pod_value *operand = op->operands.items[i];
-        site.draft.operands.items[i] =
+        local.draft.operands.items[i] =
             unreduced ? p->partials[operand->id]->shard
                       : pod_partition_fetch(p, operand, &layouts[i].spec, purpose);
     }
-    memset(&site.draft.regions, 0, sizeof site.draft.regions);
+    memset(&local.draft.regions, 0, sizeof local.draft.regions);
     for (int i = 0; i < op->regions.count; i++)
-        POD_PUSH(p->shards.builder.graph->arena, &site.draft.regions,
+        POD_PUSH(p->shards.builder.graph->arena, &local.draft.regions,
                  pod_partition_scalar_region(p, op->regions.items[i]));
-    pod_run_locally(&site);
+    pod_run_locally(&local);
 
     for (int i = 0; i < result_count; i++) {
         const pod_value *result = op->results.items[i];
-        pod_unsettled made = {site.results[i], layouts[operand_count + i]};
+        pod_unsettled made = {local.results[i], layouts[operand_count + i]};
         made.layout.unreduced |= unreduced;
         if (made.layout.unreduced && rule.reducer == POD_FN_ADD && p->is_summand[result->id])
             p->partials[result->id] = pod_arena_copy(p->shards.scratch, &made, 1, sizeof made);

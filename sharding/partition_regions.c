@@ -2,11 +2,12 @@
 #include "sharding/emit.h"
 #include "sharding/partitioner.h"
 
-static pod_scope *open_scope(pod_partitioner *p, pod_block *block, bool is_private)
+static pod_shard_scope *open_scope(pod_partitioner *p, pod_block *block, bool is_private)
 {
-    pod_scope *scope = POD_NEW(p->shards.scratch, pod_scope, 1), *outer = p->shards.scope;
-    *scope =
-        (pod_scope){.outer = outer, .block = block, .is_private = is_private || outer->is_private};
+    pod_shard_scope *scope = POD_NEW(p->shards.scratch, pod_shard_scope, 1),
+                    *outer = p->shards.scope;
+    *scope = (pod_shard_scope){
+        .outer = outer, .block = block, .is_private = is_private || outer->is_private};
     return pod_shards_enter(&p->shards, scope);
 }
 
@@ -22,7 +23,7 @@ static pod_block *partition_region(pod_partitioner *p, const pod_block *region, 
     pod_builder *builder = &p->shards.builder;
     const char *location = builder->location;
     pod_block *copy = POD_NEW(builder->graph->arena, pod_block, 1);
-    pod_scope *outer = open_scope(p, copy, !e.arguments);
+    pod_shard_scope *outer = open_scope(p, copy, !e.arguments);
     for (int i = 0; i < region->arguments.count; i++) {
         const pod_value *argument = region->arguments.items[i];
         const pod_spec *spec = e.arguments ? &e.arguments[i] : &replicated;
@@ -110,7 +111,7 @@ static pod_value *carry_across(pod_partitioner *p, pod_value *shard)
 void pod_partition_manual(pod_partitioner *p, const pod_op *op)
 {
     const pod_block *region = op->regions.items[0];
-    pod_scope *outer = open_scope(p, p->shards.scope->block, true), *inner = p->shards.scope;
+    pod_shard_scope *outer = open_scope(p, p->shards.scope->block, true), *inner = p->shards.scope;
     for (int i = 0; i < op->operands.count; i++) {
         const pod_value *argument = region->arguments.items[i];
         const pod_spec *given = &op->manual->in_specs[i];

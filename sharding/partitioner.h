@@ -17,7 +17,7 @@ typedef struct pod_partitioner {
     /* By value of the whole program: */
     const int *uses;
     const bool *is_generated;
-    pod_scope **homes;        /* of a generated value, where the program defines it */
+    pod_shard_scope **homes;  /* of a generated value, where the program defines it */
     bool *is_summand;         /* it goes nowhere but into a sum, so it may stay partial */
     pod_unsettled **partials; /* those that did */
 } pod_partitioner;

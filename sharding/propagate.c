@@ -6,6 +6,7 @@
 #include "sharding/generated.h"
 #include "sharding/rule.h"
 #include "sharding/specs.h"
+#include "sharding/subaxes.h"
 
 /* The first to claim a dimension or an axis keeps it, so the surest links go first. A link waits
  * until nothing of an earlier priority is left to do. */
@@ -40,6 +41,7 @@ typedef struct propagation {
     const bool *is_generated;
     node **nodes; /* by value id; what a loop carries has one node, inside and out */
     pod_values arrays;
+    POD_LIST(link *) links;
     link *first[PRIORITIES], *last[PRIORITIES];
 } propagation;
 
@@ -140,7 +142,7 @@ static void propose(propagation *p, const link *l, int tensor, const proposal *b
     for (int i = 0; i < count; i++) {
         int d = order[i];
         pod_factor_kind kind = l->rule.factors[dims[d].first].kind;
-        if (kind == POD_FACTOR_REDUCED && at < REDUCED_FACTORS)
+        if ((kind == POD_FACTOR_REDUCED || kind == POD_FACTOR_SLIDING) && at < REDUCED_FACTORS)
             continue;
         pod_axes axes;
         pod_rule_join(p->mesh, &l->rule, dims[d], &best->axes, &axes);
@@ -149,11 +151,19 @@ static void propose(propagation *p, const link *l, int tensor, const proposal *b
     }
 }
 
+/* A broadcast that adds only dimensions of size 1 is a reshape. */
+static bool repeats(const pod_op *op)
+{
+    return op->code == POD_OP_BROADCAST_IN_DIM &&
+           pod_type_elements(&op->results.items[0]->type) >
+               pod_type_elements(&op->operands.items[0]->type);
+}
+
 /* An operand follows the result, and so takes nothing from another that the result refused. */
 static void spread(propagation *p, const link *l, priority at)
 {
     int operand_count = l->op->operands.count, count = operand_count + l->op->results.count;
-    bool goes_forward = l->op->code != POD_OP_BROADCAST_IN_DIM || at == BROADCAST_FORWARD;
+    bool goes_forward = !repeats(l->op) || at == BROADCAST_FORWARD;
     proposal best = {0};
     for (int t = 0; t < count; t++)
         consult(p, l, t, false, &best);
@@ -189,7 +199,7 @@ static unsigned priorities_of(const pod_op *op)
     case POD_OP_SHARDING_CONSTRAINT:
         return 1U << CONSTRAINTS;
     case POD_OP_BROADCAST_IN_DIM:
-        return 1U << KEPT_FACTORS | 1U << BROADCAST_FORWARD;
+        return repeats(op) ? 1U << KEPT_FACTORS | 1U << BROADCAST_FORWARD : 1U << PASS_THROUGH;
     default:
         return 1U << KEPT_FACTORS | 1U << REDUCED_FACTORS;
     }
@@ -199,7 +209,7 @@ static link *add_link(propagation *p, const pod_op *op)
 {
     link *l = POD_NEW(p->scratch, link, 1);
     *l = (link){.op = op, .rule = pod_rule_of(p->scratch, op), .priorities = priorities_of(op)};
-    enqueue(p, l);
+    POD_PUSH(p->scratch, &p->links, l);
     return l;
 }
 
@@ -273,20 +283,60 @@ static void link_op(pod_op *op, void *context)
     }
 }
 
-/* Tells each node its links, now that all nodes exist. Every link is still in a queue. */
-static void attach_links(propagation *p)
+static void attach(propagation *p, link *l)
 {
-    for (priority at = 0; at < PRIORITIES; at++) {
-        for (link *l = p->first[at]; l; l = l->next[at]) {
-            bool is_attached = l->priorities & ((1U << at) - 1);
-            int count = l->op->operands.count + l->op->results.count;
-            for (int t = 0; !is_attached && t < count; t++) {
-                node *n = p->nodes[pod_op_tensor(l->op, t)->id];
-                if (n)
-                    POD_PUSH(p->scratch, &n->links, l);
+    for (int t = 0; t < l->op->operands.count + l->op->results.count; t++) {
+        node *n = p->nodes[pod_op_tensor(l->op, t)->id];
+        if (n)
+            POD_PUSH(p->scratch, &n->links, l);
+    }
+    enqueue(p, l);
+}
+
+/* ---- The whole */
+
+static void reach_fixed_point(propagation *p, const pod_graph *graph)
+{
+    for (int i = 0; i < graph->main->arguments.count; i++)
+        add_node(p, graph->main->arguments.items[i], NULL);
+    pod_walk(graph->main, link_op, p);
+    for (int i = 0; i < p->links.count; i++)
+        attach(p, p->links.items[i]);
+    for (priority at = 0; at < PRIORITIES;) {
+        link *l = p->first[at];
+        if (!l) {
+            at++;
+            continue;
+        }
+        p->first[at] = l->next[at];
+        l->queued &= ~(1U << at);
+        if (l->cut)
+            cross_manual_edge(p, l);
+        else
+            spread(p, l, at);
+        at = 0;
+    }
+}
+
+/* Splits an axis of which only a part can cross some reshape, as when 8 devices meet 4 heads. */
+static bool split_an_axis(const propagation *p, pod_graph *graph)
+{
+    for (int i = 0; i < p->links.count && p->mesh->names.count < POD_MAX_MESH_AXES; i++) {
+        const link *l = p->links.items[i];
+        for (int t = 0; l->op->code == POD_OP_RESHAPE && t < 2; t++) {
+            const pod_value *value = pod_op_tensor(l->op, t);
+            const node *n = p->nodes[value->id];
+            for (int d = 0, axis = 0; n && d < value->type.rank; d++) {
+                int part = pod_rule_fitting_part(p->mesh, &l->rule, l->rule.dims[t][d],
+                                                 &n->spec.dims[d], &axis);
+                if (part > 1) {
+                    pod_split_axis(p->arena, graph, axis, part);
+                    return true;
+                }
             }
         }
     }
+    return false;
 }
 
 /* A dimension that gained nothing keeps the user's own words, axes of size 1 included. */
@@ -302,31 +352,17 @@ static void write_spec(const propagation *p, pod_value *value)
 
 void pod_propagate(pod_arena *arena, pod_graph *graph)
 {
-    pod_arena *scratch = pod_arena_child(arena);
-    propagation p = {.arena = arena,
-                     .scratch = scratch,
-                     .mesh = graph->mesh,
-                     .is_generated = pod_find_generated(scratch, graph),
-                     .nodes = POD_NEW(scratch, node *, graph->value_count)};
-    for (int i = 0; i < graph->main->arguments.count; i++)
-        add_node(&p, graph->main->arguments.items[i], NULL);
-    pod_walk(graph->main, link_op, &p);
-    attach_links(&p);
-    for (priority at = 0; at < PRIORITIES;) {
-        link *l = p.first[at];
-        if (!l) {
-            at++;
-            continue;
-        }
-        p.first[at] = l->next[at];
-        l->queued &= ~(1U << at);
-        if (l->cut)
-            cross_manual_edge(&p, l);
-        else
-            spread(&p, l, at);
-        at = 0;
+    for (bool is_done = false; !is_done;) {
+        pod_arena *scratch = pod_arena_child(arena);
+        propagation p = {.arena = arena,
+                         .scratch = scratch,
+                         .mesh = graph->mesh,
+                         .is_generated = pod_find_generated(scratch, graph),
+                         .nodes = POD_NEW(scratch, node *, graph->value_count)};
+        reach_fixed_point(&p, graph);
+        is_done = !split_an_axis(&p, graph);
+        for (int i = 0; is_done && i < p.arrays.count; i++)
+            write_spec(&p, p.arrays.items[i]);
+        pod_arena_destroy(scratch);
     }
-    for (int i = 0; i < p.arrays.count; i++)
-        write_spec(&p, p.arrays.items[i]);
-    pod_arena_destroy(scratch);
 }

@@ -5,7 +5,10 @@
 #include "program/graph.h"
 
 /* Sets `spec` on the arrays of a graph without calls, but for those of generated.h. A closed
- * dimension never changes, and an open one only gains axes. */
+ * dimension never changes, and an open one only gains axes.
+ *
+ * Where a reshape needs it, an axis of the mesh is split in place as subaxes.h does. Place the mesh
+ * first, so that it is placed by the user's own axes. */
 void pod_propagate(pod_arena *arena, pod_graph *graph);
 
 #endif

@@ -134,6 +134,30 @@ static bool slice_to_permute(const journey *j, pod_reshard_step *step)
     return step->axes.count > 0 && find_permutation(j, &finer, &permuted);
 }
 
+/* Brings to the front of each dimension the axes that are to stay in it: (x,y) to (y,x), so that x
+ * can then leave. */
+static bool reorder(const journey *j, pod_reshard_step *step)
+{
+    step->kind = POD_PERMUTE;
+    step->removed = step->added = j->from->spec;
+    bool gains = false;
+    for (int d = 0; d < j->whole->rank; d++) {
+        const pod_axes *wanted = &j->to->dims[d];
+        unsigned rest = pod_axes_mask(&j->from->spec.dims[d]);
+        int front = 0;
+        while (front < wanted->count && rest >> wanted->at[front] & 1)
+            rest &= ~(1U << wanted->at[front++]);
+        if (front == j->kept[d] || !is_even(j, &j->from->spec, d) || !is_even(j, j->to, d))
+            continue;
+        pod_axes back = pod_spec_within(j->mesh, &j->from->spec, rest).dims[d];
+        step->added.dims[d] = pod_axes_range(wanted, 0, front);
+        pod_axes_append(&step->added.dims[d], &back);
+        gains = true;
+    }
+    step->axes = pod_axes_of_mask(j->used);
+    return gains;
+}
+
 /* Gathers every axis that is wanted nowhere, or failing that, enough to undo a deadlock. */
 static bool gather(const journey *j, pod_reshard_step *step)
 {
@@ -162,7 +186,7 @@ bool pod_reshard_next(const pod_mesh *mesh, const pod_type *whole, const pod_lay
                       const pod_spec *to, pod_reshard_step *out)
 {
     static bool (*const moves[])(const journey *, pod_reshard_step *) = {
-        slice_locally, reduce, permute, slice_to_permute, move_axes, gather};
+        slice_locally, reduce, permute, slice_to_permute, move_axes, reorder, gather};
     if (!from->unreduced && pod_spec_equal(&from->spec, to))
         return false;
     journey j = {mesh, whole, from, to, {0}, pod_spec_mask(&from->spec)};

@@ -1,6 +1,7 @@
 #include "sharding/rule.h"
 
 #include "program/reducer.h"
+#include "sharding/halo.h"
 
 static const pod_type *type_of(const pod_op *op, int tensor)
 {
@@ -74,9 +75,9 @@ static void slice_rule(const pod_op *op, pod_rule *rule)
 static void pad_rule(const pod_op *op, pod_rule *rule)
 {
     for (int d = 0; d < type_of(op, 0)->rank; d++) {
-        bool is_kept = !op->pad->low[d] && type_of(op, 0)->dims[d] == type_of(op, 2)->dims[d];
-        pod_factor_kind kind = is_kept ? POD_FACTOR_PARALLEL : POD_FACTOR_SHIFTED;
-        share(op, rule, d, op->pad->interior[d] ? POD_FACTOR_WHOLE : kind, 0);
+        bool is_kept = !op->pad->low[d] && !op->pad->interior[d] &&
+                       type_of(op, 0)->dims[d] == type_of(op, 2)->dims[d];
+        share(op, rule, d, is_kept ? POD_FACTOR_PARALLEL : POD_FACTOR_SHIFTED, 0);
     }
 }
 
@@ -268,9 +269,8 @@ static void dot_rule(const pod_op *op, pod_rule *rule)
 
 static pod_factor_kind window_kind(const struct pod_window_dim *window)
 {
-    if (window->base_dilation > 1)
-        return POD_FACTOR_WHOLE;
-    bool is_pointwise = window->size == 1 && window->stride == 1 && !window->low && !window->high;
+    bool is_pointwise = window->size == 1 && window->base_dilation == 1 && window->stride == 1 &&
+                        !window->low && !window->high;
     return is_pointwise ? POD_FACTOR_PARALLEL : POD_FACTOR_SHIFTED;
 }
 
@@ -291,9 +291,15 @@ static void convolution_rule(const pod_op *op, pod_rule *rule)
     else
         input[conv->input.at[1]] = kernel[conv->kernel.at[1]] =
             add_factor(rule, POD_FACTOR_REDUCED, 0);
-    for (int i = 2; i < conv->input.count; i++)
-        input[conv->input.at[i]] = output[conv->output.at[i]] =
-            add_factor(rule, window_kind(&conv->window.dims[i - 2]), 0);
+    for (int i = 2; i < conv->input.count; i++) {
+        const struct pod_window_dim *window = &conv->window.dims[i - 2];
+        pod_factor_kind kind = window_kind(window);
+        if (kind == POD_FACTOR_SHIFTED && pod_kernel_outspans_result(op, i))
+            input[conv->input.at[i]] = kernel[conv->kernel.at[i]] =
+                add_factor(rule, POD_FACTOR_SLIDING, window->size);
+        else
+            input[conv->input.at[i]] = output[conv->output.at[i]] = add_factor(rule, kind, 0);
+    }
 }
 
 /* Whether the region picks among its arguments, as argmax does, so that the initial values may be
@@ -400,6 +406,20 @@ int pod_rule_split(const pod_mesh *mesh, const pod_rule *rule, pod_factor_range 
         is_spent &= left == 1;
     }
     return dealt;
+}
+
+int pod_rule_fitting_part(const pod_mesh *mesh, const pod_rule *rule, pod_factor_range dim,
+                          const pod_axes *axes, int *axis)
+{
+    pod_factor_axes held;
+    int dealt = pod_rule_split(mesh, rule, dim, axes, &held);
+    for (int f = dim.first; dealt < axes->count && f < dim.first + dim.count; f++) {
+        int64_t left = rule->factors[f].size / pod_axes_size(mesh, &held.of[f]);
+        *axis = axes->at[dealt];
+        if (left > 1)
+            return (int)greatest_common_divisor(left, mesh->sizes[*axis]);
+    }
+    return 1;
 }
 
 bool pod_rule_join(const pod_mesh *mesh, const pod_rule *rule, pod_factor_range dim,

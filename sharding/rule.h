@@ -15,6 +15,7 @@ typedef enum pod_factor_kind {
     POD_FACTOR_INDEXED,  /* each looks up what it holds and gives zero for the rest, to be summed */
     POD_FACTOR_RANKED,   /* each picks its best, and the op runs again on those of all */
     POD_FACTOR_SHIFTED,  /* each fetches a halo from others */
+    POD_FACTOR_SLIDING,  /* a halo and partial sums, where it is the window that is cut */
     POD_FACTOR_MIRRORED, /* each swaps its shard with the opposite one */
     POD_FACTOR_WHOLE     /* it cannot be done, though shardings still propagate along it */
 } pod_factor_kind;
@@ -66,7 +67,11 @@ static inline bool pod_is_idempotent(pod_function reducer)
 int pod_rule_split(const pod_mesh *mesh, const pod_rule *rule, pod_factor_range dim,
                    const pod_axes *axes, pod_factor_axes *out);
 
-/* The reverse. Gives false if some axes had to be left out. */
+/* The size of the major part of the first axis that did not fit, if that part would; or else 1. */
+int pod_rule_fitting_part(const pod_mesh *mesh, const pod_rule *rule, pod_factor_range dim,
+                          const pod_axes *axes, int *axis);
+
+/* The reverse of splitting. Gives false if some axes had to be left out. */
 bool pod_rule_join(const pod_mesh *mesh, const pod_rule *rule, pod_factor_range dim,
                    const pod_factor_axes *factors, pod_axes *out);
 

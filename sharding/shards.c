@@ -5,9 +5,9 @@
 
 #include <math.h>
 
-pod_scope *pod_shards_enter(pod_shards *shards, pod_scope *scope)
+pod_shard_scope *pod_shards_enter(pod_shards *shards, pod_shard_scope *scope)
 {
-    pod_scope *left = shards->scope;
+    pod_shard_scope *left = shards->scope;
     shards->scope = scope;
     shards->builder.block = scope->block;
     return left;
@@ -31,7 +31,7 @@ void pod_shards_define(pod_shards *shards, const pod_value *value, const pod_spe
 
 static bool is_in_scope(const pod_shards *shards, const pod_form *form)
 {
-    const pod_scope *scope = shards->scope;
+    const pod_shard_scope *scope = shards->scope;
     while (scope && scope != form->scope)
         scope = scope->outer;
     return scope != NULL;
@@ -185,7 +185,7 @@ static pod_value *apply(pod_builder *builder, pod_function function, pod_value *
 /* pod_axes_index of the device's own position. */
 static pod_value *shard_index(pod_shards *shards, const pod_axes *axes)
 {
-    for (const pod_scope *scope = shards->scope; scope; scope = scope->outer)
+    for (const pod_shard_scope *scope = shards->scope; scope; scope = scope->outer)
         for (int i = 0; i < scope->indices.count; i++)
             if (pod_axes_equal(&scope->indices.items[i].axes, axes))
                 return scope->indices.items[i].index;

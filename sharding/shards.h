@@ -16,31 +16,31 @@ typedef struct pod_known_index {
 } pod_known_index;
 
 /* A region being written. What is made in it serves only it and the regions within. */
-typedef struct pod_scope {
-    struct pod_scope *outer;
+typedef struct pod_shard_scope {
+    struct pod_shard_scope *outer;
     pod_block *block;
     /* In a manual region or a reducer, whose values are shards of no one array. */
     bool is_private;
     POD_LIST(pod_known_index) indices;
-} pod_scope;
+} pod_shard_scope;
 
 typedef struct pod_form {
     pod_value *shard; /* with its spec */
-    const pod_scope *scope;
+    const pod_shard_scope *scope;
 } pod_form;
 typedef POD_LIST(pod_form) pod_forms;
 
 typedef struct pod_shards {
     pod_arena *scratch;
     pod_builder builder; /* of the device program */
-    pod_scope *scope;
+    pod_shard_scope *scope;
     pod_forms *forms; /* by value: its shards in each sharding made so far, its own first */
     POD_LIST(pod_known_groups) groups;
     pod_warnings warnings;
 } pod_shards;
 
 /* Goes on writing in `scope`, and gives the one that it leaves. */
-pod_scope *pod_shards_enter(pod_shards *shards, pod_scope *scope);
+pod_shard_scope *pod_shards_enter(pod_shards *shards, pod_shard_scope *scope);
 
 /* Records that `shard` holds `value`, sharded by `spec`. */
 void pod_shards_define(pod_shards *shards, const pod_value *value, const pod_spec *spec,

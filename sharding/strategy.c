@@ -44,24 +44,10 @@ bool pod_strategy_layout(const pod_mesh *mesh, const pod_op *op, const pod_rule 
             return false;
     for (int f = 0; tensor >= op->operands.count && f < rule->factor_count; f++)
         if (rule->factors[f].kind == POD_FACTOR_REDUCED ||
-            rule->factors[f].kind == POD_FACTOR_INDEXED)
+            rule->factors[f].kind == POD_FACTOR_INDEXED ||
+            rule->factors[f].kind == POD_FACTOR_SLIDING)
             out->unreduced |= pod_axes_mask(&strategy->of[f]);
     return true;
-}
-
-pod_spec pod_result_spec(const pod_mesh *mesh, const pod_type *whole, const pod_spec *made,
-                         const pod_spec *wanted)
-{
-    if (!wanted)
-        return *made;
-    pod_spec spec = *wanted;
-    for (int d = 0; d < whole->rank; d++) {
-        unsigned further = pod_axes_mask(&made->dims[d]) & ~pod_axes_mask(&wanted->dims[d]);
-        if (wanted->open_dims >> d & 1 && pod_axes_begin_with(&made->dims[d], &wanted->dims[d]) &&
-            !(further & pod_spec_mask(wanted)) && pod_spec_is_even(mesh, made, whole, d))
-            spec.dims[d] = made->dims[d];
-    }
-    return spec;
 }
 
 /* ---- What to try */
@@ -157,7 +143,7 @@ static double exchanged_bytes(const search *s, int operand, const pod_spec *spec
         pod_halo halo;
         if (kind == POD_FACTOR_MIRRORED) {
             bytes += shard_bytes;
-        } else if (kind == POD_FACTOR_SHIFTED) {
+        } else if (kind == POD_FACTOR_SHIFTED || (kind == POD_FACTOR_SLIDING && operand == 0)) {
             if (!pod_halo_plan(s->op, operand, d, shards, &halo))
                 return INFINITY;
             bytes += halo_surcharge * slab_bytes * (double)pod_halo_fetched(&halo);
@@ -207,9 +193,8 @@ static void judge_trial(search *s, unsigned used)
             trial.bytes += operand_bytes(s, t, &layout.spec);
             continue;
         }
-        pod_spec to = pod_result_spec(s->mesh, type, &layout.spec,
-                                      s->specs[t].count ? s->specs[t].items[0] : NULL);
-        trial.result_bytes += pod_reshard_bytes(s->mesh, type, layout, &to);
+        const pod_spec *to = s->specs[t].count ? s->specs[t].items[0] : &layout.spec;
+        trial.result_bytes += pod_reshard_bytes(s->mesh, type, layout, to);
         trial.partial_sums += __builtin_popcount(layout.unreduced);
     }
     trial.bytes += trial.result_bytes;

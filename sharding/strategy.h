@@ -19,9 +19,4 @@ pod_factor_axes pod_choose_strategy(const pod_mesh *mesh, const pod_op *op, cons
 bool pod_strategy_layout(const pod_mesh *mesh, const pod_op *op, const pod_rule *rule,
                          const pod_factor_axes *strategy, int tensor, pod_layout *out);
 
-/* Where a result that comes out as `made` should go: to `wanted`, though open dimensions may keep
- * further axes. NULL wants nothing. */
-pod_spec pod_result_spec(const pod_mesh *mesh, const pod_type *whole, const pod_spec *made,
-                         const pod_spec *wanted);
-
 #endif

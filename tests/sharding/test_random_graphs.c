@@ -1,5 +1,6 @@
 /* Random programs with random shardings on random meshes equal the unsharded run. They compute in
  * wrapping 32-bit integers, so that no order of summation changes a bit. */
+#include "program/verify.h"
 #include "sharding/emit.h"
 #include "sharding/mesh.h"
 #include "sharding/partition.h"
@@ -325,6 +326,7 @@ static struct pod_window_dim some_window(const maker *m, int64_t *size, bool dil
                                     1 + (dilates && !below(m, 6)),
                                     1 + (dilates && !below(m, 4)),
                                     false};
+        w.size = below(m, 4) ? w.size : *size;
     }
     int64_t extent = (w.size - 1) * w.window_dilation + 1;
     int64_t padded = (*size - 1) * w.base_dilation + 1 + w.low + w.high;
@@ -557,8 +559,8 @@ static pod_value *grow(maker *m, int steps)
 
 static bool check_seed(int seed)
 {
-    static const char *const meshes[] = {"x=2",     "x=3",         "x=4",         "x=2,y=2",
-                                         "x=2,y=3", "x=4,y=1,z=2", "x=2,y=2,z=2", "x=3,y=2,z=2"};
+    static const char *const meshes[] = {"x=2", "x=3",         "x=4",         "x=2,y=2",
+                                         "x=6", "x=4,y=1,z=2", "x=2,y=2,z=2", "x=3,y=2,z=2"};
     static const int devices[] = {2, 3, 4, 4, 6, 8, 8, 12};
     pod_random random = {seed};
     pod_mesh *mesh;
@@ -572,9 +574,11 @@ static bool check_seed(int seed)
         type.dims[d] = some_size(&m) * (type.rank < 3 ? 1 + below(&m, 3) : 1);
     POD_PUSH(arena, &m.pool, constrain(&m, like(&m, &type)));
     grow(&m, 5);
+    REQUIRE_OK(pod_verify(graph, &err));
     if (seed % 4)
         pod_propagate(arena, graph);
     pod_graph *program = pod_partition(arena, graph, &(pod_strings){0});
+    REQUIRE_OK(pod_verify(program, &err));
     return check_partitioned(graph, program, &random);
 }
 

@@ -43,6 +43,7 @@ static void use_the_textbook_collectives(void)
         {",", "x", "y,", "slice y; all-reduce x"},
         /* Gathering the major axis first would pass through the whole array. */
         {"yx,", "", "x,", "permute x,y; all-gather y"},
+        {"xy,", "", "y,x", "permute x,y; all-to-all x"},
         {"x,", "", "y,", "slice y; permute x,y; all-gather x"},
     };
     const pod_mesh *mesh = mesh_of("x=2,y=4,z=2", 16);
