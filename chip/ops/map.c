@@ -105,6 +105,9 @@ static void convert(pod_dtype target, void *to, pod_dtype source, const void *fr
     pod_map map = {{.function = POD_FN_CONVERT}, source, target, numerics};
     if (source != target && pod_is_single(source) && pod_is_single(target)) {
         pod_single_lanes(&map, to, from, from, count);
+    } else if ((source == POD_F16 && target == POD_F32) ||
+               (source == POD_F32 && target == POD_F16)) {
+        pod_half_lanes(&map, to, from, from, count);
     } else if (pod_dtype_is_integer(source) &&
                (pod_dtype_is_integer(target) || (source != POD_U64 && target == POD_F32))) {
         pod_integer_lanes(&map, to, from, from, count);
@@ -154,6 +157,9 @@ void pod_map_lanes(const pod_map *map, void *to, const void *const *from, int co
         change_sign(map, to, a, count);
     else if (pod_is_single(map->dtype) && function != POD_FN_NEXT_AFTER)
         pod_single_lanes(map, to, a, b, count);
+    else if (map->dtype == POD_F16 && function != POD_FN_NEXT_AFTER &&
+             function != POD_FN_REDUCE_PRECISION)
+        pod_half_lanes(map, to, a, b, count);
     else
         pod_real_lanes(map, to, a, b, count);
 }

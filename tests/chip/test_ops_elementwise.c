@@ -285,6 +285,22 @@ static void converts_as_the_plain_loops_do(void)
     }
 }
 
+/* Halving and tripling every f16 meets every tie, subnormal and overflow. */
+static void f16_rounds_as_the_plain_loops_do(void)
+{
+    enum { CODES = 1 << 16 };
+    pod_tensor x = pod_tensor_alloc(arena, &TYPE(POD_F16, CODES)),
+               want = pod_tensor_alloc(arena, &x.type);
+    for (int i = 0; i < CODES; i++)
+        ((uint16_t *)x.data)[i] = (uint16_t)i;
+    static const double factors[] = {0.5, 3};
+    for (int f = 0; f < POD_COUNT(factors); f++) {
+        for (int i = 0; i < CODES; i++)
+            pod_store_real(POD_F16, want.data, i, value_at(x, i) * factors[f]);
+        CHECK_SAME(map(POD_FN_MULTIPLY, x, SCALAR(POD_F16, factors[f])), want);
+    }
+}
+
 static void steps_to_neighbours_and_reduces_precision(void)
 {
     CHECK_VALUES(map(POD_FN_NEXT_AFTER, TENSOR(TYPE(POD_F16, 5), 1, -1, 0, 65504, 2),
@@ -335,6 +351,6 @@ TEST_MAIN(TEST(integers_wrap_and_never_trap), TEST(floats_keep_ieee_corner_cases
           TEST(special_functions_match_scipy), TEST(f32_functions_are_all_but_correctly_rounded),
           TEST(complex_functions_match_numpy), TEST(comparisons_know_nan_and_total_order),
           TEST(the_tpu_flushes_operands_and_results), TEST(converts_as_the_plain_loops_do),
-          TEST(steps_to_neighbours_and_reduces_precision),
+          TEST(f16_rounds_as_the_plain_loops_do), TEST(steps_to_neighbours_and_reduces_precision),
           TEST(scalars_stand_for_every_element_on_any_threads),
           TEST(a_hop_of_a_reduction_rounds_to_its_type))
