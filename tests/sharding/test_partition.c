@@ -1,0 +1,197 @@
+/* Which collectives a program gets, and what the user is told. test_random_graphs.c has values. */
+#include "base/units.h"
+#include "program/rewrite.h"
+#include "program/trips.h"
+#include "sharding/partition.h"
+#include "tests/sharding/programs.h"
+
+typedef struct outcome {
+    const pod_graph *program;
+    pod_strings collectives, warnings; /* "all-gather x f32[8,4]", by the result's shard */
+    const pod_op *last_collective, *loop;
+    int64_t largest_bytes;
+} outcome;
+
+static void note(pod_op *op, void *context)
+{
+    outcome *o = context;
+    for (int i = 0; i < op->results.count; i++)
+        o->largest_bytes = pod_max(o->largest_bytes, pod_type_bytes(&op->results.items[i]->type));
+    if (op->code == POD_OP_WHILE)
+        o->loop = op;
+    if (op->code != POD_OP_COLLECTIVE)
+        return;
+    o->last_collective = op;
+    POD_PUSH(arena, &o->collectives,
+             pod_format(arena, "%s %s %s", pod_op_name(op),
+                        pod_axes_format(arena, o->program->mesh, &op->collective->axes),
+                        pod_type_format(arena, &op->results.items[0]->type)));
+}
+
+static outcome partitioned(const pod_graph *graph)
+{
+    outcome o = {0};
+    o.program = pod_partition(arena, graph, &o.warnings);
+    pod_walk(o.program->main, note, &o);
+    return o;
+}
+
+static const char *collectives_of(const char *main)
+{
+    outcome o = partitioned(propagated(main));
+    return pod_join(arena, &o.collectives, "; ");
+}
+
+static void sends_nothing_where_shardings_agree(void)
+{
+    CHECK_TEXT(
+        collectives_of(
+            "(%a: T<8x6x4xf32> ON[{'x'}, {}, {}];, %w: T<4x12xf32> ON[{}, {'y'}];, %i: T<i32>)"
+            " -> T<24x4x3xf32> {"
+            " %0 = $dot_general %a, %w, contracting_dims = [2] x [0]"
+            " : (T<8x6x4xf32>, T<4x12xf32>) -> T<8x6x12xf32>"
+            " %1 = $slice %0 [0:8, 1:3, 0:12] : (T<8x6x12xf32>) -> T<8x2x12xf32>"
+            " %2 = $dynamic_slice %0, %i, %i, %i, sizes = [8, 1, 12]"
+            " : (T<8x6x12xf32>, T<i32>, T<i32>, T<i32>) -> T<8x1x12xf32>"
+            " %3 = $concatenate %1, %2, dim = 1 : (T<8x2x12xf32>, T<8x1x12xf32>) -> T<8x3x12xf32>"
+            " %4 = $reverse %3, dims = [1] : T<8x3x12xf32>"
+            " %5 = $reshape %4 : (T<8x3x12xf32>) -> T<24x4x3xf32> return %5 : T<24x4x3xf32> }"),
+        "");
+}
+
+static void fsdp_gathers_weights_and_scatters_gradients(void)
+{
+    CHECK_TEXT(collectives_of("(%a: T<64x8xf32> ON[{'x'}, {}];, %w: T<8x4xf32> ON[{'x'}, {}];)"
+                              " -> T<8x4xf32> {"
+                              " %0 = $dot_general %a, %w, contracting_dims = [1] x [0]"
+                              " : (T<64x8xf32>, T<8x4xf32>) -> T<64x4xf32>"
+                              " %1 = $dot_general %a, %0, contracting_dims = [0] x [0]"
+                              " : (T<64x8xf32>, T<64x4xf32>) -> T<8x4xf32>"
+                              " %2 = $subtract %w, %1 : T<8x4xf32> return %2 : T<8x4xf32> }"),
+               "all-gather x f32[8,4]; reduce-scatter x f32[2,4]");
+}
+
+static void adds_partial_sums_before_reducing_them(void)
+{
+    CHECK_TEXT(collectives_of("(%a: T<4x8xf32> ON[{}, {'x'}];, %b: T<4x8xf32>) -> T<4x4xf32> {"
+                              " %0 = $dot_general %a, %b, contracting_dims = [1] x [1]"
+                              " : (T<4x8xf32>, T<4x8xf32>) -> T<4x4xf32>"
+                              " %1 = $dot_general %a, %a, contracting_dims = [1] x [1]"
+                              " : (T<4x8xf32>, T<4x8xf32>) -> T<4x4xf32>"
+                              " %2 = $transpose %1, dims = [1, 0] : (T<4x4xf32>) -> T<4x4xf32>"
+                              " %3 = $add %0, %2 : T<4x4xf32> return %3 : T<4x4xf32> }"),
+               "all-reduce x f32[4,4]");
+}
+
+static void looks_up_a_sharded_table_in_place(void)
+{
+    CHECK_TEXT(
+        collectives_of(
+            "(%t: T<1000x8xf32> ON[{'x'}, {}];, %i: T<6x1xi32> ON[{'y'}, {}];) -> T<6x8xf32> {"
+            " %0 = '$gather'(%t, %i) <{dimension_numbers = #$gather<offset_dims = [1],"
+            " collapsed_slice_dims = [0], start_index_map = [0], index_vector_dim = 1>,"
+            " slice_sizes = array<i64: 1, 8>}> : (T<1000x8xf32>, T<6x1xi32>) -> T<6x8xf32>"
+            " return %0 : T<6x8xf32> }"),
+        "all-reduce x f32[3,8]");
+}
+
+static void gathers_only_the_candidates_of_top_k(void)
+{
+    CHECK_TEXT(
+        collectives_of("(%a: T<1000xf32> ON[{'x'}];) -> T<2xi32> {"
+                       " %v, %i = chlo.top_k(%a, k = 2) : T<1000xf32> -> (T<2xf32>, T<2xi32>)"
+                       " return %i : T<2xi32> }"),
+        "all-gather x int32[8]; all-gather x f32[8]");
+}
+
+static void exchanges_only_a_halo(void)
+{
+    CHECK_TEXT(collectives_of("(%a: T<64x5xf32> ON[{'x'}, {}];, %c: T<f32>) -> T<64x5xf32> {"
+                              " %0 = $pad %a, %c, low = [2, 0], high = [-2, 0], interior = [0, 0]"
+                              " : (T<64x5xf32>, T<f32>) -> T<64x5xf32> return %0 : T<64x5xf32> }"),
+               "permute x f32[2,5]");
+}
+
+static void builds_only_its_shard_of_a_mask(void)
+{
+    outcome o = partitioned(
+        propagated("(%a: T<64x64xi32> ON[{'x'}, {'y'}];) -> T<64x64xi32> {"
+                   " %0 = $iota dim = 0 : T<64x64xi32> %1 = $constant dense<7> : T<64x64xi32>"
+                   " %2 = $and %0, %1 : T<64x64xi32> %3 = $add %a, %2 : T<64x64xi32>"
+                   " return %3 : T<64x64xi32> }"));
+    CHECK_EQUAL(o.collectives.count, 0);
+    CHECK_EQUAL(o.largest_bytes, 16 * 32 * 4);
+}
+
+static void keeps_a_loop_countable_and_its_reshards_inside(void)
+{
+    outcome o = partitioned(propagated(
+        "(%a: T<8xf32> ON[{'x'}];, %b: T<8xf32> ON[{}];) -> (T<8xf32>, T<8xf32> ON[{}];) {"
+        " %c = $constant dense<0> : T<i32> %n = $constant dense<5> : T<i32>"
+        " %0:2 = $while(%i = %c, %v = %b) : T<i32>, T<8xf32>"
+        " cond { %1 = $compare LT, %i, %n : (T<i32>, T<i32>) -> T<i1> $return %1 : T<i1> }"
+        " do { %1 = $constant dense<1> : T<i32> %2 = $add %i, %1 : T<i32>"
+        " %3 = sdy.sharding_constraint %2 <@mesh, []> : T<i32>"
+        " %4 = sdy.sharding_constraint %a <@mesh, [{}]> : T<8xf32>"
+        " $return %3, %4 : T<i32>, T<8xf32> }"
+        " return %0#1, %a : T<8xf32>, T<8xf32> }"));
+    CHECK_EQUAL(pod_trip_count(o.loop), 5);
+    CHECK_TEXT(pod_join(arena, &o.collectives, "; "), "all-gather x f32[8]; all-gather x f32[8]");
+}
+
+static void says_where_and_why(void)
+{
+    outcome o = partitioned(propagated(
+        "(%a: T<8xf32> {sdy.sharding = #sdy.sharding<@mesh, [{'x'}]>, jax.buffer_donor = true},"
+        " %c: T<f32>) -> T<f32> {"
+        " %0 = $reduce(%a init: %c) applies $maximum across dimensions = [0]"
+        " : (T<8xf32>, T<f32>) -> T<f32> loc('model.py':31:8) return %0 : T<f32> }"));
+    CHECK_TEXT(o.last_collective->location, "model.py:31:8");
+    CHECK_TEXT(o.last_collective->collective->reason,
+               "combines the partial results of reduce by maximum into f32[]");
+    CHECK(o.program->main->arguments.items[0]->is_donated);
+    CHECK(!o.program->main->arguments.items[1]->is_donated);
+}
+
+static void warns_of_the_largest_replicated_arrays(void)
+{
+    const char *main =
+        "(%a: T<16384x4096xf32> ON[{}, {}];, %b: T<16383x4096xf32>) -> T<16384x4096xf64> {"
+        " %0 = $tanh %a : T<16384x4096xf32> %1 = $sine %0 : T<16384x4096xf32>"
+        " %2 = $log %1 : T<16384x4096xf32> %3 = $abs %2 : T<16384x4096xf32>"
+        " %4 = $convert %3 : (T<16384x4096xf32>) -> T<16384x4096xf64> loc('m.py':2:1)"
+        " return %4 : T<16384x4096xf64> }";
+    pod_strings warnings = partitioned(propagated(main)).warnings;
+    if (CHECK_EQUAL(warnings.count, 5))
+        CHECK_TEXT(warnings.items[0], "m.py:2:1: the result of convert, f64[16384,4096], is "
+                                      "replicated: each of 8 devices holds all 512 MiB of it");
+    CHECK_EQUAL(partitioned(propagated_on("'x'=1", main)).warnings.count, 0);
+}
+
+static void warns_of_a_detour_but_not_of_a_gathered_weight(void)
+{
+    pod_strings warnings =
+        partitioned(
+            propagated("(%a: T<65536x8192xf32> ON[{'x'}, {}];,"
+                       " %b: T<65536x8192xf32> ON[{'x'}, {'y'}];,"
+                       " %w: T<8192x8192xf32> ON[{'x'}, {}];) -> T<65536x8192xf32> {"
+                       " %0 = $dot_general %a, %w, contracting_dims = [1] x [1]"
+                       " : (T<65536x8192xf32>, T<8192x8192xf32>) -> T<65536x8192xf32>"
+                       " %1 = sdy.sharding_constraint %b <@mesh, [{'y'}, {'x'}]>"
+                       " : T<65536x8192xf32> loc('m.py':9:4) return %0 : T<65536x8192xf32> }"))
+            .warnings;
+    if (CHECK_EQUAL(warnings.count, 1))
+        CHECK_TEXT(
+            warnings.items[0],
+            "m.py:9:4: costly reshard: to go from f32[65536@x,8192@y] to f32[65536@y,8192@x], "
+            "an argument is gathered to 512 MiB a device and cut up again");
+}
+
+TEST_MAIN(TEST(sends_nothing_where_shardings_agree),
+          TEST(fsdp_gathers_weights_and_scatters_gradients),
+          TEST(adds_partial_sums_before_reducing_them), TEST(looks_up_a_sharded_table_in_place),
+          TEST(gathers_only_the_candidates_of_top_k), TEST(exchanges_only_a_halo),
+          TEST(builds_only_its_shard_of_a_mask),
+          TEST(keeps_a_loop_countable_and_its_reshards_inside), TEST(says_where_and_why),
+          TEST(warns_of_the_largest_replicated_arrays),
+          TEST(warns_of_a_detour_but_not_of_a_gathered_weight))
