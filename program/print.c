@@ -347,7 +347,7 @@ char *pod_graph_format(pod_arena *arena, const pod_graph *graph)
     for (int axis = 0; axis < graph->mesh->names.count; axis++)
         PRINT(&p, " %s=%d", graph->mesh->names.items[axis], graph->mesh->sizes[axis]);
     PRINT(&p, "\n");
-    pod_blocks functions = pod_list_functions(scratch, graph);
+    pod_function_list functions = pod_list_functions(scratch, graph);
     for (int i = 0; i < functions.count; i++) {
         PRINT(&p, "@%s", i == 0 ? "main" : functions.items[i]->name);
         p.number_count = 0;

@@ -10,15 +10,15 @@ void pod_walk(const pod_block *block, pod_op_visitor *visit, void *context)
     }
 }
 
-typedef struct function_list {
+typedef struct lister {
     pod_arena *arena;
-    pod_blocks functions;
+    pod_function_list functions;
     bool *is_listed; /* by the id of a function's first result */
-} function_list;
+} lister;
 
 static void list_callee(pod_op *op, void *context)
 {
-    function_list *list = context;
+    lister *list = context;
     if (op->code != POD_OP_CALL)
         return;
     const pod_values *results = &op->callee->results;
@@ -32,9 +32,9 @@ static void list_callee(pod_op *op, void *context)
     POD_PUSH(list->arena, &list->functions, op->callee);
 }
 
-pod_blocks pod_list_functions(pod_arena *arena, const pod_graph *graph)
+pod_function_list pod_list_functions(pod_arena *arena, const pod_graph *graph)
 {
-    function_list list = {.arena = arena, .is_listed = POD_NEW(arena, bool, graph->value_count)};
+    lister list = {.arena = arena, .is_listed = POD_NEW(arena, bool, graph->value_count)};
     POD_PUSH(arena, &list.functions, graph->main);
     for (int i = 0; i < list.functions.count; i++)
         pod_walk(list.functions.items[i], list_callee, &list);

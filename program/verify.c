@@ -323,7 +323,7 @@ pod_status pod_verify(const pod_graph *graph, pod_error *err)
 {
     pod_arena *scratch = pod_arena_child(graph->arena);
     pod_verifier v = {.graph = graph, .err = err};
-    pod_blocks functions = pod_list_functions(scratch, graph);
+    pod_function_list functions = pod_list_functions(scratch, graph);
     bool *is_visible = POD_NEW(scratch, bool, graph->value_count);
     pod_status status = POD_OK;
     for (int i = 0; status == POD_OK && i < functions.count; i++)

@@ -8,7 +8,7 @@ enum { MOST_INTEGERS = 1 << 22 };
 
 typedef POD_LIST(int64_t) integer_list;
 
-pod_attribute *pod_need_attribute(pod_site *site, const char *key)
+pod_attribute *pod_need_attribute(pod_op_site *site, const char *key)
 {
     pod_attribute *attribute = pod_find_attribute(&site->attributes, key);
     if (!attribute)
@@ -71,7 +71,7 @@ pod_integers pod_integers_of(pod_reader *reader, pod_attribute *attribute)
     return (pod_integers){list.items, list.count};
 }
 
-const int64_t *pod_need_integers(pod_site *site, const char *key, int count)
+const int64_t *pod_need_integers(pod_op_site *site, const char *key, int count)
 {
     pod_attribute *attribute = pod_need_attribute(site, key);
     pod_integers list = pod_integers_of(site->scope.reader, attribute);
@@ -81,7 +81,7 @@ const int64_t *pod_need_integers(pod_site *site, const char *key, int count)
     return list.items;
 }
 
-const int64_t *pod_get_integers(pod_site *site, const char *key, int count, int64_t otherwise)
+const int64_t *pod_get_integers(pod_op_site *site, const char *key, int count, int64_t otherwise)
 {
     if (pod_find_attribute(&site->attributes, key))
         return pod_need_integers(site, key, count);
@@ -91,7 +91,7 @@ const int64_t *pod_get_integers(pod_site *site, const char *key, int count, int6
     return items;
 }
 
-int pod_need_below(pod_site *site, const char *key, int limit)
+int pod_need_below(pod_op_site *site, const char *key, int limit)
 {
     int64_t value = *pod_need_integers(site, key, 1);
     if (value < 0 || value >= limit)
@@ -100,7 +100,7 @@ int pod_need_below(pod_site *site, const char *key, int limit)
     return (int)value;
 }
 
-pod_dims pod_dims_of(pod_site *site, pod_attribute *attribute)
+pod_dims pod_dims_of(pod_op_site *site, pod_attribute *attribute)
 {
     pod_integers list = pod_integers_of(site->scope.reader, attribute);
     pod_dims dims = {0};
@@ -115,12 +115,12 @@ pod_dims pod_dims_of(pod_site *site, pod_attribute *attribute)
     return dims;
 }
 
-pod_dims pod_get_dims(pod_site *site, const char *key)
+pod_dims pod_get_dims(pod_op_site *site, const char *key)
 {
     return pod_dims_of(site, pod_find_attribute(&site->attributes, key));
 }
 
-int pod_choice_of(pod_site *site, const pod_attribute *attribute, const char *const *words)
+int pod_choice_of(pod_op_site *site, const pod_attribute *attribute, const char *const *words)
 {
     const pod_reader *reader = site->scope.reader;
     while (attribute->items.count > 0)

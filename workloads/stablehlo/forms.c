@@ -11,7 +11,7 @@
         "lhs_dilate=lhs_dilation",       "rhs_dilate=rhs_dilation", "reverse=window_reversal"}
 
 /* clang-format off */
-static const pod_form forms[] = {
+static const pod_op_form forms[] = {
     /* Structure */
     {.name = "builtin.module", .syntax = POD_SYNTAX_MODULE},
     {.name = "func.func", .syntax = POD_SYNTAX_FUNCTION},
@@ -140,7 +140,7 @@ static const char *after_prefix(const char *name, const char *prefix)
     return strncmp(name, prefix, strlen(prefix)) == 0 ? name + strlen(prefix) : NULL;
 }
 
-const pod_form *pod_find_form(pod_arena *arena, const char *name)
+const pod_op_form *pod_find_form(pod_arena *arena, const char *name)
 {
     for (int i = 0; i < POD_COUNT(forms); i++) {
         const char *bare = after_prefix(forms[i].name, "func.");
@@ -152,8 +152,8 @@ const pod_form *pod_find_form(pod_arena *arena, const char *name)
     function = function ? function : after_prefix(name, "chlo.");
     for (int f = 0; function && f < POD_FUNCTION_COUNT; f++)
         if (strcmp(function, pod_functions[f].name) == 0) {
-            pod_form form = {OP(name, elementwise, pod_functions[f].operand_count, 1, 0),
-                             .variant = f};
+            pod_op_form form = {OP(name, elementwise, pod_functions[f].operand_count, 1, 0),
+                                .variant = f};
             return pod_arena_copy(arena, &form, 1, sizeof form);
         }
     return NULL;

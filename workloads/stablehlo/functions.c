@@ -135,7 +135,7 @@ const pod_attributes *pod_attributes_at(const pod_function_body *function, const
     return all && index < all->items.count ? &all->items.items[index]->items : &none;
 }
 
-const pod_spec **pod_function_specs(pod_scope *scope, const pod_function_body *function,
+const pod_spec **pod_function_specs(pod_op_scope *scope, const pod_function_body *function,
                                     const char *key, const pod_mlir_values *values)
 {
     pod_arena *scratch = scope->reader->scratch;
@@ -151,22 +151,22 @@ const pod_spec **pod_function_specs(pod_scope *scope, const pod_function_body *f
     return all;
 }
 
-pod_values pod_lower_body(pod_scope *scope, const pod_function_body *function,
+pod_values pod_lower_body(pod_op_scope *scope, const pod_function_body *function,
                           const pod_values *arguments, const char *at)
 {
     const pod_mlir_block *body = function->op->regions.items[0];
     pod_values results = pod_lower_ops(scope, body, arguments, at);
     const pod_spec **specs = pod_function_specs(scope, function, "res_attrs", &body->results);
     for (int i = 0; i < results.count; i++) {
-        pod_scope there = *scope;
+        pod_op_scope there = *scope;
         if (results.items[i]->op)
             there.builder.location = results.items[i]->op->location;
-        results.items[i] = pod_scope_constrain(&there, results.items[i], specs[i]);
+        results.items[i] = pod_put_constraint(&there, results.items[i], specs[i]);
     }
     return results;
 }
 
-static pod_values lower_callee(pod_scope *scope, const pod_function_body *function,
+static pod_values lower_callee(pod_op_scope *scope, const pod_function_body *function,
                                const pod_values *arguments, const char *at)
 {
     const pod_mlir_values *written = &function->op->regions.items[0]->arguments;
@@ -175,21 +175,21 @@ static pod_values lower_callee(pod_scope *scope, const pod_function_body *functi
     pod_values constrained = {0};
     for (int i = 0; i < arguments->count; i++)
         POD_PUSH(scope->reader->scratch, &constrained,
-                 pod_scope_constrain(scope, arguments->items[i], specs[i]));
+                 pod_put_constraint(scope, arguments->items[i], specs[i]));
     return pod_lower_body(scope, function, &constrained, at);
 }
 
 /* A function whose shapes depend on its arguments is lowered in place, afresh for each call. */
-void pod_site_call(pod_site *site, pod_function_body *function)
+void pod_put_call(pod_op_site *site, pod_function_body *function)
 {
-    pod_scope *scope = &site->scope;
+    pod_op_scope *scope = &site->scope;
     if (scope->reader->module->computes_shapes || scope->is_per_element) {
         site->results = lower_callee(scope, function, &site->operands, site->op->at);
         site->is_settled = true;
         return;
     }
     if (!function->block || function->manual_axes != scope->manual_axes) {
-        pod_scope inside =
+        pod_op_scope inside =
             pod_open_block(*scope, function->op->regions.items[0], NULL, site->op->at);
         pod_block *block = inside.builder.block;
         block->name = pod_format(scope->builder.graph->arena, "%s", function->name);
@@ -197,5 +197,5 @@ void pod_site_call(pod_site *site, pod_function_body *function)
         function->block = block;
         function->manual_axes = scope->manual_axes;
     }
-    pod_site_op(site, POD_OP_CALL)->callee = function->block;
+    pod_put_op(site, POD_OP_CALL)->callee = function->block;
 }

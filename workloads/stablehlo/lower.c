@@ -33,21 +33,21 @@ void pod_reader_note(pod_reader *reader, const char *note)
         POD_PUSH(reader->graph->arena, reader->notes, note);
 }
 
-void pod_site_give(pod_site *site, pod_value *result)
+void pod_give_result(pod_op_site *site, pod_value *result)
 {
     POD_PUSH(site->scope.reader->scratch, &site->results, result);
 }
 
-pod_op *pod_site_op(pod_site *site, pod_opcode code)
+pod_op *pod_put_op(pod_op_site *site, pod_opcode code)
 {
     pod_builder *builder = &site->scope.builder;
     pod_op *op = pod_add_op(builder, code, site->operands.items, site->operands.count);
     for (int i = 0; i < site->types.count; i++)
-        pod_site_give(site, pod_add_result(builder->graph, op, &site->types.items[i]));
+        pod_give_result(site, pod_add_result(builder->graph, op, &site->types.items[i]));
     return op;
 }
 
-pod_value *pod_site_integer(pod_site *site, pod_dtype dtype, int64_t value)
+pod_value *pod_put_integer(pod_op_site *site, pod_dtype dtype, int64_t value)
 {
     pod_builder *builder = &site->scope.builder;
     pod_op *op = pod_add_op(builder, POD_OP_CONSTANT, NULL, 0);
@@ -56,7 +56,7 @@ pod_value *pod_site_integer(pod_site *site, pod_dtype dtype, int64_t value)
     return pod_add_result(builder->graph, op, &op->constant.type);
 }
 
-pod_value *pod_site_convert(pod_site *site, pod_value *value, pod_dtype dtype)
+pod_value *pod_put_convert(pod_op_site *site, pod_value *value, pod_dtype dtype)
 {
     if (value->type.dtype == dtype)
         return value;
@@ -67,7 +67,7 @@ pod_value *pod_site_convert(pod_site *site, pod_value *value, pod_dtype dtype)
     return result;
 }
 
-pod_value *pod_scope_constrain(pod_scope *scope, pod_value *value, const pod_spec *spec)
+pod_value *pod_put_constraint(pod_op_scope *scope, pod_value *value, const pod_spec *spec)
 {
     if (!spec || value->type.rank == 0)
         return value;
@@ -77,8 +77,8 @@ pod_value *pod_scope_constrain(pod_scope *scope, pod_value *value, const pod_spe
     return result;
 }
 
-pod_value *pod_site_slice(pod_site *site, pod_value *value, const pod_slice *slice,
-                          const pod_type *type)
+pod_value *pod_put_slice(pod_op_site *site, pod_value *value, const pod_slice *slice,
+                         const pod_type *type)
 {
     pod_value *result = pod_add_unary(&site->scope.builder, POD_OP_SLICE, value, type);
     result->op->slice = POD_KEEP(site, *slice);
@@ -139,7 +139,7 @@ void pod_bind_values(const pod_reader *reader, const pod_mlir_values *values,
     }
 }
 
-void pod_site_computed(pod_site *site, const char *key, const pod_value *value)
+void pod_add_computed(pod_op_site *site, const char *key, const pod_value *value)
 {
     pod_arena *scratch = site->scope.reader->scratch;
     pod_attribute *attribute = pod_new_attribute(scratch, POD_ATTRIBUTE_TENSOR, key, site->op->at);
@@ -150,9 +150,9 @@ void pod_site_computed(pod_site *site, const char *key, const pod_value *value)
     POD_PUSH(scratch, &site->attributes, attribute);
 }
 
-static void take_computed(pod_site *site)
+static void take_computed(pod_op_site *site)
 {
-    const pod_form *form = site->op->form;
+    const pod_op_form *form = site->op->form;
     int count = 0;
     while (count < POD_COUNT(form->computed) && form->computed[count])
         count++;
@@ -160,17 +160,17 @@ static void take_computed(pod_site *site)
         pod_refuse_op(site, "%s has too few operands", form->name);
     site->operands.count -= count;
     for (int i = 0; i < count; i++)
-        pod_site_computed(site, form->computed[i], site->operands.items[site->operands.count + i]);
+        pod_add_computed(site, form->computed[i], site->operands.items[site->operands.count + i]);
 }
 
-static void check_count(pod_site *site, const char *what, int count, int wanted)
+static void check_count(pod_op_site *site, const char *what, int count, int wanted)
 {
     if (wanted == POD_SOME ? count == 0 : wanted != POD_ANY && count != wanted)
         pod_refuse_op(site, "%s has %d %s, but should have %s%d", site->op->form->name, count, what,
                       wanted == POD_SOME ? "at least " : "", wanted == POD_SOME ? 1 : wanted);
 }
 
-static void check_attributes_used(pod_site *site)
+static void check_attributes_used(pod_op_site *site)
 {
     const pod_strings known = {(const char **)hints, POD_COUNT(hints), 0};
     for (int i = 0; i < site->op->attributes.count; i++) {
@@ -198,7 +198,7 @@ static bool are_integers(const pod_values *values)
 }
 
 /* Verifying an op settles its sizes, and folding it may settle those of later ops. */
-static void settle_ops(pod_site *site, int first)
+static void settle_ops(pod_op_site *site, int first)
 {
     const pod_reader *reader = site->scope.reader;
     const pod_block *block = site->scope.builder.block;
@@ -215,7 +215,7 @@ static void settle_ops(pod_site *site, int first)
 }
 
 /* A result that the op did not make itself may have other users, so it gets a constraint. */
-static void shard_results(pod_site *site, int first_value_id)
+static void shard_results(pod_op_site *site, int first_value_id)
 {
     pod_attribute *sharding = pod_find_sharding(&site->attributes);
     if (!sharding || site->op->form->lower == pod_lower_constraint)
@@ -225,7 +225,7 @@ static void shard_results(pod_site *site, int first_value_id)
     for (int i = 0; i < types.count; i++) {
         pod_value **result = &site->results.items[i];
         if ((*result)->id < first_value_id || (*result)->spec || (*result)->op->code == POD_OP_CALL)
-            *result = pod_scope_constrain(&site->scope, *result, specs[i]);
+            *result = pod_put_constraint(&site->scope, *result, specs[i]);
         else
             (*result)->spec = specs[i];
     }
@@ -240,11 +240,11 @@ static const char *place_of(const pod_reader *reader, const pod_mlir_op *op)
     return pod_format(arena, "%s:%d", slash ? slash + 1 : reader->in->path, op->line);
 }
 
-static void lower_op(const pod_scope *scope, pod_mlir_op *op)
+static void lower_op(const pod_op_scope *scope, pod_mlir_op *op)
 {
     pod_reader *reader = scope->reader;
-    const pod_form *form = op->form;
-    pod_site site = {.scope = *scope, .op = op, .attributes = op->attributes};
+    const pod_op_form *form = op->form;
+    pod_op_site site = {.scope = *scope, .op = op, .attributes = op->attributes};
     if (!form->lower)
         pod_refuse_op(&site, "%s cannot stand here", form->name);
     site.scope.builder.location = place_of(reader, op);
@@ -265,8 +265,8 @@ static void lower_op(const pod_scope *scope, pod_mlir_op *op)
     pod_bind_values(reader, &op->results, &site.results, op->at);
 }
 
-pod_values pod_lower_ops(pod_scope *scope, const pod_mlir_block *block, const pod_values *arguments,
-                         const char *at)
+pod_values pod_lower_ops(pod_op_scope *scope, const pod_mlir_block *block,
+                         const pod_values *arguments, const char *at)
 {
     pod_bind_values(scope->reader, &block->arguments, arguments, at);
     for (int i = 0; i < block->ops.count; i++)
@@ -275,8 +275,8 @@ pod_values pod_lower_ops(pod_scope *scope, const pod_mlir_block *block, const po
     return spread_values(scope->reader->graph->arena, &block->results);
 }
 
-pod_scope pod_open_block(pod_scope scope, const pod_mlir_block *block, const pod_types *types,
-                         const char *at)
+pod_op_scope pod_open_block(pod_op_scope scope, const pod_mlir_block *block, const pod_types *types,
+                            const char *at)
 {
     pod_reader *reader = scope.reader;
     pod_types written = {0};
@@ -292,7 +292,7 @@ pod_scope pod_open_block(pod_scope scope, const pod_mlir_block *block, const pod
     return scope;
 }
 
-pod_block *pod_lower_region(pod_scope scope, const pod_mlir_block *block, const pod_types *types,
+pod_block *pod_lower_region(pod_op_scope scope, const pod_mlir_block *block, const pod_types *types,
                             const char *at)
 {
     scope = pod_open_block(scope, block, types, at);

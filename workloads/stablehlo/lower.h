@@ -30,18 +30,18 @@ typedef struct pod_reader {
 } pod_reader;
 
 /* Where ops are going. */
-typedef struct pod_scope {
+typedef struct pod_op_scope {
     pod_reader *reader;
     pod_builder builder;
     unsigned manual_axes;
     bool is_per_element; /* in a reducer or a comparator */
-} pod_scope;
+} pod_op_scope;
 
 typedef POD_LIST(pod_type) pod_types;
 
 /* One op being lowered. Tuples are spread out into their tensors, and tokens are gone. */
-struct pod_site {
-    pod_scope scope;
+struct pod_op_site {
+    pod_op_scope scope;
     pod_mlir_op *op;
     pod_attributes attributes;
     pod_values operands, results;
@@ -59,29 +59,29 @@ void pod_reader_note(pod_reader *reader, const char *note);
     pod_arena_copy((site)->scope.builder.graph->arena, &(object), 1, sizeof(object))
 
 /* Gives the site an attribute whose value the program computes. */
-void pod_site_computed(pod_site *site, const char *key, const pod_value *value);
+void pod_add_computed(pod_op_site *site, const char *key, const pod_value *value);
 
 /* An op on all of the site's operands, which gives all of its results. */
-pod_op *pod_site_op(pod_site *site, pod_opcode code);
-void pod_site_give(pod_site *site, pod_value *result);
-pod_value *pod_site_integer(pod_site *site, pod_dtype dtype, int64_t value);
+pod_op *pod_put_op(pod_op_site *site, pod_opcode code);
+void pod_give_result(pod_op_site *site, pod_value *result);
+pod_value *pod_put_integer(pod_op_site *site, pod_dtype dtype, int64_t value);
 /* These two emit nothing where there is nothing to change. */
-pod_value *pod_site_convert(pod_site *site, pod_value *value, pod_dtype dtype);
-pod_value *pod_scope_constrain(pod_scope *scope, pod_value *value, const pod_spec *spec);
-pod_value *pod_site_slice(pod_site *site, pod_value *value, const pod_slice *slice,
-                          const pod_type *type);
+pod_value *pod_put_convert(pod_op_site *site, pod_value *value, pod_dtype dtype);
+pod_value *pod_put_constraint(pod_op_scope *scope, pod_value *value, const pod_spec *spec);
+pod_value *pod_put_slice(pod_op_site *site, pod_value *value, const pod_slice *slice,
+                         const pod_type *type);
 
 /* Lets the values stand for the tensors, which must have the types written. */
 void pod_bind_values(const pod_reader *reader, const pod_mlir_values *values,
                      const pod_values *tensors, const char *at);
 /* Lowers the ops of `block` where `scope` is, and gives its results. */
-pod_values pod_lower_ops(pod_scope *scope, const pod_mlir_block *block, const pod_values *arguments,
-                         const char *at);
+pod_values pod_lower_ops(pod_op_scope *scope, const pod_mlir_block *block,
+                         const pod_values *arguments, const char *at);
 /* A scope in a new block with arguments of these types, or of those written if `types` is NULL. */
-pod_scope pod_open_block(pod_scope scope, const pod_mlir_block *block, const pod_types *types,
-                         const char *at);
+pod_op_scope pod_open_block(pod_op_scope scope, const pod_mlir_block *block, const pod_types *types,
+                            const char *at);
 /* Both of the above. */
-pod_block *pod_lower_region(pod_scope scope, const pod_mlir_block *block, const pod_types *types,
+pod_block *pod_lower_region(pod_op_scope scope, const pod_mlir_block *block, const pod_types *types,
                             const char *at);
 pod_types pod_types_of(pod_arena *arena, const pod_values *values);
 void pod_spread_type(pod_arena *arena, const pod_mlir_type *type, pod_types *out);
@@ -93,20 +93,20 @@ typedef struct pod_integers {
     int count;
 } pod_integers;
 
-pod_attribute *pod_need_attribute(pod_site *site, const char *key);
+pod_attribute *pod_need_attribute(pod_op_site *site, const char *key);
 const pod_tensor *pod_tensor_of(pod_reader *reader, pod_attribute *attribute);
 /* All the numbers in it, however they are nested. NULL has none. */
 pod_integers pod_integers_of(pod_reader *reader, pod_attribute *attribute);
 /* Exactly `count` numbers, or if there is no such attribute, `count` times `otherwise`. */
-const int64_t *pod_get_integers(pod_site *site, const char *key, int count, int64_t otherwise);
-const int64_t *pod_need_integers(pod_site *site, const char *key, int count);
+const int64_t *pod_get_integers(pod_op_site *site, const char *key, int count, int64_t otherwise);
+const int64_t *pod_need_integers(pod_op_site *site, const char *key, int count);
 /* One number, from 0 to `limit` - 1. */
-int pod_need_below(pod_site *site, const char *key, int limit);
+int pod_need_below(pod_op_site *site, const char *key, int limit);
 /* Each is below POD_MAX_RANK. */
-pod_dims pod_dims_of(pod_site *site, pod_attribute *attribute);
-pod_dims pod_get_dims(pod_site *site, const char *key);
+pod_dims pod_dims_of(pod_op_site *site, pod_attribute *attribute);
+pod_dims pod_get_dims(pod_op_site *site, const char *key);
 /* The position of the attribute's last word in a list that ends in NULL. */
-int pod_choice_of(pod_site *site, const pod_attribute *attribute, const char *const *words);
+int pod_choice_of(pod_op_site *site, const pod_attribute *attribute, const char *const *words);
 
 /* functions.c */
 
@@ -117,12 +117,12 @@ pod_function_body *pod_function_named(pod_reader *reader, const pod_attribute *s
 const pod_attributes *pod_attributes_at(const pod_function_body *function, const char *key,
                                         int index);
 /* The spec, or NULL, of each tensor in `values`, which are the arguments or the results. */
-const pod_spec **pod_function_specs(pod_scope *scope, const pod_function_body *function,
+const pod_spec **pod_function_specs(pod_op_scope *scope, const pod_function_body *function,
                                     const char *key, const pod_mlir_values *values);
 /* Lowers the function's ops where `scope` is, with the shardings of its results. */
-pod_values pod_lower_body(pod_scope *scope, const pod_function_body *function,
+pod_values pod_lower_body(pod_op_scope *scope, const pod_function_body *function,
                           const pod_values *arguments, const char *at);
-void pod_site_call(pod_site *site, pod_function_body *function);
+void pod_put_call(pod_op_site *site, pod_function_body *function);
 
 /* shard_maps.c */
 
@@ -132,24 +132,24 @@ void pod_enclose_shard_maps(pod_reader *reader, pod_mlir_block *block);
 
 /* The forms' functions, by file. */
 
-typedef void pod_lowering(pod_site *site);
+typedef void pod_lowering(pod_op_site *site);
 
 /* lower_arrays.c */
 pod_lowering pod_lower_same, pod_lower_constant, pod_lower_iota, pod_lower_with_dims,
     pod_lower_broadcast, pod_lower_slice, pod_lower_real_dynamic_slice, pod_lower_pad,
     pod_lower_concatenate, pod_lower_gather, pod_lower_scatter, pod_lower_dimension_size;
 /* Gives result `index` the shape in the attribute "shape", if there is one. */
-void pod_take_shape(pod_site *site, int index);
+void pod_take_shape(pod_op_site *site, int index);
 
 /* lower_arithmetic.c */
 pod_lowering pod_lower_elementwise, pod_lower_dot, pod_lower_dot_general, pod_lower_convolution,
     pod_lower_reduce, pod_lower_reduce_window, pod_lower_select_and_scatter, pod_lower_sort,
     pod_lower_top_k, pod_lower_approx_top_k, pod_lower_rng;
-void pod_site_function(pod_site *site, pod_function function);
+void pod_put_function(pod_op_site *site, pod_function function);
 /* The op's region `index`, or the function that it names instead, to be run for each element. */
-pod_block *pod_lower_per_element(pod_site *site, int index);
+pod_block *pod_lower_per_element(pod_op_site *site, int index);
 /* Emits a reduction or a scatter with its region, in the region's types, which may be wider. */
-pod_op *pod_site_combining(pod_site *site, pod_opcode code);
+pod_op *pod_put_combining(pod_op_site *site, pod_opcode code);
 
 /* lower_control.c */
 pod_lowering pod_lower_identity, pod_lower_hint, pod_lower_tuple_element, pod_lower_while,

@@ -2,7 +2,7 @@
 #include "base/units.h"
 #include "workloads/stablehlo/lower.h"
 
-static void read_comparison(pod_site *site, pod_elementwise *how)
+static void read_comparison(pod_op_site *site, pod_elementwise *how)
 {
     static const char *const directions[] = {"EQ", "NE", "GE", "GT", "LE", "LT", NULL};
     static const char *const orders[] = {"TOTALORDER", "FLOAT",  "SIGNED",
@@ -14,7 +14,7 @@ static void read_comparison(pod_site *site, pod_elementwise *how)
 }
 
 /* The pretty form is "format = e5m10". */
-static void read_format(pod_site *site, pod_elementwise *how)
+static void read_format(pod_op_site *site, pod_elementwise *how)
 {
     enum { MOST_BITS = 1000 };
     const pod_attribute *format = pod_find_attribute(&site->attributes, "format");
@@ -34,23 +34,23 @@ static void read_format(pod_site *site, pod_elementwise *how)
     }
 }
 
-void pod_site_function(pod_site *site, pod_function function)
+void pod_put_function(pod_op_site *site, pod_function function)
 {
     pod_elementwise how = {.function = function};
     if (function == POD_FN_COMPARE)
         read_comparison(site, &how);
     if (function == POD_FN_REDUCE_PRECISION)
         read_format(site, &how);
-    pod_site_op(site, POD_OP_ELEMENTWISE)->elementwise = how;
+    pod_put_op(site, POD_OP_ELEMENTWISE)->elementwise = how;
 }
 
-void pod_lower_elementwise(pod_site *site)
+void pod_lower_elementwise(pod_op_site *site)
 {
-    pod_site_function(site, (pod_function)site->op->form->variant);
+    pod_put_function(site, (pod_function)site->op->form->variant);
 }
 
 /* Two float types meet in one that holds both; other mixtures, in the type of the result. */
-static void unify_operands(pod_site *site)
+static void unify_operands(pod_op_site *site)
 {
     pod_value **operands = site->operands.items;
     pod_dtype a = operands[0]->type.dtype, b = operands[1]->type.dtype,
@@ -65,11 +65,11 @@ static void unify_operands(pod_site *site)
             common = pod_dtypes[a].bytes == 1 ? POD_BF16 : POD_F32;
     }
     for (int i = 0; i < 2; i++)
-        operands[i] = pod_site_convert(site, operands[i], common);
+        operands[i] = pod_put_convert(site, operands[i], common);
 }
 
 /* The fewest bf16 passes that are at least as accurate as the algorithm. */
-static pod_precision precision_of_algorithm(pod_site *site, const pod_attribute *algorithm)
+static pod_precision precision_of_algorithm(pod_op_site *site, const pod_attribute *algorithm)
 {
     const pod_attribute *type = pod_find_attribute(&algorithm->items, "lhs_precision_type");
     const pod_attribute *passes = pod_find_attribute(&algorithm->items, "num_primitive_operations");
@@ -83,7 +83,7 @@ static pod_precision precision_of_algorithm(pod_site *site, const pod_attribute 
     return has_11_bits && passes->integer == 1 ? POD_PRECISION_HIGH : POD_PRECISION_HIGHEST;
 }
 
-static pod_precision read_precision(pod_site *site)
+static pod_precision read_precision(pod_op_site *site)
 {
     static const char *const names[] = {"DEFAULT", "HIGH", "HIGHEST", NULL};
     const pod_attribute *config = pod_find_attribute(&site->attributes, "precision_config");
@@ -94,21 +94,21 @@ static pod_precision read_precision(pod_site *site)
     return (pod_precision)precision;
 }
 
-static void emit_dot(pod_site *site, pod_dot dot)
+static void emit_dot(pod_op_site *site, pod_dot dot)
 {
     dot.precision = read_precision(site);
     unify_operands(site);
-    pod_site_op(site, POD_OP_DOT_GENERAL)->dot = dot;
+    pod_put_op(site, POD_OP_DOT_GENERAL)->dot = dot;
 }
 
-void pod_lower_dot(pod_site *site)
+void pod_lower_dot(pod_op_site *site)
 {
     emit_dot(site,
              (pod_dot){.contracting = {{1, {site->operands.items[0]->type.rank - 1}}, {1, {0}}}});
 }
 
 /* The pretty form has both sides in one attribute: "[1] x [0]". */
-static void read_sides(pod_site *site, const char *const keys[3], pod_dims dims[2])
+static void read_sides(pod_op_site *site, const char *const keys[3], pod_dims dims[2])
 {
     const pod_attribute *both = pod_find_attribute(&site->attributes, keys[2]);
     if (both && both->items.count != 2)
@@ -118,7 +118,7 @@ static void read_sides(pod_site *site, const char *const keys[3], pod_dims dims[
             both ? pod_dims_of(site, both->items.items[side]) : pod_get_dims(site, keys[side]);
 }
 
-void pod_lower_dot_general(pod_site *site)
+void pod_lower_dot_general(pod_op_site *site)
 {
     static const char *const batch[] = {"lhs_batching_dimensions", "rhs_batching_dimensions",
                                         "batching_dims"};
@@ -130,7 +130,7 @@ void pod_lower_dot_general(pod_site *site)
     emit_dot(site, dot);
 }
 
-static pod_window read_window(pod_site *site, int rank, const int64_t *sizes,
+static pod_window read_window(pod_op_site *site, int rank, const int64_t *sizes,
                               const char *base_dilation_key, const char *window_dilation_key)
 {
     const int64_t *strides = pod_get_integers(site, "window_strides", rank, 1);
@@ -149,7 +149,7 @@ static pod_window read_window(pod_site *site, int rank, const int64_t *sizes,
 }
 
 /* From "[b, 0, 1, f]": the places of the two letters, and then of 0, 1 and so on. */
-static pod_dims read_layout(pod_site *site, const pod_attribute *layout,
+static pod_dims read_layout(pod_op_site *site, const pod_attribute *layout,
                             const char *const letters[3])
 {
     pod_dims dims = {.count = layout->items.count};
@@ -169,7 +169,7 @@ static pod_dims read_layout(pod_site *site, const pod_attribute *layout,
     return dims;
 }
 
-void pod_lower_convolution(pod_site *site)
+void pod_lower_convolution(pod_op_site *site)
 {
     static const char *const data_letters[] = {"b", "f", NULL}, *const kernel_letters[] = {"o", "i",
                                                                                            NULL};
@@ -195,12 +195,12 @@ void pod_lower_convolution(pod_site *site)
     for (int d = 0; d < rank; d++)
         c.window.dims[d].is_reversed = reversals[d];
     unify_operands(site);
-    pod_site_op(site, POD_OP_CONVOLUTION)->convolution = POD_KEEP(site, c);
+    pod_put_op(site, POD_OP_CONVOLUTION)->convolution = POD_KEEP(site, c);
 }
 
-pod_block *pod_lower_per_element(pod_site *site, int index)
+pod_block *pod_lower_per_element(pod_op_site *site, int index)
 {
-    pod_scope scope = site->scope;
+    pod_op_scope scope = site->scope;
     scope.is_per_element = true;
     const pod_mlir_op *owner = site->op;
     if (owner->regions.count == 0)
@@ -209,7 +209,7 @@ pod_block *pod_lower_per_element(pod_site *site, int index)
     return pod_lower_region(scope, owner->regions.items[index], NULL, site->op->at);
 }
 
-pod_op *pod_site_combining(pod_site *site, pod_opcode code)
+pod_op *pod_put_combining(pod_op_site *site, pod_opcode code)
 {
     pod_block *body = pod_lower_per_element(site, 0);
     pod_values *operands = &site->operands;
@@ -219,22 +219,22 @@ pod_op *pod_site_combining(pod_site *site, pod_opcode code)
         pod_value **input = &operands->items[i],
                   **other = &operands->items[operands->count - count + i];
         if (pod_dtypes[dtype].bytes > pod_dtypes[(*input)->type.dtype].bytes) {
-            *input = pod_site_convert(site, *input, dtype);
-            *other = pod_site_convert(site, *other, dtype);
+            *input = pod_put_convert(site, *input, dtype);
+            *other = pod_put_convert(site, *other, dtype);
         }
     }
-    pod_op *op = pod_site_op(site, code);
+    pod_op *op = pod_put_op(site, code);
     POD_PUSH(site->scope.builder.graph->arena, &op->regions, body);
     return op;
 }
 
-void pod_lower_reduce(pod_site *site)
+void pod_lower_reduce(pod_op_site *site)
 {
     pod_dims dims = pod_dims_of(site, pod_need_attribute(site, "dimensions"));
-    pod_site_combining(site, POD_OP_REDUCE)->dims = dims;
+    pod_put_combining(site, POD_OP_REDUCE)->dims = dims;
 }
 
-static const pod_window *read_sliding_window(pod_site *site)
+static const pod_window *read_sliding_window(pod_op_site *site)
 {
     int rank = site->operands.items[0]->type.rank;
     pod_window window =
@@ -243,55 +243,55 @@ static const pod_window *read_sliding_window(pod_site *site)
     return POD_KEEP(site, window);
 }
 
-void pod_lower_reduce_window(pod_site *site)
+void pod_lower_reduce_window(pod_op_site *site)
 {
     const pod_window *window = read_sliding_window(site);
-    pod_site_combining(site, POD_OP_REDUCE_WINDOW)->window = window;
+    pod_put_combining(site, POD_OP_REDUCE_WINDOW)->window = window;
 }
 
-void pod_lower_select_and_scatter(pod_site *site)
+void pod_lower_select_and_scatter(pod_op_site *site)
 {
-    pod_op *op = pod_site_op(site, POD_OP_SELECT_AND_SCATTER);
+    pod_op *op = pod_put_op(site, POD_OP_SELECT_AND_SCATTER);
     op->window = read_sliding_window(site);
     for (int r = 0; r < 2; r++)
         POD_PUSH(site->scope.builder.graph->arena, &op->regions, pod_lower_per_element(site, r));
 }
 
-static void emit_sort(pod_site *site, int64_t dim)
+static void emit_sort(pod_op_site *site, int64_t dim)
 {
     int rank = site->operands.items[0]->type.rank;
     if (dim < -rank || dim >= rank)
         pod_refuse_op(site, "the dimension to sort is out of range for rank %d", rank);
-    pod_op *op = pod_site_op(site, POD_OP_SORT);
+    pod_op *op = pod_put_op(site, POD_OP_SORT);
     op->dim = pod_wrap((int)dim, rank);
     POD_PUSH(site->scope.builder.graph->arena, &op->regions, pod_lower_per_element(site, 0));
 }
 
-void pod_lower_sort(pod_site *site)
+void pod_lower_sort(pod_op_site *site)
 {
     emit_sort(site, *pod_get_integers(site, "dimension", 1, -1));
 }
 
 /* A custom call or a composite keeps its attributes in a dictionary of their own. */
-static void open_dictionary(pod_site *site, const char *key)
+static void open_dictionary(pod_op_site *site, const char *key)
 {
     const pod_attribute *dictionary = pod_find_attribute(&site->attributes, key);
     for (int i = 0; dictionary && i < dictionary->items.count; i++)
         POD_PUSH(site->scope.reader->scratch, &site->attributes, dictionary->items.items[i]);
 }
 
-void pod_lower_top_k(pod_site *site)
+void pod_lower_top_k(pod_op_site *site)
 {
     open_dictionary(site, "composite_attributes");
     open_dictionary(site, "mhlo.attributes");
     pod_type *values = &site->types.items[0];
     values->dims[pod_max(values->rank - 1, 0)] = pod_need_below(site, "k", INT32_MAX);
-    pod_site_op(site, POD_OP_TOP_K);
+    pod_put_op(site, POD_OP_TOP_K);
 }
 
 /* The exact answer meets any recall target. The operands are the inputs and their initial values.
  */
-void pod_lower_approx_top_k(pod_site *site)
+void pod_lower_approx_top_k(pod_op_site *site)
 {
     if (site->operands.count != 2 * site->types.count)
         pod_refuse_op(site, "ApproxTopK needs an input and an initial value for each result");
@@ -307,15 +307,15 @@ void pod_lower_approx_top_k(pod_site *site)
     for (int i = 0; i < site->results.count; i++) {
         site->types.items[i].dims[dim] = kept;
         site->results.items[i] =
-            pod_site_slice(site, site->results.items[i], &slice, &site->types.items[i]);
+            pod_put_slice(site, site->results.items[i], &slice, &site->types.items[i]);
     }
     pod_reader_note(site->scope.reader, "approx_top_k is computed exactly, and timed as a sort");
 }
 
-void pod_lower_rng(pod_site *site)
+void pod_lower_rng(pod_op_site *site)
 {
     static const char *const algorithms[] = {"DEFAULT", "THREE_FRY", "PHILOX", NULL};
     int algorithm = pod_choice_of(site, pod_need_attribute(site, "rng_algorithm"), algorithms);
     pod_take_shape(site, 1);
-    pod_site_op(site, POD_OP_RNG_BIT_GENERATOR)->rng_algorithm = (pod_rng_algorithm)algorithm;
+    pod_put_op(site, POD_OP_RNG_BIT_GENERATOR)->rng_algorithm = (pod_rng_algorithm)algorithm;
 }

@@ -3,19 +3,19 @@
 #include "base/units.h"
 #include "workloads/stablehlo/lower.h"
 
-static const pod_type *first_type(const pod_site *site)
+static const pod_type *first_type(const pod_op_site *site)
 {
     return &site->operands.items[0]->type;
 }
 
-static void set_size(pod_site *site, pod_type *type, int dim, int64_t size)
+static void set_size(pod_op_site *site, pod_type *type, int dim, int64_t size)
 {
     if (size < 0)
         pod_refuse_op(site, "%s gives dimension %d a negative size", site->op->form->name, dim);
     type->dims[dim] = size;
 }
 
-void pod_take_shape(pod_site *site, int index)
+void pod_take_shape(pod_op_site *site, int index)
 {
     pod_type *type = &site->types.items[index];
     if (!pod_find_attribute(&site->attributes, "shape"))
@@ -25,54 +25,54 @@ void pod_take_shape(pod_site *site, int index)
         set_size(site, type, d, sizes[d]);
 }
 
-void pod_lower_same(pod_site *site)
+void pod_lower_same(pod_op_site *site)
 {
     if (site->types.count > 0)
         pod_take_shape(site, 0);
-    pod_site_op(site, (pod_opcode)site->op->form->variant);
+    pod_put_op(site, (pod_opcode)site->op->form->variant);
 }
 
-void pod_lower_constant(pod_site *site)
+void pod_lower_constant(pod_op_site *site)
 {
     pod_attribute *value = pod_need_attribute(site, "value");
     const pod_tensor *tensor = pod_tensor_of(site->scope.reader, value);
     site->types.items[0] = value->type->tensor;
-    pod_site_op(site, POD_OP_CONSTANT)->constant = *tensor;
+    pod_put_op(site, POD_OP_CONSTANT)->constant = *tensor;
 }
 
-void pod_lower_iota(pod_site *site)
+void pod_lower_iota(pod_op_site *site)
 {
     pod_take_shape(site, 0);
-    pod_site_op(site, POD_OP_IOTA)->dim =
+    pod_put_op(site, POD_OP_IOTA)->dim =
         pod_need_below(site, "iota_dimension", site->types.items[0].rank);
 }
 
-void pod_lower_dimension_size(pod_site *site)
+void pod_lower_dimension_size(pod_op_site *site)
 {
     int64_t size =
         first_type(site)->dims[pod_need_below(site, "dimension", first_type(site)->rank)];
     if (size > INT32_MAX)
         pod_refuse_op(site, "this size does not fit in the 32 bits that the program computes with");
-    pod_site_give(site, pod_site_integer(site, POD_I32, size));
+    pod_give_result(site, pod_put_integer(site, POD_I32, size));
 }
 
 /* The attribute's generic name ends the form's only renaming. */
-void pod_lower_with_dims(pod_site *site)
+void pod_lower_with_dims(pod_op_site *site)
 {
-    const pod_form *form = site->op->form;
+    const pod_op_form *form = site->op->form;
     pod_dims dims = pod_dims_of(site, pod_need_attribute(site, strchr(form->renamed[0], '=') + 1));
     pod_take_shape(site, 0);
-    pod_site_op(site, (pod_opcode)form->variant)->dims = dims;
+    pod_put_op(site, (pod_opcode)form->variant)->dims = dims;
 }
 
 /* The new dimensions come first. */
-void pod_lower_broadcast(pod_site *site)
+void pod_lower_broadcast(pod_op_site *site)
 {
     int added = site->types.items[0].rank - first_type(site)->rank;
     const int64_t *sizes = pod_need_integers(site, "broadcast_sizes", added);
     for (int d = 0; d < added; d++)
         set_size(site, &site->types.items[0], d, sizes[d]);
-    pod_op *op = pod_site_op(site, POD_OP_BROADCAST_IN_DIM);
+    pod_op *op = pod_put_op(site, POD_OP_BROADCAST_IN_DIM);
     for (; op->dims.count < first_type(site)->rank; op->dims.count++)
         op->dims.at[op->dims.count] = added + op->dims.count;
 }
@@ -82,7 +82,7 @@ typedef struct range {
 } range;
 
 /* The pretty form is [start:limit:stride, ...], where a stride of 1 is left out. */
-static range read_range(pod_site *site, int dim)
+static range read_range(pod_op_site *site, int dim)
 {
     int rank = first_type(site)->rank;
     const pod_attribute *ranges = pod_find_attribute(&site->attributes, "ranges");
@@ -99,7 +99,7 @@ static range read_range(pod_site *site, int dim)
     return (range){numbers.items[0], numbers.items[1], numbers.count == 3 ? numbers.items[2] : 1};
 }
 
-void pod_lower_slice(pod_site *site)
+void pod_lower_slice(pod_op_site *site)
 {
     static const char *const keys[] = {"ranges", "start_indices", "limit_indices", "strides"};
     for (int i = 0; i < POD_COUNT(keys); i++)
@@ -115,11 +115,11 @@ void pod_lower_slice(pod_site *site)
         slice.stride[d] = r.stride;
         type.dims[d] = pod_ceil_div(r.limit - r.start, r.stride);
     }
-    pod_site_give(site, pod_site_slice(site, site->operands.items[0], &slice, &type));
+    pod_give_result(site, pod_put_slice(site, site->operands.items[0], &slice, &type));
 }
 
 /* JAX spells a dynamic_slice with symbolic sizes as one from `start` to `start + sizes`. */
-void pod_lower_real_dynamic_slice(pod_site *site)
+void pod_lower_real_dynamic_slice(pod_op_site *site)
 {
     pod_arena *scratch = site->scope.reader->scratch;
     pod_value *start = site->operands.items[1]; /* still there, beyond the count */
@@ -131,21 +131,21 @@ void pod_lower_real_dynamic_slice(pod_site *site)
         return;
     }
     const int64_t *strides = pod_need_integers(site, "strides", rank);
-    pod_site_computed(site, "shape", sum->operands.items[1]);
+    pod_add_computed(site, "shape", sum->operands.items[1]);
     for (int d = 0; d < rank; d++) {
         if (strides[d] != 1)
             pod_refuse_op(site, "a strided slice whose start depends on the data is not supported");
         pod_type type = {start->type.dtype, 1, {1}};
-        pod_value *index = pod_site_slice(site, start, &(pod_slice){{d}, {1}}, &type);
+        pod_value *index = pod_put_slice(site, start, &(pod_slice){{d}, {1}}, &type);
         POD_PUSH(scratch, &site->operands,
                  pod_add_unary(&site->scope.builder, POD_OP_RESHAPE, index,
                                &(pod_type){.dtype = type.dtype}));
     }
     pod_take_shape(site, 0);
-    pod_site_op(site, POD_OP_DYNAMIC_SLICE);
+    pod_put_op(site, POD_OP_DYNAMIC_SLICE);
 }
 
-void pod_lower_pad(pod_site *site)
+void pod_lower_pad(pod_op_site *site)
 {
     pod_type *type = &site->types.items[0];
     *type = *first_type(site);
@@ -159,17 +159,17 @@ void pod_lower_pad(pod_site *site)
         set_size(site, type, d,
                  low[d] + pod_dilate(type->dims[d], pod_max(interior[d], 0) + 1) + high[d]);
     }
-    pod_site_op(site, POD_OP_PAD)->pad = POD_KEEP(site, pad);
+    pod_put_op(site, POD_OP_PAD)->pad = POD_KEEP(site, pad);
 }
 
-void pod_lower_concatenate(pod_site *site)
+void pod_lower_concatenate(pod_op_site *site)
 {
-    pod_site_op(site, POD_OP_CONCATENATE)->dim =
+    pod_put_op(site, POD_OP_CONCATENATE)->dim =
         pod_need_below(site, "dimension", first_type(site)->rank);
 }
 
 /* The keys are in the order of pod_indexing's fields. Empty lists and a 0 are left out. */
-static pod_indexing read_indexing(pod_site *site, const char *const keys[5])
+static pod_indexing read_indexing(pod_op_site *site, const char *const keys[5])
 {
     bool has_vector_dim = pod_find_attribute(&site->attributes, "index_vector_dim");
     return (pod_indexing){
@@ -181,7 +181,7 @@ static pod_indexing read_indexing(pod_site *site, const char *const keys[5])
         has_vector_dim ? pod_need_below(site, "index_vector_dim", POD_MAX_RANK + 1) : 0};
 }
 
-void pod_lower_gather(pod_site *site)
+void pod_lower_gather(pod_op_site *site)
 {
     static const char *const keys[] = {"offset_dims", "collapsed_slice_dims", "start_index_map",
                                        "operand_batching_dims", "start_indices_batching_dims"};
@@ -195,14 +195,14 @@ void pod_lower_gather(pod_site *site)
         if (!is_dropped && kept < indexing.offset_dims.count)
             set_size(site, &site->types.items[0], indexing.offset_dims.at[kept++], sizes[d]);
     }
-    pod_site_op(site, POD_OP_GATHER)->indexing = POD_KEEP(site, indexing);
+    pod_put_op(site, POD_OP_GATHER)->indexing = POD_KEEP(site, indexing);
 }
 
-void pod_lower_scatter(pod_site *site)
+void pod_lower_scatter(pod_op_site *site)
 {
     static const char *const keys[] = {"update_window_dims", "inserted_window_dims",
                                        "scatter_dims_to_operand_dims", "input_batching_dims",
                                        "scatter_indices_batching_dims"};
     pod_indexing indexing = read_indexing(site, keys);
-    pod_site_combining(site, POD_OP_SCATTER)->indexing = POD_KEEP(site, indexing);
+    pod_put_combining(site, POD_OP_SCATTER)->indexing = POD_KEEP(site, indexing);
 }

@@ -3,13 +3,13 @@
 
 #include <inttypes.h>
 
-void pod_lower_identity(pod_site *site)
+void pod_lower_identity(pod_op_site *site)
 {
     site->results = site->operands;
 }
 
 /* An op that only advises the compiler. */
-void pod_lower_hint(pod_site *site)
+void pod_lower_hint(pod_op_site *site)
 {
     pod_reader *reader = site->scope.reader;
     for (int i = 0; i < site->attributes.count; i++)
@@ -20,7 +20,7 @@ void pod_lower_hint(pod_site *site)
         pod_lower_identity(site);
 }
 
-void pod_lower_tuple_element(pod_site *site)
+void pod_lower_tuple_element(pod_op_site *site)
 {
     if (site->op->operands.count != 1)
         pod_refuse_op(site, "get_tuple_element takes one tuple");
@@ -29,79 +29,79 @@ void pod_lower_tuple_element(pod_site *site)
     for (int i = 0; i < index; i++)
         first += elements->items[i]->tensor_count;
     for (int i = 0; i < elements->items[index]->tensor_count; i++)
-        pod_site_give(site, site->operands.items[first + i]);
+        pod_give_result(site, site->operands.items[first + i]);
 }
 
-static void add_region(pod_site *site, pod_op *op, int index, const pod_types *types)
+static void add_region(pod_op_site *site, pod_op *op, int index, const pod_types *types)
 {
     POD_PUSH(site->scope.builder.graph->arena, &op->regions,
              pod_lower_region(site->scope, site->op->regions.items[index], types, site->op->at));
 }
 
-void pod_lower_while(pod_site *site)
+void pod_lower_while(pod_op_site *site)
 {
     pod_types types = pod_types_of(site->scope.reader->scratch, &site->operands);
-    pod_op *op = pod_site_op(site, POD_OP_WHILE);
+    pod_op *op = pod_put_op(site, POD_OP_WHILE);
     add_region(site, op, 0, &types);
     add_region(site, op, 1, &types);
 }
 
-void pod_lower_case(pod_site *site)
+void pod_lower_case(pod_op_site *site)
 {
-    pod_op *op = pod_site_op(site, POD_OP_CASE);
+    pod_op *op = pod_put_op(site, POD_OP_CASE);
     for (int r = 0; r < site->op->regions.count; r++)
         add_region(site, op, r, NULL);
 }
 
 /* A case whose branch 0 is the false one. */
-void pod_lower_if(pod_site *site)
+void pod_lower_if(pod_op_site *site)
 {
     pod_value **predicate = &site->operands.items[0];
     if ((*predicate)->type.dtype != POD_BOOL)
         pod_refuse_op(site, "the predicate of an if should be a boolean");
-    *predicate = pod_site_convert(site, *predicate, POD_I32);
-    pod_op *op = pod_site_op(site, POD_OP_CASE);
+    *predicate = pod_put_convert(site, *predicate, POD_I32);
+    pod_op *op = pod_put_op(site, POD_OP_CASE);
     add_region(site, op, 1, NULL);
     add_region(site, op, 0, NULL);
 }
 
-void pod_lower_call(pod_site *site)
+void pod_lower_call(pod_op_site *site)
 {
-    pod_site_call(site, pod_function_named(site->scope.reader, pod_need_attribute(site, "callee")));
+    pod_put_call(site, pod_function_named(site->scope.reader, pod_need_attribute(site, "callee")));
 }
 
 /* jax.export wraps each CHLO op in a composite. Those that the graph has keep their own cost. */
-void pod_lower_composite(pod_site *site)
+void pod_lower_composite(pod_op_site *site)
 {
     pod_reader *reader = site->scope.reader;
     const char *name = pod_need_attribute(site, "name")->text;
-    const pod_form *form =
+    const pod_op_form *form =
         strncmp(name, "chlo.", 5) == 0 ? pod_find_form(reader->scratch, name) : NULL;
     bool fits = form && form->operand_count == site->operands.count &&
                 form->result_count == site->types.count;
     if (fits && form->lower == pod_lower_elementwise)
-        pod_site_function(site, (pod_function)form->variant);
+        pod_put_function(site, (pod_function)form->variant);
     else if (fits && form->lower == pod_lower_top_k)
         pod_lower_top_k(site);
     else
-        pod_site_call(site, pod_function_named(reader, pod_need_attribute(site, "decomposition")));
+        pod_put_call(site, pod_function_named(reader, pod_need_attribute(site, "decomposition")));
 }
 
-static void emit_check(pod_site *site, pod_check check)
+static void emit_check(pod_op_site *site, pod_check check)
 {
     check.kind = site->op->form->variant;
-    pod_site_op(site, POD_OP_CHECK)->check = check;
+    pod_put_op(site, POD_OP_CHECK)->check = check;
 }
 
 /* The limits are those of StableHLO's interpreter, in stablehlo/tools/StablehloTranslateMain.cpp.
  */
-void pod_lower_check_call(pod_site *site)
+void pod_lower_check_call(pod_op_site *site)
 {
     emit_check(site, (pod_check){.tolerance = 1e-3, .most_ulps = 3});
 }
 
 /* The defaults are those of the check dialect, in stablehlo/tests/CheckOps.td. */
-void pod_lower_check_op(pod_site *site)
+void pod_lower_check_op(pod_op_site *site)
 {
     pod_check check = {.tolerance = 1e-4};
     const pod_attribute *tolerance = pod_find_attribute(&site->attributes, "tolerance");
@@ -112,7 +112,7 @@ void pod_lower_check_op(pod_site *site)
     check.least_ulps = *pod_get_integers(site, "min_ulp_difference", 1, 0);
     check.most_ulps = *pod_get_integers(site, "max_ulp_difference", 1, 1);
     if (site->operands.count == 1) {
-        pod_site wanted = *site;
+        pod_op_site wanted = *site;
         wanted.operands.count = 0;
         wanted.types = pod_types_of(site->scope.reader->scratch, &site->operands);
         pod_lower_constant(&wanted);
@@ -122,11 +122,11 @@ void pod_lower_check_op(pod_site *site)
 }
 
 /* The message names the other operands as {0}, {1} and so on. */
-void pod_lower_shape_assertion(pod_site *site)
+void pod_lower_shape_assertion(pod_op_site *site)
 {
     pod_arena *arena = site->scope.reader->scratch;
     const char *message = pod_need_attribute(site, "error_message")->text;
-    pod_site_computed(site, "condition", site->operands.items[0]);
+    pod_add_computed(site, "condition", site->operands.items[0]);
     if (*pod_need_integers(site, "condition", 1))
         return;
     pod_strings parts = {0};
@@ -135,7 +135,7 @@ void pod_lower_shape_assertion(pod_site *site)
             at[0] == '{' && at[1] >= '0' && at[1] <= '9' && at[2] == '}' ? at[1] - '0' + 1 : 0;
         if (index > 0 && index < site->operands.count) {
             const char *key = pod_format(arena, "%.3s", at);
-            pod_site_computed(site, key, site->operands.items[index]);
+            pod_add_computed(site, key, site->operands.items[index]);
             POD_PUSH(arena, &parts,
                      pod_format(arena, "%" PRId64, *pod_need_integers(site, key, 1)));
             at += 2;

@@ -4,7 +4,7 @@
 
 #include <inttypes.h>
 
-void pod_lower_constraint(pod_site *site)
+void pod_lower_constraint(pod_op_site *site)
 {
     const pod_attribute *sharding = pod_find_sharding(&site->attributes);
     if (*site->op->form->name != '@' || !sharding)
@@ -18,7 +18,7 @@ void pod_lower_constraint(pod_site *site)
         opened.open_dims = open_dims & ((1U << value->type.rank) - 1);
         spec = POD_KEEP(site, opened);
     }
-    pod_site_give(site, pod_scope_constrain(&site->scope, value, spec));
+    pod_give_result(site, pod_put_constraint(&site->scope, value, spec));
 }
 
 static unsigned all_axes(const pod_mesh *mesh)
@@ -27,7 +27,7 @@ static unsigned all_axes(const pod_mesh *mesh)
 }
 
 /* Shardy lists the axes that become manual here, and GSPMD gives a sharding with all that are. */
-static unsigned manual_axes_of(pod_site *site, const pod_named_mesh *mesh)
+static unsigned manual_axes_of(pod_op_site *site, const pod_named_mesh *mesh)
 {
     pod_reader *reader = site->scope.reader;
     const pod_attribute *list = pod_need_attribute(site, "manual_axes");
@@ -49,11 +49,10 @@ static unsigned manual_axes_of(pod_site *site, const pod_named_mesh *mesh)
 }
 
 /* Sets *mesh to the one that the shardings name, if they do. */
-static pod_spec *boundary_specs(pod_site *site, const char *key, const pod_types *types,
-                                const pod_named_mesh **mesh)
+static pod_spec *boundary_specs(pod_op_site *site, const char *key, const pod_mlir_values *values,
+                                const pod_types *types, const pod_named_mesh **mesh)
 {
     pod_reader *reader = site->scope.reader;
-    const pod_mlir_values *values = *key == 'i' ? &site->op->operands : &site->op->results;
     pod_tilings tilings = pod_read_tilings(reader, pod_need_attribute(site, key), values->count);
     pod_spec *specs = POD_NEW(reader->graph->arena, pod_spec, types->count);
     for (int i = 0, k = 0; i < values->count; i++) {
@@ -71,14 +70,39 @@ static pod_spec *boundary_specs(pod_site *site, const char *key, const pod_types
     return specs;
 }
 
-void pod_lower_manual(pod_site *site)
+/* Symbolic sizes come in as scalar operands. The body gets its own copies, to keep them known. */
+static pod_block *lower_manual_body(pod_op_site *site, const pod_manual *manual,
+                                    const pod_types *types)
+{
+    const pod_mlir_block *written = site->op->regions.items[0];
+    pod_op_scope inside = pod_open_block(site->scope, written, types, site->op->at);
+    pod_block *body = inside.builder.block;
+    pod_values arguments = {0};
+    inside.manual_axes |= pod_axes_mask(&manual->axes);
+    for (int i = 0; i < types->count; i++) {
+        const pod_op *source = site->operands.items[i]->op;
+        pod_value *argument = body->arguments.items[i];
+        if (inside.reader->module->computes_shapes && source && source->code == POD_OP_CONSTANT &&
+            argument->type.rank == 0) {
+            pod_op *copy = pod_add_op(&inside.builder, POD_OP_CONSTANT, NULL, 0);
+            copy->constant = source->constant;
+            argument = pod_add_result(inside.builder.graph, copy, &argument->type);
+        }
+        POD_PUSH(inside.reader->scratch, &arguments, argument);
+    }
+    body->results = pod_lower_ops(&inside, written, &arguments, site->op->at);
+    return body;
+}
+
+void pod_lower_manual(pod_op_site *site)
 {
     pod_reader *reader = site->scope.reader;
     const pod_named_mesh *mesh = reader->first_mesh;
     pod_types types = pod_types_of(reader->scratch, &site->operands);
     pod_manual manual = {0};
-    manual.in_specs = boundary_specs(site, "in_shardings", &types, &mesh);
-    manual.out_specs = boundary_specs(site, "out_shardings", &site->types, &mesh);
+    manual.in_specs = boundary_specs(site, "in_shardings", &site->op->operands, &types, &mesh);
+    manual.out_specs =
+        boundary_specs(site, "out_shardings", &site->op->results, &site->types, &mesh);
     manual.axes = pod_axes_of_mask(manual_axes_of(site, mesh));
     for (int i = 0; i < types.count; i++)
         for (int d = 0; d < types.items[i].rank; d++) {
@@ -88,10 +112,8 @@ void pod_lower_manual(pod_site *site)
                               i, shards);
             types.items[i].dims[d] /= shards;
         }
-    pod_scope inside = site->scope;
-    inside.manual_axes |= pod_axes_mask(&manual.axes);
-    pod_block *body = pod_lower_region(inside, site->op->regions.items[0], &types, site->op->at);
-    pod_op *op = pod_site_op(site, POD_OP_MANUAL_COMPUTATION);
+    pod_block *body = lower_manual_body(site, &manual, &types);
+    pod_op *op = pod_put_op(site, POD_OP_MANUAL_COMPUTATION);
     op->manual = POD_KEEP(site, manual);
     POD_PUSH(reader->graph->arena, &op->regions, body);
 }
@@ -102,22 +124,22 @@ static bool counts_devices(const pod_reader *reader, bool is_replica_id)
     return is_replica_id == (reader->replica_count > 1);
 }
 
-void pod_lower_device_id(pod_site *site)
+void pod_lower_device_id(pod_op_site *site)
 {
     if (counts_devices(site->scope.reader, site->op->form->variant))
-        pod_site_op(site, POD_OP_PARTITION_ID);
+        pod_put_op(site, POD_OP_PARTITION_ID);
     else
-        pod_site_give(site, pod_site_integer(site, POD_U32, 0));
+        pod_give_result(site, pod_put_integer(site, POD_U32, 0));
 }
 
-static bool has_channel(pod_site *site)
+static bool has_channel(pod_op_site *site)
 {
     const pod_attribute *channel = pod_find_attribute(&site->attributes, "channel_handle");
     const pod_attribute *handle = channel ? pod_find_attribute(&channel->items, "handle") : NULL;
     return handle && handle->kind == POD_ATTRIBUTE_INTEGER && handle->integer > 0;
 }
 
-static int *read_ids(pod_site *site, pod_attribute *attribute, int limit, int *out_count)
+static int *read_ids(pod_op_site *site, pod_attribute *attribute, int limit, int *out_count)
 {
     pod_reader *reader = site->scope.reader;
     pod_integers list = pod_integers_of(reader, attribute);
@@ -135,7 +157,7 @@ static int *read_ids(pod_site *site, pod_attribute *attribute, int limit, int *o
 
 /* The specification's four ways of forming groups. With a channel, the reducing and gathering
  * collectives list replicas and take in all partitions, unless their ids are global. */
-static pod_groups read_groups(pod_site *site, pod_collective_kind kind)
+static pod_groups read_groups(pod_op_site *site, pod_collective_kind kind)
 {
     const pod_reader *reader = site->scope.reader;
     int device_count = reader->graph->mesh->device_count;
@@ -157,7 +179,7 @@ static pod_groups read_groups(pod_site *site, pod_collective_kind kind)
                : (pod_groups){device_count, 1, reader->positions};
 }
 
-static void read_pairs(pod_site *site, pod_collective_op *permute)
+static void read_pairs(pod_op_site *site, pod_collective_op *permute)
 {
     const pod_reader *reader = site->scope.reader;
     int device_count = reader->graph->mesh->device_count, count;
@@ -196,7 +218,7 @@ static unsigned spanned_axes(const pod_reader *reader, const pod_collective_op *
     return mask;
 }
 
-static void read_pieces(pod_site *site, const pod_type *type, pod_collective_op *collective)
+static void read_pieces(pod_op_site *site, const pod_type *type, pod_collective_op *collective)
 {
     int size = collective->groups.size;
     if (collective->kind == POD_ALL_GATHER)
@@ -216,7 +238,7 @@ static void read_pieces(pod_site *site, const pod_type *type, pod_collective_op 
     }
 }
 
-void pod_lower_collective(pod_site *site)
+void pod_lower_collective(pod_op_site *site)
 {
     const pod_reader *reader = site->scope.reader;
     pod_collective_op common = {.kind = (pod_collective_kind)site->op->form->variant,
@@ -240,7 +262,7 @@ void pod_lower_collective(pod_site *site)
     for (int i = 0; i < site->operands.count; i++) {
         pod_value *operand = site->operands.items[i];
         if (body)
-            operand = pod_site_convert(site, operand, body->results.items[0]->type.dtype);
+            operand = pod_put_convert(site, operand, body->results.items[0]->type.dtype);
         pod_collective_op collective = common;
         read_pieces(site, &operand->type, &collective);
         pod_value *result =
@@ -248,6 +270,6 @@ void pod_lower_collective(pod_site *site)
         for (int d = 0; d < result->type.rank; d++)
             result->type.dims[d] = POD_UNKNOWN_SIZE;
         result->op->collective = POD_KEEP(site, collective);
-        pod_site_give(site, result);
+        pod_give_result(site, result);
     }
 }

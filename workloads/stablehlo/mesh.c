@@ -235,7 +235,7 @@ pod_axes pod_axes_of_digits(const pod_reader *reader, const pod_digits *digits, 
     return axes;
 }
 
-pod_spec pod_spec_of_tiling(const pod_scope *scope, const pod_tiling *tiling, int rank)
+pod_spec pod_spec_of_tiling(const pod_op_scope *scope, const pod_tiling *tiling, int rank)
 {
     if (tiling->rank != POD_ANY && tiling->rank != rank)
         pod_refuse(scope->reader->in, tiling->at,
@@ -247,7 +247,7 @@ pod_spec pod_spec_of_tiling(const pod_scope *scope, const pod_tiling *tiling, in
     return spec;
 }
 
-const pod_spec **pod_read_specs(pod_scope *scope, const pod_attribute *shardings,
+const pod_spec **pod_read_specs(pod_op_scope *scope, const pod_attribute *shardings,
                                 const pod_types *types)
 {
     pod_reader *reader = scope->reader;

@@ -1,20 +1,16 @@
 #include "workloads/stablehlo/names.h"
 
-#include <stdint.h>
-#include <string.h>
+#include "base/tensor.h"
 
 typedef struct pod_name {
     const char *text;
     void *meaning;
 } pod_name;
 
-/* FNV-1a, then linear probing. */
 static pod_name **find_slot(const pod_names *names, const char *text)
 {
-    uint64_t hash = UINT64_C(0xcbf29ce484222325);
-    for (const char *c = text; *c; c++)
-        hash = (hash ^ (unsigned char)*c) * UINT64_C(0x100000001b3);
-    for (size_t i = hash ^ (hash >> 32);; i++) {
+    pod_tensor bytes = {{POD_U8, 1, {(int64_t)strlen(text)}}, (void *)text};
+    for (uint64_t i = pod_tensor_checksum(&bytes, 0);; i++) {
         pod_name **slot = &names->slots[i & (names->capacity - 1)];
         if (!*slot || strcmp((*slot)->text, text) == 0)
             return slot;

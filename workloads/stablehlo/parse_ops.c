@@ -2,9 +2,9 @@
 #include "workloads/stablehlo/parser.h"
 
 /* What a name such as %7 stands for: one value, or an op's several. */
-typedef struct pod_binding {
+typedef struct pod_name_binding {
     void **meaning;
-    struct pod_binding *hidden; /* the name's meaning in an outer region */
+    struct pod_name_binding *hidden; /* the name's meaning in an outer region */
     pod_mlir_value **values;
     int count, nesting;
 } binding;
@@ -59,7 +59,7 @@ static pod_mlir_value *parse_operand(pod_parser *p, pod_mlir_op *user)
 {
     declared_name name = parse_name(p);
     const binding *found = *pod_meaning(p->arena, &p->values, name.text);
-    if (!found)
+    if (!found || found->nesting < p->isolated_nesting)
         pod_refuse(p->in, name.at, "%.80s is not defined here", name.text);
     pod_mlir_value *value =
         found->values[pod_accept(p->in, "#") ? pod_scan_integer(p->in, 0, found->count - 1) : 0];
@@ -76,7 +76,7 @@ static void parse_operands(pod_parser *p, pod_mlir_op *op)
         POD_PUSH(p->arena, &op->operands, parse_operand(p, op));
 }
 
-static const char *generic_key(const pod_form *form, const char *key, int unnamed_before)
+static const char *generic_key(const pod_op_form *form, const char *key, int unnamed_before)
 {
     size_t length = strlen(key);
     for (int i = 0; i < POD_COUNT(form->renamed) && form->renamed[i]; i++)
@@ -215,7 +215,9 @@ static void parse_region(pod_parser *p, pod_mlir_op *op, parameters list)
         pod_expect(in, ":");
     }
     pod_descend(in);
-    int outer_count = p->bindings.count;
+    int outer_count = p->bindings.count, outer_isolation = p->isolated_nesting;
+    if (op->form->syntax == POD_SYNTAX_MANUAL || op->form->syntax == POD_SYNTAX_FUNCTION)
+        p->isolated_nesting = in->nesting;
     pod_mlir_block *block = POD_NEW(p->arena, pod_mlir_block, 1);
     block->arguments = list.values;
     bind_names(p, &list.names, list.values.items);
@@ -233,17 +235,18 @@ static void parse_region(pod_parser *p, pod_mlir_op *op, parameters list)
         const binding *last = p->bindings.items[--p->bindings.count];
         *last->meaning = last->hidden;
     }
+    p->isolated_nesting = outer_isolation;
     pod_ascend(in);
     pod_expect(in, "}");
     POD_PUSH(p->arena, &op->regions, block);
 }
 
-static const pod_form *find_form(pod_parser *p, const char *name, const char *at)
+static const pod_op_form *find_form(pod_parser *p, const char *name, const char *at)
 {
     void **meaning = pod_meaning(p->arena, &p->forms, name);
     if (!*meaning)
         *meaning = (void *)pod_find_form(p->arena, name);
-    const pod_form *form = *meaning;
+    const pod_op_form *form = *meaning;
     if (!form)
         pod_refuse(p->in, at, "the %s '%.80s' is not supported",
                    *name == '@' ? "custom call" : "op", name);
@@ -295,7 +298,7 @@ static void parse_plain(pod_parser *p, pod_mlir_op *op, int result_count)
 }
 
 /* The region that "applies stablehlo.add" stands for. */
-static void add_applied_region(pod_parser *p, pod_mlir_op *op, const pod_form *applied)
+static void add_applied_region(pod_parser *p, pod_mlir_op *op, const pod_op_form *applied)
 {
     const pod_mlir_type *type = op->operands.items[op->operands.count - 1]->type;
     pod_mlir_block *block = POD_NEW(p->arena, pod_mlir_block, 1);

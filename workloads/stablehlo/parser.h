@@ -9,7 +9,8 @@ typedef struct pod_parser {
     pod_arena *arena;
     pod_module *module;
     pod_names forms, locations, values;
-    POD_LIST(struct pod_binding *) bindings; /* of the values in scope, innermost last */
+    POD_LIST(struct pod_name_binding *) bindings; /* of the values in scope, innermost last */
+    int isolated_nesting;                         /* values from less deep are out of reach */
     const char *counted_to;
     int line; /* of `counted_to` */
 } pod_parser;

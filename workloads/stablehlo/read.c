@@ -39,7 +39,7 @@ static void bind_sizes(const pod_reader *reader, const pod_stablehlo_options *op
 }
 
 /* A module exported for several platforms takes the number of one first. */
-static pod_value *first_platform(pod_scope *scope, const pod_attributes *attributes,
+static pod_value *first_platform(pod_op_scope *scope, const pod_attributes *attributes,
                                  const pod_type *type)
 {
     const pod_attribute *constant = pod_find_attribute(attributes, "jax.global_constant");
@@ -48,11 +48,11 @@ static pod_value *first_platform(pod_scope *scope, const pod_attributes *attribu
         return NULL;
     pod_reader_note(scope->reader,
                     "the program was exported for several platforms; the first is used");
-    return pod_site_integer(&(pod_site){.scope = *scope}, type->dtype, 0);
+    return pod_put_integer(&(pod_op_site){.scope = *scope}, type->dtype, 0);
 }
 
 /* Adds main's arguments to the block, and gives what the function's own stand for. */
-static pod_values add_arguments(pod_scope *scope, const pod_function_body *entry,
+static pod_values add_arguments(pod_op_scope *scope, const pod_function_body *entry,
                                 const pod_stablehlo_options *options)
 {
     pod_reader *reader = scope->reader;
@@ -169,9 +169,9 @@ static void read_program(pod_reader *reader, const pod_stablehlo_options *option
         pod_refuse(reader->in, reader->module->op->at,
                    "the program is for %d devices, but the pod has %d; choose a larger pod",
                    graph->mesh->device_count, options->device_count);
-    pod_scope scope = {.reader = reader,
-                       .builder = {.graph = graph, .block = graph->main},
-                       .manual_axes = reader->replica_count > 1};
+    pod_op_scope scope = {.reader = reader,
+                          .builder = {.graph = graph, .block = graph->main},
+                          .manual_axes = reader->replica_count > 1};
     pod_values arguments = add_arguments(&scope, entry, options);
     graph->main->results = pod_lower_body(&scope, entry, &arguments, entry->op->at);
     name_results(reader, entry);

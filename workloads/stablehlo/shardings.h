@@ -74,9 +74,9 @@ pod_tilings pod_read_tilings(pod_reader *reader, const pod_attribute *shardings,
 /* Refuses an axis that is in *seen, to which it adds the others. */
 pod_axes pod_axes_of_digits(const pod_reader *reader, const pod_digits *digits, unsigned *seen,
                             const char *at);
-pod_spec pod_spec_of_tiling(const pod_scope *scope, const pod_tiling *tiling, int rank);
+pod_spec pod_spec_of_tiling(const pod_op_scope *scope, const pod_tiling *tiling, int rank);
 /* A spec for each of the types, or NULL where the sharding leaves it open. */
-const pod_spec **pod_read_specs(pod_scope *scope, const pod_attribute *shardings,
+const pod_spec **pod_read_specs(pod_op_scope *scope, const pod_attribute *shardings,
                                 const pod_types *types);
 
 #endif

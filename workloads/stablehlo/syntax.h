@@ -9,7 +9,7 @@
 typedef struct pod_mlir_op pod_mlir_op;
 typedef struct pod_mlir_type pod_mlir_type;
 typedef struct pod_attribute pod_attribute;
-typedef struct pod_site pod_site;
+typedef struct pod_op_site pod_op_site;
 typedef POD_LIST(const pod_mlir_type *) pod_mlir_types;
 typedef POD_LIST(pod_attribute *) pod_attributes;
 
@@ -82,9 +82,9 @@ typedef enum pod_syntax {
 enum { POD_ANY = -1, POD_SOME = -2 /* one or more */ };
 
 /* All that the reader knows of one op: a row of the table in forms.c. */
-typedef struct pod_form {
+typedef struct pod_op_form {
     const char *name;
-    void (*lower)(pod_site *site);
+    void (*lower)(pod_op_site *site);
     int operand_count, result_count, region_count; /* with tuples spread out */
     int variant;                                   /* for a `lower` that serves several ops */
     pod_syntax syntax;
@@ -93,13 +93,13 @@ typedef struct pod_form {
     const char *renamed[6];
     /* The attributes that this op takes as its last operands, after `operand_count` others. */
     const char *computed[5];
-} pod_form;
+} pod_op_form;
 
 /* NULL if the op is not supported. A custom call goes by its target: "@Sharding". */
-const pod_form *pod_find_form(pod_arena *arena, const char *name);
+const pod_op_form *pod_find_form(pod_arena *arena, const char *name);
 
 struct pod_mlir_op {
-    const pod_form *form;
+    const pod_op_form *form;
     const char *at;
     int line;
     bool is_absorbed; /* by a manual computation that was made around a call */

@@ -1,0 +1,27 @@
+/* Graphs for tests, written as StableHLO. */
+#ifndef POD_TESTS_MLIR_H
+#define POD_TESTS_MLIR_H
+
+#include "program/passes/passes.h"
+#include "tests/support/check.h"
+#include "workloads/stablehlo/read.h"
+
+/* What the last read added. */
+extern pod_strings mlir_notes;
+
+/* The text goes by the name "t.mlir". In it, a single quote stands for a double one, and <4xf32> at
+ * the start of a word for tensor<4xf32>. */
+pod_status mlir_try(const char *text, pod_graph **out);
+pod_graph *mlir_read(const char *text);
+
+/* The text of a graph, which must verify, without the mesh and the ops' locations. It has single
+ * quotes too. */
+const char *mlir_dump(const pod_graph *graph);
+
+/* An evaluator for folding, with IEEE numerics. */
+pod_evaluator mlir_evaluate;
+
+/* Runs a graph without calls or collectives on one device, op by op. Gives main's results. */
+pod_status mlir_interpret(const pod_graph *graph, const pod_tensor *inputs, pod_tensor **out);
+
+#endif
