@@ -9,4 +9,15 @@
 /* By value id. A scalar, or a value with a spec, is never one. */
 bool *pod_find_generated(pod_arena *arena, const pod_graph *graph);
 
+/* A splat, iota or broadcast, which costs nothing once it is fused with its user. */
+static inline bool pod_is_free_to_make(const pod_op *op)
+{
+    return op->code == POD_OP_IOTA || op->code == POD_OP_BROADCAST_IN_DIM ||
+           (op->code == POD_OP_CONSTANT && op->constant.type.rank == 0);
+}
+
+/* JAX hoists masks and splats out of a scan and passes them in, where they would fill memory. This
+ * has each loop use those that it does not change directly, as XLA does. */
+void pod_stop_carrying_broadcasts(pod_graph *graph);
+
 #endif

@@ -1,5 +1,6 @@
 #include "sharding/partition.h"
 
+#include "program/passes/passes.h"
 #include "program/rewrite.h"
 #include "sharding/generated.h"
 #include "sharding/partitioner.h"
@@ -9,8 +10,7 @@
 static void generate(pod_partitioner *p, const pod_value *value, const pod_spec *spec)
 {
     const pod_op *op = value->op;
-    bool is_free = op->code == POD_OP_IOTA || op->code == POD_OP_BROADCAST_IN_DIM ||
-                   (op->code == POD_OP_CONSTANT && op->constant.type.rank == 0);
+    bool is_free = pod_is_free_to_make(op);
     const char *location = p->shards.builder.location;
     pod_shard_scope *user =
         pod_shards_enter(&p->shards, is_free ? p->shards.scope : p->homes[value->id]);
@@ -99,5 +99,7 @@ pod_graph *pod_partition(pod_arena *arena, const pod_graph *graph, pod_strings *
     for (int i = 0; i < p.shards.warnings.count; i++)
         POD_PUSH(arena, warnings, p.shards.warnings.items[i].text);
     pod_arena_destroy(scratch);
+    /* A result is resharded when it is made, though its users may then prefer it as it was. */
+    pod_remove_dead_code(program);
     return program;
 }

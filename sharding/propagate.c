@@ -352,6 +352,7 @@ static void write_spec(const propagation *p, pod_value *value)
 
 void pod_propagate(pod_arena *arena, pod_graph *graph)
 {
+    pod_stop_carrying_broadcasts(graph);
     for (bool is_done = false; !is_done;) {
         pod_arena *scratch = pod_arena_child(arena);
         propagation p = {.arena = arena,

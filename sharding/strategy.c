@@ -9,6 +9,8 @@ enum { MOST_OPTIONS = 16, MOST_TRIALS = 4096 };
 
 /* A halo serves one op, where a gathered operand may serve the next too. */
 static const double halo_surcharge = 1.25;
+/* A table that is gathered for a lookup also has to be held, which is what its sharding avoids. */
+static const double table_surcharge = 2;
 
 typedef struct options {
     int count;
@@ -165,6 +167,8 @@ static double operand_bytes(const search *s, int operand, const pod_spec *spec)
     for (int i = 0; i < at_hand->count && bytes > 0; i++)
         bytes = fmin(bytes, pod_reshard_bytes(s->mesh, &s->op->operands.items[operand]->type,
                                               (pod_layout){.spec = *at_hand->items[i]}, spec));
+    if (s->op->code == POD_OP_GATHER && operand == 0)
+        bytes *= table_surcharge;
     return bytes + exchanged_bytes(s, operand, spec);
 }
 

@@ -223,15 +223,26 @@ static inline bool holds(const machine *m, const pod_value *shard, pod_tensor wh
     return is_same;
 }
 
-/* Checks the results of a device program on random whole numbers, and all else in its main block
- * that claims to be a shard. */
-static inline bool check_partitioned(const pod_graph *graph, const pod_graph *program,
-                                     pod_random *random)
+typedef struct reference {
+    const pod_tensor *inputs;
+    machine whole;
+} reference;
+
+/* On random whole numbers. */
+static inline reference run_whole(const pod_graph *graph, pod_random *random)
 {
     pod_tensor *inputs = POD_NEW(arena, pod_tensor, graph->main->arguments.count);
     for (int i = 0; i < graph->main->arguments.count; i++)
         inputs[i] = whole_numbers(graph->main->arguments.items[i]->type, -3, 9, random);
-    machine whole = run_graph(graph, inputs), sharded = run_graph(program, inputs);
+    return (reference){inputs, run_graph(graph, inputs)};
+}
+
+/* Checks the results of a device program, and all else in its main block that claims to be a shard.
+ */
+static inline bool check_partitioned(const pod_graph *graph, const pod_graph *program,
+                                     const reference *want)
+{
+    machine whole = want->whole, sharded = run_graph(program, want->inputs);
     bool is_right = true;
     for (int i = 0; is_right && i < program->main->ops.count; i++) {
         const pod_values *results = &program->main->ops.items[i]->results;

@@ -139,6 +139,17 @@ static void keeps_a_loop_countable_and_its_reshards_inside(void)
     CHECK_TEXT(pod_join(arena, &o.collectives, "; "), "all-gather x f32[8]; all-gather x f32[8]");
 }
 
+static void makes_a_hoisted_splat_inside_the_loop(void)
+{
+    outcome o = partitioned(propagated(
+        "(%a: T<8xf32> ON[{'x'}];, %p: T<i1>) -> T<8xf32> { %c = $constant dense<2.0> : T<8xf32>"
+        " %0:2 = $while(%k = %c, %v = %a) : T<8xf32>, T<8xf32> cond { $return %p : T<i1> }"
+        " do { %1 = $add %v, %k : T<8xf32> $return %k, %1 : T<8xf32>, T<8xf32> }"
+        " %2 = $add %0#0, %0#1 : T<8xf32> return %2 : T<8xf32> }"));
+    CHECK_EQUAL(o.loop->operands.count, 1);
+    CHECK_EQUAL(o.largest_bytes, 2 * 4);
+}
+
 static void says_where_and_why(void)
 {
     outcome o = partitioned(propagated(
@@ -192,6 +203,7 @@ TEST_MAIN(TEST(sends_nothing_where_shardings_agree),
           TEST(adds_partial_sums_before_reducing_them), TEST(looks_up_a_sharded_table_in_place),
           TEST(gathers_only_the_candidates_of_top_k), TEST(exchanges_only_a_halo),
           TEST(builds_only_its_shard_of_a_mask),
-          TEST(keeps_a_loop_countable_and_its_reshards_inside), TEST(says_where_and_why),
+          TEST(keeps_a_loop_countable_and_its_reshards_inside),
+          TEST(makes_a_hoisted_splat_inside_the_loop), TEST(says_where_and_why),
           TEST(warns_of_the_largest_replicated_arrays),
           TEST(warns_of_a_detour_but_not_of_a_gathered_weight))

@@ -459,12 +459,18 @@ static pod_value *loop(maker *m, pod_value *x)
     yield(&test, pod_add_compare(&test.b, POD_LT, pod_add_argument(&test.b, &zero->type),
                                  number(&test, below(m, 3))));
     pod_value *counter = pod_add_argument(&body.b, &zero->type);
-    pod_value *captured = below(m, 2) ? constrain(&body, x) : x;
+    POD_PUSH(arena, &draft.operands, like(m, &x->type));
+    pod_add_argument(&test.b, &x->type);
+    pod_value *invariant = pod_add_argument(&body.b, &x->type);
+    pod_value *captured =
+        pod_add_binary(&body.b, POD_FN_ADD, invariant, below(m, 2) ? constrain(&body, x) : x);
     yield(&body, stir(&body, pod_add_binary(&body.b, POD_FN_XOR, captured,
                                             body.b.block->arguments.items[0])));
     yield(&body, pod_add_binary(&body.b, POD_FN_ADD, counter, number(&body, 1)));
+    yield(&body, invariant);
     pod_value *result = close_op(m, &draft, &x->type);
     pod_add_result(m->b.graph, result->op, &zero->type);
+    pod_add_result(m->b.graph, result->op, &x->type);
     return result;
 }
 
@@ -575,11 +581,12 @@ static bool check_seed(int seed)
     POD_PUSH(arena, &m.pool, constrain(&m, like(&m, &type)));
     grow(&m, 5);
     REQUIRE_OK(pod_verify(graph, &err));
+    reference want = run_whole(graph, &random);
     if (seed % 4)
         pod_propagate(arena, graph);
     pod_graph *program = pod_partition(arena, graph, &(pod_strings){0});
     REQUIRE_OK(pod_verify(program, &err));
-    return check_partitioned(graph, program, &random);
+    return check_partitioned(graph, program, &want);
 }
 
 static void equal_the_unsharded_run(void)
