@@ -138,7 +138,7 @@ static void reshape_rule(const pod_op *op, pod_rule *rule)
         if (left[0] == 1)
             return;
         int64_t common = greatest_common_divisor(left[0], left[1]);
-        if (common == 1) {
+        if (common <= 1) {
             while (left[0] != left[1]) {
                 int t = left[1] < left[0];
                 left[t] *= types[t]->dims[++d[t]];

@@ -344,7 +344,7 @@ static pod_value *convolution(maker *m, pod_value *x)
     const int *at = conv->input.at;
     int grouped = below(m, 2);
     int64_t groups = below(m, 2) ? 1 : some_size(m);
-    while (x->type.dims[at[grouped]] % groups)
+    while (groups > 1 && x->type.dims[at[grouped]] % groups)
         groups--;
     conv->batch_groups = grouped == 0 ? groups : 1;
     conv->feature_groups = grouped == 1 ? groups : 1;
