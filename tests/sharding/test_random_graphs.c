@@ -69,6 +69,8 @@ static pod_value *like(maker *m, const pod_type *type)
     if (type->rank && below(m, 2))
         return pod_add_binary(&m->b, POD_FN_SUBTRACT, iota(m, type, below(m, type->rank)),
                               number(m, below(m, 2)));
+    if (!below(m, 3))
+        return pod_add_broadcast(&m->b, number(m, below(m, 2)), (pod_dims){0}, type);
     pod_value *constant = make(m, POD_OP_CONSTANT, NULL, 0, type);
     constant->op->constant =
         below(m, 2) ? SCALAR(POD_I32, below(m, 3)) : whole_numbers(*type, -3, 9, m->random);
@@ -394,7 +396,7 @@ static pod_value *reduce(maker *m, pod_value *x)
     pod_type type = without(&x->type, &dims);
     pod_value *result = make(m, POD_OP_REDUCE, OPERANDS(x, number(m, 3 * below(m, 3))), &type);
     result->op->dims = dims;
-    combine_with(m, result->op, some_reducer(m));
+    combine_with(m, result->op, below(m, 8) ? some_reducer(m) : POD_FN_SUBTRACT);
     return result;
 }
 
