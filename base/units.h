@@ -41,16 +41,26 @@ static inline int pod_wrap(int a, int n)
     return remainder < 0 ? remainder + n : remainder;
 }
 
+/* Counts that a long loop could overflow stop where time does. */
+static inline int64_t pod_saturating_add(int64_t a, int64_t b)
+{
+    return pod_min(a + b, POD_FOREVER_PS);
+}
+
+static inline int64_t pod_saturating_times(int64_t a, int64_t b)
+{
+    int64_t product;
+    return __builtin_mul_overflow(a, b, &product) ? POD_FOREVER_PS : pod_min(product, POD_FOREVER_PS);
+}
+
 static inline int64_t pod_add_ps(int64_t a_ps, int64_t b_ps)
 {
-    return pod_min(a_ps + b_ps, POD_FOREVER_PS);
+    return pod_saturating_add(a_ps, b_ps);
 }
 
 static inline int64_t pod_times_ps(int64_t time_ps, int64_t times)
 {
-    int64_t product_ps;
-    return __builtin_mul_overflow(time_ps, times, &product_ps) ? POD_FOREVER_PS
-                                                               : pod_min(product_ps, POD_FOREVER_PS);
+    return pod_saturating_times(time_ps, times);
 }
 
 /* Rounds up, so that no time beats the rate it came from. */

@@ -204,8 +204,8 @@ pod_status pod_price_schedules(pod_arena *arena, const pod_network *network,
     return POD_OK;
 }
 
-void pod_price_count_bytes(const pod_price *price, int64_t *link_bytes)
+void pod_price_count_bytes(const pod_price *price, int64_t times, int64_t *link_bytes)
 {
     for (int i = 0; i < price->loads.count; i++)
-        pod_unfold_bytes(&price->loads.items[i].fold, price->loads.items[i].folded_bytes, link_bytes);
+        pod_unfold_bytes(&price->loads.items[i].fold, price->loads.items[i].folded_bytes, times, link_bytes);
 }

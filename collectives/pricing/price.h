@@ -43,7 +43,7 @@ pod_status pod_price_schedules(pod_arena *arena, const pod_network *network,
                                const pod_schedule *const *schedules, int count,
                                pod_price_limits limits, pod_price *out, pod_error *err);
 
-/* Adds the priced bytes to a table indexed by link. */
-void pod_price_count_bytes(const pod_price *price, int64_t *link_bytes);
+/* Adds `times` the priced bytes to a table indexed by link. */
+void pod_price_count_bytes(const pod_price *price, int64_t times, int64_t *link_bytes);
 
 #endif

@@ -1,0 +1,76 @@
+#include "base/magnitude.h"
+
+#include <math.h>
+
+static pod_dtype real_type_of(pod_dtype dtype)
+{
+    return dtype == POD_C64 ? POD_F32 : dtype == POD_C128 ? POD_F64 : dtype;
+}
+
+static int parts_of(pod_dtype dtype)
+{
+    return pod_dtypes[dtype].kind == POD_KIND_COMPLEX ? 2 : 1;
+}
+
+/* Floats of one sign are ordered as their bits are. */
+static double largest_bf16(const uint16_t *array, int64_t count)
+{
+    int16_t largest = 0;
+#pragma omp simd reduction(max : largest)
+    for (int64_t i = 0; i < count; i++) {
+        int16_t bits = (int16_t)(array[i] & 0x7fff), finite = (int16_t)(bits < 0x7f80 ? bits : 0);
+        largest = (int16_t)(finite > largest ? finite : largest);
+    }
+    return pod_bf16_widen((uint16_t)largest);
+}
+
+static double largest_f32(const float *array, int64_t count)
+{
+    int32_t largest = 0;
+#pragma omp simd reduction(max : largest)
+    for (int64_t i = 0; i < count; i++) {
+        int32_t bits = (int32_t)(pod_f32_bits(array[i]) & 0x7fffffff), finite = bits < 0x7f800000 ? bits : 0;
+        largest = finite > largest ? finite : largest;
+    }
+    return pod_f32_from_bits((uint32_t)largest);
+}
+
+double pod_largest_magnitude(pod_dtype dtype, const void *array, int64_t count)
+{
+    count *= parts_of(dtype);
+    dtype = real_type_of(dtype);
+    if (dtype == POD_BF16)
+        return largest_bf16(array, count);
+    if (dtype == POD_F32)
+        return largest_f32(array, count);
+    double largest = 0;
+    for (int64_t i = 0; i < count; i++) {
+        double magnitude = fabs(pod_load_real(dtype, array, i));
+        largest = magnitude > largest && isfinite(magnitude) ? magnitude : largest;
+    }
+    return largest;
+}
+
+/* Which infinity or NaN a sum overflows to depends on its order, so all count as one. */
+static double distance(pod_dtype dtype, const void *got, const void *want, int64_t index)
+{
+    double a = pod_load_real(dtype, got, index), b = pod_load_real(dtype, want, index);
+    if (pod_dtype_is_integer(dtype) && a == b) /* a double drops the last bits of 64 */
+        return pod_load_integer(dtype, got, index) != pod_load_integer(dtype, want, index);
+    return isfinite(a) && isfinite(b) ? fabs(a - b) : isfinite(a) || isfinite(b) ? INFINITY : 0;
+}
+
+pod_difference pod_tensor_difference(const pod_tensor *got, const pod_tensor *want)
+{
+    pod_difference difference = {0};
+    if (memcmp(got->data, want->data, pod_type_bytes(&got->type)) == 0)
+        return difference;
+    pod_dtype dtype = real_type_of(got->type.dtype);
+    int parts = parts_of(got->type.dtype);
+    for (int64_t i = 0, count = pod_type_elements(&got->type) * parts; i < count; i++) {
+        double apart = distance(dtype, got->data, want->data, i);
+        if (apart > difference.largest)
+            difference = (pod_difference){apart, i / parts};
+    }
+    return difference;
+}

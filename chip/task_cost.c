@@ -1,0 +1,173 @@
+#include "chip/task_cost.h"
+
+#include "base/units.h"
+#include "chip/memory.h"
+#include "program/flops.h"
+
+#include <math.h>
+
+/* Division and transcendental functions go through a slower unit than the ALUs. */
+enum { SLOW_FUNCTION_OPS = 4 };
+
+static void swap_dims(pod_type *type, int a, int b)
+{
+    int64_t size = type->dims[a];
+    type->dims[a] = type->dims[b];
+    type->dims[b] = size;
+}
+
+int64_t pod_compact_bytes(const pod_type *type)
+{
+    int64_t least = pod_tiled_bytes(type);
+    int last = type->rank - 1;
+    for (int lanes = 0; lanes <= last && least > pod_type_bytes(type); lanes++) {
+        for (int sublanes = 0; sublanes < last; sublanes++) {
+            pod_type turned = *type;
+            swap_dims(&turned, lanes, last);
+            swap_dims(&turned, sublanes, last - 1);
+            least = pod_min(least, pod_tiled_bytes(&turned));
+        }
+    }
+    return least;
+}
+
+static double elements_of(const pod_value *value)
+{
+    return (double)pod_type_elements(&value->type);
+}
+
+/* Long windows are sums of shorter ones, as in a parallel scan. */
+static double window_ops(const pod_op *op)
+{
+    double ops = 1;
+    for (int d = 0; d < op->operands.items[0]->type.rank; d++) {
+        double size = (double)op->window->dims[d].size;
+        ops *= fmin(size, 2 * log2(size) + 1);
+    }
+    return ops;
+}
+
+static double vector_ops(const pod_op *op)
+{
+    if (op->operands.count == 0 || op->results.count == 0)
+        return 0;
+    const pod_value *first = op->operands.items[0], *result = op->results.items[0];
+    switch (op->code) {
+    case POD_OP_ELEMENTWISE: {
+        pod_function function = op->elementwise.function;
+        bool is_slow = function >= POD_FN_SQRT || function == POD_FN_DIVIDE ||
+                       function == POD_FN_REMAINDER || function == POD_FN_POWER;
+        return elements_of(result) * (is_slow ? SLOW_FUNCTION_OPS : 1);
+    }
+    case POD_OP_REDUCE:
+        return elements_of(first) * op->regions.items[0]->ops.count;
+    case POD_OP_REDUCE_WINDOW:
+        return elements_of(result) * window_ops(op);
+    case POD_OP_SELECT_AND_SCATTER:
+        return 2 * elements_of(op->operands.items[1]) * window_ops(op);
+    case POD_OP_SCATTER:
+        return elements_of(op->operands.items[op->operands.count - 1]);
+    case POD_OP_SORT: {
+        /* A bitonic network: a compare and a select for each operand, in each of its layers. */
+        double levels = ceil(log2(fmax(1, (double)first->type.dims[op->dim])));
+        return elements_of(first) * (1 + op->operands.count) * levels * (levels + 1) / 2;
+    }
+    case POD_OP_TOP_K:
+        return 2 * elements_of(first) * (double)result->type.dims[result->type.rank - 1];
+    case POD_OP_RNG_BIT_GENERATOR:
+        return 40 * elements_of(op->results.items[1]); /* ThreeFry: 20 rounds for two words */
+    default:
+        return 0;
+    }
+}
+
+static double hbm_bytes_of(const pod_task *task)
+{
+    double bytes = 0;
+    for (const pod_read *read = task->reads.items; read < task->reads.items + task->reads.count; read++)
+        if (read->elements > 0)
+            bytes += (double)pod_compact_bytes(&read->value->type) *
+                     ((double)read->elements / elements_of(read->value));
+    const pod_op *op = task->op;
+    if (op->code == POD_OP_DYNAMIC_UPDATE_SLICE)
+        return bytes + (double)pod_compact_bytes(&op->operands.items[1]->type);
+    if (pod_is_update(op)) /* a scatter reads each place and writes it back */
+        return bytes + 2 * (double)pod_compact_bytes(&op->operands.items[2]->type);
+    for (int i = 0; i < op->results.count; i++)
+        bytes += (double)pod_compact_bytes(&op->results.items[i]->type);
+    return bytes;
+}
+
+/* Renaming an array takes no time, and the scalar unit works ahead of the others. */
+static bool is_free(const pod_task *task)
+{
+    const pod_op *op = task->op;
+    bool only_renames = true, only_scalars = !task->matmul;
+    for (int i = 0; i < task->ops.count; i++)
+        only_renames &= task->ops.items[i]->code == POD_OP_RESHAPE ||
+                        task->ops.items[i]->code == POD_OP_OPTIMIZATION_BARRIER;
+    for (int i = 0; i < task->reads.count; i++)
+        only_scalars &= task->reads.items[i].elements <= 1;
+    for (int i = 0; i < op->results.count; i++)
+        only_scalars &= elements_of(op->results.items[i]) <= 1;
+    return only_renames || only_scalars || op->code == POD_OP_CHECK ||
+           (op->code == POD_OP_CONSTANT && op->constant.type.rank > 0);
+}
+
+static int64_t whole(double amount)
+{
+    return (int64_t)fmin(amount, 0x1p62);
+}
+
+static pod_status matmul_cost(const pod_chip_spec *chip, const pod_op *op, pod_cost *out,
+                              pod_error *err)
+{
+    pod_dot_size size = pod_matmul_size(op);
+    pod_dtype dtype = op->operands.items[0]->type.dtype;
+    pod_dot dot = {.batch = {{1, {0}}, {1, {0}}},
+                   .contracting = {{1, {2}}, {1, {1}}},
+                   .precision = op->code == POD_OP_DOT_GENERAL ? op->dot.precision
+                                                               : op->convolution->precision};
+    return pod_dot_cost(chip, &dot, &(pod_type){dtype, 3, {size.batch, size.rows, size.depth}},
+                        &(pod_type){dtype, 3, {size.batch, size.depth, size.columns}},
+                        op->results.items[0]->type.dtype, out, err);
+}
+
+/* What pod_dot_cost counts for reading each matrix once and writing the result. */
+static double matrix_bytes_of(const pod_op *matmul)
+{
+    pod_dot_size size = pod_matmul_size(matmul);
+    pod_dtype dtype = matmul->operands.items[0]->type.dtype;
+    pod_type matrices[] = {{dtype, 2, {size.rows, size.depth}},
+                           {dtype, 2, {size.depth, size.columns}},
+                           {matmul->results.items[0]->type.dtype, 2, {size.rows, size.columns}}};
+    double bytes = 0;
+    for (int i = 0; i < POD_COUNT(matrices); i++)
+        bytes += (double)size.batch * (double)pod_compact_bytes(&matrices[i]);
+    return bytes;
+}
+
+pod_status pod_task_cost(const pod_chip_spec *chip, const pod_task *task, pod_cost *out,
+                         pod_error *err)
+{
+    *out = (pod_cost){0};
+    if (is_free(task))
+        return POD_OK;
+    double ops = 0, hbm_bytes = hbm_bytes_of(task);
+    for (int i = 0; i < task->ops.count; i++)
+        ops += vector_ops(task->ops.items[i]);
+    if (!task->matmul) {
+        *out = pod_vector_cost(chip, whole(ops), whole(hbm_bytes));
+        return POD_OK;
+    }
+    POD_TRY(matmul_cost(chip, task->matmul, out, err));
+    if (task->ops.count == 1 && task->op->code == POD_OP_DOT_GENERAL)
+        return POD_OK;
+    /* The vector unit works beside the MXUs. Blocks that VMEM cannot keep are still read again. */
+    double reread_bytes = fmax(0, out->hbm_bytes - matrix_bytes_of(task->matmul));
+    pod_cost vector = pod_vector_cost(chip, whole(ops), whole(hbm_bytes + reread_bytes));
+    out->compute_ps = pod_max(out->compute_ps, vector.compute_ps);
+    out->memory_ps = vector.memory_ps;
+    out->hbm_bytes = vector.hbm_bytes;
+    return POD_OK;
+}

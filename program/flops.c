@@ -1,0 +1,60 @@
+#include "program/flops.h"
+
+#include "program/trips.h"
+
+#include <math.h>
+
+pod_dot_size pod_matmul_size(const pod_op *op)
+{
+    const pod_type *lhs = &op->operands.items[0]->type, *rhs = &op->operands.items[1]->type;
+    if (op->code == POD_OP_DOT_GENERAL)
+        return pod_dot_size_of(&op->dot, lhs, rhs);
+    const pod_convolution *convolution = op->convolution;
+    int64_t features = rhs->dims[convolution->kernel.at[0]];
+    if (features == 0)
+        return (pod_dot_size){0};
+    int64_t groups = convolution->feature_groups * convolution->batch_groups;
+    return (pod_dot_size){.batch = groups,
+                          .rows = pod_type_elements(&op->results.items[0]->type) / features,
+                          .depth = pod_type_elements(rhs) / features,
+                          .columns = features / groups};
+}
+
+static double block_flops(const pod_mesh *mesh, const pod_block *block);
+
+static double op_flops(const pod_mesh *mesh, const pod_op *op)
+{
+    double flops = 0;
+    switch (op->code) {
+    case POD_OP_DOT_GENERAL:
+    case POD_OP_CONVOLUTION:
+        return pod_dot_flops(pod_matmul_size(op));
+    case POD_OP_MANUAL_COMPUTATION:
+        return pod_axes_size(mesh, &op->manual->axes) * block_flops(mesh, op->regions.items[0]);
+    case POD_OP_WHILE: {
+        int64_t known = pod_trip_count(op);
+        double trips = known == POD_UNKNOWN_TRIPS ? 1 : (double)known;
+        return (trips + 1) * block_flops(mesh, op->regions.items[0]) +
+               trips * block_flops(mesh, op->regions.items[1]);
+    }
+    case POD_OP_CASE:
+        for (int r = 0; r < op->regions.count; r++)
+            flops = fmax(flops, block_flops(mesh, op->regions.items[r]));
+        return flops;
+    default:
+        return 0;
+    }
+}
+
+static double block_flops(const pod_mesh *mesh, const pod_block *block)
+{
+    double flops = 0;
+    for (int i = 0; i < block->ops.count; i++)
+        flops += op_flops(mesh, block->ops.items[i]);
+    return flops;
+}
+
+double pod_useful_flops(const pod_graph *graph)
+{
+    return block_flops(graph->mesh, graph->main);
+}

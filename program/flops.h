@@ -1,0 +1,15 @@
+/* The matmul work in a program. */
+#ifndef POD_PROGRAM_FLOPS_H
+#define POD_PROGRAM_FLOPS_H
+
+#include "program/graph.h"
+
+/* Of a dot, or of a convolution as the product of its patches and its kernel. */
+pod_dot_size pod_matmul_size(const pod_op *op);
+
+/* Over the whole pod, for a graph that is not partitioned, so that padding and work repeated by
+ * the partitioner do not count. A loop counts once a trip, or once if its trips are unknown, and a
+ * case counts its largest branch. */
+double pod_useful_flops(const pod_graph *graph);
+
+#endif

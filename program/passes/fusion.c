@@ -1,0 +1,191 @@
+/* Fusion, much as XLA does it. An op joins the task of its users when they are all in one task. An
+ * op that only changes how an array is indexed joins each of its users' tasks. A task has at most
+ * one matmul. */
+#include "program/tasks.h"
+
+#include "base/units.h"
+
+enum { DEEPEST_FUSION = 128 };
+
+typedef struct value_facts {
+    const pod_block *block;
+    const pod_op *user; /* the root of the task that uses it */
+    bool has_many_users, must_be_stored, is_fused;
+    bool has_matmul; /* of a root's first result */
+    int depth;       /* below the root */
+    int seen_by, read_index;
+} value_facts;
+
+typedef struct fuser {
+    pod_arena *arena;
+    bool fuses;
+    value_facts *facts;
+    int task_number;
+} fuser;
+
+typedef enum fusion_role { STANDS_ALONE, ABSORBS, MATMUL, POINTWISE, VIEW } fusion_role;
+
+static fusion_role role_of(const pod_op *op)
+{
+    switch (op->code) {
+    case POD_OP_CONSTANT:
+        return op->constant.type.rank == 0 ? VIEW : STANDS_ALONE;
+    case POD_OP_IOTA:
+    case POD_OP_BITCAST_CONVERT:
+    case POD_OP_BROADCAST_IN_DIM:
+    case POD_OP_RESHAPE:
+    case POD_OP_TRANSPOSE:
+    case POD_OP_SLICE:
+    case POD_OP_DYNAMIC_SLICE:
+    case POD_OP_TAKE_SHARD:
+        return VIEW;
+    case POD_OP_ELEMENTWISE:
+    case POD_OP_REVERSE:
+    case POD_OP_PAD:
+    case POD_OP_CONCATENATE:
+    case POD_OP_FILL_PADDING:
+        return POINTWISE;
+    case POD_OP_DOT_GENERAL:
+    case POD_OP_CONVOLUTION:
+        return MATMUL;
+    case POD_OP_REDUCE:
+    case POD_OP_REDUCE_WINDOW:
+    case POD_OP_SELECT_AND_SCATTER:
+    case POD_OP_GATHER:
+    case POD_OP_SCATTER:
+    case POD_OP_DYNAMIC_UPDATE_SLICE:
+        return ABSORBS;
+    default:
+        return STANDS_ALONE;
+    }
+}
+
+static value_facts *facts_of_root(const fuser *f, const pod_op *root)
+{
+    return &f->facts[root->results.items[0]->id];
+}
+
+static bool can_fuse(const fuser *f, const pod_op *op)
+{
+    fusion_role role = role_of(op);
+    if (!f->fuses || role < MATMUL)
+        return false;
+    const value_facts *result = facts_of_root(f, op);
+    if (result->must_be_stored || !result->user || result->depth > DEEPEST_FUSION)
+        return false;
+    return role == VIEW ||
+           (!result->has_many_users && (role != MATMUL || !facts_of_root(f, result->user)->has_matmul));
+}
+
+/* Runs from last op to first, so that all of an op's users are settled before it is. */
+static void decide(fuser *f, const pod_block *block, const pod_op *op)
+{
+    value_facts own = {.user = op};
+    if (can_fuse(f, op)) {
+        facts_of_root(f, op)->is_fused = true;
+        own = *facts_of_root(f, op);
+    }
+    if (role_of(op) == MATMUL)
+        facts_of_root(f, own.user)->has_matmul = true;
+    for (int i = 0; i < op->operands.count; i++) {
+        value_facts *operand = &f->facts[op->operands.items[i]->id];
+        bool is_indexed = i == 0 && (pod_is_update(op) || op->code == POD_OP_GATHER);
+        operand->must_be_stored |= role_of(op) == STANDS_ALONE || is_indexed || operand->block != block;
+        operand->has_many_users |= own.has_many_users || (operand->user && operand->user != own.user);
+        operand->user = own.user;
+        operand->depth = (int)pod_max(operand->depth, own.depth + 1);
+    }
+}
+
+static void add_read(fuser *f, pod_task *task, const pod_value *value, int64_t elements)
+{
+    value_facts *facts = &f->facts[value->id];
+    if (facts->seen_by != f->task_number) {
+        facts->seen_by = f->task_number;
+        facts->read_index = task->reads.count;
+        POD_PUSH(f->arena, &task->reads, (pod_read){value, 0});
+    }
+    pod_read *read = &task->reads.items[facts->read_index];
+    read->elements = pod_min(read->elements + elements, pod_type_elements(&value->type));
+}
+
+/* `wanted` elements of the op's result are needed. */
+static void add_op(fuser *f, pod_task *task, const pod_op *op, int64_t wanted)
+{
+    for (int i = 0; i < op->operands.count; i++) {
+        const pod_value *operand = op->operands.items[i];
+        int64_t elements = pod_type_elements(&operand->type);
+        if (role_of(op) >= POINTWISE || (i == 0 && op->code == POD_OP_GATHER))
+            elements = pod_min(elements, wanted);
+        value_facts *facts = &f->facts[operand->id];
+        if (!facts->is_fused) {
+            add_read(f, task, operand, i == 0 && pod_is_update(op) ? 0 : elements);
+        } else if (facts->seen_by != f->task_number) {
+            facts->seen_by = f->task_number;
+            add_op(f, task, operand->op, elements);
+        }
+    }
+    POD_PUSH(f->arena, &task->ops, op);
+    if (role_of(op) == MATMUL)
+        task->matmul = op;
+}
+
+static void add_outer_reads(fuser *f, pod_task *task, const pod_tasks *region)
+{
+    for (int t = 0; t < region->list.count; t++) {
+        const pod_task *inner = &region->list.items[t];
+        task->communicates |= inner->communicates;
+        for (int i = 0; i < inner->reads.count; i++)
+            if (f->facts[inner->reads.items[i].value->id].block != region->block)
+                add_read(f, task, inner->reads.items[i].value, 0);
+    }
+    for (int i = 0; i < region->block->results.count; i++)
+        if (f->facts[region->block->results.items[i]->id].block != region->block)
+            add_read(f, task, region->block->results.items[i], 0);
+}
+
+static void decide_block(fuser *f, const pod_block *block)
+{
+    for (int i = 0; i < block->arguments.count; i++)
+        f->facts[block->arguments.items[i]->id].block = block;
+    for (int i = 0; i < block->ops.count; i++)
+        for (int r = 0; r < block->ops.items[i]->results.count; r++)
+            f->facts[block->ops.items[i]->results.items[r]->id].block = block;
+    for (int i = 0; i < block->results.count; i++)
+        f->facts[block->results.items[i]->id].must_be_stored = true;
+    for (int i = block->ops.count - 1; i >= 0; i--) {
+        const pod_op *op = block->ops.items[i];
+        for (int r = 0; pod_is_control_flow(op) && r < op->regions.count; r++)
+            decide_block(f, op->regions.items[r]);
+        decide(f, block, op);
+    }
+}
+
+static pod_tasks list_tasks(fuser *f, const pod_block *block)
+{
+    pod_tasks tasks = {.block = block};
+    for (int i = 0; i < block->ops.count; i++) {
+        const pod_op *op = block->ops.items[i];
+        if (op->results.count > 0 && facts_of_root(f, op)->is_fused)
+            continue;
+        pod_task task = {.op = op, .communicates = op->code == POD_OP_COLLECTIVE};
+        int region_count = pod_is_control_flow(op) ? op->regions.count : 0;
+        task.regions = region_count ? POD_NEW(f->arena, pod_tasks, region_count) : NULL;
+        for (int r = 0; r < region_count; r++)
+            task.regions[r] = list_tasks(f, op->regions.items[r]);
+        f->task_number++;
+        add_op(f, &task, op, op->results.count ? pod_type_elements(&op->results.items[0]->type) : 0);
+        for (int r = 0; r < region_count; r++)
+            add_outer_reads(f, &task, &task.regions[r]);
+        POD_PUSH(f->arena, &tasks.list, task);
+    }
+    return tasks;
+}
+
+pod_tasks *pod_fuse(pod_arena *arena, const pod_graph *graph, bool fuses)
+{
+    fuser f = {arena, fuses, POD_NEW(arena, value_facts, graph->value_count), 0};
+    decide_block(&f, graph->main);
+    pod_tasks tasks = list_tasks(&f, graph->main);
+    return pod_arena_copy(arena, &tasks, 1, sizeof tasks);
+}

@@ -1,0 +1,111 @@
+/* Branches and loops. Devices may take different branches and different numbers of trips; the ranks
+ * compare notes only where a region holds a collective. */
+#include "runtime/machine_state.h"
+
+static void copy_all(pod_machine *m, const pod_values *to, const pod_values *from, const bool *is_active)
+{
+    FOR_EACH_ACTIVE (local, m, is_active)
+        for (int i = 0; i < to->count; i++)
+            pod_register_copy(&m->registers, to->items[i], from->items[i], local);
+}
+
+static void clear_all(pod_machine *m, const pod_values *values, const bool *is_active)
+{
+    FOR_EACH_ACTIVE (local, m, is_active)
+        for (int i = 0; i < values->count; i++)
+            pod_register_clear(&m->registers, values->items[i], local);
+}
+
+static bool is_read_by(const pod_task *task, const pod_value *value)
+{
+    for (int i = 0; i < task->reads.count; i++)
+        if (task->reads.items[i].value == value)
+            return true;
+    return false;
+}
+
+/* Lets go of what a region still names, but not of what it merely returned from outside. */
+static void leave_region(pod_machine *m, const pod_task *task, const pod_block *region,
+                         const bool *is_active)
+{
+    clear_all(m, &region->arguments, is_active);
+    for (int i = 0; i < region->results.count; i++)
+        if (!is_read_by(task, region->results.items[i]))
+            clear_all(m, &(pod_values){&region->results.items[i], 1, 1}, is_active);
+}
+
+/* Each device's value of a scalar. Those of other ranks are 0, unless the task communicates. The
+ * last entry counts the ranks that have failed. */
+static void poll(pod_machine *m, const pod_task *task, const pod_value *scalar, const bool *is_active,
+                 int64_t *answers)
+{
+    memset(answers, 0, m->device_count * sizeof *answers);
+    FOR_EACH_ACTIVE (local, m, is_active)
+        answers[m->mover.first_device + local] = pod_load_integer(
+            scalar->type.dtype, pod_register_tensor(&m->registers, scalar, local).data, 0);
+    answers[m->device_count] = m->status != POD_OK;
+    if (task->communicates)
+        pod_ranks_sum(&m->ranks, answers, m->device_count + 1);
+}
+
+void pod_execute_case(pod_machine *machine, const pod_task *task, const bool *is_active)
+{
+    const pod_op *op = task->op;
+    int64_t *indices = pod_buffer_alloc(machine->arena, (machine->device_count + 1) * sizeof *indices);
+    bool *takes = pod_buffer_alloc(machine->arena, machine->device_count);
+    poll(machine, task, op->operands.items[0], is_active, indices);
+    for (int branch = 0, last = op->regions.count - 1; branch <= last; branch++) {
+        bool is_taken = false;
+        for (int device = 0; device < machine->device_count; device++) {
+            int64_t index = indices[device] < 0 ? last : pod_min(indices[device], last);
+            is_taken |= takes[device] = is_active[device] && index == branch;
+        }
+        if (!is_taken)
+            continue;
+        pod_execute_block(machine, &task->regions[branch], takes);
+        copy_all(machine, &op->results, &op->regions.items[branch]->results, takes);
+        leave_region(machine, task, op->regions.items[branch], takes);
+    }
+    pod_buffer_free(takes);
+    pod_buffer_free(indices);
+}
+
+/* Runs the loop's test on the devices in `goes_on`, and leaves there those that pass. */
+static bool test_loop(pod_machine *m, const pod_task *task, bool *goes_on, int64_t *answers)
+{
+    const pod_block *test = task->op->regions.items[0];
+    copy_all(m, &test->arguments, &task->op->results, goes_on);
+    pod_execute_block(m, &task->regions[0], goes_on);
+    poll(m, task, test->results.items[0], goes_on, answers);
+    leave_region(m, task, test, goes_on);
+    bool anyone = false;
+    for (int device = 0; device < m->device_count; device++)
+        anyone |= goes_on[device] = answers[device] && !answers[m->device_count];
+    return anyone;
+}
+
+/* Between trips the op's results hold the carried values, and nothing else names them, so that the
+ * body can update them in place. */
+void pod_execute_while(pod_machine *machine, const pod_task *task, const bool *is_active)
+{
+    const pod_op *op = task->op;
+    const pod_block *body = op->regions.items[1];
+    int count = machine->device_count;
+    int64_t *answers = pod_buffer_alloc(machine->arena, (count + 1) * sizeof *answers);
+    bool *goes_on = memcpy(pod_buffer_alloc(machine->arena, count), is_active, count);
+    copy_all(machine, &op->results, &op->operands, is_active);
+    for (int trips = 0; test_loop(machine, task, goes_on, answers); trips++) {
+        if (trips == POD_MOST_TRIPS) {
+            pod_machine_fail(machine, POD_ECANNOT, op,
+                             pod_format(machine->arena, "this loop is past the limit of %d trips", trips));
+            break;
+        }
+        copy_all(machine, &body->arguments, &op->results, goes_on);
+        clear_all(machine, &op->results, goes_on);
+        pod_execute_block(machine, &task->regions[1], goes_on);
+        copy_all(machine, &op->results, &body->results, goes_on);
+        leave_region(machine, task, body, goes_on);
+    }
+    pod_buffer_free(goes_on);
+    pod_buffer_free(answers);
+}

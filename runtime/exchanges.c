@@ -1,0 +1,171 @@
+#include "runtime/exchanges.h"
+
+#include "program/rewrite.h"
+
+typedef struct pod_known_traffic {
+    pod_collective in_positions;
+    pod_winner winner;
+    unsigned link_axes;
+} known_traffic;
+
+typedef struct pod_known_batch {
+    int count;
+    const pod_schedule **schedules;
+    pod_price price;
+} known_batch;
+
+static bool same_ints(const int *a, const int *b, int count)
+{
+    return a == b || (a && b && memcmp(a, b, count * sizeof *a) == 0);
+}
+
+static bool same_traffic(const pod_collective *a, const pod_collective *b)
+{
+    return a->kind == b->kind && a->dtype == b->dtype && a->elements == b->elements &&
+           a->groups.count == b->groups.count && a->groups.size == b->groups.size &&
+           same_ints(a->groups.members, b->groups.members, a->groups.count * a->groups.size) &&
+           same_ints(a->targets, b->targets, a->groups.size);
+}
+
+/* The operand's blocks, padding included, or the gathered result's. */
+static pod_collective traffic_of(const pod_op *op)
+{
+    const pod_collective_op *collective = op->collective;
+    const pod_type *operand = &op->operands.items[0]->type;
+    int64_t elements = collective->kind == POD_ALL_GATHER ? collective->groups.size : 1;
+    for (int d = 0; d < operand->rank; d++)
+        elements *= pod_round_up(operand->dims[d], pod_max(collective->split[d], 1));
+    return (pod_collective){collective->kind, collective->groups, operand->dtype, elements,
+                            collective->targets};
+}
+
+static unsigned link_axes_of(const pod_network *network, const pod_price *price)
+{
+    unsigned axes = 0;
+    for (int i = 0; i < price->loads.count; i++) {
+        const pod_link_load *load = &price->loads.items[i];
+        for (int link = 0; link < pod_folded_link_count(&load->fold); link++)
+            if (load->folded_bytes[link])
+                axes |= 1U << pod_port_axis(link % network->port_count);
+    }
+    return axes;
+}
+
+static pod_status price_schedules(const pod_exchanges *e, const pod_schedule *const *schedules,
+                                  int count, pod_price *out, pod_error *err)
+{
+    pod_price_limits limits = {e->options.forbids_shortcuts, POD_FOREVER_PS, POD_MOST_FLOWS};
+    POD_TRY(pod_price_schedules(e->arena, e->network, schedules, count, limits, out, err));
+    if (out->too_large)
+        return pod_fail(err, POD_ECANNOT,
+                        "this %s is above the limit of %.0e flows to simulate one by one",
+                        pod_collective_names[schedules[0]->collective.kind], POD_MOST_FLOWS);
+    return POD_OK;
+}
+
+static pod_status schedule_traffic(pod_exchanges *e, known_traffic *traffic, pod_error *err)
+{
+    pod_collective placed = traffic->in_positions;
+    int member_count = placed.groups.count * placed.groups.size;
+    int *devices = POD_NEW(e->arena, int, member_count);
+    for (int i = 0; i < member_count; i++)
+        devices[i] = e->program->mesh->device_at[placed.groups.members[i]];
+    placed.groups.members = devices;
+
+    const pod_algorithm *algorithm = e->options.algorithm;
+    if (algorithm && !pod_algorithm_does(algorithm, placed.kind))
+        algorithm = NULL;
+    pod_winner *winner = &traffic->winner;
+    POD_TRY(pod_choose_schedule(e->arena, e->network, &placed, algorithm, winner, err));
+    if (e->options.forbids_shortcuts)
+        POD_TRY(price_schedules(e, &winner->schedule, 1, &winner->price, err));
+    traffic->link_axes = link_axes_of(e->network, &winner->price);
+    return POD_OK;
+}
+
+static pod_status plan_exchange(pod_exchanges *e, pod_exchange_plan *exchange, pod_error *err)
+{
+    pod_collective wanted = traffic_of(exchange->op);
+    int i = 0;
+    while (i < e->known.count && !same_traffic(&e->known.items[i]->in_positions, &wanted))
+        i++;
+    if (i == e->known.count) {
+        POD_PUSH(e->arena, &e->known, POD_NEW(e->arena, known_traffic, 1));
+        e->known.items[i]->in_positions = wanted;
+        POD_TRY(schedule_traffic(e, e->known.items[i], err));
+    }
+    exchange->winner = &e->known.items[i]->winner;
+    exchange->link_axes = e->known.items[i]->link_axes;
+    return POD_OK;
+}
+
+static void list_exchange(pod_op *op, void *context)
+{
+    pod_exchanges *e = context;
+    if (op->code != POD_OP_COLLECTIVE)
+        return;
+    pod_exchange_plan *exchange = POD_NEW(e->arena, pod_exchange_plan, 1);
+    exchange->op = op;
+    e->by_result[op->results.items[0]->id] = exchange;
+    POD_PUSH(e->arena, &e->all, exchange);
+}
+
+pod_status pod_plan_exchanges(pod_arena *arena, const pod_network *network, const pod_graph *program,
+                              pod_network_options options, pod_exchanges *out, pod_error *err)
+{
+    *out = (pod_exchanges){.arena = arena,
+                           .network = network,
+                           .program = program,
+                           .options = options,
+                           .by_result = POD_NEW(arena, pod_exchange_plan *, program->value_count)};
+    pod_walk(program->main, list_exchange, out);
+    for (int i = 0; i < out->all.count; i++)
+        POD_TRY(plan_exchange(out, out->all.items[i], err));
+    return POD_OK;
+}
+
+static bool is_batch_of(const known_batch *known, pod_exchange_plan *const *batch, int count)
+{
+    bool is_same = known->count == count;
+    for (int i = 0; is_same && i < count; i++)
+        is_same = known->schedules[i] == batch[i]->winner->schedule;
+    return is_same;
+}
+
+pod_status pod_price_together(pod_exchanges *exchanges, pod_exchange_plan *const *batch, int count,
+                              pod_error *err)
+{
+    if (count == 1) {
+        batch[0]->time_ps = batch[0]->winner->price.time_ps;
+        return POD_OK;
+    }
+    int b = 0;
+    while (b < exchanges->batches.count && !is_batch_of(exchanges->batches.items[b], batch, count))
+        b++;
+    if (b == exchanges->batches.count) {
+        known_batch *added = POD_NEW(exchanges->arena, known_batch, 1);
+        added->count = count;
+        added->schedules = POD_NEW(exchanges->arena, const pod_schedule *, count);
+        for (int i = 0; i < count; i++)
+            added->schedules[i] = batch[i]->winner->schedule;
+        POD_TRY(price_schedules(exchanges, added->schedules, count, &added->price, err));
+        POD_PUSH(exchanges->arena, &exchanges->batches, added);
+    }
+    for (int i = 0; i < count; i++)
+        batch[i]->time_ps = exchanges->batches.items[b]->price.ends_ps[i];
+    return POD_OK;
+}
+
+int64_t *pod_priced_link_bytes(pod_arena *arena, const pod_exchanges *exchanges)
+{
+    int64_t *link_bytes = POD_NEW(arena, int64_t, exchanges->network->link_count);
+    for (int k = 0; k < exchanges->known.count; k++) {
+        const pod_winner *winner = &exchanges->known.items[k]->winner;
+        int64_t runs = 0;
+        for (int i = 0; i < exchanges->all.count; i++)
+            if (exchanges->all.items[i]->winner == winner)
+                runs = pod_saturating_add(runs, exchanges->all.items[i]->runs);
+        pod_price_count_bytes(&winner->price, runs, link_bytes);
+    }
+    return link_bytes;
+}

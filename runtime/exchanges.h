@@ -1,0 +1,49 @@
+/* The collectives of a device program, each with its schedule on the pod. */
+#ifndef POD_RUNTIME_EXCHANGES_H
+#define POD_RUNTIME_EXCHANGES_H
+
+#include "collectives/choose.h"
+#include "program/graph.h"
+
+/* One op. Ops that ask for the same traffic share a winner. */
+typedef struct pod_exchange_plan {
+    const pod_op *op;
+    const pod_winner *winner;
+    unsigned link_axes; /* a bit for each pod_axis whose links it uses */
+    /* Set by the timeline: */
+    int64_t runs;
+    int64_t time_ps; /* of one run, beside whatever starts with it */
+} pod_exchange_plan;
+
+typedef struct pod_network_options {
+    const pod_algorithm *algorithm; /* for every collective that it can do; NULL for the fastest */
+    bool forbids_shortcuts;
+} pod_network_options;
+
+typedef struct pod_exchanges {
+    pod_arena *arena;
+    const pod_network *network;
+    const pod_graph *program;
+    pod_network_options options;
+    POD_LIST(pod_exchange_plan *) all; /* in the program's order */
+    pod_exchange_plan **by_result;     /* by value id */
+    POD_LIST(struct pod_known_traffic *) known;
+    POD_LIST(struct pod_known_batch *) batches;
+} pod_exchanges;
+
+pod_status pod_plan_exchanges(pod_arena *arena, const pod_network *network, const pod_graph *program,
+                              pod_network_options options, pod_exchanges *out, pod_error *err);
+
+static inline pod_exchange_plan *pod_exchange_of(const pod_exchanges *exchanges, const pod_op *op)
+{
+    return exchanges->by_result[op->results.items[0]->id];
+}
+
+/* Sets the time of collectives that start together and so share links. */
+pod_status pod_price_together(pod_exchanges *exchanges, pod_exchange_plan *const *batch, int count,
+                              pod_error *err);
+
+/* The priced bytes on each link, over all runs of all collectives. */
+int64_t *pod_priced_link_bytes(pod_arena *arena, const pod_exchanges *exchanges);
+
+#endif

@@ -1,0 +1,45 @@
+/* The executor: it runs a device program, with real values, on the devices that this rank hosts.
+ * Every rank makes each of these calls, with the same arguments but for the tensors. */
+#ifndef POD_RUNTIME_MACHINE_H
+#define POD_RUNTIME_MACHINE_H
+
+#include "chip/mxu.h"
+#include "runtime/mover.h"
+#include "runtime/plan.h"
+
+enum { POD_MOST_TRIPS = 10 * 1000 * 1000 }; /* of a loop that is executed */
+
+typedef struct pod_machine pod_machine;
+
+/* Sees each result as a device makes it. */
+typedef struct pod_observer {
+    void (*see)(void *context, const pod_value *value, int position, const pod_tensor *tensor);
+    void *context;
+} pod_observer;
+
+pod_machine *pod_machine_create(pod_arena *arena, const pod_plan *plan, const pod_ranks *ranks,
+                                const pod_mxu *mxu);
+
+/* One device on its own, for a graph that is not partitioned and has no manual computation. */
+pod_machine *pod_machine_unsharded(pod_arena *arena, const pod_graph *graph, const pod_mxu *mxu);
+
+const pod_graph *pod_machine_program(const pod_machine *machine);
+
+/* What one device holds at most, for deciding whether the host can run them all. */
+int64_t pod_machine_device_bytes(pod_arena *arena, const pod_machine *machine);
+
+/* Hands an argument to the device at a mesh position. `shard` counts only on the root rank, and
+ * the machine takes it. It must be bulk memory of the machine's arena. */
+void pod_machine_give(pod_machine *machine, int argument, int position, pod_tensor shard);
+
+/* `observer` may be NULL. All ranks get the same status. */
+pod_status pod_machine_run(pod_machine *machine, const pod_observer *observer, pod_error *err);
+
+/* Brings a result to the root rank, whose caller frees it. Other ranks get no data. Results are
+ * taken in order, and once each. */
+pod_tensor pod_machine_take(pod_machine *machine, int result, int position);
+
+/* This rank's share of the traffic. */
+pod_mover *pod_machine_mover(pod_machine *machine);
+
+#endif

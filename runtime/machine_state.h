@@ -1,0 +1,38 @@
+/* What the parts of the executor share: machine.c moves arrays in and out, execute.c runs ops,
+ * and control.c runs branches and loops. */
+#ifndef POD_RUNTIME_MACHINE_STATE_H
+#define POD_RUNTIME_MACHINE_STATE_H
+
+#include "runtime/machine.h"
+#include "runtime/registers.h"
+
+struct pod_machine {
+    pod_arena *arena;
+    const pod_graph *program;
+    const pod_plan *plan; /* NULL for an unsharded run */
+    const pod_mxu *mxu;
+    pod_ranks ranks;
+    pod_tasks *tasks;
+    pod_mover mover;
+    pod_registers registers;
+    int device_count;       /* over all ranks */
+    const int *position_of; /* by device */
+    const pod_observer *observer;
+    /* A device that fails goes on, so that no other is left waiting. The first failure is kept. */
+    pod_status status;
+    pod_error error;
+};
+
+/* `is_active` marks devices by id; `local` counts those of this rank. */
+#define FOR_EACH_ACTIVE(local, machine, is_active)                                                 \
+    for (int local = 0; (local) < (machine)->mover.device_count; (local)++)                        \
+        if ((is_active)[(machine)->mover.first_device + (local)])
+
+void pod_execute_block(pod_machine *machine, const pod_tasks *tasks, const bool *is_active);
+void pod_execute_case(pod_machine *machine, const pod_task *task, const bool *is_active);
+void pod_execute_while(pod_machine *machine, const pod_task *task, const bool *is_active);
+
+/* Keeps the failure if it is the first, with the op's place in front. */
+void pod_machine_fail(pod_machine *machine, pod_status status, const pod_op *op, const char *cause);
+
+#endif

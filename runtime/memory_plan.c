@@ -1,0 +1,174 @@
+#include "runtime/memory_plan.h"
+
+#include "base/units.h"
+#include "chip/memory.h"
+#include "chip/task_cost.h"
+
+#include <stdlib.h>
+
+/* Ticks count allocations and releases. A life is [born, died), and has not ended while died is 0. */
+typedef struct life {
+    const pod_value *value;
+    int64_t bytes;
+    int born, died;
+    bool is_pinned;
+} life;
+
+typedef struct ledger {
+    pod_memory_kind kind;
+    life *lives;
+    int tick, peak_tick;
+    int64_t bytes, peak_bytes;
+} ledger;
+
+static void allocate(ledger *l, const pod_value *value, int64_t bytes)
+{
+    life *lived = &l->lives[value->id];
+    *lived = (life){value, bytes, ++l->tick, 0, lived->is_pinned};
+    l->bytes = pod_saturating_add(l->bytes, bytes);
+    if (l->bytes > l->peak_bytes) {
+        l->peak_bytes = l->bytes;
+        l->peak_tick = l->tick;
+    }
+}
+
+/* What the user passes in and gets back is row-major; the compiler lays out the rest. */
+static int64_t bytes_of(const ledger *l, const pod_value *value)
+{
+    return l->kind == POD_ON_HOST            ? pod_type_bytes(&value->type)
+           : l->lives[value->id].is_pinned ? pod_tiled_bytes(&value->type)
+                                           : pod_compact_bytes(&value->type);
+}
+
+static void release(ledger *l, const pod_value *value)
+{
+    life *lived = &l->lives[value->id];
+    if (lived->born && !lived->died && !lived->is_pinned) {
+        lived->died = ++l->tick;
+        l->bytes -= lived->bytes;
+    }
+}
+
+static bool can_overwrite_operand(const pod_task *task)
+{
+    const pod_op *op = task->op;
+    if (op->code == POD_OP_COLLECTIVE)
+        return op->collective->kind == POD_ALL_REDUCE || op->collective->kind == POD_BROADCAST;
+    return !task->matmul && (op->code == POD_OP_ELEMENTWISE || op->code == POD_OP_RESHAPE ||
+                             op->code == POD_OP_FILL_PADDING || pod_is_update(op) ||
+                             op->code == POD_OP_OPTIMIZATION_BARRIER || op->code == POD_OP_WHILE);
+}
+
+/* Whether result i is just operand i under another name. */
+static bool passes_through(const pod_task *task, int i)
+{
+    const pod_op *op = task->op;
+    if (op->code == POD_OP_WHILE)
+        return op->regions.items[1]->results.items[i] == op->regions.items[1]->arguments.items[i];
+    return task->ops.count == 1 && (op->code == POD_OP_RESHAPE || op->code == POD_OP_OPTIMIZATION_BARRIER);
+}
+
+/* A new name for an array that stays anyway takes no room. */
+static bool is_alias(const ledger *l, const pod_task *task, int i)
+{
+    if (!passes_through(task, i))
+        return false;
+    const life *source = &l->lives[task->op->operands.items[i]->id];
+    return source->is_pinned || source->bytes == 0;
+}
+
+static void release_overwritten(ledger *l, const pod_task *task)
+{
+    const pod_op *op = task->op;
+    if (op->code == POD_OP_WHILE || op->code == POD_OP_OPTIMIZATION_BARRIER) {
+        for (int i = 0; i < op->operands.count; i++)
+            if (pod_dies_in(task, op->operands.items[i]))
+                release(l, op->operands.items[i]);
+        return;
+    }
+    for (int i = 0; i < task->dying.count; i++) {
+        const pod_value *value = task->dying.items[i];
+        if (!l->lives[value->id].is_pinned && value->op != op &&
+            pod_type_bytes(&value->type) == pod_type_bytes(&op->results.items[0]->type)) {
+            release(l, value);
+            return;
+        }
+    }
+}
+
+static void run_tasks(ledger *l, const pod_tasks *tasks);
+
+static void run_region(ledger *l, const pod_task *task, const pod_tasks *region)
+{
+    const pod_block *block = region->block;
+    for (int i = 0; i < block->arguments.count; i++) {
+        const pod_value *argument = block->arguments.items[i];
+        allocate(l, argument, is_alias(l, task, i) ? 0 : bytes_of(l, argument));
+    }
+    int first_tick = l->tick;
+    run_tasks(l, region);
+    for (int i = 0; i < block->arguments.count; i++)
+        release(l, block->arguments.items[i]);
+    for (int i = 0; i < block->results.count; i++)
+        if (l->lives[block->results.items[i]->id].born > first_tick)
+            release(l, block->results.items[i]);
+}
+
+static void run_tasks(ledger *l, const pod_tasks *tasks)
+{
+    for (int t = 0; t < tasks->list.count; t++) {
+        const pod_task *task = &tasks->list.items[t];
+        const pod_op *op = task->op;
+        if (can_overwrite_operand(task))
+            release_overwritten(l, task);
+        for (int r = 0; task->regions && r < op->regions.count; r++)
+            run_region(l, task, &task->regions[r]);
+        for (int i = 0; i < op->results.count; i++)
+            allocate(l, op->results.items[i], is_alias(l, task, i) ? 0 : bytes_of(l, op->results.items[i]));
+        for (int i = 0; i < task->dying.count; i++)
+            release(l, task->dying.items[i]);
+    }
+}
+
+static int larger_first(const void *a, const void *b)
+{
+    const pod_held_array *left = a, *right = b;
+    if (left->bytes != right->bytes)
+        return left->bytes < right->bytes ? 1 : -1;
+    return left->value->id - right->value->id;
+}
+
+pod_memory_plan pod_plan_memory(pod_arena *arena, const pod_graph *program, const pod_tasks *tasks,
+                                pod_memory_kind kind)
+{
+    const pod_block *block = program->main;
+    ledger l = {.kind = kind, .lives = POD_NEW(arena, life, program->value_count)};
+    for (int i = 0; i < block->results.count; i++)
+        l.lives[block->results.items[i]->id].is_pinned = true;
+    for (int i = 0; i < block->arguments.count; i++) {
+        const pod_value *argument = block->arguments.items[i];
+        l.lives[argument->id].is_pinned |= kind == POD_IN_HBM && !argument->is_donated;
+        allocate(&l, argument, bytes_of(&l, argument));
+    }
+    run_tasks(&l, tasks);
+
+    pod_memory_plan plan = {.peak_bytes = l.peak_bytes};
+    for (const life *lived = l.lives; lived < l.lives + program->value_count; lived++)
+        if (lived->bytes > 0 && lived->born <= l.peak_tick && (!lived->died || lived->died > l.peak_tick))
+            POD_PUSH(arena, &plan.arrays, (pod_held_array){lived->value, lived->bytes});
+    if (plan.arrays.count > 1)
+        qsort(plan.arrays.items, plan.arrays.count, sizeof *plan.arrays.items, larger_first);
+    return plan;
+}
+
+char *pod_array_label(pod_arena *arena, const pod_value *value)
+{
+    const pod_op *op = value->op;
+    const char *type = pod_type_format(arena, &value->type);
+    if (value->name && op && op->code == POD_OP_COLLECTIVE)
+        return pod_format(arena, "%s after %s %s", value->name, pod_op_name(op), type);
+    if (value->name || !op)
+        return pod_format(arena, "%s %s", value->name ? value->name : "an argument", type);
+    return pod_format(arena, "%s%s%s %s", pod_op_name(op), op->location ? " at " : "",
+                      op->location ? op->location : "", type);
+}

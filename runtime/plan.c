@@ -1,0 +1,57 @@
+#include "runtime/plan.h"
+
+#include "chip/memory.h"
+#include "ici/faults.h"
+
+/* Tasks that run early may fill one part in this many of HBM. */
+enum { HBM_PARTS_AHEAD = 16, MOST_NAMED_ARRAYS = 4 };
+
+static pod_status schedule(pod_arena *arena, pod_plan *plan, pod_timeline_options options, int shares,
+                           pod_error *err)
+{
+    plan->tasks = pod_fuse(arena, plan->program, true);
+    POD_TRY(pod_simulate(arena, &plan->exchanges, plan->tasks, options, &plan->timeline, err));
+    pod_mark_deaths(arena, plan->program, plan->tasks);
+    plan->memory = pod_plan_memory(arena, plan->program, plan->tasks, POD_IN_HBM);
+    plan->hbm_peak_bytes = pod_saturating_times(plan->memory.peak_bytes, shares);
+    plan->fits = plan->hbm_peak_bytes <= pod_hbm_capacity_bytes(&plan->network->hardware->chip);
+    return POD_OK;
+}
+
+pod_status pod_plan_run(pod_arena *arena, const pod_network *network, const pod_graph *program,
+                        pod_plan_options options, pod_plan **out, pod_error *err)
+{
+    pod_plan *plan = *out = POD_NEW(arena, pod_plan, 1);
+    *plan = (pod_plan){.network = network, .program = program};
+    POD_TRY(pod_plan_exchanges(arena, network, program, options.network, &plan->exchanges, err));
+    pod_burden burden = pod_worst_burden(arena, network);
+    int64_t capacity_bytes = pod_hbm_capacity_bytes(&network->hardware->chip);
+    pod_timeline_options eager = {options.overlaps, capacity_bytes / HBM_PARTS_AHEAD, burden.slowdown};
+    POD_TRY(schedule(arena, plan, eager, burden.shares, err));
+    if (plan->fits || !options.overlaps)
+        return POD_OK;
+    /* As a compiler would, give up running ahead, but only if that makes the program fit. */
+    pod_timeline_options frugal = eager;
+    frugal.ahead_bytes = 0;
+    POD_TRY(schedule(arena, plan, frugal, burden.shares, err));
+    return plan->fits ? POD_OK : schedule(arena, plan, eager, burden.shares, err);
+}
+
+pod_status pod_plan_check_fit(pod_arena *arena, const pod_plan *plan, pod_error *err)
+{
+    if (plan->fits)
+        return POD_OK;
+    pod_strings largest = {0};
+    for (int i = 0; i < pod_min(plan->memory.arrays.count, MOST_NAMED_ARRAYS); i++) {
+        const pod_held_array *array = &plan->memory.arrays.items[i];
+        POD_PUSH(arena, &largest,
+                 pod_format(arena, "%s (%s)", pod_array_label(arena, array->value),
+                            pod_format_bytes(arena, (double)array->bytes)));
+    }
+    int64_t capacity_bytes = pod_hbm_capacity_bytes(&plan->network->hardware->chip);
+    return pod_fail(err, POD_ECANNOT,
+                    "a device needs %s of HBM and has %s. The largest arrays are %s. Shard them over "
+                    "more chips, or use --time-only to time it anyway",
+                    pod_format_bytes(arena, (double)plan->hbm_peak_bytes),
+                    pod_format_bytes(arena, (double)capacity_bytes), pod_join(arena, &largest, ", "));
+}

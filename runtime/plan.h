@@ -1,0 +1,31 @@
+/* All that is known of a run without computing a value: its schedules, its time and its memory. */
+#ifndef POD_RUNTIME_PLAN_H
+#define POD_RUNTIME_PLAN_H
+
+#include "runtime/memory_plan.h"
+#include "runtime/timeline.h"
+
+typedef struct pod_plan_options {
+    pod_network_options network;
+    bool overlaps;
+} pod_plan_options;
+
+typedef struct pod_plan {
+    const pod_network *network;
+    const pod_graph *program;
+    pod_exchanges exchanges;
+    pod_tasks *tasks;
+    pod_timeline timeline;
+    pod_memory_plan memory;
+    int64_t hbm_peak_bytes; /* on the fullest device */
+    bool fits;
+} pod_plan;
+
+/* `program` is a device program whose mesh is placed. */
+pod_status pod_plan_run(pod_arena *arena, const pod_network *network, const pod_graph *program,
+                        pod_plan_options options, pod_plan **out, pod_error *err);
+
+/* Fails with POD_ECANNOT, naming the arrays that fill HBM, unless the plan fits. */
+pod_status pod_plan_check_fit(pod_arena *arena, const pod_plan *plan, pod_error *err);
+
+#endif
