@@ -16,9 +16,16 @@ static inline uint64_t pod_scramble(uint64_t bits)
     return bits ^ (bits >> 31);
 }
 
+/* The generator as it will be after so many draws. */
+static inline pod_random pod_random_after(pod_random random, uint64_t draws)
+{
+    return (pod_random){random.state + draws * UINT64_C(0x9e3779b97f4a7c15)};
+}
+
 static inline uint64_t pod_random_bits(pod_random *random)
 {
-    return pod_scramble(random->state += UINT64_C(0x9e3779b97f4a7c15));
+    *random = pod_random_after(*random, 1);
+    return pod_scramble(random->state);
 }
 
 static inline int pod_random_below(pod_random *random, int bound)

@@ -30,6 +30,15 @@ bool pod_algorithm_does(const pod_algorithm *algorithm, pod_collective_kind kind
     return kind != POD_ALL_TO_ALL || algorithm->has_all_to_all;
 }
 
+pod_strings pod_algorithms_for(pod_arena *arena, pod_collective_kind kind)
+{
+    pod_strings names = {0};
+    for (const pod_algorithm *algorithm = pod_algorithms; algorithm->name; algorithm++)
+        if (pod_algorithm_does(algorithm, kind))
+            POD_PUSH(arena, &names, algorithm->name);
+    return names;
+}
+
 pod_lane *pod_add_lane(pod_planner *planner, const pod_grid *grid, double share)
 {
     POD_PUSH(planner->arena, &planner->shares, share);

@@ -37,6 +37,7 @@ extern const pod_algorithm pod_algorithms[];
 pod_status pod_algorithm_find(pod_arena *arena, const char *name, const pod_algorithm **out,
                               pod_error *err);
 bool pod_algorithm_does(const pod_algorithm *algorithm, pod_collective_kind kind);
+pod_strings pod_algorithms_for(pod_arena *arena, pod_collective_kind kind);
 
 /* Takes a planner with its first five fields set, and leaves the algorithm's flags in it. */
 pod_schedule *pod_plan_schedule(pod_planner *planner, const pod_algorithm *algorithm);

@@ -15,4 +15,13 @@ typedef struct pod_error {
     char message[1024];
 } pod_error;
 
+const char *pod_version(void);
+
+/* Runs a command of the podsim program in this process, without MPI. `words` is its command line
+ * after the program's name, such as {"topo", "--pod", "v5e-16"}.
+ *
+ * *out_json is the report that --json prints, which the caller frees with free(). It is NULL if the
+ * run failed before it had one. Calls may be made from several threads at once. */
+pod_status pod_run(int count, const char *const *words, char **out_json, pod_error *err);
+
 #endif

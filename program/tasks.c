@@ -6,7 +6,7 @@ static const char *label_of(pod_arena *arena, const pod_value *value)
     return pod_format(arena, "%s:%s", name, pod_type_format(arena, &value->type));
 }
 
-static void add_lines(pod_arena *arena, const pod_tasks *tasks, int indent, pod_strings *lines)
+static void add_lines(pod_arena *arena, const pod_tasks *tasks, bool shows_deaths, int indent, pod_strings *lines)
 {
     for (const pod_task *task = tasks->list.items; task < tasks->list.items + tasks->list.count; task++) {
         pod_strings ops = {0}, reads = {0}, writes = {0}, dying = {0};
@@ -16,7 +16,7 @@ static void add_lines(pod_arena *arena, const pod_tasks *tasks, int indent, pod_
             POD_PUSH(arena, &reads, label_of(arena, task->reads.items[i].value));
         for (int i = 0; i < task->op->results.count; i++)
             POD_PUSH(arena, &writes, label_of(arena, task->op->results.items[i]));
-        for (int i = 0; i < task->dying.count; i++)
+        for (int i = 0; shows_deaths && i < task->dying.count; i++)
             POD_PUSH(arena, &dying, label_of(arena, task->dying.items[i]));
         POD_PUSH(arena, lines,
                  pod_format(arena, "%*s%s(%s) -> %s%s%s\n", indent, "", pod_join(arena, &ops, "+"),
@@ -24,14 +24,14 @@ static void add_lines(pod_arena *arena, const pod_tasks *tasks, int indent, pod_
                             dying.count ? "; frees " : "", pod_join(arena, &dying, ", ")));
         for (int r = 0; task->regions && r < task->op->regions.count; r++) {
             POD_PUSH(arena, lines, pod_format(arena, "%*sregion %d:\n", indent + 2, "", r));
-            add_lines(arena, &task->regions[r], indent + 4, lines);
+            add_lines(arena, &task->regions[r], shows_deaths, indent + 4, lines);
         }
     }
 }
 
-char *pod_tasks_format(pod_arena *arena, const pod_tasks *tasks)
+char *pod_tasks_format(pod_arena *arena, const pod_tasks *tasks, bool shows_deaths)
 {
     pod_strings lines = {0};
-    add_lines(arena, tasks, 0, &lines);
+    add_lines(arena, tasks, shows_deaths, 0, &lines);
     return pod_join(arena, &lines, "");
 }

@@ -19,6 +19,8 @@ typedef struct pod_task {
     pod_tasks *regions;            /* of a while or a case */
     bool communicates;             /* it is a collective, or holds one */
     POD_LIST(const pod_value *) dying; /* what no later task needs; set by pod_mark_deaths */
+    /* Set by the timeline. The end counts from the start of the block. */
+    int64_t runs, busy_ps, end_ps;
 } pod_task;
 
 struct pod_tasks {
@@ -46,7 +48,7 @@ static inline bool pod_is_update(const pod_op *op)
            (op->code == POD_OP_SCATTER && op->results.count == 1);
 }
 
-/* One line for each task: its ops, what it reads and what dies with it. */
-char *pod_tasks_format(pod_arena *arena, const pod_tasks *tasks);
+/* One line for each task: its ops, what it reads and writes, and perhaps what dies with it. */
+char *pod_tasks_format(pod_arena *arena, const pod_tasks *tasks, bool shows_deaths);
 
 #endif

@@ -1,11 +1,12 @@
 #include "runtime/exchanges.h"
 
 #include "program/rewrite.h"
+#include "sharding/mesh.h"
 
 typedef struct pod_known_traffic {
     pod_collective in_positions;
     pod_winner winner;
-    unsigned link_axes;
+    pod_link_use use;
 } known_traffic;
 
 typedef struct pod_known_batch {
@@ -39,16 +40,20 @@ static pod_collective traffic_of(const pod_op *op)
                             collective->targets};
 }
 
-static unsigned link_axes_of(const pod_network *network, const pod_price *price)
+static pod_link_use link_use_of(const pod_exchanges *e, const pod_price *price)
 {
-    unsigned axes = 0;
-    for (int i = 0; i < price->loads.count; i++) {
-        const pod_link_load *load = &price->loads.items[i];
-        for (int link = 0; link < pod_folded_link_count(&load->fold); link++)
-            if (load->folded_bytes[link])
-                axes |= 1U << pod_port_axis(link % network->port_count);
+    const pod_network *network = e->network;
+    int64_t *bytes = pod_buffer_alloc(e->arena, network->link_count * sizeof *bytes);
+    pod_price_count_bytes(price, 1, memset(bytes, 0, network->link_count * sizeof *bytes));
+    pod_link_use use = {0};
+    for (int link = 0; link < network->link_count; link++) {
+        if (bytes[link] == 0)
+            continue;
+        use.axes |= 1U << pod_port_axis(link % network->port_count);
+        use.busiest_ps = pod_max(use.busiest_ps, pod_ceil_ps((double)bytes[link] * network->links[link].ps_per_byte));
     }
-    return axes;
+    pod_buffer_free(bytes);
+    return use;
 }
 
 static pod_status price_schedules(const pod_exchanges *e, const pod_schedule *const *schedules,
@@ -66,11 +71,7 @@ static pod_status price_schedules(const pod_exchanges *e, const pod_schedule *co
 static pod_status schedule_traffic(pod_exchanges *e, known_traffic *traffic, pod_error *err)
 {
     pod_collective placed = traffic->in_positions;
-    int member_count = placed.groups.count * placed.groups.size;
-    int *devices = POD_NEW(e->arena, int, member_count);
-    for (int i = 0; i < member_count; i++)
-        devices[i] = e->program->mesh->device_at[placed.groups.members[i]];
-    placed.groups.members = devices;
+    placed.groups = pod_mesh_devices(e->arena, e->program->mesh, &placed.groups);
 
     const pod_algorithm *algorithm = e->options.algorithm;
     if (algorithm && !pod_algorithm_does(algorithm, placed.kind))
@@ -79,7 +80,7 @@ static pod_status schedule_traffic(pod_exchanges *e, known_traffic *traffic, pod
     POD_TRY(pod_choose_schedule(e->arena, e->network, &placed, algorithm, winner, err));
     if (e->options.forbids_shortcuts)
         POD_TRY(price_schedules(e, &winner->schedule, 1, &winner->price, err));
-    traffic->link_axes = link_axes_of(e->network, &winner->price);
+    traffic->use = link_use_of(e, &winner->price);
     return POD_OK;
 }
 
@@ -95,7 +96,7 @@ static pod_status plan_exchange(pod_exchanges *e, pod_exchange_plan *exchange, p
         POD_TRY(schedule_traffic(e, e->known.items[i], err));
     }
     exchange->winner = &e->known.items[i]->winner;
-    exchange->link_axes = e->known.items[i]->link_axes;
+    exchange->use = e->known.items[i]->use;
     return POD_OK;
 }
 

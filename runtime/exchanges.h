@@ -5,11 +5,16 @@
 #include "collectives/choose.h"
 #include "program/graph.h"
 
+typedef struct pod_link_use {
+    unsigned axes;      /* a bit for each pod_axis whose links carry something */
+    int64_t busiest_ps; /* how long the busiest link does */
+} pod_link_use;
+
 /* One op. Ops that ask for the same traffic share a winner. */
 typedef struct pod_exchange_plan {
     const pod_op *op;
     const pod_winner *winner;
-    unsigned link_axes; /* a bit for each pod_axis whose links it uses */
+    pod_link_use use;
     /* Set by the timeline: */
     int64_t runs;
     int64_t time_ps; /* of one run, beside whatever starts with it */

@@ -2,6 +2,7 @@
 #include "runtime/machine_state.h"
 
 #include "chip/evaluate.h"
+#include "program/flops.h"
 #include "runtime/blocks.h"
 
 /* Whether the task may overwrite the array of its first operand. */
@@ -72,6 +73,14 @@ static void evaluate(pod_machine *m, const pod_op *op, int local)
     pod_buffer_free(tensors);
 }
 
+static void multiply(pod_machine *m, const pod_op *op, int local)
+{
+    double start_s = pod_wall_clock_s();
+    evaluate(m, op, local);
+    m->mxu_s += pod_wall_clock_s() - start_s;
+    m->mxu_flops += pod_dot_flops(pod_matmul_size(op));
+}
+
 static void run_on_device(pod_machine *m, const pod_task *task, int local)
 {
     const pod_op *op = task->op;
@@ -97,6 +106,8 @@ static void run_on_device(pod_machine *m, const pod_task *task, int local)
     default:
         if (op->code == POD_OP_DYNAMIC_UPDATE_SLICE && owns_operand(m, task, local))
             update_in_place(m, op, local);
+        else if (task->matmul)
+            multiply(m, op, local);
         else
             evaluate(m, op, local);
         return;

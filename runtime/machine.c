@@ -50,6 +50,11 @@ int64_t pod_machine_device_bytes(pod_arena *arena, const pod_machine *machine)
     return pod_plan_memory(arena, machine->program, machine->tasks, POD_ON_HOST).peak_bytes;
 }
 
+double pod_machine_mxu_flops_per_s(const pod_machine *machine)
+{
+    return machine->mxu_s > 0 ? machine->mxu_flops / machine->mxu_s : 0;
+}
+
 pod_mover *pod_machine_mover(pod_machine *machine)
 {
     return &machine->mover;

@@ -39,6 +39,9 @@ pod_status pod_machine_run(pod_machine *machine, const pod_observer *observer, p
  * taken in order, and once each. */
 pod_tensor pod_machine_take(pod_machine *machine, int result, int position);
 
+/* The rate of this rank's dots so far, by the host's clock. */
+double pod_machine_mxu_flops_per_s(const pod_machine *machine);
+
 /* This rank's share of the traffic. */
 pod_mover *pod_machine_mover(pod_machine *machine);
 

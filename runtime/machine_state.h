@@ -18,6 +18,7 @@ struct pod_machine {
     int device_count;       /* over all ranks */
     const int *position_of; /* by device */
     const pod_observer *observer;
+    double mxu_flops, mxu_s;
     /* A device that fails goes on, so that no other is left waiting. The first failure is kept. */
     pod_status status;
     pod_error error;

@@ -35,6 +35,7 @@ typedef struct block_clock {
     node *nodes, *front, *end; /* `front` is the first that is not placed */
     pod_task *order;
     int placed_count;
+    int64_t runs;
     int64_t now_ps, cores_free_ps, links_free_ps[POD_AXIS_COUNT], network_until_ps;
     int64_t ahead_bytes;
     pod_times times;
@@ -49,6 +50,7 @@ static void add_times(pod_times *sum, const pod_times *part, int64_t times)
     sum->network_ps = pod_add_ps(sum->network_ps, pod_times_ps(part->network_ps, times));
     for (int a = 0; a < POD_ACTIVITY_COUNT; a++)
         sum->activity_ps[a] = pod_add_ps(sum->activity_ps[a], pod_times_ps(part->activity_ps[a], times));
+    sum->hidden_compute_ps = pod_add_ps(sum->hidden_compute_ps, pod_times_ps(part->hidden_compute_ps, times));
     sum->hbm_bytes += part->hbm_bytes * (double)times;
     sum->padded_flops += part->padded_flops * (double)times;
     sum->vmem_peak_bytes = pod_max(sum->vmem_peak_bytes, part->vmem_peak_bytes);
@@ -62,7 +64,8 @@ static pod_status time_computation(const simulator *s, const pod_task *task, pod
     cost.compute_ps = pod_ceil_ps((double)cost.compute_ps * s->options.slowdown);
     cost.memory_ps = pod_ceil_ps((double)cost.memory_ps * s->options.slowdown);
     *out = (pod_times){.total_ps = pod_cost_ps(&cost),
-                       .hbm_bytes = cost.hbm_bytes,
+                       .hidden_compute_ps = cost.memory_ps > cost.compute_ps ? cost.compute_ps : 0,
+ .hbm_bytes = cost.hbm_bytes,
                        .padded_flops = cost.padded_flops,
                        .vmem_peak_bytes = cost.vmem_bytes};
     out->activity_ps[POD_COMPUTING] = cost.compute_ps;
@@ -131,7 +134,7 @@ static pod_status prepare(simulator *s, node *n, int64_t runs, pod_error *err)
     if (op->code == POD_OP_COLLECTIVE) {
         n->exchange = pod_exchange_of(s->exchanges, op);
         n->exchange->runs = runs;
-        n->link_axes = n->exchange->link_axes;
+        n->link_axes = n->exchange->use.axes;
         return POD_OK;
     }
     n->link_axes = n->task->communicates ? ALL_LINKS : 0;
@@ -244,7 +247,11 @@ static void place(block_clock *c, node *n, int64_t start_ps, int64_t duration_ps
     }
     c->times.total_ps = total_ps;
 
-    c->order[c->placed_count++] = *n->task;
+    pod_task *placed = &c->order[c->placed_count++];
+    *placed = *n->task;
+    placed->runs = c->runs;
+    placed->busy_ps = duration_ps;
+    placed->end_ps = n->end_ps;
     n->is_ahead = n != c->front;
     c->ahead_bytes += n->is_ahead ? n->result_bytes : 0;
     for (; c->front < c->end && c->front->is_placed; c->front++)
@@ -279,7 +286,7 @@ static pod_status simulate_block(simulator *s, pod_tasks *tasks, int64_t runs, p
                                  pod_error *err)
 {
     int count = tasks->list.count;
-    block_clock c = {.s = s, .nodes = POD_NEW(s->scratch, node, count), .order = POD_NEW(s->arena, pod_task, count)};
+    block_clock c = {.s = s, .runs = runs, .nodes = POD_NEW(s->scratch, node, count), .order = POD_NEW(s->arena, pod_task, count)};
     c.front = c.nodes;
     c.end = c.nodes + count;
     for (int i = 0; i < count; i++) {

@@ -122,3 +122,11 @@ pod_groups pod_mesh_groups(pod_arena *arena, const pod_mesh *mesh, const pod_axe
         members[pod_axes_index(mesh, &order, position)] = position;
     return (pod_groups){mesh->device_count / size, size, members};
 }
+
+pod_groups pod_mesh_devices(pod_arena *arena, const pod_mesh *mesh, const pod_groups *positions)
+{
+    int count = positions->count * positions->size, *devices = POD_NEW(arena, int, count);
+    for (int i = 0; i < count; i++)
+        devices[i] = mesh->device_at[positions->members[i]];
+    return (pod_groups){positions->count, positions->size, devices};
+}

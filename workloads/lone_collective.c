@@ -2,7 +2,7 @@
 
 #include "base/units.h"
 
-void pod_add_lone_collective(pod_graph *graph, const pod_collective_op *collective, pod_dtype dtype,
+int64_t pod_add_lone_collective(pod_graph *graph, const pod_collective_op *collective, pod_dtype dtype,
                              int64_t elements)
 {
     pod_collective_op *attributes = pod_arena_copy(graph->arena, collective, 1, sizeof *collective);
@@ -36,4 +36,5 @@ void pod_add_lone_collective(pod_graph *graph, const pod_collective_op *collecti
     argument->spec = result->spec = by_device;
     argument->name = input->name = "input";
     result->name = output->name = "output";
+    return block * pod_max(splits, joins);
 }

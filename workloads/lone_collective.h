@@ -5,9 +5,8 @@
 #include "program/graph.h"
 
 /* Adds an argument and a result, each with one row for every mesh position. `elements` is the
- * larger of a device's input and output; a buffer that is cut into blocks rounds up to whole ones.
- */
-void pod_add_lone_collective(pod_graph *graph, const pod_collective_op *collective, pod_dtype dtype,
+ * larger of a device's input and output. Gives that number rounded up to whole blocks. */
+int64_t pod_add_lone_collective(pod_graph *graph, const pod_collective_op *collective, pod_dtype dtype,
                              int64_t elements);
 
 #endif

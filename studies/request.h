@@ -1,0 +1,110 @@
+/* A command and its options, as text. One table of options serves the command line, its help, the
+ * library's interface and sweeps. */
+#ifndef POD_STUDIES_REQUEST_H
+#define POD_STUDIES_REQUEST_H
+
+#include "base/text.h"
+
+#include <stdbool.h>
+
+typedef enum pod_command {
+    POD_TOPO,
+    POD_MATMUL,
+    POD_COLLECTIVE,
+    POD_RUN,
+    POD_COMPARE,
+    POD_OCS,
+    POD_SWEEP,
+    POD_COMMAND_COUNT
+} pod_command;
+extern const char *const pod_command_names[POD_COMMAND_COUNT];
+
+typedef enum pod_option {
+    POD_OPT_DIMS,
+    POD_OPT_DTYPE,
+    POD_OPT_OUT_DTYPE,
+    POD_OPT_PRECISION,
+    POD_OPT_BYTES,
+    POD_OPT_OVER,
+    POD_OPT_GROUPS,
+    POD_OPT_PAIRS,
+    POD_OPT_SIZES,
+    POD_OPT_VERIFY,
+    POD_OPT_TOLERANCE,
+    POD_OPT_DUMP,
+    POD_OPT_AVAILABILITY,
+    POD_OPT_VARY,
+    POD_OPT_POD,
+    POD_OPT_SHAPE,
+    POD_OPT_WRAP,
+    POD_OPT_TWIST,
+    POD_OPT_SLICES,
+    POD_OPT_SET,
+    POD_OPT_IDEAL,
+    POD_OPT_FAIL,
+    POD_OPT_SLOW,
+    POD_OPT_MESH,
+    POD_OPT_PLACEMENT,
+    POD_OPT_ALGORITHM,
+    POD_OPT_OVERLAP,
+    POD_OPT_ENGINE,
+    POD_OPT_TIME_ONLY,
+    POD_OPT_VALUES,
+    POD_OPT_IN,
+    POD_OPT_OUT,
+    POD_OPT_SEED,
+    POD_OPT_NUMERICS,
+    POD_OPT_KERNEL,
+    POD_OPT_THREADS,
+    POD_OPT_JSON,
+    POD_OPT_CSV,
+    POD_OPTION_COUNT
+} pod_option;
+
+typedef struct pod_option_info {
+    const char *name;
+    const char *value_name; /* NULL for a switch */
+    unsigned commands;      /* a bit for each that takes it */
+    enum {
+        POD_ONCE,     /* in a sweep, giving it again makes a list */
+        POD_ONE_WORD, /* likewise, and so do commas */
+        POD_REPEATS   /* all its values apply */
+    } form;
+    const char *help;
+} pod_option_info;
+extern const pod_option_info pod_options[POD_OPTION_COUNT];
+
+typedef struct pod_request {
+    pod_command command; /* never a sweep: that is the command it repeats, with `is_sweep` */
+    bool is_sweep;
+    pod_strings operands;
+    pod_strings values[POD_OPTION_COUNT];
+} pod_request;
+
+/* `words` is a command line without the program's name. */
+pod_status pod_request_parse(pod_arena *arena, const pod_strings *words, pod_request *out,
+                             pod_error *err);
+/* The words that give this request again. */
+pod_strings pod_request_words(pod_arena *arena, const pod_request *request);
+
+pod_status pod_command_find(pod_arena *arena, const char *name, pod_command *out, pod_error *err);
+/* `name` has its dashes. */
+pod_status pod_option_find(pod_arena *arena, const pod_request *request, const char *name,
+                           pod_option *out, pod_error *err);
+
+/* NULL if the option is absent; "" for a switch that is present. */
+static inline const char *pod_option_value(const pod_request *request, pod_option option)
+{
+    return request->values[option].count ? request->values[option].items[0] : NULL;
+}
+
+/* Each of these leaves *out as it is if the option is absent. `choices` is "a,b,c". */
+pod_status pod_option_integer(const pod_request *request, pod_option option, int least, int most,
+                              int *out, pod_error *err);
+pod_status pod_option_choice(pod_arena *arena, const pod_request *request, pod_option option,
+                             const char *choices, int *out, pod_error *err);
+
+/* Puts the option's name before the message, unless `status` is POD_OK. */
+pod_status pod_blame_option(pod_option option, pod_status status, pod_error *err);
+
+#endif

@@ -1,0 +1,121 @@
+#include "studies/road.h"
+
+#include "chip/evaluate.h"
+#include "program/passes/passes.h"
+#include "program/print.h"
+#include "sharding/partition.h"
+#include "sharding/placement.h"
+#include "sharding/propagate.h"
+#include "studies/describe.h"
+
+enum { MOST_PLACEMENTS = 32 };
+
+#define PASS_NAMES "read,inline,fold,cse,dce,propagate,partition,fuse,schedule,liveness"
+typedef enum pass { READ, INLINE, FOLD, CSE, DCE, PROPAGATE, PARTITION, FUSE, SCHEDULE, LIVENESS, ALL } pass;
+
+static pod_status evaluate_constant(pod_arena *arena, const void *mxu, const pod_op *op,
+                                    const pod_tensor *operands, pod_tensor *results, pod_error *err)
+{
+    return pod_evaluate(arena, mxu, op, operands, results, err);
+}
+
+static pod_status prepare(pod_study *study, pod_graph *graph, pass last, pod_error *err)
+{
+    if (last >= INLINE)
+        pod_inline_calls(graph);
+    if (last >= FOLD)
+        POD_TRY(pod_fold_constants(graph, evaluate_constant, &study->mxu, err));
+    if (last >= CSE)
+        pod_merge_common_subexpressions(graph);
+    if (last >= DCE)
+        pod_remove_dead_code(graph);
+    if (last >= PROPAGATE)
+        pod_propagate(study->arena, graph);
+    return POD_OK;
+}
+
+static pod_status read_options(const pod_study *study, pod_plan_options *out, pod_error *err)
+{
+    int overlaps = true, forbids_shortcuts = false;
+    POD_TRY(pod_option_choice(study->arena, study->request, POD_OPT_OVERLAP, "off,on", &overlaps, err));
+    POD_TRY(pod_option_choice(study->arena, study->request, POD_OPT_ENGINE, "auto,messages", &forbids_shortcuts, err));
+    *out = (pod_plan_options){.network.forbids_shortcuts = forbids_shortcuts, .overlaps = overlaps};
+    const char *algorithm = pod_option_value(study->request, POD_OPT_ALGORITHM);
+    return algorithm ? pod_algorithm_find(study->arena, algorithm, &out->network.algorithm, err) : POD_OK;
+}
+
+/* Times the program under each candidate, and leaves the mesh under the fastest. */
+static pod_status place_best(pod_study *study, const pod_graph *program, pod_plan_options options,
+                             pod_error *err)
+{
+    pod_mesh *mesh = program->mesh;
+    pod_placements candidates = pod_placement_candidates(study->arena, &study->hardware, mesh, MOST_PLACEMENTS);
+    int best = 0;
+    int64_t best_ps = INT64_MAX, default_ps = 0;
+    for (int i = 0; i < candidates.count; i++) {
+        pod_arena *scratch = pod_arena_child(study->arena);
+        pod_plan *plan;
+        mesh->device_at = candidates.items[i].device_at;
+        POD_TRY(pod_plan_run(scratch, study->network, program, options, &plan, err));
+        int64_t time_ps = plan->timeline.times.total_ps;
+        default_ps = i == 0 ? time_ps : default_ps;
+        best = time_ps < best_ps ? i : best;
+        best_ps = pod_min(best_ps, time_ps);
+        pod_arena_destroy(scratch);
+    }
+    mesh->device_at = candidates.items[best].device_at;
+    POD_PUSH(study->arena, &study->notes,
+             pod_format(study->arena, "the best of %d placements is %s; the default takes %s",
+                        candidates.count, candidates.items[best].description,
+                        pod_format_seconds(study->arena, pod_seconds(default_ps))));
+    return POD_OK;
+}
+
+static void note_other_algorithms(pod_study *study, const pod_plan *plan, const pod_algorithm *asked)
+{
+    for (pod_collective_kind kind = 0; asked && kind < POD_COLLECTIVE_KINDS; kind++) {
+        bool is_used = false;
+        for (int i = 0; i < plan->exchanges.all.count; i++)
+            is_used |= plan->exchanges.all.items[i]->op->collective->kind == kind;
+        if (is_used && !pod_algorithm_does(asked, kind))
+            POD_PUSH(study->arena, &study->notes,
+                     pod_format(study->arena, "%s has no %s, which takes the fastest algorithm that has",
+                                asked->name, pod_collective_names[kind]));
+    }
+}
+
+static pod_status dump(const pod_study *study, const char *text)
+{
+    pod_json_put_text(study->report, "dump", text);
+    return POD_OK;
+}
+
+pod_status pod_study_plan(pod_study *study, pod_graph *graph, pod_plan **out, pod_error *err)
+{
+    pod_arena *arena = study->arena;
+    pod_plan_options options;
+    int last = ALL;
+    *out = NULL;
+    POD_TRY(read_options(study, &options, err));
+    POD_TRY(pod_option_choice(arena, study->request, POD_OPT_DUMP, PASS_NAMES, &last, err));
+    POD_TRY(prepare(study, graph, (pass)last, err));
+    if (last < PARTITION)
+        return dump(study, pod_graph_format(arena, graph));
+    const pod_graph *program = pod_partition(arena, graph, &study->warnings);
+    if (last <= FUSE)
+        return dump(study, last == FUSE ? pod_tasks_format(arena, pod_fuse(arena, program, true), false)
+                                        : pod_graph_format(arena, program));
+
+    POD_TRY(pod_study_place(study, graph->mesh, err));
+    if (pod_wants_best_placement(study))
+        POD_TRY(place_best(study, program, options, err));
+    pod_plan *plan;
+    POD_TRY(pod_plan_run(arena, study->network, program, options, &plan, err));
+    if (last != ALL)
+        return dump(study, pod_tasks_format(arena, plan->tasks, last == LIVENESS));
+    note_other_algorithms(study, plan, options.network.algorithm);
+    if (pod_is_root(study))
+        pod_describe_plan(study, graph, plan);
+    *out = plan;
+    return POD_OK;
+}

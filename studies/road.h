@@ -1,0 +1,13 @@
+/* The one road that every command sends its graph down: simplify, propagate, partition, place and
+ * plan; then, if values are wanted, execute. */
+#ifndef POD_STUDIES_ROAD_H
+#define POD_STUDIES_ROAD_H
+
+#include "runtime/machine.h"
+#include "studies/study.h"
+
+/* Plans the graph and describes the plan in the report. After --dump, *out is NULL and the report
+ * holds the text instead. */
+pod_status pod_study_plan(pod_study *study, pod_graph *graph, pod_plan **out, pod_error *err);
+
+#endif

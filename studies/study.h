@@ -1,0 +1,72 @@
+/* One request on its way to a report. The report is a JSON object, from which the launcher also
+ * draws its text, so the two cannot disagree. */
+#ifndef POD_STUDIES_STUDY_H
+#define POD_STUDIES_STUDY_H
+
+#include "chip/mxu.h"
+#include "ici/transport.h"
+#include "program/spec.h"
+#include "studies/json.h"
+#include "studies/request.h"
+
+enum { POD_REPORT_SCHEMA = 1, POD_MOST_THREADS = 1024 };
+
+/* What the emulator itself runs on. */
+typedef struct pod_host {
+    pod_ranks ranks;
+    int threads;
+    const char *binding; /* may be NULL */
+    pod_strings notes;
+} pod_host;
+
+/* Every rank calls this, and all get the same status. Only the root rank reads or writes files, and
+ * only its report is whole. A report that has a "schema" is worth showing, even after a failure. */
+pod_status pod_study_run(pod_arena *arena, const pod_request *request, const pod_host *host,
+                         json_object *report, pod_error *err);
+
+/* The rest serves the commands. */
+typedef struct pod_study {
+    pod_arena *arena;
+    const pod_request *request;
+    const pod_host *host;
+    json_object *report;
+    pod_strings notes, warnings;
+    pod_hardware hardware;
+    pod_network *network;
+    pod_mxu mxu;
+    bool computes_values;
+    int seed;
+} pod_study;
+
+static inline bool pod_is_root(const pod_study *study)
+{
+    return study->host->ranks.rank == POD_ROOT_RANK;
+}
+
+/* Gives all ranks the root's status and, if that is POD_OK, its copy of `data`. */
+pod_status pod_from_root(const pod_study *study, pod_status status, void *data, size_t bytes,
+                         pod_error *err);
+const char *pod_text_from_root(const pod_study *study, const char *text);
+
+/* The mesh of --mesh, not yet placed, or else the physical one. */
+pod_status pod_study_mesh(pod_study *study, pod_mesh **out, pod_error *err);
+/* By --placement, where "best" starts as the default does. */
+pod_status pod_study_place(pod_study *study, pod_mesh *mesh, pod_error *err);
+bool pod_wants_best_placement(const pod_study *study);
+
+pod_status pod_study_dtype(const pod_study *study, pod_option option, pod_dtype *out, pod_error *err);
+/* Fails unless the command has from `least` to `most` operands. */
+pod_status pod_expect_operands(const pod_request *request, int least, int most, const char *example,
+                               pod_error *err);
+
+pod_status pod_study_topo(pod_study *study, pod_error *err);
+pod_status pod_study_ocs(pod_study *study, pod_error *err);
+pod_status pod_study_matmul(pod_study *study, pod_error *err);
+pod_status pod_study_collective(pod_study *study, pod_error *err);
+pod_status pod_study_program(pod_study *study, pod_error *err);
+
+/* Also runs `compare`, which is a sweep of collectives over algorithms and sizes. */
+pod_status pod_study_sweep(pod_arena *arena, const pod_request *request, const pod_host *host,
+                           json_object *report, pod_error *err);
+
+#endif

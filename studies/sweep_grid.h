@@ -1,0 +1,30 @@
+/* The runs of a sweep: every combination of the lists in a request. */
+#ifndef POD_STUDIES_SWEEP_GRID_H
+#define POD_STUDIES_SWEEP_GRID_H
+
+#include "studies/request.h"
+
+enum { POD_MOST_POINTS = 100 * 1000 };
+
+/* One thing that varies. */
+typedef struct pod_variable {
+    const char *name; /* "pod", "ici.hop_latency_us", "I" */
+    pod_option option;
+    const char *prefix; /* before each value: "I=" */
+    pod_strings values;
+    bool can_be_off;
+} pod_variable;
+
+typedef struct pod_sweep_grid {
+    pod_request fixed;
+    POD_LIST(pod_variable) variables; /* the last changes fastest */
+    int point_count;
+} pod_sweep_grid;
+
+pod_status pod_sweep_grid_make(pod_arena *arena, const pod_request *request, pod_sweep_grid *out,
+                               pod_error *err);
+
+const char *pod_sweep_value(const pod_sweep_grid *grid, int point, int variable);
+pod_request pod_sweep_request(pod_arena *arena, const pod_sweep_grid *grid, int point);
+
+#endif

@@ -1,0 +1,184 @@
+#include "studies/values.h"
+
+#include "base/host_memory.h"
+#include "base/npy.h"
+#include "runtime/whole.h"
+#include "studies/verify.h"
+
+#include <inttypes.h>
+
+pod_status pod_input_shapes(pod_study *study, pod_dtype dtype, pod_type **out, pod_error *err)
+{
+    const pod_strings *paths = &study->request->values[POD_OPT_IN];
+    pod_type *shapes = *out = POD_NEW(study->arena, pod_type, paths->count);
+    pod_status status = POD_OK;
+    for (int i = 0; pod_is_root(study) && status == POD_OK && i < paths->count; i++)
+        status = pod_npy_read_shape(study->arena, paths->items[i], dtype, &shapes[i], err);
+    return pod_from_root(study, status, shapes, paths->count * sizeof *shapes, err);
+}
+
+const char *pod_output_path(const pod_study *study, int index)
+{
+    const char *folder = pod_option_value(study->request, POD_OPT_OUT);
+    if (!folder)
+        return NULL;
+    return pod_format(study->arena, "%s%sout%d.npy", folder, folder[strlen(folder) - 1] == '/' ? "" : "/", index);
+}
+
+static pod_status check_host_memory(const pod_study *study, const pod_machine *machine, int local_devices,
+                                    int64_t root_bytes, pod_error *err)
+{
+    double own_bytes = (double)pod_machine_device_bytes(study->arena, machine) * local_devices;
+    double extra_bytes = pod_is_root(study) ? (double)root_bytes : 0;
+    double needed_bytes = own_bytes * study->host->ranks.host_count + extra_bytes;
+    double limit_bytes = pod_host_memory_bytes();
+    if (own_bytes + extra_bytes > pod_process_memory_bytes()) {
+        needed_bytes = own_bytes + extra_bytes;
+        limit_bytes = pod_process_memory_bytes();
+    }
+    if (needed_bytes <= limit_bytes)
+        return POD_OK;
+    return pod_fail(err, POD_ECANNOT,
+                    "the values of this run need about %s of this host's memory, and %s is "
+                    "available; --time-only gives the same time without them",
+                    pod_format_bytes(study->arena, needed_bytes), pod_format_bytes(study->arena, limit_bytes));
+}
+
+pod_status pod_values_prepare(pod_study *study, const pod_plan *plan, int64_t root_bytes,
+                              pod_machine **out, pod_error *err)
+{
+    POD_TRY(pod_plan_check_fit(study->arena, plan, err));
+    *out = pod_machine_create(study->arena, plan, &study->host->ranks, &study->mxu);
+    pod_status status = check_host_memory(study, *out, pod_machine_mover(*out)->device_count, root_bytes, err);
+    const char *folder = pod_option_value(study->request, POD_OPT_OUT);
+    if (status == POD_OK && folder && pod_is_root(study))
+        status = pod_make_folder(study->arena, folder, err);
+    return pod_ranks_agree(&study->host->ranks, status, err);
+}
+
+static pod_status audit_links(const pod_study *study, const pod_plan *plan, int64_t *moved, pod_error *err)
+{
+    const pod_network *network = study->network;
+    pod_ranks_sum(&study->host->ranks, moved, network->link_count);
+    const int64_t *priced = pod_priced_link_bytes(study->arena, &plan->exchanges);
+    double total_bytes = 0;
+    int unequal = -1;
+    for (int link = 0; link < network->link_count; link++) {
+        total_bytes += (double)moved[link];
+        unequal = moved[link] != priced[link] ? link : unequal;
+    }
+    if (pod_is_root(study)) {
+        pod_json_put_real(pod_json_at(study->report, "links"), "bytes_moved", total_bytes);
+        pod_json_put_bool(pod_json_at(study->report, "links"), "moved_as_priced", unequal < 0);
+    }
+    if (unequal >= 0 && plan->timeline.knows_all_traffic)
+        return pod_fail(err, POD_ECHECK, "%s carried %" PRId64 " bytes, but %" PRId64 " were priced",
+                        pod_link_name(study->arena, network, unequal), moved[unequal], priced[unequal]);
+    return POD_OK;
+}
+
+pod_status pod_values_execute(pod_study *study, const pod_plan *plan, pod_machine *machine,
+                              pod_error *err)
+{
+    const pod_ranks *ranks = &study->host->ranks;
+    pod_ranks_max(ranks, 0); /* so that no rank times the dealing of the inputs */
+    double start_s = pod_wall_clock_s();
+    POD_TRY(pod_machine_run(machine, NULL, err));
+    double execute_s = pod_wall_clock_s() - start_s;
+
+    json_object *host = pod_json_put_object(study->report, "host");
+    pod_json_put_text(host, "kernel", pod_kernel_name(study->mxu.kernel));
+    pod_json_put_real(host, "mxu_gflops", pod_machine_mxu_flops_per_s(machine) / 1e9);
+    pod_json_put_real(host, "execute_s", execute_s);
+    pod_json_put_integer(host, "ranks", ranks->count);
+    pod_json_put_integer(host, "threads", study->mxu.threads);
+    pod_json_put_text(host, "binding", study->host->binding);
+    return audit_links(study, plan, pod_machine_mover(machine)->link_bytes, err);
+}
+
+void pod_describe_checksum(const pod_study *study, uint64_t checksum)
+{
+    pod_json_put_text(study->report, "checksum", pod_format(study->arena, "%016" PRIx64, checksum));
+}
+
+pod_status pod_judge(const pod_study *study, const char *reference, double error, double tolerance,
+                     const char *where, pod_error *err)
+{
+    json_object *check = pod_json_put_object(study->report, "check");
+    pod_json_put_bool(check, "passed", error <= tolerance);
+    pod_json_put_text(check, "against", reference);
+    pod_json_put_real(check, "max_error", error);
+    pod_json_put_real(check, "tolerance", tolerance);
+    if (error <= tolerance)
+        return POD_OK;
+    return pod_fail(err, POD_ECHECK, "%s differs from %s by %.3g, above the tolerance of %.3g", where,
+                    reference, error, tolerance);
+}
+
+static pod_status read_inputs(pod_study *study, const pod_values *arguments, pod_tensor *inputs,
+                              pod_error *err)
+{
+    const pod_strings *paths = &study->request->values[POD_OPT_IN];
+    for (int i = 0; i < arguments->count; i++) {
+        const pod_type *type = &arguments->items[i]->type;
+        pod_random random = {pod_scramble((uint64_t)study->seed << 32 | (uint32_t)i)};
+        if (i < paths->count)
+            POD_TRY(pod_npy_read(study->arena, paths->items[i], type->dtype, study->mxu.numerics, &inputs[i], err));
+        else
+            inputs[i] = pod_tensor_random(study->arena, type, &random);
+    }
+    return POD_OK;
+}
+
+static pod_status write_outputs(const pod_study *study, const pod_tensor *outputs, int count, pod_error *err)
+{
+    uint64_t checksum = 0;
+    pod_strings written = {0};
+    for (int i = 0; i < count; i++) {
+        checksum = pod_tensor_checksum(&outputs[i], checksum);
+        const char *path = pod_output_path(study, i);
+        if (!path)
+            continue;
+        pod_new_file file;
+        POD_TRY(pod_new_file_open(study->arena, path, &file, err));
+        pod_npy_write_header(&file, &outputs[i].type);
+        pod_npy_write_elements(&file, &outputs[i]);
+        POD_TRY(pod_new_file_commit(&file, err));
+        POD_PUSH(study->arena, &written, path);
+    }
+    pod_describe_checksum(study, checksum);
+    pod_json_put_texts(study->report, "written", &written);
+    return POD_OK;
+}
+
+static int64_t total_bytes(const pod_values *values)
+{
+    int64_t bytes = 0;
+    for (int i = 0; i < values->count; i++)
+        bytes = pod_saturating_add(bytes, pod_type_bytes(&values->items[i]->type));
+    return bytes;
+}
+
+pod_status pod_values_run(pod_study *study, const pod_graph *graph, const pod_plan *plan,
+                          pod_whole_run *out, pod_error *err)
+{
+    const pod_block *block = graph->main;
+    const pod_ranks *ranks = &study->host->ranks;
+    bool is_root = pod_is_root(study);
+    *out = (pod_whole_run){.inputs = POD_NEW(study->arena, pod_tensor, block->arguments.count),
+                           .outputs = POD_NEW(study->arena, pod_tensor, block->results.count)};
+    pod_machine *machine;
+    POD_TRY(pod_values_prepare(study, plan, total_bytes(&block->arguments) + total_bytes(&block->results), &machine, err));
+    POD_TRY(pod_ranks_agree(ranks, is_root ? read_inputs(study, &block->arguments, out->inputs, err) : POD_OK, err));
+    for (int i = 0; i < block->arguments.count; i++)
+        pod_deal_argument(study->arena, machine, i, is_root ? &out->inputs[i] : NULL);
+    POD_TRY(pod_values_execute(study, plan, machine, err));
+    for (int i = 0; i < block->results.count; i++)
+        out->unequal_copies += pod_collect_result(study->arena, machine, i, is_root ? &out->outputs[i] : NULL);
+    out->rounding_error = pod_ranks_max(ranks, pod_machine_mover(machine)->rounding_error);
+
+    pod_status status = is_root ? write_outputs(study, out->outputs, block->results.count, err) : POD_OK;
+    if (status == POD_OK && is_root && pod_option_value(study->request, POD_OPT_VERIFY))
+        status = pod_verify_sharding(study, graph, plan, out->inputs, err);
+    return pod_ranks_agree(ranks, status, err);
+}

@@ -1,0 +1,39 @@
+/* Running a plan with real values: what comes before and after the executor. */
+#ifndef POD_STUDIES_VALUES_H
+#define POD_STUDIES_VALUES_H
+
+#include "runtime/machine.h"
+#include "studies/study.h"
+
+/* Refuses a run that HBM or the host cannot hold, or whose --out cannot be written. `root_bytes` is
+ * what the root rank keeps beside its devices' arrays. */
+pod_status pod_values_prepare(pod_study *study, const pod_plan *plan, int64_t root_bytes,
+                              pod_machine **out, pod_error *err);
+
+/* Runs the machine, and checks that each link carried the bytes that were priced. */
+pod_status pod_values_execute(pod_study *study, const pod_plan *plan, pod_machine *machine,
+                              pod_error *err);
+
+/* The whole arrays of a run. Only the root rank has their data. */
+typedef struct pod_whole_run {
+    pod_tensor *inputs, *outputs;
+    int unequal_copies;    /* shards that should repeat another's bits, and do not */
+    double rounding_error; /* the collectives' bound */
+} pod_whole_run;
+
+/* All of it: reads or makes the inputs, shards them, executes, gathers the results, writes them to
+ * --out, and does what --verify asks. `graph` is the program before it was partitioned. */
+pod_status pod_values_run(pod_study *study, const pod_graph *graph, const pod_plan *plan,
+                          pod_whole_run *out, pod_error *err);
+
+/* The shapes of the --in files, which are to be read as `dtype`. */
+pod_status pod_input_shapes(pod_study *study, pod_dtype dtype, pod_type **out, pod_error *err);
+/* The path of result number `index` under --out, or NULL. */
+const char *pod_output_path(const pod_study *study, int index);
+void pod_describe_checksum(const pod_study *study, uint64_t checksum);
+
+/* Adds the verdict to the report, and gives POD_ECHECK if the error is above the tolerance. */
+pod_status pod_judge(const pod_study *study, const char *reference, double error, double tolerance,
+                     const char *where, pod_error *err);
+
+#endif
