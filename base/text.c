@@ -3,20 +3,26 @@
 #include "base/units.h"
 
 #include <ctype.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 #include <strings.h>
+
+char *pod_vformat(pod_arena *arena, const char *format, va_list args)
+{
+    va_list again;
+    va_copy(again, args);
+    size_t bytes = (size_t)vsnprintf(NULL, 0, format, again) + 1;
+    va_end(again);
+    char *text = POD_NEW(arena, char, bytes);
+    vsnprintf(text, bytes, format, args);
+    return text;
+}
 
 char *pod_format(pod_arena *arena, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
-    size_t bytes = (size_t)vsnprintf(NULL, 0, format, args) + 1;
-    va_end(args);
-    char *text = POD_NEW(arena, char, bytes);
-    va_start(args, format);
-    vsnprintf(text, bytes, format, args);
+    char *text = pod_vformat(arena, format, args);
     va_end(args);
     return text;
 }

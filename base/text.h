@@ -4,9 +4,12 @@
 
 #include "base/arena.h"
 
+#include <stdarg.h>
+
 typedef POD_LIST(const char *) pod_strings;
 
 char *pod_format(pod_arena *arena, const char *format, ...) POD_PRINTF(2);
+char *pod_vformat(pod_arena *arena, const char *format, va_list args);
 char *pod_join(pod_arena *arena, const pod_strings *parts, const char *separator);
 
 /* The pieces between separators, without the spaces around them. "" has one, empty, piece. */

@@ -3,3 +3,7 @@ file(GLOB sources CONFIGURE_DEPENDS *.c)
 list(FILTER sources EXCLUDE REGEX "/main\\.c$")
 add_library(launcher STATIC ${sources})
 target_link_libraries(launcher PUBLIC libpodsim PkgConfig::HWLOC)
+
+add_executable(podsim main.c)
+target_link_libraries(podsim launcher)
+set_target_properties(podsim PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

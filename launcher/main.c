@@ -1,0 +1,97 @@
+/* The podsim program. */
+#include "launcher/binding.h"
+#include "launcher/help.h"
+#include "launcher/report.h"
+#include "studies/study.h"
+
+#include <errno.h>
+#include <malloc.h>
+#include <mpi.h>
+#include <stdlib.h>
+
+typedef struct launch {
+    int argc;
+    char **argv;
+    pod_ranks ranks;
+    json_object *report;
+    bool ranks_agree; /* false if this rank alone ran out of memory */
+} launch;
+
+/* Starting MPI on its own is slow, and may fork a daemon, so only a launcher's ranks do it. */
+static bool was_launched_by_mpi(void)
+{
+    return getenv("OMPI_COMM_WORLD_SIZE") || getenv("PMIX_RANK") || getenv("PMI_RANK");
+}
+
+static pod_status flush_output(pod_error *err)
+{
+    if (fflush(stdout) != 0 || ferror(stdout))
+        return pod_fail(err, POD_ECANNOT, "cannot write to standard output: %s", strerror(errno));
+    return POD_OK;
+}
+
+static pod_status run_words(pod_arena *arena, const launch *l, const pod_strings *words, pod_error *err)
+{
+    bool is_root = l->ranks.rank == POD_ROOT_RANK;
+    const char *help = pod_help_for(arena, words);
+    if (help) {
+        fputs(is_root ? help : "", stdout);
+        return POD_OK;
+    }
+    pod_request request;
+    pod_host host = {.ranks = l->ranks};
+    POD_TRY(pod_request_parse(arena, words, &request, err));
+    POD_TRY(pod_option_integer(&request, POD_OPT_THREADS, 1, POD_MOST_THREADS, &host.threads, err));
+    pod_binding binding = pod_bind(
+        arena, (pod_binding_request){l->ranks.host_rank, l->ranks.host_count, host.threads}, &host.notes);
+    host.threads = binding.threads;
+    host.binding = binding.description;
+
+    pod_status status = pod_study_run(arena, &request, &host, l->report, err);
+    if (is_root && pod_json_at(l->report, "schema"))
+        pod_print_report(arena, &request, l->report, stdout);
+    return status;
+}
+
+static pod_status run(pod_arena *arena, void *context, pod_error *err)
+{
+    launch *l = context;
+    pod_strings words = {0};
+    for (int i = 1; i < l->argc; i++)
+        POD_PUSH(arena, &words, l->argv[i]);
+    pod_status status = run_words(arena, l, &words, err);
+    pod_status flushed = flush_output(status == POD_OK ? err : &(pod_error){0});
+    l->ranks_agree = true;
+    return status == POD_OK ? flushed : status;
+}
+
+/* A run frees and makes arrays of the same sizes over and over. Were each given back to the kernel,
+ * most of its time would go on faulting the pages in again. */
+static void keep_freed_memory(void)
+{
+#ifdef M_TRIM_THRESHOLD
+    mallopt(M_MMAP_THRESHOLD, 32 << 20);
+    mallopt(M_TRIM_THRESHOLD, 256 << 20);
+#endif
+}
+
+int main(int argc, char **argv)
+{
+    keep_freed_memory();
+    launch l = {argc, argv, pod_ranks_alone(), json_object_new_object(), false};
+    if (was_launched_by_mpi()) {
+        int threading;
+        MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &threading);
+        l.ranks = pod_ranks_of_world();
+    }
+    pod_error err;
+    pod_status status = pod_arena_run(run, &l, &err);
+    if (status != POD_OK && (l.ranks.rank == POD_ROOT_RANK || !l.ranks_agree))
+        fprintf(stderr, "podsim: %s\n", err.message);
+    json_object_put(l.report);
+    if (l.ranks.uses_mpi && !l.ranks_agree)
+        MPI_Abort(MPI_COMM_WORLD, status);
+    if (l.ranks.uses_mpi)
+        MPI_Finalize();
+    return status;
+}

@@ -1,0 +1,39 @@
+/* A study's JSON report, as text for a person. */
+#ifndef POD_LAUNCHER_REPORT_H
+#define POD_LAUNCHER_REPORT_H
+
+#include "launcher/table.h"
+#include "studies/json.h"
+#include "studies/request.h"
+
+void pod_print_report(pod_arena *arena, const pod_request *request, json_object *report, FILE *out);
+
+/* The rest serves the report_*.c files. */
+typedef struct pod_page {
+    pod_arena *arena;
+    json_object *report;
+    FILE *out;
+} pod_page;
+
+#define FOR_EACH_ENTRY(entry, root, path)                                                          \
+    for (json_object *entry, *list_ = pod_json_at(root, path); list_; list_ = NULL)                \
+        for (int index_ = 0; index_ < pod_json_count(list_) &&                                     \
+                             ((entry) = json_object_array_get_idx(list_, index_), true);           \
+             index_++)
+
+/* A number of the report, with its unit. */
+char *pod_show_seconds(const pod_page *page, json_object *root, const char *path);
+char *pod_show_bytes(const pod_page *page, json_object *root, const char *path);
+char *pod_show_percent(const pod_page *page, json_object *root, const char *path);
+/* "1 chip", "16 chips" */
+char *pod_show_count(const pod_page *page, json_object *root, const char *path, const char *noun);
+
+void pod_print_pod(const pod_page *page);
+void pod_print_mesh(const pod_page *page);
+
+void pod_print_topo(const pod_page *page);
+void pod_print_ocs(const pod_page *page);
+void pod_print_run(const pod_page *page);
+void pod_print_sweep(const pod_page *page, const pod_request *request);
+
+#endif

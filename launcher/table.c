@@ -1,0 +1,83 @@
+#include "launcher/table.h"
+
+#include "base/units.h"
+
+#include <ctype.h>
+#include <stdarg.h>
+#include <stdbool.h>
+#include <string.h>
+
+enum { LONGEST_QUANTITY = 13 };
+
+void pod_table_row(pod_table *table, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    const char *text = pod_vformat(table->arena, format, args);
+    va_end(args);
+    POD_PUSH(table->arena, &table->rows, pod_split(table->arena, text, '\t'));
+}
+
+void pod_table_cell(pod_table *table, const char *text)
+{
+    POD_PUSH(table->arena, &table->rows.items[table->rows.count - 1], text);
+}
+
+static bool is_quantity(const char *cell)
+{
+    return !*cell || strcmp(cell, "-") == 0 ||
+           (isdigit((unsigned char)*cell) && strlen(cell) <= LONGEST_QUANTITY);
+}
+
+void pod_table_print(const pod_table *table, FILE *out)
+{
+    const pod_strings *rows = table->rows.items;
+    int64_t columns = 0;
+    for (int r = 0; r < table->rows.count; r++)
+        columns = pod_max(columns, rows[r].count);
+    int *widths = POD_NEW(table->arena, int, columns);
+    bool *is_text = POD_NEW(table->arena, bool, columns);
+    for (int r = 0; r < table->rows.count; r++) {
+        for (int c = 0; c < rows[r].count; c++) {
+            widths[c] = (int)pod_max(widths[c], (int64_t)strlen(rows[r].items[c]));
+            is_text[c] |= (r > 0 || table->rows.count == 1) && !is_quantity(rows[r].items[c]);
+        }
+    }
+    for (int r = 0; r < table->rows.count; r++) {
+        int blanks = 0; /* printed only if something follows them */
+        for (int c = 0; c < rows[r].count; c++) {
+            const char *cell = rows[r].items[c];
+            int spare = widths[c] - (int)strlen(cell);
+            blanks += 2 + (is_text[c] ? 0 : spare);
+            if (*cell) {
+                fprintf(out, "%*s%s", blanks, "", cell);
+                blanks = 0;
+            }
+            blanks += is_text[c] ? spare : 0;
+        }
+        fputc('\n', out);
+    }
+}
+
+static void print_csv_cell(const char *cell, FILE *out)
+{
+    if (!strpbrk(cell, ",\"\r\n")) {
+        fputs(cell, out);
+        return;
+    }
+    fputc('"', out);
+    for (; *cell; cell++)
+        fprintf(out, *cell == '"' ? "%c\"" : "%c", *cell);
+    fputc('"', out);
+}
+
+void pod_table_print_csv(const pod_table *table, FILE *out)
+{
+    for (int r = 0; r < table->rows.count; r++) {
+        const pod_strings *row = &table->rows.items[r];
+        for (int c = 0; c < row->count; c++) {
+            print_csv_cell(row->items[c], out);
+            fputc(c + 1 < row->count ? ',' : '\n', out);
+        }
+    }
+}
