@@ -28,8 +28,9 @@ double pod_host_memory_bytes(void)
 static double resource_limit(int resource)
 {
     struct rlimit limit;
-    return getrlimit(resource, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY ? (double)limit.rlim_cur
-                                                                               : INFINITY;
+    return getrlimit(resource, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY
+               ? (double)limit.rlim_cur
+               : INFINITY;
 }
 
 double pod_process_memory_bytes(void)

@@ -29,7 +29,8 @@ static double largest_f32(const float *array, int64_t count)
     int32_t largest = 0;
 #pragma omp simd reduction(max : largest)
     for (int64_t i = 0; i < count; i++) {
-        int32_t bits = (int32_t)(pod_f32_bits(array[i]) & 0x7fffffff), finite = bits < 0x7f800000 ? bits : 0;
+        int32_t bits = (int32_t)(pod_f32_bits(array[i]) & 0x7fffffff),
+                finite = bits < 0x7f800000 ? bits : 0;
         largest = finite > largest ? finite : largest;
     }
     return pod_f32_from_bits((uint32_t)largest);

@@ -40,7 +40,8 @@ void pod_type_strides(const pod_type *type, int64_t strides[POD_MAX_RANK]);
 /* Each of these makes a tensor that goes with its arena, or earlier with pod_tensor_free. */
 pod_tensor pod_tensor_alloc(pod_arena *arena, const pod_type *type);
 pod_tensor pod_tensor_zeros(pod_arena *arena, const pod_type *type);
-/* Floats are uniform in [-1, 1), and integers over the values of one byte. Each element is one draw. */
+/* Floats are uniform in [-1, 1), and integers over the values of one byte. Each element is one
+ * draw. */
 pod_tensor pod_tensor_random(pod_arena *arena, const pod_type *type, pod_random *random);
 pod_tensor pod_tensor_convert(pod_arena *arena, const pod_tensor *from, pod_dtype dtype,
                               pod_numerics numerics);

@@ -50,7 +50,8 @@ static inline int64_t pod_saturating_add(int64_t a, int64_t b)
 static inline int64_t pod_saturating_times(int64_t a, int64_t b)
 {
     int64_t product;
-    return __builtin_mul_overflow(a, b, &product) ? POD_FOREVER_PS : pod_min(product, POD_FOREVER_PS);
+    return __builtin_mul_overflow(a, b, &product) ? POD_FOREVER_PS
+                                                  : pod_min(product, POD_FOREVER_PS);
 }
 
 static inline int64_t pod_add_ps(int64_t a_ps, int64_t b_ps)

@@ -84,7 +84,8 @@ static double vector_ops(const pod_op *op)
 static double hbm_bytes_of(const pod_task *task)
 {
     double bytes = 0;
-    for (const pod_read *read = task->reads.items; read < task->reads.items + task->reads.count; read++)
+    for (const pod_read *read = task->reads.items; read < task->reads.items + task->reads.count;
+         read++)
         if (read->elements > 0)
             bytes += (double)pod_compact_bytes(&read->value->type) *
                      ((double)read->elements / elements_of(read->value));

@@ -31,7 +31,8 @@ static pod_status try_schedule(contest *c, const pod_algorithm *algorithm, int c
     }
     bool enters = c->only || !planner.is_redundant;
     if (enters)
-        POD_TRY(pod_price_schedules(planner.arena, planner.network, &schedule, 1, limits, &price, err));
+        POD_TRY(
+            pod_price_schedules(planner.arena, planner.network, &schedule, 1, limits, &price, err));
     if (price.too_large && chunks == 1)
         POD_PUSH(c->arena, &c->best->untried, algorithm->name);
     *out_goes_on = enters && planner.can_pipeline && !price.too_large;
@@ -60,16 +61,18 @@ pod_status pod_choose_schedule(pod_arena *arena, const pod_network *network,
                  .only = algorithm,
                  .best = out};
     for (const pod_algorithm *rival = pod_algorithms; rival->name; rival++) {
-        bool goes_on = (!algorithm || rival == algorithm) && pod_algorithm_does(rival, collective->kind);
+        bool goes_on =
+            (!algorithm || rival == algorithm) && pod_algorithm_does(rival, collective->kind);
         for (int chunks = 1; goes_on && chunks <= MOST_CHUNKS; chunks *= 4)
             POD_TRY(try_schedule(&c, rival, chunks, &goes_on, err));
     }
     const char *name = pod_collective_names[collective->kind];
     if (!out->schedule && out->untried.count)
-        return pod_fail(err, POD_ECANNOT,
-                        "this %s by %s is above the limit of %.0e flows to simulate; choose another "
-                        "algorithm or a smaller pod",
-                        name, pod_join(arena, &out->untried, " or "), POD_MOST_FLOWS);
+        return pod_fail(
+            err, POD_ECANNOT,
+            "this %s by %s is above the limit of %.0e flows to simulate; choose another "
+            "algorithm or a smaller pod",
+            name, pod_join(arena, &out->untried, " or "), POD_MOST_FLOWS);
     if (!out->schedule)
         return pod_fail(err, POD_EINVAL, "this %s takes longer than the limit of 53 days", name);
     return POD_OK;

@@ -112,7 +112,8 @@ static int *sort_into_cells(pod_arena *arena, const pod_network *network, const 
     return device_at;
 }
 
-pod_grid *pod_grid_along_axes(pod_arena *arena, const pod_network *network, const pod_groups *groups)
+pod_grid *pod_grid_along_axes(pod_arena *arena, const pod_network *network,
+                              const pod_groups *groups)
 {
     pod_grid grid = {.size = groups->size, .cell_count = groups->count * groups->size};
     int64_t box_size = 1;
@@ -165,7 +166,8 @@ pod_grid *pod_grid_cycle(pod_arena *arena, const pod_network *network, const pod
     int row_dim = box->dim_count - 1, best_merit = 0;
     for (int d = 0; d < box->dim_count; d++) {
         const pod_grid_dim *dim = &box->dims[d];
-        int merit = pod_is_ici_dim(dim) * (1 + (box->size / dim->length % 2 == 0 || dim->is_closed));
+        int merit =
+            pod_is_ici_dim(dim) * (1 + (box->size / dim->length % 2 == 0 || dim->is_closed));
         if (merit > best_merit) {
             best_merit = merit;
             row_dim = d;
@@ -194,7 +196,8 @@ static void measure_laps(pod_arena *arena, const pod_torus *torus, pod_grid *gri
     for (int i = 0; i < count; i++) {
         pod_grid_dim *dim = &grid->dims[order[i]];
         int axis = (int)dim->axis, layer = covered_count;
-        for (dim->length = 1; !is_covered[pod_torus_shift(torus, 0, axis, dim->length)]; dim->length++)
+        for (dim->length = 1; !is_covered[pod_torus_shift(torus, 0, axis, dim->length)];
+             dim->length++)
             for (int c = 0; c < layer; c++) {
                 covered[covered_count] = pod_torus_shift(torus, covered[c], axis, dim->length);
                 is_covered[covered[covered_count++]] = true;

@@ -29,7 +29,11 @@ typedef struct pod_row {
 } pod_row;
 
 /* The renumberings of positions that leave a pattern's messages as they are. */
-typedef enum pod_symmetry { POD_SYMMETRY_NONE, POD_SYMMETRY_ROTATION, POD_SYMMETRY_ANY } pod_symmetry;
+typedef enum pod_symmetry {
+    POD_SYMMETRY_NONE,
+    POD_SYMMETRY_ROTATION,
+    POD_SYMMETRY_ANY
+} pod_symmetry;
 
 typedef struct pod_pattern {
     int (*steps)(const pod_row *row);

@@ -37,7 +37,8 @@ void pod_post_fill(pod_post *post, const pod_step *step, int device)
         post->expected_count += pattern->carries(&phase->row, index, to, from, &cargo);
         if (pattern->carries(&phase->row, index, from, to, &cargo))
             post->sent[post->sent_count++] = (pod_message){
-                .to_device = grid->device_at[cell + (partner - self) * grid->dims[phase->dim].stride],
+                .to_device =
+                    grid->device_at[cell + (partner - self) * grid->dims[phase->dim].stride],
                 .cargo = cargo,
                 .bytes = cargo_bytes(step, cargo)};
     }

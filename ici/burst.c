@@ -76,8 +76,8 @@ int64_t pod_burst_ps(const pod_burst *burst)
     for (int id = 0; id < pod_folded_link_count(burst->fold); id++) {
         const tallies *link = &burst->links[id];
         for (int i = 0; i < link->count; i++)
-            last_ps = pod_max(last_ps, pod_add_ps(end_ps(link, &link->items[i]),
-                                                  link->items[i].longest_tail_ps));
+            last_ps = pod_max(
+                last_ps, pod_add_ps(end_ps(link, &link->items[i]), link->items[i].longest_tail_ps));
     }
     return last_ps;
 }

@@ -23,9 +23,10 @@ pod_status pod_chip_parse(pod_arena *arena, const pod_network *network, const ch
     const pod_slice_spec *spec = &network->torus.spec;
     pod_strings halves = pod_split(arena, text, '/');
     pod_strings numbers = pod_split(arena, halves.items[halves.count - 1], ',');
-    if (halves.count > 2 || numbers.count < (spec->shape[2] > 1 ? 3 : 2) || numbers.count > POD_AXES)
-        return pod_fail(err, POD_EINVAL, "'%s' is not a chip; write its coordinates, as in %s", text,
-                        pod_chip_name(arena, network, network->chip_count - 1));
+    if (halves.count > 2 || numbers.count < (spec->shape[2] > 1 ? 3 : 2) ||
+        numbers.count > POD_AXES)
+        return pod_fail(err, POD_EINVAL, "'%s' is not a chip; write its coordinates, as in %s",
+                        text, pod_chip_name(arena, network, network->chip_count - 1));
     int64_t slice = 0, coordinate;
     if (halves.count == 2 && pod_parse_integer(halves.items[0], 0, spec->count - 1, &slice, err))
         return pod_fail(err, POD_EINVAL, "no slice '%s'; they run from 0 to %d", halves.items[0],
@@ -79,7 +80,8 @@ static pod_status hit_link(const fault *f, int chip, pod_error *err)
     const char *way = f->fields.items[2];
     int axis = way[0] == '+' || way[0] == '-' ? axis_named(way + 1) : -1;
     if (axis < 0)
-        return pod_fail(err, POD_EINVAL, "'%s' is not a direction; have +x, -x, +y, -y, +z, -z", way);
+        return pod_fail(err, POD_EINVAL, "'%s' is not a direction; have +x, -x, +y, -y, +z, -z",
+                        way);
     int direction = 2 * axis + (way[0] == '-');
     if (pod_neighbour(f->network, chip, direction) == POD_NO_CHIP)
         return pod_fail(err, POD_EINVAL,
@@ -125,7 +127,8 @@ static pod_status hit_switch(const fault *f, int chip, pod_error *err)
         return pod_fail(err, POD_EINVAL, "'%s' is not an axis; have x, y, z", f->fields.items[2]);
     for (int other = 0; other < POD_AXES; other++)
         if (!f->network->hardware->ocs.cubes || torus->spec.shape[other] % CUBE_SIDE)
-            return pod_fail(err, POD_EINVAL, "only whole 4x4x4 cubes are joined by optical switches");
+            return pod_fail(err, POD_EINVAL,
+                            "only whole 4x4x4 cubes are joined by optical switches");
     pod_vector place = torus->coordinates[chip - start];
     place.at[axis] = CUBE_SIDE - 1;
     for (int other = 0; other < torus->chip_count; other++) {

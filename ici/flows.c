@@ -56,7 +56,8 @@ static void heap_push(pod_arena *arena, busy_link *link, flow added)
     POD_PUSH(arena, &link->heap, added);
     flow *heap = link->heap.items;
     int at = link->heap.count - 1;
-    for (; at > 0 && heap[(at - 1) / 2].done_at_share_ps > added.done_at_share_ps; at = (at - 1) / 2)
+    for (; at > 0 && heap[(at - 1) / 2].done_at_share_ps > added.done_at_share_ps;
+         at = (at - 1) / 2)
         heap[at] = heap[(at - 1) / 2];
     heap[at] = added;
 }
@@ -158,7 +159,8 @@ bool pod_flows_next(pod_flows *flows, pod_flow_event *out)
 {
     const int64_t *now_ps = &flows->calendar.now_ps;
     if (flows->in_place.count > 0) {
-        *out = (pod_flow_event){*now_ps, NONE, flows->in_place.items[--flows->in_place.count], *now_ps};
+        *out = (pod_flow_event){*now_ps, NONE, flows->in_place.items[--flows->in_place.count],
+                                *now_ps};
         return true;
     }
     for (int subject; pod_calendar_next(&flows->calendar, &subject);) {

@@ -81,7 +81,8 @@ pod_fold pod_fold_find(pod_arena *arena, const pod_network *network, pod_shift_t
     return fold;
 }
 
-void pod_unfold_bytes(const pod_fold *fold, const int64_t *folded_bytes, int64_t times, int64_t *link_bytes)
+void pod_unfold_bytes(const pod_fold *fold, const int64_t *folded_bytes, int64_t times,
+                      int64_t *link_bytes)
 {
     const pod_network *network = fold->network;
     for (int chip = 0; chip < network->chip_count; chip++) {
@@ -89,6 +90,7 @@ void pod_unfold_bytes(const pod_fold *fold, const int64_t *folded_bytes, int64_t
         int64_t *totals = &link_bytes[pod_link_id(network, chip, 0)];
         for (int port = 0; port < network->port_count; port++)
             if (bytes[port] && pod_link_works(network, chip, port))
-                totals[port] = pod_saturating_add(totals[port], pod_saturating_times(bytes[port], times));
+                totals[port] =
+                    pod_saturating_add(totals[port], pod_saturating_times(bytes[port], times));
     }
 }

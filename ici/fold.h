@@ -49,6 +49,7 @@ static inline int pod_folded_copies(const pod_fold *fold, int link)
 }
 
 /* Adds `times` the bytes on each folded link to every real link of its class. */
-void pod_unfold_bytes(const pod_fold *fold, const int64_t *folded_bytes, int64_t times, int64_t *link_bytes);
+void pod_unfold_bytes(const pod_fold *fold, const int64_t *folded_bytes, int64_t times,
+                      int64_t *link_bytes);
 
 #endif

@@ -63,9 +63,11 @@ static pod_distances distances_searched(pod_arena *arena, const pod_network *net
 
 static bool has_dead_link(const pod_network *network, int start)
 {
-    for (int chip = start; network->has_dead_links && chip < start + network->torus.chip_count; chip++)
+    for (int chip = start; network->has_dead_links && chip < start + network->torus.chip_count;
+         chip++)
         for (int way = 0; way < POD_DIRECTIONS; way++)
-            if (pod_neighbour(network, chip, way) != POD_NO_CHIP && !pod_link_works(network, chip, way))
+            if (pod_neighbour(network, chip, way) != POD_NO_CHIP &&
+                !pod_link_works(network, chip, way))
                 return true;
     return false;
 }

@@ -12,7 +12,8 @@ typedef struct pod_distances {
 /* On a multislice with faults, of the slice whose diameter is largest. */
 pod_distances pod_slice_distances(pod_arena *arena, const pod_network *network);
 
-/* The narrowest of the flat cuts that halve the slice; across an odd axis, as nearly as they can. */
+/* The narrowest of the flat cuts that halve the slice; across an odd axis, as nearly as they can.
+ */
 typedef struct pod_bisection {
     pod_axis axis;
     int links;

@@ -46,7 +46,8 @@ static void wire_chip(pod_network *network, int chip)
                                        spec->hop_latency_us);
     }
     for (int port = POD_PORT_CORE; port < network->port_count; port++)
-        ports[port] = link_of(hardware->ici.core.link_gbytes_per_s, hardware->ici.core.hop_latency_us);
+        ports[port] =
+            link_of(hardware->ici.core.link_gbytes_per_s, hardware->ici.core.hop_latency_us);
     ports[POD_PORT_PCIE_OUT] = ports[POD_PORT_PCIE_IN] =
         link_of(hardware->host.pcie_gbytes_per_s_per_chip, 0);
     if (chip == pod_host_start(network, chip)) {
@@ -134,7 +135,8 @@ char *pod_chip_name(pod_arena *arena, const pod_network *network, int chip)
     const pod_torus *torus = &network->torus;
     const int *at = torus->coordinates[chip % torus->chip_count].at;
     return pod_format(arena, "%s%d,%d%s",
-                      torus->spec.count > 1 ? pod_format(arena, "%d/", chip / torus->chip_count) : "",
+                      torus->spec.count > 1 ? pod_format(arena, "%d/", chip / torus->chip_count)
+                                            : "",
                       at[0], at[1], torus->spec.axes == 3 ? pod_format(arena, ",%d", at[2]) : "");
 }
 

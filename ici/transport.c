@@ -56,7 +56,8 @@ static void wait_for(MPI_Request *requests, int count)
 }
 
 // NOLINTBEGIN(clang-analyzer-optin.mpi.MPI-Checker): it knows of no way to wait but MPI_Wait
-void pod_exchange(pod_arena *arena, const pod_ranks *ranks, const pod_transfer *transfers, int count)
+void pod_exchange(pod_arena *arena, const pod_ranks *ranks, const pod_transfer *transfers,
+                  int count)
 {
     int64_t piece_count = 0;
     for (int i = 0; i < count; i++)

@@ -31,7 +31,8 @@ typedef struct pod_transfer {
 
 /* Does all the transfers at once, sleeping while it waits. Two ranks list the transfers between
  * them in the same order. */
-void pod_exchange(pod_arena *arena, const pod_ranks *ranks, const pod_transfer *transfers, int count);
+void pod_exchange(pod_arena *arena, const pod_ranks *ranks, const pod_transfer *transfers,
+                  int count);
 
 /* For control only; every rank calls these together. */
 void pod_ranks_sum(const pod_ranks *ranks, int64_t *numbers, int count);

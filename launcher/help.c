@@ -11,73 +11,87 @@ static const struct {
                   "  podsim topo --pod v5p-128\n"
                   "  podsim topo --pod v4-4x4x8 --twist --mesh data=8,model=16\n"
                   "  podsim topo --pod v5e-16 --fail link:1,2:+x\n"},
-    [POD_MATMUL] = {" EINSUM", "run a sharded einsum, check it and time it",
-                    "I_x shards dimension I over mesh axis x, and I_(x,y) over both. Without --mesh the\n"
-                    "axes are the physical ones: slice, x, y, z and core.\n",
-                    "  podsim matmul 'A[I_x,J] * B[J,K_y] -> C[I_x,K_y]' --dims I=1024,J=4096,K=2048 --pod v5e-16\n"
-                    "  podsim matmul 'X[B_data,D] * W[D,F_model] -> Y[B_data,F]' --dims B=65536,D=8192,F=28672 \\\n"
-                    "      --pod v5p-512 --mesh data=-1,model=4 --time-only\n"
-                    "  mpirun --oversubscribe -n 16 podsim matmul 'A[I_x,J_y] * B[J_x,K_y] -> C[I_x,K_y]' \\\n"
-                    "      --pod v5e-16 --in a.npy --in b.npy --out result\n"},
-    [POD_COLLECTIVE] = {" OP[:AXES]...", "run a collective, check it and time it",
-                        "OP is all-gather, reduce-scatter, all-reduce, all-to-all, permute (a shift by one\n"
-                        "place) or broadcast (from each group's first device). Several run at once.\n",
-                        "  podsim collective all-reduce --bytes 1MiB --pod v5e-16\n"
-                        "  podsim collective all-to-all --bytes 64MiB --pod v4-4x4x8 --twist --time-only\n"
-                        "  podsim collective all-reduce:x all-gather:x,y --bytes 64MiB --pod v5p-128 --time-only\n"},
+    [POD_MATMUL] =
+        {" EINSUM", "run a sharded einsum, check it and time it",
+         "I_x shards dimension I over mesh axis x, and I_(x,y) over both. Without --mesh the\n"
+         "axes are the physical ones: slice, x, y, z and core.\n",
+         "  podsim matmul 'A[I_x,J] * B[J,K_y] -> C[I_x,K_y]' --dims I=1024,J=4096,K=2048 --pod "
+         "v5e-16\n"
+         "  podsim matmul 'X[B_data,D] * W[D,F_model] -> Y[B_data,F]' --dims "
+         "B=65536,D=8192,F=28672 \\\n"
+         "      --pod v5p-512 --mesh data=-1,model=4 --time-only\n"
+         "  mpirun --oversubscribe -n 16 podsim matmul 'A[I_x,J_y] * B[J_x,K_y] -> C[I_x,K_y]' \\\n"
+         "      --pod v5e-16 --in a.npy --in b.npy --out result\n"},
+    [POD_COLLECTIVE] =
+        {" OP[:AXES]...", "run a collective, check it and time it",
+         "OP is all-gather, reduce-scatter, all-reduce, all-to-all, permute (a shift by one\n"
+         "place) or broadcast (from each group's first device). Several run at once.\n",
+         "  podsim collective all-reduce --bytes 1MiB --pod v5e-16\n"
+         "  podsim collective all-to-all --bytes 64MiB --pod v4-4x4x8 --twist --time-only\n"
+         "  podsim collective all-reduce:x all-gather:x,y --bytes 64MiB --pod v5p-128 "
+         "--time-only\n"},
     [POD_RUN] = {" PROGRAM.mlir", "run a sharded JAX program, given as StableHLO text",
                  "The text is what jax.jit(f).lower(...).as_text(debug_info=True) returns.\n",
                  "  podsim run step.mlir --pod v5e-8 --in in0.npy --in in1.npy --out result\n"
                  "  podsim run step.mlir --pod v5p-128 --time-only --overlap off\n"
                  "  podsim run step.mlir --pod v5e-8 --dump partition\n"},
-    [POD_COMPARE] = {" OP", "time every algorithm for a collective, over a range of sizes",
-                     "Options take lists, as in a sweep. The sizes default to 1KiB..1GiB*16.\n",
-                     "  podsim compare all-reduce --pod v5p-128\n"
-                     "  podsim compare all-gather --pod v5e-256 --over y --bytes 4KiB..64MiB*4 --csv\n"},
+    [POD_COMPARE] =
+        {" OP", "time every algorithm for a collective, over a range of sizes",
+         "Options take lists, as in a sweep. The sizes default to 1KiB..1GiB*16.\n",
+         "  podsim compare all-reduce --pod v5p-128\n"
+         "  podsim compare all-gather --pod v5e-256 --over y --bytes 4KiB..64MiB*4 --csv\n"},
     [POD_OCS] = {"", "list the slices that optical switches can form, and their goodput", "",
                  "  podsim ocs --pod v4-2048\n"
                  "  podsim ocs --pod v5p-8x8x16 --availability 0.98,0.99\n"},
-    [POD_SWEEP] = {" COMMAND ...", "run any command over lists of pods, shapes, sizes and settings",
-                   "Every combination runs, in parallel and without values. Make a list with commas, or,\n"
-                   "where a value has commas of its own, by giving the option again. 1..16 doubles, and\n"
-                   "1KiB..1GiB*4 steps by four. The command's own options all apply.\n",
-                   "  podsim sweep collective all-reduce --pod v5e-256,v5p-512 --bytes 1MiB..1GiB*32\n"
-                   "  podsim sweep collective all-to-all --bytes 64MiB --pod v4-4x4x8 --vary twist=off,on\n"
-                   "  podsim sweep matmul 'A[I,J_x] * B[J_x,K] -> C[I,K]' --dims I=1024,4096,J=8192,K=8192 \\\n"
-                   "      --pod v5e-16 --set ici.link_gbytes_per_s=45,90 --csv\n"},
+    [POD_SWEEP] =
+        {" COMMAND ...", "run any command over lists of pods, shapes, sizes and settings",
+         "Every combination runs, in parallel and without values. Make a list with commas, or,\n"
+         "where a value has commas of its own, by giving the option again. 1..16 doubles, and\n"
+         "1KiB..1GiB*4 steps by four. The command's own options all apply.\n",
+         "  podsim sweep collective all-reduce --pod v5e-256,v5p-512 --bytes 1MiB..1GiB*32\n"
+         "  podsim sweep collective all-to-all --bytes 64MiB --pod v4-4x4x8 --vary twist=off,on\n"
+         "  podsim sweep matmul 'A[I,J_x] * B[J_x,K] -> C[I,K]' --dims I=1024,4096,J=8192,K=8192 "
+         "\\\n"
+         "      --pod v5e-16 --set ici.link_gbytes_per_s=45,90 --csv\n"},
 };
 
 static const char *overview(pod_arena *arena)
 {
     pod_strings lines = {0};
     for (int c = 0; c < POD_COMMAND_COUNT; c++)
-        POD_PUSH(arena, &lines, pod_format(arena, "  %-12s%s\n", pod_command_names[c], commands[c].summary));
-    return pod_format(arena,
-                      "podsim emulates a TPU pod: the values it would compute, and the time it would take.\n\n"
-                      "Usage: podsim COMMAND [OPTIONS]\n"
-                      "       mpirun -n RANKS podsim COMMAND [OPTIONS]    (at most one rank per chip)\n\n"
-                      "Commands:\n%s\nExamples:\n"
-                      "  podsim topo --pod v5p-128\n"
-                      "  podsim matmul 'A[I_x,J] * B[J,K_y] -> C[I_x,K_y]' --dims I=1024,J=4096,K=2048 --pod v5e-16\n"
-                      "  podsim collective all-reduce --bytes 64MiB --pod v5p-8192 --time-only\n\n"
-                      "'podsim COMMAND --help' lists a command's options.\n"
-                      "Exit status: 0 done, 1 values failed a check, 2 bad input, 3 cannot run.\n",
-                      pod_join(arena, &lines, ""));
+        POD_PUSH(arena, &lines,
+                 pod_format(arena, "  %-12s%s\n", pod_command_names[c], commands[c].summary));
+    return pod_format(
+        arena,
+        "podsim emulates a TPU pod: the values it would compute, and the time it would take.\n\n"
+        "Usage: podsim COMMAND [OPTIONS]\n"
+        "       mpirun -n RANKS podsim COMMAND [OPTIONS]    (at most one rank per chip)\n\n"
+        "Commands:\n%s\nExamples:\n"
+        "  podsim topo --pod v5p-128\n"
+        "  podsim matmul 'A[I_x,J] * B[J,K_y] -> C[I_x,K_y]' --dims I=1024,J=4096,K=2048 --pod "
+        "v5e-16\n"
+        "  podsim collective all-reduce --bytes 64MiB --pod v5p-8192 --time-only\n\n"
+        "'podsim COMMAND --help' lists a command's options.\n"
+        "Exit status: 0 done, 1 values failed a check, 2 bad input, 3 cannot run.\n",
+        pod_join(arena, &lines, ""));
 }
 
 static const char *command_help(pod_arena *arena, pod_command command)
 {
     pod_strings lines = {0};
-    for (const pod_option_info *option = pod_options; option < pod_options + POD_OPTION_COUNT; option++) {
+    for (const pod_option_info *option = pod_options; option < pod_options + POD_OPTION_COUNT;
+         option++) {
         if (!(option->commands >> command & 1))
             continue;
-        const char *usage = pod_format(arena, "%s %s", option->name, option->value_name ? option->value_name : "");
+        const char *usage =
+            pod_format(arena, "%s %s", option->name, option->value_name ? option->value_name : "");
         POD_PUSH(arena, &lines, pod_format(arena, "  %-22s%s\n", usage, option->help));
     }
-    return pod_format(arena, "Usage: podsim %s%s [OPTIONS]\n  %s\n%s%s\nOptions:\n%s\nExamples:\n%s",
-                      pod_command_names[command], commands[command].operands, commands[command].summary,
-                      *commands[command].details ? "\n" : "", commands[command].details,
-                      pod_join(arena, &lines, ""), commands[command].examples);
+    return pod_format(
+        arena, "Usage: podsim %s%s [OPTIONS]\n  %s\n%s%s\nOptions:\n%s\nExamples:\n%s",
+        pod_command_names[command], commands[command].operands, commands[command].summary,
+        *commands[command].details ? "\n" : "", commands[command].details,
+        pod_join(arena, &lines, ""), commands[command].examples);
 }
 
 const char *pod_help_for(pod_arena *arena, const pod_strings *words)

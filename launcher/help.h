@@ -4,7 +4,6 @@
 
 #include "base/text.h"
 
-
 /* The text that a command line asks for, or NULL if it asks for none. */
 const char *pod_help_for(pod_arena *arena, const pod_strings *words);
 

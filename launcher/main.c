@@ -30,7 +30,8 @@ static pod_status flush_output(pod_error *err)
     return POD_OK;
 }
 
-static pod_status run_words(pod_arena *arena, const launch *l, const pod_strings *words, pod_error *err)
+static pod_status run_words(pod_arena *arena, const launch *l, const pod_strings *words,
+                            pod_error *err)
 {
     bool is_root = l->ranks.rank == POD_ROOT_RANK;
     const char *help = pod_help_for(arena, words);
@@ -43,7 +44,8 @@ static pod_status run_words(pod_arena *arena, const launch *l, const pod_strings
     POD_TRY(pod_request_parse(arena, words, &request, err));
     POD_TRY(pod_option_integer(&request, POD_OPT_THREADS, 1, POD_MOST_THREADS, &host.threads, err));
     pod_binding binding = pod_bind(
-        arena, (pod_binding_request){l->ranks.host_rank, l->ranks.host_count, host.threads}, &host.notes);
+        arena, (pod_binding_request){l->ranks.host_rank, l->ranks.host_count, host.threads},
+        &host.notes);
     host.threads = binding.threads;
     host.binding = binding.description;
 

@@ -16,7 +16,7 @@ typedef struct pod_page {
 } pod_page;
 
 #define FOR_EACH_ENTRY(entry, root, path)                                                          \
-    for (json_object *entry, *list_ = pod_json_at(root, path); list_; list_ = NULL)                \
+    for (json_object * entry, *list_ = pod_json_at(root, path); list_; list_ = NULL)               \
         for (int index_ = 0; index_ < pod_json_count(list_) &&                                     \
                              ((entry) = json_object_array_get_idx(list_, index_), true);           \
              index_++)

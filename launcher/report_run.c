@@ -24,8 +24,9 @@ static void add_arrays(const pod_page *page, const char *key, const char *role, 
     int count = pod_json_count(pod_json_at(page->report, key)), shown = 0;
     FOR_EACH_ENTRY (array, page->report, key)
         if (shown++ < MOST_LISTED_ARRAYS - (count > MOST_LISTED_ARRAYS))
-            pod_table_row(table, "%s\t%s\t%s\t%s on each device", role, pod_json_text(array, "name"),
-                          pod_json_text(array, "type"), pod_json_text(array, "shard"));
+            pod_table_row(table, "%s\t%s\t%s\t%s on each device", role,
+                          pod_json_text(array, "name"), pod_json_text(array, "type"),
+                          pod_json_text(array, "shard"));
     if (count > MOST_LISTED_ARRAYS)
         pod_table_row(table, "%s\t\tand %d more", role, count - MOST_LISTED_ARRAYS + 1);
 }
@@ -41,14 +42,18 @@ static void print_plan(const pod_page *page)
         pod_strings operands = pod_json_texts(page->arena, step, "operands");
         const char *over = pod_json_text(step, "over"), *place = pod_json_text(step, "location");
         pod_table_row(&steps, "%s\t%s\t%s%s%s\t%s%s%s\t%s", pod_show_seconds(page, step, "time_s"),
-                      pod_json_real(step, "count") > 1 ? pod_format(page->arena, "x %s", pod_json_text(step, "count")) : "",
-                      pod_json_text(step, "op"), *over ? " over " : "", over, pod_join(page->arena, &operands, ", "),
-                      operands.count ? " -> " : "", pod_json_text(step, "result"),
-                      *place ? place : pod_json_text(step, "name"));
+                      pod_json_real(step, "count") > 1
+                          ? pod_format(page->arena, "x %s", pod_json_text(step, "count"))
+                          : "",
+                      pod_json_text(step, "op"), *over ? " over " : "", over,
+                      pod_join(page->arena, &operands, ", "), operands.count ? " -> " : "",
+                      pod_json_text(step, "result"), *place ? place : pod_json_text(step, "name"));
     }
     int count = (int)pod_json_real(page->report, "step_count");
     if (count > steps.rows.count)
-        print_section(page, pod_format(page->arena, "Plan: the costliest of each device's %d steps", count), &steps);
+        print_section(
+            page, pod_format(page->arena, "Plan: the costliest of each device's %d steps", count),
+            &steps);
     else if (count > 0)
         print_section(page, "Plan: each device's steps, in the order they start", &steps);
 }
@@ -71,13 +76,16 @@ static void add_collective(const pod_page *page, json_object *collective, pod_ta
     pod_table_row(table, "%s\t%s\t%s\t%s\t%s\t%s\t%s%s\t%s", pod_json_text(collective, "op"),
                   pod_json_text(collective, "over"), pod_json_text(collective, "group_size"),
                   pod_show_bytes(page, collective, "bytes"), pod_json_text(collective, "count"),
-                  pod_show_seconds(page, collective, "time_s"), pod_json_text(collective, "algorithm"),
+                  pod_show_seconds(page, collective, "time_s"),
+                  pod_json_text(collective, "algorithm"),
                   chunks > 1 ? pod_format(page->arena, " in %.0f chunks", chunks) : "",
                   pod_json_text(collective, "bound"));
     if (is_command(page, "run"))
-        pod_table_cell(table, pod_format(page->arena, "%s%s%s", place, *place ? ": " : "", pod_json_text(collective, "reason")));
+        pod_table_cell(table, pod_format(page->arena, "%s%s%s", place, *place ? ": " : "",
+                                         pod_json_text(collective, "reason")));
     else if (pod_json_real(collective, "time_s") > pod_json_real(collective, "alone_s"))
-        pod_table_cell(table, pod_format(page->arena, "shares links; %s alone", pod_show_seconds(page, collective, "alone_s")));
+        pod_table_cell(table, pod_format(page->arena, "shares links; %s alone",
+                                         pod_show_seconds(page, collective, "alone_s")));
 }
 
 static void print_collectives(const pod_page *page)
@@ -92,17 +100,20 @@ static void print_collectives(const pod_page *page)
     const char *title = "Collectives";
     if (all.count > MOST_LISTED_COLLECTIVES) {
         qsort(all.items, all.count, sizeof *all.items, longer_first);
-        title = pod_format(page->arena, "Collectives: the longest of %d; --json lists them all", all.count);
+        title = pod_format(page->arena, "Collectives: the longest of %d; --json lists them all",
+                           all.count);
         all.count = MOST_LISTED_COLLECTIVES;
     }
     pod_table table = {.arena = page->arena};
-    pod_table_row(&table, "op\tover\tgroup\tbytes\tcount\ttime\talgorithm\tbound%s", is_command(page, "run") ? "\twhy" : "");
+    pod_table_row(&table, "op\tover\tgroup\tbytes\tcount\ttime\talgorithm\tbound%s",
+                  is_command(page, "run") ? "\twhy" : "");
     for (int i = 0; i < all.count; i++)
         add_collective(page, all.items[i], &table);
     print_section(page, title, &table);
 }
 
-static void add_activity(const pod_page *page, const char *name, const char *meaning, pod_table *table)
+static void add_activity(const pod_page *page, const char *name, const char *meaning,
+                         pod_table *table)
 {
     double time_s = pod_json_real(page->report, pod_format(page->arena, "time.%s_s", name));
     double whole_s = pod_json_real(page->report, "time_s");
@@ -118,23 +129,32 @@ static void print_time(const pod_page *page)
     add_activity(page, "compute", "MXUs and vector units at work", &split);
     add_activity(page, "memory", "waiting for HBM", &split);
     add_activity(page, "network",
-                 pod_format(page->arena, "exposed, of %s of communication", pod_show_seconds(page, report, "time.communication_s")),
+                 pod_format(page->arena, "exposed, of %s of communication",
+                            pod_show_seconds(page, report, "time.communication_s")),
                  &split);
     add_activity(page, "overhead", "starting ops", &split);
     const char *bound = pod_json_text(report, "bound");
-    print_section(page, pod_format(page->arena, "Time: %s, bound by %s%s", pod_show_seconds(page, report, "time_s"),
-                                   strcmp(bound, "network") == 0 ? "the " : "", bound), &split);
+    print_section(page,
+                  pod_format(page->arena, "Time: %s, bound by %s%s",
+                             pod_show_seconds(page, report, "time_s"),
+                             strcmp(bound, "network") == 0 ? "the " : "", bound),
+                  &split);
 
     if (pod_json_real(report, "flops") > 0)
-        pod_table_row(&use, "MFU\t%s\t%s over the pod; %s of the MXUs' work is not padding or repeated",
-                      pod_show_percent(page, report, "mfu"), pod_format_si(page->arena, pod_json_real(report, "flops"), "FLOP"),
+        pod_table_row(&use,
+                      "MFU\t%s\t%s over the pod; %s of the MXUs' work is not padding or repeated",
+                      pod_show_percent(page, report, "mfu"),
+                      pod_format_si(page->arena, pod_json_real(report, "flops"), "FLOP"),
                       pod_show_percent(page, report, "mxu_useful_share"));
     if (pod_json_real(report, "hbm_utilisation") > 0)
-        pod_table_row(&use, "HBM\t%s\tof its bandwidth", pod_show_percent(page, report, "hbm_utilisation"));
+        pod_table_row(&use, "HBM\t%s\tof its bandwidth",
+                      pod_show_percent(page, report, "hbm_utilisation"));
     if (pod_json_at(report, "links.busiest"))
         pod_table_row(&use, "busiest link\t%s\t%s carries %s, of %s on all links",
-                      pod_show_percent(page, report, "links.busiest.utilisation"), pod_json_text(report, "links.busiest.name"),
-                      pod_show_bytes(page, report, "links.busiest.bytes"), pod_show_bytes(page, report, "links.bytes_priced"));
+                      pod_show_percent(page, report, "links.busiest.utilisation"),
+                      pod_json_text(report, "links.busiest.name"),
+                      pod_show_bytes(page, report, "links.busiest.bytes"),
+                      pod_show_bytes(page, report, "links.bytes_priced"));
     if (use.rows.count)
         print_section(page, "Utilisation", &use);
 }
@@ -142,19 +162,27 @@ static void print_time(const pod_page *page)
 static void print_memory(const pod_page *page)
 {
     json_object *report = page->report;
-    double excess = pod_json_real(report, "hbm_peak_bytes") - pod_json_real(report, "hbm_capacity_bytes");
+    double excess =
+        pod_json_real(report, "hbm_peak_bytes") - pod_json_real(report, "hbm_capacity_bytes");
     bool is_per_chip = pod_json_real(report, "pod.devices") == pod_json_real(report, "pod.chips");
     pod_table table = {.arena = page->arena};
     FOR_EACH_ENTRY (array, report, "largest_arrays") {
-        pod_table_row(&table, "%s\t%s", pod_show_bytes(page, array, "bytes"), pod_json_text(array, "name"));
+        pod_table_row(&table, "%s\t%s", pod_show_bytes(page, array, "bytes"),
+                      pod_json_text(array, "name"));
         if (pod_json_real(array, "bytes") > 1.1 * pod_json_real(array, "unpadded_bytes"))
-            pod_table_cell(&table, pod_format(page->arena, "padded from %s", pod_show_bytes(page, array, "unpadded_bytes")));
+            pod_table_cell(&table, pod_format(page->arena, "padded from %s",
+                                              pod_show_bytes(page, array, "unpadded_bytes")));
     }
     print_section(page,
-                  pod_format(page->arena, "Memory per %s: %s of %s of HBM%s; %s of %s of VMEM", is_per_chip ? "chip" : "device",
-                             pod_show_bytes(page, report, "hbm_peak_bytes"), pod_show_bytes(page, report, "hbm_capacity_bytes"),
-                             excess > 0 ? pod_format(page->arena, ", so it DOES NOT FIT, by %s", pod_format_bytes(page->arena, excess)) : "",
-                             pod_show_bytes(page, report, "vmem_peak_bytes"), pod_show_bytes(page, report, "vmem_capacity_bytes")),
+                  pod_format(page->arena, "Memory per %s: %s of %s of HBM%s; %s of %s of VMEM",
+                             is_per_chip ? "chip" : "device",
+                             pod_show_bytes(page, report, "hbm_peak_bytes"),
+                             pod_show_bytes(page, report, "hbm_capacity_bytes"),
+                             excess > 0 ? pod_format(page->arena, ", so it DOES NOT FIT, by %s",
+                                                     pod_format_bytes(page->arena, excess))
+                                        : "",
+                             pod_show_bytes(page, report, "vmem_peak_bytes"),
+                             pod_show_bytes(page, report, "vmem_capacity_bytes")),
                   &table);
 }
 
@@ -165,14 +193,17 @@ static void add_verdicts(json_object *report, pod_table *table)
         pod_table_row(table, "check\tequal to %s", pod_json_text(check, "against"));
     else if (check)
         pod_table_row(table, "check\t%s %s: largest error %.3g, where rounding allows %.3g",
-                      pod_json_real(check, "passed") ? "agrees with" : "DIFFERS from", pod_json_text(check, "against"),
-                      pod_json_real(check, "max_error"), pod_json_real(check, "tolerance"));
+                      pod_json_real(check, "passed") ? "agrees with" : "DIFFERS from",
+                      pod_json_text(check, "against"), pod_json_real(check, "max_error"),
+                      pod_json_real(check, "tolerance"));
     if (!verify)
         return;
     pod_table_row(table, "verify\t%s the unsharded run within %.2g of each result's largest value",
-                  pod_json_real(verify, "passed") ? "agrees with" : "is NOT", pod_json_real(verify, "tolerance"));
+                  pod_json_real(verify, "passed") ? "agrees with" : "is NOT",
+                  pod_json_real(verify, "tolerance"));
     if (pod_json_at(verify, "first_unequal_op"))
-        pod_table_row(table, "\tthe first op to differ at all is %s", pod_json_text(verify, "first_unequal_op"));
+        pod_table_row(table, "\tthe first op to differ at all is %s",
+                      pod_json_text(verify, "first_unequal_op"));
     else
         pod_table_row(table, "\tevery op gives the same bits");
 }
@@ -184,7 +215,8 @@ static void print_values(const pod_page *page)
         return;
     pod_table table = {.arena = page->arena};
     add_verdicts(report, &table);
-    if (pod_json_real(report, "links.moved_as_priced") && pod_json_real(report, "links.bytes_moved") > 0)
+    if (pod_json_real(report, "links.moved_as_priced") &&
+        pod_json_real(report, "links.bytes_moved") > 0)
         pod_table_row(&table, "links\teach carried just the bytes that were priced");
     pod_table_row(&table, "checksum\t%s", pod_json_text(report, "checksum"));
     pod_strings written = pod_json_texts(page->arena, report, "written");
@@ -192,10 +224,14 @@ static void print_values(const pod_page *page)
         pod_table_row(&table, "wrote\t%s%s%s", written.items[0], written.count > 1 ? " to " : "",
                       written.count > 1 ? written.items[written.count - 1] : "");
     double gflops = pod_json_real(report, "host.mxu_gflops");
-    pod_table_row(&table, "host\t%s on %s of %s%s", pod_show_seconds(page, report, "host.execute_s"),
-                  pod_show_count(page, report, "host.ranks", "rank"), pod_show_count(page, report, "host.threads", "thread"),
-                  gflops > 0 ? pod_format(page->arena, "; the %s kernel at %s", pod_json_text(report, "host.kernel"),
-                                          pod_format_si(page->arena, gflops * 1e9, "FLOP/s")) : "");
+    pod_table_row(&table, "host\t%s on %s of %s%s",
+                  pod_show_seconds(page, report, "host.execute_s"),
+                  pod_show_count(page, report, "host.ranks", "rank"),
+                  pod_show_count(page, report, "host.threads", "thread"),
+                  gflops > 0 ? pod_format(page->arena, "; the %s kernel at %s",
+                                          pod_json_text(report, "host.kernel"),
+                                          pod_format_si(page->arena, gflops * 1e9, "FLOP/s"))
+                             : "");
     print_section(page, "Values", &table);
 }
 

@@ -79,11 +79,12 @@ static void add_settings(pod_table *table, json_object *point, bool as_names, co
 {
     json_object *settings = pod_json_at(point, "settings");
     struct json_object_iterator end = json_object_iter_end(settings);
-    for (struct json_object_iterator at = json_object_iter_begin(settings); !json_object_iter_equal(&at, &end);
-         json_object_iter_next(&at)) {
+    for (struct json_object_iterator at = json_object_iter_begin(settings);
+         !json_object_iter_equal(&at, &end); json_object_iter_next(&at)) {
         const char *name = json_object_iter_peek_name(&at);
         if (strcmp(name, except) != 0)
-            pod_table_cell(table, as_names ? name : pod_json_text(json_object_iter_peek_value(&at), ""));
+            pod_table_cell(table,
+                           as_names ? name : pod_json_text(json_object_iter_peek_value(&at), ""));
     }
 }
 
@@ -105,7 +106,8 @@ static void print_points(const pod_page *page, const column *columns, bool is_cs
         for (const column *c = columns; c->path; c++)
             pod_table_cell(&table, cell_of(page, result, c, is_csv));
         if (!is_csv && first_s > 0)
-            pod_table_cell(&table, time_s > 0 ? pod_format(page->arena, "%.3gx", first_s / time_s) : "-");
+            pod_table_cell(&table,
+                           time_s > 0 ? pod_format(page->arena, "%.3gx", first_s / time_s) : "-");
         pod_table_cell(&table, pod_json_text(point, "error"));
     }
     (is_csv ? pod_table_print_csv : pod_table_print)(&table, page->out);
@@ -137,14 +139,17 @@ static void print_comparison(const pod_page *page)
         }
         int row = pod_strings_find(&keys, key);
         bool has_time = pod_json_at(point, "result.time_s");
-        POD_PUSH(arena, &table.rows.items[row + 1], has_time ? pod_show_seconds(page, point, "result.time_s") : "-");
-        if (has_time && (!fastest.items[row] ||
-                         pod_json_real(point, "result.time_s") < pod_json_real(fastest.items[row], "result.time_s")))
+        POD_PUSH(arena, &table.rows.items[row + 1],
+                 has_time ? pod_show_seconds(page, point, "result.time_s") : "-");
+        if (has_time &&
+            (!fastest.items[row] || pod_json_real(point, "result.time_s") <
+                                        pod_json_real(fastest.items[row], "result.time_s")))
             fastest.items[row] = point;
     }
     POD_PUSH(arena, &table.rows.items[0], "fastest");
     for (int row = 0; row < fastest.count; row++)
-        POD_PUSH(arena, &table.rows.items[row + 1], pod_json_text(fastest.items[row], "settings.algorithm"));
+        POD_PUSH(arena, &table.rows.items[row + 1],
+                 pod_json_text(fastest.items[row], "settings.algorithm"));
     pod_table_print(&table, page->out);
 }
 

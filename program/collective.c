@@ -15,13 +15,15 @@ int *pod_groups_index(pod_arena *arena, const pod_groups *groups, int id_count)
     return index;
 }
 
-pod_status pod_collective_parse(pod_arena *arena, const char *text, pod_collective_kind *out, pod_error *err)
+pod_status pod_collective_parse(pod_arena *arena, const char *text, pod_collective_kind *out,
+                                pod_error *err)
 {
     pod_strings names = {0};
     for (int kind = 0; kind < POD_COLLECTIVE_KINDS; kind++)
         POD_PUSH(arena, &names, pod_collective_names[kind]);
     int choice;
-    POD_TRY(pod_choose(arena, "collective", pod_split(arena, text, ':').items[0], &names, &choice, err));
+    POD_TRY(pod_choose(arena, "collective", pod_split(arena, text, ':').items[0], &names, &choice,
+                       err));
     *out = (pod_collective_kind)choice;
     return POD_OK;
 }

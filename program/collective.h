@@ -44,6 +44,7 @@ static inline int64_t pod_collective_bytes(const pod_collective *collective)
 int *pod_groups_index(pod_arena *arena, const pod_groups *groups, int id_count);
 
 /* Reads a name, up to any colon. */
-pod_status pod_collective_parse(pod_arena *arena, const char *text, pod_collective_kind *out, pod_error *err);
+pod_status pod_collective_parse(pod_arena *arena, const char *text, pod_collective_kind *out,
+                                pod_error *err);
 
 #endif

@@ -1,4 +1,5 @@
-/* A block as a device runs it: tasks, each of which reads arrays from HBM and writes arrays back. */
+/* A block as a device runs it: tasks, each of which reads arrays from HBM and writes arrays back.
+ */
 #ifndef POD_PROGRAM_TASKS_H
 #define POD_PROGRAM_TASKS_H
 
@@ -12,12 +13,12 @@ typedef struct pod_read {
 } pod_read;
 
 typedef struct pod_task {
-    const pod_op *op;              /* whose results it writes */
-    const pod_op *matmul;          /* the dot or convolution among its ops, if any */
-    POD_LIST(const pod_op *) ops;  /* `op` and those fused into it, whose results never reach HBM */
-    POD_LIST(pod_read) reads;      /* each once; for control flow, also what its regions use */
-    pod_tasks *regions;            /* of a while or a case */
-    bool communicates;             /* it is a collective, or holds one */
+    const pod_op *op;             /* whose results it writes */
+    const pod_op *matmul;         /* the dot or convolution among its ops, if any */
+    POD_LIST(const pod_op *) ops; /* `op` and those fused into it, whose results never reach HBM */
+    POD_LIST(pod_read) reads;     /* each once; for control flow, also what its regions use */
+    pod_tasks *regions;           /* of a while or a case */
+    bool communicates;            /* it is a collective, or holds one */
     POD_LIST(const pod_value *) dying; /* what no later task needs; set by pod_mark_deaths */
     /* Set by the timeline. The end counts from the start of the block. */
     int64_t runs, busy_ps, end_ps;

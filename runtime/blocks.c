@@ -37,7 +37,8 @@ void *pod_blocks_from_operand(pod_arena *arena, const pod_op *op, const pod_sche
     const pod_collective_op *collective = op->collective;
     pod_type block = block_type(op);
     int64_t block_bytes = pod_type_bytes(&block), operand_bytes = pod_type_bytes(&operand->type);
-    int64_t bytes = schedule->block_count * schedule->block_elements * pod_dtypes[block.dtype].bytes;
+    int64_t bytes =
+        schedule->block_count * schedule->block_elements * pod_dtypes[block.dtype].bytes;
     bool is_row = is_row_of_blocks(&operand->type, &block, collective->split);
     if (may_take && is_row && bytes == operand_bytes) {
         void *taken = operand->data;

@@ -2,7 +2,8 @@
  * compare notes only where a region holds a collective. */
 #include "runtime/machine_state.h"
 
-static void copy_all(pod_machine *m, const pod_values *to, const pod_values *from, const bool *is_active)
+static void copy_all(pod_machine *m, const pod_values *to, const pod_values *from,
+                     const bool *is_active)
 {
     FOR_EACH_ACTIVE (local, m, is_active)
         for (int i = 0; i < to->count; i++)
@@ -36,8 +37,8 @@ static void leave_region(pod_machine *m, const pod_task *task, const pod_block *
 
 /* Each device's value of a scalar. Those of other ranks are 0, unless the task communicates. The
  * last entry counts the ranks that have failed. */
-static void poll(pod_machine *m, const pod_task *task, const pod_value *scalar, const bool *is_active,
-                 int64_t *answers)
+static void poll(pod_machine *m, const pod_task *task, const pod_value *scalar,
+                 const bool *is_active, int64_t *answers)
 {
     memset(answers, 0, m->device_count * sizeof *answers);
     FOR_EACH_ACTIVE (local, m, is_active)
@@ -51,7 +52,8 @@ static void poll(pod_machine *m, const pod_task *task, const pod_value *scalar, 
 void pod_execute_case(pod_machine *machine, const pod_task *task, const bool *is_active)
 {
     const pod_op *op = task->op;
-    int64_t *indices = pod_buffer_alloc(machine->arena, (machine->device_count + 1) * sizeof *indices);
+    int64_t *indices =
+        pod_buffer_alloc(machine->arena, (machine->device_count + 1) * sizeof *indices);
     bool *takes = pod_buffer_alloc(machine->arena, machine->device_count);
     poll(machine, task, op->operands.items[0], is_active, indices);
     for (int branch = 0, last = op->regions.count - 1; branch <= last; branch++) {
@@ -96,8 +98,9 @@ void pod_execute_while(pod_machine *machine, const pod_task *task, const bool *i
     copy_all(machine, &op->results, &op->operands, is_active);
     for (int trips = 0; test_loop(machine, task, goes_on, answers); trips++) {
         if (trips == POD_MOST_TRIPS) {
-            pod_machine_fail(machine, POD_ECANNOT, op,
-                             pod_format(machine->arena, "this loop is past the limit of %d trips", trips));
+            pod_machine_fail(
+                machine, POD_ECANNOT, op,
+                pod_format(machine->arena, "this loop is past the limit of %d trips", trips));
             break;
         }
         copy_all(machine, &body->arguments, &op->results, goes_on);

@@ -50,7 +50,8 @@ static pod_link_use link_use_of(const pod_exchanges *e, const pod_price *price)
         if (bytes[link] == 0)
             continue;
         use.axes |= 1U << pod_port_axis(link % network->port_count);
-        use.busiest_ps = pod_max(use.busiest_ps, pod_ceil_ps((double)bytes[link] * network->links[link].ps_per_byte));
+        use.busiest_ps = pod_max(
+            use.busiest_ps, pod_ceil_ps((double)bytes[link] * network->links[link].ps_per_byte));
     }
     pod_buffer_free(bytes);
     return use;
@@ -111,8 +112,9 @@ static void list_exchange(pod_op *op, void *context)
     POD_PUSH(e->arena, &e->all, exchange);
 }
 
-pod_status pod_plan_exchanges(pod_arena *arena, const pod_network *network, const pod_graph *program,
-                              pod_network_options options, pod_exchanges *out, pod_error *err)
+pod_status pod_plan_exchanges(pod_arena *arena, const pod_network *network,
+                              const pod_graph *program, pod_network_options options,
+                              pod_exchanges *out, pod_error *err)
 {
     *out = (pod_exchanges){.arena = arena,
                            .network = network,

@@ -36,8 +36,9 @@ typedef struct pod_exchanges {
     POD_LIST(struct pod_known_batch *) batches;
 } pod_exchanges;
 
-pod_status pod_plan_exchanges(pod_arena *arena, const pod_network *network, const pod_graph *program,
-                              pod_network_options options, pod_exchanges *out, pod_error *err);
+pod_status pod_plan_exchanges(pod_arena *arena, const pod_network *network,
+                              const pod_graph *program, pod_network_options options,
+                              pod_exchanges *out, pod_error *err);
 
 static inline pod_exchange_plan *pod_exchange_of(const pod_exchanges *exchanges, const pod_op *op)
 {

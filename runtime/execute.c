@@ -28,7 +28,8 @@ static pod_tensor take_shard(const pod_machine *m, const pod_op *op, int local, 
 
 static pod_tensor fill_padding(const pod_machine *m, const pod_op *op, int local, int position)
 {
-    pod_tensor shard = operand_of(m, op, 0, local), filled = pod_tensor_zeros(m->arena, &shard.type);
+    pod_tensor shard = operand_of(m, op, 0, local),
+               filled = pod_tensor_zeros(m->arena, &shard.type);
     int64_t start[POD_MAX_RANK], strides[POD_MAX_RANK];
     pod_type_strides(&shard.type, strides);
     if (op->operands.count > 1)
@@ -61,15 +62,18 @@ static void update_in_place(pod_machine *m, const pod_op *op, int local)
 static void evaluate(pod_machine *m, const pod_op *op, int local)
 {
     int operand_count = op->operands.count;
-    pod_tensor *tensors = pod_buffer_alloc(m->arena, (operand_count + op->results.count) * sizeof *tensors);
+    pod_tensor *tensors =
+        pod_buffer_alloc(m->arena, (operand_count + op->results.count) * sizeof *tensors);
     for (int i = 0; i < operand_count; i++)
         tensors[i] = operand_of(m, op, i, local);
     pod_error error;
-    pod_status status = pod_evaluate(m->arena, m->mxu, op, tensors, tensors + operand_count, &error);
+    pod_status status =
+        pod_evaluate(m->arena, m->mxu, op, tensors, tensors + operand_count, &error);
     if (status != POD_OK)
         pod_machine_fail(m, status, NULL, error.message);
     for (int i = 0; i < op->results.count; i++)
-        pod_register_set(&m->registers, op->results.items[i], local, tensors[operand_count + i].data);
+        pod_register_set(&m->registers, op->results.items[i], local,
+                         tensors[operand_count + i].data);
     pod_buffer_free(tensors);
 }
 
@@ -134,7 +138,8 @@ static void check_attendance(pod_machine *m, const pod_op *op, const pod_groups 
                                         "only %d of the %d devices of a group reach this %s, and "
                                         "device %d does not; a real pod would hang. Its branch or "
                                         "loop must go the same way on them all",
-                                        present, groups->size, pod_op_name(op), m->position_of[absentee]));
+                                        present, groups->size, pod_op_name(op),
+                                        m->position_of[absentee]));
     }
 }
 
@@ -150,16 +155,18 @@ static void run_collective(pod_machine *m, const pod_task *task, const bool *is_
     void **buffers = POD_NEW(scratch, void *, m->mover.device_count);
     FOR_EACH_ACTIVE (local, m, joins) {
         pod_tensor operand = operand_of(m, op, 0, local);
-        buffers[local] = pod_blocks_from_operand(m->arena, op, schedule, index[local] % groups->size,
-                                                 &operand, owns_operand(m, task, local));
+        buffers[local] =
+            pod_blocks_from_operand(m->arena, op, schedule, index[local] % groups->size, &operand,
+                                    owns_operand(m, task, local));
         (*pod_register(&m->registers, op->operands.items[0], local))->data = operand.data;
     }
     pod_move(&m->mover, schedule, op->collective->reducer, joins, buffers);
     const pod_value *result = op->results.items[0];
     FOR_EACH_ACTIVE (local, m, is_active) {
-        pod_tensor made = buffers[local] ? pod_blocks_to_result(m->arena, op, schedule,
-                                                                index[local] % groups->size, buffers[local])
-                                         : pod_tensor_zeros(m->arena, &result->type);
+        pod_tensor made = buffers[local]
+                              ? pod_blocks_to_result(m->arena, op, schedule,
+                                                     index[local] % groups->size, buffers[local])
+                              : pod_tensor_zeros(m->arena, &result->type);
         pod_register_set(&m->registers, result, local, made.data);
     }
     pod_arena_destroy(scratch);
@@ -170,7 +177,8 @@ static void finish_task(pod_machine *m, const pod_task *task, int local)
     for (int i = 0; m->observer && i < task->op->results.count; i++) {
         const pod_value *result = task->op->results.items[i];
         pod_tensor tensor = pod_register_tensor(&m->registers, result, local);
-        m->observer->see(m->observer->context, result, m->position_of[m->mover.first_device + local], &tensor);
+        m->observer->see(m->observer->context, result,
+                         m->position_of[m->mover.first_device + local], &tensor);
     }
     for (int i = 0; i < task->dying.count; i++)
         pod_register_clear(&m->registers, task->dying.items[i], local);

@@ -4,16 +4,19 @@ static pod_machine *create(pod_arena *arena, const pod_graph *program, const pod
                            pod_ranks ranks, int local_count)
 {
     pod_machine *machine = POD_NEW(arena, pod_machine, 1);
-    *machine = (pod_machine){
-        .arena = arena,
-        .program = program,
-        .mxu = mxu,
-        .ranks = ranks,
-        .tasks = pod_fuse(arena, program, false),
-        .mover = {.arena = arena, .ranks = &machine->ranks, .device_count = local_count, .numerics = mxu->numerics},
-        .registers = pod_registers_make(arena, program->value_count, local_count),
-        .device_count = 1,
-        .position_of = POD_NEW(arena, int, 1)};
+    *machine =
+        (pod_machine){.arena = arena,
+                      .program = program,
+                      .mxu = mxu,
+                      .ranks = ranks,
+                      .tasks = pod_fuse(arena, program, false),
+                      .mover = {.arena = arena,
+                                .ranks = &machine->ranks,
+                                .device_count = local_count,
+                                .numerics = mxu->numerics},
+                      .registers = pod_registers_make(arena, program->value_count, local_count),
+                      .device_count = 1,
+                      .position_of = POD_NEW(arena, int, 1)};
     pod_mark_deaths(arena, program, machine->tasks);
     return machine;
 }
@@ -134,7 +137,8 @@ pod_tensor pod_machine_take(pod_machine *machine, int result, int position)
         if (array->names == 1 && !is_returned_later(results, result))
             array->data = NULL;
         else
-            shard = pod_tensor_convert(machine->arena, &shard, value->type.dtype, POD_NUMERICS_IEEE);
+            shard =
+                pod_tensor_convert(machine->arena, &shard, value->type.dtype, POD_NUMERICS_IEEE);
     }
     carry(machine, host, POD_ROOT_RANK, &shard);
     return shard;

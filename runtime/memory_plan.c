@@ -6,7 +6,8 @@
 
 #include <stdlib.h>
 
-/* Ticks count allocations and releases. A life is [born, died), and has not ended while died is 0. */
+/* Ticks count allocations and releases. A life is [born, died), and has not ended while died is 0.
+ */
 typedef struct life {
     const pod_value *value;
     int64_t bytes;
@@ -35,7 +36,7 @@ static void allocate(ledger *l, const pod_value *value, int64_t bytes)
 /* What the user passes in and gets back is row-major; the compiler lays out the rest. */
 static int64_t bytes_of(const ledger *l, const pod_value *value)
 {
-    return l->kind == POD_ON_HOST            ? pod_type_bytes(&value->type)
+    return l->kind == POD_ON_HOST          ? pod_type_bytes(&value->type)
            : l->lives[value->id].is_pinned ? pod_tiled_bytes(&value->type)
                                            : pod_compact_bytes(&value->type);
 }
@@ -65,7 +66,8 @@ static bool passes_through(const pod_task *task, int i)
     const pod_op *op = task->op;
     if (op->code == POD_OP_WHILE)
         return op->regions.items[1]->results.items[i] == op->regions.items[1]->arguments.items[i];
-    return task->ops.count == 1 && (op->code == POD_OP_RESHAPE || op->code == POD_OP_OPTIMIZATION_BARRIER);
+    return task->ops.count == 1 &&
+           (op->code == POD_OP_RESHAPE || op->code == POD_OP_OPTIMIZATION_BARRIER);
 }
 
 /* A new name for an array that stays anyway takes no room. */
@@ -124,7 +126,8 @@ static void run_tasks(ledger *l, const pod_tasks *tasks)
         for (int r = 0; task->regions && r < op->regions.count; r++)
             run_region(l, task, &task->regions[r]);
         for (int i = 0; i < op->results.count; i++)
-            allocate(l, op->results.items[i], is_alias(l, task, i) ? 0 : bytes_of(l, op->results.items[i]));
+            allocate(l, op->results.items[i],
+                     is_alias(l, task, i) ? 0 : bytes_of(l, op->results.items[i]));
         for (int i = 0; i < task->dying.count; i++)
             release(l, task->dying.items[i]);
     }
@@ -154,7 +157,8 @@ pod_memory_plan pod_plan_memory(pod_arena *arena, const pod_graph *program, cons
 
     pod_memory_plan plan = {.peak_bytes = l.peak_bytes};
     for (const life *lived = l.lives; lived < l.lives + program->value_count; lived++)
-        if (lived->bytes > 0 && lived->born <= l.peak_tick && (!lived->died || lived->died > l.peak_tick))
+        if (lived->bytes > 0 && lived->born <= l.peak_tick &&
+            (!lived->died || lived->died > l.peak_tick))
             POD_PUSH(arena, &plan.arrays, (pod_held_array){lived->value, lived->bytes});
     if (plan.arrays.count > 1)
         qsort(plan.arrays.items, plan.arrays.count, sizeof *plan.arrays.items, larger_first);

@@ -41,7 +41,8 @@ typedef struct stage_run {
 
 static bool is_local(const stage_run *r, int device)
 {
-    return r->mover->first_device <= device && device < r->mover->first_device + r->mover->device_count;
+    return r->mover->first_device <= device &&
+           device < r->mover->first_device + r->mover->device_count;
 }
 
 static char *bank_of(const stage_run *r, const pod_step *step, int device, bool is_delivery)
@@ -71,17 +72,20 @@ static void add_blocks(stage_run *r, const pod_lane *lane, char *bank, int cell,
     if (dim == grid->dim_count) {
         int block = r->member_index[grid->device_at[cell]] % grid->size;
         int64_t within = lane->first_element + half * pod_half_elements(lane, 0);
-        add_span(r, bank, block * r->schedule->block_elements + within, pod_half_elements(lane, half));
+        add_span(r, bank, block * r->schedule->block_elements + within,
+                 pod_half_elements(lane, half));
         return;
     }
     int own = pod_grid_position(grid, cell, dim), stride = grid->dims[dim].stride;
-    int first = fixed >> dim & 1 ? own : 0, last = fixed >> dim & 1 ? own : grid->dims[dim].length - 1;
+    int first = fixed >> dim & 1 ? own : 0,
+        last = fixed >> dim & 1 ? own : grid->dims[dim].length - 1;
     for (int position = first; position <= last; position++)
         add_blocks(r, lane, bank, cell + (position - own) * stride, fixed, dim + 1, half);
 }
 
 /* Lists where a cargo lies in the memory of the device that sends it or receives it. */
-static void find_spans(stage_run *r, const pod_step *step, int device, pod_cargo cargo, bool receives)
+static void find_spans(stage_run *r, const pod_step *step, int device, pod_cargo cargo,
+                       bool receives)
 {
     const pod_lane *lane = step->lane;
     const pod_phase *phase = step->phase;
@@ -107,7 +111,8 @@ static void find_room(stage_run *r, parcel *p, bool may_use_spans)
 {
     bool relays = r->stage->action == POD_EXCHANGE && p->step.phase->step_count > 1;
     p->is_staged = !may_use_spans || relays || r->spans.count != 1;
-    p->data = p->is_staged ? pod_buffer_alloc(r->scratch, p->message.bytes) : r->spans.items[0].data;
+    p->data =
+        p->is_staged ? pod_buffer_alloc(r->scratch, p->message.bytes) : r->spans.items[0].data;
 }
 
 static void pack(stage_run *r, parcel *p)
@@ -155,8 +160,8 @@ static void add_parcel(stage_run *r, parcel p)
     int other = sends ? p.message.to_device : p.from_device;
     if (sends != receives)
         POD_PUSH(r->scratch, &r->transfers,
-                 (pod_transfer){pod_rank_of_device(r->mover->ranks, r->mover->network, other), sends,
-                                p.data, p.message.bytes});
+                 (pod_transfer){pod_rank_of_device(r->mover->ranks, r->mover->network, other),
+                                sends, p.data, p.message.bytes});
 }
 
 /* Every rank lists the step's messages in this same order, which is also the order of additions. */
@@ -169,12 +174,15 @@ static void add_step(stage_run *r, const pod_step *step)
             continue;
         pod_post_fill(&r->post, step, device);
         for (int i = 0; i < r->post.sent_count; i++)
-            add_parcel(r, (parcel){.step = *step, .from_device = device, .message = r->post.sent[i]});
+            add_parcel(r,
+                       (parcel){.step = *step, .from_device = device, .message = r->post.sent[i]});
         /* In an all-to-all, the part that a device has for itself changes banks too. */
         if (r->stage->action == POD_EXCHANGE && !r->stage->is_whole && step->index == 0) {
             int own = pod_grid_position(grid, cell, step->phase->dim);
-            int64_t bytes = step->phase->blocks_per_part * step->lane->elements * r->stage->element_bytes;
-            add_parcel(r, (parcel){.step = *step, .from_device = device,
+            int64_t bytes =
+                step->phase->blocks_per_part * step->lane->elements * r->stage->element_bytes;
+            add_parcel(r, (parcel){.step = *step,
+                                   .from_device = device,
                                    .message = {device, {2 * own, 2, own}, bytes}});
         }
     }
@@ -232,7 +240,8 @@ static double rounding_error_of(const stage_run *r)
 static void run_stage(stage_run *r)
 {
     pod_mover *mover = r->mover;
-    int64_t bytes = r->schedule->block_count * r->schedule->block_elements * r->stage->element_bytes;
+    int64_t bytes =
+        r->schedule->block_count * r->schedule->block_elements * r->stage->element_bytes;
     bool exchanges = r->stage->action == POD_EXCHANGE;
     for (int i = 0; exchanges && i < mover->device_count; i++)
         if (r->banks[0][i]) /* zeroed, for a device that no one sends to */
@@ -249,8 +258,8 @@ static void run_stage(stage_run *r)
         mover->rounding_error += rounding_error_of(r);
 }
 
-void pod_move(pod_mover *mover, const pod_schedule *schedule, pod_function reducer, const bool *joins,
-              void **buffers)
+void pod_move(pod_mover *mover, const pod_schedule *schedule, pod_function reducer,
+              const bool *joins, void **buffers)
 {
     pod_arena *scratch = pod_arena_child(mover->arena);
     const pod_network *network = mover->network;
@@ -260,7 +269,8 @@ void pod_move(pod_mover *mover, const pod_schedule *schedule, pod_function reduc
                    .reducer = reducer,
                    .joins = joins,
                    .banks = {buffers, POD_NEW(scratch, void *, mover->device_count)},
-                   .member_index = pod_groups_index(scratch, &schedule->collective.groups, network->device_count),
+                   .member_index = pod_groups_index(scratch, &schedule->collective.groups,
+                                                    network->device_count),
                    .post = pod_post_make(scratch, network),
                    .router = pod_router_make(scratch, network)};
     for (r.stage = schedule->stages; r.stage < schedule->stages + schedule->stage_count; r.stage++)

@@ -20,7 +20,7 @@ typedef struct pod_mover {
 
 /* `buffers` holds each local device's blocks, as bulk memory of the mover's arena, and may come
  * back holding others. Devices that `joins` does not mark sit out, a whole group at a time. */
-void pod_move(pod_mover *mover, const pod_schedule *schedule, pod_function reducer, const bool *joins,
-              void **buffers);
+void pod_move(pod_mover *mover, const pod_schedule *schedule, pod_function reducer,
+              const bool *joins, void **buffers);
 
 #endif

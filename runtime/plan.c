@@ -6,8 +6,8 @@
 /* Tasks that run early may fill one part in this many of HBM. */
 enum { HBM_PARTS_AHEAD = 16, MOST_NAMED_ARRAYS = 4 };
 
-static pod_status schedule(pod_arena *arena, pod_plan *plan, pod_timeline_options options, int shares,
-                           pod_error *err)
+static pod_status schedule(pod_arena *arena, pod_plan *plan, pod_timeline_options options,
+                           int shares, pod_error *err)
 {
     plan->tasks = pod_fuse(arena, plan->program, true);
     POD_TRY(pod_simulate(arena, &plan->exchanges, plan->tasks, options, &plan->timeline, err));
@@ -26,7 +26,8 @@ pod_status pod_plan_run(pod_arena *arena, const pod_network *network, const pod_
     POD_TRY(pod_plan_exchanges(arena, network, program, options.network, &plan->exchanges, err));
     pod_burden burden = pod_worst_burden(arena, network);
     int64_t capacity_bytes = pod_hbm_capacity_bytes(&network->hardware->chip);
-    pod_timeline_options eager = {options.overlaps, capacity_bytes / HBM_PARTS_AHEAD, burden.slowdown};
+    pod_timeline_options eager = {options.overlaps, capacity_bytes / HBM_PARTS_AHEAD,
+                                  burden.slowdown};
     POD_TRY(schedule(arena, plan, eager, burden.shares, err));
     if (plan->fits || !options.overlaps)
         return POD_OK;
@@ -49,9 +50,10 @@ pod_status pod_plan_check_fit(pod_arena *arena, const pod_plan *plan, pod_error 
                             pod_format_bytes(arena, (double)array->bytes)));
     }
     int64_t capacity_bytes = pod_hbm_capacity_bytes(&plan->network->hardware->chip);
-    return pod_fail(err, POD_ECANNOT,
-                    "a device needs %s of HBM and has %s. The largest arrays are %s. Shard them over "
-                    "more chips, or use --time-only to time it anyway",
-                    pod_format_bytes(arena, (double)plan->hbm_peak_bytes),
-                    pod_format_bytes(arena, (double)capacity_bytes), pod_join(arena, &largest, ", "));
+    return pod_fail(
+        err, POD_ECANNOT,
+        "a device needs %s of HBM and has %s. The largest arrays are %s. Shard them over "
+        "more chips, or use --time-only to time it anyway",
+        pod_format_bytes(arena, (double)plan->hbm_peak_bytes),
+        pod_format_bytes(arena, (double)capacity_bytes), pod_join(arena, &largest, ", "));
 }

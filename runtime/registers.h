@@ -35,7 +35,8 @@ static inline pod_tensor pod_register_tensor(const pod_registers *registers, con
 
 /* Takes `data`. Both of these let go of what the value named before. */
 void pod_register_set(pod_registers *registers, const pod_value *value, int device, void *data);
-void pod_register_copy(pod_registers *registers, const pod_value *to, const pod_value *from, int device);
+void pod_register_copy(pod_registers *registers, const pod_value *to, const pod_value *from,
+                       int device);
 
 void pod_register_clear(pod_registers *registers, const pod_value *value, int device);
 

@@ -1,6 +1,7 @@
 /* List scheduling. Of the tasks near the front of the program, the one that can start soonest goes
  * next. A collective holds the links of its axes while the cores go on; collectives that one task
- * waits for start together and share them. A loop's body is scheduled once and counted each trip. */
+ * waits for start together and share them. A loop's body is scheduled once and counted each trip.
+ */
 #include "runtime/timeline.h"
 
 #include "chip/task_cost.h"
@@ -49,8 +50,10 @@ static void add_times(pod_times *sum, const pod_times *part, int64_t times)
     sum->total_ps = pod_add_ps(sum->total_ps, pod_times_ps(part->total_ps, times));
     sum->network_ps = pod_add_ps(sum->network_ps, pod_times_ps(part->network_ps, times));
     for (int a = 0; a < POD_ACTIVITY_COUNT; a++)
-        sum->activity_ps[a] = pod_add_ps(sum->activity_ps[a], pod_times_ps(part->activity_ps[a], times));
-    sum->hidden_compute_ps = pod_add_ps(sum->hidden_compute_ps, pod_times_ps(part->hidden_compute_ps, times));
+        sum->activity_ps[a] =
+            pod_add_ps(sum->activity_ps[a], pod_times_ps(part->activity_ps[a], times));
+    sum->hidden_compute_ps =
+        pod_add_ps(sum->hidden_compute_ps, pod_times_ps(part->hidden_compute_ps, times));
     sum->hbm_bytes += part->hbm_bytes * (double)times;
     sum->padded_flops += part->padded_flops * (double)times;
     sum->vmem_peak_bytes = pod_max(sum->vmem_peak_bytes, part->vmem_peak_bytes);
@@ -65,7 +68,7 @@ static pod_status time_computation(const simulator *s, const pod_task *task, pod
     cost.memory_ps = pod_ceil_ps((double)cost.memory_ps * s->options.slowdown);
     *out = (pod_times){.total_ps = pod_cost_ps(&cost),
                        .hidden_compute_ps = cost.memory_ps > cost.compute_ps ? cost.compute_ps : 0,
- .hbm_bytes = cost.hbm_bytes,
+                       .hbm_bytes = cost.hbm_bytes,
                        .padded_flops = cost.padded_flops,
                        .vmem_peak_bytes = cost.vmem_bytes};
     out->activity_ps[POD_COMPUTING] = cost.compute_ps;
@@ -77,9 +80,9 @@ static pod_status time_computation(const simulator *s, const pod_task *task, pod
 static void assume(simulator *s, const pod_task *task, const char *what)
 {
     s->timeline->knows_all_traffic &= !task->communicates;
-    const char *text = pod_format(s->arena, "the %s at %s depends on the data, and is timed %s",
-                                  pod_op_name(task->op),
-                                  task->op->location ? task->op->location : "an unknown place", what);
+    const char *text = pod_format(
+        s->arena, "the %s at %s depends on the data, and is timed %s", pod_op_name(task->op),
+        task->op->location ? task->op->location : "an unknown place", what);
     if (pod_strings_find(&s->timeline->assumptions, text) < 0)
         POD_PUSH(s->arena, &s->timeline->assumptions, text);
 }
@@ -95,7 +98,8 @@ static pod_status time_loop(simulator *s, const pod_task *task, int64_t runs, po
     for (int r = 0; r < 2; r++) {
         int64_t times = r == 0 ? trips + 1 : trips; /* the test runs once more than the body */
         pod_times region;
-        POD_TRY(simulate_block(s, &task->regions[r], pod_saturating_times(runs, times), &region, err));
+        POD_TRY(
+            simulate_block(s, &task->regions[r], pod_saturating_times(runs, times), &region, err));
         add_times(out, &region, times);
     }
     return POD_OK;
@@ -147,7 +151,8 @@ static pod_status prepare(simulator *s, node *n, int64_t runs, pod_error *err)
  * its blocks to a reduce-scatter as they are done. Gives the number of blocks, or 0. */
 static int streamed_blocks(const node *maker, const node *user)
 {
-    const node *moving = maker->exchange ? maker : user, *multiplying = maker->exchange ? user : maker;
+    const node *moving = maker->exchange ? maker : user,
+               *multiplying = maker->exchange ? user : maker;
     if (!moving->exchange || !multiplying->task->matmul)
         return 0;
     const pod_collective_op *collective = moving->task->op->collective;
@@ -186,8 +191,9 @@ static int64_t earliest_start_ps(const block_clock *c, const node *n)
             start_ps = pod_max(start_ps, maker->end_ps);
     }
     if (streaming && n->exchange)
-        start_ps = pod_max(start_ps, streaming->start_ps +
-                                         block_ps(streaming, n, streaming->end_ps - streaming->start_ps));
+        start_ps =
+            pod_max(start_ps, streaming->start_ps +
+                                  block_ps(streaming, n, streaming->end_ps - streaming->start_ps));
     for (int axis = 0; axis < POD_AXIS_COUNT; axis++)
         if (n->link_axes >> axis & 1)
             start_ps = pod_max(start_ps, c->links_free_ps[axis]);
@@ -216,7 +222,8 @@ static node *pick_next(const block_clock *c, int64_t *out_start_ps)
         if (n->is_placed || !may_run_ahead(c, n))
             continue;
         int64_t start_ps = earliest_start_ps(c, n);
-        if (start_ps < *out_start_ps || (start_ps == *out_start_ps && is_urgent(n) && !is_urgent(best))) {
+        if (start_ps < *out_start_ps ||
+            (start_ps == *out_start_ps && is_urgent(n) && !is_urgent(best))) {
             best = n;
             *out_start_ps = start_ps;
         }
@@ -231,7 +238,8 @@ static void place(block_clock *c, node *n, int64_t start_ps, int64_t duration_ps
     n->start_ps = c->now_ps = start_ps;
     n->end_ps = pod_add_ps(start_ps, duration_ps);
     if (streaming) /* the last block is still to do when its maker ends */
-        n->end_ps = pod_max(n->end_ps, pod_add_ps(streaming->end_ps, block_ps(streaming, n, duration_ps)));
+        n->end_ps =
+            pod_max(n->end_ps, pod_add_ps(streaming->end_ps, block_ps(streaming, n, duration_ps)));
     for (int axis = 0; axis < POD_AXIS_COUNT; axis++)
         if (n->link_axes >> axis & 1)
             c->links_free_ps[axis] = pod_max(c->links_free_ps[axis], n->end_ps);
@@ -270,7 +278,8 @@ static pod_status place_collectives(block_clock *c, node *first, int64_t start_p
     node *batch[MOST_TOGETHER] = {first};
     pod_exchange_plan *exchanges[MOST_TOGETHER] = {first->exchange};
     int count = 1;
-    for (node *n = first + 1; count < MOST_TOGETHER && n < c->end && n - first < WINDOW_TASKS; n++) {
+    for (node *n = first + 1; count < MOST_TOGETHER && n < c->end && n - first < WINDOW_TASKS;
+         n++) {
         if (starts_with(c, first, n, start_ps)) {
             exchanges[count] = n->exchange;
             batch[count++] = n;
@@ -286,7 +295,10 @@ static pod_status simulate_block(simulator *s, pod_tasks *tasks, int64_t runs, p
                                  pod_error *err)
 {
     int count = tasks->list.count;
-    block_clock c = {.s = s, .runs = runs, .nodes = POD_NEW(s->scratch, node, count), .order = POD_NEW(s->arena, pod_task, count)};
+    block_clock c = {.s = s,
+                     .runs = runs,
+                     .nodes = POD_NEW(s->scratch, node, count),
+                     .order = POD_NEW(s->arena, pod_task, count)};
     c.front = c.nodes;
     c.end = c.nodes + count;
     for (int i = 0; i < count; i++) {
@@ -316,8 +328,8 @@ pod_status pod_simulate(pod_arena *arena, pod_exchanges *exchanges, pod_tasks *t
 {
     *out = (pod_timeline){.knows_all_traffic = true};
     pod_arena *scratch = pod_arena_child(arena);
-    simulator s = {arena, scratch, exchanges, options, out,
-                   POD_NEW(scratch, node *, exchanges->program->value_count)};
+    simulator s = {arena,   scratch, exchanges,
+                   options, out,     POD_NEW(scratch, node *, exchanges->program->value_count)};
     POD_TRY(simulate_block(&s, tasks, 1, &out->times, err));
     pod_arena_destroy(scratch);
     if (out->times.total_ps == POD_FOREVER_PS)

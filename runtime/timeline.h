@@ -18,7 +18,7 @@ typedef enum pod_activity {
 typedef struct pod_times {
     int64_t total_ps;
     int64_t activity_ps[POD_ACTIVITY_COUNT];
-    int64_t network_ps; /* with any collective under way, hidden or not */
+    int64_t network_ps;        /* with any collective under way, hidden or not */
     int64_t hidden_compute_ps; /* the computing done by tasks that HBM holds back */
     double hbm_bytes, padded_flops;
     int64_t vmem_peak_bytes;

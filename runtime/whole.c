@@ -16,7 +16,8 @@ pod_type pod_shard_extent(const pod_mesh *mesh, const pod_value *shard, int posi
     return extent;
 }
 
-void pod_deal_argument(pod_arena *arena, pod_machine *machine, int argument, const pod_tensor *whole)
+void pod_deal_argument(pod_arena *arena, pod_machine *machine, int argument,
+                       const pod_tensor *whole)
 {
     const pod_graph *program = pod_machine_program(machine);
     const pod_value *value = program->main->arguments.items[argument];
@@ -26,7 +27,8 @@ void pod_deal_argument(pod_arena *arena, pod_machine *machine, int argument, con
         if (count > 1)
             pod_shard_start(program->mesh, value->spec, &value->type, position, start);
         pod_machine_give(machine, argument, position,
-                         whole ? pod_tensor_window(arena, whole, start, &value->type) : (pod_tensor){0});
+                         whole ? pod_tensor_window(arena, whole, start, &value->type)
+                               : (pod_tensor){0});
     }
 }
 

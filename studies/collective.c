@@ -18,7 +18,9 @@ static pod_status groups_over(pod_arena *arena, const pod_mesh *mesh, const char
     pod_strings list = names ? pod_split(arena, names, ',') : (pod_strings){0};
     unsigned used = 0;
     for (int i = 0; i < list.count; i++)
-        POD_TRY(pod_blame_option(POD_OPT_OVER, pod_mesh_take_axis(arena, mesh, list.items[i], &op->axes, &used, err), err));
+        POD_TRY(pod_blame_option(
+            POD_OPT_OVER, pod_mesh_take_axis(arena, mesh, list.items[i], &op->axes, &used, err),
+            err));
     for (int axis = 0; !names && axis < mesh->names.count; axis++)
         if (mesh->sizes[axis] > 1)
             pod_axes_add(&op->axes, axis);
@@ -68,7 +70,8 @@ static pod_status read_pairs(const pod_study *study, const char *text, int *targ
         POD_TRY(pod_chip_parse(arena, study->network, ends.items[0], &from, err));
         POD_TRY(pod_chip_parse(arena, study->network, ends.items[1], &to, err));
         if (targets[from * devices] != POD_NO_MEMBER || receives[to])
-            return pod_fail(err, POD_EINVAL, "in '%s', a chip sends or receives a second time", pairs.items[i]);
+            return pod_fail(err, POD_EINVAL, "in '%s', a chip sends or receives a second time",
+                            pairs.items[i]);
         receives[to] = true;
         for (int core = 0; core < devices; core++)
             targets[from * devices + core] = to * devices + core;
@@ -116,48 +119,60 @@ static pod_status read_collective(const pod_study *study, const pod_mesh *mesh, 
         return pod_fail(err, POD_EINVAL, "--groups stands in place of axes; give one or the other");
     if (pod_option_value(request, POD_OPT_PAIRS) &&
         (out->kind != POD_PERMUTE || groups || axes || pod_option_value(request, POD_OPT_MESH)))
-        return pod_fail(err, POD_EINVAL, "--pairs names the chips of a permute, with no --over, --groups or --mesh");
+        return pod_fail(err, POD_EINVAL,
+                        "--pairs names the chips of a permute, with no --over, --groups or --mesh");
     if (groups)
-        POD_TRY(pod_blame_option(POD_OPT_GROUPS, groups_listed(study->arena, mesh, groups, &out->groups, err), err));
+        POD_TRY(pod_blame_option(
+            POD_OPT_GROUPS, groups_listed(study->arena, mesh, groups, &out->groups, err), err));
     else
         POD_TRY(groups_over(study->arena, mesh, axes, out, err));
     return out->kind == POD_PERMUTE ? read_targets(study, out, err) : POD_OK;
 }
 
-static pod_status elements_in_file(const pod_study *study, const pod_collective_op *op, const char *path,
-                                   const pod_type *shape, int64_t *out, pod_error *err)
+static pod_status elements_in_file(const pod_study *study, const pod_collective_op *op,
+                                   const char *path, const pod_type *shape, int64_t *out,
+                                   pod_error *err)
 {
     int devices = study->network->device_count, size = op->groups.size;
     if (shape->rank == 0 || shape->dims[0] != devices)
-        return pod_fail(err, POD_EINVAL, "%s must have one row for each of the %d devices", path, devices);
+        return pod_fail(err, POD_EINVAL, "%s must have one row for each of the %d devices", path,
+                        devices);
     *out = pod_type_elements(shape) / devices * (op->kind == POD_ALL_GATHER ? size : 1);
     if ((op->kind == POD_REDUCE_SCATTER || op->kind == POD_ALL_TO_ALL) && *out % size)
-        return pod_fail(err, POD_EINVAL, "%s has rows of %" PRId64 " elements, which do not split among %d devices",
+        return pod_fail(err, POD_EINVAL,
+                        "%s has rows of %" PRId64 " elements, which do not split among %d devices",
                         path, *out, size);
     return POD_OK;
 }
 
-static pod_status add_collective(pod_study *study, pod_graph *graph, int index, const pod_collective_op *op,
-                                 pod_dtype dtype, const pod_type *shapes, pod_error *err)
+static pod_status add_collective(pod_study *study, pod_graph *graph, int index,
+                                 const pod_collective_op *op, pod_dtype dtype,
+                                 const pod_type *shapes, pod_error *err)
 {
     const pod_strings *paths = &study->request->values[POD_OPT_IN];
     const char *size = pod_option_value(study->request, POD_OPT_BYTES);
     int64_t bytes = 0, width = pod_dtypes[dtype].bytes;
     if (!size && !paths->count)
-        return pod_fail(err, POD_EINVAL, "collective needs a size, as in: podsim collective " EXAMPLE);
+        return pod_fail(err, POD_EINVAL,
+                        "collective needs a size, as in: podsim collective " EXAMPLE);
     if (size)
         POD_TRY(pod_blame_option(POD_OPT_BYTES, pod_parse_bytes(size, &bytes, err), err));
     int64_t elements = pod_ceil_div(bytes, width);
     if (paths->count)
         POD_TRY(elements_in_file(study, op, paths->items[index], &shapes[index], &elements, err));
     if (size && paths->count && bytes != elements * width)
-        return pod_fail(err, POD_EINVAL, "--bytes says %s, but %s makes it %" PRId64 " in %s; leave --bytes out",
+        return pod_fail(err, POD_EINVAL,
+                        "--bytes says %s, but %s makes it %" PRId64 " in %s; leave --bytes out",
                         size, paths->items[index], elements * width, pod_dtypes[dtype].name);
-    POD_TRY(pod_blame_option(POD_OPT_BYTES, pod_type_check(&(pod_type){dtype, 2, {study->network->device_count, elements}}, err), err));
+    POD_TRY(pod_blame_option(
+        POD_OPT_BYTES,
+        pod_type_check(&(pod_type){dtype, 2, {study->network->device_count, elements}}, err), err));
     int64_t rounded = pod_add_lone_collective(graph, op, dtype, elements) * width;
     if (size && rounded != bytes)
         POD_PUSH(study->arena, &study->notes,
-                 pod_format(study->arena, "--bytes is rounded up to %" PRId64 ", for equal blocks of whole %s elements",
+                 pod_format(study->arena,
+                            "--bytes is rounded up to %" PRId64
+                            ", for equal blocks of whole %s elements",
                             rounded, pod_dtypes[dtype].name));
     return POD_OK;
 }
@@ -168,14 +183,17 @@ pod_status pod_study_collective(pod_study *study, pod_error *err)
     int file_count = study->request->values[POD_OPT_IN].count;
     POD_TRY(pod_expect_operands(study->request, 1, MOST_AT_ONCE, EXAMPLE, err));
     if (file_count && file_count != operands->count)
-        return pod_fail(err, POD_EINVAL, "give one --in for each collective, with a row for each device");
+        return pod_fail(err, POD_EINVAL,
+                        "give one --in for each collective, with a row for each device");
     pod_mesh *mesh;
     pod_dtype dtype = POD_BF16;
     pod_type *shapes;
     POD_TRY(pod_study_mesh(study, &mesh, err));
     POD_TRY(pod_study_dtype(study, POD_OPT_DTYPE, &dtype, err));
     if (dtype == POD_BOOL || pod_dtypes[dtype].kind == POD_KIND_COMPLEX)
-        return pod_fail(err, POD_EINVAL, "--dtype: collective takes integer and float types, not %s", pod_dtypes[dtype].name);
+        return pod_fail(err, POD_EINVAL,
+                        "--dtype: collective takes integer and float types, not %s",
+                        pod_dtypes[dtype].name);
     POD_TRY(pod_input_shapes(study, dtype, &shapes, err));
 
     pod_graph *graph = pod_graph_create(study->arena, mesh);
@@ -187,5 +205,6 @@ pod_status pod_study_collective(pod_study *study, pod_error *err)
     pod_plan *plan;
     pod_json_put_text(study->report, "program", pod_join(study->arena, operands, " "));
     POD_TRY(pod_study_plan(study, graph, &plan, err));
-    return study->computes_values ? pod_run_lone_collectives(study, plan, collectives, err) : POD_OK;
+    return study->computes_values ? pod_run_lone_collectives(study, plan, collectives, err)
+                                  : POD_OK;
 }

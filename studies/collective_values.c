@@ -33,12 +33,14 @@ static pod_tensor input_run(const trial *t, int position, int64_t first, int64_t
 static pod_tensor sum_run(const trial *t, const int *group, int64_t first, int64_t count)
 {
     bool is_integer = pod_dtype_is_integer(t->input.dtype);
-    pod_tensor sum = pod_tensor_zeros(t->arena, &(pod_type){is_integer ? POD_U64 : POD_F64, 1, {count}});
+    pod_tensor sum =
+        pod_tensor_zeros(t->arena, &(pod_type){is_integer ? POD_U64 : POD_F64, 1, {count}});
     for (int member = 0; member < t->op->groups.size; member++) {
         pod_tensor term = input_run(t, group[member], first, count);
         for (int64_t i = 0; i < count; i++) {
             if (is_integer)
-                ((uint64_t *)sum.data)[i] += (uint64_t)pod_load_integer(t->input.dtype, term.data, i);
+                ((uint64_t *)sum.data)[i] +=
+                    (uint64_t)pod_load_integer(t->input.dtype, term.data, i);
             else
                 ((double *)sum.data)[i] += pod_load_real(t->input.dtype, term.data, i);
         }
@@ -49,8 +51,10 @@ static pod_tensor sum_run(const trial *t, const int *group, int64_t first, int64
     return rounded;
 }
 
-/* What elements [first, first + count) of one block of a device's output should be, by definition. */
-static pod_tensor expected_run(const trial *t, int position, int block, int64_t first, int64_t count)
+/* What elements [first, first + count) of one block of a device's output should be, by definition.
+ */
+static pod_tensor expected_run(const trial *t, int position, int block, int64_t first,
+                               int64_t count)
 {
     int size = t->op->groups.size, index = t->member_index[position], member = index % size;
     const int *group = &t->op->groups.members[pod_max(index - member, 0)];
@@ -93,9 +97,12 @@ static double error_of(const trial *t, int position, const pod_tensor *got, uint
     double error = 0;
     for (int block = 0; block < blocks; block++) {
         for (int64_t first = 0; first < block_elements; first += RUN_ELEMENTS) {
-            pod_tensor want = expected_run(t, position, block, first, pod_min(RUN_ELEMENTS, block_elements - first));
-            char *data = (char *)got->data + (block * block_elements + first) * pod_dtypes[got->type.dtype].bytes;
-            error = fmax(error, pod_tensor_difference(&(pod_tensor){want.type, data}, &want).largest);
+            pod_tensor want = expected_run(t, position, block, first,
+                                           pod_min(RUN_ELEMENTS, block_elements - first));
+            char *data = (char *)got->data +
+                         (block * block_elements + first) * pod_dtypes[got->type.dtype].bytes;
+            error =
+                fmax(error, pod_tensor_difference(&(pod_tensor){want.type, data}, &want).largest);
             pod_tensor_free(&want);
         }
     }
@@ -111,11 +118,13 @@ static pod_status start_trial(const pod_study *study, const pod_plan *plan, int 
                    .input = plan->program->main->arguments.items[index]->type,
                    .output = plan->program->main->results.items[index]->type,
                    .seed = pod_scramble((uint64_t)study->seed << 32 | (uint32_t)index),
-                   .member_index = pod_groups_index(study->arena, &op->groups, study->network->device_count),
+                   .member_index =
+                       pod_groups_index(study->arena, &op->groups, study->network->device_count),
                    .sum_checksums = POD_NEW(study->arena, uint64_t, op->groups.count)};
     if (index >= paths->count || !pod_is_root(study))
         return POD_OK;
-    POD_TRY(pod_npy_read(study->arena, paths->items[index], out->input.dtype, study->mxu.numerics, &out->file, err));
+    POD_TRY(pod_npy_read(study->arena, paths->items[index], out->input.dtype, study->mxu.numerics,
+                         &out->file, err));
     out->file.type = (pod_type){out->input.dtype, 1, {pod_type_elements(&out->file.type)}};
     return POD_OK;
 }
@@ -133,7 +142,8 @@ static pod_status collect(const pod_study *study, pod_machine *machine, int inde
     int devices = study->network->device_count;
     const char *path = pod_is_root(study) ? pod_output_path(study, index) : NULL;
     pod_new_file file;
-    POD_TRY(pod_from_root(study, path ? pod_new_file_open(study->arena, path, &file, err) : POD_OK, NULL, 0, err));
+    POD_TRY(pod_from_root(study, path ? pod_new_file_open(study->arena, path, &file, err) : POD_OK,
+                          NULL, 0, err));
     if (path)
         pod_npy_write_header(&file, &(pod_type){t->output.dtype, 2, {devices, t->output.dims[0]}});
     for (int position = 0; position < devices; position++) {
@@ -160,13 +170,16 @@ pod_status pod_run_lone_collectives(pod_study *study, const pod_plan *plan,
     int count = plan->program->main->arguments.count, devices = study->network->device_count;
     trial *trials = POD_NEW(study->arena, trial, count);
     pod_machine *machine;
-    POD_TRY(pod_values_prepare(study, plan, pod_type_bytes(&plan->program->main->results.items[0]->type), &machine, err));
+    POD_TRY(pod_values_prepare(
+        study, plan, pod_type_bytes(&plan->program->main->results.items[0]->type), &machine, err));
     for (int i = 0; i < count; i++) {
-        POD_TRY(pod_from_root(study, start_trial(study, plan, i, &collectives[i], &trials[i], err), NULL, 0, err));
+        POD_TRY(pod_from_root(study, start_trial(study, plan, i, &collectives[i], &trials[i], err),
+                              NULL, 0, err));
         for (int position = 0; position < devices; position++)
             pod_machine_give(machine, i, position,
-                             pod_is_root(study) ? input_run(&trials[i], position, 0, trials[i].input.dims[0])
-                                                : (pod_tensor){0});
+                             pod_is_root(study)
+                                 ? input_run(&trials[i], position, 0, trials[i].input.dims[0])
+                                 : (pod_tensor){0});
     }
     POD_TRY(pod_values_execute(study, plan, machine, err));
     verdict v = {0};
@@ -174,8 +187,10 @@ pod_status pod_run_lone_collectives(pod_study *study, const pod_plan *plan,
         POD_TRY(collect(study, machine, i, &trials[i], &v, err));
     pod_describe_checksum(study, v.checksum);
     pod_json_put_texts(study->report, "written", &v.written);
-    double tolerance = pod_ranks_max(&study->host->ranks, pod_machine_mover(machine)->rounding_error);
+    double tolerance =
+        pod_ranks_max(&study->host->ranks, pod_machine_mover(machine)->rounding_error);
     const char *where = pod_format(study->arena, "the output of device %d", v.worst_position);
     return pod_ranks_agree(&study->host->ranks,
-                           pod_judge(study, "a plain reference", v.error, tolerance, where, err), err);
+                           pod_judge(study, "a plain reference", v.error, tolerance, where, err),
+                           err);
 }

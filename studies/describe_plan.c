@@ -17,23 +17,27 @@ static double share_of(double part, double whole)
 
 static void describe_time(const pod_study *study, const pod_graph *graph, const pod_plan *plan)
 {
-    static const char *const activities[POD_ACTIVITY_COUNT] = {"compute", "memory", "network", "overhead"};
+    static const char *const activities[POD_ACTIVITY_COUNT] = {"compute", "memory", "network",
+                                                               "overhead"};
     const pod_times *times = &plan->timeline.times;
     const pod_chip_spec *chip = &study->hardware.chip;
     double total_s = pod_seconds(times->total_ps), flops = pod_useful_flops(graph);
     pod_json_put_real(study->report, "time_s", total_s);
     json_object *split = pod_json_put_object(study->report, "time");
     for (int a = 0; a < POD_ACTIVITY_COUNT; a++)
-        pod_json_put_real(split, pod_format(study->arena, "%s_s", activities[a]), pod_seconds(times->activity_ps[a]));
+        pod_json_put_real(split, pod_format(study->arena, "%s_s", activities[a]),
+                          pod_seconds(times->activity_ps[a]));
     pod_json_put_real(split, "communication_s", pod_seconds(times->network_ps));
 
-    /* While a task waits for HBM its arithmetic is hidden too, so all its time counts as memory's. */
+    /* While a task waits for HBM its arithmetic is hidden too, so all its time counts as memory's.
+     */
     int64_t held_ps[POD_ACTIVITY_COUNT];
     memcpy(held_ps, times->activity_ps, sizeof held_ps);
     held_ps[POD_COMPUTING] -= times->hidden_compute_ps;
     held_ps[POD_WAITING_FOR_MEMORY] += times->hidden_compute_ps;
     if (held_ps[POD_WAITING_FOR_NETWORK] > 0)
-        held_ps[POD_WAITING_FOR_NETWORK] = pod_max(times->network_ps, held_ps[POD_WAITING_FOR_NETWORK]);
+        held_ps[POD_WAITING_FOR_NETWORK] =
+            pod_max(times->network_ps, held_ps[POD_WAITING_FOR_NETWORK]);
     int bound = 0;
     for (int a = 0; a < POD_ACTIVITY_COUNT; a++)
         bound = held_ps[a] > held_ps[bound] ? a : bound;
@@ -41,21 +45,25 @@ static void describe_time(const pod_study *study, const pod_graph *graph, const 
 
     double peak_flops = pod_peak_flops_per_s(chip) * total_s;
     pod_json_put_real(study->report, "flops", flops);
-    pod_json_put_real(study->report, "mfu", share_of(flops, peak_flops * study->network->device_count));
+    pod_json_put_real(study->report, "mfu",
+                      share_of(flops, peak_flops * study->network->device_count));
     pod_json_put_real(study->report, "mxu_useful_share",
                       share_of(flops, times->padded_flops * study->network->device_count));
-    pod_json_put_real(study->report, "hbm_utilisation",
-                      share_of(times->hbm_bytes, chip->hbm_gbytes_per_s * 1e9 / chip->devices * total_s));
+    pod_json_put_real(
+        study->report, "hbm_utilisation",
+        share_of(times->hbm_bytes, chip->hbm_gbytes_per_s * 1e9 / chip->devices * total_s));
 }
 
 static void describe_memory(const pod_study *study, const pod_plan *plan)
 {
     json_object *report = study->report;
     pod_json_put_integer(report, "hbm_peak_bytes", plan->hbm_peak_bytes);
-    pod_json_put_integer(report, "hbm_capacity_bytes", pod_hbm_capacity_bytes(&study->hardware.chip));
+    pod_json_put_integer(report, "hbm_capacity_bytes",
+                         pod_hbm_capacity_bytes(&study->hardware.chip));
     pod_json_put_bool(report, "fits", plan->fits);
     pod_json_put_integer(report, "vmem_peak_bytes", plan->timeline.times.vmem_peak_bytes);
-    pod_json_put_integer(report, "vmem_capacity_bytes", pod_vmem_capacity_bytes(&study->hardware.chip));
+    pod_json_put_integer(report, "vmem_capacity_bytes",
+                         pod_vmem_capacity_bytes(&study->hardware.chip));
     json_object *arrays = pod_json_put_array(report, "largest_arrays");
     for (int i = 0; i < pod_min(plan->memory.arrays.count, MOST_ARRAYS); i++) {
         const pod_held_array *held = &plan->memory.arrays.items[i];
@@ -82,7 +90,8 @@ static void list_timed_tasks(pod_arena *arena, const pod_tasks *tasks, task_list
 static int costlier_first(const void *a, const void *b)
 {
     const pod_task *left = *(const pod_task *const *)a, *right = *(const pod_task *const *)b;
-    int64_t left_ps = pod_times_ps(left->busy_ps, left->runs), right_ps = pod_times_ps(right->busy_ps, right->runs);
+    int64_t left_ps = pod_times_ps(left->busy_ps, left->runs),
+            right_ps = pod_times_ps(right->busy_ps, right->runs);
     if (left_ps != right_ps)
         return left_ps < right_ps ? 1 : -1;
     return left->op->results.items[0]->id - right->op->results.items[0]->id;
@@ -137,7 +146,9 @@ static void describe_collective(const pod_study *study, const pod_mesh *mesh,
     const pod_winner *winner = exchange->winner;
     pod_json_put_text(entry, "op", pod_collective_names[op->kind]);
     pod_json_put_integer(entry, "bytes", pod_collective_bytes(&winner->schedule->collective));
-    pod_json_put_integer(entry, "group_size", op->kind == POD_PERMUTE && op->axes.count ? pod_axes_size(mesh, &op->axes) : op->groups.size);
+    pod_json_put_integer(entry, "group_size",
+                         op->kind == POD_PERMUTE && op->axes.count ? pod_axes_size(mesh, &op->axes)
+                                                                   : op->groups.size);
     pod_json_put_integer(entry, "count", exchange->runs);
     pod_json_put_real(entry, "time_s", pod_seconds(exchange->time_ps));
     pod_json_put_real(entry, "alone_s", pod_seconds(winner->price.time_ps));
@@ -145,7 +156,9 @@ static void describe_collective(const pod_study *study, const pod_mesh *mesh,
     pod_json_put_text(entry, "algorithm", winner->schedule->algorithm);
     pod_json_put_integer(entry, "chunks", winner->schedule->chunks);
     /* If even its busiest link is mostly idle, it is waiting on hops and overheads. */
-    pod_json_put_text(entry, "bound", 2 * exchange->use.busiest_ps >= winner->price.time_ps ? "bandwidth" : "latency");
+    pod_json_put_text(entry, "bound",
+                      2 * exchange->use.busiest_ps >= winner->price.time_ps ? "bandwidth"
+                                                                            : "latency");
     json_object *shortcuts = pod_json_put_array(entry, "shortcuts");
     for (int i = 0; i < POD_COUNT(shortcut_names); i++)
         if (winner->price.shortcuts >> i & 1)
@@ -178,8 +191,9 @@ static void describe_links(const pod_study *study, const pod_plan *plan)
     json_object *entry = pod_json_put_object(links, "busiest");
     pod_json_put_text(entry, "name", pod_link_name(study->arena, network, busiest));
     pod_json_put_integer(entry, "bytes", bytes[busiest]);
-    pod_json_put_real(entry, "utilisation", share_of(busy_s(network, busiest, bytes[busiest]),
-                                                     pod_seconds(plan->timeline.times.total_ps)));
+    pod_json_put_real(entry, "utilisation",
+                      share_of(busy_s(network, busiest, bytes[busiest]),
+                               pod_seconds(plan->timeline.times.total_ps)));
 }
 
 static void describe_arrays(const pod_study *study, const char *key, const pod_mesh *mesh,
@@ -190,7 +204,8 @@ static void describe_arrays(const pod_study *study, const char *key, const pod_m
         const pod_value *shard = shards->items[i];
         json_object *array = pod_json_put_object(arrays, NULL);
         pod_json_put_text(array, "name", shard->name);
-        pod_json_put_text(array, "type", pod_spec_format(study->arena, mesh, shard->spec, &shard->whole->type));
+        pod_json_put_text(array, "type",
+                          pod_spec_format(study->arena, mesh, shard->spec, &shard->whole->type));
         pod_json_put_text(array, "shard", pod_type_format(study->arena, &shard->type));
     }
 }
@@ -205,7 +220,8 @@ void pod_describe_plan(pod_study *study, const pod_graph *graph, const pod_plan 
     describe_steps(study, plan);
     json_object *collectives = pod_json_put_array(study->report, "collectives");
     for (int i = 0; i < plan->exchanges.all.count; i++)
-        describe_collective(study, graph->mesh, plan->exchanges.all.items[i], pod_json_put_object(collectives, NULL));
+        describe_collective(study, graph->mesh, plan->exchanges.all.items[i],
+                            pod_json_put_object(collectives, NULL));
     describe_links(study, plan);
     for (int i = 0; i < plan->timeline.assumptions.count; i++)
         POD_PUSH(study->arena, &study->notes, plan->timeline.assumptions.items[i]);

@@ -41,10 +41,13 @@ static char *shape_on_torus(pod_arena *arena, const pod_grid *grid)
     for (const pod_grid_dim *dim = grid->dims; dim < grid->dims + grid->dim_count; dim++) {
         const char *form = dim->is_closed ? "ring" : "line";
         POD_PUSH(arena, &parts,
-                 dim->axis == POD_AXIS_SLICE   ? pod_format(arena, "%d slices", dim->length)
-                 : dim->axis == POD_AXIS_CORE  ? pod_format(arena, "%d devices of a chip", dim->length)
-                 : dim->axis == POD_AXIS_COUNT ? pod_format(arena, "a winding %s of %d", form, dim->length)
-                     : pod_format(arena, "a %s of %d on %s", form, dim->length, pod_axis_names[dim->axis]));
+                 dim->axis == POD_AXIS_SLICE ? pod_format(arena, "%d slices", dim->length)
+                 : dim->axis == POD_AXIS_CORE
+                     ? pod_format(arena, "%d devices of a chip", dim->length)
+                 : dim->axis == POD_AXIS_COUNT
+                     ? pod_format(arena, "a winding %s of %d", form, dim->length)
+                     : pod_format(arena, "a %s of %d on %s", form, dim->length,
+                                  pod_axis_names[dim->axis]));
     }
     return pod_join(arena, &parts, ", ");
 }
@@ -99,7 +102,8 @@ void pod_describe_mesh(const pod_study *study, const pod_mesh *mesh)
     pod_arena *scratch = pod_arena_child(study->arena);
     pod_router router = pod_router_make(scratch, study->network);
     unsigned *users = POD_NEW(scratch, unsigned, study->network->link_count);
-    json_object *axes = pod_json_put_array(study->report, "mesh"), *entries[POD_MAX_MESH_AXES] = {0};
+    json_object *axes = pod_json_put_array(study->report, "mesh"),
+                *entries[POD_MAX_MESH_AXES] = {0};
     for (int axis = 0; axis < mesh->names.count; axis++) {
         if (mesh->sizes[axis] == 1)
             continue;

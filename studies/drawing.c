@@ -92,25 +92,33 @@ static void add_legend(const artist *a, int planes_shown, pod_strings *lines)
     const int *shape = torus->spec.shape;
     bool wraps = torus->spec.wrap[0] || torus->spec.wrap[1];
     POD_PUSH(a->arena, lines,
-             pod_format(a->arena, "x runs right and y down%s%s%s.", wraps ? "; < > ^ v wrap around" : "",
+             pod_format(a->arena, "x runs right and y down%s%s%s.",
+                        wraps ? "; < > ^ v wrap around" : "",
                         shape[2] > 1 ? "; each chip also links to the next plane" : "",
                         torus->spec.wrap[2] ? ", and the last plane to the first" : ""));
     if (torus->spec.twist)
-        POD_PUSH(a->arena, lines,
-                 pod_format(a->arena, "Twisted: the wraparound of a short axis also moves %d chips along each long one.",
-                            torus->twist_hops));
+        POD_PUSH(
+            a->arena, lines,
+            pod_format(
+                a->arena,
+                "Twisted: the wraparound of a short axis also moves %d chips along each long one.",
+                torus->twist_hops));
     if (a->network->has_faults)
-        POD_PUSH(a->arena, lines, "X dead link, ~ slow link, ! either on the +z link, # dead chip, s slow chip.");
-    if (a->across < shape[0] || a->down < shape[1] || planes_shown < shape[2] || torus->spec.count > 1)
         POD_PUSH(a->arena, lines,
-                 pod_format(a->arena, "Shown: %dx%d chips of %d plane%s%s.", a->across, a->down, planes_shown,
-                            planes_shown > 1 ? "s" : "", torus->spec.count > 1 ? " of slice 0" : ""));
+                 "X dead link, ~ slow link, ! either on the +z link, # dead chip, s slow chip.");
+    if (a->across < shape[0] || a->down < shape[1] || planes_shown < shape[2] ||
+        torus->spec.count > 1)
+        POD_PUSH(a->arena, lines,
+                 pod_format(a->arena, "Shown: %dx%d chips of %d plane%s%s.", a->across, a->down,
+                            planes_shown, planes_shown > 1 ? "s" : "",
+                            torus->spec.count > 1 ? " of slice 0" : ""));
 }
 
 pod_strings pod_draw_slice(pod_arena *arena, const pod_network *network)
 {
     const int *shape = network->torus.spec.shape;
-    artist a = {arena, network, network->has_faults ? pod_network_build(arena, network->hardware) : network,
+    artist a = {arena, network,
+                network->has_faults ? pod_network_build(arena, network->hardware) : network,
                 (int)pod_min(shape[0], MOST_ACROSS), (int)pod_min(shape[1], MOST_DOWN)};
     int abreast = (PAGE_COLUMNS + GAP) / (plane_width(&a) + GAP);
     int room = (int)pod_min(shape[2], abreast * (a.down > 8 ? 1 : MOST_ROWS_OF_PLANES));

@@ -18,22 +18,31 @@ static pod_status read_types(pod_study *study, pod_einsum_types *out, pod_error 
     POD_TRY(pod_study_dtype(study, POD_OPT_DTYPE, &out->operands, err));
     out->result = out->operands;
     POD_TRY(pod_study_dtype(study, POD_OPT_OUT_DTYPE, &out->result, err));
-    POD_TRY(pod_option_choice(study->arena, request, POD_OPT_PRECISION, "default,high,highest", &precision, err));
+    POD_TRY(pod_option_choice(study->arena, request, POD_OPT_PRECISION, "default,high,highest",
+                              &precision, err));
     out->precision = (pod_precision)precision;
 
     const pod_dtype_info *operands = &pod_dtypes[out->operands], *result = &pod_dtypes[out->result];
     if (operands->kind == POD_KIND_BOOL || result->kind == POD_KIND_BOOL ||
         (result->kind < operands->kind && operands->kind >= POD_KIND_FLOAT))
-        return pod_fail(err, POD_EINVAL, "products of %s cannot be summed in %s; choose another --dtype or --out-dtype",
-                        operands->name, result->name);
-    if (precision != POD_PRECISION_DEFAULT && operands->fraction_bits <= pod_dtypes[POD_BF16].fraction_bits)
+        return pod_fail(
+            err, POD_EINVAL,
+            "products of %s cannot be summed in %s; choose another --dtype or --out-dtype",
+            operands->name, result->name);
+    if (precision != POD_PRECISION_DEFAULT &&
+        operands->fraction_bits <= pod_dtypes[POD_BF16].fraction_bits)
         POD_PUSH(study->arena, &study->notes,
-                 pod_format(study->arena, "--precision changes nothing for %s, which one pass multiplies exactly", operands->name));
+                 pod_format(study->arena,
+                            "--precision changes nothing for %s, which one pass multiplies exactly",
+                            operands->name));
     if (request->values[POD_OPT_IN].count && !pod_option_value(request, POD_OPT_DTYPE))
-        POD_PUSH(study->arena, &study->notes, "the inputs are read as bf16; --dtype chooses another type");
-    if (pod_dtype_is_integer(out->result) && result->bytes < 4 && !pod_option_value(request, POD_OPT_OUT_DTYPE))
         POD_PUSH(study->arena, &study->notes,
-                 pod_format(study->arena, "sums wrap around in %s; --out-dtype int32 keeps them", result->name));
+                 "the inputs are read as bf16; --dtype chooses another type");
+    if (pod_dtype_is_integer(out->result) && result->bytes < 4 &&
+        !pod_option_value(request, POD_OPT_OUT_DTYPE))
+        POD_PUSH(study->arena, &study->notes,
+                 pod_format(study->arena, "sums wrap around in %s; --out-dtype int32 keeps them",
+                            result->name));
     return POD_OK;
 }
 
@@ -41,7 +50,8 @@ static pod_status bind_sizes(pod_study *study, pod_einsum *einsum, pod_dtype dty
 {
     const pod_strings *paths = &study->request->values[POD_OPT_IN];
     if (paths->count && paths->count != einsum->operands.count)
-        return pod_fail(err, POD_EINVAL, "the einsum has %d operands, but --in names %d file%s; give one for each",
+        return pod_fail(err, POD_EINVAL,
+                        "the einsum has %d operands, but --in names %d file%s; give one for each",
                         einsum->operands.count, paths->count, paths->count == 1 ? "" : "s");
     const char *dims = pod_option_value(study->request, POD_OPT_DIMS);
     if (dims)
@@ -55,18 +65,20 @@ static pod_status bind_sizes(pod_study *study, pod_einsum *einsum, pod_dtype dty
 
 static double largest_in(const pod_tensor *tensor)
 {
-    return pod_largest_magnitude(tensor->type.dtype, tensor->data, pod_type_elements(&tensor->type));
+    return pod_largest_magnitude(tensor->type.dtype, tensor->data,
+                                 pod_type_elements(&tensor->type));
 }
 
 /* What sharding may change without being wrong: the rounding at each hop and of the result, the
  * order of the sums in f32 and, where one product feeds another, their rounding in between. */
-static double tolerance_of(const pod_einsum *einsum, const pod_graph *graph, const pod_whole_run *run,
-                           const pod_tensor *want)
+static double tolerance_of(const pod_einsum *einsum, const pod_graph *graph,
+                           const pod_whole_run *run, const pod_tensor *want)
 {
     pod_dtype dtype = want->type.dtype;
     if (pod_dtype_is_integer(dtype))
         return 0;
-    double terms = 1, largest_term = 1, largest = largest_in(want), devices = graph->mesh->device_count;
+    double terms = 1, largest_term = 1, largest = largest_in(want),
+           devices = graph->mesh->device_count;
     for (int label = 0; label < einsum->labels.count; label++)
         if (pod_dims_find(&einsum->result.labels, label) < 0)
             terms *= (double)einsum->sizes[label];
@@ -74,14 +86,17 @@ static double tolerance_of(const pod_einsum *einsum, const pod_graph *graph, con
         largest_term *= largest_in(&run->inputs[i]);
     int sums = 0;
     for (int i = 0; i < graph->main->ops.count; i++)
-        sums += graph->main->ops.items[i]->code == POD_OP_DOT_GENERAL || graph->main->ops.items[i]->code == POD_OP_REDUCE;
+        sums += graph->main->ops.items[i]->code == POD_OP_DOT_GENERAL ||
+                graph->main->ops.items[i]->code == POD_OP_REDUCE;
 
     double scale = fmax(largest, sqrt(terms) * largest_term), roundoff = pod_dtype_roundoff(dtype);
     double smallest_normal = ldexp(1, 1 - pod_dtypes[dtype].exponent_bias);
-    double tolerance = run->rounding_error + 2 * roundoff * largest + devices * roundoff * smallest_normal +
+    double tolerance = run->rounding_error + 2 * roundoff * largest +
+                       devices * roundoff * smallest_normal +
                        4 * sqrt(terms) * pod_dtype_roundoff(POD_F32) * scale;
     if (sums > 1)
-        tolerance += sums * (2 + sqrt(devices)) * fmax(roundoff, pod_dtype_roundoff(POD_BF16)) * scale;
+        tolerance +=
+            sums * (2 + sqrt(devices)) * fmax(roundoff, pod_dtype_roundoff(POD_BF16)) * scale;
     return tolerance;
 }
 
@@ -96,9 +111,11 @@ static pod_status check_product(pod_study *study, const pod_einsum *einsum, cons
     pod_difference difference = pod_tensor_difference(&run->outputs[0], &want);
     const char *name = einsum->result.name;
     if (run->unequal_copies)
-        return pod_judge(study, "another device's", INFINITY, 0, pod_format(study->arena, "a copy of %s", name), err);
-    return pod_judge(study, "the unsharded product", difference.largest, tolerance_of(einsum, graph, run, &want),
-                     pod_format(study->arena, "element %" PRId64 " of %s", difference.index, name), err);
+        return pod_judge(study, "another device's", INFINITY, 0,
+                         pod_format(study->arena, "a copy of %s", name), err);
+    return pod_judge(
+        study, "the unsharded product", difference.largest, tolerance_of(einsum, graph, run, &want),
+        pod_format(study->arena, "element %" PRId64 " of %s", difference.index, name), err);
 }
 
 pod_status pod_study_matmul(pod_study *study, pod_error *err)
@@ -121,6 +138,7 @@ pod_status pod_study_matmul(pod_study *study, pod_error *err)
 
     pod_whole_run run;
     POD_TRY(pod_values_run(study, graph, plan, &run, err));
-    return pod_ranks_agree(&study->host->ranks,
-                           pod_is_root(study) ? check_product(study, &einsum, graph, &run, err) : POD_OK, err);
+    return pod_ranks_agree(
+        &study->host->ranks,
+        pod_is_root(study) ? check_product(study, &einsum, graph, &run, err) : POD_OK, err);
 }

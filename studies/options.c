@@ -1,8 +1,8 @@
 /* Every command's name and every option. */
 #include "studies/request.h"
 
-const char *const pod_command_names[POD_COMMAND_COUNT] = {"topo", "matmul", "collective", "run",
-                                                          "compare", "ocs", "sweep"};
+const char *const pod_command_names[POD_COMMAND_COUNT] = {"topo",    "matmul", "collective", "run",
+                                                          "compare", "ocs",    "sweep"};
 
 enum {
     TOPO = 1 << POD_TOPO,

@@ -18,28 +18,33 @@ static pod_status read_sizes(const pod_study *study, pod_stablehlo_options *opti
     options->sizes = sizes;
     options->size_count = items.count;
     for (int i = 0; i < items.count; i++)
-        POD_TRY(pod_blame_option(POD_OPT_SIZES, pod_parse_integer(items.items[i], 0, INT32_MAX, &sizes[i], err), err));
+        POD_TRY(pod_blame_option(
+            POD_OPT_SIZES, pod_parse_integer(items.items[i], 0, INT32_MAX, &sizes[i], err), err));
     return POD_OK;
 }
 
-static pod_status check_inputs(pod_study *study, const pod_values *arguments, const pod_type *shapes,
-                               pod_error *err)
+static pod_status check_inputs(pod_study *study, const pod_values *arguments,
+                               const pod_type *shapes, pod_error *err)
 {
     const pod_strings *paths = &study->request->values[POD_OPT_IN];
     if (paths->count && paths->count != arguments->count)
-        return pod_fail(err, POD_EINVAL,
-                        "the program has %d arguments, but --in names %d file%s; give one for each, "
-                        "in the order of jax.tree.leaves",
-                        arguments->count, paths->count, paths->count == 1 ? "" : "s");
+        return pod_fail(
+            err, POD_EINVAL,
+            "the program has %d arguments, but --in names %d file%s; give one for each, "
+            "in the order of jax.tree.leaves",
+            arguments->count, paths->count, paths->count == 1 ? "" : "s");
     for (int i = 0; i < paths->count; i++) {
         const pod_type *wanted = &arguments->items[i]->type;
-        if (shapes[i].rank != wanted->rank || memcmp(shapes[i].dims, wanted->dims, wanted->rank * sizeof(int64_t)) != 0)
-            return pod_fail(err, POD_EINVAL, "%s has shape %s, but argument %d is %s; check the order of --in",
-                            paths->items[i], strchr(pod_type_format(study->arena, &shapes[i]), '['), i,
-                            pod_type_format(study->arena, wanted));
+        if (shapes[i].rank != wanted->rank ||
+            memcmp(shapes[i].dims, wanted->dims, wanted->rank * sizeof(int64_t)) != 0)
+            return pod_fail(err, POD_EINVAL,
+                            "%s has shape %s, but argument %d is %s; check the order of --in",
+                            paths->items[i], strchr(pod_type_format(study->arena, &shapes[i]), '['),
+                            i, pod_type_format(study->arena, wanted));
     }
     if (!paths->count && arguments->count && study->computes_values)
-        POD_PUSH(study->arena, &study->notes, "the inputs are seeded random numbers; --in gives real ones");
+        POD_PUSH(study->arena, &study->notes,
+                 "the inputs are seeded random numbers; --in gives real ones");
     return POD_OK;
 }
 
@@ -47,14 +52,19 @@ static pod_status read_program(pod_study *study, pod_graph **out, pod_error *err
 {
     const char *path = study->request->operands.items[0];
     char *text = NULL;
-    pod_status status = pod_is_root(study) ? pod_read_text(study->arena, path, MOST_PROGRAM_BYTES, &text, err) : POD_OK;
+    pod_status status = pod_is_root(study)
+                            ? pod_read_text(study->arena, path, MOST_PROGRAM_BYTES, &text, err)
+                            : POD_OK;
     POD_TRY(pod_from_root(study, status, NULL, 0, err));
     pod_type *shapes;
-    /* The arguments' types are not known yet, and this is the one that every file can be read as. */
+    /* The arguments' types are not known yet, and this is the one that every file can be read as.
+     */
     POD_TRY(pod_input_shapes(study, POD_F8E4M3FN, &shapes, err));
-    pod_stablehlo_options options = {.inputs = shapes, .input_count = study->request->values[POD_OPT_IN].count};
+    pod_stablehlo_options options = {.inputs = shapes,
+                                     .input_count = study->request->values[POD_OPT_IN].count};
     POD_TRY(read_sizes(study, &options, err));
-    POD_TRY(pod_stablehlo_read_text(study->arena, path, pod_text_from_root(study, text), &options, out, &study->notes, err));
+    POD_TRY(pod_stablehlo_read_text(study->arena, path, pod_text_from_root(study, text), &options,
+                                    out, &study->notes, err));
     return check_inputs(study, &(*out)->main->arguments, shapes, err);
 }
 
@@ -70,7 +80,8 @@ static char *mesh_text(pod_arena *arena, const pod_mesh *mesh)
 {
     pod_strings axes = {0};
     for (int axis = 0; axis < mesh->names.count; axis++)
-        POD_PUSH(arena, &axes, pod_format(arena, "%s=%d", mesh->names.items[axis], mesh->sizes[axis]));
+        POD_PUSH(arena, &axes,
+                 pod_format(arena, "%s=%d", mesh->names.items[axis], mesh->sizes[axis]));
     return pod_join(arena, &axes, ",");
 }
 
@@ -80,12 +91,16 @@ static pod_status resize_mesh(pod_study *study, pod_mesh *mesh, bool is_fixed, p
     pod_mesh *asked;
     POD_TRY(pod_study_mesh(study, &asked, err));
     const char *own = mesh_text(study->arena, mesh);
-    if (strcmp(pod_join(study->arena, &asked->names, ","), pod_join(study->arena, &mesh->names, ",")) != 0)
-        return pod_fail(err, POD_EINVAL, "--mesh must have the program's axes, in their order: %s", own);
+    if (strcmp(pod_join(study->arena, &asked->names, ","),
+               pod_join(study->arena, &mesh->names, ",")) != 0)
+        return pod_fail(err, POD_EINVAL, "--mesh must have the program's axes, in their order: %s",
+                        own);
     if (is_fixed && strcmp(own, mesh_text(study->arena, asked)) != 0)
-        return pod_fail(err, POD_EINVAL,
-                        "--mesh cannot resize %s, since shard_map or pmap fixes the program's shard "
-                        "sizes; lower it again in JAX for the new mesh", own);
+        return pod_fail(
+            err, POD_EINVAL,
+            "--mesh cannot resize %s, since shard_map or pmap fixes the program's shard "
+            "sizes; lower it again in JAX for the new mesh",
+            own);
     *mesh = *asked;
     return POD_OK;
 }
@@ -101,14 +116,17 @@ static pod_status fit_mesh_to_pod(pod_study *study, pod_graph *graph, pod_error 
     if (mesh->device_count == devices)
         return POD_OK;
     if (mesh->device_count > 1 || is_fixed || mesh->names.count == POD_MAX_MESH_AXES)
-        return pod_fail(err, POD_EINVAL,
-                        "the program's mesh %s has %d device%s, but %s has %d; choose a pod of that size%s",
-                        mesh_text(study->arena, mesh), mesh->device_count, mesh->device_count == 1 ? "" : "s",
-                        study->hardware.name, devices, is_fixed ? "" : ", or resize the axes with --mesh");
+        return pod_fail(
+            err, POD_EINVAL,
+            "the program's mesh %s has %d device%s, but %s has %d; choose a pod of that size%s",
+            mesh_text(study->arena, mesh), mesh->device_count, mesh->device_count == 1 ? "" : "s",
+            study->hardware.name, devices, is_fixed ? "" : ", or resize the axes with --mesh");
     mesh->device_count = mesh->sizes[mesh->names.count] = devices;
     POD_PUSH(study->arena, &mesh->names, "copies");
     POD_PUSH(study->arena, &study->warnings,
-             pod_format(study->arena, "the program is for one device, so each of the %d runs all of it", devices));
+             pod_format(study->arena,
+                        "the program is for one device, so each of the %d runs all of it",
+                        devices));
     return POD_OK;
 }
 
@@ -128,10 +146,12 @@ pod_status pod_study_program(pod_study *study, pod_error *err)
     POD_TRY(pod_values_run(study, graph, plan, &run, err));
     if (run.unequal_copies)
         POD_PUSH(study->arena, &study->warnings,
-                 "a result that is declared replicated differs between devices; the first one's is given");
+                 "a result that is declared replicated differs between devices; the first one's is "
+                 "given");
     if (pod_is_root(study) && pod_json_at(study->report, "links.moved_as_priced") &&
         !pod_json_real(study->report, "links.moved_as_priced"))
         POD_PUSH(study->arena, &study->warnings,
-                 "the data took the program another way than was timed, so its traffic differs from the report's");
+                 "the data took the program another way than was timed, so its traffic differs "
+                 "from the report's");
     return POD_OK;
 }

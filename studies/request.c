@@ -17,7 +17,8 @@ pod_status pod_command_find(pod_arena *arena, const char *name, pod_command *out
 
 static bool takes(const pod_request *request, int option)
 {
-    return pod_options[option].commands & (1U << request->command | (unsigned)request->is_sweep << POD_SWEEP);
+    return pod_options[option].commands &
+           (1U << request->command | (unsigned)request->is_sweep << POD_SWEEP);
 }
 
 pod_status pod_option_find(pod_arena *arena, const pod_request *request, const char *name,
@@ -47,10 +48,12 @@ static pod_status add_value(pod_arena *arena, pod_request *request, pod_option o
     const char *earlier = pod_option_value(request, option);
     if (earlier && info->form != POD_REPEATS && strcmp(earlier, value) == 0)
         return POD_OK;
-    if (earlier && info->form != POD_REPEATS && !request->is_sweep && request->command != POD_COMPARE)
-        return pod_fail(err, POD_EINVAL,
-                        "%s is given twice, as '%s' and '%s'; keep one, or try both with 'podsim sweep'",
-                        info->name, earlier, value);
+    if (earlier && info->form != POD_REPEATS && !request->is_sweep &&
+        request->command != POD_COMPARE)
+        return pod_fail(
+            err, POD_EINVAL,
+            "%s is given twice, as '%s' and '%s'; keep one, or try both with 'podsim sweep'",
+            info->name, earlier, value);
     POD_PUSH(arena, &request->values[option], value);
     return POD_OK;
 }
@@ -134,5 +137,6 @@ pod_status pod_option_choice(pod_arena *arena, const pod_request *request, pod_o
 {
     const char *text = pod_option_value(request, option);
     pod_strings known = pod_split(arena, choices, ',');
-    return text ? pod_blame_option(option, pod_choose(arena, "value", text, &known, out, err), err) : POD_OK;
+    return text ? pod_blame_option(option, pod_choose(arena, "value", text, &known, out, err), err)
+                : POD_OK;
 }

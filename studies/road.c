@@ -11,7 +11,19 @@
 enum { MOST_PLACEMENTS = 32 };
 
 #define PASS_NAMES "read,inline,fold,cse,dce,propagate,partition,fuse,schedule,liveness"
-typedef enum pass { READ, INLINE, FOLD, CSE, DCE, PROPAGATE, PARTITION, FUSE, SCHEDULE, LIVENESS, ALL } pass;
+typedef enum pass {
+    READ,
+    INLINE,
+    FOLD,
+    CSE,
+    DCE,
+    PROPAGATE,
+    PARTITION,
+    FUSE,
+    SCHEDULE,
+    LIVENESS,
+    ALL
+} pass;
 
 static pod_status evaluate_constant(pod_arena *arena, const void *mxu, const pod_op *op,
                                     const pod_tensor *operands, pod_tensor *results, pod_error *err)
@@ -37,11 +49,14 @@ static pod_status prepare(pod_study *study, pod_graph *graph, pass last, pod_err
 static pod_status read_options(const pod_study *study, pod_plan_options *out, pod_error *err)
 {
     int overlaps = true, forbids_shortcuts = false;
-    POD_TRY(pod_option_choice(study->arena, study->request, POD_OPT_OVERLAP, "off,on", &overlaps, err));
-    POD_TRY(pod_option_choice(study->arena, study->request, POD_OPT_ENGINE, "auto,messages", &forbids_shortcuts, err));
+    POD_TRY(
+        pod_option_choice(study->arena, study->request, POD_OPT_OVERLAP, "off,on", &overlaps, err));
+    POD_TRY(pod_option_choice(study->arena, study->request, POD_OPT_ENGINE, "auto,messages",
+                              &forbids_shortcuts, err));
     *out = (pod_plan_options){.network.forbids_shortcuts = forbids_shortcuts, .overlaps = overlaps};
     const char *algorithm = pod_option_value(study->request, POD_OPT_ALGORITHM);
-    return algorithm ? pod_algorithm_find(study->arena, algorithm, &out->network.algorithm, err) : POD_OK;
+    return algorithm ? pod_algorithm_find(study->arena, algorithm, &out->network.algorithm, err)
+                     : POD_OK;
 }
 
 /* Times the program under each candidate, and leaves the mesh under the fastest. */
@@ -49,7 +64,8 @@ static pod_status place_best(pod_study *study, const pod_graph *program, pod_pla
                              pod_error *err)
 {
     pod_mesh *mesh = program->mesh;
-    pod_placements candidates = pod_placement_candidates(study->arena, &study->hardware, mesh, MOST_PLACEMENTS);
+    pod_placements candidates =
+        pod_placement_candidates(study->arena, &study->hardware, mesh, MOST_PLACEMENTS);
     int best = 0;
     int64_t best_ps = INT64_MAX, default_ps = 0;
     for (int i = 0; i < candidates.count; i++) {
@@ -71,7 +87,8 @@ static pod_status place_best(pod_study *study, const pod_graph *program, pod_pla
     return POD_OK;
 }
 
-static void note_other_algorithms(pod_study *study, const pod_plan *plan, const pod_algorithm *asked)
+static void note_other_algorithms(pod_study *study, const pod_plan *plan,
+                                  const pod_algorithm *asked)
 {
     for (pod_collective_kind kind = 0; asked && kind < POD_COLLECTIVE_KINDS; kind++) {
         bool is_used = false;
@@ -79,7 +96,8 @@ static void note_other_algorithms(pod_study *study, const pod_plan *plan, const 
             is_used |= plan->exchanges.all.items[i]->op->collective->kind == kind;
         if (is_used && !pod_algorithm_does(asked, kind))
             POD_PUSH(study->arena, &study->notes,
-                     pod_format(study->arena, "%s has no %s, which takes the fastest algorithm that has",
+                     pod_format(study->arena,
+                                "%s has no %s, which takes the fastest algorithm that has",
                                 asked->name, pod_collective_names[kind]));
     }
 }
@@ -103,8 +121,9 @@ pod_status pod_study_plan(pod_study *study, pod_graph *graph, pod_plan **out, po
         return dump(study, pod_graph_format(arena, graph));
     const pod_graph *program = pod_partition(arena, graph, &study->warnings);
     if (last <= FUSE)
-        return dump(study, last == FUSE ? pod_tasks_format(arena, pod_fuse(arena, program, true), false)
-                                        : pod_graph_format(arena, program));
+        return dump(study, last == FUSE
+                               ? pod_tasks_format(arena, pod_fuse(arena, program, true), false)
+                               : pod_graph_format(arena, program));
 
     POD_TRY(pod_study_place(study, graph->mesh, err));
     if (pod_wants_best_placement(study))

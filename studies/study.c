@@ -44,7 +44,8 @@ static pod_status load_pod(pod_study *study, pod_error *err)
                          .settings = request->values[POD_OPT_SET]};
     if (!choice.pod) {
         choice.pod = request->command == POD_OCS ? DEFAULT_POD_OF_CUBES : DEFAULT_POD;
-        POD_PUSH(study->arena, &study->notes, pod_format(study->arena, "assumed --pod %s", choice.pod));
+        POD_PUSH(study->arena, &study->notes,
+                 pod_format(study->arena, "assumed --pod %s", choice.pod));
     }
     POD_TRY(pod_option_integer(request, POD_OPT_SLICES, 1, POD_MAX_CHIPS, &choice.slices, err));
     pod_hardware *hardware = &study->hardware;
@@ -74,10 +75,12 @@ static pod_status choose_arithmetic(pod_study *study, pod_error *err)
     study->computes_values = !pod_option_value(request, POD_OPT_TIME_ONLY);
     for (int i = 0; i < POD_COUNT(need_values); i++)
         if (!study->computes_values && pod_option_value(request, need_values[i]))
-            return pod_fail(err, POD_EINVAL, "--time-only computes no values, so it cannot go with %s",
+            return pod_fail(err, POD_EINVAL,
+                            "--time-only computes no values, so it cannot go with %s",
                             pod_options[need_values[i]].name);
     if (!study->computes_values && pod_option_value(request, POD_OPT_OUT))
-        POD_PUSH(study->arena, &study->warnings, "--time-only computes no values, so nothing is written to --out");
+        POD_PUSH(study->arena, &study->warnings,
+                 "--time-only computes no values, so nothing is written to --out");
     if (pod_option_value(request, POD_OPT_TOLERANCE) && !pod_option_value(request, POD_OPT_VERIFY))
         return pod_fail(err, POD_EINVAL, "--tolerance is for --verify; add that");
     int numerics = POD_NUMERICS_TPU;
@@ -95,9 +98,12 @@ pod_status pod_study_mesh(pod_study *study, pod_mesh **out, pod_error *err)
     const char *text = pod_option_value(study->request, POD_OPT_MESH);
     if (text)
         return pod_blame_option(
-            POD_OPT_MESH, pod_mesh_parse(study->arena, text, study->network->device_count, out, err), err);
+            POD_OPT_MESH,
+            pod_mesh_parse(study->arena, text, study->network->device_count, out, err), err);
     if (pod_option_value(study->request, POD_OPT_PLACEMENT))
-        return pod_fail(err, POD_EINVAL, "--placement places a logical mesh; name one, as in --mesh data=4,model=-1");
+        return pod_fail(
+            err, POD_EINVAL,
+            "--placement places a logical mesh; name one, as in --mesh data=4,model=-1");
     *out = pod_mesh_physical(study->arena, &study->hardware);
     return POD_OK;
 }
@@ -123,10 +129,12 @@ pod_status pod_study_place(pod_study *study, pod_mesh *mesh, pod_error *err)
     return pod_from_root(study, status, mesh->device_at, mesh->device_count * sizeof(int), err);
 }
 
-pod_status pod_study_dtype(const pod_study *study, pod_option option, pod_dtype *out, pod_error *err)
+pod_status pod_study_dtype(const pod_study *study, pod_option option, pod_dtype *out,
+                           pod_error *err)
 {
     const char *name = pod_option_value(study->request, option);
-    return name ? pod_blame_option(option, pod_dtype_parse(study->arena, name, out, err), err) : POD_OK;
+    return name ? pod_blame_option(option, pod_dtype_parse(study->arena, name, out, err), err)
+                : POD_OK;
 }
 
 pod_status pod_expect_operands(const pod_request *request, int least, int most, const char *example,
@@ -146,12 +154,16 @@ pod_status pod_study_run(pod_arena *arena, const pod_request *request, const pod
                          json_object *report, pod_error *err)
 {
     static pod_status (*const commands[POD_COMMAND_COUNT])(pod_study *, pod_error *) = {
-        [POD_TOPO] = pod_study_topo,       [POD_OCS] = pod_study_ocs,
-        [POD_MATMUL] = pod_study_matmul,   [POD_COLLECTIVE] = pod_study_collective,
+        [POD_TOPO] = pod_study_topo,
+        [POD_OCS] = pod_study_ocs,
+        [POD_MATMUL] = pod_study_matmul,
+        [POD_COLLECTIVE] = pod_study_collective,
         [POD_RUN] = pod_study_program};
     if (request->is_sweep || request->command == POD_COMPARE) {
         bool is_root = host->ranks.rank == POD_ROOT_RANK;
-        return pod_ranks_agree(&host->ranks, is_root ? pod_study_sweep(arena, request, host, report, err) : POD_OK, err);
+        return pod_ranks_agree(
+            &host->ranks, is_root ? pod_study_sweep(arena, request, host, report, err) : POD_OK,
+            err);
     }
     pod_study study = {.arena = arena, .request = request, .host = host, .report = report};
     for (int i = 0; i < host->notes.count; i++)

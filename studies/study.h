@@ -54,7 +54,8 @@ pod_status pod_study_mesh(pod_study *study, pod_mesh **out, pod_error *err);
 pod_status pod_study_place(pod_study *study, pod_mesh *mesh, pod_error *err);
 bool pod_wants_best_placement(const pod_study *study);
 
-pod_status pod_study_dtype(const pod_study *study, pod_option option, pod_dtype *out, pod_error *err);
+pod_status pod_study_dtype(const pod_study *study, pod_option option, pod_dtype *out,
+                           pod_error *err);
 /* Fails unless the command has from `least` to `most` operands. */
 pod_status pod_expect_operands(const pod_request *request, int least, int most, const char *example,
                                pod_error *err);

@@ -38,7 +38,8 @@ static pod_status prepare(pod_arena *arena, pod_request *request, pod_error *err
         POD_TRY(make_comparison(arena, request, err));
     if (pod_option_value(request, POD_OPT_OUT) || pod_option_value(request, POD_OPT_DUMP))
         return pod_fail(err, POD_EINVAL, "--out and --dump are for a single run, not a sweep");
-    bool wants_values = pod_option_value(request, POD_OPT_VALUES) || pod_option_value(request, POD_OPT_VERIFY);
+    bool wants_values =
+        pod_option_value(request, POD_OPT_VALUES) || pod_option_value(request, POD_OPT_VERIFY);
     if (!wants_values && !pod_option_value(request, POD_OPT_TIME_ONLY))
         POD_PUSH(arena, &request->values[POD_OPT_TIME_ONLY], "");
     return POD_OK;
@@ -50,7 +51,8 @@ static void describe_point(pod_arena *arena, const pod_sweep_grid *grid, int ind
     json_object *settings = pod_json_put_object(entry, "settings");
     for (int i = 0; i < grid->variables.count; i++)
         if (grid->variables.items[i].values.count > 1)
-            pod_json_put_text(settings, grid->variables.items[i].name, pod_sweep_value(grid, index, i));
+            pod_json_put_text(settings, grid->variables.items[i].name,
+                              pod_sweep_value(grid, index, i));
     pod_strings words = pod_request_words(arena, &p->request);
     pod_json_put_texts(entry, "args", &words);
     pod_json_put_integer(entry, "status", p->status);
@@ -71,7 +73,8 @@ pod_status pod_study_sweep(pod_arena *arena, const pod_request *request, const p
     POD_TRY(pod_sweep_grid_make(arena, &lists, &grid, err));
     point *points = POD_NEW(arena, point, grid.point_count);
     for (int i = 0; i < grid.point_count; i++)
-        points[i] = (point){.request = pod_sweep_request(arena, &grid, i), .result = json_object_new_object()};
+        points[i] = (point){.request = pod_sweep_request(arena, &grid, i),
+                            .result = json_object_new_object()};
 
     /* Each run checks the host's memory for itself, so runs with values go one at a time. */
     int threads = pod_option_value(&lists, POD_OPT_TIME_ONLY) ? host->threads : 1;

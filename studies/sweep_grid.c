@@ -15,7 +15,8 @@ static const char *size_text(pod_arena *arena, int64_t bytes)
 }
 
 /* range = first ".." last ["*" factor].  Each value is twice the one before, unless told. */
-static pod_status add_range(pod_arena *arena, pod_variable *variable, const char *item, pod_error *err)
+static pod_status add_range(pod_arena *arena, pod_variable *variable, const char *item,
+                            pod_error *err)
 {
     pod_strings halves = pod_split(arena, item, '*');
     const char *ends = halves.items[0], *dots = strstr(ends, "..");
@@ -23,21 +24,26 @@ static pod_status add_range(pod_arena *arena, pod_variable *variable, const char
     if (!dots || halves.count > 2 ||
         pod_parse_bytes(pod_format(arena, "%.*s", (int)(dots - ends), ends), &first, err) ||
         pod_parse_bytes(dots + 2, &last, err) ||
-        (halves.count == 2 && pod_parse_integer(halves.items[1], 2, 1024, &factor, err)) || first < 1 || last < first)
-        return pod_fail(err, POD_EINVAL, "%s: '%s' is not a range; write 1..16, or 1KiB..1GiB*4 to step by 4",
+        (halves.count == 2 && pod_parse_integer(halves.items[1], 2, 1024, &factor, err)) ||
+        first < 1 || last < first)
+        return pod_fail(err, POD_EINVAL,
+                        "%s: '%s' is not a range; write 1..16, or 1KiB..1GiB*4 to step by 4",
                         pod_options[variable->option].name, item);
     for (int64_t value = first; value <= last; value *= factor)
         POD_PUSH(arena, &variable->values,
-                 variable->option == POD_OPT_BYTES ? size_text(arena, value) : pod_format(arena, "%" PRId64, value));
+                 variable->option == POD_OPT_BYTES ? size_text(arena, value)
+                                                   : pod_format(arena, "%" PRId64, value));
     return POD_OK;
 }
 
-static pod_status add_items(pod_arena *arena, pod_variable *variable, pod_strings items, pod_error *err)
+static pod_status add_items(pod_arena *arena, pod_variable *variable, pod_strings items,
+                            pod_error *err)
 {
     for (int i = 0; i < items.count; i++) {
         const char *item = items.items[i];
         if (!*item)
-            return pod_fail(err, POD_EINVAL, "%s: the list has an empty item", pod_options[variable->option].name);
+            return pod_fail(err, POD_EINVAL, "%s: the list has an empty item",
+                            pod_options[variable->option].name);
         if ('0' <= *item && *item <= '9' && strstr(item, ".."))
             POD_TRY(add_range(arena, variable, item, err));
         else
@@ -46,7 +52,8 @@ static pod_status add_items(pod_arena *arena, pod_variable *variable, pod_string
     return POD_OK;
 }
 
-static pod_variable *add_variable(pod_arena *arena, pod_sweep_grid *grid, pod_option option, const char *key)
+static pod_variable *add_variable(pod_arena *arena, pod_sweep_grid *grid, pod_option option,
+                                  const char *key)
 {
     POD_PUSH(arena, &grid->variables,
              (pod_variable){.name = key ? key : pod_options[option].name + 2,
@@ -66,36 +73,46 @@ static pod_status add_keyed_lists(pod_arena *arena, pod_sweep_grid *grid, pod_op
         if (sides.count == 2)
             variable = add_variable(arena, grid, option, sides.items[0]);
         if (!variable || sides.count > 2)
-            return pod_fail(err, POD_EINVAL, "%s: '%s' is not KEY=VALUE,VALUE,...", pod_options[option].name, text);
-        POD_TRY(add_items(arena, variable, (pod_strings){&sides.items[sides.count - 1], 1, 1}, err));
+            return pod_fail(err, POD_EINVAL, "%s: '%s' is not KEY=VALUE,VALUE,...",
+                            pod_options[option].name, text);
+        POD_TRY(
+            add_items(arena, variable, (pod_strings){&sides.items[sides.count - 1], 1, 1}, err));
     }
     return POD_OK;
 }
 
-static pod_status add_varied_flag(pod_arena *arena, pod_sweep_grid *grid, const char *text, pod_error *err)
+static pod_status add_varied_flag(pod_arena *arena, pod_sweep_grid *grid, const char *text,
+                                  pod_error *err)
 {
     const char *equals = strchr(text, '=');
     if (!equals)
-        return pod_fail(err, POD_EINVAL, "--vary: '%s' is not FLAG=A;B, as in 'twist=off;on'", text);
+        return pod_fail(err, POD_EINVAL, "--vary: '%s' is not FLAG=A;B, as in 'twist=off;on'",
+                        text);
     text += strspn(text, "-");
     pod_option option;
     const char *flag = pod_format(arena, "--%.*s", (int)(equals - text), text);
-    POD_TRY(pod_blame_option(POD_OPT_VARY, pod_option_find(arena, &grid->fixed, flag, &option, err), err));
+    POD_TRY(pod_blame_option(POD_OPT_VARY, pod_option_find(arena, &grid->fixed, flag, &option, err),
+                             err));
     bool is_switch = !pod_options[option].value_name;
     pod_variable *variable = add_variable(arena, grid, option, NULL);
     variable->can_be_off = option != POD_OPT_OVERLAP;
-    bool splits_at_commas = !strchr(equals, ';') && (is_switch || pod_options[option].form == POD_ONE_WORD);
-    POD_TRY(add_items(arena, variable, pod_split(arena, equals + 1, splits_at_commas ? ',' : ';'), err));
+    bool splits_at_commas =
+        !strchr(equals, ';') && (is_switch || pod_options[option].form == POD_ONE_WORD);
+    POD_TRY(add_items(arena, variable, pod_split(arena, equals + 1, splits_at_commas ? ',' : ';'),
+                      err));
     for (int i = 0; is_switch && i < variable->values.count; i++)
-        if (strcmp(variable->values.items[i], "on") != 0 && strcmp(variable->values.items[i], "off") != 0)
-            return pod_fail(err, POD_EINVAL, "--vary: %s is on or off, not '%s'", flag, variable->values.items[i]);
+        if (strcmp(variable->values.items[i], "on") != 0 &&
+            strcmp(variable->values.items[i], "off") != 0)
+            return pod_fail(err, POD_EINVAL, "--vary: %s is on or off, not '%s'", flag,
+                            variable->values.items[i]);
     return POD_OK;
 }
 
 static pod_status add_option(pod_arena *arena, pod_sweep_grid *grid, pod_option option,
                              const pod_strings *values, pod_error *err)
 {
-    if (pod_options[option].form == POD_REPEATS && option != POD_OPT_SET && option != POD_OPT_VARY) {
+    if (pod_options[option].form == POD_REPEATS && option != POD_OPT_SET &&
+        option != POD_OPT_VARY) {
         grid->fixed.values[option] = *values;
         return POD_OK;
     }
@@ -125,11 +142,13 @@ static pod_status count_points(pod_sweep_grid *grid, pod_error *err)
         for (const pod_variable *other = grid->variables.items; other < variable; other++)
             if (other->option == variable->option && strcmp(other->prefix, variable->prefix) == 0 &&
                 (pod_options[variable->option].form != POD_REPEATS || *other->prefix))
-                return pod_fail(err, POD_EINVAL, "%s has two lists; give all its values in one", variable->name);
+                return pod_fail(err, POD_EINVAL, "%s has two lists; give all its values in one",
+                                variable->name);
         count = pod_saturating_times(count, variable->values.count);
     }
     if (count > POD_MOST_POINTS)
-        return pod_fail(err, POD_EINVAL, "the lists make %" PRId64 " runs, above the limit of %d", count, POD_MOST_POINTS);
+        return pod_fail(err, POD_EINVAL, "the lists make %" PRId64 " runs, above the limit of %d",
+                        count, POD_MOST_POINTS);
     grid->point_count = (int)count;
     return POD_OK;
 }
@@ -158,13 +177,15 @@ const char *pod_sweep_value(const pod_sweep_grid *grid, int point, int variable)
 pod_request pod_sweep_request(pod_arena *arena, const pod_sweep_grid *grid, int point)
 {
     pod_request request = grid->fixed;
-    for (int option = 0; option < POD_OPTION_COUNT; option++) /* so that adding to a list copies it */
+    for (int option = 0; option < POD_OPTION_COUNT;
+         option++) /* so that adding to a list copies it */
         request.values[option].capacity = request.values[option].count;
     for (int i = 0; i < grid->variables.count; i++) {
         const pod_variable *variable = &grid->variables.items[i];
         const char *value = pod_sweep_value(grid, point, i);
         if (!variable->can_be_off || strcmp(value, "off") != 0)
-            POD_PUSH(arena, &request.values[variable->option], pod_format(arena, "%s%s", variable->prefix, value));
+            POD_PUSH(arena, &request.values[variable->option],
+                     pod_format(arena, "%s%s", variable->prefix, value));
     }
     pod_strings *dims = &request.values[POD_OPT_DIMS];
     if (dims->count > 1) {

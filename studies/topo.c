@@ -1,4 +1,5 @@
-/* podsim topo and podsim ocs: a slice's figures of merit, and the other slices its cubes could form. */
+/* podsim topo and podsim ocs: a slice's figures of merit, and the other slices its cubes could
+ * form. */
 #include "chip/cost.h"
 #include "chip/memory.h"
 #include "ici/metrics.h"
@@ -17,7 +18,8 @@ static void describe_bisection(const pod_network *network, json_object *entry)
     pod_bisection bisection = pod_slice_bisection(network);
     pod_json_put_real(entry, "bisection_gbytes_per_s", round(bisection.bytes_per_s / 1e3) / 1e6);
     pod_json_put_integer(entry, "bisection_links", bisection.links);
-    pod_json_put_text(entry, "bisection_axis", bisection.links ? pod_axis_names[bisection.axis] : NULL);
+    pod_json_put_text(entry, "bisection_axis",
+                      bisection.links ? pod_axis_names[bisection.axis] : NULL);
 }
 
 /* The device at each position, as a placement file lists them. */
@@ -29,9 +31,15 @@ static void describe_placement(const pod_study *study, const pod_mesh *mesh)
         int at[POD_AXIS_COUNT];
         for (pod_axis axis = 0; axis < POD_AXIS_COUNT; axis++)
             at[axis] = pod_device_coordinate(network, mesh->device_at[position], axis);
-        const char *slice = study->hardware.slice.count > 1 ? pod_format(study->arena, "%d/", at[POD_AXIS_SLICE]) : "";
-        const char *core = study->hardware.chip.devices > 1 ? pod_format(study->arena, ":%d", at[POD_AXIS_CORE]) : "";
-        pod_json_put_text(devices, NULL, pod_format(study->arena, "%s%d.%d.%d%s", slice, at[0], at[1], at[2], core));
+        const char *slice = study->hardware.slice.count > 1
+                                ? pod_format(study->arena, "%d/", at[POD_AXIS_SLICE])
+                                : "";
+        const char *core = study->hardware.chip.devices > 1
+                               ? pod_format(study->arena, ":%d", at[POD_AXIS_CORE])
+                               : "";
+        pod_json_put_text(
+            devices, NULL,
+            pod_format(study->arena, "%s%d.%d.%d%s", slice, at[0], at[1], at[2], core));
     }
 }
 
@@ -41,7 +49,9 @@ pod_status pod_study_topo(pod_study *study, pod_error *err)
     POD_TRY(pod_expect_operands(study->request, 0, 0, "--pod v5p-128", err));
     POD_TRY(pod_study_mesh(study, &mesh, err));
     if (pod_wants_best_placement(study))
-        return pod_fail(err, POD_EINVAL, "--placement best needs a program to time; use it with matmul, collective or run");
+        return pod_fail(
+            err, POD_EINVAL,
+            "--placement best needs a program to time; use it with matmul, collective or run");
     POD_TRY(pod_study_place(study, mesh, err));
     if (!pod_is_root(study))
         return POD_OK;
@@ -49,8 +59,10 @@ pod_status pod_study_topo(pod_study *study, pod_error *err)
     const pod_chip_spec *chip = &study->hardware.chip;
     json_object *pod = pod_json_at(study->report, "pod");
     describe_bisection(study->network, pod);
-    pod_json_put_real(pod, "peak_flops_per_s", pod_peak_flops_per_s(chip) * study->network->device_count);
-    pod_json_put_integer(pod, "hbm_bytes", pod_hbm_capacity_bytes(chip) * study->network->device_count);
+    pod_json_put_real(pod, "peak_flops_per_s",
+                      pod_peak_flops_per_s(chip) * study->network->device_count);
+    pod_json_put_integer(pod, "hbm_bytes",
+                         pod_hbm_capacity_bytes(chip) * study->network->device_count);
     json_object *hardware = pod_json_put_object(study->report, "hardware");
     pod_key_values keys = pod_hardware_describe(study->arena, &study->hardware);
     for (const pod_key_value *key = keys.items; key < keys.items + keys.count; key++) {
@@ -67,10 +79,12 @@ pod_status pod_study_topo(pod_study *study, pod_error *err)
     return POD_OK;
 }
 
-static void describe_shape(const pod_study *study, const int shape[POD_AXES], bool twist, json_object *entry)
+static void describe_shape(const pod_study *study, const int shape[POD_AXES], bool twist,
+                           json_object *entry)
 {
     pod_hardware hardware = study->hardware;
-    hardware.slice = (pod_slice_spec){1, POD_AXES, {shape[0], shape[1], shape[2]}, {true, true, true}, twist};
+    hardware.slice =
+        (pod_slice_spec){1, POD_AXES, {shape[0], shape[1], shape[2]}, {true, true, true}, twist};
     pod_arena *scratch = pod_arena_child(study->arena);
     const pod_network *network = pod_network_build(scratch, &hardware);
     pod_distances distances = pod_slice_distances(scratch, network);
@@ -90,7 +104,8 @@ static pod_status describe_goodput(const pod_study *study, int cubes, pod_error 
     for (int i = 0; i < items.count; i++) {
         double availability;
         pod_goodput goodput;
-        POD_TRY(pod_blame_option(POD_OPT_AVAILABILITY, pod_parse_real(items.items[i], &availability, err), err));
+        POD_TRY(pod_blame_option(POD_OPT_AVAILABILITY,
+                                 pod_parse_real(items.items[i], &availability, err), err));
         POD_TRY(pod_ocs_goodput(&study->hardware, cubes, availability, &goodput, err));
         json_object *row = pod_json_put_object(rows, NULL);
         pod_json_put_real(row, "host_availability", availability);
@@ -106,7 +121,8 @@ pod_status pod_study_ocs(pod_study *study, pod_error *err)
     int chips = study->network->torus.chip_count, cubes = chips / POD_CUBE_CHIPS;
     if (study->hardware.ocs.cubes && !pod_shape_is_whole_cubes(study->hardware.slice.shape))
         return pod_fail(err, POD_EINVAL,
-                        "optical switches join whole 4x4x4 cubes, and %s is not made of them; try --pod %s-4x4x8",
+                        "optical switches join whole 4x4x4 cubes, and %s is not made of them; try "
+                        "--pod %s-4x4x8",
                         study->hardware.name, study->hardware.generation);
     pod_ocs_shape_list shapes;
     POD_TRY(pod_ocs_shapes(study->arena, &study->hardware, cubes, &shapes, err));

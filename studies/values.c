@@ -22,11 +22,12 @@ const char *pod_output_path(const pod_study *study, int index)
     const char *folder = pod_option_value(study->request, POD_OPT_OUT);
     if (!folder)
         return NULL;
-    return pod_format(study->arena, "%s%sout%d.npy", folder, folder[strlen(folder) - 1] == '/' ? "" : "/", index);
+    return pod_format(study->arena, "%s%sout%d.npy", folder,
+                      folder[strlen(folder) - 1] == '/' ? "" : "/", index);
 }
 
-static pod_status check_host_memory(const pod_study *study, const pod_machine *machine, int local_devices,
-                                    int64_t root_bytes, pod_error *err)
+static pod_status check_host_memory(const pod_study *study, const pod_machine *machine,
+                                    int local_devices, int64_t root_bytes, pod_error *err)
 {
     double own_bytes = (double)pod_machine_device_bytes(study->arena, machine) * local_devices;
     double extra_bytes = pod_is_root(study) ? (double)root_bytes : 0;
@@ -41,7 +42,8 @@ static pod_status check_host_memory(const pod_study *study, const pod_machine *m
     return pod_fail(err, POD_ECANNOT,
                     "the values of this run need about %s of this host's memory, and %s is "
                     "available; --time-only gives the same time without them",
-                    pod_format_bytes(study->arena, needed_bytes), pod_format_bytes(study->arena, limit_bytes));
+                    pod_format_bytes(study->arena, needed_bytes),
+                    pod_format_bytes(study->arena, limit_bytes));
 }
 
 pod_status pod_values_prepare(pod_study *study, const pod_plan *plan, int64_t root_bytes,
@@ -49,14 +51,16 @@ pod_status pod_values_prepare(pod_study *study, const pod_plan *plan, int64_t ro
 {
     POD_TRY(pod_plan_check_fit(study->arena, plan, err));
     *out = pod_machine_create(study->arena, plan, &study->host->ranks, &study->mxu);
-    pod_status status = check_host_memory(study, *out, pod_machine_mover(*out)->device_count, root_bytes, err);
+    pod_status status =
+        check_host_memory(study, *out, pod_machine_mover(*out)->device_count, root_bytes, err);
     const char *folder = pod_option_value(study->request, POD_OPT_OUT);
     if (status == POD_OK && folder && pod_is_root(study))
         status = pod_make_folder(study->arena, folder, err);
     return pod_ranks_agree(&study->host->ranks, status, err);
 }
 
-static pod_status audit_links(const pod_study *study, const pod_plan *plan, int64_t *moved, pod_error *err)
+static pod_status audit_links(const pod_study *study, const pod_plan *plan, int64_t *moved,
+                              pod_error *err)
 {
     const pod_network *network = study->network;
     pod_ranks_sum(&study->host->ranks, moved, network->link_count);
@@ -72,8 +76,9 @@ static pod_status audit_links(const pod_study *study, const pod_plan *plan, int6
         pod_json_put_bool(pod_json_at(study->report, "links"), "moved_as_priced", unequal < 0);
     }
     if (unequal >= 0 && plan->timeline.knows_all_traffic)
-        return pod_fail(err, POD_ECHECK, "%s carried %" PRId64 " bytes, but %" PRId64 " were priced",
-                        pod_link_name(study->arena, network, unequal), moved[unequal], priced[unequal]);
+        return pod_fail(
+            err, POD_ECHECK, "%s carried %" PRId64 " bytes, but %" PRId64 " were priced",
+            pod_link_name(study->arena, network, unequal), moved[unequal], priced[unequal]);
     return POD_OK;
 }
 
@@ -111,8 +116,8 @@ pod_status pod_judge(const pod_study *study, const char *reference, double error
     pod_json_put_real(check, "tolerance", tolerance);
     if (error <= tolerance)
         return POD_OK;
-    return pod_fail(err, POD_ECHECK, "%s differs from %s by %.3g, above the tolerance of %.3g", where,
-                    reference, error, tolerance);
+    return pod_fail(err, POD_ECHECK, "%s differs from %s by %.3g, above the tolerance of %.3g",
+                    where, reference, error, tolerance);
 }
 
 static pod_status read_inputs(pod_study *study, const pod_values *arguments, pod_tensor *inputs,
@@ -123,14 +128,16 @@ static pod_status read_inputs(pod_study *study, const pod_values *arguments, pod
         const pod_type *type = &arguments->items[i]->type;
         pod_random random = {pod_scramble((uint64_t)study->seed << 32 | (uint32_t)i)};
         if (i < paths->count)
-            POD_TRY(pod_npy_read(study->arena, paths->items[i], type->dtype, study->mxu.numerics, &inputs[i], err));
+            POD_TRY(pod_npy_read(study->arena, paths->items[i], type->dtype, study->mxu.numerics,
+                                 &inputs[i], err));
         else
             inputs[i] = pod_tensor_random(study->arena, type, &random);
     }
     return POD_OK;
 }
 
-static pod_status write_outputs(const pod_study *study, const pod_tensor *outputs, int count, pod_error *err)
+static pod_status write_outputs(const pod_study *study, const pod_tensor *outputs, int count,
+                                pod_error *err)
 {
     uint64_t checksum = 0;
     pod_strings written = {0};
@@ -168,16 +175,20 @@ pod_status pod_values_run(pod_study *study, const pod_graph *graph, const pod_pl
     *out = (pod_whole_run){.inputs = POD_NEW(study->arena, pod_tensor, block->arguments.count),
                            .outputs = POD_NEW(study->arena, pod_tensor, block->results.count)};
     pod_machine *machine;
-    POD_TRY(pod_values_prepare(study, plan, total_bytes(&block->arguments) + total_bytes(&block->results), &machine, err));
-    POD_TRY(pod_ranks_agree(ranks, is_root ? read_inputs(study, &block->arguments, out->inputs, err) : POD_OK, err));
+    POD_TRY(pod_values_prepare(
+        study, plan, total_bytes(&block->arguments) + total_bytes(&block->results), &machine, err));
+    POD_TRY(pod_ranks_agree(
+        ranks, is_root ? read_inputs(study, &block->arguments, out->inputs, err) : POD_OK, err));
     for (int i = 0; i < block->arguments.count; i++)
         pod_deal_argument(study->arena, machine, i, is_root ? &out->inputs[i] : NULL);
     POD_TRY(pod_values_execute(study, plan, machine, err));
     for (int i = 0; i < block->results.count; i++)
-        out->unequal_copies += pod_collect_result(study->arena, machine, i, is_root ? &out->outputs[i] : NULL);
+        out->unequal_copies +=
+            pod_collect_result(study->arena, machine, i, is_root ? &out->outputs[i] : NULL);
     out->rounding_error = pod_ranks_max(ranks, pod_machine_mover(machine)->rounding_error);
 
-    pod_status status = is_root ? write_outputs(study, out->outputs, block->results.count, err) : POD_OK;
+    pod_status status =
+        is_root ? write_outputs(study, out->outputs, block->results.count, err) : POD_OK;
     if (status == POD_OK && is_root && pod_option_value(study->request, POD_OPT_VERIFY))
         status = pod_verify_sharding(study, graph, plan, out->inputs, err);
     return pod_ranks_agree(ranks, status, err);

@@ -15,10 +15,10 @@
 
 /* One value of the whole program. */
 typedef struct history {
-    bool is_manual;              /* it differs from device to device, so there is no whole to compare */
-    POD_LIST(pod_tensor) trips;  /* what the unsharded run made, each time */
-    const pod_value *shard;      /* the first of the sharded run's values to stand for it */
-    int *trips_seen;             /* by position */
+    bool is_manual; /* it differs from device to device, so there is no whole to compare */
+    POD_LIST(pod_tensor) trips; /* what the unsharded run made, each time */
+    const pod_value *shard;     /* the first of the sharded run's values to stand for it */
+    int *trips_seen;            /* by position */
 } history;
 
 typedef struct finding {
@@ -48,22 +48,26 @@ static void survey(pod_op *op, void *context)
         v->has_manual = true;
         pod_walk(op->regions.items[0], mark_manual, v);
     }
-    v->has_narrow_floats |= v->flushes && (op->code == POD_OP_DOT_GENERAL || op->code == POD_OP_CONVOLUTION);
+    v->has_narrow_floats |=
+        v->flushes && (op->code == POD_OP_DOT_GENERAL || op->code == POD_OP_CONVOLUTION);
     for (int i = 0; i < op->results.count; i++)
-        v->has_narrow_floats |= pod_dtype_roundoff(op->results.items[i]->type.dtype) > pod_dtype_roundoff(POD_F32);
+        v->has_narrow_floats |=
+            pod_dtype_roundoff(op->results.items[i]->type.dtype) > pod_dtype_roundoff(POD_F32);
 }
 
 static void record(void *context, const pod_value *value, int position, const pod_tensor *tensor)
 {
     verifier *v = context;
     const pod_value *whole = v->has_manual ? value->whole : value;
-    if (!whole || !whole->op || position > 0 || pod_type_bytes(&value->type) != pod_type_bytes(&whole->type))
+    if (!whole || !whole->op || position > 0 ||
+        pod_type_bytes(&value->type) != pod_type_bytes(&whole->type))
         return;
     history *h = &v->histories[whole->id];
     h->shard = h->shard ? h->shard : value;
     v->spare_bytes -= (double)pod_type_bytes(&tensor->type);
     if (!h->is_manual && h->shard == value && v->spare_bytes > 0)
-        POD_PUSH(v->arena, &h->trips, pod_tensor_convert(v->arena, tensor, tensor->type.dtype, POD_NUMERICS_IEEE));
+        POD_PUSH(v->arena, &h->trips,
+                 pod_tensor_convert(v->arena, tensor, tensor->type.dtype, POD_NUMERICS_IEEE));
 }
 
 static double relative_error(const pod_tensor *got, const pod_tensor *want, const pod_tensor *whole)
@@ -73,7 +77,8 @@ static double relative_error(const pod_tensor *got, const pod_tensor *want, cons
         return 0;
     if (pod_dtype_is_integer(want->type.dtype))
         return INFINITY;
-    return error / pod_largest_magnitude(whole->type.dtype, whole->data, pod_type_elements(&whole->type));
+    return error /
+           pod_largest_magnitude(whole->type.dtype, whole->data, pod_type_elements(&whole->type));
 }
 
 static void compare(void *context, const pod_value *value, int position, const pod_tensor *tensor)
@@ -155,8 +160,9 @@ static const char *describe_finding(pod_arena *arena, const finding *found)
         return NULL;
     return pod_format(arena, "%s%s%s, %s", pod_op_name(op), op->location ? " at " : "",
                       op->location ? op->location : "",
-                      isfinite(found->error) ? pod_format(arena, "by %.2g of its largest value", found->error)
-                                             : "which is not a matter of rounding");
+                      isfinite(found->error)
+                          ? pod_format(arena, "by %.2g of its largest value", found->error)
+                          : "which is not a matter of rounding");
 }
 
 static pod_status read_tolerance(const pod_study *study, verifier *v, pod_error *err)
@@ -186,7 +192,8 @@ pod_status pod_verify_sharding(pod_study *study, const pod_graph *graph, const p
     POD_TRY(run_observed(arena, reference, inputs, (pod_observer){record, &v}, &want, err));
     POD_TRY(run_observed(arena, sharded, inputs, (pod_observer){compare, &v}, &got, err));
     if (v.spare_bytes <= 0)
-        POD_PUSH(arena, &study->notes, "--verify had memory for the first ops only, and for all the results");
+        POD_PUSH(arena, &study->notes,
+                 "--verify had memory for the first ops only, and for all the results");
 
     int worst = 0;
     double worst_error = 0;
@@ -204,7 +211,8 @@ pod_status pod_verify_sharding(pod_study *study, const pod_graph *graph, const p
     pod_json_put_text(verdict, "first_op_past_tolerance", wrong);
     if (worst_error <= v.tolerance)
         return POD_OK;
-    return pod_fail(err, POD_ECHECK,
-                    "result %d differs from the unsharded run by more than %.2g of its largest value%s%s",
-                    worst, v.tolerance, wrong ? "; the first op that does is " : "", wrong ? wrong : "");
+    return pod_fail(
+        err, POD_ECHECK,
+        "result %d differs from the unsharded run by more than %.2g of its largest value%s%s",
+        worst, v.tolerance, wrong ? "; the first op that does is " : "", wrong ? wrong : "");
 }

@@ -2,8 +2,8 @@
 
 #include "base/units.h"
 
-int64_t pod_add_lone_collective(pod_graph *graph, const pod_collective_op *collective, pod_dtype dtype,
-                             int64_t elements)
+int64_t pod_add_lone_collective(pod_graph *graph, const pod_collective_op *collective,
+                                pod_dtype dtype, int64_t elements)
 {
     pod_collective_op *attributes = pod_arena_copy(graph->arena, collective, 1, sizeof *collective);
     pod_collective_kind kind = collective->kind;

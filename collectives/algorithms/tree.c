@@ -52,7 +52,8 @@ static bool gather_carries(const pod_row *row, int step, int from, int to, pod_c
     bool is_going_up = step < levels(row);
     int child = (int)pod_max(from, to);
     int subtree = (int)pod_min(gather_span(row, step), row->length - child);
-    *out = is_going_up ? pod_parts(child, subtree) : pod_parts(child + subtree, row->length - subtree);
+    *out =
+        is_going_up ? pod_parts(child, subtree) : pod_parts(child + subtree, row->length - subtree);
     return is_going_up == (from == child);
 }
 
@@ -63,7 +64,10 @@ void pod_plan_tree(pod_planner *planner)
     static const pod_pattern gather = {up_and_down, gather_partner, gather_carries,
                                        POD_SYMMETRY_NONE};
     const pod_collective *collective = planner->collective;
-    const pod_grid *listed = pod_grid_as_listed(planner->arena, planner->network, &collective->groups);
-    planner->stage->is_whole = collective->kind == POD_ALL_REDUCE || collective->kind == POD_BROADCAST;
-    pod_add_phase(pod_add_lane(planner, listed, 1), planner->stage->is_whole ? &broadcast : &gather, 0);
+    const pod_grid *listed =
+        pod_grid_as_listed(planner->arena, planner->network, &collective->groups);
+    planner->stage->is_whole =
+        collective->kind == POD_ALL_REDUCE || collective->kind == POD_BROADCAST;
+    pod_add_phase(pod_add_lane(planner, listed, 1), planner->stage->is_whole ? &broadcast : &gather,
+                  0);
 }

@@ -49,7 +49,8 @@ int64_t pod_step_overhead_ps(const pod_network *network)
 
 int64_t pod_issue_ps(const pod_network *network, int message_count)
 {
-    return message_count > 2 ? pod_times_ps(pod_step_overhead_ps(network), (message_count - 1) / 2) : 0;
+    return message_count > 2 ? pod_times_ps(pod_step_overhead_ps(network), (message_count - 1) / 2)
+                             : 0;
 }
 
 static int class_of_device(const engine *e, int device)
@@ -66,16 +67,17 @@ static void start_stage(engine *e, int job, int64_t start_ps)
     state->first_end_ps = POD_FOREVER_PS;
     for (int l = 0; l < stage->lanes.count; l++, state->next_walker += e->class_count) {
         const pod_lane *lane = &stage->lanes.items[l];
-        for (int class = 0; class < e->class_count; class++) {
+        for (int class = 0; class < e->class_count; class ++) {
             int device = e->fold->chip_of_class[class / e->devices_per_chip] * e->devices_per_chip +
                          class % e->devices_per_chip;
             if (lane->grid->cell_of[device] == POD_NO_MEMBER)
                 continue;
-            e->walkers[state->next_walker + class] = (walker){.step = {stage, lane, lane->phases, 0},
-                                                              .job = job,
-                                                              .device = device,
-                                                              .first_of_lane = state->next_walker,
-                                                              .ready_ps = state->last_end_ps};
+            e->walkers[state->next_walker + class] =
+                (walker){.step = {stage, lane, lane->phases, 0},
+                         .job = job,
+                         .device = device,
+                         .first_of_lane = state->next_walker,
+                         .ready_ps = state->last_end_ps};
             pod_flows_set_alarm(e->flows, start_ps, state->next_walker + class);
             state->walking++;
         }
@@ -102,7 +104,8 @@ static void settle_message(engine *e, walker *w, int64_t time_ps)
 {
     w->ready_ps = pod_max(w->ready_ps, time_ps);
     if (--w->pending == 0)
-        pod_flows_set_alarm(e->flows, pod_add_ps(w->ready_ps, e->overhead_ps), (int)(w - e->walkers));
+        pod_flows_set_alarm(e->flows, pod_add_ps(w->ready_ps, e->overhead_ps),
+                            (int)(w - e->walkers));
 }
 
 /* Gives false if the device has no part in this step. */
@@ -115,12 +118,13 @@ static bool begin_step(engine *e, walker *w, int64_t now_ps)
         return false;
     w->state = STEPPING;
     w->ready_ps = pod_add_ps(now_ps, pod_issue_ps(e->fold->network, post->sent_count));
-    for (const pod_message *message = post->sent; message < post->sent + post->sent_count; message++)
-        pod_flows_send(e->flows, w->device, message->to_device, message->bytes,
-                       (pod_flow_tag){.sender = (int)(w - e->walkers),
-                                      .receiver = w->first_of_lane +
-                                                  class_of_device(e, message->to_device),
-                                      .step = w->serial});
+    for (const pod_message *message = post->sent; message < post->sent + post->sent_count;
+         message++)
+        pod_flows_send(
+            e->flows, w->device, message->to_device, message->bytes,
+            (pod_flow_tag){.sender = (int)(w - e->walkers),
+                           .receiver = w->first_of_lane + class_of_device(e, message->to_device),
+                           .step = w->serial});
     int kept = 0;
     for (int i = 0; i < w->early.count; i++) {
         if (w->early.items[i].serial == w->serial)

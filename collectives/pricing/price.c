@@ -22,8 +22,9 @@ typedef struct pricer {
 
 static void fold_for(pricer *p, const pod_job *jobs, int job_count)
 {
-    pod_fold fold = p->limits.forbids_shortcuts ? pod_fold_find(p->arena, p->network, NULL, NULL)
-                                                : pod_fold_jobs(p->arena, p->network, jobs, job_count);
+    pod_fold fold = p->limits.forbids_shortcuts
+                        ? pod_fold_find(p->arena, p->network, NULL, NULL)
+                        : pod_fold_jobs(p->arena, p->network, jobs, job_count);
     p->load = (pod_link_load){fold, POD_NEW(p->arena, int64_t, pod_folded_link_count(&fold))};
     POD_PUSH(p->arena, &p->price->loads, p->load);
     if (fold.class_count < p->network->chip_count)
@@ -37,7 +38,8 @@ static double estimate_flows(pricer *p, const pod_stage *stage)
     for (const pod_lane *lane = stage->lanes.items; lane < stage->lanes.items + stage->lanes.count;
          lane++) {
         int device = lane->grid->device_at[lane->grid->size / 2];
-        for (const pod_phase *phase = lane->phases; phase < lane->phases + lane->phase_count; phase++) {
+        for (const pod_phase *phase = lane->phases; phase < lane->phases + lane->phase_count;
+             phase++) {
             pod_post_fill(&p->post, &(pod_step){stage, lane, phase, phase->step_count / 2}, device);
             for (int i = 0; i < p->post.sent_count; i++) {
                 pod_route(&p->router, device, p->post.sent[i].to_device, p->post.sent[i].bytes);
@@ -94,7 +96,8 @@ static int alike_steps(pricer *p, const pod_stage *stage, int first)
 }
 
 /* Leaves *out_ps negative if the devices fall out of step. */
-static pod_status run_in_lockstep(pricer *p, const pod_stage *stage, int64_t *out_ps, pod_error *err)
+static pod_status run_in_lockstep(pricer *p, const pod_stage *stage, int64_t *out_ps,
+                                  pod_error *err)
 {
     pod_lane lane = *stage->lanes.items;
     pod_stage single_step = *stage;
@@ -108,8 +111,8 @@ static pod_status run_in_lockstep(pricer *p, const pod_stage *stage, int64_t *ou
         lane.phases->first_step = first;
         pod_job job = {&single_step, 1, POD_FOREVER_PS, false};
         if (can_afford(p, estimate_flows(p, &single_step)))
-            POD_TRY(pod_engine_run(p->scratch, &p->load.fold, &job, 1, p->limits.deadline_ps - time_ps,
-                                   step_bytes, err));
+            POD_TRY(pod_engine_run(p->scratch, &p->load.fold, &job, 1,
+                                   p->limits.deadline_ps - time_ps, step_bytes, err));
         if (job.end_ps < POD_FOREVER_PS && !job.ends_in_step) {
             memset(p->load.folded_bytes, 0, link_count * sizeof(int64_t));
             return POD_OK;
@@ -187,7 +190,8 @@ pod_status pod_price_schedules(pod_arena *arena, const pod_network *network,
                 .router = pod_router_make(scratch, network)};
     pod_job *jobs = POD_NEW(scratch, pod_job, count);
     for (int i = 0; i < count; i++)
-        jobs[i] = (pod_job){.stages = schedules[i]->stages, .stage_count = schedules[i]->stage_count};
+        jobs[i] =
+            (pod_job){.stages = schedules[i]->stages, .stage_count = schedules[i]->stage_count};
 
     if (count == 1 && !limits.forbids_shortcuts) {
         POD_TRY(price_alone(&p, jobs, err));
@@ -207,5 +211,6 @@ pod_status pod_price_schedules(pod_arena *arena, const pod_network *network,
 void pod_price_count_bytes(const pod_price *price, int64_t times, int64_t *link_bytes)
 {
     for (int i = 0; i < price->loads.count; i++)
-        pod_unfold_bytes(&price->loads.items[i].fold, price->loads.items[i].folded_bytes, times, link_bytes);
+        pod_unfold_bytes(&price->loads.items[i].fold, price->loads.items[i].folded_bytes, times,
+                         link_bytes);
 }

@@ -40,8 +40,9 @@ static bool maps_row_to_row(const traffic *t, const pod_shift *shift, const rows
         int cell = first + position * dim->stride, image = shifted_cell(t, shift, grid, cell);
         if (image == POD_NO_MEMBER)
             return false;
-        int image_position = r->symmetry == POD_SYMMETRY_ANY ? pod_grid_position(grid, image, r->dim)
-                                                             : (position + turn) % dim->length;
+        int image_position = r->symmetry == POD_SYMMETRY_ANY
+                                 ? pod_grid_position(grid, image, r->dim)
+                                 : (position + turn) % dim->length;
         if (image != row_start + image_position * dim->stride)
             return false;
         if (!wraps &&
@@ -71,7 +72,8 @@ static void add_rows(pod_arena *arena, traffic *t, const pod_lane *lane)
         bool is_known = false;
         for (int i = 0; i < t->all_rows.count; i++) {
             const rows *r = &t->all_rows.items[i];
-            is_known |= r->grid == added.grid && r->dim == added.dim && r->symmetry == added.symmetry;
+            is_known |=
+                r->grid == added.grid && r->dim == added.dim && r->symmetry == added.symmetry;
         }
         if (!is_known)
             POD_PUSH(arena, &t->all_rows, added);

@@ -73,8 +73,8 @@ static bool can_fuse(const fuser *f, const pod_op *op)
     const value_facts *result = facts_of_root(f, op);
     if (result->must_be_stored || !result->user || result->depth > DEEPEST_FUSION)
         return false;
-    return role == VIEW ||
-           (!result->has_many_users && (role != MATMUL || !facts_of_root(f, result->user)->has_matmul));
+    return role == VIEW || (!result->has_many_users &&
+                            (role != MATMUL || !facts_of_root(f, result->user)->has_matmul));
 }
 
 /* Runs from last op to first, so that all of an op's users are settled before it is. */
@@ -90,8 +90,10 @@ static void decide(fuser *f, const pod_block *block, const pod_op *op)
     for (int i = 0; i < op->operands.count; i++) {
         value_facts *operand = &f->facts[op->operands.items[i]->id];
         bool is_indexed = i == 0 && (pod_is_update(op) || op->code == POD_OP_GATHER);
-        operand->must_be_stored |= role_of(op) == STANDS_ALONE || is_indexed || operand->block != block;
-        operand->has_many_users |= own.has_many_users || (operand->user && operand->user != own.user);
+        operand->must_be_stored |=
+            role_of(op) == STANDS_ALONE || is_indexed || operand->block != block;
+        operand->has_many_users |=
+            own.has_many_users || (operand->user && operand->user != own.user);
         operand->user = own.user;
         operand->depth = (int)pod_max(operand->depth, own.depth + 1);
     }
@@ -174,7 +176,8 @@ static pod_tasks list_tasks(fuser *f, const pod_block *block)
         for (int r = 0; r < region_count; r++)
             task.regions[r] = list_tasks(f, op->regions.items[r]);
         f->task_number++;
-        add_op(f, &task, op, op->results.count ? pod_type_elements(&op->results.items[0]->type) : 0);
+        add_op(f, &task, op,
+               op->results.count ? pod_type_elements(&op->results.items[0]->type) : 0);
         for (int r = 0; r < region_count; r++)
             add_outer_reads(f, &task, &task.regions[r]);
         POD_PUSH(f->arena, &tasks.list, task);

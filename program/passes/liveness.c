@@ -2,8 +2,8 @@
 #include "program/tasks.h"
 
 /* `may_die` holds a value's own block until the walk has met it there. */
-static void bury(pod_arena *arena, pod_task *task, const pod_value *value, const pod_block **may_die,
-                 const pod_block *block)
+static void bury(pod_arena *arena, pod_task *task, const pod_value *value,
+                 const pod_block **may_die, const pod_block *block)
 {
     if (may_die[value->id] != block)
         return;
