@@ -1,5 +1,6 @@
 #include "sharding/shards.h"
 
+#include "base/units.h"
 #include "sharding/emit.h"
 #include "sharding/mesh.h"
 
@@ -29,8 +30,15 @@ void pod_shards_define(pod_shards *shards, const pod_value *value, const pod_spe
     pod_shards_alias(shards, value, shard);
 }
 
-static bool is_in_scope(const pod_shards *shards, const pod_form *form)
+/* Rather than hold a large gathered array for long, as from a deep model's forward pass to its
+ * backward one, we gather it again. */
+static bool is_at_hand(const pod_shards *shards, const pod_forms *forms, int i)
 {
+    enum { LONG_IN_VALUES = 1000 };
+    const pod_form *form = &forms->items[i];
+    if (shards->builder.graph->value_count - form->shard->id > LONG_IN_VALUES &&
+        pod_type_bytes(&form->shard->type) > pod_type_bytes(&forms->items[0].shard->type) + POD_MIB)
+        return false;
     const pod_shard_scope *scope = shards->scope;
     while (scope && scope != form->scope)
         scope = scope->outer;
@@ -42,7 +50,7 @@ pod_spec_list pod_shards_at_hand(const pod_shards *shards, pod_arena *arena, con
     const pod_forms *forms = &shards->forms[value->id];
     pod_spec_list specs = {0};
     for (int i = 0; i < forms->count; i++)
-        if (is_in_scope(shards, &forms->items[i]))
+        if (is_at_hand(shards, forms, i))
             POD_PUSH(arena, &specs, forms->items[i].shard->spec);
     return specs;
 }
@@ -51,8 +59,7 @@ pod_value *pod_shards_find(const pod_shards *shards, const pod_value *value, con
 {
     const pod_forms *forms = &shards->forms[value->id];
     for (int i = 0; i < forms->count; i++)
-        if (is_in_scope(shards, &forms->items[i]) &&
-            pod_spec_equal(forms->items[i].shard->spec, spec))
+        if (is_at_hand(shards, forms, i) && pod_spec_equal(forms->items[i].shard->spec, spec))
             return forms->items[i].shard;
     return NULL;
 }

@@ -12,9 +12,11 @@
 
 static inline const char *replace(const char *text, const char *from, const char *to)
 {
-    for (const char *at = strstr(text, from); at; at = strstr(text, from))
-        text = pod_format(arena, "%.*s%s%s", (int)(at - text), text, to, at + strlen(from));
-    return text;
+    pod_strings pieces = {0};
+    for (const char *at; (at = strstr(text, from)); text = at + strlen(from))
+        POD_PUSH(arena, &pieces, pod_format(arena, "%.*s", (int)(at - text), text));
+    POD_PUSH(arena, &pieces, text);
+    return pod_join(arena, &pieces, to);
 }
 
 /* `main` is the function from its arguments on, in shorthand: ' for ", $ for "stablehlo.", T< for

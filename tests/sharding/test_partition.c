@@ -71,6 +71,29 @@ static void fsdp_gathers_weights_and_scatters_gradients(void)
                "all-gather x f32[8,4]; reduce-scatter x f32[2,4]");
 }
 
+static int gathers_of_a_weight_used_twice(int ops_between)
+{
+    pod_strings between = {0};
+    for (int i = 0; i < ops_between; i++)
+        POD_PUSH(arena, &between,
+                 pod_format(arena, "%%v%d = $tanh %%v%d : T<4096x1024xf32>", i + 1, i));
+    const char *dot = "contracting_dims = [1] x [0]"
+                      " : (T<4096x1024xf32>, T<1024x1024xf32>) -> T<4096x1024xf32>";
+    const char *main =
+        pod_format(arena,
+                   "(%%a: T<4096x1024xf32> ON[{'x'}, {}];, %%w: T<1024x1024xf32> ON[{'x'}, {}];)"
+                   " -> T<4096x1024xf32> { %%v0 = $dot_general %%a, %%w, %s %s"
+                   " %%0 = $dot_general %%v%d, %%w, %s return %%0 : T<4096x1024xf32> }",
+                   dot, pod_join(arena, &between, " "), ops_between, dot);
+    return partitioned(propagated(main)).collectives.count;
+}
+
+static void keeps_a_gathered_weight_only_for_a_while(void)
+{
+    CHECK_EQUAL(gathers_of_a_weight_used_twice(10), 1);
+    CHECK_EQUAL(gathers_of_a_weight_used_twice(1100), 2);
+}
+
 static void adds_partial_sums_before_reducing_them(void)
 {
     CHECK_TEXT(collectives_of("(%a: T<4x8xf32> ON[{}, {'x'}];, %b: T<4x8xf32>) -> T<4x4xf32> {"
@@ -200,6 +223,7 @@ static void warns_of_a_detour_but_not_of_a_gathered_weight(void)
 
 TEST_MAIN(TEST(sends_nothing_where_shardings_agree),
           TEST(fsdp_gathers_weights_and_scatters_gradients),
+          TEST(keeps_a_gathered_weight_only_for_a_while),
           TEST(adds_partial_sums_before_reducing_them), TEST(looks_up_a_sharded_table_in_place),
           TEST(gathers_only_the_candidates_of_top_k), TEST(exchanges_only_a_halo),
           TEST(builds_only_its_shard_of_a_mask),
