@@ -27,8 +27,10 @@ typedef struct merger {
 
 static void add_bytes(merger *m, const void *bytes, size_t count)
 {
-    for (size_t i = 0; i < count; i++)
-        POD_PUSH(m->arena, &m->key, ((const char *)bytes)[i]);
+    while (!m->key.items || m->key.count + count > (size_t)m->key.capacity)
+        m->key.items = pod_arena_grow(m->arena, m->key.items, &m->key.capacity, 1);
+    memcpy(m->key.items + m->key.count, bytes, count);
+    m->key.count += (int)count;
 }
 
 static void add_number(merger *m, int64_t number)

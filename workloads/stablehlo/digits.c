@@ -5,10 +5,9 @@
 
 void pod_append_digit(pod_arena *arena, pod_digits *digits, pod_digit digit)
 {
-    pod_digit *last = digits->count > 0 ? &digits->items[digits->count - 1] : NULL;
-    if (last && last->stride == digit.stride * digit.size)
-        *last = (pod_digit){.stride = digit.stride, .size = last->size * digit.size};
-    else if (digit.size > 1)
+    if (digits->count > 0 && digits->items[digits->count - 1].stride == digit.stride * digit.size)
+        digit.size *= digits->items[--digits->count].size;
+    if (digit.size > 1)
         POD_PUSH(arena, digits, digit);
 }
 

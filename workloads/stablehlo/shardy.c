@@ -87,8 +87,10 @@ static const pod_named_mesh *find_mesh(pod_reader *reader, const pod_attribute *
 pod_digits pod_read_axis(pod_reader *reader, const pod_named_mesh *mesh, const pod_attribute *axis)
 {
     pod_arena *arena = reader->scratch;
-    if (axis->kind != POD_ATTRIBUTE_STRING || !mesh)
+    if (axis->kind != POD_ATTRIBUTE_STRING)
         pod_refuse(reader->in, axis->at, "expected the name of a mesh axis, in quotes");
+    if (!mesh || mesh->axes.count == 0)
+        pod_refuse(reader->in, axis->at, "there is no mesh with axes for this to name");
     int index = pod_strings_find(&mesh->names, axis->text);
     if (index < 0)
         pod_refuse(reader->in, axis->at, "the mesh has no axis '%.80s'; %s", axis->text,

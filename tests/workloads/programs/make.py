@@ -3,6 +3,9 @@
 Run it in this folder, with JAX_PLATFORMS=cpu.
 """
 
+# Some of JAX's functions have no annotations.
+# mypy: allow-untyped-calls
+
 from collections.abc import Sequence
 from pathlib import Path
 
