@@ -1,0 +1,56 @@
+"""Runs the podsim program as a user would, alone or under mpirun."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+PROGRAM = str(Path(os.environ.get("PODSIM", ROOT / "build/podsim")).resolve())
+MPIRUN = str(ROOT / "scripts/mpirun-local")
+
+
+class Podsim:
+    program = PROGRAM
+    mpirun = MPIRUN
+
+    def run(self, *args, ranks=0, **options):
+        """The finished process."""
+        launcher = [MPIRUN, "-n", str(ranks)] if ranks else []
+        return subprocess.run(
+            [*launcher, PROGRAM, *map(str, args)],
+            capture_output=True,
+            text=True,
+            stdin=subprocess.DEVNULL,
+            timeout=200,
+            check=False,
+            **options,
+        )
+
+    def text(self, *args, ranks=0):
+        """Standard output of a run that succeeds."""
+        done = self.run(*args, ranks=ranks)
+        assert done.returncode == 0, f"{args}: {done.stderr}"
+        return done.stdout
+
+    def __call__(self, *args, ranks=0):
+        """The JSON report of a run that succeeds."""
+        return json.loads(self.text(*args, "--json", ranks=ranks))
+
+    def time_s(self, *args):
+        return self(*args, "--time-only")["time_s"]
+
+    def fails(self, *args, status=2, ranks=0):
+        """The one message of a run that fails."""
+        done = self.run(*args, ranks=ranks)
+        messages = [line for line in done.stderr.splitlines() if line.startswith("podsim: ")]
+        assert (done.returncode, len(messages)) == (status, 1), f"{args}: {done.stderr}"
+        assert ranks or len(done.stderr.splitlines()) == 1
+        return messages[0]
+
+
+@pytest.fixture(scope="session")
+def podsim():
+    return Podsim()
