@@ -78,7 +78,7 @@ static void multiply_block(const plan *how, const pod_task *task, const stage *n
         .start_stride = stride,
         .sums_stride = sums_are_results ? task->result_stride_bytes / (int)sizeof *sums : stride,
         .words = now->words,
-        .flushes = how->mxu->numerics == POD_NUMERICS_TPU,
+        .is_tpu = how->mxu->numerics == POD_NUMERICS_TPU,
         .is_unsigned = task->lhs.dtype == POD_U8,
     };
     if (how->keeps_sums)

@@ -7,6 +7,7 @@ enum { SIDE = 32, LEAST_MACS_PER_THREAD = 1 << 16 };
 typedef union number {
     uint64_t integer;
     double parts[2]; /* real and imaginary */
+    float singles[2];
 } number;
 
 typedef struct plan {
@@ -28,6 +29,11 @@ static void add_multiple(pod_dtype dtype, number *sums, number a, const number *
     if (dtype == POD_F64) {
         for (int64_t j = 0; j < count; j++)
             sums[j].parts[0] += a.parts[0] * b[j].parts[0];
+    } else if (dtype == POD_C64) {
+        for (int64_t j = 0; j < count; j++) {
+            sums[j].singles[0] += a.singles[0] * b[j].singles[0] - a.singles[1] * b[j].singles[1];
+            sums[j].singles[1] += a.singles[0] * b[j].singles[1] + a.singles[1] * b[j].singles[0];
+        }
     } else if (dtype == POD_C128) {
         for (int64_t j = 0; j < count; j++) {
             sums[j].parts[0] += a.parts[0] * b[j].parts[0] - a.parts[1] * b[j].parts[1];
@@ -41,9 +47,12 @@ static void add_multiple(pod_dtype dtype, number *sums, number a, const number *
 
 static void store(const plan *how, char *row, int64_t column, number sum)
 {
-    for (int p = 0; !pod_dtype_is_integer(how->sum_dtype) && p < POD_COUNT(sum.parts); p++)
-        if (isnan(sum.parts[p]))
+    for (int p = 0; !pod_dtype_is_integer(how->sum_dtype) && p < POD_COUNT(sum.parts); p++) {
+        if (how->sum_dtype == POD_C64 && isnan(sum.singles[p]))
+            sum.singles[p] = NAN;
+        else if (how->sum_dtype != POD_C64 && isnan(sum.parts[p]))
             sum.parts[p] = NAN;
+    }
     pod_convert(how->result_dtype, row + column * pod_dtypes[how->result_dtype].bytes,
                 how->sum_dtype, &sum, 1, how->numerics);
 }
@@ -75,7 +84,9 @@ void pod_multiply_wide(const pod_mxu *mxu, const pod_product *product)
                                        [POD_KIND_UNSIGNED] = POD_U64,
                                        [POD_KIND_FLOAT] = POD_F64,
                                        [POD_KIND_COMPLEX] = POD_C128};
-    plan how = {widest[pod_dtypes[product->operands[POD_LHS].first.dtype].kind],
+    pod_dtype dtype = product->operands[POD_LHS].first.dtype;
+    bool sums_in_singles = dtype == POD_C64 && mxu->numerics == POD_NUMERICS_IEEE;
+    plan how = {sums_in_singles ? POD_C64 : widest[pod_dtypes[dtype].kind],
                 product->result.type.dtype, mxu->numerics};
     int workers = pod_product_workers(product, mxu->threads, LEAST_MACS_PER_THREAD);
     pod_product_run(product, SIDE, SIDE, workers, run_task, &how);

@@ -16,8 +16,8 @@ typedef struct pod_tile {
     pod_word *sums;        /* [rows][columns], with every NaN the same; may be `start` */
     int64_t lhs_stride_bytes, rhs_stride, start_stride, sums_stride;
     int rows, columns, words; /* whole vectors of columns, and an even depth */
-    bool flushes;             /* subnormal floats */
-    bool is_unsigned;         /* of bytes */
+    bool is_tpu;      /* subnormal floats flush, and the odd element of each pair goes first */
+    bool is_unsigned; /* of bytes */
 } pod_tile;
 
 enum { POD_TILE_ROWS = 12, POD_TILE_COLUMNS = 64 }; /* at most */

@@ -33,12 +33,12 @@ static void multiply_f32(const pod_tile *tile)
 
     uint64_t control, status;
     __asm__ volatile("mrs %0, fpcr" : "=r"(control));
-    uint64_t trial_control = tile->flushes ? control | FPCR_FLUSH_TO_ZERO : control;
+    uint64_t trial_control = tile->is_tpu ? control | FPCR_FLUSH_TO_ZERO : control;
     __asm__ volatile("msr fpcr, %0; msr fpsr, xzr" : : "r"(trial_control), "r"(sums) : "memory");
     multiply_in_registers(&trial, step_f32, SINGLE_FLOATS);
     __asm__ volatile("mrs %0, fpsr; msr fpcr, %1" : "=&r"(status) : "r"(control) : "memory");
 
-    if (tile->flushes && (status & FPSR_UNDERFLOW))
+    if (tile->is_tpu && (status & FPSR_UNDERFLOW))
         pod_scalar_f32.multiply(tile);
     else
         for (int r = 0; r < tile->rows; r++)

@@ -22,7 +22,7 @@ typedef vector step_function(vector sums, vector a, vector b);
 
 /* What a word holds. */
 typedef enum contents {
-    SINGLE_FLOATS, /* so the odd word of each pair must go first */
+    SINGLE_FLOATS,
     FLOAT_PAIRS,
     INTEGER_PAIRS,
     FLIPPED_BYTES /* each of which is off by 128 in the right operand */
@@ -53,6 +53,7 @@ INLINE void multiply_rows(const pod_tile *tile, step_function *step, contents ho
 {
     int64_t lhs_stride_bytes = tile->lhs_stride_bytes;
     const char *lhs = tile->lhs + first_row * lhs_stride_bytes;
+    int64_t swaps_pairs = holds == SINGLE_FLOATS && tile->is_tpu;
     vector sums[POD_TILE_ROWS][VECTORS], b[VECTORS];
     UNROLLED
     for (int r = 0; r < rows; r++) {
@@ -69,7 +70,7 @@ INLINE void multiply_rows(const pod_tile *tile, step_function *step, contents ho
             pod_prefetch(lhs, (r + POD_TILE_ROWS) * lhs_stride_bytes + 4 * turn);
         int64_t line_end = pod_min(turn + POD_LINE_WORDS, tile->words);
         do {
-            int64_t w = holds == SINGLE_FLOATS ? turn ^ 1 : turn;
+            int64_t w = turn ^ swaps_pairs;
             UNROLLED
             for (int v = 0; v < vectors; v++)
                 b[v] = ((const stored_vector *)(tile->rhs + w * tile->rhs_stride))[v];
@@ -136,7 +137,7 @@ INLINE void multiply_in_registers(const pod_tile *tile, step_function *step, con
 INLINE void multiply_single_floats(const pod_tile *tile, step_function *step)
 {
     unsigned control = _mm_getcsr();
-    _mm_setcsr(tile->flushes ? control | _MM_FLUSH_ZERO_ON | _MM_DENORMALS_ZERO_ON : control);
+    _mm_setcsr(tile->is_tpu ? control | _MM_FLUSH_ZERO_ON | _MM_DENORMALS_ZERO_ON : control);
     multiply_in_registers(tile, step, SINGLE_FLOATS);
     _mm_setcsr(control);
 }

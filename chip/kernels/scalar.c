@@ -35,7 +35,7 @@ LINE_INLINE void multiply(const pod_tile *tile, step_function *step, bool holds_
         if (tile->start)
             memcpy(sums, tile->start + r * tile->start_stride, columns * sizeof *sums);
         for (int turn = 0; turn < tile->words; turn++) {
-            int w = turn ^ holds_floats;
+            int w = turn ^ (holds_floats && tile->is_tpu);
             const pod_word a = row[w], *b = tile->rhs + w * tile->rhs_stride;
 #pragma omp simd
             for (int c = 0; c < columns; c++)
@@ -49,7 +49,7 @@ LINE_INLINE void multiply(const pod_tile *tile, step_function *step, bool holds_
 
 static void multiply_f32(const pod_tile *tile)
 {
-    if (tile->flushes)
+    if (tile->is_tpu)
         multiply(tile, step_flushing, true);
     else
         multiply(tile, step_ieee, true);

@@ -74,7 +74,8 @@ static float float_sum(const factors *of, int parts, pod_numerics numerics)
     float sum = 0;
     for (const char *pass = passes[parts - 1]; *pass; pass += 2)
         for (int64_t pair = 0; pair < of->depth; pair += 2)
-            for (int64_t k = pair + 1; k >= pair; k--) {
+            for (int turn = 0; turn < 2; turn++) {
+                int64_t k = pair + (numerics == POD_NUMERICS_IEEE ? turn : 1 - turn);
                 float a = (float)real_factor(of, POD_LHS, k, 0);
                 float b = (float)real_factor(of, POD_RHS, k, 0);
                 sum = numerics == POD_NUMERICS_IEEE
@@ -106,8 +107,13 @@ static void store_wide_sum(const factors *of, pod_dtype dtype, void *to, pod_num
     for (int64_t k = 0; k < of->depth; k++) {
         double a = real_factor(of, POD_LHS, k, 0), b = real_factor(of, POD_LHS, k, 1);
         double c = real_factor(of, POD_RHS, k, 0), d = real_factor(of, POD_RHS, k, 1);
-        real += a * c - b * d;
-        imaginary += is_complex ? a * d + b * c : 0;
+        if (of->operands[POD_LHS]->type.dtype == POD_C64 && numerics == POD_NUMERICS_IEEE) {
+            real = (float)real + ((float)(a * c) - (float)(b * d));
+            imaginary = (float)imaginary + ((float)(a * d) + (float)(b * c));
+        } else {
+            real += a * c - b * d;
+            imaginary += is_complex ? a * d + b * c : 0;
+        }
     }
     pod_store_real(POD_F64, sum, 0, real);
     pod_store_real(POD_F64, sum, 1, imaginary);

@@ -37,15 +37,18 @@ static double product(pod_precision precision, pod_numerics numerics, double a, 
     return inner(POD_F32, precision, numerics, 1, &a, &b);
 }
 
-static void takes_the_odd_element_first(void)
+static void sums_in_the_order_of_its_numerics(void)
 {
     /* A 1 survives only if it comes after the two large terms have cancelled. */
-    const double ones[] = {1, 1, 1, 1}, kept[] = {0x1p30, 0, 1, -0x1p30};
-    const double lost[] = {0x1p30, 0, -0x1p30, 1};
-    for (pod_numerics numerics = 0; numerics <= POD_NUMERICS_IEEE; numerics++) {
-        CHECK_NEAR(inner(POD_BF16, POD_PRECISION_DEFAULT, numerics, 4, kept, ones), 1, 0);
-        CHECK_NEAR(inner(POD_BF16, POD_PRECISION_DEFAULT, numerics, 4, lost, ones), 0, 0);
-    }
+    const double ones[] = {1, 1, 1, 1}, one_even[] = {0x1p30, 0, 1, -0x1p30};
+    const double one_odd[] = {0x1p30, 0, -0x1p30, 1};
+    CHECK_NEAR(inner(POD_BF16, POD_PRECISION_DEFAULT, POD_NUMERICS_TPU, 4, one_even, ones), 1, 0);
+    CHECK_NEAR(inner(POD_BF16, POD_PRECISION_DEFAULT, POD_NUMERICS_TPU, 4, one_odd, ones), 0, 0);
+    CHECK_NEAR(inner(POD_F32, POD_PRECISION_DEFAULT, POD_NUMERICS_IEEE, 4, one_even, ones), 0, 0);
+    CHECK_NEAR(inner(POD_F32, POD_PRECISION_DEFAULT, POD_NUMERICS_IEEE, 4, one_odd, ones), 1, 0);
+    /* Or if the sum is kept in doubles. */
+    CHECK_NEAR(inner(POD_C64, POD_PRECISION_DEFAULT, POD_NUMERICS_TPU, 4, one_even, ones), 1, 0);
+    CHECK_NEAR(inner(POD_C64, POD_PRECISION_DEFAULT, POD_NUMERICS_IEEE, 4, one_even, ones), 0, 0);
 }
 
 static void flushes_only_as_a_tpu(void)
@@ -152,7 +155,7 @@ static void finds_kernels_by_name(void)
     CHECK_FAILS(pod_kernel_find(arena, foreign, &kernel, &err), POD_EINVAL, "cannot run");
 }
 
-TEST_MAIN(TEST(takes_the_odd_element_first), TEST(flushes_only_as_a_tpu),
+TEST_MAIN(TEST(sums_in_the_order_of_its_numerics), TEST(flushes_only_as_a_tpu),
           TEST(more_passes_keep_more_terms), TEST(bytes_sum_exactly_and_wrap),
           TEST(integer_sums_round_once), TEST(threads_and_kernels_do_not_show),
           TEST(finds_kernels_by_name))
