@@ -3,7 +3,6 @@
 #include "base/units.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 static pod_status check_cubes(const pod_hardware *hardware, int cubes, pod_error *err)
 {
@@ -22,29 +21,17 @@ static pod_status check_cubes(const pod_hardware *hardware, int cubes, pod_error
     return POD_OK;
 }
 
-/* A torus's diameter is half the sum of its sides. */
-static int by_diameter(const void *a, const void *b)
-{
-    const int *p = ((const pod_ocs_shape *)a)->shape, *q = ((const pod_ocs_shape *)b)->shape;
-    int difference = (p[0] + p[1] + p[2]) - (q[0] + q[1] + q[2]);
-    return difference ? difference : p[2] - q[2];
-}
-
 pod_status pod_ocs_shapes(pod_arena *arena, const pod_hardware *hardware, int cubes,
                           pod_ocs_shape_list *out, pod_error *err)
 {
     POD_TRY(check_cubes(hardware, cubes, err));
     *out = (pod_ocs_shape_list){0};
-    for (int x = 1; x * x <= cubes / x; x++)
-        for (int y = x; y <= cubes / x / y; y++) {
-            if (cubes % (x * y) != 0)
-                continue;
-            int z = cubes / (x * y), side = POD_CUBE_SIDE;
-            bool twistable = z == 2 * x && (y == x || y == z);
-            POD_PUSH(arena, out, (pod_ocs_shape){{side * x, side * y, side * z}, twistable});
-        }
-    if (out->count > 1)
-        qsort(out->items, (size_t)out->count, sizeof *out->items, by_diameter);
+    pod_shapes shapes = pod_shapes_of_cubes(arena, cubes);
+    for (int i = 0; i < shapes.count; i++) {
+        const int *sides = shapes.items[i].lengths;
+        POD_PUSH(arena, out,
+                 (pod_ocs_shape){{sides[0], sides[1], sides[2]}, pod_shape_can_twist(sides)});
+    }
     return POD_OK;
 }
 

@@ -36,17 +36,18 @@ static pod_status find_generation(pod_arena *arena, const char *name, pod_draft 
 }
 
 /* Whether Cloud's rules give a shape to a slice of so many chips. */
-static bool find_shape(const pod_draft *draft, int64_t chips, pod_shape *out)
+static bool find_shape(pod_arena *arena, const pod_draft *draft, int64_t chips, pod_shape *out)
 {
     for (int i = 0; i < draft->cloud.shapes.count; i++) {
         *out = draft->cloud.shapes.items[i];
         if (pod_shape_chips(out->lengths) == chips)
             return true;
     }
-    if (!draft->hardware.ocs.cubes || chips % POD_CUBE_CHIPS != 0 || chips > POD_MAX_CHIPS)
+    if (!draft->hardware.ocs.cubes || chips == 0 || chips % POD_CUBE_CHIPS != 0 ||
+        chips > POD_MAX_CHIPS)
         return false;
-    *out = pod_shape_of_cubes((int)(chips / POD_CUBE_CHIPS));
-    return chips > 0;
+    *out = pod_shapes_of_cubes(arena, (int)(chips / POD_CUBE_CHIPS)).items[0];
+    return true;
 }
 
 static pod_status fail_number(pod_arena *arena, const pod_draft *draft, int64_t number,
@@ -58,7 +59,7 @@ static pod_status fail_number(pod_arena *arena, const pod_draft *draft, int64_t 
     pod_shape shape;
     for (int step = -1; step <= 1; step += 2) {
         int64_t chips = pod_min(number / per_chip, POD_MAX_CHIPS) + (step > 0);
-        while (chips > 0 && chips <= POD_MAX_CHIPS && !find_shape(draft, chips, &shape))
+        while (chips > 0 && chips <= POD_MAX_CHIPS && !find_shape(arena, draft, chips, &shape))
             chips += step;
         if (chips > 0 && chips <= POD_MAX_CHIPS)
             POD_PUSH(arena, &nearest,
@@ -82,7 +83,7 @@ pod_status pod_draft_from_name(pod_arena *arena, const char *name, pod_draft *ou
     if (pod_parse_integer(size, 0, INT64_MAX, &number, err) == POD_OK) {
         pod_shape shape;
         int per_chip = out->cloud.number_per_chip;
-        if (number % per_chip != 0 || !find_shape(out, number / per_chip, &shape)) {
+        if (number % per_chip != 0 || !find_shape(arena, out, number / per_chip, &shape)) {
             pod_status status = fail_number(arena, out, number, err);
             pod_error_locate(err, "%s", place);
             return status;

@@ -3,6 +3,7 @@
 #include "base/units.h"
 #include "topologies/load.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
@@ -56,19 +57,33 @@ bool pod_shape_is_whole_cubes(const int shape[POD_AXES])
            shape[2] % POD_CUBE_SIDE == 0;
 }
 
-/* Of all blocks with one volume, the nearest to a cube has the least sum of sides. */
-pod_shape pod_shape_of_cubes(int cubes)
+bool pod_shape_can_twist(const int shape[POD_AXES])
 {
-    pod_shape best = {{0}};
-    for (int x = 1, least_sum = INT32_MAX; x * x * x <= cubes; x++)
-        for (int y = x; x * y * y <= cubes; y++) {
-            int z = cubes / (x * y);
-            if (x * y * z == cubes && x + y + z < least_sum) {
-                least_sum = x + y + z;
-                best = (pod_shape){{POD_CUBE_SIDE * x, POD_CUBE_SIDE * y, POD_CUBE_SIDE * z}};
-            }
+    pod_shape sorted = pod_shape_sorted(shape);
+    int x = sorted.lengths[0], y = sorted.lengths[1], z = sorted.lengths[2];
+    return x >= 2 && z == 2 * x && (y == x || y == z);
+}
+
+/* Of all blocks with one volume, the nearest to a cube has the least sum of sides. */
+static int nearer_a_cube_first(const void *a, const void *b)
+{
+    const int *p = ((const pod_shape *)a)->lengths, *q = ((const pod_shape *)b)->lengths;
+    int difference = (p[0] + p[1] + p[2]) - (q[0] + q[1] + q[2]);
+    return difference ? difference : p[2] - q[2];
+}
+
+pod_shapes pod_shapes_of_cubes(pod_arena *arena, int cubes)
+{
+    pod_shapes shapes = {0};
+    for (int x = 1; x * x <= cubes / x; x++)
+        for (int y = x; y <= cubes / x / y; y++) {
+            int z = cubes / (x * y), side = POD_CUBE_SIDE;
+            if (x * y * z == cubes)
+                POD_PUSH(arena, &shapes, (pod_shape){{side * x, side * y, side * z}});
         }
-    return best;
+    if (shapes.count > 1)
+        qsort(shapes.items, (size_t)shapes.count, sizeof *shapes.items, nearer_a_cube_first);
+    return shapes;
 }
 
 pod_status pod_wrap_parse(pod_arena *arena, const char *text, bool out[POD_AXES], pod_error *err)

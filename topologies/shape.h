@@ -23,8 +23,11 @@ int64_t pod_shape_chips(const int shape[POD_AXES]);
 /* Shortest axis first. */
 pod_shape pod_shape_sorted(const int shape[POD_AXES]);
 bool pod_shape_is_whole_cubes(const int shape[POD_AXES]);
-/* The block of so many cubes that is itself nearest a cube, shortest axis first. */
-pod_shape pod_shape_of_cubes(int cubes);
+/* Whether it is k x k x 2k or k x 2k x 2k, in any order, with k at least 2. */
+bool pod_shape_can_twist(const int shape[POD_AXES]);
+/* Every block of so many cubes, shortest axis first. The one nearest a cube, whose torus has the
+ * least diameter, leads. */
+pod_shapes pod_shapes_of_cubes(pod_arena *arena, int cubes);
 
 /* Reads "none", "all", or axes such as "x,z". */
 pod_status pod_wrap_parse(pod_arena *arena, const char *text, bool out[POD_AXES], pod_error *err);

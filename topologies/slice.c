@@ -79,8 +79,7 @@ static pod_status check_twist(pod_arena *arena, const pod_draft *draft, pod_stri
     const pod_slice_spec *slice = &draft->hardware.slice;
     const char *place = pod_draft_place(draft, &slice->twist);
     int k = pod_shape_sorted(slice->shape).lengths[0];
-    if (k < 2 || !(is_same_block(slice->shape, (int[]){k, k, 2 * k}) ||
-                   is_same_block(slice->shape, (int[]){k, 2 * k, 2 * k})))
+    if (!pod_shape_can_twist(slice->shape))
         return pod_fail(
             err, POD_EINVAL,
             "%s: %s cannot be twisted; that takes k x k x 2k or k x 2k x 2k with k of 2 "
