@@ -157,42 +157,6 @@ void pod_tensor_paste(pod_tensor *to, const int64_t *start, const pod_tensor *pa
                      common.part_strides, &common.box);
 }
 
-/* A copy of a fixed size is one move; the general one is a call. */
-static inline void copy_run(char *to, const char *from, int64_t bytes)
-{
-    if (bytes == 2)
-        memcpy(to, from, 2);
-    else if (bytes == 4)
-        memcpy(to, from, 4);
-    else
-        memcpy(to, from, bytes);
-}
-
-void pod_copy_strided(void *to, const int64_t *to_strides, const void *from,
-                      const int64_t *from_strides, const pod_type *box)
-{
-    if (pod_type_elements(box) == 0)
-        return;
-    /* Trailing dimensions that are dense on both sides move as one run. */
-    int64_t width = pod_dtypes[box->dtype].bytes, run = 1;
-    int rank = box->rank;
-    while (rank > 0 && to_strides[rank - 1] == run && from_strides[rank - 1] == run)
-        run *= box->dims[--rank];
-
-    int64_t index[POD_MAX_RANK] = {0}, to_at = 0, from_at = 0;
-    for (int d = 0; d >= 0;) {
-        copy_run((char *)to + to_at * width, (const char *)from + from_at * width, run * width);
-        for (d = rank - 1; d >= 0; d--) {
-            int64_t move = ++index[d] < box->dims[d] ? 1 : 1 - box->dims[d];
-            to_at += move * to_strides[d];
-            from_at += move * from_strides[d];
-            if (move == 1)
-                break;
-            index[d] = 0;
-        }
-    }
-}
-
 uint64_t pod_tensor_checksum(const pod_tensor *tensor, uint64_t checksum)
 {
     int64_t bytes = pod_type_bytes(&tensor->type), done = 0;

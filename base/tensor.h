@@ -55,9 +55,26 @@ void pod_tensor_free(pod_tensor *tensor);
 /* Writes `part` into `to` with its corner at `start`, less what would fall outside. */
 void pod_tensor_paste(pod_tensor *to, const int64_t *start, const pod_tensor *part);
 
+/* Steps through a shape in row-major order. Gives false on wrapping around to the first index. */
+static inline bool pod_index_next(int64_t *index, const pod_type *shape)
+{
+    for (int d = shape->rank - 1; d >= 0; d--) {
+        if (++index[d] < shape->dims[d])
+            return true;
+        index[d] = 0;
+    }
+    return false;
+}
+
 /* Copies a box of shape `box` between two strided arrays. Strides count elements. */
 void pod_copy_strided(void *to, const int64_t *to_strides, const void *from,
                       const int64_t *from_strides, const pod_type *box);
+
+/* Rewrites a box and its strides in two arrays in as few dimensions as visit the same elements. */
+void pod_merge_dims(pod_type *box, int64_t *a_strides, int64_t *b_strides);
+
+/* Repeats one element of `bytes` bytes. */
+void pod_fill(void *to, const void *element, int bytes, int64_t count);
 
 /* Folds the tensor's bits into `checksum`. */
 uint64_t pod_tensor_checksum(const pod_tensor *tensor, uint64_t checksum);

@@ -3,8 +3,8 @@
 #ifndef POD_CHIP_OPS_LANES_H
 #define POD_CHIP_OPS_LANES_H
 
+#include "base/simd.h"
 #include "chip/ops/map.h"
-#include "chip/ops/simd.h"
 
 /* Booleans and integers. */
 void pod_integer_lanes(const pod_map *map, void *to, const void *a, const void *b, int count);

@@ -7,7 +7,7 @@
 #define POD_CHIP_OPS_POLYNOMIALS_H
 
 #include "base/convert.h"
-#include "chip/ops/simd.h"
+#include "base/simd.h"
 
 #include <math.h>
 

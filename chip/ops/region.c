@@ -2,8 +2,8 @@
  * registers live on the stack, so that threads can share a region. */
 #include "chip/ops/region.h"
 
+#include "base/simd.h"
 #include "base/units.h"
-#include "chip/ops/simd.h"
 #include "chip/ops/view.h"
 #include "program/reducer.h"
 

@@ -24,17 +24,6 @@ static inline int64_t pod_view_at(const pod_view *view, const int64_t *index)
     return at;
 }
 
-/* Steps through a shape in row-major order. Gives false on wrapping around to the first index. */
-static inline bool pod_index_next(int64_t *index, const pod_type *shape)
-{
-    for (int d = shape->rank - 1; d >= 0; d--) {
-        if (++index[d] < shape->dims[d])
-            return true;
-        index[d] = 0;
-    }
-    return false;
-}
-
 /* The index that is `at` steps from the first. */
 void pod_index_of(int64_t *index, const pod_type *shape, int64_t at);
 
@@ -51,8 +40,5 @@ void pod_views_merge(pod_view *a, pod_view *b);
 void pod_view_copy(int threads, pod_view to, pod_view from);
 /* Copies the view's elements to dense memory, in row-major order. */
 void pod_view_pack(int threads, void *to, const pod_view *from);
-
-/* Repeats one element of `bytes` bytes. */
-void pod_fill(void *to, const void *element, int bytes, int64_t count);
 
 #endif

@@ -1,6 +1,6 @@
 /* How plain loops become vector code. The instruction set changes their speed, never their bits. */
-#ifndef POD_CHIP_OPS_SIMD_H
-#define POD_CHIP_OPS_SIMD_H
+#ifndef POD_BASE_SIMD_H
+#define POD_BASE_SIMD_H
 
 /* Compiles a function for AVX-512, AVX2 and any x86-64; the loader picks one. It does so before
  * ThreadSanitizer has started, which that cannot bear. */
