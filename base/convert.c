@@ -1,60 +1,77 @@
 #include "base/convert.h"
 
+#include "base/simd.h"
+#include "base/units.h"
+
 #include <float.h>
 #include <math.h>
 
-/* The codes that matter in a float format of 8 or 16 bits. */
-typedef struct narrow_format {
-    int fraction_bits, least_exponent;
-    unsigned sign, largest, nan, overflow;
-} narrow_format;
+enum { BATCH = 1024 };
 
-static narrow_format narrow_format_of(pod_dtype dtype)
+static bool is_small_float(pod_dtype dtype)
+{
+    return pod_dtypes[dtype].kind == POD_KIND_FLOAT && pod_dtypes[dtype].bytes <= 2 &&
+           dtype != POD_BF16;
+}
+
+/* How f16 or an 8-bit float, all of whose values are normal in f32, lines up with an f32. */
+typedef struct small_float {
+    int sign, least_normal, infinity, nan; /* codes; with no infinity, that is the NaN */
+    int shift, rebias;                     /* from a normal code to the bits of an f32 */
+    float subnormal_step;
+} small_float;
+
+POD_INLINE small_float small_float_of(pod_dtype dtype)
 {
     const pod_dtype_info *info = &pod_dtypes[dtype];
-    unsigned sign = 1U << (8 * info->bytes - 1), unit = 1U << info->fraction_bits;
-    narrow_format format = {
-        info->fraction_bits, 1 - info->exponent_bias, sign, sign - 1, sign, sign};
-    if (info->specials == POD_SPECIALS_IEEE) {
-        format.overflow = sign - unit;
-        format.largest = format.overflow - 1;
-        format.nan = format.overflow + unit / 2;
-    } else if (info->specials == POD_SPECIALS_FN) {
-        format.largest = sign - 2;
-        format.nan = format.overflow = sign - 1;
-    }
-    return format;
+    int sign = 1 << (8 * info->bytes - 1), unit = 1 << info->fraction_bits;
+    int rebias = (127 - info->exponent_bias) << 23;
+    bool is_ieee = info->specials == POD_SPECIALS_IEEE;
+    int infinity = is_ieee ? sign - unit : sign - (info->specials == POD_SPECIALS_FN);
+    return (small_float){
+        .sign = sign,
+        .least_normal = unit,
+        .infinity = infinity,
+        .nan = is_ieee ? infinity + unit / 2 : infinity,
+        .shift = 23 - info->fraction_bits,
+        .rebias = rebias,
+        .subnormal_step = pod_f32_from_bits(rebias + (1 << 23)) / (float)unit,
+    };
 }
 
-static double decode_narrow(pod_dtype dtype, unsigned code)
+POD_INLINE float decode_small(small_float format, int code)
 {
-    narrow_format format = narrow_format_of(dtype);
-    unsigned magnitude = code & (format.sign - 1), unit = 1U << format.fraction_bits;
-    double sign = code & format.sign ? -1 : 1;
-    if (code == format.nan || magnitude > format.largest)
-        return magnitude == format.overflow && format.overflow != format.nan ? sign * INFINITY
-                                                                             : NAN;
-    int binade = magnitude < unit ? 0 : (int)(magnitude >> format.fraction_bits) - 1;
-    return sign * ldexp(magnitude - (unsigned)binade * unit,
-                        format.least_exponent + binade - format.fraction_bits);
+    int size = code & (format.sign - 1);
+    uint32_t bits =
+        pod_pick(size < format.least_normal, pod_f32_bits((float)size * format.subnormal_step),
+                 (size << format.shift) + format.rebias);
+    bits = pod_pick(size == format.infinity, pod_f32_bits(INFINITY), bits);
+    bool is_nan = (size > format.infinity) | (size == format.nan) | (code == format.nan);
+    return pod_f32_from_bits(
+        pod_pick(is_nan, pod_f32_bits(NAN), bits | pod_pick(code > size, 1U << 31, 0)));
 }
 
-static unsigned encode_narrow(pod_dtype dtype, double value)
+POD_INLINE uint32_t encode_small(small_float format, float value)
 {
-    narrow_format format = narrow_format_of(dtype);
-    if (isnan(value))
-        return format.nan;
-    double size = fmin(fabs(value), 0x1p200);
-    int exponent =
-        size == 0 || ilogb(size) < format.least_exponent ? format.least_exponent : ilogb(size);
-    /* Codes count up through the binades, so a fraction that rounds up carries by itself. */
-    unsigned code = (unsigned)rint(ldexp(size, format.fraction_bits - exponent)) +
-                    ((unsigned)(exponent - format.least_exponent) << format.fraction_bits);
-    if (code > format.largest)
-        code = format.overflow;
-    if (code == format.nan || (code == 0 && format.nan == format.sign))
-        return code;
-    return signbit(value) ? code | format.sign : code;
+    uint32_t size = pod_f32_bits(value) & 0x7fffffff;
+    uint32_t half = (1U << (format.shift - 1)) - 1 + (size >> format.shift & 1);
+    /* Added to a number whose last bit is one step, a subnormal is rounded by the host. */
+    float anchor = format.subnormal_step * 0x1p23F;
+    int code = (int)pod_pick(size < format.rebias + (1U << 23),
+                             pod_f32_bits(pod_f32_from_bits(size) + anchor) - pod_f32_bits(anchor),
+                             (size - format.rebias + half) >> format.shift);
+    code = (int)pod_pick(size > 0x7f800000, format.nan,
+                         pod_pick(code > format.infinity, format.infinity, code));
+    bool has_no_sign = (code == format.nan) | ((code == 0) & (format.nan == format.sign));
+    return code | pod_pick(has_no_sign | (size == pod_f32_bits(value)), 0, format.sign);
+}
+
+/* Rounding twice to nearest can land on a false tie. A first rounding to odd cannot. */
+static float round_to_odd(double value)
+{
+    float nearest = (float)value;
+    uint32_t towards_zero = pod_f32_bits(nearest) - (fabsf(nearest) > fabs(value));
+    return pod_f32_from_bits(towards_zero | (nearest != value));
 }
 
 int64_t pod_load_integer(pod_dtype dtype, const void *array, int64_t index)
@@ -105,12 +122,13 @@ double pod_load_real(pod_dtype dtype, const void *array, int64_t index)
     case POD_BF16:
         return pod_bf16_widen(((const uint16_t *)array)[index]);
     case POD_F16:
-        return decode_narrow(dtype, ((const uint16_t *)array)[index]);
+        return decode_small(small_float_of(dtype), ((const uint16_t *)array)[index]);
     case POD_U64:
         return (double)((const uint64_t *)array)[index];
     default:
-        return pod_dtype_is_integer(dtype) ? (double)pod_load_integer(dtype, array, index)
-                                           : decode_narrow(dtype, ((const uint8_t *)array)[index]);
+        return pod_dtype_is_integer(dtype)
+                   ? (double)pod_load_integer(dtype, array, index)
+                   : decode_small(small_float_of(dtype), ((const uint8_t *)array)[index]);
     }
 }
 
@@ -142,10 +160,14 @@ void pod_store_real(pod_dtype dtype, void *array, int64_t index, double value)
         pod_store_real(half, array, 2 * index + 1, 0);
     } else if (pod_dtype_is_integer(dtype)) {
         pod_store_integer(dtype, array, index, saturate(dtype, value));
-    } else if (pod_dtypes[dtype].bytes == 2) {
-        ((uint16_t *)array)[index] = (uint16_t)encode_narrow(dtype, value);
+    } else if (dtype == POD_BF16) {
+        ((uint16_t *)array)[index] = pod_bf16_round(round_to_odd(value));
+    } else if (dtype == POD_F16) {
+        ((uint16_t *)array)[index] =
+            (uint16_t)encode_small(small_float_of(dtype), round_to_odd(value));
     } else {
-        ((uint8_t *)array)[index] = (uint8_t)encode_narrow(dtype, value);
+        ((uint8_t *)array)[index] =
+            (uint8_t)encode_small(small_float_of(dtype), round_to_odd(value));
     }
 }
 
@@ -163,12 +185,50 @@ static void widen_bf16(float *to, const uint16_t *from, int64_t count, bool flus
         to[i] = flushes ? pod_f32_flush(pod_bf16_widen(from[i])) : pod_bf16_widen(from[i]);
 }
 
-/* Rounding twice to nearest can land on a false tie. A first rounding to odd cannot. */
-static float round_to_odd(double value)
+/* NOLINTBEGIN(bugprone-branch-clone): it takes any two OpenMP loops for the same */
+
+POD_CLONED static void round_to_small(pod_dtype dtype, void *to, const float *from, int64_t count)
 {
-    float nearest = (float)value;
-    uint32_t towards_zero = pod_f32_bits(nearest) - (fabsf(nearest) > fabs(value));
-    return pod_f32_from_bits(towards_zero | (nearest != value));
+    small_float format = small_float_of(dtype);
+    if (dtype == POD_F16) {
+#pragma omp simd
+        for (int64_t i = 0; i < count; i++)
+            ((uint16_t *)to)[i] = (uint16_t)encode_small(format, from[i]);
+    } else {
+#pragma omp simd
+        for (int64_t i = 0; i < count; i++)
+            ((uint8_t *)to)[i] = (uint8_t)encode_small(format, from[i]);
+    }
+}
+
+POD_CLONED static void widen_small(float *to, pod_dtype dtype, const void *from, int64_t count)
+{
+    small_float format = small_float_of(dtype);
+    if (dtype == POD_F16) {
+#pragma omp simd
+        for (int64_t i = 0; i < count; i++)
+            to[i] = decode_small(format, ((const uint16_t *)from)[i]);
+    } else {
+#pragma omp simd
+        for (int64_t i = 0; i < count; i++)
+            to[i] = decode_small(format, ((const uint8_t *)from)[i]);
+    }
+}
+
+/* NOLINTEND(bugprone-branch-clone) */
+
+/* From a type that f32 holds exactly. */
+static void convert_through_f32(pod_dtype to_dtype, char *to, pod_dtype from_dtype,
+                                const char *from, int64_t count, pod_numerics numerics)
+{
+    float exact[BATCH];
+    for (int64_t done = 0; done < count; done += BATCH) {
+        int64_t length = pod_min(BATCH, count - done);
+        pod_convert(POD_F32, exact, from_dtype, from + done * pod_dtypes[from_dtype].bytes, length,
+                    POD_NUMERICS_IEEE);
+        pod_convert(to_dtype, to + done * pod_dtypes[to_dtype].bytes, POD_F32, exact, length,
+                    numerics);
+    }
 }
 
 static void round_f64_to_bf16(uint16_t *to, const double *from, int64_t count, bool flushes)
@@ -179,7 +239,7 @@ static void round_f64_to_bf16(uint16_t *to, const double *from, int64_t count, b
     }
 }
 
-/* Likewise for an integer too long for a double, on its way to a narrower float. */
+/* Rounds to odd an integer too long for a double, on its way to a narrower float. */
 static double load_long_integer(pod_dtype dtype, const void *array, int64_t index)
 {
     uint64_t bits = ((const uint64_t *)array)[index], dropped = (1U << 11) - 1;
@@ -200,6 +260,12 @@ void pod_convert(pod_dtype to_dtype, void *to, pod_dtype from_dtype, const void 
         widen_bf16(to, from, count, flushes);
     } else if (to_dtype == POD_BF16 && from_dtype == POD_F64) {
         round_f64_to_bf16(to, from, count, flushes);
+    } else if (is_small_float(to_dtype) && from_dtype == POD_F32) {
+        round_to_small(to_dtype, to, from, count);
+    } else if (to_dtype == POD_F32 && is_small_float(from_dtype)) {
+        widen_small(to, from_dtype, from, count);
+    } else if (is_small_float(from_dtype) || (is_small_float(to_dtype) && from_dtype == POD_BF16)) {
+        convert_through_f32(to_dtype, to, from_dtype, from, count, numerics);
     } else if (to_dtype >= POD_C64 && from_dtype >= POD_C64) {
         pod_convert(to_dtype == POD_C64 ? POD_F32 : POD_F64, to,
                     from_dtype == POD_C64 ? POD_F32 : POD_F64, from, 2 * count, numerics);

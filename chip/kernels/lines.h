@@ -1,9 +1,10 @@
 /* The loops of pod_line_ops in plain C, for the compiler to vectorise once per instruction set.
- * The conversions give what pod_convert does, many times faster. The file that includes this first
+ * The conversions give what pod_convert does. The file that includes this first
  * defines TARGET, its function attribute. */
 #ifndef POD_CHIP_KERNELS_LINES_H
 #define POD_CHIP_KERNELS_LINES_H
 
+#include "base/simd.h"
 #include "base/units.h"
 #include "chip/kernels/kernel.h"
 
@@ -13,87 +14,22 @@
 
 #define LINE_INLINE static inline __attribute__((always_inline)) TARGET
 
-/* A choice without a branch, which compilers vectorise even next to float arithmetic. */
-LINE_INLINE uint32_t pick(bool condition, uint32_t if_true, uint32_t if_false)
-{
-    uint32_t mask = -(uint32_t)condition;
-    return (if_true & mask) | (if_false & ~mask);
-}
-
-/* How f16 or an 8-bit float, all of whose values are normal in f32, lines up with an f32. */
-typedef struct small_float {
-    int sign, least_normal, infinity, nan; /* codes; with no infinity, that is the NaN */
-    int shift, rebias;                     /* from a normal code to the bits of an f32 */
-    float subnormal_step;
-} small_float;
-
-LINE_INLINE small_float small_float_of(pod_dtype dtype)
-{
-    const pod_dtype_info *info = &pod_dtypes[dtype];
-    int sign = 1 << (8 * info->bytes - 1), unit = 1 << info->fraction_bits;
-    int rebias = (127 - info->exponent_bias) << 23;
-    bool is_ieee = info->specials == POD_SPECIALS_IEEE;
-    int infinity = is_ieee ? sign - unit : sign - (info->specials == POD_SPECIALS_FN);
-    return (small_float){
-        .sign = sign,
-        .least_normal = unit,
-        .infinity = infinity,
-        .nan = is_ieee ? infinity + unit / 2 : infinity,
-        .shift = 23 - info->fraction_bits,
-        .rebias = rebias,
-        .subnormal_step = pod_f32_from_bits(rebias + (1 << 23)) / (float)unit,
-    };
-}
-
-LINE_INLINE float decode_small(small_float format, int code)
-{
-    int size = code & (format.sign - 1);
-    uint32_t bits =
-        pick(size < format.least_normal, pod_f32_bits((float)size * format.subnormal_step),
-             (size << format.shift) + format.rebias);
-    bits = pick(size == format.infinity, pod_f32_bits(INFINITY), bits);
-    bool is_nan = (size > format.infinity) | (size == format.nan) | (code == format.nan);
-    return pod_f32_from_bits(
-        pick(is_nan, pod_f32_bits(NAN), bits | pick(code > size, 1U << 31, 0)));
-}
-
-LINE_INLINE uint32_t encode_small(small_float format, float value)
-{
-    uint32_t size = pod_f32_bits(value) & 0x7fffffff;
-    uint32_t half = (1U << (format.shift - 1)) - 1 + (size >> format.shift & 1);
-    /* Added to a number whose last bit is one step, a subnormal is rounded by the host. */
-    float anchor = format.subnormal_step * 0x1p23F;
-    int code = (int)pick(size < format.rebias + (1U << 23),
-                         pod_f32_bits(pod_f32_from_bits(size) + anchor) - pod_f32_bits(anchor),
-                         (size - format.rebias + half) >> format.shift);
-    code = (int)pick(size > 0x7f800000, format.nan,
-                     pick(code > format.infinity, format.infinity, code));
-    bool has_no_sign = (code == format.nan) | ((code == 0) & (format.nan == format.sign));
-    return code | pick(has_no_sign | (size == pod_f32_bits(value)), 0, format.sign);
-}
-
 static TARGET void widen(float *to, pod_dtype dtype, const void *from, int count)
 {
-    small_float format = small_float_of(dtype);
     if (dtype == POD_BF16) {
 #pragma omp simd
         for (int i = 0; i < count; i++)
             to[i] = pod_bf16_widen(((const uint16_t *)from)[i]);
-    } else if (dtype == POD_F16) {
-#pragma omp simd
-        for (int i = 0; i < count; i++)
-            to[i] = decode_small(format, ((const uint16_t *)from)[i]);
     } else {
-#pragma omp simd
-        for (int i = 0; i < count; i++)
-            to[i] = decode_small(format, ((const uint8_t *)from)[i]);
+        pod_convert(POD_F32, to, dtype, from, count, POD_NUMERICS_IEEE);
     }
 }
 
 /* What is left of a number when its leading bf16 is taken away, if `takes`. */
 LINE_INLINE float rest_of(float value, bool takes)
 {
-    return pod_f32_flush(value - pod_f32_from_bits(pick(takes, pod_f32_bits(value) & ~0xffffU, 0)));
+    return pod_f32_flush(value -
+                         pod_f32_from_bits(pod_pick(takes, pod_f32_bits(value) & ~0xffffU, 0)));
 }
 
 LINE_INLINE uint16_t part_of(float whole, pod_part part)
@@ -102,9 +38,9 @@ LINE_INLINE uint16_t part_of(float whole, pod_part part)
         return pod_bf16_round(pod_f32_flush(whole));
     float rest = rest_of(rest_of(pod_f32_flush(whole), part.index > 0), part.index > 1);
     uint32_t rounded = pod_bf16_round(rest);
-    uint32_t finite = pick(part.index + 1 == part.count, rounded, pod_f32_bits(rest) >> 16);
+    uint32_t finite = pod_pick(part.index + 1 == part.count, rounded, pod_f32_bits(rest) >> 16);
     bool is_finite = (pod_f32_bits(whole) & 0x7f800000) != 0x7f800000;
-    return (uint16_t)pick(is_finite, finite, pick(part.is_finite_only, 0, rounded));
+    return (uint16_t)pod_pick(is_finite, finite, pod_pick(part.is_finite_only, 0, rounded));
 }
 
 LINE_INLINE void store_parts(pod_dtype dtype, void *to, const float *from, int count, pod_part part)
@@ -181,16 +117,6 @@ LINE_INLINE void finish_floats(pod_dtype dtype, void *to, const float *sums, int
 #pragma omp simd
         for (int i = 0; i < count; i++)
             ((uint16_t *)to)[i] = pod_bf16_round(sums[i]);
-    } else if (dtype == POD_F16) {
-        small_float format = small_float_of(dtype);
-#pragma omp simd
-        for (int i = 0; i < count; i++)
-            ((uint16_t *)to)[i] = (uint16_t)encode_small(format, sums[i]);
-    } else if (pod_dtypes[dtype].kind == POD_KIND_FLOAT && pod_dtypes[dtype].bytes == 1) {
-        small_float format = small_float_of(dtype);
-#pragma omp simd
-        for (int i = 0; i < count; i++)
-            ((uint8_t *)to)[i] = (uint8_t)encode_small(format, sums[i]);
     } else {
         pod_convert(dtype, to, POD_F32, sums, count, POD_NUMERICS_IEEE);
     }
@@ -201,7 +127,7 @@ LINE_INLINE uint16_t bf16_of_integer(int32_t sum)
 {
     bool is_exact = (uint32_t)sum + (1U << 24) < 1U << 25;
     uint32_t sticky = ((uint32_t)sum | (((uint32_t)sum & 0xff) + 0xff)) & ~0xffU;
-    return pod_bf16_round((float)(int32_t)pick(is_exact, sum, sticky));
+    return pod_bf16_round((float)(int32_t)pod_pick(is_exact, sum, sticky));
 }
 
 LINE_INLINE void finish_integers(pod_dtype dtype, void *to, const int32_t *sums, int count)

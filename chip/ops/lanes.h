@@ -10,7 +10,7 @@
 void pod_integer_lanes(const pod_map *map, void *to, const void *a, const void *b, int count);
 /* f32 and bf16, the types that models spend their time in. */
 void pod_single_lanes(const pod_map *map, void *to, const void *a, const void *b, int count);
-/* f16, and conversions between it and f32. */
+/* f16. */
 void pod_half_lanes(const pod_map *map, void *to, const void *a, const void *b, int count);
 /* Any float, by way of double. */
 void pod_real_lanes(const pod_map *map, void *to, const void *a, const void *b, int count);

@@ -105,9 +105,6 @@ static void convert(pod_dtype target, void *to, pod_dtype source, const void *fr
     pod_map map = {{.function = POD_FN_CONVERT}, source, target, numerics};
     if (source != target && pod_is_single(source) && pod_is_single(target)) {
         pod_single_lanes(&map, to, from, from, count);
-    } else if ((source == POD_F16 && target == POD_F32) ||
-               (source == POD_F32 && target == POD_F16)) {
-        pod_half_lanes(&map, to, from, from, count);
     } else if (pod_dtype_is_integer(source) &&
                (pod_dtype_is_integer(target) || (source != POD_U64 && target == POD_F32))) {
         pod_integer_lanes(&map, to, from, from, count);

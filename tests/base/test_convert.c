@@ -54,6 +54,24 @@ static void every_code_has_its_value_and_comes_back(void)
     }
 }
 
+static void whole_arrays_convert_as_their_elements_do(void)
+{
+    enum { CODES = 1 << 16 };
+    uint16_t *codes = POD_NEW(arena, uint16_t, CODES), *got = POD_NEW(arena, uint16_t, CODES);
+    uint16_t *want = POD_NEW(arena, uint16_t, CODES);
+    for (int code = 0; code < CODES; code++)
+        codes[code] = (uint16_t)code;
+    for (int f = 0; f < POD_COUNT(formats); f++)
+        for (int step = 1; step < POD_COUNT(formats); step++) {
+            pod_dtype from = formats[f].dtype, to = formats[(f + step) % POD_COUNT(formats)].dtype;
+            test_context("%s to %s", pod_dtypes[from].name, pod_dtypes[to].name);
+            pod_convert(to, got, from, codes, CODES - 1, POD_NUMERICS_IEEE);
+            for (int i = 0; i < CODES - 1; i++)
+                pod_store_real(to, want, i, pod_load_real(from, codes, i));
+            CHECK(memcmp(got, want, CODES * sizeof *got) == 0);
+        }
+}
+
 static void every_tie_goes_to_the_even_code(void)
 {
     for (int f = 0; f < POD_COUNT(formats); f++) {
@@ -145,7 +163,8 @@ static void complex_numbers_keep_both_parts(void)
     CHECK(parts[0] == -3 && parts[1] == 0);
 }
 
-TEST_MAIN(TEST(every_code_has_its_value_and_comes_back), TEST(every_tie_goes_to_the_even_code),
+TEST_MAIN(TEST(every_code_has_its_value_and_comes_back),
+          TEST(whole_arrays_convert_as_their_elements_do), TEST(every_tie_goes_to_the_even_code),
           TEST(special_values_have_their_codes),
           TEST(overflow_starts_half_a_step_above_the_largest),
           TEST(tpu_numerics_flush_subnormals_and_keep_the_sign),
