@@ -49,6 +49,13 @@ static pod_status run_evaluator(pod_arena *arena, pod_arena *scratch, const pod_
     return POD_OK;
 }
 
+static pod_status locate(const pod_op *op, pod_status status, pod_error *err)
+{
+    if (status != POD_OK && op->location)
+        pod_error_locate(err, "%s", op->location);
+    return status;
+}
+
 pod_status pod_evaluate(pod_arena *arena, const pod_mxu *mxu, const pod_op *op,
                         const pod_tensor *operands, pod_tensor *results, pod_error *err)
 {
@@ -63,9 +70,25 @@ pod_status pod_evaluate(pod_arena *arena, const pod_mxu *mxu, const pod_op *op,
                             : run_evaluator(arena, scratch, mxu, op, operands, results, err);
     if (scratch)
         pod_arena_destroy(scratch);
-    if (status != POD_OK && op->location)
-        pod_error_locate(err, "%s", op->location);
-    return status;
+    return locate(op, status, err);
+}
+
+pod_status pod_check_regions(pod_arena *arena, const pod_block *block, pod_error *err)
+{
+    for (int i = 0; i < block->ops.count; i++) {
+        const pod_op *op = block->ops.items[i];
+        for (int r = 0; r < op->regions.count; r++) {
+            pod_region region;
+            if (!evaluators[op->code].run)
+                POD_TRY(pod_check_regions(arena, op->regions.items[r], err));
+            else
+                POD_TRY(locate(op,
+                               pod_region_prepare(arena, op->regions.items[r], POD_NUMERICS_IEEE,
+                                                  &region, err),
+                               err));
+        }
+    }
+    return POD_OK;
 }
 
 void pod_accumulate(pod_function reducer, pod_dtype dtype, void *into, const void *from,

@@ -12,6 +12,9 @@
 pod_status pod_evaluate(pod_arena *arena, const pod_mxu *mxu, const pod_op *op,
                         const pod_tensor *operands, pod_tensor *results, pod_error *err);
 
+/* Refuses now any region, at any depth of a block, that pod_evaluate would refuse later. */
+pod_status pod_check_regions(pod_arena *arena, const pod_block *block, pod_error *err);
+
 /* One hop of a reduction: into[i] = reducer(into[i], from[i]), rounded to `dtype`. */
 void pod_accumulate(pod_function reducer, pod_dtype dtype, void *into, const void *from,
                     int64_t count, pod_numerics numerics);

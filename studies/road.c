@@ -125,6 +125,8 @@ pod_status pod_study_plan(pod_study *study, pod_graph *graph, pod_plan **out, po
                                ? pod_tasks_format(arena, pod_fuse(arena, program, true), false)
                                : pod_graph_format(arena, program));
 
+    if (study->computes_values && last == ALL)
+        POD_TRY(pod_check_regions(arena, program->main, err));
     POD_TRY(pod_study_place(study, graph->mesh, err));
     if (pod_wants_best_placement(study))
         POD_TRY(place_best(study, program, options, err));
