@@ -41,6 +41,11 @@ double pod_peak_flops_per_s(const pod_chip_spec *chip)
            bf16_beats_per_s(chip);
 }
 
+double pod_hbm_bytes_per_s(const pod_chip_spec *chip)
+{
+    return chip->hbm_gbytes_per_s * 1e9 * chip->hbm_efficiency / chip->devices;
+}
+
 int64_t pod_cost_ps(const pod_cost *cost)
 {
     return pod_add_ps(pod_max(cost->compute_ps, cost->memory_ps), cost->overhead_ps);
@@ -54,10 +59,9 @@ static int64_t time_ps(double amount, double per_s)
 /* All that comes from HBM or goes to it crosses VMEM too, besides what a unit reads and writes. */
 static pod_cost traffic_cost(const pod_chip_spec *chip, double hbm_bytes, double unit_bytes)
 {
-    double hbm_bytes_per_s = chip->hbm_gbytes_per_s * 1e9 * chip->hbm_efficiency / chip->devices;
     double vmem_bytes_per_s = chip->vmem_gbytes_per_s * 1e9 / chip->devices;
     return (pod_cost){
-        .memory_ps = pod_max(time_ps(hbm_bytes, hbm_bytes_per_s),
+        .memory_ps = pod_max(time_ps(hbm_bytes, pod_hbm_bytes_per_s(chip)),
                              time_ps(hbm_bytes + unit_bytes, vmem_bytes_per_s)),
         .overhead_ps = pod_ceil_ps(chip->op_overhead_us * POD_PS_PER_US),
         .hbm_bytes = hbm_bytes,

@@ -8,16 +8,20 @@
 /* A unit computes while its operands stream from HBM, so the slower of the two sets the time. */
 typedef struct pod_cost {
     int64_t compute_ps, memory_ps;
-    int64_t overhead_ps; /* on top of both */
+    int64_t overhead_ps;    /* on top of both */
+    int64_t sparse_core_ps; /* after all those, with the TensorCores free for other work */
     double hbm_bytes;
     int64_t vmem_bytes;  /* the most held at once */
     double padded_flops; /* what the MXUs really do, padding and passes included */
 } pod_cost;
 
+/* The TensorCores' time. */
 int64_t pod_cost_ps(const pod_cost *cost);
 
 /* One device's bf16 peak. */
 double pod_peak_flops_per_s(const pod_chip_spec *chip);
+/* What one device reaches. */
+double pod_hbm_bytes_per_s(const pod_chip_spec *chip);
 
 /* Fails with POD_ECANNOT, naming the tiles, if VMEM cannot hold even the smallest ones. */
 pod_status pod_dot_cost(const pod_chip_spec *chip, const pod_dot *dot, const pod_type *lhs,

@@ -2,6 +2,7 @@
 
 #include "base/units.h"
 #include "chip/memory.h"
+#include "chip/sparse_core.h"
 #include "program/flops.h"
 
 #include <math.h>
@@ -47,7 +48,14 @@ static double window_ops(const pod_op *op)
     return ops;
 }
 
-static double vector_ops(const pod_op *op)
+/* While a core finds a row, all its ALUs wait. */
+static double row_ops(const pod_chip_spec *chip, const pod_op *op)
+{
+    return (double)pod_indexed_rows(op) * chip->cycles_per_gathered_row * chip->vector_alus *
+           POD_SUBLANES * POD_LANES;
+}
+
+static double vector_ops(const pod_chip_spec *chip, const pod_op *op)
 {
     if (op->operands.count == 0 || op->results.count == 0)
         return 0;
@@ -65,8 +73,10 @@ static double vector_ops(const pod_op *op)
         return elements_of(result) * window_ops(op);
     case POD_OP_SELECT_AND_SCATTER:
         return 2 * elements_of(op->operands.items[1]) * window_ops(op);
+    case POD_OP_GATHER:
+        return row_ops(chip, op);
     case POD_OP_SCATTER:
-        return elements_of(op->operands.items[op->operands.count - 1]);
+        return row_ops(chip, op) + elements_of(op->operands.items[op->operands.count - 1]);
     case POD_OP_SORT: {
         /* A bitonic network: a compare and a select for each operand, in each of its layers. */
         double levels = ceil(log2(fmax(1, (double)first->type.dims[op->dim])));
@@ -81,14 +91,19 @@ static double vector_ops(const pod_op *op)
     }
 }
 
+static double bytes_read(const pod_read *read)
+{
+    if (read->elements == 0)
+        return 0;
+    return (double)pod_compact_bytes(&read->value->type) *
+           ((double)read->elements / elements_of(read->value));
+}
+
 static double hbm_bytes_of(const pod_task *task)
 {
     double bytes = 0;
-    for (const pod_read *read = task->reads.items; read < task->reads.items + task->reads.count;
-         read++)
-        if (read->elements > 0)
-            bytes += (double)pod_compact_bytes(&read->value->type) *
-                     ((double)read->elements / elements_of(read->value));
+    for (int i = 0; i < task->reads.count; i++)
+        bytes += bytes_read(&task->reads.items[i]);
     const pod_op *op = task->op;
     if (op->code == POD_OP_DYNAMIC_UPDATE_SLICE)
         return bytes + (double)pod_compact_bytes(&op->operands.items[1]->type);
@@ -148,15 +163,10 @@ static double matrix_bytes_of(const pod_op *matmul)
     return bytes;
 }
 
-pod_status pod_task_cost(const pod_chip_spec *chip, const pod_task *task, pod_cost *out,
-                         pod_error *err)
+/* Of the task's matmul, if it has one, and of so much work for the vector unit. */
+static pod_status tensor_core_cost(const pod_chip_spec *chip, const pod_task *task, double ops,
+                                   double hbm_bytes, pod_cost *out, pod_error *err)
 {
-    *out = (pod_cost){0};
-    if (is_free(task))
-        return POD_OK;
-    double ops = 0, hbm_bytes = hbm_bytes_of(task);
-    for (int i = 0; i < task->ops.count; i++)
-        ops += vector_ops(task->ops.items[i]);
     if (!task->matmul) {
         *out = pod_vector_cost(chip, whole(ops), whole(hbm_bytes));
         return POD_OK;
@@ -170,5 +180,53 @@ pod_status pod_task_cost(const pod_chip_spec *chip, const pod_task *task, pod_co
     out->compute_ps = pod_max(out->compute_ps, vector.compute_ps);
     out->memory_ps = vector.memory_ps;
     out->hbm_bytes = vector.hbm_bytes;
+    return POD_OK;
+}
+
+static bool is_operand(const pod_op *op, const pod_value *value)
+{
+    for (int i = 0; i < op->operands.count; i++)
+        if (op->operands.items[i] == value)
+            return true;
+    return false;
+}
+
+/* The traffic of the ops fused into the task's last one, if they had to store its operands. */
+static double feeding_bytes_of(const pod_task *task)
+{
+    double bytes = 0;
+    for (int i = 0; i < task->reads.count; i++)
+        if (!is_operand(task->op, task->reads.items[i].value))
+            bytes += bytes_read(&task->reads.items[i]);
+    for (int i = 0; i < task->ops.count; i++) {
+        const pod_value *result = task->ops.items[i]->results.items[0];
+        if (is_operand(task->op, result))
+            bytes += (double)pod_compact_bytes(&result->type);
+    }
+    return bytes;
+}
+
+pod_status pod_task_cost(const pod_chip_spec *chip, const pod_task *task, pod_cost *out,
+                         pod_error *err)
+{
+    *out = (pod_cost){0};
+    if (is_free(task))
+        return POD_OK;
+    double fused_ops = 0;
+    for (int i = 0; i < task->ops.count; i++)
+        if (task->ops.items[i] != task->op)
+            fused_ops += vector_ops(chip, task->ops.items[i]);
+    POD_TRY(tensor_core_cost(chip, task, fused_ops + vector_ops(chip, task->op), hbm_bytes_of(task),
+                             out, err));
+    if (!pod_sparse_cores_can_run(chip, task->op))
+        return POD_OK;
+
+    /* The TensorCores make the indices and the updates, and then hand the op over. */
+    pod_cost lookup = pod_sparse_core_cost(chip, task->op), shared;
+    POD_TRY(tensor_core_cost(chip, task, fused_ops, feeding_bytes_of(task), &shared, err));
+    shared.sparse_core_ps = lookup.sparse_core_ps;
+    shared.hbm_bytes += lookup.hbm_bytes;
+    if (pod_add_ps(pod_cost_ps(&shared), shared.sparse_core_ps) < pod_cost_ps(out))
+        *out = shared;
     return POD_OK;
 }

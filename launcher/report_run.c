@@ -41,12 +41,13 @@ static void print_plan(const pod_page *page)
     FOR_EACH_ENTRY (step, page->report, "steps") {
         pod_strings operands = pod_json_texts(page->arena, step, "operands");
         const char *over = pod_json_text(step, "over"), *place = pod_json_text(step, "location");
-        pod_table_row(&steps, "%s\t%s\t%s%s%s\t%s%s%s\t%s", pod_show_seconds(page, step, "time_s"),
+        pod_table_row(&steps, "%s\t%s\t%s\t%s%s%s\t%s%s%s\t%s",
+                      pod_show_seconds(page, step, "time_s"),
                       pod_json_real(step, "count") > 1
                           ? pod_format(page->arena, "x %s", pod_json_text(step, "count"))
                           : "",
-                      pod_json_text(step, "op"), *over ? " over " : "", over,
-                      pod_join(page->arena, &operands, ", "), operands.count ? " -> " : "",
+                      pod_json_text(step, "unit"), pod_json_text(step, "op"), *over ? " over " : "",
+                      over, pod_join(page->arena, &operands, ", "), operands.count ? " -> " : "",
                       pod_json_text(step, "result"), *place ? place : pod_json_text(step, "name"));
     }
     int count = (int)pod_json_real(page->report, "step_count");
@@ -132,6 +133,11 @@ static void print_time(const pod_page *page)
                  pod_format(page->arena, "exposed, of %s of communication",
                             pod_show_seconds(page, report, "time.communication_s")),
                  &split);
+    if (pod_json_real(report, "time.lookups_s") > 0)
+        add_activity(page, "sparse_core",
+                     pod_format(page->arena, "exposed, of %s of lookups",
+                                pod_show_seconds(page, report, "time.lookups_s")),
+                     &split);
     add_activity(page, "overhead", "starting ops", &split);
     const char *bound = pod_json_text(report, "bound");
     print_section(page,

@@ -1,6 +1,7 @@
 /* List scheduling. Of the tasks near the front of the program, the one that can start soonest goes
  * next. A collective holds the links of its axes while the cores go on; collectives that one task
- * waits for start together and share them. A loop's body is scheduled once and counted each trip.
+ * waits for start together and share them. The SparseCores work off a queue of lookups, which the
+ * cores launch. A loop's body is scheduled once and counted each trip.
  */
 #include "runtime/timeline.h"
 
@@ -38,7 +39,7 @@ typedef struct block_clock {
     int placed_count;
     int64_t runs;
     int64_t now_ps, cores_free_ps, links_free_ps[POD_AXIS_COUNT], network_until_ps;
-    int64_t ahead_bytes;
+    int64_t sparse_cores_free_ps, ahead_bytes;
     pod_times times;
 } block_clock;
 
@@ -49,6 +50,8 @@ static void add_times(pod_times *sum, const pod_times *part, int64_t times)
 {
     sum->total_ps = pod_add_ps(sum->total_ps, pod_times_ps(part->total_ps, times));
     sum->network_ps = pod_add_ps(sum->network_ps, pod_times_ps(part->network_ps, times));
+    sum->sparse_core_ps =
+        pod_add_ps(sum->sparse_core_ps, pod_times_ps(part->sparse_core_ps, times));
     for (int a = 0; a < POD_ACTIVITY_COUNT; a++)
         sum->activity_ps[a] =
             pod_add_ps(sum->activity_ps[a], pod_times_ps(part->activity_ps[a], times));
@@ -67,6 +70,8 @@ static pod_status time_computation(const simulator *s, const pod_task *task, pod
     cost.compute_ps = pod_ceil_ps((double)cost.compute_ps * s->options.slowdown);
     cost.memory_ps = pod_ceil_ps((double)cost.memory_ps * s->options.slowdown);
     *out = (pod_times){.total_ps = pod_cost_ps(&cost),
+                       .sparse_core_ps =
+                           pod_ceil_ps((double)cost.sparse_core_ps * s->options.slowdown),
                        .hidden_compute_ps = cost.memory_ps > cost.compute_ps ? cost.compute_ps : 0,
                        .hbm_bytes = cost.hbm_bytes,
                        .padded_flops = cost.padded_flops,
@@ -74,6 +79,8 @@ static pod_status time_computation(const simulator *s, const pod_task *task, pod
     out->activity_ps[POD_COMPUTING] = cost.compute_ps;
     out->activity_ps[POD_WAITING_FOR_MEMORY] = pod_max(cost.memory_ps - cost.compute_ps, 0);
     out->activity_ps[POD_STARTING_OPS] = cost.overhead_ps;
+    if (cost.sparse_core_ps > 0)
+        POD_PUSH(s->arena, &s->timeline->sparse_core_ops, task->op);
     return POD_OK;
 }
 
@@ -147,13 +154,19 @@ static pod_status prepare(simulator *s, node *n, int64_t runs, pod_error *err)
                                      : time_computation(s, n->task, &n->own, err);
 }
 
+/* Whether the task ends on the SparseCores, after its own time on the cores. */
+static bool is_lookup(const node *n)
+{
+    return n->own.sparse_core_ps > 0 && !n->task->regions;
+}
+
 /* A collective matmul: the product works through the blocks of a gather as they arrive, or hands
  * its blocks to a reduce-scatter as they are done. Gives the number of blocks, or 0. */
 static int streamed_blocks(const node *maker, const node *user)
 {
     const node *moving = maker->exchange ? maker : user,
                *multiplying = maker->exchange ? user : maker;
-    if (!moving->exchange || !multiplying->task->matmul)
+    if (!moving->exchange || !multiplying->task->matmul || is_lookup(multiplying))
         return 0;
     const pod_collective_op *collective = moving->task->op->collective;
     return collective->kind == (moving == maker ? POD_ALL_GATHER : POD_REDUCE_SCATTER)
@@ -190,6 +203,8 @@ static int64_t earliest_start_ps(const block_clock *c, const node *n)
         if (maker && maker != streaming)
             start_ps = pod_max(start_ps, maker->end_ps);
     }
+    if (n->own.sparse_core_ps > 0 && n->task->regions)
+        start_ps = pod_max(start_ps, c->sparse_cores_free_ps);
     if (streaming && n->exchange)
         start_ps =
             pod_max(start_ps, streaming->start_ps +
@@ -200,10 +215,10 @@ static int64_t earliest_start_ps(const block_clock *c, const node *n)
     return c->s->options.overlaps ? start_ps : pod_max(start_ps, c->times.total_ps);
 }
 
-/* What keeps the links fed goes before what could run at the same instant. */
+/* What keeps the links or the SparseCores fed goes before what could run at the same instant. */
 static bool is_urgent(const node *n)
 {
-    return n->exchange || n->own.total_ps == 0 ||
+    return n->exchange || is_lookup(n) || n->own.total_ps == 0 ||
            (!n->task->matmul && !n->task->regions && n->first_user && n->first_user->exchange);
 }
 
@@ -231,6 +246,26 @@ static node *pick_next(const block_clock *c, int64_t *out_start_ps)
     return best;
 }
 
+/* The cores are idle until then. It is put down to the SparseCores for as long as those work. */
+static void idle_until(block_clock *c, int64_t time_ps)
+{
+    c->times.activity_ps[POD_WAITING_FOR_SPARSE_CORES] =
+        pod_add_ps(c->times.activity_ps[POD_WAITING_FOR_SPARSE_CORES],
+                   pod_max(pod_min(time_ps, c->sparse_cores_free_ps) - c->cores_free_ps, 0));
+}
+
+static void occupy_cores(block_clock *c, node *n)
+{
+    idle_until(c, n->start_ps);
+    c->cores_free_ps = n->end_ps;
+    pod_times own = n->own;
+    own.total_ps = 0; /* the block's total is its last end, and no sum */
+    add_times(&c->times, &own, 1);
+    if (is_lookup(n))
+        n->end_ps = c->sparse_cores_free_ps =
+            pod_add_ps(pod_max(n->end_ps, c->sparse_cores_free_ps), n->own.sparse_core_ps);
+}
+
 static void place(block_clock *c, node *n, int64_t start_ps, int64_t duration_ps)
 {
     const node *streaming = streaming_maker(c->s, n);
@@ -244,21 +279,19 @@ static void place(block_clock *c, node *n, int64_t start_ps, int64_t duration_ps
         if (n->link_axes >> axis & 1)
             c->links_free_ps[axis] = pod_max(c->links_free_ps[axis], n->end_ps);
 
-    int64_t total_ps = pod_max(c->times.total_ps, n->end_ps);
     if (n->exchange) {
         int64_t from_ps = pod_max(n->end_ps - duration_ps, c->network_until_ps);
         c->times.network_ps = pod_add_ps(c->times.network_ps, pod_max(n->end_ps - from_ps, 0));
         c->network_until_ps = pod_max(c->network_until_ps, n->end_ps);
     } else {
-        c->cores_free_ps = n->end_ps;
-        add_times(&c->times, &n->own, 1);
+        occupy_cores(c, n);
     }
-    c->times.total_ps = total_ps;
+    c->times.total_ps = pod_max(c->times.total_ps, n->end_ps);
 
     pod_task *placed = &c->order[c->placed_count++];
     *placed = *n->task;
     placed->runs = c->runs;
-    placed->busy_ps = duration_ps;
+    placed->busy_ps = pod_add_ps(duration_ps, is_lookup(n) ? n->own.sparse_core_ps : 0);
     placed->end_ps = n->end_ps;
     n->is_ahead = n != c->front;
     c->ahead_bytes += n->is_ahead ? n->result_bytes : 0;
@@ -315,6 +348,7 @@ static pod_status simulate_block(simulator *s, pod_tasks *tasks, int64_t runs, p
     }
     tasks->list.items = c.order;
     tasks->list.capacity = count;
+    idle_until(&c, c.times.total_ps);
     *out = c.times;
     int64_t idle_ps = out->total_ps;
     for (int a = 0; a < POD_ACTIVITY_COUNT; a++)

@@ -12,6 +12,7 @@ typedef enum pod_activity {
     POD_WAITING_FOR_MEMORY,
     POD_WAITING_FOR_NETWORK, /* the exposed communication */
     POD_STARTING_OPS,
+    POD_WAITING_FOR_SPARSE_CORES,
     POD_ACTIVITY_COUNT
 } pod_activity;
 
@@ -19,6 +20,7 @@ typedef struct pod_times {
     int64_t total_ps;
     int64_t activity_ps[POD_ACTIVITY_COUNT];
     int64_t network_ps;        /* with any collective under way, hidden or not */
+    int64_t sparse_core_ps;    /* with the SparseCores at work, hidden or not */
     int64_t hidden_compute_ps; /* the computing done by tasks that HBM holds back */
     double hbm_bytes, padded_flops;
     int64_t vmem_peak_bytes;
@@ -32,8 +34,9 @@ typedef struct pod_timeline_options {
 
 typedef struct pod_timeline {
     pod_times times;
-    pod_strings assumptions; /* about control flow that depends on the data */
-    bool knows_all_traffic;  /* no collective is under such control flow */
+    pod_strings assumptions;                  /* about control flow that depends on the data */
+    bool knows_all_traffic;                   /* no collective is under such control flow */
+    POD_LIST(const pod_op *) sparse_core_ops; /* the gathers and scatters that ran there */
 } pod_timeline;
 
 /* Puts the tasks in the order in which they start, and sets each collective's runs and time. */

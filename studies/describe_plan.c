@@ -18,7 +18,7 @@ static double share_of(double part, double whole)
 static void describe_time(const pod_study *study, const pod_graph *graph, const pod_plan *plan)
 {
     static const char *const activities[POD_ACTIVITY_COUNT] = {"compute", "memory", "network",
-                                                               "overhead"};
+                                                               "overhead", "sparse_core"};
     const pod_times *times = &plan->timeline.times;
     const pod_chip_spec *chip = &study->hardware.chip;
     double total_s = pod_seconds(times->total_ps), flops = pod_useful_flops(graph);
@@ -28,6 +28,7 @@ static void describe_time(const pod_study *study, const pod_graph *graph, const 
         pod_json_put_real(split, pod_format(study->arena, "%s_s", activities[a]),
                           pod_seconds(times->activity_ps[a]));
     pod_json_put_real(split, "communication_s", pod_seconds(times->network_ps));
+    pod_json_put_real(split, "lookups_s", pod_seconds(times->sparse_core_ps));
 
     /* While a task waits for HBM its arithmetic is hidden too, so all its time counts as memory's.
      */
@@ -97,7 +98,15 @@ static int costlier_first(const void *a, const void *b)
     return left->op->results.items[0]->id - right->op->results.items[0]->id;
 }
 
-static void describe_step(const pod_study *study, const pod_mesh *mesh, const pod_task *task,
+static const char *unit_of(const pod_timeline *timeline, const pod_task *task)
+{
+    for (int i = 0; i < timeline->sparse_core_ops.count; i++)
+        if (timeline->sparse_core_ops.items[i] == task->op)
+            return task->matmul ? "MXU+SparseCore" : "SparseCore";
+    return task->communicates ? "network" : task->matmul ? "MXU" : "vector";
+}
+
+static void describe_step(const pod_study *study, const pod_plan *plan, const pod_task *task,
                           json_object *step)
 {
     pod_arena *arena = study->arena;
@@ -107,8 +116,10 @@ static void describe_step(const pod_study *study, const pod_mesh *mesh, const po
     for (int i = 0; i < pod_min(op->operands.count, 2); i++)
         POD_PUSH(arena, &operands, pod_type_format(arena, &op->operands.items[i]->type));
     pod_json_put_text(step, "op", pod_op_name(op));
+    pod_json_put_text(step, "unit", unit_of(&plan->timeline, task));
     if (op->code == POD_OP_COLLECTIVE)
-        pod_json_put_text(step, "over", pod_axes_format(arena, mesh, &op->collective->axes));
+        pod_json_put_text(step, "over",
+                          pod_axes_format(arena, plan->program->mesh, &op->collective->axes));
     pod_json_put_text(step, "name", result->name);
     pod_json_put_texts(step, "operands", &operands);
     pod_json_put_text(step, "result", pod_type_format(arena, &op->results.items[0]->type));
@@ -130,7 +141,7 @@ static void describe_steps(const pod_study *study, const pod_plan *plan)
     }
     json_object *steps = pod_json_put_array(study->report, "steps");
     for (int i = 0; i < tasks.count; i++)
-        describe_step(study, plan->program->mesh, tasks.items[i], pod_json_put_object(steps, NULL));
+        describe_step(study, plan, tasks.items[i], pod_json_put_object(steps, NULL));
 }
 
 static double busy_s(const pod_network *network, int link, int64_t bytes)

@@ -17,7 +17,11 @@ typedef struct pod_chip_spec {
     int macs_per_cell_per_cycle;      /* in bf16 */
     double int8_speedup, fp8_speedup; /* over bf16; 0 where the type is widened to bf16 first */
     double clock_mhz;
-    int vector_alus; /* per element of an 8x128 register, per core */
+    int vector_alus;                /* per element of an 8x128 register, per core */
+    double cycles_per_gathered_row; /* on one core */
+    int sparse_cores;
+    double sparse_core_mrows_per_s; /* of each, in millions */
+    int sparse_core_granule_bytes;
     double vmem_mib_per_core;
     double vmem_gbytes_per_s;
     double hbm_gib;
