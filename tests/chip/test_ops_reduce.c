@@ -136,6 +136,13 @@ static void refuses_a_region_that_is_not_elementwise(void)
     pod_tensor result;
     CHECK_FAILS(pod_evaluate(arena, &t.mxu, t.op, t.operands, &result, &err), POD_EINVAL,
                 "model.py:7:3: a scalar region may use only its arguments");
+    pod_block body = {0}, outer = {0};
+    pod_op loop = {.code = POD_OP_WHILE};
+    POD_PUSH(arena, &body.ops, t.op);
+    POD_PUSH(arena, &loop.regions, &body);
+    POD_PUSH(arena, &outer.ops, &loop);
+    CHECK_FAILS(pod_check_regions(arena, &outer, &err), POD_EINVAL,
+                "model.py:7:3: a scalar region");
 }
 
 TEST_MAIN(TEST(sums_any_dimensions), TEST(a_bf16_sum_rounds_at_each_step_but_does_not_stall),
