@@ -149,7 +149,8 @@ static blocking best_blocking(const pod_chip_spec *chip, const matmul *op)
 }
 
 pod_status pod_dot_cost(const pod_chip_spec *chip, const pod_dot *dot, const pod_type *lhs,
-                        const pod_type *rhs, pod_dtype result_dtype, pod_cost *out, pod_error *err)
+                        const pod_type *rhs, pod_dtype result_dtype, double skipped_share,
+                        pod_cost *out, pod_error *err)
 {
     pod_dot_size size = pod_dot_size_of(dot, lhs, rhs);
     if (size.batch == 0 || size.rows == 0 || size.columns == 0) {
@@ -177,8 +178,9 @@ pod_status pod_dot_cost(const pod_chip_spec *chip, const pod_dot *dot, const pod
                    (double)pod_ceil_div(size.columns, side) * passes_of(lhs->dtype, dot->precision);
     double rows = (double)pod_round_up(size.rows, POD_SUBLANES);
     double fed_bytes = tiles * (rows + side) * side * fmin(op.operand_bytes, 2);
+    double kept_tiles = tiles - round(tiles * skipped_share);
     pod_systolic_work share =
-        pod_systolic_share(side, mxus_per_device(chip), (pod_systolic_work){tiles, size.rows});
+        pod_systolic_share(side, mxus_per_device(chip), (pod_systolic_work){kept_tiles, size.rows});
 
     *out =
         traffic_cost(chip, blocks.hbm_bytes, fed_bytes + (double)size.batch * op.result_hbm_bytes);

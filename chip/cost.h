@@ -23,9 +23,11 @@ double pod_peak_flops_per_s(const pod_chip_spec *chip);
 /* What one device reaches. */
 double pod_hbm_bytes_per_s(const pod_chip_spec *chip);
 
-/* Fails with POD_ECANNOT, naming the tiles, if VMEM cannot hold even the smallest ones. */
+/* Fails with POD_ECANNOT, naming the tiles, if VMEM cannot hold even the smallest ones. The MXUs
+ * pass over `skipped_share` of the tiles of weights, which no real TPU can. */
 pod_status pod_dot_cost(const pod_chip_spec *chip, const pod_dot *dot, const pod_type *lhs,
-                        const pod_type *rhs, pod_dtype result_dtype, pod_cost *out, pod_error *err);
+                        const pod_type *rhs, pod_dtype result_dtype, double skipped_share,
+                        pod_cost *out, pod_error *err);
 
 /* An op of the vector unit that does `element_ops` operations and moves `hbm_bytes` in all. */
 pod_cost pod_vector_cost(const pod_chip_spec *chip, int64_t element_ops, int64_t hbm_bytes);

@@ -135,8 +135,8 @@ static int64_t whole(double amount)
     return (int64_t)fmin(amount, 0x1p62);
 }
 
-static pod_status matmul_cost(const pod_chip_spec *chip, const pod_op *op, pod_cost *out,
-                              pod_error *err)
+static pod_status matmul_cost(const pod_chip_spec *chip, const pod_op *op, double skipped_share,
+                              pod_cost *out, pod_error *err)
 {
     pod_dot_size size = pod_matmul_size(op);
     pod_dtype dtype = op->operands.items[0]->type.dtype;
@@ -146,7 +146,7 @@ static pod_status matmul_cost(const pod_chip_spec *chip, const pod_op *op, pod_c
                                                                : op->convolution->precision};
     return pod_dot_cost(chip, &dot, &(pod_type){dtype, 3, {size.batch, size.rows, size.depth}},
                         &(pod_type){dtype, 3, {size.batch, size.depth, size.columns}},
-                        op->results.items[0]->type.dtype, out, err);
+                        op->results.items[0]->type.dtype, skipped_share, out, err);
 }
 
 /* What pod_dot_cost counts for reading each matrix once and writing the result. */
@@ -164,14 +164,15 @@ static double matrix_bytes_of(const pod_op *matmul)
 }
 
 /* Of the task's matmul, if it has one, and of so much work for the vector unit. */
-static pod_status tensor_core_cost(const pod_chip_spec *chip, const pod_task *task, double ops,
-                                   double hbm_bytes, pod_cost *out, pod_error *err)
+static pod_status tensor_core_cost(const pod_chip_spec *chip, const pod_task *task,
+                                   double skipped_share, double ops, double hbm_bytes,
+                                   pod_cost *out, pod_error *err)
 {
     if (!task->matmul) {
         *out = pod_vector_cost(chip, whole(ops), whole(hbm_bytes));
         return POD_OK;
     }
-    POD_TRY(matmul_cost(chip, task->matmul, out, err));
+    POD_TRY(matmul_cost(chip, task->matmul, skipped_share, out, err));
     if (task->ops.count == 1 && task->op->code == POD_OP_DOT_GENERAL)
         return POD_OK;
     /* The vector unit works beside the MXUs. Blocks that VMEM cannot keep are still read again. */
@@ -206,8 +207,8 @@ static double feeding_bytes_of(const pod_task *task)
     return bytes;
 }
 
-pod_status pod_task_cost(const pod_chip_spec *chip, const pod_task *task, pod_cost *out,
-                         pod_error *err)
+pod_status pod_task_cost(const pod_chip_spec *chip, const pod_task *task, double skipped_share,
+                         pod_cost *out, pod_error *err)
 {
     *out = (pod_cost){0};
     if (is_free(task))
@@ -216,14 +217,15 @@ pod_status pod_task_cost(const pod_chip_spec *chip, const pod_task *task, pod_co
     for (int i = 0; i < task->ops.count; i++)
         if (task->ops.items[i] != task->op)
             fused_ops += vector_ops(chip, task->ops.items[i]);
-    POD_TRY(tensor_core_cost(chip, task, fused_ops + vector_ops(chip, task->op), hbm_bytes_of(task),
-                             out, err));
+    POD_TRY(tensor_core_cost(chip, task, skipped_share, fused_ops + vector_ops(chip, task->op),
+                             hbm_bytes_of(task), out, err));
     if (!pod_sparse_cores_can_run(chip, task->op))
         return POD_OK;
 
     /* The TensorCores make the indices and the updates, and then hand the op over. */
     pod_cost lookup = pod_sparse_core_cost(chip, task->op), shared;
-    POD_TRY(tensor_core_cost(chip, task, fused_ops, feeding_bytes_of(task), &shared, err));
+    POD_TRY(tensor_core_cost(chip, task, skipped_share, fused_ops, feeding_bytes_of(task), &shared,
+                             err));
     shared.sparse_core_ps = lookup.sparse_core_ps;
     shared.hbm_bytes += lookup.hbm_bytes;
     if (pod_add_ps(pod_cost_ps(&shared), shared.sparse_core_ps) < pod_cost_ps(out))

@@ -27,7 +27,7 @@ pod_status pod_plan_run(pod_arena *arena, const pod_network *network, const pod_
     pod_burden burden = pod_worst_burden(arena, network);
     int64_t capacity_bytes = pod_hbm_capacity_bytes(&network->hardware->chip);
     pod_timeline_options eager = {options.overlaps, capacity_bytes / HBM_PARTS_AHEAD,
-                                  burden.slowdown};
+                                  burden.slowdown, options.skipped_share};
     POD_TRY(schedule(arena, plan, eager, burden.shares, err));
     if (plan->fits || !options.overlaps)
         return POD_OK;

@@ -8,6 +8,7 @@
 typedef struct pod_plan_options {
     pod_network_options network;
     bool overlaps;
+    double skipped_share; /* of the MXUs' tiles of weights */
 } pod_plan_options;
 
 typedef struct pod_plan {

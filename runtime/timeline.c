@@ -66,7 +66,8 @@ static pod_status time_computation(const simulator *s, const pod_task *task, pod
                                    pod_error *err)
 {
     pod_cost cost;
-    POD_TRY(pod_task_cost(&s->exchanges->network->hardware->chip, task, &cost, err));
+    POD_TRY(pod_task_cost(&s->exchanges->network->hardware->chip, task, s->options.skipped_share,
+                          &cost, err));
     cost.compute_ps = pod_ceil_ps((double)cost.compute_ps * s->options.slowdown);
     cost.memory_ps = pod_ceil_ps((double)cost.memory_ps * s->options.slowdown);
     *out = (pod_times){.total_ps = pod_cost_ps(&cost),

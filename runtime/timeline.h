@@ -27,9 +27,10 @@ typedef struct pod_times {
 } pod_times;
 
 typedef struct pod_timeline_options {
-    bool overlaps;       /* otherwise each task waits for the one before */
-    int64_t ahead_bytes; /* the HBM that tasks may fill by running before their turn */
-    double slowdown;     /* of the slowest chip */
+    bool overlaps;        /* otherwise each task waits for the one before */
+    int64_t ahead_bytes;  /* the HBM that tasks may fill by running before their turn */
+    double slowdown;      /* of the slowest chip */
+    double skipped_share; /* of the MXUs' tiles of weights */
 } pod_timeline_options;
 
 typedef struct pod_timeline {

@@ -73,6 +73,8 @@ const pod_option_info pod_options[POD_OPTION_COUNT] = {
         "for collectives (default: the fastest); 'podsim compare' lists them"},
     [POD_OPT_OVERLAP] = {"--overlap", "on|off", PROGRAMS, POD_ONE_WORD,
         "let communication overlap other work (default on)"},
+    [POD_OPT_SKIP_ZERO_TILES] = {"--skip-zero-tiles", "SHARE", MATMUL | RUN, POD_ONE_WORD,
+        "what if the MXUs skipped this share of their tiles of weights"},
     [POD_OPT_ENGINE] = {"--engine", "NAME", PROGRAMS | COMPARE, POD_ONE_WORD,
         "auto, or messages to simulate each one with no shortcut"},
     [POD_OPT_TIME_ONLY] = {"--time-only", NULL, ALL, POD_ONCE,

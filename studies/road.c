@@ -46,7 +46,25 @@ static pod_status prepare(pod_study *study, pod_graph *graph, pass last, pod_err
     return POD_OK;
 }
 
-static pod_status read_options(const pod_study *study, pod_plan_options *out, pod_error *err)
+static pod_status read_skipped_share(pod_study *study, double *out, pod_error *err)
+{
+    const char *text = pod_option_value(study->request, POD_OPT_SKIP_ZERO_TILES);
+    if (!text)
+        return POD_OK;
+    if (pod_parse_real(text, out, err) != POD_OK || *out < 0 || *out > 1)
+        return pod_fail(
+            err, POD_EINVAL,
+            "--skip-zero-tiles: '%.200s' is not a share from 0 to 1; write 25%% as 0.25", text);
+    if (*out > 0)
+        POD_PUSH(study->arena, &study->notes,
+                 pod_format(study->arena,
+                            "the MXUs are timed as if %g%% of their tiles of weights were all zero "
+                            "and skipped; no real TPU does that",
+                            100 * *out));
+    return POD_OK;
+}
+
+static pod_status read_options(pod_study *study, pod_plan_options *out, pod_error *err)
 {
     int overlaps = true, forbids_shortcuts = false;
     POD_TRY(
@@ -54,6 +72,7 @@ static pod_status read_options(const pod_study *study, pod_plan_options *out, po
     POD_TRY(pod_option_choice(study->arena, study->request, POD_OPT_ENGINE, "auto,messages",
                               &forbids_shortcuts, err));
     *out = (pod_plan_options){.network.forbids_shortcuts = forbids_shortcuts, .overlaps = overlaps};
+    POD_TRY(read_skipped_share(study, &out->skipped_share, err));
     const char *algorithm = pod_option_value(study->request, POD_OPT_ALGORITHM);
     return algorithm ? pod_algorithm_find(study->arena, algorithm, &out->network.algorithm, err)
                      : POD_OK;

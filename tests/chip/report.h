@@ -23,7 +23,7 @@ static pod_status try_command(const char *line)
     return status;
 }
 
-static pod_status try_program(const char *text, const char *flags)
+static inline pod_status try_program(const char *text, const char *flags)
 {
     return try_command(pod_format(arena, "run %s %s", scratch_text("t.mlir", text), flags));
 }

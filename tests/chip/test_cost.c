@@ -44,7 +44,7 @@ static pod_status try_cost(pod_chip_spec chip, pod_dtype dtype, pod_precision pr
     pod_dot dot = {{{1, {0}}, {1, {0}}}, {{1, {2}}, {1, {1}}}, precision};
     pod_type lhs = {dtype, 3, {size.batch, size.rows, size.depth}};
     pod_type rhs = {dtype, 3, {size.batch, size.depth, size.columns}};
-    return pod_dot_cost(&chip, &dot, &lhs, &rhs, dtype, out, &err);
+    return pod_dot_cost(&chip, &dot, &lhs, &rhs, dtype, 0, out, &err);
 }
 
 static pod_cost cost_of(pod_chip_spec chip, pod_dtype dtype, pod_precision precision,
@@ -72,7 +72,7 @@ static void matches_a_profiled_matmul(void)
     pod_cost cost;
     REQUIRE_OK(pod_dot_cost(&chip, &(pod_dot){.contracting = {{1, {2}}, {1, {0}}}},
                             &(pod_type){POD_BF16, 3, {8, 1024, 8192}},
-                            &(pod_type){POD_BF16, 2, {8192, 16384}}, POD_BF16, &cost, &err));
+                            &(pod_type){POD_BF16, 2, {8192, 16384}}, POD_BF16, 0, &cost, &err));
     CHECK_NEAR(seconds(cost), 95.6e-3, 0.005);
 }
 
