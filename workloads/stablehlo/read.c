@@ -51,6 +51,13 @@ static pod_value *first_platform(pod_op_scope *scope, const pod_attributes *attr
     return pod_put_integer(&(pod_op_site){.scope = *scope}, type->dtype, 0);
 }
 
+static bool is_donated(const pod_attributes *attributes)
+{
+    const pod_attribute *donor = pod_find_attribute(attributes, "jax.buffer_donor");
+    return (donor && strcmp(donor->text, "false") != 0) ||
+           pod_find_attribute(attributes, "tf.aliasing_output");
+}
+
 /* Adds main's arguments to the block, and gives what the function's own stand for. */
 static pod_values add_arguments(pod_op_scope *scope, const pod_function_body *entry,
                                 const pod_stablehlo_options *options)
@@ -73,8 +80,7 @@ static pod_values add_arguments(pod_op_scope *scope, const pod_function_body *en
                 value = pod_add_argument(&scope->builder, &types.items[k]);
                 value->spec = specs[values.count];
                 value->name = keep_text(reader, location ? location->name : NULL);
-                value->is_donated = pod_find_attribute(attributes, "jax.buffer_donor") ||
-                                    pod_find_attribute(attributes, "tf.aliasing_output");
+                value->is_donated = is_donated(attributes);
             }
             POD_PUSH(reader->scratch, &values, value);
         }
