@@ -208,13 +208,13 @@ static void describe_links(const pod_study *study, const pod_plan *plan)
 }
 
 static void describe_arrays(const pod_study *study, const char *key, const pod_mesh *mesh,
-                            const pod_values *shards)
+                            const pod_values *wholes, const pod_values *shards)
 {
     json_object *arrays = pod_json_put_array(study->report, key);
     for (int i = 0; i < shards->count; i++) {
         const pod_value *shard = shards->items[i];
         json_object *array = pod_json_put_object(arrays, NULL);
-        pod_json_put_text(array, "name", shard->name);
+        pod_json_put_text(array, "name", wholes->items[i]->name);
         pod_json_put_text(array, "type",
                           pod_spec_format(study->arena, mesh, shard->spec, &shard->whole->type));
         pod_json_put_text(array, "shard", pod_type_format(study->arena, &shard->type));
@@ -224,8 +224,10 @@ static void describe_arrays(const pod_study *study, const char *key, const pod_m
 void pod_describe_plan(pod_study *study, const pod_graph *graph, const pod_plan *plan)
 {
     pod_describe_mesh(study, graph->mesh);
-    describe_arrays(study, "inputs", graph->mesh, &plan->program->main->arguments);
-    describe_arrays(study, "outputs", graph->mesh, &plan->program->main->results);
+    describe_arrays(study, "inputs", graph->mesh, &graph->main->arguments,
+                    &plan->program->main->arguments);
+    describe_arrays(study, "outputs", graph->mesh, &graph->main->results,
+                    &plan->program->main->results);
     describe_time(study, graph, plan);
     describe_memory(study, plan);
     describe_steps(study, plan);
