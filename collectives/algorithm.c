@@ -1,11 +1,15 @@
 #include "collectives/algorithm.h"
 
+#include <stdlib.h>
+#include <string.h>
+
 const pod_algorithm pod_algorithms[] = {
     {"hierarchical", pod_plan_hierarchical, .has_all_to_all = true},
     {"bucket", pod_plan_bucket, .has_all_to_all = true},
     {"ring", pod_plan_ring, .has_all_to_all = true},
     {"direct", pod_plan_direct, .has_all_to_all = true},
     {"one-way-ring", pod_plan_one_way_ring, .has_all_to_all = true},
+    {"line", pod_plan_line, .has_all_to_all = true},
     {"halving-doubling", pod_plan_halving_doubling, .has_all_to_all = false},
     {"tree", pod_plan_tree, .has_broadcast = true},
     {0},
@@ -30,12 +34,19 @@ bool pod_algorithm_does(const pod_algorithm *algorithm, pod_collective_kind kind
     return kind != POD_ALL_TO_ALL || algorithm->has_all_to_all;
 }
 
+static int alphabetically(const void *a, const void *b)
+{
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
 pod_strings pod_algorithms_for(pod_arena *arena, pod_collective_kind kind)
 {
     pod_strings names = {0};
     for (const pod_algorithm *algorithm = pod_algorithms; algorithm->name; algorithm++)
         if (pod_algorithm_does(algorithm, kind))
             POD_PUSH(arena, &names, algorithm->name);
+    if (names.count > 1)
+        qsort(names.items, names.count, sizeof *names.items, alphabetically);
     return names;
 }
 

@@ -16,7 +16,7 @@ typedef struct pod_planner {
     pod_stage *stage;
     POD_LIST(double) shares;
     bool can_pipeline; /* set by an algorithm that more chunks might speed up */
-    bool is_redundant; /* set by one that, on these groups, is the same as a simpler one */
+    bool is_redundant; /* set by one that, on these groups, can do no better than another */
 } pod_planner;
 
 /* Adds a lane, which gets the buffer in proportion to `share`. */
@@ -53,6 +53,7 @@ void pod_plan_bucket(pod_planner *planner);
 void pod_plan_direct(pod_planner *planner);
 void pod_plan_halving_doubling(pod_planner *planner);
 void pod_plan_hierarchical(pod_planner *planner);
+void pod_plan_line(pod_planner *planner);
 void pod_plan_one_way_ring(pod_planner *planner);
 void pod_plan_ring(pod_planner *planner);
 void pod_plan_tree(pod_planner *planner);

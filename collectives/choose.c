@@ -4,7 +4,7 @@
 #define RIVAL_FLOWS 4e6
 /* More chunks must gain this much to be worth their messages. */
 #define CHUNKS_MUST_GAIN 0.01
-enum { MOST_CHUNKS = 16 };
+enum { MOST_CHUNKS = 64 };
 
 typedef struct contest {
     pod_arena *arena;

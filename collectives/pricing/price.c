@@ -57,21 +57,25 @@ static bool can_afford(pricer *p, double flows)
     return !p->price->too_large;
 }
 
+/* Gives -1 if sends and receipts do not match up, for the engine to find out where. */
 static int64_t run_burst(pricer *p, const pod_stage *stage)
 {
     const pod_lane *lane = stage->lanes.items;
     const pod_fold *fold = &p->load.fold;
     pod_burst *burst = pod_burst_create(p->scratch, fold, p->load.folded_bytes);
-    int64_t issue_ps = 0;
+    int64_t issue_ps = 0, unmatched = 0;
     for (int cell = 0; cell < lane->grid->cell_count; cell++) {
         int device = lane->grid->device_at[cell], chip = pod_device_chip(p->network, device);
         if (fold->chip_of_class[fold->class_of_chip[chip]] != chip)
             continue;
         pod_post_fill(&p->post, &(pod_step){stage, lane, lane->phases, 0}, device);
+        unmatched += p->post.sent_count - p->post.expected_count;
         issue_ps = pod_max(issue_ps, pod_issue_ps(p->network, p->post.sent_count));
         for (int i = 0; i < p->post.sent_count; i++)
             pod_burst_send(burst, device, p->post.sent[i].to_device, p->post.sent[i].bytes);
     }
+    if (unmatched != 0)
+        return -1;
     p->price->shortcuts |= POD_BY_BURST;
     return pod_add_ps(pod_step_overhead_ps(p->network), pod_max(issue_ps, pod_burst_ps(burst)));
 }

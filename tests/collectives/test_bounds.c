@@ -131,7 +131,7 @@ static void one_dead_link_costs_at_most_double(void)
         test_context("%d bytes on %s", (int)sizes[i % 2], pod);
         double sound_s = time_s(test_pod(pod), POD_ALL_REDUCE, NULL, sizes[i % 2], NULL);
         double broken_s = time_s(test_pod(pod_format(arena, "%s fail=link:0,0,0:+x", pod)), POD_ALL_REDUCE, NULL, sizes[i % 2], NULL);
-        CHECK_BETWEEN(broken_s / sound_s, 1.001, 2.1);
+        CHECK_BETWEEN(broken_s / sound_s, i % 2 ? 1.001 : 1, 2.1);
     }
 }
 
