@@ -92,17 +92,14 @@ static void share_out_blocks(pod_planner *planner, int64_t block_elements)
         total += planner->shares.items[i];
     int kept = 0;
     int64_t taken = 0;
-    bool has_leader = false;
     for (int i = 0; i < stage->lanes.count; i++) {
         pod_lane lane = stage->lanes.items[i];
         so_far += planner->shares.items[i];
         lane.first_element = taken;
         lane.elements = (int64_t)((double)block_elements * (so_far / total) + 0.5) - taken;
-        has_leader = lane.follows = lane.follows && has_leader;
         if (lane.elements > 0 || (block_elements == 0 && kept == 0)) {
             taken += lane.elements;
             stage->lanes.items[kept++] = lane;
-            has_leader = true;
         }
     }
     stage->lanes.count = kept;

@@ -205,8 +205,7 @@ static void measure_laps(pod_arena *arena, const pod_torus *torus, pod_grid *gri
     }
 }
 
-const pod_grid *pod_grid_untwist(pod_arena *arena, const pod_network *network, const pod_grid *box,
-                                 const int *order, int count)
+const pod_grid *pod_grid_untwist(pod_arena *arena, const pod_network *network, const pod_grid *box, const int *order, int count, bool is_shifted)
 {
     const pod_torus *torus = &network->torus;
     int size = box->size, devices = network->hardware->chip.devices;
@@ -219,8 +218,6 @@ const pod_grid *pod_grid_untwist(pod_arena *arena, const pod_network *network, c
     if (grid.dims[0].length * grid.dims[0].stride != size)
         return box;
 
-    /* The last dimension starts halfway along, so that the lines of different colours end at
-     * different links and even out each other's load. */
     int *device_at = POD_NEW(arena, int, box->cell_count);
     for (int cell = 0; cell < box->cell_count; cell++) {
         int box_cell = cell - cell % size;
@@ -232,7 +229,7 @@ const pod_grid *pod_grid_untwist(pod_arena *arena, const pod_network *network, c
         for (int i = 0; i < count; i++)
             moved = pod_torus_shift(torus, moved, (int)grid.dims[order[i]].axis,
                                     pod_grid_position(&grid, cell, order[i]) +
-                                        (i == count - 1 ? torus->twist_hops / 2 : 0));
+                                        (is_shifted ? torus->twist_hops / 2 : 0));
         device_at[cell] = corner + (moved - chip) * devices;
         int old_cell = box->cell_of[device_at[cell]];
         if (old_cell == POD_NO_MEMBER || old_cell / size != cell / size)

@@ -50,8 +50,9 @@ pod_grid *pod_grid_cycle(pod_arena *arena, const pod_network *network, const pod
 
 /* On a twisted torus a short axis closes only after two laps. This regroups `box` so that the
  * first of the `count` dimensions in `order` is such a ring, and the others cover what is left.
- * Gives `box` itself where that does not apply. */
+ * Those are lines, which load their links unevenly; the shifted grid has them end at
+ * other links, so that the two together even out. Gives `box` itself where none of this applies. */
 const pod_grid *pod_grid_untwist(pod_arena *arena, const pod_network *network, const pod_grid *box,
-                                 const int *order, int count);
+                                 const int *order, int count, bool is_shifted);
 
 #endif

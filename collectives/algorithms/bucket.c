@@ -3,11 +3,11 @@
  * at once. Over d equal rings a gather takes V (N - 1) / (2 d N w), which is the bound.
  *
  * Where the dimensions differ, the colours get unequal shares, and are cut into chunks that follow
- * each other, so that a dimension has work while another is still busy. */
+ * each other a phase apart, so that every wave of phases loads all dimensions alike. */
 #include "collectives/algorithm.h"
 
 typedef struct colour {
-    const pod_grid *grid;
+    const pod_grid *grid, *shifted; /* the same, except on a twisted torus */
     int order[POD_AXIS_COUNT];
     double load[POD_AXIS_COUNT]; /* by dimension: the time per byte of the colour */
     double share;
@@ -70,8 +70,8 @@ void pod_plan_colours(pod_planner *planner, bool slices_come_last)
     for (int c = 0; c < count; c++) {
         for (int i = 0; i < count; i++)
             colours[c].order[i] = first + (c + i) % count;
-        colours[c].grid =
-            pod_grid_untwist(planner->arena, planner->network, box, colours[c].order, count);
+        colours[c].grid = pod_grid_untwist(planner->arena, planner->network, box, colours[c].order, count, false);
+        colours[c].shifted = pod_grid_untwist(planner->arena, planner->network, box, colours[c].order, count, true);
         measure_load(&colours[c], count);
         colours[c].share = 1;
         planner->can_pipeline |= has_unlike_dims(colours[c].grid, first, count);
@@ -79,10 +79,11 @@ void pod_plan_colours(pod_planner *planner, bool slices_come_last)
     if (action != POD_EXCHANGE)
         balance(colours, count, planner->chunks);
 
+    planner->stage->is_pipelined = planner->chunks > 1;
     for (const colour *c = colours; c < colours + count; c++) {
         for (int chunk = 0; chunk < planner->chunks; chunk++) {
-            pod_lane *lane = pod_add_lane(planner, c->grid, c->share);
-            lane->follows = chunk > 0;
+            pod_lane *lane = pod_add_lane(planner, chunk % 2 ? c->shifted : c->grid, c->share);
+            lane->first_wave = c->shifted == c->grid ? chunk : chunk / 2;
             for (int i = -has_cores; i < count + first; i++) {
                 int dim = i < 0 ? last : i < count ? c->order[i] : 0;
                 pod_add_phase(lane, pattern_along(&c->grid->dims[dim], action), dim);

@@ -2,6 +2,7 @@
 
 #include "ici/flows.h"
 
+#include <limits.h>
 #include <math.h>
 
 /* A message for a step that its receiver has not begun. */
@@ -24,7 +25,13 @@ typedef struct walker {
     POD_LIST(early_message) early;
 } walker;
 
+/* One device's progress through a pipelined stage. */
+typedef struct wave {
+    int number, lanes_left;
+} wave;
+
 typedef struct job_state {
+    wave *waves; /* by device class */
     int stage;
     int next_walker, walking;
     int64_t first_end_ps, last_end_ps; /* of the stage */
@@ -59,12 +66,29 @@ static int class_of_device(const engine *e, int device)
     return e->fold->class_of_chip[device / per_chip] * per_chip + device % per_chip;
 }
 
+/* The first wave from `number` on that has a phase in it, if any has. */
+static wave wave_from(const pod_stage *stage, int number)
+{
+    wave next = {INT_MAX, 0};
+    for (int l = 0; l < stage->lanes.count; l++) {
+        const pod_lane *lane = &stage->lanes.items[l];
+        int own = (int)pod_max(number, lane->first_wave);
+        if (own >= lane->first_wave + lane->phase_count || own > next.number)
+            continue;
+        next = (wave){own, own == next.number ? next.lanes_left + 1 : 1};
+    }
+    return next;
+}
+
 /* Wakes the stage's walkers at `start_ps`. */
 static void start_stage(engine *e, int job, int64_t start_ps)
 {
     job_state *state = &e->states[job];
     const pod_stage *stage = &e->jobs[job].stages[state->stage];
     state->first_end_ps = POD_FOREVER_PS;
+    state->waves = POD_NEW(e->arena, wave, e->class_count);
+    for (int class = 0; stage->is_pipelined && class < e->class_count; class++)
+        state->waves[class] = wave_from(stage, 0);
     for (int l = 0; l < stage->lanes.count; l++, state->next_walker += e->class_count) {
         const pod_lane *lane = &stage->lanes.items[l];
         for (int class = 0; class < e->class_count; class ++) {
@@ -141,6 +165,11 @@ static int phases_done(const walker *w)
     return (int)(w->step.phase - w->step.lane->phases);
 }
 
+static wave *wave_of(const engine *e, const walker *w)
+{
+    return &e->states[w->job].waves[w - e->walkers - w->first_of_lane];
+}
+
 static void end_step(engine *e, walker *w, int64_t now_ps)
 {
     pod_step *step = &w->step;
@@ -150,13 +179,16 @@ static void end_step(engine *e, walker *w, int64_t now_ps)
         return;
     step->index = 0;
     step->phase++;
-    const pod_lane *next_lane = step->lane + 1;
-    if (next_lane == step->stage->lanes.items + step->stage->lanes.count || !next_lane->follows)
+    wave *own = wave_of(e, w);
+    if (!step->stage->is_pipelined || --own->lanes_left > 0)
         return;
-    walker *follower = w + e->class_count;
-    if (follower->state == HELD_BACK) {
-        follower->state = IDLE;
-        pod_flows_set_alarm(e->flows, now_ps, (int)(follower - e->walkers));
+    *own = wave_from(step->stage, own->number + 1);
+    walker *sibling = w - (step->lane - step->stage->lanes.items) * e->class_count;
+    for (int l = 0; l < step->stage->lanes.count; l++, sibling += e->class_count) {
+        if (sibling->state == HELD_BACK && sibling->step.lane->first_wave <= own->number) {
+            sibling->state = IDLE;
+            pod_flows_set_alarm(e->flows, now_ps, (int)(sibling - e->walkers));
+        }
     }
 }
 
@@ -165,7 +197,7 @@ static void walk(engine *e, walker *w, int64_t now_ps)
     if (w->state == STEPPING)
         end_step(e, w, now_ps);
     while (phases_done(w) < w->step.lane->phase_count) {
-        if (w->step.lane->follows && phases_done(w - e->class_count) <= phases_done(w)) {
+        if (w->step.stage->is_pipelined && w->step.lane->first_wave + phases_done(w) > wave_of(e, w)->number) {
             w->state = HELD_BACK;
             return;
         }

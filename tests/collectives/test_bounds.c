@@ -71,7 +71,7 @@ static void large_collectives_come_near_their_bound(void)
         "v5p-8x8x12", "v4-4x4x8 wrap=none", "v4-3x5x7 wrap=all", "v4-4x4x8 twist", "v4-4x8x8 twist"};
     for (int p = 0; p < POD_COUNT(pods); p++) {
         const pod_network *network = test_pod(pods[p]);
-        for (pod_collective_kind kind = POD_ALL_REDUCE; kind <= POD_ALL_TO_ALL; kind++) {
+        for (pod_collective_kind kind = POD_ALL_GATHER; kind <= POD_ALL_TO_ALL; kind++) {
             test_context("%s on %s", pod_collective_names[kind], pods[p]);
             CHECK_BETWEEN(time_s(network, kind, NULL, LARGE_BYTES, NULL) / bound_s(network, kind, LARGE_BYTES), 1 - 1e-9, 1.10);
         }
