@@ -2,13 +2,25 @@
 
 #include "base/units.h"
 
+#include <math.h>
 #include <mpi.h>
 #include <sched.h>
 #include <time.h>
 
+/* Messages travel in pieces. That keeps MPI's counts within an int, and the end of each piece tells
+ * a waiting rank that bytes are moving. */
+enum { PIECE_BYTES = 256 * 1024, PIECES_IN_FLIGHT = 8 };
+
+/* The transfers to one peer, or from it, which MPI matches in order. */
+typedef struct stream {
+    POD_LIST(const pod_transfer *) transfers;
+    int next;
+    int64_t started_bytes; /* of the next */
+} stream;
+
 pod_ranks pod_ranks_alone(void)
 {
-    return (pod_ranks){.count = 1, .host_count = 1, .piece_bytes = POD_GIB};
+    return (pod_ranks){.count = 1, .host_count = 1};
 }
 
 pod_ranks pod_ranks_of_world(void)
@@ -36,48 +48,79 @@ int pod_first_device_of_rank(const pod_ranks *ranks, const pod_network *network,
            network->hardware->chip.devices;
 }
 
-/* MPI's own waits spin, which starves the working ranks when there are more ranks than cores.
- * This one naps for an eighth of the time it has waited, so it is late by no more than that. */
-static void wait_for(MPI_Request *requests, int count)
+/* MPI's own waits spin, which starves the working ranks when there are more ranks than cores. This
+ * naps for an eighth of the time that nothing has happened, so it is late by no more than that. */
+static void rest(double idle_since_s)
 {
-    const double patience_s = 200e-6, longest_nap_s = 5e-3;
-    double start_s = pod_wall_clock_s();
-    for (int is_done = 0;;) {
-        MPI_Testall(count, requests, &is_done, MPI_STATUSES_IGNORE);
-        if (is_done)
-            return;
-        double waited_s = pod_wall_clock_s() - start_s;
-        double nap_s = waited_s / 8 < longest_nap_s ? waited_s / 8 : longest_nap_s;
-        if (waited_s < patience_s)
-            sched_yield();
-        else
-            nanosleep(&(struct timespec){.tv_nsec = (long)(nap_s * 1e9)}, NULL);
-    }
+    const double patience_s = 500e-6, longest_nap_s = 5e-3;
+    double idle_s = pod_wall_clock_s() - idle_since_s;
+    if (idle_s < patience_s)
+        sched_yield();
+    else
+        nanosleep(&(struct timespec){.tv_nsec = (long)(1e9 * fmin(idle_s / 8, longest_nap_s))},
+                  NULL);
 }
 
 // NOLINTBEGIN(clang-analyzer-optin.mpi.MPI-Checker): it knows of no way to wait but MPI_Wait
+static void wait_for(MPI_Request *request)
+{
+    double start_s = pod_wall_clock_s();
+    for (int is_done; MPI_Test(request, &is_done, MPI_STATUS_IGNORE), !is_done;)
+        rest(start_s);
+}
+
+/* Leaves the request null when the stream has ended. */
+static void start_piece(stream *s, MPI_Request *request)
+{
+    *request = MPI_REQUEST_NULL;
+    if (s->next == s->transfers.count)
+        return;
+    const pod_transfer *transfer = s->transfers.items[s->next];
+    char *piece = (char *)transfer->data + s->started_bytes;
+    int bytes = (int)pod_min(PIECE_BYTES, transfer->bytes - s->started_bytes);
+    if (transfer->is_send)
+        MPI_Isend(piece, bytes, MPI_BYTE, transfer->peer, 0, MPI_COMM_WORLD, request);
+    else
+        MPI_Irecv(piece, bytes, MPI_BYTE, transfer->peer, 0, MPI_COMM_WORLD, request);
+    s->started_bytes += bytes;
+    if (s->started_bytes == transfer->bytes) {
+        s->started_bytes = 0;
+        s->next++;
+    }
+}
+
 void pod_exchange(pod_arena *arena, const pod_ranks *ranks, const pod_transfer *transfers,
                   int count)
 {
-    int64_t piece_count = 0;
-    for (int i = 0; i < count; i++)
-        piece_count += pod_ceil_div(transfers[i].bytes, ranks->piece_bytes);
-    if (piece_count == 0)
+    if (count == 0)
         return;
-    MPI_Request *requests = pod_buffer_alloc(arena, piece_count * sizeof(MPI_Request));
-    MPI_Request *next = requests;
+    pod_arena *scratch = pod_arena_child(arena);
+    stream **stream_of = POD_NEW(scratch, stream *, 2 * (size_t)ranks->count);
+    POD_LIST(stream *) owners = {0}; /* by request */
     for (const pod_transfer *transfer = transfers; transfer < transfers + count; transfer++) {
-        for (int64_t done = 0; done < transfer->bytes; done += ranks->piece_bytes) {
-            char *piece = (char *)transfer->data + done;
-            int bytes = (int)pod_min(ranks->piece_bytes, transfer->bytes - done);
-            if (transfer->is_send)
-                MPI_Isend(piece, bytes, MPI_BYTE, transfer->peer, 0, MPI_COMM_WORLD, next++);
-            else
-                MPI_Irecv(piece, bytes, MPI_BYTE, transfer->peer, 0, MPI_COMM_WORLD, next++);
+        stream **own = &stream_of[2 * transfer->peer + transfer->is_send];
+        if (!*own) {
+            *own = POD_NEW(scratch, stream, 1);
+            for (int i = 0; i < PIECES_IN_FLIGHT; i++)
+                POD_PUSH(scratch, &owners, *own);
         }
+        if (transfer->bytes > 0)
+            POD_PUSH(scratch, &(*own)->transfers, transfer);
     }
-    wait_for(requests, (int)piece_count);
-    pod_buffer_free(requests);
+    MPI_Request *requests = POD_NEW(scratch, MPI_Request, owners.count);
+    int *ended = POD_NEW(scratch, int, owners.count), ended_count = owners.count;
+    for (int i = 0; i < owners.count; i++)
+        ended[i] = i;
+    for (double idle_since_s = 0; ended_count != MPI_UNDEFINED;) {
+        for (int i = 0; i < ended_count; i++)
+            start_piece(owners.items[ended[i]], &requests[ended[i]]);
+        if (ended_count > 0)
+            idle_since_s = pod_wall_clock_s();
+        else
+            rest(idle_since_s);
+        MPI_Testsome(owners.count, requests, &ended_count, ended, MPI_STATUSES_IGNORE);
+    }
+    pod_arena_destroy(scratch);
 }
 
 static void reduce_everywhere(const pod_ranks *ranks, void *numbers, int count, MPI_Datatype type,
@@ -87,7 +130,7 @@ static void reduce_everywhere(const pod_ranks *ranks, void *numbers, int count, 
         return;
     MPI_Request request;
     MPI_Iallreduce(MPI_IN_PLACE, numbers, count, type, op, MPI_COMM_WORLD, &request);
-    wait_for(&request, 1);
+    wait_for(&request);
 }
 
 static void share_from(const pod_ranks *ranks, int rank, void *data, size_t bytes)
@@ -96,7 +139,7 @@ static void share_from(const pod_ranks *ranks, int rank, void *data, size_t byte
         return;
     MPI_Request request;
     MPI_Ibcast(data, (int)bytes, MPI_BYTE, rank, MPI_COMM_WORLD, &request);
-    wait_for(&request, 1);
+    wait_for(&request);
 }
 // NOLINTEND(clang-analyzer-optin.mpi.MPI-Checker)
 

@@ -10,7 +10,6 @@ typedef struct pod_ranks {
     int rank, count;
     int host_rank, host_count; /* among the ranks that share this machine */
     bool uses_mpi;
-    int64_t piece_bytes; /* MPI counts in ints, so longer messages travel in pieces */
 } pod_ranks;
 
 /* One process on its own. */

@@ -21,7 +21,7 @@ typedef struct options {
 
 /* Compared field by field; less is better. */
 typedef struct score {
-    double repeated_work, bytes, partial_sums, work, result_bytes;
+    double repeated_work, unsettled, bytes, partial_sums, work, result_bytes;
 } score;
 
 typedef struct search {
@@ -175,16 +175,29 @@ static double operand_bytes(const search *s, int operand, const pod_spec *spec)
 static bool is_better(const score *a, const score *b)
 {
     return a->repeated_work != b->repeated_work ? a->repeated_work < b->repeated_work
+           : a->unsettled != b->unsettled       ? a->unsettled < b->unsettled
            : a->bytes != b->bytes               ? a->bytes < b->bytes
            : a->partial_sums != b->partial_sums ? a->partial_sums < b->partial_sums
            : a->work != b->work                 ? a->work < b->work
                                                 : a->result_bytes < b->result_bytes;
 }
 
+/* The factors of a product that the trial cuts otherwise than its operands and result all do. */
+static int count_unsettled(const search *s)
+{
+    int count = 0;
+    for (int f = 0; pod_op_is_product(s->op) && f < s->rule->factor_count; f++)
+        count += s->rule->factors[f].kind == POD_FACTOR_PARALLEL &&
+                 s->options[f].tensor_count > 1 &&
+                 !pod_axes_begin_with(&s->trial.of[f], &s->options[f].agreed);
+    return count;
+}
+
 static void judge_trial(search *s, unsigned used)
 {
     double ways = size_of_mask(s->mesh, used);
     score trial = {.repeated_work = fmax(1, size_of_mask(s->mesh, s->dividing_axes) / ways),
+                   .unsettled = count_unsettled(s),
                    .work = 1 / ways};
     if (trial.repeated_work > s->best_score.repeated_work)
         return;

@@ -10,8 +10,8 @@
 typedef POD_LIST(const pod_spec *) pod_spec_list;
 
 /* `specs` is by tensor. The strategy that sends the fewest bytes wins, and then the one that cuts
- * finest. But in a product, a sum that the operands already shard alike stays sharded, and no axis
- * that divides an operand's work is left idle. */
+ * finest. But in a product, what the operands and the result already shard alike stays so, as in
+ * XLA, and no axis that divides an operand's work is left idle. */
 pod_factor_axes pod_choose_strategy(const pod_mesh *mesh, const pod_op *op, const pod_rule *rule,
                                     const pod_spec_list *specs);
 

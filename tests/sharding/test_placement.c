@@ -208,7 +208,7 @@ static void random_case(pod_random *random, pod_hardware *pod, pod_mesh *mesh)
         pod->slice.wrap[axis] = pod->slice.shape[axis] > 1 && pod_random_below(random, 2);
     }
     *mesh = mesh_of("1x1x1x1x1x1x1x1");
-    mesh->names.count = 1 + pod_random_below(random, POD_MAX_MESH_AXES);
+    mesh->names.count = 1 + pod_random_below(random, mesh->names.count);
     mesh->device_count = devices;
     for (int prime = 2; devices > 1; prime++)
         for (; devices % prime == 0; devices /= prime)
