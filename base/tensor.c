@@ -72,7 +72,8 @@ pod_tensor pod_tensor_random(pod_arena *arena, const pod_type *type, pod_random 
     enum { BATCH = 1024 };
     pod_tensor tensor = pod_tensor_alloc(arena, type);
     const pod_dtype_info *info = &pod_dtypes[type->dtype];
-    float scale = pod_dtype_is_integer(type->dtype) ? (info->kind == POD_KIND_BOOL ? 1 : 128) : 0;
+    float scale =
+        pod_dtype_is_integer(type->dtype) ? (info->kind == POD_KIND_BOOL ? 1.0F : 128.0F) : 0;
     float shift = info->kind == POD_KIND_SIGNED ? 0 : scale, batch[BATCH];
     for (int64_t done = 0, total = pod_type_elements(type); done < total; done += BATCH) {
         int64_t count = pod_min(BATCH, total - done);
