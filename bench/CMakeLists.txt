@@ -9,3 +9,6 @@ find_library(DNNL_LIBRARY dnnl REQUIRED)
 pkg_check_modules(OPENBLAS REQUIRED IMPORTED_TARGET openblas)
 
 add_benchmark(mxu ${DNNL_LIBRARY} PkgConfig::OPENBLAS)
+
+find_library(SIMGRID_LIBRARY simgrid REQUIRED)
+add_benchmark(network ${SIMGRID_LIBRARY})
