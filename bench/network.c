@@ -107,7 +107,7 @@ static pod_status load_platform(const pod_hardware *hardware, int chips, pod_err
     else
         snprintf(sides, sizeof sides, "%d", chips);
     dprintf(descriptor,
-            "<?xml version='1.0'?><!DOCTYPE platform SYSTEM \"simgrid.dtd\"><platform version=\"4.1\">"
+            "<?xml version='1.0'?><!DOCTYPE platform SYSTEM \"https://simgrid.org/simgrid.dtd\"><platform version=\"4.1\">"
             "<cluster id=\"pod\" topology=\"TORUS\" topo_parameters=\"%s\" prefix=\"chip\" suffix=\"\" "
             "radical=\"0-%d\" speed=\"1f\" bw=\"%gGBps\" lat=\"%gus\" sharing_policy=\"SPLITDUPLEX\"/>"
             "</platform>\n",

@@ -149,7 +149,7 @@ static pod_status add_collective(pod_study *study, pod_graph *graph, int index,
                                  const pod_collective_op *op, pod_dtype dtype,
                                  const pod_type *shapes, pod_error *err)
 {
-    const pod_strings *paths = &study->request->values[POD_OPT_IN];
+    const pod_strings *paths = &study->input_paths;
     const char *size = pod_option_value(study->request, POD_OPT_BYTES);
     int64_t bytes = 0, width = pod_dtypes[dtype].bytes;
     if (!size && !paths->count)
@@ -180,7 +180,7 @@ static pod_status add_collective(pod_study *study, pod_graph *graph, int index,
 pod_status pod_study_collective(pod_study *study, pod_error *err)
 {
     const pod_strings *operands = &study->request->operands;
-    int file_count = study->request->values[POD_OPT_IN].count;
+    int file_count = study->input_paths.count;
     POD_TRY(pod_expect_operands(study->request, 1, MOST_AT_ONCE, EXAMPLE, err));
     if (file_count && file_count != operands->count)
         return pod_fail(err, POD_EINVAL,

@@ -112,7 +112,7 @@ static double error_of(const trial *t, int position, const pod_tensor *got, uint
 static pod_status start_trial(const pod_study *study, const pod_plan *plan, int index,
                               const pod_collective_op *op, trial *out, pod_error *err)
 {
-    const pod_strings *paths = &study->request->values[POD_OPT_IN];
+    const pod_strings *paths = &study->input_paths;
     *out = (trial){.arena = study->arena,
                    .op = op,
                    .input = plan->program->main->arguments.items[index]->type,

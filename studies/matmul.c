@@ -35,7 +35,7 @@ static pod_status read_types(pod_study *study, pod_einsum_types *out, pod_error 
                  pod_format(study->arena,
                             "--precision changes nothing for %s, which one pass multiplies exactly",
                             operands->name));
-    if (request->values[POD_OPT_IN].count && !pod_option_value(request, POD_OPT_DTYPE))
+    if (study->input_paths.count && !pod_option_value(request, POD_OPT_DTYPE))
         POD_PUSH(study->arena, &study->notes,
                  "the inputs are read as bf16; --dtype chooses another type");
     if (pod_dtype_is_integer(out->result) && result->bytes < 4 &&
@@ -48,7 +48,7 @@ static pod_status read_types(pod_study *study, pod_einsum_types *out, pod_error 
 
 static pod_status bind_sizes(pod_study *study, pod_einsum *einsum, pod_dtype dtype, pod_error *err)
 {
-    const pod_strings *paths = &study->request->values[POD_OPT_IN];
+    const pod_strings *paths = &study->input_paths;
     if (paths->count && paths->count != einsum->operands.count)
         return pod_fail(err, POD_EINVAL,
                         "the einsum has %d operands, but --in names %d file%s; give one for each",

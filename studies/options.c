@@ -82,7 +82,7 @@ const pod_option_info pod_options[POD_OPTION_COUNT] = {
     [POD_OPT_VALUES] = {"--values", NULL, PROGRAMS | COMPARE, POD_ONCE,
         "compute the values (the default, except in a sweep)"},
     [POD_OPT_IN] = {"--in", "FILE.npy", PROGRAMS, POD_REPEATS,
-        "inputs, in order (default: seeded random ones)"},
+        "inputs in order, or a folder of in0.npy, ... (default: random)"},
     [POD_OPT_OUT] = {"--out", "DIR", PROGRAMS, POD_ONCE,
         "write the results as DIR/out0.npy, ..."},
     [POD_OPT_SEED] = {"--seed", "N", PROGRAMS | COMPARE, POD_ONE_WORD,

@@ -43,6 +43,8 @@ static pod_status prepare(pod_study *study, pod_graph *graph, pass last, pod_err
         pod_remove_dead_code(graph);
     if (last >= PROPAGATE)
         pod_propagate(study->arena, graph);
+    if (last >= PARTITION)
+        pod_spread_names(graph);
     return POD_OK;
 }
 
@@ -135,6 +137,8 @@ pod_status pod_study_plan(pod_study *study, pod_graph *graph, pod_plan **out, po
     *out = NULL;
     POD_TRY(read_options(study, &options, err));
     POD_TRY(pod_option_choice(arena, study->request, POD_OPT_DUMP, PASS_NAMES, &last, err));
+    /* First, since propagation may split an axis in two. */
+    POD_TRY(pod_study_place(study, graph->mesh, err));
     POD_TRY(prepare(study, graph, (pass)last, err));
     if (last < PARTITION)
         return dump(study, pod_graph_format(arena, graph));
@@ -146,7 +150,6 @@ pod_status pod_study_plan(pod_study *study, pod_graph *graph, pod_plan **out, po
 
     if (study->computes_values && last == ALL)
         POD_TRY(pod_check_regions(arena, program->main, err));
-    POD_TRY(pod_study_place(study, graph->mesh, err));
     if (pod_wants_best_placement(study))
         POD_TRY(place_best(study, program, options, err));
     pod_plan *plan;

@@ -170,6 +170,7 @@ pod_status pod_study_run(pod_arena *arena, const pod_request *request, const pod
         POD_PUSH(arena, &study.notes, host->notes.items[i]);
     POD_TRY(load_pod(&study, err));
     POD_TRY(choose_arithmetic(&study, err));
+    POD_TRY(pod_study_list_inputs(&study, err));
     pod_json_put_integer(report, "schema", POD_REPORT_SCHEMA);
     pod_json_put_text(report, "command", pod_command_names[request->command]);
     if (pod_is_root(&study))

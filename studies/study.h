@@ -31,6 +31,7 @@ typedef struct pod_study {
     const pod_host *host;
     json_object *report;
     pod_strings notes, warnings;
+    pod_strings input_paths;
     pod_hardware hardware;
     pod_network *network;
     pod_mxu mxu;
@@ -47,6 +48,9 @@ static inline bool pod_is_root(const pod_study *study)
 pod_status pod_from_root(const pod_study *study, pod_status status, void *data, size_t bytes,
                          pod_error *err);
 const char *pod_text_from_root(const pod_study *study, const char *text);
+
+/* Sets `input_paths`. A folder stands for its in0.npy, in1.npy, ... */
+pod_status pod_study_list_inputs(pod_study *study, pod_error *err);
 
 /* The mesh of --mesh, not yet placed, or else the physical one. */
 pod_status pod_study_mesh(pod_study *study, pod_mesh **out, pod_error *err);

@@ -9,7 +9,7 @@
 
 pod_status pod_input_shapes(pod_study *study, pod_dtype dtype, pod_type **out, pod_error *err)
 {
-    const pod_strings *paths = &study->request->values[POD_OPT_IN];
+    const pod_strings *paths = &study->input_paths;
     pod_type *shapes = *out = POD_NEW(study->arena, pod_type, paths->count);
     pod_status status = POD_OK;
     for (int i = 0; pod_is_root(study) && status == POD_OK && i < paths->count; i++)
@@ -123,7 +123,7 @@ pod_status pod_judge(const pod_study *study, const char *reference, double error
 static pod_status read_inputs(pod_study *study, const pod_values *arguments, pod_tensor *inputs,
                               pod_error *err)
 {
-    const pod_strings *paths = &study->request->values[POD_OPT_IN];
+    const pod_strings *paths = &study->input_paths;
     for (int i = 0; i < arguments->count; i++) {
         const pod_type *type = &arguments->items[i]->type;
         pod_random random = {pod_scramble((uint64_t)study->seed << 32 | (uint32_t)i)};
