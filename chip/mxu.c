@@ -2,6 +2,7 @@
 
 #include "chip/blocked.h"
 #include "chip/wide.h"
+#include "chip/zero_tiles.h"
 
 #include <assert.h>
 
@@ -25,6 +26,8 @@ pod_tensor pod_mxu_dot(pod_arena *arena, const pod_mxu *mxu, const pod_dot *dot,
                      pod_operand_of(arena, dot, POD_RHS, rhs)},
         .result = pod_tensor_alloc(arena, &type),
     };
+    if (mxu->tally)
+        pod_count_tiles(mxu->tally, &product);
     if (has_kernels(lhs->type.dtype))
         pod_multiply_blocked(arena, mxu, &product, dot->precision);
     else

@@ -7,11 +7,18 @@
 
 typedef struct pod_kernel pod_kernel;
 
+/* Tiles of weights, each counted once for every row that streams through it. */
+typedef struct pod_tile_tally {
+    int side;
+    double zero, all;
+} pod_tile_tally;
+
 /* How this host emulates the unit. Only `numerics` changes the bits. */
 typedef struct pod_mxu {
     const pod_kernel *kernel;
     int threads;
     pod_numerics numerics;
+    pod_tile_tally *tally; /* that each dot adds to; may be NULL */
 } pod_mxu;
 
 /* The kernels that this host can run, fastest first. */

@@ -76,7 +76,7 @@ pod_matrix pod_matrix_block(const pod_matrix *matrix, int64_t first_free, int64_
     return block;
 }
 
-static pod_matrix rows_of(const pod_operand *operand, int64_t batch, int64_t first, int64_t count)
+pod_matrix pod_operand_rows(const pod_operand *operand, int64_t batch, int64_t first, int64_t count)
 {
     pod_matrix matrix = pod_matrix_block(&operand->first, first, count, 0, operand->first.depth);
     for (int i = operand->batch_rank - 1; i >= 0; i--) {
@@ -114,8 +114,8 @@ static pod_task task_of(const queue *work, int64_t number)
     int64_t element_bytes = pod_dtypes[product->result.type.dtype].bytes;
     int64_t stride_bytes = product->size.columns * element_bytes;
     return (pod_task){
-        .lhs = rows_of(&product->operands[POD_LHS], batch, row, work->rows),
-        .rhs = rows_of(&product->operands[POD_RHS], batch, column, work->columns),
+        .lhs = pod_operand_rows(&product->operands[POD_LHS], batch, row, work->rows),
+        .rhs = pod_operand_rows(&product->operands[POD_RHS], batch, column, work->columns),
         .result = (char *)product->result.data + (batch * product->size.rows + row) * stride_bytes +
                   column * element_bytes,
         .result_stride_bytes = stride_bytes,

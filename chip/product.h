@@ -44,6 +44,10 @@ pod_operand pod_operand_of(pod_arena *arena, const pod_dot *dot, pod_side side,
 pod_matrix pod_matrix_block(const pod_matrix *matrix, int64_t first_free, int64_t free,
                             int64_t first_depth, int64_t depth);
 
+/* At most `count` rows of one matrix of the batch, with their whole depth. */
+pod_matrix pod_operand_rows(const pod_operand *operand, int64_t batch, int64_t first,
+                            int64_t count);
+
 /* How many of `threads` are worth waking, if each should get `least_macs` of multiply-adds. */
 int pod_product_workers(const pod_product *product, int threads, double least_macs);
 

@@ -224,6 +224,9 @@ static void print_values(const pod_page *page)
     if (pod_json_real(report, "links.moved_as_priced") &&
         pod_json_real(report, "links.bytes_moved") > 0)
         pod_table_row(&table, "links\teach carried just the bytes that were priced");
+    if (pod_json_real(report, "zero_tile_share") > 0)
+        pod_table_row(&table, "zero tiles\t%s of the tiles of weights, on the device with fewest",
+                      pod_show_percent(page, report, "zero_tile_share"));
     pod_table_row(&table, "checksum\t%s", pod_json_text(report, "checksum"));
     pod_strings written = pod_json_texts(page->arena, report, "written");
     if (written.count)

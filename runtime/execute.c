@@ -66,9 +66,10 @@ static void evaluate(pod_machine *m, const pod_op *op, int local)
         pod_buffer_alloc(m->arena, (operand_count + op->results.count) * sizeof *tensors);
     for (int i = 0; i < operand_count; i++)
         tensors[i] = operand_of(m, op, i, local);
+    pod_mxu mxu = *m->mxu;
+    mxu.tally = m->tallies ? &m->tallies[local] : NULL;
     pod_error error;
-    pod_status status =
-        pod_evaluate(m->arena, m->mxu, op, tensors, tensors + operand_count, &error);
+    pod_status status = pod_evaluate(m->arena, &mxu, op, tensors, tensors + operand_count, &error);
     if (status != POD_OK)
         pod_machine_fail(m, status, NULL, error.message);
     for (int i = 0; i < op->results.count; i++)

@@ -1,5 +1,7 @@
 #include "runtime/machine_state.h"
 
+#include <math.h>
+
 static pod_machine *create(pod_arena *arena, const pod_graph *program, const pod_mxu *mxu,
                            pod_ranks ranks, int local_count)
 {
@@ -35,6 +37,9 @@ pod_machine *pod_machine_create(pod_arena *arena, const pod_plan *plan, const po
     machine->mover.network = network;
     machine->mover.first_device = first;
     machine->mover.link_bytes = POD_NEW(arena, int64_t, network->link_count);
+    machine->tallies = POD_NEW(arena, pod_tile_tally, end - first);
+    for (int local = 0; local < end - first; local++)
+        machine->tallies[local].side = network->hardware->chip.mxu_side;
     return machine;
 }
 
@@ -56,6 +61,17 @@ int64_t pod_machine_device_bytes(pod_arena *arena, const pod_machine *machine)
 double pod_machine_mxu_flops_per_s(const pod_machine *machine)
 {
     return machine->mxu_s > 0 ? machine->mxu_flops / machine->mxu_s : 0;
+}
+
+double pod_machine_zero_tile_share(const pod_machine *machine)
+{
+    double least = INFINITY;
+    for (int local = 0; local < machine->mover.device_count; local++) {
+        const pod_tile_tally *tally = &machine->tallies[local];
+        if (tally->all > 0)
+            least = fmin(least, tally->zero / tally->all);
+    }
+    return -pod_ranks_max(&machine->ranks, -least);
 }
 
 pod_mover *pod_machine_mover(pod_machine *machine)

@@ -42,6 +42,10 @@ pod_tensor pod_machine_take(pod_machine *machine, int result, int position);
 /* The rate of this rank's dots so far, by the host's clock. */
 double pod_machine_mxu_flops_per_s(const pod_machine *machine);
 
+/* The least share of all-zero tiles of weights on any device, since a step waits for the slowest.
+ * Infinite if none has multiplied. */
+double pod_machine_zero_tile_share(const pod_machine *machine);
+
 /* This rank's share of the traffic. */
 pod_mover *pod_machine_mover(pod_machine *machine);
 

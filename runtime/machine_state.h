@@ -19,6 +19,7 @@ struct pod_machine {
     const int *position_of; /* by device */
     const pod_observer *observer;
     double mxu_flops, mxu_s;
+    pod_tile_tally *tallies; /* by local device; NULL for an unsharded run */
     /* A device that fails goes on, so that no other is left waiting. The first failure is kept. */
     pod_status status;
     pod_error error;

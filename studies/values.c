@@ -82,6 +82,20 @@ static pod_status audit_links(const pod_study *study, const pod_plan *plan, int6
     return POD_OK;
 }
 
+static void describe_zero_tiles(pod_study *study, const pod_machine *machine)
+{
+    double share = pod_machine_zero_tile_share(machine);
+    if (share > 1)
+        return;
+    pod_json_put_real(study->report, "zero_tile_share", share);
+    if (share > 0 && !pod_option_value(study->request, POD_OPT_SKIP_ZERO_TILES))
+        POD_PUSH(study->arena, &study->notes,
+                 pod_format(study->arena,
+                            "some tiles of weights are all zero on every device; --skip-zero-tiles "
+                            "%.4g shows what skipping them would gain",
+                            share));
+}
+
 pod_status pod_values_execute(pod_study *study, const pod_plan *plan, pod_machine *machine,
                               pod_error *err)
 {
@@ -98,6 +112,7 @@ pod_status pod_values_execute(pod_study *study, const pod_plan *plan, pod_machin
     pod_json_put_integer(host, "ranks", ranks->count);
     pod_json_put_integer(host, "threads", study->mxu.threads);
     pod_json_put_text(host, "binding", study->host->binding);
+    describe_zero_tiles(study, machine);
     return audit_links(study, plan, pod_machine_mover(machine)->link_bytes, err);
 }
 

@@ -1,3 +1,4 @@
+#include "base/npy.h"
 #include "tests/chip/report.h"
 
 #include <string.h>
@@ -31,6 +32,45 @@ static void values_and_time_do_not_touch(void)
     CHECK_NEAR(figure("time.compute_s"), skipping_s, 0);
 }
 
+static const char *saved(const char *name, const pod_tensor *tensor)
+{
+    pod_new_file file;
+    REQUIRE_OK(pod_new_file_open(arena, scratch_path(name), &file, &err));
+    pod_npy_write_header(&file, &tensor->type);
+    pod_npy_write_elements(&file, tensor);
+    REQUIRE_OK(pod_new_file_commit(&file, &err));
+    return scratch_path(name);
+}
+
+static void measures_the_device_with_fewest(void)
+{
+    /* Of 2 x 4 tiles, the left half has one that is not zero and the right half has three. */
+    pod_tensor weights = pod_tensor_zeros(arena, &(pod_type){POD_F32, 2, {131, 512}});
+    float(*at)[512] = weights.data;
+    at[127][127] = at[0][256] = at[130][256] = at[130][511] = 1;
+    at[5][130] = -0.0F;
+    pod_tensor turned = pod_tensor_transpose(arena, &weights, &(pod_dims){2, {1, 0}});
+    const char *rows = saved("a.npy", &(pod_tensor){{POD_F32, 2, {8, 131}}, weights.data});
+    const char *plain = saved("b.npy", &weights);
+    const struct {
+        const char *command, *weights;
+        double share;
+    } cases[] = {
+        {"A[I,J]*B[J,K]->C[I,K] --pod v5e-1", plain, 0.5},
+        {"A[I,J]*B[K,J]->C[I,K] --pod v5e-1 --dtype fp8", saved("t.npy", &turned), 0.5},
+        {"A[I,J]*B[J,K_X]->C[I,K_X] --pod v5e-2x1 --mesh X=2", plain, 0.25},
+        {"A[I,J]*B[J,K]->C[I,K] --pod v6e-1", plain, 0}, /* two tiles, of side 256 */
+    };
+    for (int i = 0; i < POD_COUNT(cases); i++) {
+        test_context("%s", cases[i].command);
+        REQUIRE_OK(try_command(pod_format(arena, "matmul %s --in %s --in %s", cases[i].command,
+                                          rows, cases[i].weights)));
+        CHECK_NEAR(figure("zero_tile_share"), cases[i].share, 0);
+        const char *advice = pod_format(arena, "--skip-zero-tiles %g ", cases[i].share);
+        CHECK_EQUAL(strstr(pod_json_format(report), advice) != NULL, cases[i].share > 0);
+    }
+}
+
 static void refuses_what_is_no_share(void)
 {
     static const char *const shares[] = {"25", "-0.1", "nan", "half"};
@@ -41,4 +81,4 @@ static void refuses_what_is_no_share(void)
 }
 
 TEST_MAIN(TEST(skipped_tiles_save_their_beats), TEST(values_and_time_do_not_touch),
-          TEST(refuses_what_is_no_share))
+          TEST(measures_the_device_with_fewest), TEST(refuses_what_is_no_share))
