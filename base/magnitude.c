@@ -52,6 +52,16 @@ double pod_largest_magnitude(pod_dtype dtype, const void *array, int64_t count)
     return largest;
 }
 
+int64_t pod_count_not_finite(const pod_tensor *tensor)
+{
+    pod_dtype dtype = tensor->type.dtype;
+    int64_t count = 0,
+            elements = pod_dtype_is_integer(dtype) ? 0 : pod_type_elements(&tensor->type);
+    for (int64_t i = 0; i < elements; i++)
+        count += !isfinite(pod_load_real(dtype, tensor->data, i));
+    return count;
+}
+
 /* Which infinity or NaN a sum overflows to depends on its order, so all count as one. */
 static double distance(pod_dtype dtype, const void *got, const void *want, int64_t index)
 {

@@ -7,6 +7,8 @@
 /* Of the finite elements; of a complex array, of their real and imaginary parts. */
 double pod_largest_magnitude(pod_dtype dtype, const void *array, int64_t count);
 
+int64_t pod_count_not_finite(const pod_tensor *tensor);
+
 typedef struct pod_difference {
     double largest; /* infinite where one element is finite and the other is not */
     int64_t index;  /* of that element */

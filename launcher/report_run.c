@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_LISTED_ARRAYS = 6, MOST_LISTED_COLLECTIVES = 24 };
+enum { MOST_LISTED_ARRAYS = 6, MOST_LISTED_COLLECTIVES = 16 };
 
 static bool is_command(const pod_page *page, const char *name)
 {
@@ -24,11 +24,10 @@ static void add_arrays(const pod_page *page, const char *key, const char *role, 
     int count = pod_json_count(pod_json_at(page->report, key)), shown = 0;
     FOR_EACH_ENTRY (array, page->report, key)
         if (shown++ < MOST_LISTED_ARRAYS - (count > MOST_LISTED_ARRAYS))
-            pod_table_row(table, "%s\t%s\t%s\t%s on each device", role,
-                          pod_json_text(array, "name"), pod_json_text(array, "type"),
-                          pod_json_text(array, "shard"));
+            pod_table_row(table, "%s\t%s\t%s\t%s", role, pod_json_text(array, "type"),
+                          pod_json_text(array, "shard"), pod_json_text(array, "name"));
     if (count > MOST_LISTED_ARRAYS)
-        pod_table_row(table, "%s\t\tand %d more", role, count - MOST_LISTED_ARRAYS + 1);
+        pod_table_row(table, "%s\tand %d more", role, count - MOST_LISTED_ARRAYS + 1);
 }
 
 static void print_plan(const pod_page *page)
@@ -36,7 +35,7 @@ static void print_plan(const pod_page *page)
     pod_table arrays = {.arena = page->arena}, steps = {.arena = page->arena};
     add_arrays(page, "inputs", "in", &arrays);
     add_arrays(page, "outputs", "out", &arrays);
-    print_section(page, "Arrays", &arrays);
+    print_section(page, "Arrays: whole, and on each device", &arrays);
 
     FOR_EACH_ENTRY (step, page->report, "steps") {
         pod_strings operands = pod_json_texts(page->arena, step, "operands");
@@ -59,41 +58,68 @@ static void print_plan(const pod_page *page)
         print_section(page, "Plan: each device's steps, in the order they start", &steps);
 }
 
-static double total_s(json_object *collective)
+/* Collectives of one kind and size, over the same axes. */
+typedef struct alike {
+    json_object *first;
+    const char *key;
+    double count, total_s;
+    int others;
+} alike;
+typedef POD_LIST(alike) alike_list;
+
+static alike_list merge_collectives(const pod_page *page)
 {
-    return pod_json_real(collective, "time_s") * pod_json_real(collective, "count");
+    alike_list rows = {0};
+    FOR_EACH_ENTRY (collective, page->report, "collectives") {
+        const char *key =
+            pod_format(page->arena, "%s %s %s", pod_json_text(collective, "op"),
+                       pod_json_text(collective, "over"), pod_json_text(collective, "bytes"));
+        int i = is_command(page, "run") ? 0 : rows.count;
+        while (i < rows.count && strcmp(rows.items[i].key, key) != 0)
+            i++;
+        if (i == rows.count)
+            POD_PUSH(page->arena, &rows, (alike){collective, key, 0, 0, -1});
+        rows.items[i].others++;
+        rows.items[i].count += pod_json_real(collective, "count");
+        rows.items[i].total_s +=
+            pod_json_real(collective, "count") * pod_json_real(collective, "time_s");
+    }
+    return rows;
 }
 
 static int longer_first(const void *a, const void *b)
 {
-    double left_s = total_s(*(json_object *const *)a), right_s = total_s(*(json_object *const *)b);
+    double left_s = ((const alike *)a)->total_s, right_s = ((const alike *)b)->total_s;
     return (left_s < right_s) - (left_s > right_s);
 }
 
-static void add_collective(const pod_page *page, json_object *collective, pod_table *table)
+static void add_collective(const pod_page *page, const alike *row, pod_table *table)
 {
+    json_object *collective = row->first;
     double chunks = pod_json_real(collective, "chunks");
     const char *place = pod_json_text(collective, "location");
-    pod_table_row(table, "%s\t%s\t%s\t%s\t%s\t%s\t%s%s\t%s", pod_json_text(collective, "op"),
+    pod_table_row(table, "%s\t%s\t%s\t%s\t%.0f\t%s\t%s%s\t%s", pod_json_text(collective, "op"),
                   pod_json_text(collective, "over"), pod_json_text(collective, "group_size"),
-                  pod_show_bytes(page, collective, "bytes"), pod_json_text(collective, "count"),
+                  pod_show_bytes(page, collective, "bytes"), row->count,
                   pod_show_seconds(page, collective, "time_s"),
                   pod_json_text(collective, "algorithm"),
                   chunks > 1 ? pod_format(page->arena, " in %.0f chunks", chunks) : "",
                   pod_json_text(collective, "bound"));
     if (is_command(page, "run"))
-        pod_table_cell(table, pod_format(page->arena, "%s%s%s", place, *place ? ": " : "",
-                                         pod_json_text(collective, "reason")));
+        pod_table_note(
+            table,
+            pod_format(page->arena, "%s%s%s%s", place, *place ? ": " : "",
+                       pod_json_text(collective, "reason"),
+                       row->others ? pod_format(page->arena, "; and %d more like it", row->others)
+                                   : ""));
     else if (pod_json_real(collective, "time_s") > pod_json_real(collective, "alone_s"))
-        pod_table_cell(table, pod_format(page->arena, "shares links; %s alone",
+        pod_table_note(table, pod_format(page->arena, "shares links; alone it takes %s",
                                          pod_show_seconds(page, collective, "alone_s")));
 }
 
 static void print_collectives(const pod_page *page)
 {
-    POD_LIST(json_object *) all = {0};
-    FOR_EACH_ENTRY (collective, page->report, "collectives")
-        POD_PUSH(page->arena, &all, collective);
+    alike_list all = merge_collectives(page);
     if (all.count == 0) {
         fputs("\nCollectives: none\n", page->out);
         return;
@@ -101,15 +127,14 @@ static void print_collectives(const pod_page *page)
     const char *title = "Collectives";
     if (all.count > MOST_LISTED_COLLECTIVES) {
         qsort(all.items, all.count, sizeof *all.items, longer_first);
-        title = pod_format(page->arena, "Collectives: the longest of %d; --json lists them all",
-                           all.count);
+        title = pod_format(
+            page->arena, "Collectives: the longest of %d kinds; --json lists them all", all.count);
         all.count = MOST_LISTED_COLLECTIVES;
     }
     pod_table table = {.arena = page->arena};
-    pod_table_row(&table, "op\tover\tgroup\tbytes\tcount\ttime\talgorithm\tbound%s",
-                  is_command(page, "run") ? "\twhy" : "");
+    pod_table_row(&table, "op\tover\tgroup\tbytes\tcount\ttime\talgorithm\tbound");
     for (int i = 0; i < all.count; i++)
-        add_collective(page, all.items[i], &table);
+        add_collective(page, &all.items[i], &table);
     print_section(page, title, &table);
 }
 
@@ -204,9 +229,10 @@ static void add_verdicts(json_object *report, pod_table *table)
                       pod_json_real(check, "tolerance"));
     if (!verify)
         return;
-    pod_table_row(table, "verify\t%s the unsharded run within %.2g of each result's largest value",
-                  pod_json_real(verify, "passed") ? "agrees with" : "is NOT",
-                  pod_json_real(verify, "tolerance"));
+    pod_table_row(
+        table, "verify\t%s the unsharded run; the tolerance is %.2g of each result's largest value",
+        pod_json_real(verify, "passed") ? "agrees with" : "DIFFERS from",
+        pod_json_real(verify, "tolerance"));
     if (pod_json_at(verify, "first_unequal_op"))
         pod_table_row(table, "\tthe first op to differ at all is %s",
                       pod_json_text(verify, "first_unequal_op"));

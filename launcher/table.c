@@ -23,6 +23,13 @@ void pod_table_cell(pod_table *table, const char *text)
     POD_PUSH(table->arena, &table->rows.items[table->rows.count - 1], text);
 }
 
+void pod_table_note(pod_table *table, const char *text)
+{
+    while (table->notes.count < table->rows.count)
+        POD_PUSH(table->arena, &table->notes, NULL);
+    table->notes.items[table->rows.count - 1] = text;
+}
+
 static bool is_quantity(const char *cell)
 {
     return !*cell || strcmp(cell, "-") == 0 ||
@@ -56,6 +63,8 @@ void pod_table_print(const pod_table *table, FILE *out)
             blanks += is_text[c] ? spare : 0;
         }
         fputc('\n', out);
+        if (r < table->notes.count && table->notes.items[r])
+            fprintf(out, "      %s\n", table->notes.items[r]);
     }
 }
 

@@ -10,12 +10,16 @@
 typedef struct pod_table {
     pod_arena *arena;
     POD_LIST(pod_strings) rows;
+    pod_strings notes; /* by row, as far as any has one */
 } pod_table;
 
 /* Starts a row with the cells between the format's tabs. */
 void pod_table_row(pod_table *table, const char *format, ...) POD_PRINTF(2);
 /* Adds one cell, as it stands, to the last row. */
 void pod_table_cell(pod_table *table, const char *text);
+
+/* Puts a line of its own under the last row, outside the columns. */
+void pod_table_note(pod_table *table, const char *text);
 
 /* A column whose cells, after the first, are all quantities is aligned to the right. */
 void pod_table_print(const pod_table *table, FILE *out);

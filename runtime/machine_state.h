@@ -27,7 +27,7 @@ struct pod_machine {
 
 /* `is_active` marks devices by id; `local` counts those of this rank. */
 #define FOR_EACH_ACTIVE(local, machine, is_active)                                                 \
-    for (int local = 0; (local) < (machine)->mover.device_count; (local)++)                        \
+    for (int(local) = 0; (local) < (machine)->mover.device_count; (local)++)                       \
         if ((is_active)[(machine)->mover.first_device + (local)])
 
 void pod_execute_block(pod_machine *machine, const pod_tasks *tasks, const bool *is_active);

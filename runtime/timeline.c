@@ -141,7 +141,8 @@ static pod_status prepare(simulator *s, node *n, int64_t runs, pod_error *err)
     }
     for (int i = 0; i < op->results.count; i++) {
         s->maker[op->results.items[i]->id] = n;
-        n->result_bytes += pod_type_bytes(&op->results.items[i]->type);
+        if (op->code != POD_OP_RESHAPE || n->task->ops.count > 1)
+            n->result_bytes += pod_type_bytes(&op->results.items[i]->type);
     }
     if (op->code == POD_OP_COLLECTIVE) {
         n->exchange = pod_exchange_of(s->exchanges, op);
@@ -216,10 +217,13 @@ static int64_t earliest_start_ps(const block_clock *c, const node *n)
     return c->s->options.overlaps ? start_ps : pod_max(start_ps, c->times.total_ps);
 }
 
-/* What keeps the links or the SparseCores fed goes before what could run at the same instant. */
-static bool is_urgent(const node *n)
+/* Of tasks that could start at one instant, those that take no time go first, since they may
+ * release others; then those that keep the links and the SparseCores fed. */
+static int urgency(const node *n)
 {
-    return n->exchange || is_lookup(n) || n->own.total_ps == 0 ||
+    if (!n->exchange && n->own.total_ps == 0)
+        return 2;
+    return n->exchange || is_lookup(n) ||
            (!n->task->matmul && !n->task->regions && n->first_user && n->first_user->exchange);
 }
 
@@ -238,8 +242,7 @@ static node *pick_next(const block_clock *c, int64_t *out_start_ps)
         if (n->is_placed || !may_run_ahead(c, n))
             continue;
         int64_t start_ps = earliest_start_ps(c, n);
-        if (start_ps < *out_start_ps ||
-            (start_ps == *out_start_ps && is_urgent(n) && !is_urgent(best))) {
+        if (start_ps < *out_start_ps || (start_ps == *out_start_ps && urgency(n) > urgency(best))) {
             best = n;
             *out_start_ps = start_ps;
         }

@@ -36,9 +36,9 @@ static void describe_time(const pod_study *study, const pod_graph *graph, const 
     memcpy(held_ps, times->activity_ps, sizeof held_ps);
     held_ps[POD_COMPUTING] -= times->hidden_compute_ps;
     held_ps[POD_WAITING_FOR_MEMORY] += times->hidden_compute_ps;
-    if (held_ps[POD_WAITING_FOR_NETWORK] > 0)
-        held_ps[POD_WAITING_FOR_NETWORK] =
-            pod_max(times->network_ps, held_ps[POD_WAITING_FOR_NETWORK]);
+    /* Communication that outlasts all other work is the bound, however much of it is hidden. */
+    if (times->network_ps > times->total_ps - held_ps[POD_WAITING_FOR_NETWORK])
+        held_ps[POD_WAITING_FOR_NETWORK] = times->network_ps;
     int bound = 0;
     for (int a = 0; a < POD_ACTIVITY_COUNT; a++)
         bound = held_ps[a] > held_ps[bound] ? a : bound;

@@ -1,6 +1,7 @@
 #include "studies/values.h"
 
 #include "base/host_memory.h"
+#include "base/magnitude.h"
 #include "base/npy.h"
 #include "runtime/whole.h"
 #include "studies/verify.h"
@@ -173,6 +174,24 @@ static pod_status write_outputs(const pod_study *study, const pod_tensor *output
     return POD_OK;
 }
 
+/* One NaN equals another to the checks, so these would pass them unseen. */
+static void warn_of_non_numbers(pod_study *study, const pod_tensor *outputs, int count)
+{
+    int64_t not_finite = 0, elements = 0;
+    for (int i = 0; i < count; i++) {
+        not_finite += pod_count_not_finite(&outputs[i]);
+        elements += pod_type_elements(&outputs[i].type);
+    }
+    if (not_finite > 0)
+        POD_PUSH(study->arena, &study->warnings,
+                 pod_format(study->arena,
+                            "%" PRId64 " of the %" PRId64
+                            " values of the results are NaN or infinite, "
+                            "and comparing those proves nothing%s",
+                            not_finite, elements,
+                            study->input_paths.count ? "" : "; give real inputs with --in"));
+}
+
 static int64_t total_bytes(const pod_values *values)
 {
     int64_t bytes = 0;
@@ -202,6 +221,8 @@ pod_status pod_values_run(pod_study *study, const pod_graph *graph, const pod_pl
             pod_collect_result(study->arena, machine, i, is_root ? &out->outputs[i] : NULL);
     out->rounding_error = pod_ranks_max(ranks, pod_machine_mover(machine)->rounding_error);
 
+    if (is_root)
+        warn_of_non_numbers(study, out->outputs, block->results.count);
     pod_status status =
         is_root ? write_outputs(study, out->outputs, block->results.count, err) : POD_OK;
     if (status == POD_OK && is_root && pod_option_value(study->request, POD_OPT_VERIFY))

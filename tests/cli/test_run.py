@@ -247,3 +247,24 @@ def test_wrong_inputs_are_refused(podsim, files, normal):
     assert "has 2 arguments, but --in names 3" in podsim.fails(*tiny("layer"), *files(a, b, b))
     message = podsim.fails(*tiny("layer"), *files(b, a))
     assert "in0.npy has shape [64,16], but argument 0 is f32[8,64]" in message
+
+
+def test_a_folder_of_inputs_is_read_in_numeric_order(podsim, tmp_path):
+    example = Path(__file__).parents[2] / "examples/jax/recurrent"
+    arrays = np.load(example / "arrays.npz")
+    count = sum(name.startswith("in") for name in arrays)
+    flags = []
+    for i in range(count):
+        np.save(tmp_path / f"in{i}.npy", arrays[f"in{i}"])
+        flags += ["--in", tmp_path / f"in{i}.npy"]
+    command = ["run", example / "program.mlir", "--pod", "v5e-8"]
+    assert count > 10
+    assert (
+        podsim(*command, "--in", tmp_path, ranks=2)["checksum"]
+        == podsim(*command, *flags)["checksum"]
+    )
+
+
+def test_results_that_are_not_numbers_are_pointed_out(podsim):
+    program = Path(__file__).parents[2] / "examples/jax/transformer/program.mlir"
+    assert "NaN or infinite" in podsim("run", program, "--pod", "v5e-8", "--verify")["warnings"][-1]

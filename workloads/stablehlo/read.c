@@ -28,7 +28,7 @@ static void bind_sizes(const pod_reader *reader, const pod_stablehlo_options *op
         if (!input && (next >= options->size_count || options->sizes[next] < 0))
             pod_refuse(reader->in, at,
                        "dimension %d of argument %d is symbolic; give an input for "
-                       "the argument, or a size",
+                       "the argument with --in, or a size with --sizes",
                        d, index);
         type->dims[d] = input ? input->dims[d] : options->sizes[next];
         *sizes_used += !input;
