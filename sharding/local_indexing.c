@@ -2,14 +2,20 @@
  * device sees the indices, and acts on those that fall in its own shard. */
 #include "sharding/local.h"
 
+/* Whether dimension d of operand 0 is sharded and the slices, tensor number `slices`, are not cut
+ * with it. */
+static bool has_owners(const pod_local *local, int slices, int d)
+{
+    unsigned axes = pod_axes_mask(&local->layouts[0].spec.dims[d]);
+    return axes & ~pod_spec_mask(&local->layouts[slices].spec);
+}
+
 /* Makes an index along dimension d of operand 0 count from the start of the device's shard. With
  * `is_held`, it is first clamped to the array, and *is_held narrows to those in the shard. */
 static pod_value *localise(pod_local *local, int d, pod_value *index, pod_value **is_held)
 {
     pod_builder *builder = &local->shards->builder;
     index = pod_add_convert(builder, index, POD_I64);
-    if (!local->layouts[0].spec.dims[d].count)
-        return index;
     if (is_held)
         index = pod_add_clamp(builder, index, local->op->operands.items[0]->type.dims[d]);
     index = pod_add_binary(builder, POD_FN_SUBTRACT, index, pod_local_start(local, 0, d));
@@ -21,16 +27,16 @@ static pod_value *localise(pod_local *local, int d, pod_value *index, pod_value 
     return index;
 }
 
-/* Localises the scalar operands from `first` on, for slices of shape `slice`. Gives whether the
+/* Localises the scalar operands from `first` on, for tensor number `slice`. Gives whether the
  * slice is in the device's shard, or NULL if every device has a part of it. */
-static pod_value *localise_starts(pod_local *local, int first, const pod_type *slice)
+static pod_value *localise_starts(pod_local *local, int first, int slice)
 {
+    int rank = local->op->operands.items[0]->type.rank;
     pod_value **starts = &local->draft.operands.items[first], *is_held = NULL;
-    for (int d = 0; d < slice->rank; d++)
-        if (local->layouts[0].spec.dims[d].count &&
-            slice->dims[d] != local->op->operands.items[0]->type.dims[d])
+    for (int d = 0; d < rank; d++)
+        if (has_owners(local, slice, d))
             starts[d] = localise(local, d, starts[d], &is_held);
-    for (int d = 0; is_held && d < slice->rank; d++)
+    for (int d = 0; is_held && d < rank; d++)
         starts[d] = pod_add_convert(&local->shards->builder, starts[d], POD_I64);
     return is_held;
 }
@@ -44,7 +50,7 @@ static void zero_unless(pod_local *local, pod_value *is_held)
 
 void pod_local_dynamic_slice(pod_local *local)
 {
-    pod_value *is_held = localise_starts(local, 1, &local->op->results.items[0]->type);
+    pod_value *is_held = localise_starts(local, 1, local->op->operands.count);
     pod_local_emit(local);
     if (is_held)
         zero_unless(local, is_held);
@@ -54,7 +60,7 @@ void pod_local_dynamic_slice(pod_local *local)
 void pod_local_dynamic_update_slice(pod_local *local)
 {
     pod_builder *builder = &local->shards->builder;
-    pod_value *is_held = localise_starts(local, 2, &local->op->operands.items[1]->type);
+    pod_value *is_held = localise_starts(local, 2, 1);
     if (is_held) {
         pod_value **operands = local->draft.operands.items, *update = operands[1];
         operands[1] = operands[0];
@@ -66,7 +72,8 @@ void pod_local_dynamic_update_slice(pod_local *local)
     pod_local_emit(local);
 }
 
-/* Localises each component of the index vectors in operand number `operand`. */
+/* Localises each component of the index vectors in operand number `operand`. The next tensor is the
+ * slices. */
 static void localise_vectors(pod_local *local, int operand, pod_value **is_held)
 {
     pod_builder *builder = &local->shards->builder;
@@ -75,13 +82,15 @@ static void localise_vectors(pod_local *local, int operand, pod_value **is_held)
     pod_value **indices = &local->draft.operands.items[operand], *components[POD_MAX_RANK];
     bool is_sharded = false;
     for (int i = 0; i < map->count; i++)
-        is_sharded |= local->layouts[0].spec.dims[map->at[i]].count > 0;
+        is_sharded |= has_owners(local, operand + 1, map->at[i]);
     if (!is_sharded)
         return;
     for (int i = 0; i < map->count; i++) {
         pod_value *component =
             map->count > 1 ? pod_add_slice(builder, *indices, vector_dim, i, i + 1) : *indices;
-        components[i] = localise(local, map->at[i], component, is_held);
+        components[i] = has_owners(local, operand + 1, map->at[i])
+                            ? localise(local, map->at[i], component, is_held)
+                            : pod_add_convert(builder, component, POD_I64);
     }
     *indices = pod_add_concatenate(builder, components, map->count, vector_dim);
 }

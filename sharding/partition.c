@@ -34,13 +34,6 @@ pod_spec pod_partition_own_spec(const pod_partitioner *p, const pod_value *value
                                       : *p->shards.forms[value->id].items[0].shard->spec;
 }
 
-static void partition_constraint(pod_partitioner *p, const pod_op *op)
-{
-    const pod_value *operand = op->operands.items[0], *result = op->results.items[0];
-    pod_spec spec = pod_plain_spec(p->mesh, result->spec);
-    pod_shards_alias(&p->shards, result, pod_partition_fetch(p, operand, &spec, "as asked"));
-}
-
 void pod_partition_ops(pod_partitioner *p, const pod_block *block)
 {
     pod_find_summands(p, block);
@@ -50,13 +43,13 @@ void pod_partition_ops(pod_partitioner *p, const pod_block *block)
         if (op->results.count && p->is_generated[op->results.items[0]->id])
             p->homes[op->results.items[0]->id] = p->shards.scope;
         else if (op->code == POD_OP_SHARDING_CONSTRAINT)
-            partition_constraint(p, op);
+            pod_partition_constraint(p, op);
         else if (op->code == POD_OP_MANUAL_COMPUTATION)
             pod_partition_manual(p, op);
         else if (op->code == POD_OP_WHILE || op->code == POD_OP_CASE ||
                  op->code == POD_OP_OPTIMIZATION_BARRIER)
             pod_partition_flow(p, op);
-        else
+        else if (!pod_partition_roll(p, op))
             pod_partition_by_rule(p, op, NULL);
     }
 }

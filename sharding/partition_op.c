@@ -40,7 +40,7 @@ void pod_find_summands(pod_partitioner *p, const pod_block *block)
         if (op->results.count != 1 || p->is_generated[op->results.items[0]->id])
             continue;
         bool passes_on = op->code == POD_OP_RESHAPE || op->code == POD_OP_TRANSPOSE ||
-                         is_function(op, POD_FN_NEGATE);
+                         op->code == POD_OP_SHARDING_CONSTRAINT || is_function(op, POD_FN_NEGATE);
         if (is_function(op, POD_FN_ADD) || is_function(op, POD_FN_SUBTRACT) ||
             (passes_on && p->is_summand[op->results.items[0]->id]))
             for (int k = 0; k < op->operands.count; k++)
@@ -72,13 +72,35 @@ static unsigned keep_partial(const pod_partitioner *p, const pod_op *op, const p
                : 0;
 }
 
+static void constrain(pod_partitioner *p, const pod_op *op)
+{
+    const pod_value *operand = op->operands.items[0], *result = op->results.items[0];
+    pod_spec spec = pod_plain_spec(p->mesh, result->spec);
+    pod_shards_alias(&p->shards, result, pod_partition_fetch(p, operand, &spec, "as asked"));
+}
+
+/* On a mesh of explicit axes, JAX follows every op with a constraint. */
+void pod_partition_constraint(pod_partitioner *p, const pod_op *op)
+{
+    pod_unsettled *partial = p->partials[op->operands.items[0]->id];
+    if (partial)
+        p->partials[op->results.items[0]->id] = partial;
+    else
+        constrain(p, op);
+}
+
 static void settle_if_partial(pod_partitioner *p, pod_arena *arena, const pod_value *value)
 {
     if (!p->partials[value->id])
         return;
     const char *location = p->shards.builder.location;
     p->shards.builder.location = value->op->location;
-    pod_partition_settle(p, value, *p->partials[value->id], wanted_spec(p, arena, value));
+    if (value->op->code == POD_OP_SHARDING_CONSTRAINT) {
+        settle_if_partial(p, arena, value->op->operands.items[0]);
+        constrain(p, value->op);
+    } else {
+        pod_partition_settle(p, value, *p->partials[value->id], wanted_spec(p, arena, value));
+    }
     p->shards.builder.location = location;
 }
 

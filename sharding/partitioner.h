@@ -1,5 +1,6 @@
 /* What the parts of pod_partition share: partition.c walks the program, partition_op.c does the
- * ops that have a rule, and partition_regions.c control flow and manual regions. */
+ * ops that have a rule, partition_roll.c rolls, and partition_regions.c control flow and manual
+ * regions. */
 #ifndef POD_SHARDING_PARTITIONER_H
 #define POD_SHARDING_PARTITIONER_H
 
@@ -35,6 +36,9 @@ void pod_partition_settle(pod_partitioner *p, const pod_value *value, pod_unsett
                           const pod_spec *wanted);
 /* `wanted` is for a generated value; otherwise NULL, and the results' own specs decide. */
 void pod_partition_by_rule(pod_partitioner *p, const pod_op *op, const pod_spec *wanted);
+void pod_partition_constraint(pod_partitioner *p, const pod_op *op);
+/* Does nothing, and gives false, unless the op rolls an evenly sharded dimension. */
+bool pod_partition_roll(pod_partitioner *p, const pod_op *op);
 void pod_find_summands(pod_partitioner *p, const pod_block *block);
 
 /* A copy of a reducer or comparator. */

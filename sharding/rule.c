@@ -217,10 +217,11 @@ static void indexing_rule(const pod_op *op, pod_rule *rule, indexing_roles roles
         bool is_indexed = pod_dims_find(&indexing->start_index_map, d) >= 0;
         int slice_dim = is_collapsed ? -1 : indexing->offset_dims.at[offset++];
         int64_t extent = is_collapsed ? 1 : slices->dims[slice_dim];
-        if (is_indexed && extent == 1 && has_signed_range(op, roles.indices))
-            rule->dims[0][d] = add_factor(rule, roles.indexed, 0);
-        else if (!is_indexed && !is_collapsed && extent == operand->dims[d])
+        /* A slice of the whole dimension fits only at index 0, in the array as in a shard. */
+        if (!is_collapsed && extent == operand->dims[d])
             rule->dims[0][d] = rule->dims[roles.slices][slice_dim] = add_parallel(rule);
+        else if (is_indexed && extent == 1 && has_signed_range(op, roles.indices))
+            rule->dims[0][d] = add_factor(rule, roles.indexed, 0);
         else
             rule->dims[0][d] = add_factor(rule, POD_FACTOR_WHOLE, 0);
     }

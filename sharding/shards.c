@@ -169,19 +169,38 @@ pod_value *pod_shards_move(pod_shards *shards, const pod_value *value, pod_value
     return shard;
 }
 
+static pod_value *permute(pod_shards *shards, pod_value *shard, const pod_axes *axes,
+                          const int *targets, const char *reason)
+{
+    pod_collective_op *collective = new_collective(shards, POD_PERMUTE, axes, reason);
+    collective->targets = targets;
+    pod_value *received = pod_add_unary(&shards->builder, POD_OP_COLLECTIVE, shard, &shard->type);
+    received->op->collective = collective;
+    return received;
+}
+
 pod_value *pod_shards_send(pod_shards *shards, pod_value *shard, const pod_axes *axes, int sign,
                            int shift, const char *reason)
 {
-    pod_collective_op *permute = new_collective(shards, POD_PERMUTE, axes, reason);
-    int size = permute->groups.size, *targets = POD_NEW(shards->builder.graph->arena, int, size);
+    int size = pod_axes_size(shards->builder.graph->mesh, axes);
+    int *targets = POD_NEW(shards->builder.graph->arena, int, size);
     for (int i = 0; i < size; i++) {
         int target = sign * i + shift;
         targets[i] = target >= 0 && target < size ? target : POD_NO_MEMBER;
     }
-    permute->targets = targets;
-    pod_value *received = pod_add_unary(&shards->builder, POD_OP_COLLECTIVE, shard, &shard->type);
-    received->op->collective = permute;
-    return received;
+    return permute(shards, shard, axes, targets, reason);
+}
+
+pod_value *pod_shards_rotate(pod_shards *shards, pod_value *shard, const pod_axes *axes, int shift,
+                             const char *reason)
+{
+    int size = pod_axes_size(shards->builder.graph->mesh, axes);
+    if (shift % size == 0)
+        return shard;
+    int *targets = POD_NEW(shards->builder.graph->arena, int, size);
+    for (int i = 0; i < size; i++)
+        targets[i] = (i + shift) % size;
+    return permute(shards, shard, axes, targets, reason);
 }
 
 static pod_value *apply(pod_builder *builder, pod_function function, pod_value *a, int64_t b)

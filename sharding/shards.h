@@ -65,6 +65,9 @@ pod_value *pod_shards_move(pod_shards *shards, const pod_value *value, pod_value
 /* Along `axes`, shard i goes to device sign * i + shift, if there is one. */
 pod_value *pod_shards_send(pod_shards *shards, pod_value *shard, const pod_axes *axes, int sign,
                            int shift, const char *reason);
+/* Shard i goes to device i + shift, around the ring. */
+pod_value *pod_shards_rotate(pod_shards *shards, pod_value *shard, const pod_axes *axes, int shift,
+                             const char *reason);
 
 /* The scalar i * step, on the device that holds shard i along `axes`. */
 pod_value *pod_shards_offset(pod_shards *shards, const pod_axes *axes, int64_t step);

@@ -102,7 +102,8 @@ static void adds_partial_sums_before_reducing_them(void)
                               " %1 = $dot_general %a, %a, contracting_dims = [1] x [1]"
                               " : (T<4x8xf32>, T<4x8xf32>) -> T<4x4xf32>"
                               " %2 = $transpose %1, dims = [1, 0] : (T<4x4xf32>) -> T<4x4xf32>"
-                              " %3 = $add %0, %2 : T<4x4xf32> return %3 : T<4x4xf32> }"),
+                              " %3 = sdy.sharding_constraint %2 <@mesh, [{}, {}]> : T<4x4xf32>"
+                              " %4 = $add %0, %3 : T<4x4xf32> return %4 : T<4x4xf32> }"),
                "all-reduce x f32[4,4]");
 }
 
@@ -133,6 +134,45 @@ static void exchanges_only_a_halo(void)
                               " %0 = $pad %a, %c, low = [2, 0], high = [-2, 0], interior = [0, 0]"
                               " : (T<64x5xf32>, T<f32>) -> T<64x5xf32> return %0 : T<64x5xf32> }"),
                "permute x f32[2,5]");
+}
+
+static const char *collectives_of_a_roll(int size, int shift)
+{
+    const char *main =
+        pod_format(arena,
+                   "(%%a: T<ALL> ON[{'x'}, {}];) -> (T<ALL> ON[{'x'}, {}];) {"
+                   " %%0 = $slice %%a [CUT:%d, 0:5] : (T<ALL>) -> T<TAIL>"
+                   " %%1 = $slice %%a [0:CUT, 0:5] : (T<ALL>) -> T<CUTx5xf32>"
+                   " %%2 = $concatenate %%0, %%1, dim = 0 : (T<TAIL>, T<CUTx5xf32>) -> T<ALL>"
+                   " return %%2 : T<ALL> }",
+                   size);
+    main = replace(main, "ALL", pod_format(arena, "%dx5xf32", size));
+    main = replace(main, "TAIL", pod_format(arena, "%dx5xf32", shift));
+    return collectives_of(replace(main, "CUT", pod_format(arena, "%d", size - shift)));
+}
+
+static void a_roll_sends_only_what_changes_device(void)
+{
+    CHECK_TEXT(collectives_of_a_roll(4, 1), "permute x f32[1,5]");
+    CHECK_TEXT(collectives_of_a_roll(64, 3), "permute x f32[3,5]");
+    CHECK_TEXT(collectives_of_a_roll(64, 62), "permute x f32[2,5]");
+    CHECK_TEXT(collectives_of_a_roll(64, 20), "permute x f32[4,5]; permute x f32[12,5]");
+}
+
+/* As vmap(dynamic_update_slice) writes a KV cache: every dimension has an index, heads included. */
+static void updates_a_cache_where_it_lies(void)
+{
+    CHECK_TEXT(
+        collectives_of(
+            "(%c: T<8x64x4xf32> ON[{'x'}, {}, {'y'}];, %i: T<8x2xi32>, %n: T<8x1x4xf32>) -> "
+            "T<8x64x4xf32> {"
+            " %0 = '$scatter'(%c, %i, %n) <{scatter_dimension_numbers = #$scatter<"
+            "update_window_dims = [1, 2], input_batching_dims = [0],"
+            " scatter_indices_batching_dims = [0], scatter_dims_to_operand_dims = [1, 2],"
+            " index_vector_dim = 1>}> ({ ^bb0(%old: T<f32>, %new: T<f32>): $return %new : T<f32> })"
+            " : (T<8x64x4xf32>, T<8x2xi32>, T<8x1x4xf32>) -> T<8x64x4xf32>"
+            " return %0 : T<8x64x4xf32> }"),
+        "");
 }
 
 static void builds_only_its_shard_of_a_mask(void)
@@ -226,6 +266,7 @@ TEST_MAIN(TEST(sends_nothing_where_shardings_agree),
           TEST(keeps_a_gathered_weight_only_for_a_while),
           TEST(adds_partial_sums_before_reducing_them), TEST(looks_up_a_sharded_table_in_place),
           TEST(gathers_only_the_candidates_of_top_k), TEST(exchanges_only_a_halo),
+          TEST(a_roll_sends_only_what_changes_device), TEST(updates_a_cache_where_it_lies),
           TEST(builds_only_its_shard_of_a_mask),
           TEST(keeps_a_loop_countable_and_its_reshards_inside),
           TEST(makes_a_hoisted_splat_inside_the_loop), TEST(says_where_and_why),

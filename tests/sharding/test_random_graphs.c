@@ -229,6 +229,17 @@ static pod_value *concatenate(maker *m, pod_value *x)
     return pod_add_concatenate(&m->b, parts + first, 2 + (!first && below(m, 2)), dim);
 }
 
+static pod_value *roll(maker *m, pod_value *x)
+{
+    int dim = below(m, x->type.rank);
+    int64_t size = x->type.dims[dim], cut = below(m, size);
+    if (!cut)
+        return concatenate(m, x);
+    pod_value *parts[] = {pod_add_slice(&m->b, x, dim, cut, size), NULL};
+    parts[1] = pod_add_slice(&m->b, x, dim, 0, cut);
+    return pod_add_concatenate(&m->b, parts, 2, dim);
+}
+
 static int64_t some_extent(const maker *m, int64_t size)
 {
     return below(m, 2) ? size : below(m, 3) ? 1 : 1 + below(m, size);
@@ -313,7 +324,8 @@ static pod_value *dot(maker *m, pod_value *x)
         return product;
     pod_value *second = multiply(m, &numbers, binary(m, x), rhs);
     second = make(m, POD_OP_RESHAPE, OPERANDS(reshape(m, second)), &second->type);
-    return pod_add_binary(&m->b, POD_FN_SUBTRACT, product, second);
+    return pod_add_binary(&m->b, POD_FN_SUBTRACT, below(m, 2) ? product : constrain(m, product),
+                          second);
 }
 
 /* Sets *size to the number of windows. */
@@ -539,6 +551,7 @@ static pod_value *grow(maker *m, int steps)
                                                                    slice,
                                                                    pad,
                                                                    concatenate,
+                                                                   roll,
                                                                    dynamic_slice_or_update,
                                                                    gather_or_scatter,
                                                                    gather_or_scatter,

@@ -83,7 +83,7 @@ static void refuses_sizes_that_do_not_suit(void)
     CHECK_FAILS(read_file("symbolic.mlir",
                           (pod_stablehlo_options){.sizes = (int64_t[]){6, 6}, .size_count = 2},
                           &graph),
-                POD_EINVAL, "2 sizes are given for 1 symbolic dimensions");
+                POD_EINVAL, "the symbolic dimensions need 1, not 2");
     CHECK_FAILS(
         read_file("symbolic.mlir",
                   (pod_stablehlo_options){.inputs = &(pod_type){POD_F32, 1, {6}}, .input_count = 1},

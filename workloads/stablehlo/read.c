@@ -86,8 +86,9 @@ static pod_values add_arguments(pod_op_scope *scope, const pod_function_body *en
         }
     }
     if (sizes_used < options->size_count)
-        pod_refuse(reader->in, entry->op->at, "%d sizes are given for %d symbolic dimensions",
-                   options->size_count, sizes_used);
+        pod_refuse(reader->in, entry->op->at,
+                   "too many sizes are given: the symbolic dimensions need %d, not %d", sizes_used,
+                   options->size_count);
     return values;
 }
 
