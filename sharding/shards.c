@@ -109,7 +109,9 @@ static const char *reason_for(const pod_graph *graph, const pod_value *value,
         return pod_format(arena, "%s is %s and must be %s %s", pod_value_title(arena, value),
                           pod_spec_format(arena, graph->mesh, &from->spec, &value->type), after,
                           purpose);
-    const char *name = value->name ? value->name : pod_op_name(value->op);
+    const char *name = pod_op_name(value->op);
+    if (value->name)
+        name = pod_format(arena, "%s for %s", name, value->name);
     if (from->reducer == POD_FN_ADD)
         return pod_format(arena, "sums the partial results of %s into %s", name, after);
     return pod_format(arena, "combines the partial results of %s by %s into %s", name,

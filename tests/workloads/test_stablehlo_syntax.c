@@ -103,6 +103,17 @@ static void lowers_to_the_graphs_own_ops(void)
                "@annotate_device_placement is a hint that has no effect here");
 }
 
+static void sums_a_double_result_in_double(void)
+{
+    pod_graph *graph = mlir_read(
+        "func.func @main() -> <f64> {"
+        "  %a = stablehlo.constant dense<[65536.0, 1.0]> : <2xbf16>"
+        "  %0 = stablehlo.dot %a, %a : (<2xbf16>, <2xbf16>) -> <f64> return %0 : <f64> }");
+    pod_tensor *results;
+    REQUIRE_OK(mlir_interpret(graph, NULL, &results));
+    CHECK(pod_load_real(POD_F64, results[0].data, 0) == 0x1p32 + 1);
+}
+
 static void reads_checks(void)
 {
     pod_graph *graph =
@@ -208,6 +219,6 @@ static void reads_a_file_saved_on_windows(void)
 }
 
 TEST_MAIN(TEST(reads_literals), TEST(finds_the_users_line), TEST(spreads_tuples_and_drops_tokens),
-          TEST(lowers_to_the_graphs_own_ops), TEST(reads_checks),
-          TEST(names_the_place_and_the_cause), TEST(holds_to_its_limits),
+          TEST(lowers_to_the_graphs_own_ops), TEST(sums_a_double_result_in_double),
+          TEST(reads_checks), TEST(names_the_place_and_the_cause), TEST(holds_to_its_limits),
           TEST(reads_a_file_saved_on_windows))

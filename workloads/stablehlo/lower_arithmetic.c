@@ -49,15 +49,18 @@ void pod_lower_elementwise(pod_op_site *site)
     pod_put_function(site, (pod_function)site->op->form->variant);
 }
 
-/* Two float types meet in one that holds both; other mixtures, in the type of the result. */
+/* Two float types meet in one that holds both; other mixtures, in the type of the result. So
+ * do any operands of a result in double precision, since the MXU would sum them in single. */
 static void unify_operands(pod_op_site *site)
 {
     pod_value **operands = site->operands.items;
     pod_dtype a = operands[0]->type.dtype, b = operands[1]->type.dtype,
               common = site->types.items[0].dtype;
-    if (a == b)
+    bool is_double = common == POD_F64 || common == POD_C128;
+    if (a == b && !is_double)
         return;
-    if (pod_dtypes[a].kind == POD_KIND_FLOAT && pod_dtypes[b].kind == POD_KIND_FLOAT) {
+    if (!is_double && pod_dtypes[a].kind == POD_KIND_FLOAT &&
+        pod_dtypes[b].kind == POD_KIND_FLOAT) {
         int excess_bytes = pod_dtypes[a].bytes - pod_dtypes[b].bytes;
         if (excess_bytes != 0)
             common = excess_bytes > 0 ? a : b;
