@@ -69,11 +69,14 @@ static void take_step(const actor *a, const pod_step *step, int serial)
     pod_post_fill(post, step, a->device);
     /* Another actor may run during any call to SimGrid, and refill the post. */
     int sent_count = post->sent_count, count = sent_count + post->expected_count;
-    pod_message *sent = memcpy(malloc((sent_count + 1) * sizeof *sent), post->sent, sent_count * sizeof *sent);
+    pod_message *sent =
+        memcpy(malloc((sent_count + 1) * sizeof *sent), post->sent, sent_count * sizeof *sent);
     sg_comm_t *comms = malloc((count + 1) * sizeof *comms);
     for (int i = 0; i < count; i++)
-        comms[i] = i < sent_count ? sg_mailbox_put_async(mailbox_of(a, sent[i].to_device, serial), &payload, sent[i].bytes)
-                                  : sg_mailbox_get_async(mailbox_of(a, a->device, serial), &payload);
+        comms[i] = i < sent_count
+                       ? sg_mailbox_put_async(mailbox_of(a, sent[i].to_device, serial), &payload,
+                                              sent[i].bytes)
+                       : sg_mailbox_get_async(mailbox_of(a, a->device, serial), &payload);
     sg_comm_wait_all(comms, count);
     free(comms);
     free(sent);
@@ -84,10 +87,12 @@ static void walk_lane(int argc, char **argv)
     (void)argc, (void)argv;
     const actor *a = sg_actor_self_get_data();
     const pod_schedule *schedule = a->replay->schedule;
-    for (const pod_stage *stage = schedule->stages; stage < schedule->stages + schedule->stage_count; stage++) {
+    for (const pod_stage *stage = schedule->stages;
+         stage < schedule->stages + schedule->stage_count; stage++) {
         const pod_lane *lane = &stage->lanes.items[a->lane];
         int serial = 0;
-        for (const pod_phase *phase = lane->phases; phase < lane->phases + lane->phase_count; phase++)
+        for (const pod_phase *phase = lane->phases; phase < lane->phases + lane->phase_count;
+             phase++)
             for (int index = 0; index < phase->step_count; index++)
                 take_step(a, &(pod_step){stage, lane, phase, index}, serial++);
         sg_barrier_wait(a->replay->between_stages);
@@ -106,17 +111,26 @@ static pod_status load_platform(const pod_hardware *hardware, int chips, pod_err
         snprintf(sides, sizeof sides, "%d,%d,%d", shape[2], shape[1], shape[0]);
     else
         snprintf(sides, sizeof sides, "%d", chips);
-    dprintf(descriptor,
-            "<?xml version='1.0'?><!DOCTYPE platform SYSTEM \"https://simgrid.org/simgrid.dtd\"><platform version=\"4.1\">"
-            "<cluster id=\"pod\" topology=\"TORUS\" topo_parameters=\"%s\" prefix=\"chip\" suffix=\"\" "
-            "radical=\"0-%d\" speed=\"1f\" bw=\"%gGBps\" lat=\"%gus\" sharing_policy=\"SPLITDUPLEX\"/>"
-            "</platform>\n",
-            sides, chips - 1, hardware->ici.axis[0].link_gbytes_per_s, hardware->ici.axis[0].hop_latency_us);
+    dprintf(
+        descriptor,
+        "<?xml version='1.0'?><!DOCTYPE platform SYSTEM "
+        "\"https://simgrid.org/simgrid.dtd\"><platform version=\"4.1\">"
+        "<cluster id=\"pod\" topology=\"TORUS\" topo_parameters=\"%s\" prefix=\"chip\" suffix=\"\" "
+        "radical=\"0-%d\" speed=\"1f\" bw=\"%gGBps\" lat=\"%gus\" sharing_policy=\"SPLITDUPLEX\"/>"
+        "</platform>\n",
+        sides, chips - 1, hardware->ici.axis[0].link_gbytes_per_s,
+        hardware->ici.axis[0].hop_latency_us);
     close(descriptor);
     /* A plain fluid model, without the corrections that SimGrid makes for TCP. */
-    char *argv[] = {"network", "--cfg=network/model:CM02", "--cfg=network/crosstraffic:0",
-                    "--cfg=network/TCP-gamma:0", "--cfg=surf/precision:1e-12", "--cfg=contexts/stack-size:64",
-                    "--cfg=contexts/guard-size:0", "--log=root.thres:error", NULL};
+    char *argv[] = {"network",
+                    "--cfg=network/model:CM02",
+                    "--cfg=network/crosstraffic:0",
+                    "--cfg=network/TCP-gamma:0",
+                    "--cfg=surf/precision:1e-12",
+                    "--cfg=contexts/stack-size:64",
+                    "--cfg=contexts/guard-size:0",
+                    "--log=root.thres:error",
+                    NULL};
     int argc = POD_COUNT(argv) - 1;
     simgrid_init(&argc, argv);
     simgrid_load_platform(path);
@@ -127,10 +141,12 @@ static pod_status load_platform(const pod_hardware *hardware, int chips, pod_err
 static double replay_s(pod_arena *arena, const pod_network *network, const pod_schedule *schedule)
 {
     int lanes = schedule->stages[0].lanes.count;
-    replay r = {schedule, pod_post_make(arena, network), sg_barrier_init(lanes * network->device_count)};
+    replay r = {schedule, pod_post_make(arena, network),
+                sg_barrier_init(lanes * network->device_count)};
     for (int i = 0; i < lanes * network->device_count; i++) {
         actor *a = pod_arena_copy(arena, &(actor){&r, i / lanes, i % lanes}, 1, sizeof *a);
-        sg_actor_t started = sg_actor_init("lane", sg_host_by_name(pod_format(arena, "chip%d", a->device)));
+        sg_actor_t started =
+            sg_actor_init("lane", sg_host_by_name(pod_format(arena, "chip%d", a->device)));
         sg_actor_set_data(started, a);
         sg_actor_start(started, walk_lane, 0, NULL);
     }
@@ -143,28 +159,35 @@ static pod_status run_case(pod_arena *arena, void *context, pod_error *err)
     const bench_case *c = context;
     double start_s = pod_wall_clock_s();
     pod_choice choice = {.pod = c->pod, .wrap = "all", .ideal = true};
-    POD_PUSH(arena, &choice.settings, pod_format(arena, "ici.hop_latency_us=%d", c->hop_latency_us));
+    POD_PUSH(arena, &choice.settings,
+             pod_format(arena, "ici.hop_latency_us=%d", c->hop_latency_us));
     pod_hardware hardware;
     const pod_algorithm *algorithm;
     POD_TRY(pod_hardware_load(arena, &choice, &hardware, &(pod_strings){0}, err));
     POD_TRY(pod_algorithm_find(arena, c->algorithm, &algorithm, err));
     const pod_network *network = pod_network_build(arena, &hardware);
-    pod_groups everyone = {1, network->device_count, pod_mesh_physical(arena, &hardware)->device_at};
+    pod_groups everyone = {1, network->device_count,
+                           pod_mesh_physical(arena, &hardware)->device_at};
     pod_collective collective = {c->kind, everyone, POD_U8, c->bytes, NULL};
-    pod_planner planner = {.arena = arena, .network = network, .collective = &collective,
-                           .box = pod_grid_along_axes(arena, network, &everyone), .chunks = 1};
+    pod_planner planner = {.arena = arena,
+                           .network = network,
+                           .collective = &collective,
+                           .box = pod_grid_along_axes(arena, network, &everyone),
+                           .chunks = 1};
     const pod_schedule *schedule = pod_plan_schedule(&planner, algorithm);
     pod_price price;
     POD_TRY(pod_price_schedules(arena, network, &schedule, 1,
-                                (pod_price_limits){false, POD_FOREVER_PS, POD_MOST_FLOWS}, &price, err));
+                                (pod_price_limits){false, POD_FOREVER_PS, POD_MOST_FLOWS}, &price,
+                                err));
     double own_s = pod_seconds(price.time_ps), own_wall_s = pod_wall_clock_s() - start_s;
 
     start_s = pod_wall_clock_s();
     POD_TRY(load_platform(&hardware, network->chip_count, err));
     double peer_s = replay_s(arena, network, schedule), peer_wall_s = pod_wall_clock_s() - start_s;
-    printf("%-12s %-10s %-16s %8s %2d us %9s %9s %+7.2f%% %9s %9s %7.0fx\n", c->pod, pod_collective_names[c->kind],
-           c->algorithm, pod_format_bytes(arena, (double)c->bytes), c->hop_latency_us, pod_format_seconds(arena, own_s),
-           pod_format_seconds(arena, peer_s), 100 * (own_s / peer_s - 1), pod_format_seconds(arena, own_wall_s),
+    printf("%-12s %-10s %-16s %8s %2d us %9s %9s %+7.2f%% %9s %9s %7.0fx\n", c->pod,
+           pod_collective_names[c->kind], c->algorithm, pod_format_bytes(arena, (double)c->bytes),
+           c->hop_latency_us, pod_format_seconds(arena, own_s), pod_format_seconds(arena, peer_s),
+           100 * (own_s / peer_s - 1), pod_format_seconds(arena, own_wall_s),
            pod_format_seconds(arena, peer_wall_s), peer_wall_s / own_wall_s);
     return POD_OK;
 }
@@ -172,8 +195,8 @@ static pod_status run_case(pod_arena *arena, void *context, pod_error *err)
 int main(int argc, char **argv)
 {
     bool has_large = argc > 1 && strcmp(argv[1], "large") == 0;
-    printf("%-12s %-10s %-16s %8s %5s %9s %9s %8s %9s %9s %8s\n", "torus", "op", "algorithm", "bytes", "hop", "podsim",
-           "SimGrid", "differs", "our wall", "its wall", "ratio");
+    printf("%-12s %-10s %-16s %8s %5s %9s %9s %8s %9s %9s %8s\n", "torus", "op", "algorithm",
+           "bytes", "hop", "podsim", "SimGrid", "differs", "our wall", "its wall", "ratio");
     int failures = 0;
     for (int i = 0; i < POD_COUNT(cases) - !has_large; i++) {
         fflush(stdout);

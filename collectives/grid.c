@@ -205,7 +205,8 @@ static void measure_laps(pod_arena *arena, const pod_torus *torus, pod_grid *gri
     }
 }
 
-const pod_grid *pod_grid_untwist(pod_arena *arena, const pod_network *network, const pod_grid *box, const int *order, int count, bool is_shifted)
+const pod_grid *pod_grid_untwist(pod_arena *arena, const pod_network *network, const pod_grid *box,
+                                 const int *order, int count, bool is_shifted)
 {
     const pod_torus *torus = &network->torus;
     int size = box->size, devices = network->hardware->chip.devices;

@@ -30,7 +30,7 @@ typedef struct pod_phase {
 typedef struct pod_lane {
     const pod_grid *grid;
     int64_t first_element, elements; /* within each block */
-    int first_wave; /* in a pipelined stage, the wave of its first phase */
+    int first_wave;                  /* in a pipelined stage, the wave of its first phase */
     int phase_count;
     pod_phase phases[POD_AXIS_COUNT];
 } pod_lane;
@@ -38,7 +38,7 @@ typedef struct pod_lane {
 typedef struct pod_stage {
     pod_action action;
     int element_bytes;
-    bool is_whole; /* the buffer is one block, and a message carries all of it */
+    bool is_whole;     /* the buffer is one block, and a message carries all of it */
     bool is_pipelined; /* a device begins a wave of phases when it has ended the wave before */
     POD_LIST(pod_lane) lanes;
 } pod_stage;

@@ -17,7 +17,8 @@ static const char *numbered_file(pod_arena *arena, const char *folder, int numbe
     return NULL;
 }
 
-static pod_status list_paths(pod_arena *arena, const pod_strings *given, pod_strings *out, pod_error *err)
+static pod_status list_paths(pod_arena *arena, const pod_strings *given, pod_strings *out,
+                             pod_error *err)
 {
     for (int i = 0; i < given->count; i++) {
         const char *path = given->items[i];
@@ -30,8 +31,10 @@ static pod_status list_paths(pod_arena *arena, const pod_strings *given, pod_str
         for (const char *file; (file = numbered_file(arena, path, count)); count++)
             POD_PUSH(arena, out, file);
         if (count == 0)
-            return pod_fail(err, POD_EINVAL, "%s is a folder with no in0.npy; name the files one by one, or "
-                            "call them in0.npy, in1.npy, ...", path);
+            return pod_fail(err, POD_EINVAL,
+                            "%s is a folder with no in0.npy; name the files one by one, or "
+                            "call them in0.npy, in1.npy, ...",
+                            path);
     }
     return POD_OK;
 }
@@ -39,7 +42,10 @@ static pod_status list_paths(pod_arena *arena, const pod_strings *given, pod_str
 pod_status pod_study_list_inputs(pod_study *study, pod_error *err)
 {
     pod_strings own = {0};
-    pod_status status = pod_is_root(study) ? list_paths(study->arena, &study->request->values[POD_OPT_IN], &own, err) : POD_OK;
+    pod_status status =
+        pod_is_root(study)
+            ? list_paths(study->arena, &study->request->values[POD_OPT_IN], &own, err)
+            : POD_OK;
     int count = own.count;
     POD_TRY(pod_from_root(study, status, &count, sizeof count, err));
     /* The other ranks open nothing, and never print. */

@@ -31,7 +31,8 @@ static pod_status check_inputs(pod_study *study, const pod_values *arguments,
         return pod_fail(
             err, POD_EINVAL,
             "the program has %d arguments, but --in names %d file%s; give one for each, "
-            "in the order of jax.tree.leaves. JAX drops arguments that it does not use, unless jit has keep_unused=True",
+            "in the order of jax.tree.leaves. JAX drops arguments that it does not use, unless jit "
+            "has keep_unused=True",
             arguments->count, paths->count, paths->count == 1 ? "" : "s");
     for (int i = 0; i < paths->count; i++) {
         const pod_type *wanted = &arguments->items[i]->type;
@@ -60,8 +61,7 @@ static pod_status read_program(pod_study *study, pod_graph **out, pod_error *err
     /* The arguments' types are not known yet, and this is the one that every file can be read as.
      */
     POD_TRY(pod_input_shapes(study, POD_F8E4M3FN, &shapes, err));
-    pod_stablehlo_options options = {.inputs = shapes,
-                                     .input_count = study->input_paths.count};
+    pod_stablehlo_options options = {.inputs = shapes, .input_count = study->input_paths.count};
     POD_TRY(read_sizes(study, &options, err));
     POD_TRY(pod_stablehlo_read_text(study->arena, path, pod_text_from_root(study, text), &options,
                                     out, &study->notes, err));

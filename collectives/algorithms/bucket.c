@@ -70,8 +70,10 @@ void pod_plan_colours(pod_planner *planner, bool slices_come_last)
     for (int c = 0; c < count; c++) {
         for (int i = 0; i < count; i++)
             colours[c].order[i] = first + (c + i) % count;
-        colours[c].grid = pod_grid_untwist(planner->arena, planner->network, box, colours[c].order, count, false);
-        colours[c].shifted = pod_grid_untwist(planner->arena, planner->network, box, colours[c].order, count, true);
+        colours[c].grid =
+            pod_grid_untwist(planner->arena, planner->network, box, colours[c].order, count, false);
+        colours[c].shifted =
+            pod_grid_untwist(planner->arena, planner->network, box, colours[c].order, count, true);
         measure_load(&colours[c], count);
         colours[c].share = 1;
         planner->can_pipeline |= has_unlike_dims(colours[c].grid, first, count);

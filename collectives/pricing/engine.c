@@ -87,7 +87,7 @@ static void start_stage(engine *e, int job, int64_t start_ps)
     const pod_stage *stage = &e->jobs[job].stages[state->stage];
     state->first_end_ps = POD_FOREVER_PS;
     state->waves = POD_NEW(e->arena, wave, e->class_count);
-    for (int class = 0; stage->is_pipelined && class < e->class_count; class++)
+    for (int class = 0; stage->is_pipelined && class < e->class_count; class ++)
         state->waves[class] = wave_from(stage, 0);
     for (int l = 0; l < stage->lanes.count; l++, state->next_walker += e->class_count) {
         const pod_lane *lane = &stage->lanes.items[l];
@@ -197,7 +197,8 @@ static void walk(engine *e, walker *w, int64_t now_ps)
     if (w->state == STEPPING)
         end_step(e, w, now_ps);
     while (phases_done(w) < w->step.lane->phase_count) {
-        if (w->step.stage->is_pipelined && w->step.lane->first_wave + phases_done(w) > wave_of(e, w)->number) {
+        if (w->step.stage->is_pipelined &&
+            w->step.lane->first_wave + phases_done(w) > wave_of(e, w)->number) {
             w->state = HELD_BACK;
             return;
         }

@@ -36,9 +36,11 @@ static double bound_s(const pod_network *network, pod_collective_kind kind, doub
         cut_s = fmax(cut_s, bytes * floor(length / 2) * ceil(length / 2) / length / (ways * w));
     }
     pod_distances distances = pod_slice_distances(arena, network);
-    double latency_s = distances.diameter_hops * 1e-6, gather_s = bytes * (n - 1) / n / (corner_links * w);
+    double latency_s = distances.diameter_hops * 1e-6,
+           gather_s = bytes * (n - 1) / n / (corner_links * w);
     if (kind == POD_ALL_TO_ALL)
-        return fmax(latency_s, slice->twist ? gather_s * distances.mean_hops : fmax(gather_s, cut_s));
+        return fmax(latency_s,
+                    slice->twist ? gather_s * distances.mean_hops : fmax(gather_s, cut_s));
     return (kind == POD_ALL_REDUCE ? 2 : 1) * fmax(latency_s, gather_s);
 }
 
@@ -50,13 +52,15 @@ static void nothing_beats_its_bound(void)
         if (strstr(pod, "tpu7x") || strstr(pod, "slices"))
             continue;
         const pod_network *network = test_pod(pod);
-        pod_collective_kind kind = (pod_collective_kind)pod_random_below(&random, POD_COLLECTIVE_KINDS);
+        pod_collective_kind kind =
+            (pod_collective_kind)pod_random_below(&random, POD_COLLECTIVE_KINDS);
         kind = kind == POD_PERMUTE ? POD_ALL_REDUCE : kind;
         int64_t bytes = pod_random_below(&random, 1 << pod_random_below(&random, 30));
         pod_strings algorithms = pod_algorithms_for(arena, kind);
         double default_s = time_s(network, kind, NULL, bytes, NULL);
         for (int a = 0; a < algorithms.count; a++) {
-            test_context("%s of %d bytes by %s on %s", pod_collective_names[kind], (int)bytes, algorithms.items[a], pod);
+            test_context("%s of %d bytes by %s on %s", pod_collective_names[kind], (int)bytes,
+                         algorithms.items[a], pod);
             double own_s = time_s(network, kind, NULL, bytes, algorithms.items[a]);
             CHECK_BETWEEN(own_s, bound_s(network, kind, (double)bytes) * (1 - 1e-12), INFINITY);
             CHECK_BETWEEN(default_s, 0, own_s);
@@ -66,14 +70,33 @@ static void nothing_beats_its_bound(void)
 
 static void large_collectives_come_near_their_bound(void)
 {
-    static const char *const pods[] = {"v5e-4", "v5e-8", "v5e-16", "v5e-32", "v5e-64", "v5e-128", "v5e-256",
-        "v5e-3x7", "v4-2x2x2", "v4-2x2x4", "v4-2x4x4", "v4-4x4x4", "v4-4x4x8", "v4-4x8x8", "v4-4x4x32",
-        "v5p-8x8x12", "v4-4x4x8 wrap=none", "v4-3x5x7 wrap=all", "v4-4x4x8 twist", "v4-4x8x8 twist"};
+    static const char *const pods[] = {"v5e-4",
+                                       "v5e-8",
+                                       "v5e-16",
+                                       "v5e-32",
+                                       "v5e-64",
+                                       "v5e-128",
+                                       "v5e-256",
+                                       "v5e-3x7",
+                                       "v4-2x2x2",
+                                       "v4-2x2x4",
+                                       "v4-2x4x4",
+                                       "v4-4x4x4",
+                                       "v4-4x4x8",
+                                       "v4-4x8x8",
+                                       "v4-4x4x32",
+                                       "v5p-8x8x12",
+                                       "v4-4x4x8 wrap=none",
+                                       "v4-3x5x7 wrap=all",
+                                       "v4-4x4x8 twist",
+                                       "v4-4x8x8 twist"};
     for (int p = 0; p < POD_COUNT(pods); p++) {
         const pod_network *network = test_pod(pods[p]);
         for (pod_collective_kind kind = POD_ALL_GATHER; kind <= POD_ALL_TO_ALL; kind++) {
             test_context("%s on %s", pod_collective_names[kind], pods[p]);
-            CHECK_BETWEEN(time_s(network, kind, NULL, LARGE_BYTES, NULL) / bound_s(network, kind, LARGE_BYTES), 1 - 1e-9, 1.10);
+            CHECK_BETWEEN(time_s(network, kind, NULL, LARGE_BYTES, NULL) /
+                              bound_s(network, kind, LARGE_BYTES),
+                          1 - 1e-9, 1.10);
         }
     }
 }
@@ -87,24 +110,30 @@ static void algorithms_follow_their_formulas(void)
         test_context("%d chips", lengths[i]);
         const pod_network *ring = test_pod(pod_format(arena, "v5e-%dx1 wrap=x", lengths[i]));
         const pod_network *line = test_pod(pod_format(arena, "v5e-%dx1", lengths[i]));
-        CHECK_NEAR(time_s(ring, POD_ALL_GATHER, "x", (int64_t)v, "ring"), (n - 1) * part_s / 2, 1e-6);
-        CHECK_NEAR(time_s(line, POD_REDUCE_SCATTER, "x", (int64_t)v, "ring"), (n - 1) * part_s, 1e-6);
+        CHECK_NEAR(time_s(ring, POD_ALL_GATHER, "x", (int64_t)v, "ring"), (n - 1) * part_s / 2,
+                   1e-6);
+        CHECK_NEAR(time_s(line, POD_REDUCE_SCATTER, "x", (int64_t)v, "ring"), (n - 1) * part_s,
+                   1e-6);
         CHECK_NEAR(time_s(ring, POD_ALL_REDUCE, "x", 0, "ring"), 2 * floor(n / 2) * 1e-6, 1e-9);
         CHECK_NEAR(time_s(line, POD_ALL_GATHER, "x", 1, "ring"), (n - 1) * 1e-6, 1e-9);
-        CHECK_NEAR(time_s(line, POD_ALL_GATHER, "x", (int64_t)v, "one-way-ring"), (n - 1) * part_s, 0.01);
+        CHECK_NEAR(time_s(line, POD_ALL_GATHER, "x", (int64_t)v, "one-way-ring"), (n - 1) * part_s,
+                   0.01);
         CHECK_NEAR(time_s(line, POD_ALL_GATHER, "y", (int64_t)v, NULL), 0, 0);
     }
     const pod_network *line = test_pod("v5e-8x1");
     CHECK_NEAR(time_s(line, POD_BROADCAST, "x", (int64_t)v, "tree"), 3 * v / w, 0.001);
     /* Halves of 1, 2 and 4 hops, with 1, 2 and 4 of them on the middle link. */
-    CHECK_NEAR(time_s(line, POD_REDUCE_SCATTER, "x", (int64_t)v, "halving-doubling"), 3 * v / 2 / w, 0.002);
+    CHECK_NEAR(time_s(line, POD_REDUCE_SCATTER, "x", (int64_t)v, "halving-doubling"), 3 * v / 2 / w,
+               0.002);
 }
 
 static void slices_meet_only_on_reduced_pieces(void)
 {
     const double v = 0x1p30, n = 64, s = 4;
     double ici_s = 2 * v * (n - 1) / n / (6 * 90e9), dcn_s = 2 * (s - 1) * v / (s * n * 6.25e9);
-    CHECK_NEAR(time_s(test_pod("v5p-128 slices=4"), POD_ALL_REDUCE, NULL, (int64_t)v, "hierarchical"), ici_s + dcn_s, 0.002);
+    CHECK_NEAR(
+        time_s(test_pod("v5p-128 slices=4"), POD_ALL_REDUCE, NULL, (int64_t)v, "hierarchical"),
+        ici_s + dcn_s, 0.002);
 }
 
 /* The TPU v4 paper measured 1.63 and 1.31; the loads of perfect routing give 1.745 and 1.391. */
@@ -114,7 +143,8 @@ static void twisting_speeds_up_all_to_all(void)
     for (int i = 0; i < POD_COUNT(rates); i++) {
         double times_s[4];
         for (int p = 0; p < 4; p++)
-            times_s[p] = time_s(test_pod(pod_format(arena, "v4-4x%dx8%s%s", p < 2 ? 4 : 8, p % 2 ? " twist" : "", rates[i])),
+            times_s[p] = time_s(test_pod(pod_format(arena, "v4-4x%dx8%s%s", p < 2 ? 4 : 8,
+                                                    p % 2 ? " twist" : "", rates[i])),
                                 POD_ALL_TO_ALL, NULL, 64 * POD_MIB, NULL);
         CHECK_BETWEEN(times_s[0] / times_s[1], 1.6, 1.76);
         CHECK_BETWEEN(times_s[2] / times_s[3], 1.28, 1.41);
@@ -123,32 +153,39 @@ static void twisting_speeds_up_all_to_all(void)
 
 static void one_dead_link_costs_at_most_double(void)
 {
-    static const char *const pods[] = {"v5e-4", "v5e-8", "v5e-16", "v5e-32", "v5e-8x1 wrap=x", "v5e-8x8 wrap=all",
-                                       "v4-2x2x2", "v4-2x2x4", "v4-4x4x4", "v4-4x4x8", "v4-4x4x8 twist", "tpu7x-2x2x2"};
+    static const char *const pods[] = {
+        "v5e-4",    "v5e-8",    "v5e-16",   "v5e-32",   "v5e-8x1 wrap=x", "v5e-8x8 wrap=all",
+        "v4-2x2x2", "v4-2x2x4", "v4-4x4x4", "v4-4x4x8", "v4-4x4x8 twist", "tpu7x-2x2x2"};
     static const int64_t sizes[] = {POD_MIB, 64 * POD_MIB};
     for (int i = 0; i < POD_COUNT(pods) * POD_COUNT(sizes); i++) {
         const char *pod = pods[i / 2];
         test_context("%d bytes on %s", (int)sizes[i % 2], pod);
         double sound_s = time_s(test_pod(pod), POD_ALL_REDUCE, NULL, sizes[i % 2], NULL);
-        double broken_s = time_s(test_pod(pod_format(arena, "%s fail=link:0,0,0:+x", pod)), POD_ALL_REDUCE, NULL, sizes[i % 2], NULL);
+        double broken_s = time_s(test_pod(pod_format(arena, "%s fail=link:0,0,0:+x", pod)),
+                                 POD_ALL_REDUCE, NULL, sizes[i % 2], NULL);
         CHECK_BETWEEN(broken_s / sound_s, i % 2 ? 1.001 : 1, 2.1);
     }
 }
 
 static void unequal_axes_each_keep_their_own_rates(void)
 {
-    const pod_network *network = test_pod("v5e-8x8 wrap=all ici.x.link_gbytes_per_s=10 ici.y.hop_latency_us=5");
+    const pod_network *network =
+        test_pod("v5e-8x8 wrap=all ici.x.link_gbytes_per_s=10 ici.y.hop_latency_us=5");
     const double v = LARGE_BYTES;
     CHECK_NEAR(time_s(network, POD_ALL_GATHER, "x", LARGE_BYTES, NULL), v * 7 / 8 / 20e9, 1e-6);
     CHECK_NEAR(time_s(network, POD_ALL_GATHER, "y", LARGE_BYTES, NULL), v * 7 / 8 / 90e9, 1e-6);
     CHECK_NEAR(time_s(network, POD_ALL_GATHER, NULL, 64, NULL), 4 * 1e-6 + 4 * 5e-6, 1e-6);
-    CHECK_BETWEEN(time_s(network, POD_ALL_GATHER, NULL, LARGE_BYTES, NULL) / (v * 63 / 64 / 110e9), 1, 1.1);
+    CHECK_BETWEEN(time_s(network, POD_ALL_GATHER, NULL, LARGE_BYTES, NULL) / (v * 63 / 64 / 110e9),
+                  1, 1.1);
 }
 
 static void the_order_of_a_shape_does_not_matter(void)
 {
-    static const char *const pairs[][2] = {{"v5e-8x16", "v5e-16x8"}, {"v4-2x3x4", "v4-4x2x3"}, {"v4-4x8x12", "v4-8x4x12"},
-        {"v4-4x4x8 twist", "v4-8x4x4 twist"}, {"v5e-2x4 slices=2", "v5e-4x2 slices=2"}};
+    static const char *const pairs[][2] = {{"v5e-8x16", "v5e-16x8"},
+                                           {"v4-2x3x4", "v4-4x2x3"},
+                                           {"v4-4x8x12", "v4-8x4x12"},
+                                           {"v4-4x4x8 twist", "v4-8x4x4 twist"},
+                                           {"v5e-2x4 slices=2", "v5e-4x2 slices=2"}};
     for (int i = 0; i < POD_COUNT(pairs); i++) {
         for (pod_collective_kind kind = POD_ALL_REDUCE; kind <= POD_ALL_TO_ALL; kind++) {
             test_context("%s on %s", pod_collective_names[kind], pairs[i][0]);
@@ -162,13 +199,16 @@ static void the_order_of_a_shape_does_not_matter(void)
 static void a_twist_opens_the_short_rings(void)
 {
     const pod_network *network = test_pod("v4-4x4x8 twist");
-    CHECK_NEAR(time_s(network, POD_ALL_GATHER, "x", LARGE_BYTES, "ring"), LARGE_BYTES * 0.75 / 45e9, 1e-6);
-    CHECK_NEAR(time_s(network, POD_ALL_GATHER, "z", LARGE_BYTES, "ring"), LARGE_BYTES * 0.875 / 90e9, 1e-6);
+    CHECK_NEAR(time_s(network, POD_ALL_GATHER, "x", LARGE_BYTES, "ring"), LARGE_BYTES * 0.75 / 45e9,
+               1e-6);
+    CHECK_NEAR(time_s(network, POD_ALL_GATHER, "z", LARGE_BYTES, "ring"),
+               LARGE_BYTES * 0.875 / 90e9, 1e-6);
 }
 
 static void long_times_and_large_sizes_do_not_wrap(void)
 {
-    CHECK_NEAR(time_s(test_pod("v5e-256"), POD_ALL_REDUCE, "x", 1024 * POD_GIB, NULL), 0x1p40 * 15 / 16 / 45e9, 1e-6);
+    CHECK_NEAR(time_s(test_pod("v5e-256"), POD_ALL_REDUCE, "x", 1024 * POD_GIB, NULL),
+               0x1p40 * 15 / 16 / 45e9, 1e-6);
 }
 
 TEST_MAIN(TEST(nothing_beats_its_bound), TEST(large_collectives_come_near_their_bound),

@@ -13,7 +13,8 @@ typedef struct transfer {
 static void check_arrivals(const char *pod, const transfer *transfers, int count)
 {
     pod_fold fold = pod_fold_find(arena, test_pod(pod), NULL, NULL);
-    pod_flows *flows = pod_flows_create(arena, &fold, POD_NEW(arena, int64_t, pod_folded_link_count(&fold)));
+    pod_flows *flows =
+        pod_flows_create(arena, &fold, POD_NEW(arena, int64_t, pod_folded_link_count(&fold)));
     for (int i = 0; i < count; i++)
         pod_flows_set_alarm(flows, 1000 * transfers[i].start_ns, i);
     int arrived = 0;
@@ -53,7 +54,8 @@ static void flows_share_a_link_equally(void)
 static void chips_share_their_hosts_nic(void)
 {
     /* Four chips a host, so the NIC carries 4 GB/s, and PCIe 2 GB/s from each chip. */
-    const char *pod = "v4-2x2x2 slices=2 dcn.gbytes_per_s_per_chip=1 host.pcie_gbytes_per_s_per_chip=2";
+    const char *pod =
+        "v4-2x2x2 slices=2 dcn.gbytes_per_s_per_chip=1 host.pcie_gbytes_per_s_per_chip=2";
     CHECK_ARRIVALS(pod, {0, 8, 100, 0, 10000});
     CHECK_ARRIVALS(pod, {0, 8, 80000, 0, 40000});
     CHECK_ARRIVALS(pod, {0, 8, 80000, 0, 80000}, {2, 10, 80000, 0, 80000}, {4, 12, 80000, 0, 80000},
@@ -62,8 +64,10 @@ static void chips_share_their_hosts_nic(void)
 
 static void hosts_share_the_data_centre_network(void)
 {
-    CHECK_ARRIVALS("v4-2x2x2 slices=2 dcn.gbytes_per_s_per_slice=1", {0, 8, 80000, 0, 160000}, {1, 9, 80000, 0, 160000});
+    CHECK_ARRIVALS("v4-2x2x2 slices=2 dcn.gbytes_per_s_per_slice=1", {0, 8, 80000, 0, 160000},
+                   {1, 9, 80000, 0, 160000});
 }
 
-TEST_MAIN(TEST(one_hop_overlaps_the_sending), TEST(directions_are_separate), TEST(flows_share_a_link_equally),
-          TEST(chips_share_their_hosts_nic), TEST(hosts_share_the_data_centre_network))
+TEST_MAIN(TEST(one_hop_overlaps_the_sending), TEST(directions_are_separate),
+          TEST(flows_share_a_link_equally), TEST(chips_share_their_hosts_nic),
+          TEST(hosts_share_the_data_centre_network))

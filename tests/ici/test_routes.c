@@ -16,7 +16,7 @@ static int chip_at(const pod_network *network, const char *name)
 /* Floyd and Warshall's algorithm, which shares nothing with the router. */
 static int *all_distances(const pod_network *network)
 {
-    int n = network->torus.chip_count, *hops = POD_NEW(arena, int, n * n);
+    int n = network->torus.chip_count, *hops = POD_NEW(arena, int, n *n);
     for (int i = 0; i < n * n; i++)
         hops[i] = i / n == i % n ? 0 : n;
     for (int chip = 0; chip < n; chip++)
@@ -43,9 +43,15 @@ static bool is_walk(const pod_router *router, const pod_path *path, int from, in
 
 static void routes_are_shortest_walks_that_carry_every_byte(void)
 {
-    static const char *const pods[] = {"v5e-3x5", "v5e-4x6 wrap=all", "v4-2x2x2 wrap=all", "v4-4x4x8 twist",
-        "v4-6x3x6 twist", "v4-2x2x4 twist", "v4-4x4x4 fail=link:1,2,0:+x fail=link:3,3,3:+z",
-        "v5e-4x4 fail=link:1,1:+x fail=link:1,2:+x fail=link:1,0:+x", "v4-2x4x4 twist fail=link:1,0,0:+x"};
+    static const char *const pods[] = {"v5e-3x5",
+                                       "v5e-4x6 wrap=all",
+                                       "v4-2x2x2 wrap=all",
+                                       "v4-4x4x8 twist",
+                                       "v4-6x3x6 twist",
+                                       "v4-2x2x4 twist",
+                                       "v4-4x4x4 fail=link:1,2,0:+x fail=link:3,3,3:+z",
+                                       "v5e-4x4 fail=link:1,1:+x fail=link:1,2:+x fail=link:1,0:+x",
+                                       "v4-2x4x4 twist fail=link:1,0,0:+x"};
     for (int p = 0; p < POD_COUNT(pods); p++) {
         test_context("%s", pods[p]);
         const pod_network *network = test_pod(pods[p]);
@@ -55,7 +61,8 @@ static void routes_are_shortest_walks_that_carry_every_byte(void)
         for (int i = 0; i < n * n; i++) {
             int64_t bytes = 0;
             pod_route(&router, i / n, i % n, 1001);
-            for (const pod_path *path = router.paths.items; path < router.paths.items + router.paths.count; path++) {
+            for (const pod_path *path = router.paths.items;
+                 path < router.paths.items + router.paths.count; path++) {
                 wrong += path->count != hops[i] || !is_walk(&router, path, i / n, i % n);
                 bytes += path->bytes;
             }
@@ -84,7 +91,10 @@ static void twisted_routes_balance_the_load(void)
     static const struct {
         const char *pod;
         double messages;
-    } cases[] = {{"v4-4x4x8", 128}, {"v4-4x4x8 twist", 440.0 / 6}, {"v4-4x8x8", 256}, {"v4-4x8x8 twist", 184}};
+    } cases[] = {{"v4-4x4x8", 128},
+                 {"v4-4x4x8 twist", 440.0 / 6},
+                 {"v4-4x8x8", 256},
+                 {"v4-4x8x8 twist", 184}};
     enum { BYTES = 720720 };
     for (int c = 0; c < POD_COUNT(cases); c++) {
         const pod_network *network = test_pod(cases[c].pod);
@@ -103,9 +113,12 @@ static void twisted_routes_balance_the_load(void)
 /* Jouppi et al., IEEE Micro 2026, at their nominal link rates. */
 static void bisections_are_the_published_ones(void)
 {
-    CHECK_NEAR(pod_slice_bisection(test_pod("v4-16x16x16 ici.link_gbytes_per_s=50")).bytes_per_s, 25600e9, 1e-9);
-    CHECK_NEAR(pod_slice_bisection(test_pod("v5e-256 fitted ici.link_gbytes_per_s=50")).bytes_per_s, 1600e9, 1e-9);
-    CHECK_NEAR(pod_slice_bisection(test_pod("v5p-16x20x28 ici.link_gbytes_per_s=100")).bytes_per_s, 64000e9, 1e-9);
+    CHECK_NEAR(pod_slice_bisection(test_pod("v4-16x16x16 ici.link_gbytes_per_s=50")).bytes_per_s,
+               25600e9, 1e-9);
+    CHECK_NEAR(pod_slice_bisection(test_pod("v5e-256 fitted ici.link_gbytes_per_s=50")).bytes_per_s,
+               1600e9, 1e-9);
+    CHECK_NEAR(pod_slice_bisection(test_pod("v5p-16x20x28 ici.link_gbytes_per_s=100")).bytes_per_s,
+               64000e9, 1e-9);
     CHECK_EQUAL(pod_slice_bisection(test_pod("v5e-4x8")).links, 4);
     CHECK_EQUAL(pod_slice_bisection(test_pod("v4-4x4x4 fail=link:0,0,2:+z")).links, 31);
 }
@@ -115,7 +128,8 @@ static int count_dead_links(const pod_network *network)
     int dead = 0;
     for (int chip = 0; chip < network->chip_count; chip++)
         for (int way = 0; way < POD_DIRECTIONS; way++)
-            dead += pod_neighbour(network, chip, way) != POD_NO_CHIP && !pod_link_works(network, chip, way);
+            dead += pod_neighbour(network, chip, way) != POD_NO_CHIP &&
+                    !pod_link_works(network, chip, way);
     return dead;
 }
 
@@ -125,7 +139,8 @@ static void faults_hit_what_they_name(void)
     CHECK_EQUAL(count_dead_links(test_pod("v4-4x4x4 fail=chip:1,1,1")), 12);
     CHECK_EQUAL(count_dead_links(test_pod("v4-4x4x4 fail=host:1,1,1")), 2 * (4 * 6 - 4));
     CHECK_EQUAL(count_dead_links(test_pod("v4-4x8x8 fail=switch:0,1,2:x")), 2 * 4); /* one a cube */
-    pod_burden burden = pod_worst_burden(arena, test_pod("v5e-16 fail=chip:0,0 slow=chip:3,3=0.25"));
+    pod_burden burden =
+        pod_worst_burden(arena, test_pod("v5e-16 fail=chip:0,0 slow=chip:3,3=0.25"));
     CHECK_EQUAL(burden.shares, 2);
     CHECK_NEAR(burden.slowdown, 4, 0);
 }
@@ -133,15 +148,21 @@ static void faults_hit_what_they_name(void)
 static void a_cut_is_refused_by_name(void)
 {
     pod_network *network;
-    CHECK_FAILS(try_test_pod("v5e-2x2 fail=link:0,0:+x fail=link:0,1:+x", &network), POD_ECANNOT, "link:0,0:+x link:0,1:+x");
-    CHECK_FAILS(try_test_pod("v5e-16 fail=chip:2,3 fail=link:3,3:-y", &network), POD_ECANNOT, "from chip 3,3 to");
-    CHECK_FAILS(try_test_pod("v5e-3x1 slices=2 fail=chip:1/1,0", &network), POD_ECANNOT, "cut in two");
+    CHECK_FAILS(try_test_pod("v5e-2x2 fail=link:0,0:+x fail=link:0,1:+x", &network), POD_ECANNOT,
+                "link:0,0:+x link:0,1:+x");
+    CHECK_FAILS(try_test_pod("v5e-16 fail=chip:2,3 fail=link:3,3:-y", &network), POD_ECANNOT,
+                "from chip 3,3 to");
+    CHECK_FAILS(try_test_pod("v5e-3x1 slices=2 fail=chip:1/1,0", &network), POD_ECANNOT,
+                "cut in two");
     CHECK_FAILS(try_test_pod("v5e-16 fail=link:3,0:+x", &network), POD_EINVAL, "does not wrap");
-    CHECK_FAILS(try_test_pod("v5e-16 fail=link:4,0:+x", &network), POD_EINVAL, "x runs from 0 to 3");
+    CHECK_FAILS(try_test_pod("v5e-16 fail=link:4,0:+x", &network), POD_EINVAL,
+                "x runs from 0 to 3");
     CHECK_FAILS(try_test_pod("v5e-16 slow=chip:0,0=0", &network), POD_EINVAL, "use --fail");
-    CHECK_FAILS(try_test_pod("v5e-16 fail=lnk:0,0:+x", &network), POD_EINVAL, "did you mean 'link'");
+    CHECK_FAILS(try_test_pod("v5e-16 fail=lnk:0,0:+x", &network), POD_EINVAL,
+                "did you mean 'link'");
 }
 
-TEST_MAIN(TEST(routes_are_shortest_walks_that_carry_every_byte), TEST(twists_join_the_documented_chips),
-          TEST(twisted_routes_balance_the_load), TEST(bisections_are_the_published_ones),
-          TEST(faults_hit_what_they_name), TEST(a_cut_is_refused_by_name))
+TEST_MAIN(TEST(routes_are_shortest_walks_that_carry_every_byte),
+          TEST(twists_join_the_documented_chips), TEST(twisted_routes_balance_the_load),
+          TEST(bisections_are_the_published_ones), TEST(faults_hit_what_they_name),
+          TEST(a_cut_is_refused_by_name))

@@ -6,7 +6,8 @@
 
 static void runs_a_command(void)
 {
-    const char *words[] = {"collective", "all-gather", "--bytes", "36MB", "--pod", "v5e-4x1", "--ideal", "--time-only"};
+    const char *words[] = {"collective", "all-gather", "--bytes", "36MB",
+                           "--pod",      "v5e-4x1",    "--ideal", "--time-only"};
     char *text;
     REQUIRE_OK(pod_run(POD_COUNT(words), words, &text, &err));
     json_object *report = json_tokener_parse(text);

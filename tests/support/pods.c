@@ -51,16 +51,22 @@ const char *random_pod(pod_random *random, int most_chips)
     static const char *const twisted[] = {"2x2x4", "2x4x4", "4x2x4", "3x3x6", "4x2x2"};
     static const char *const wraps[] = {"none", "all", "all", "x", "y,z"};
     const char *generation = pod_random_below(random, 4) ? "v4" : "tpu7x";
-    const char *slices = pod_random_below(random, 4) ? "" : pod_random_below(random, 2) ? " slices=2" : " slices=3";
+    const char *slices = pod_random_below(random, 4)   ? ""
+                         : pod_random_below(random, 2) ? " slices=2"
+                                                       : " slices=3";
     if (pod_random_below(random, 6) == 0)
-        return pod_format(arena, "%s-%s twist%s", generation, twisted[pod_random_below(random, POD_COUNT(twisted))], slices);
+        return pod_format(arena, "%s-%s twist%s", generation,
+                          twisted[pod_random_below(random, POD_COUNT(twisted))], slices);
     int shape[POD_AXES];
     do
         for (int axis = 0; axis < POD_AXES; axis++)
             shape[axis] = 1 + pod_random_below(random, 8);
-    while (shape[0] * shape[1] * shape[2] > most_chips || shape[0] == 1 || shape[1] * shape[2] == 1);
-    const char *wrap = wraps[pod_random_below(random, POD_COUNT(wraps) - (shape[1] == 1 || shape[2] == 1))];
-    return pod_format(arena, "%s-%dx%dx%d wrap=%s%s", generation, shape[0], shape[1], shape[2], wrap, slices);
+    while (shape[0] * shape[1] * shape[2] > most_chips || shape[0] == 1 ||
+           shape[1] * shape[2] == 1);
+    const char *wrap =
+        wraps[pod_random_below(random, POD_COUNT(wraps) - (shape[1] == 1 || shape[2] == 1))];
+    return pod_format(arena, "%s-%dx%dx%d wrap=%s%s", generation, shape[0], shape[1], shape[2],
+                      wrap, slices);
 }
 
 pod_groups groups_along(const pod_network *network, const char *axes)
