@@ -39,7 +39,7 @@ void pod_buffer_free(void *buffer);
     }
 #define POD_PUSH(arena, list, ...)                                                                 \
     do {                                                                                           \
-        if ((list)->count == (list)->capacity)                                                     \
+        if (!(list)->items || (list)->count == (list)->capacity)                                   \
             (list)->items =                                                                        \
                 pod_arena_grow(arena, (list)->items, &(list)->capacity, sizeof *(list)->items);    \
         (list)->items[(list)->count] = (__VA_ARGS__);                                              \

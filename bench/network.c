@@ -21,8 +21,7 @@
 
 typedef struct bench_case {
     const char *pod;
-    pod_collective_kind kind;
-    const char *algorithm;
+    const char *op, *algorithm;
     int64_t bytes;
     int hop_latency_us;
 } bench_case;
@@ -30,17 +29,17 @@ typedef struct bench_case {
 /* Where messages go several hops, the lengths are odd: SimGrid does not split one between two
  * equally short ways round. */
 static const bench_case cases[] = {
-    {"v4-4x4x4", POD_ALL_REDUCE, "bucket", 64 * POD_MIB, 0},
-    {"v4-4x4x4", POD_ALL_REDUCE, "bucket", 64 * POD_MIB, 1},
-    {"v4-4x4x4", POD_ALL_REDUCE, "bucket", POD_MIB, 1},
-    {"v4-4x4x4", POD_ALL_REDUCE, "bucket", 1024, 1},
-    {"v4-4x4x8", POD_ALL_REDUCE, "bucket", 64 * POD_MIB, 0},
-    {"v4-4x4x8", POD_ALL_GATHER, "ring", 64 * POD_MIB, 0},
-    {"v4-4x4x4", POD_ALL_TO_ALL, "bucket", 64 * POD_MIB, 0},
-    {"v4-3x3x5", POD_ALL_TO_ALL, "direct", 64 * POD_MIB, 0},
-    {"v5e-15x1", POD_ALL_REDUCE, "halving-doubling", 64 * POD_MIB, 0},
-    {"v4-8x8x8", POD_ALL_REDUCE, "bucket", 64 * POD_MIB, 1},
-    {"v4-16x16x16", POD_ALL_REDUCE, "bucket", 64 * POD_MIB, 1},
+    {"v4-4x4x4", "all-reduce", "bucket", 64 * POD_MIB, 0},
+    {"v4-4x4x4", "all-reduce", "bucket", 64 * POD_MIB, 1},
+    {"v4-4x4x4", "all-reduce", "bucket", POD_MIB, 1},
+    {"v4-4x4x4", "all-reduce", "bucket", 1024, 1},
+    {"v4-4x4x8", "all-reduce", "bucket", 64 * POD_MIB, 0},
+    {"v4-4x4x8", "all-gather", "ring", 64 * POD_MIB, 0},
+    {"v4-4x4x4", "all-to-all", "bucket", 64 * POD_MIB, 0},
+    {"v4-3x3x5", "all-to-all", "direct", 64 * POD_MIB, 0},
+    {"v5e-15x1", "all-reduce", "halving-doubling", 64 * POD_MIB, 0},
+    {"v4-8x8x8", "all-reduce", "bucket", 64 * POD_MIB, 1},
+    {"v4-16x16x16", "all-reduce", "bucket", 64 * POD_MIB, 1},
 };
 
 typedef struct replay {
@@ -168,7 +167,8 @@ static pod_status run_case(pod_arena *arena, void *context, pod_error *err)
     const pod_network *network = pod_network_build(arena, &hardware);
     pod_groups everyone = {1, network->device_count,
                            pod_mesh_physical(arena, &hardware)->device_at};
-    pod_collective collective = {c->kind, everyone, POD_U8, c->bytes, NULL};
+    pod_collective collective = {.groups = everyone, .dtype = POD_U8, .elements = c->bytes};
+    POD_TRY(pod_collective_parse(arena, c->op, &collective.kind, err));
     pod_planner planner = {.arena = arena,
                            .network = network,
                            .collective = &collective,
@@ -184,9 +184,9 @@ static pod_status run_case(pod_arena *arena, void *context, pod_error *err)
     start_s = pod_wall_clock_s();
     POD_TRY(load_platform(&hardware, network->chip_count, err));
     double peer_s = replay_s(arena, network, schedule), peer_wall_s = pod_wall_clock_s() - start_s;
-    printf("%-12s %-10s %-16s %8s %2d us %9s %9s %+7.2f%% %9s %9s %7.0fx\n", c->pod,
-           pod_collective_names[c->kind], c->algorithm, pod_format_bytes(arena, (double)c->bytes),
-           c->hop_latency_us, pod_format_seconds(arena, own_s), pod_format_seconds(arena, peer_s),
+    printf("%-12s %-10s %-16s %8s %2d us %9s %9s %+7.2f%% %9s %9s %7.0fx\n", c->pod, c->op,
+           c->algorithm, pod_format_bytes(arena, (double)c->bytes), c->hop_latency_us,
+           pod_format_seconds(arena, own_s), pod_format_seconds(arena, peer_s),
            100 * (own_s / peer_s - 1), pod_format_seconds(arena, own_wall_s),
            pod_format_seconds(arena, peer_wall_s), peer_wall_s / own_wall_s);
     return POD_OK;

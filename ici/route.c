@@ -121,7 +121,7 @@ static void route_between_slices(pod_router *router, int from, int to)
 
 static void share_bytes(pod_router *router, int64_t bytes)
 {
-    int count = router->paths.count = (int)pod_min(router->paths.count, pod_max(bytes, 1));
+    int count = router->paths.count = (int)pod_max(pod_min(router->paths.count, bytes), 1);
     int64_t share = bytes / count, larger = bytes % count;
     for (int i = 0; i < count; i++)
         router->paths.items[i].bytes = share + (i < larger);

@@ -89,11 +89,27 @@ static void start_piece(stream *s, MPI_Request *request)
     }
 }
 
+/* Keeps a request of each entry's stream under way, until all streams have ended. */
+static void run_streams(pod_arena *scratch, stream *const *owners, int count)
+{
+    MPI_Request *requests = POD_NEW(scratch, MPI_Request, count);
+    int *ended = POD_NEW(scratch, int, count), ended_count = count;
+    for (int i = 0; i < count; i++)
+        ended[i] = i;
+    for (double idle_since_s = 0; ended_count != MPI_UNDEFINED;) {
+        for (int i = 0; i < ended_count; i++)
+            start_piece(owners[ended[i]], &requests[ended[i]]);
+        if (ended_count > 0)
+            idle_since_s = pod_wall_clock_s();
+        else
+            rest(idle_since_s);
+        MPI_Testsome(count, requests, &ended_count, ended, MPI_STATUSES_IGNORE);
+    }
+}
+
 void pod_exchange(pod_arena *arena, const pod_ranks *ranks, const pod_transfer *transfers,
                   int count)
 {
-    if (count == 0)
-        return;
     pod_arena *scratch = pod_arena_child(arena);
     stream **stream_of = POD_NEW(scratch, stream *, 2 * (size_t)ranks->count);
     POD_LIST(stream *) owners = {0}; /* by request */
@@ -107,19 +123,8 @@ void pod_exchange(pod_arena *arena, const pod_ranks *ranks, const pod_transfer *
         if (transfer->bytes > 0)
             POD_PUSH(scratch, &(*own)->transfers, transfer);
     }
-    MPI_Request *requests = POD_NEW(scratch, MPI_Request, owners.count);
-    int *ended = POD_NEW(scratch, int, owners.count), ended_count = owners.count;
-    for (int i = 0; i < owners.count; i++)
-        ended[i] = i;
-    for (double idle_since_s = 0; ended_count != MPI_UNDEFINED;) {
-        for (int i = 0; i < ended_count; i++)
-            start_piece(owners.items[ended[i]], &requests[ended[i]]);
-        if (ended_count > 0)
-            idle_since_s = pod_wall_clock_s();
-        else
-            rest(idle_since_s);
-        MPI_Testsome(owners.count, requests, &ended_count, ended, MPI_STATUSES_IGNORE);
-    }
+    if (owners.count > 0)
+        run_streams(scratch, owners.items, owners.count);
     pod_arena_destroy(scratch);
 }
 

@@ -119,7 +119,8 @@ static void print_comparison(const pod_page *page)
     pod_arena *arena = page->arena;
     pod_table table = {.arena = arena};
     pod_strings algorithms = {0}, keys = {0};
-    POD_LIST(json_object *) fastest = {0};
+    json_object **fastest =
+        POD_NEW(arena, json_object *, pod_json_count(pod_json_at(page->report, "points")));
     start_row(&table);
     add_settings(&table, pod_json_at(page->report, "points.0"), true, "algorithm");
     FOR_EACH_ENTRY (point, page->report, "points") {
@@ -131,25 +132,22 @@ static void print_comparison(const pod_page *page)
         start_row(&table);
         add_settings(&table, point, false, "algorithm");
         const char *key = pod_join(arena, &table.rows.items[table.rows.count - 1], "\t");
-        if (pod_strings_find(&keys, key) >= 0) {
+        if (pod_strings_find(&keys, key) >= 0)
             table.rows.count--;
-        } else {
+        else
             POD_PUSH(arena, &keys, key);
-            POD_PUSH(arena, &fastest, NULL);
-        }
         int row = pod_strings_find(&keys, key);
         bool has_time = pod_json_at(point, "result.time_s");
         POD_PUSH(arena, &table.rows.items[row + 1],
                  has_time ? pod_show_seconds(page, point, "result.time_s") : "-");
-        if (has_time &&
-            (!fastest.items[row] || pod_json_real(point, "result.time_s") <
-                                        pod_json_real(fastest.items[row], "result.time_s")))
-            fastest.items[row] = point;
+        if (has_time && (!fastest[row] || pod_json_real(point, "result.time_s") <
+                                              pod_json_real(fastest[row], "result.time_s")))
+            fastest[row] = point;
     }
     POD_PUSH(arena, &table.rows.items[0], "fastest");
-    for (int row = 0; row < fastest.count; row++)
+    for (int row = 0; row < keys.count; row++)
         POD_PUSH(arena, &table.rows.items[row + 1],
-                 pod_json_text(fastest.items[row], "settings.algorithm"));
+                 pod_json_text(fastest[row], "settings.algorithm"));
     pod_table_print(&table, page->out);
 }
 

@@ -45,7 +45,8 @@ static void draw_row(const artist *a, int z, int row, char *line)
     int y = (row - 2) / 2;
     if (row == 0 && shape[2] > 1) {
         const char *title = pod_format(a->arena, "z=%d", z);
-        memcpy(line, title, pod_min((int64_t)strlen(title), plane_width(a) + GAP - 1));
+        for (int i = 0; title[i] && i < plane_width(a) + GAP - 1; i++)
+            line[i] = title[i];
     }
     for (int x = 0; row > 0 && x < a->across; x++) {
         int chip = chip_at(a, x, y, z);

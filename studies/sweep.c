@@ -76,9 +76,9 @@ pod_status pod_study_sweep(pod_arena *arena, const pod_request *request, const p
         points[i] = (point){.request = pod_sweep_request(arena, &grid, i),
                             .result = json_object_new_object()};
 
-    /* Each run checks the host's memory for itself, so runs with values go one at a time. */
-    int threads = pod_option_value(&lists, POD_OPT_TIME_ONLY) ? host->threads : 1;
-#pragma omp parallel for schedule(dynamic) num_threads(threads)
+        /* Each run checks the host's memory for itself, so runs with values go one at a time. */
+#pragma omp parallel for schedule(dynamic)                                                         \
+    num_threads(pod_option_value(&lists, POD_OPT_TIME_ONLY) ? host->threads : 1)
     for (int i = 0; i < grid.point_count; i++)
         points[i].status = pod_arena_run(run_point, &points[i], &points[i].error);
 

@@ -102,7 +102,7 @@ static void decide(fuser *f, const pod_block *block, const pod_op *op)
 static void add_read(fuser *f, pod_task *task, const pod_value *value, int64_t elements)
 {
     value_facts *facts = &f->facts[value->id];
-    if (facts->seen_by != f->task_number) {
+    if (task->reads.count == 0 || facts->seen_by != f->task_number) {
         facts->seen_by = f->task_number;
         facts->read_index = task->reads.count;
         POD_PUSH(f->arena, &task->reads, (pod_read){value, 0});

@@ -122,7 +122,7 @@ def test_ranks_change_nothing(podsim, pod, ranks):
 )
 def test_a_message_above_2_gib(podsim):
     size = 2**31 + 2**20
-    flags = ["--bytes", size, "--dtype", "f64", "--pod", "v5e-2x1", "--pairs", "0,0:1,0"]
+    flags = ["--bytes", size, "--dtype", "f32", "--pod", "v5e-2x1", "--pairs", "0,0:1,0"]
     report = podsim("collective", "permute", *flags, ranks=2)
     assert (report["check"]["max_error"], report["links"]["bytes_moved"]) == (0, size)
 
