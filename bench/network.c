@@ -177,8 +177,8 @@ static pod_status run_case(pod_arena *arena, void *context, pod_error *err)
     const pod_schedule *schedule = pod_plan_schedule(&planner, algorithm);
     pod_price price;
     POD_TRY(pod_price_schedules(arena, network, &schedule, 1,
-                                (pod_price_limits){false, POD_FOREVER_PS, POD_MOST_FLOWS}, &price,
-                                err));
+                                (pod_price_limits){false, POD_FOREVER_PS, POD_MOST_FLOWS, 0},
+                                &price, err));
     double own_s = pod_seconds(price.time_ps), own_wall_s = pod_wall_clock_s() - start_s;
 
     start_s = pod_wall_clock_s();

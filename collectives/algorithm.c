@@ -9,7 +9,7 @@ const pod_algorithm pod_algorithms[] = {
     {"ring", pod_plan_ring, .has_all_to_all = true},
     {"direct", pod_plan_direct, .has_all_to_all = true},
     {"one-way-ring", pod_plan_one_way_ring, .has_all_to_all = true},
-    {"line", pod_plan_line, .has_all_to_all = true},
+    {"line", pod_plan_line, .has_all_to_all = true, .is_for_faults = true},
     {"halving-doubling", pod_plan_halving_doubling, .has_all_to_all = false},
     {"tree", pod_plan_tree, .has_broadcast = true},
     {0},

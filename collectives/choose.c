@@ -1,7 +1,9 @@
 #include "collectives/choose.h"
 
-/* Once one schedule is priced, a rival is tried only if that takes under about a second. */
+/* Once one schedule is priced, a rival is tried only if that takes under about a second, or ten if
+ * it looks much faster or was asked for by name. */
 #define RIVAL_FLOWS 4e6
+#define FAVOURITE_FLOWS 4e7
 /* More chunks must gain this much to be worth their messages. */
 #define CHUNKS_MUST_GAIN 0.01
 enum { MOST_CHUNKS = 64 };
@@ -27,14 +29,20 @@ static pod_status try_schedule(contest *c, const pod_algorithm *algorithm, int c
     if (c->best->schedule) {
         double must_gain = chunks > 1 ? CHUNKS_MUST_GAIN : 0;
         limits.deadline_ps = (int64_t)((double)c->best->price.time_ps * (1 - must_gain));
-        limits.most_flows = RIVAL_FLOWS;
+        limits.most_flows = c->only ? FAVOURITE_FLOWS : RIVAL_FLOWS;
+        limits.most_promising_flows = chunks == 1 ? FAVOURITE_FLOWS : 0;
     }
     bool enters = c->only || !planner.is_redundant;
     if (enters)
         POD_TRY(
             pod_price_schedules(planner.arena, planner.network, &schedule, 1, limits, &price, err));
+    /* More chunks are missed only where fewer make the best schedule so far. */
     if (price.too_large && chunks == 1)
         POD_PUSH(c->arena, &c->best->untried, algorithm->name);
+    else if (price.too_large && c->best->schedule &&
+             c->best->schedule->algorithm == algorithm->name)
+        POD_PUSH(c->arena, &c->best->untried,
+                 pod_format(c->arena, "%s in %d chunks", algorithm->name, chunks));
     *out_goes_on = enters && planner.can_pipeline && !price.too_large;
 
     if (price.time_ps >= limits.deadline_ps) {
@@ -61,8 +69,9 @@ pod_status pod_choose_schedule(pod_arena *arena, const pod_network *network,
                  .only = algorithm,
                  .best = out};
     for (const pod_algorithm *rival = pod_algorithms; rival->name; rival++) {
-        bool goes_on =
-            (!algorithm || rival == algorithm) && pod_algorithm_does(rival, collective->kind);
+        bool enters =
+            algorithm ? rival == algorithm : !rival->is_for_faults || network->has_dead_links;
+        bool goes_on = enters && pod_algorithm_does(rival, collective->kind);
         for (int chunks = 1; goes_on && chunks <= MOST_CHUNKS; chunks *= 4)
             POD_TRY(try_schedule(&c, rival, chunks, &goes_on, err));
     }

@@ -7,7 +7,8 @@ enum { NONE = -1 };
 
 typedef struct message {
     pod_flow_tag tag;
-    int flows_left; /* or, once it is spent, the next spent message */
+    int flows_left;
+    int next_spent; /* once it has arrived, and its place is free */
     int64_t arrival_ps;
 } message;
 
@@ -118,11 +119,11 @@ void pod_flows_send(pod_flows *flows, int from_device, int to_device, int64_t by
     }
     if (flows->first_spent == NONE) {
         flows->first_spent = flows->messages.count;
-        POD_PUSH(flows->arena, &flows->messages, (message){.flows_left = NONE});
+        POD_PUSH(flows->arena, &flows->messages, (message){.next_spent = NONE});
     }
     int id = flows->first_spent;
     message *sent = &flows->messages.items[id];
-    flows->first_spent = sent->flows_left;
+    flows->first_spent = sent->next_spent;
     *sent = (message){.tag = tag};
     for (int p = 0; p < router->paths.count; p++) {
         const pod_path *path = &router->paths.items[p];
@@ -150,7 +151,7 @@ static const message *end_flow(pod_flows *flows, int link_id)
     carried->arrival_ps = pod_max(carried->arrival_ps, pod_add_ps(now_ps, ended.tail_ps));
     if (--carried->flows_left > 0)
         return NULL;
-    carried->flows_left = flows->first_spent;
+    carried->next_spent = flows->first_spent;
     flows->first_spent = ended.message;
     return carried;
 }

@@ -58,7 +58,8 @@ static pod_distances distances_searched(pod_arena *arena, const pod_network *net
             diameter_hops = pod_max(diameter_hops, found ? hops : 0);
         }
     }
-    return (pod_distances){(int)diameter_hops, (double)hop_sum / fmax((double)pair_count, 1)};
+    return (pod_distances){.diameter_hops = (int)diameter_hops,
+                           .mean_hops = (double)hop_sum / fmax((double)pair_count, 1)};
 }
 
 static bool has_dead_link(const pod_network *network, int start)
@@ -72,6 +73,15 @@ static bool has_dead_link(const pod_network *network, int start)
     return false;
 }
 
+/* All the chips, if searching from them takes no more than about a second. */
+static int affordable_sources(const pod_torus *torus)
+{
+    const int64_t most_visits = 200 * 1000 * 1000;
+    int64_t visits_per_search =
+        (int64_t)torus->chip_count * (distances_untwisted(torus).diameter_hops + 1);
+    return (int)pod_min(torus->chip_count, pod_max(1, 64 * (most_visits / visits_per_search)));
+}
+
 pod_distances pod_slice_distances(pod_arena *arena, const pod_network *network)
 {
     const pod_torus *torus = &network->torus;
@@ -80,7 +90,9 @@ pod_distances pod_slice_distances(pod_arena *arena, const pod_network *network)
     for (int start = 0; start < network->chip_count; start += torus->chip_count) {
         if (!has_dead_link(network, start))
             continue;
-        pod_distances slice = distances_searched(scratch, network, start, torus->chip_count);
+        int sources = affordable_sources(torus);
+        pod_distances slice = distances_searched(scratch, network, start, sources);
+        slice.is_sampled = sources < torus->chip_count;
         worst = slice.diameter_hops > worst.diameter_hops ? slice : worst;
     }
     /* A twisted torus looks the same from every chip. */

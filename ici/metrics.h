@@ -6,6 +6,7 @@
 
 typedef struct pod_distances {
     int diameter_hops;
+    bool is_sampled;  /* from only some chips of a very large slice with dead links */
     double mean_hops; /* between two different chips */
 } pod_distances;
 

@@ -2,8 +2,8 @@
 
 #include "base/units.h"
 
+#include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 /* Distance fields are kept until they fill this much, and then made afresh. */
 enum { FIELD_BUDGET_BYTES = 128 << 20 };
@@ -137,7 +137,7 @@ void pod_route(pod_router *router, int from_device, int to_device, int64_t bytes
     router->paths.count = router->links.count = 0;
     if (from == to) {
         begin_path(router);
-        if (from_chip == to_chip && from_device != to_device)
+        if (from_device != to_device) /* a stand-in, too, copies within its own memory */
             add_hop(router, from,
                     POD_PORT_CORE + pod_device_coordinate(network, from_device, POD_AXIS_CORE));
     } else if (to < start || to >= start + network->torus.chip_count) {
@@ -156,4 +156,21 @@ void pod_route_count(const pod_router *router, int64_t *link_bytes)
         for (int i = 0; i < path->count; i++)
             link_bytes[router->links.items[path->first + i]] += path->bytes;
     }
+}
+
+pod_route_cost pod_route_cost_of(const pod_router *router)
+{
+    const pod_network *network = router->network;
+    pod_route_cost cost = {0};
+    for (int p = 0; p < router->paths.count; p++) {
+        const pod_path *path = &router->paths.items[p];
+        cost.alone_ps = fmax(cost.alone_ps, (double)path->latency_ps);
+        for (int i = 0; i < path->count; i++) {
+            int link = router->links.items[path->first + i];
+            double work_ps = (double)path->bytes * network->links[link].ps_per_byte;
+            cost.alone_ps = fmax(cost.alone_ps, work_ps);
+            cost.torus_ps += link % network->port_count < POD_DIRECTIONS ? work_ps : 0;
+        }
+    }
+    return cost;
 }

@@ -34,4 +34,11 @@ void pod_route(pod_router *router, int from_device, int to_device, int64_t bytes
 /* Adds the latest route's bytes to a table indexed by link. */
 void pod_route_count(const pod_router *router, int64_t *link_bytes);
 
+/* Of the latest route, with nothing else on its links. */
+typedef struct pod_route_cost {
+    double alone_ps; /* about */
+    double torus_ps; /* the time that it takes of ICI links, summed over them */
+} pod_route_cost;
+pod_route_cost pod_route_cost_of(const pod_router *router);
+
 #endif

@@ -85,7 +85,7 @@ static const char *command_help(pod_arena *arena, pod_command command)
             continue;
         const char *usage =
             pod_format(arena, "%s %s", option->name, option->value_name ? option->value_name : "");
-        POD_PUSH(arena, &lines, pod_format(arena, "  %-22s%s\n", usage, option->help));
+        POD_PUSH(arena, &lines, pod_format(arena, "  %-24s %s\n", usage, option->help));
     }
     return pod_format(
         arena, "Usage: podsim %s%s [OPTIONS]\n  %s\n%s%s\nOptions:\n%s\nExamples:\n%s",

@@ -41,15 +41,18 @@ static pod_status run_words(pod_arena *arena, const launch *l, const pod_strings
     }
     pod_request request;
     pod_host host = {.ranks = l->ranks};
-    POD_TRY(pod_request_parse(arena, words, &request, err));
-    POD_TRY(pod_option_integer(&request, POD_OPT_THREADS, 1, POD_MOST_THREADS, &host.threads, err));
+    pod_status status = pod_request_parse(arena, words, &request, err);
+    if (status == POD_OK)
+        status =
+            pod_option_integer(&request, POD_OPT_THREADS, 1, POD_MOST_THREADS, &host.threads, err);
+    POD_TRY(pod_ranks_agree(&l->ranks, status, err));
     pod_binding binding = pod_bind(
         arena, (pod_binding_request){l->ranks.host_rank, l->ranks.host_count, host.threads},
         &host.notes);
     host.threads = binding.threads;
     host.binding = binding.description;
 
-    pod_status status = pod_study_run(arena, &request, &host, l->report, err);
+    status = pod_study_run(arena, &request, &host, l->report, err);
     if (is_root && pod_json_at(l->report, "schema"))
         pod_print_report(arena, &request, l->report, stdout);
     return status;

@@ -97,7 +97,7 @@ static void print_points(const pod_page *page, const column *columns, bool is_cs
         pod_table_cell(&table, is_csv ? c->csv_name : c->title);
     double first_s = pod_json_real(page->report, "points.0.result.time_s");
     if (is_csv || first_s > 0)
-        pod_table_cell(&table, is_csv ? "error" : "speed-up");
+        pod_table_cell(&table, is_csv ? "error" : "speed vs first");
     FOR_EACH_ENTRY (point, page->report, "points") {
         json_object *result = pod_json_at(point, "result");
         double time_s = pod_json_real(result, "time_s");
@@ -176,6 +176,15 @@ void pod_print_sweep(const pod_page *page, const pod_request *request)
         print_points(page, columns[request->command], true);
         return;
     }
+    /* What all the runs have in common. */
+    pod_strings heading = request->operands;
+    const char *pod = pod_json_at(page->report, "points.0.settings.pod")
+                          ? ""
+                          : pod_json_text(page->report, "points.0.result.pod.name");
+    fprintf(page->out, "%s%s%s\n",
+            heading.count ? pod_join(page->arena, &heading, " ")
+                          : pod_command_names[request->command],
+            *pod ? " on " : "", pod);
     if (request->command == POD_COMPARE && pod_json_at(page->report, "points.0.settings.algorithm"))
         print_comparison(page);
     else

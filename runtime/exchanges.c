@@ -60,7 +60,7 @@ static pod_link_use link_use_of(const pod_exchanges *e, const pod_price *price)
 static pod_status price_schedules(const pod_exchanges *e, const pod_schedule *const *schedules,
                                   int count, pod_price *out, pod_error *err)
 {
-    pod_price_limits limits = {e->options.forbids_shortcuts, POD_FOREVER_PS, POD_MOST_FLOWS};
+    pod_price_limits limits = {e->options.forbids_shortcuts, POD_FOREVER_PS, POD_MOST_FLOWS, 0};
     POD_TRY(pod_price_schedules(e->arena, e->network, schedules, count, limits, out, err));
     if (out->too_large)
         return pod_fail(err, POD_ECANNOT,

@@ -4,6 +4,7 @@
 #include "chip/evaluate.h"
 #include "ici/route.h"
 
+#include <float.h>
 #include <math.h>
 
 /* A stretch of a device's memory that one message reads or writes. */
@@ -223,7 +224,8 @@ static bool run_round(stage_run *r, int round)
     return has_steps;
 }
 
-/* Each addition on an element's way can be off by one rounding of the largest term. */
+/* Each addition on an element's way can be off by one rounding of the largest term, and any term
+ * can be flushed to zero. */
 static double rounding_error_of(const stage_run *r)
 {
     int additions = 0;
@@ -234,7 +236,9 @@ static double rounding_error_of(const stage_run *r)
             in_lane += lane->phases[p].row.length - 1;
         additions = (int)pod_max(additions, in_lane);
     }
-    return (additions + 2) * r->largest_term * pod_dtype_roundoff(r->schedule->collective.dtype);
+    double roundoff = pod_dtype_roundoff(r->schedule->collective.dtype);
+    double flushed = roundoff > 0 ? 2 * r->schedule->collective.groups.size * (double)FLT_MIN : 0;
+    return (additions + 2) * r->largest_term * roundoff + flushed;
 }
 
 static void run_stage(stage_run *r)

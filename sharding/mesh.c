@@ -4,7 +4,7 @@
 #include "ici/network.h"
 
 #include <ctype.h>
-#include <inttypes.h>
+#include <math.h>
 
 pod_mesh *pod_mesh_physical(pod_arena *arena, const pod_hardware *hardware)
 {
@@ -77,20 +77,19 @@ pod_status pod_mesh_parse(pod_arena *arena, const char *text, int device_count, 
     mesh->device_count = device_count;
     pod_strings axes = pod_split(arena, text, ',');
     int free = -1;
-    int64_t product = 1;
+    double product = 1;
     for (int axis = 0; axis < axes.count; axis++) {
         POD_TRY(parse_axis(arena, axes.items[axis], mesh, err));
         if (mesh->sizes[axis] > 0)
-            product = pod_min(product * mesh->sizes[axis], INT32_MAX);
+            product *= mesh->sizes[axis];
         else if (free >= 0)
             return pod_fail(err, POD_EINVAL, "only one axis can be -1");
         else
             free = axis;
     }
-    if (free < 0 ? product != device_count : device_count % product != 0)
+    if (free < 0 ? product != device_count : fmod(device_count, product) != 0)
         return pod_fail(err, POD_EINVAL,
-                        "the sizes multiply to %" PRId64
-                        ", which %s the pod's %d devices; %s would fit",
+                        "the sizes multiply to %.0f, which %s the pod's %d devices; %s would fit",
                         product, free < 0 ? "is not" : "does not divide", device_count,
                         nearest_mesh(arena, mesh, free < 0 ? 0 : free));
     if (free >= 0)

@@ -164,9 +164,9 @@ static pod_status add_collective(pod_study *study, pod_graph *graph, int index,
         return pod_fail(err, POD_EINVAL,
                         "--bytes says %s, but %s makes it %" PRId64 " in %s; leave --bytes out",
                         size, paths->items[index], elements * width, pod_dtypes[dtype].name);
-    POD_TRY(pod_blame_option(
-        POD_OPT_BYTES,
-        pod_type_check(&(pod_type){dtype, 2, {study->network->device_count, elements}}, err), err));
+    if ((double)elements * (double)width * study->network->device_count > 0x1p60)
+        return pod_fail(err, POD_EINVAL,
+                        "--bytes: all the devices' buffers together are above the limit of 1 EiB");
     int64_t rounded = pod_add_lone_collective(graph, op, dtype, elements) * width;
     if (size && rounded != bytes)
         POD_PUSH(study->arena, &study->notes,
@@ -198,10 +198,14 @@ pod_status pod_study_collective(pod_study *study, pod_error *err)
 
     pod_graph *graph = pod_graph_create(study->arena, mesh);
     pod_collective_op *collectives = POD_NEW(study->arena, pod_collective_op, operands->count);
+    bool uses_over = false;
     for (int i = 0; i < operands->count; i++) {
+        uses_over |= !strchr(operands->items[i], ':');
         POD_TRY(read_collective(study, mesh, operands->items[i], &collectives[i], err));
         POD_TRY(add_collective(study, graph, i, &collectives[i], dtype, shapes, err));
     }
+    if (pod_option_value(study->request, POD_OPT_OVER) && !uses_over)
+        return pod_fail(err, POD_EINVAL, "each collective names its own axes, so leave --over out");
     pod_plan *plan;
     pod_json_put_text(study->report, "program", pod_join(study->arena, operands, " "));
     POD_TRY(pod_study_plan(study, graph, &plan, err));

@@ -4,6 +4,7 @@
 #include "base/npy.h"
 #include "studies/values.h"
 
+#include <float.h>
 #include <math.h>
 
 enum { RUN_ELEMENTS = 1 << 14 };
@@ -88,7 +89,7 @@ static double error_of(const trial *t, int position, const pod_tensor *got, uint
         /* The members of a group must agree bit for bit, so only one is summed again. */
         uint64_t *agreed = &t->sum_checksums[index / t->op->groups.size];
         if (*agreed)
-            return *agreed == checksum ? 0 : INFINITY;
+            return *agreed == checksum ? 0 : DBL_MAX;
         *agreed = checksum;
     }
     bool has_blocks = t->op->kind == POD_ALL_GATHER || t->op->kind == POD_ALL_TO_ALL;
@@ -129,15 +130,15 @@ static pod_status start_trial(const pod_study *study, const pod_plan *plan, int 
     return POD_OK;
 }
 
-typedef struct verdict {
+typedef struct tally {
     uint64_t checksum;
-    double error;
+    double error, largest;
     int worst_position;
     pod_strings written;
-} verdict;
+} tally;
 
 static pod_status collect(const pod_study *study, pod_machine *machine, int index, const trial *t,
-                          verdict *v, pod_error *err)
+                          tally *v, pod_error *err)
 {
     int devices = study->network->device_count;
     const char *path = pod_is_root(study) ? pod_output_path(study, index) : NULL;
@@ -155,6 +156,9 @@ static pod_status collect(const pod_study *study, pod_machine *machine, int inde
         v->checksum = pod_scramble(v->checksum ^ checksum);
         v->worst_position = error > v->error ? position : v->worst_position;
         v->error = fmax(v->error, error);
+        if (error > 0)
+            v->largest =
+                fmax(v->largest, pod_largest_magnitude(got.type.dtype, got.data, got.type.dims[0]));
         if (path)
             pod_npy_write_elements(&file, &got);
         pod_tensor_free(&got);
@@ -182,15 +186,15 @@ pod_status pod_run_lone_collectives(pod_study *study, const pod_plan *plan,
                                  : (pod_tensor){0});
     }
     POD_TRY(pod_values_execute(study, plan, machine, err));
-    verdict v = {0};
+    tally v = {0};
     for (int i = 0; i < count; i++)
         POD_TRY(collect(study, machine, i, &trials[i], &v, err));
     pod_describe_checksum(study, v.checksum);
     pod_json_put_texts(study->report, "written", &v.written);
-    double tolerance =
-        pod_ranks_max(&study->host->ranks, pod_machine_mover(machine)->rounding_error);
-    const char *where = pod_format(study->arena, "the output of device %d", v.worst_position);
-    return pod_ranks_agree(&study->host->ranks,
-                           pod_judge(study, "a plain reference", v.error, tolerance, where, err),
-                           err);
+    pod_verdict verdict = {.reference = "a plain reference",
+                           .where = pod_format(study->arena, "the output of device %d", v.worst_position),
+                           .error = v.error,
+                           .tolerance = pod_ranks_max(&study->host->ranks, pod_machine_mover(machine)->rounding_error),
+                           .largest = v.largest};
+    return pod_ranks_agree(&study->host->ranks, pod_judge(study, &verdict, err), err);
 }

@@ -5,7 +5,7 @@
 #include "runtime/plan.h"
 #include "studies/study.h"
 
-void pod_describe_pod(const pod_study *study);
+void pod_describe_pod(pod_study *study);
 /* Which links each axis of a placed mesh uses. */
 void pod_describe_mesh(const pod_study *study, const pod_mesh *mesh);
 /* `graph` is the program before it was partitioned. */

@@ -7,12 +7,15 @@
 #include "sharding/mesh.h"
 #include "topologies/shape.h"
 
-void pod_describe_pod(const pod_study *study)
+void pod_describe_pod(pod_study *study)
 {
     const pod_hardware *hardware = &study->hardware;
     const pod_slice_spec *slice = &hardware->slice;
     const pod_network *network = study->network;
     pod_distances distances = pod_slice_distances(study->arena, network);
+    if (distances.is_sampled)
+        POD_PUSH(study->arena, &study->notes,
+                 "the diameter and mean hops are measured from only some of the chips");
     json_object *pod = pod_json_put_object(study->report, "pod");
     pod_json_put_text(pod, "name", hardware->name);
     pod_json_put_text(pod, "generation", hardware->generation);

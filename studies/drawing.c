@@ -106,7 +106,8 @@ static void add_legend(const artist *a, int planes_shown, pod_strings *lines)
                 torus->twist_hops));
     if (a->network->has_faults)
         POD_PUSH(a->arena, lines,
-                 "X dead link, ~ slow link, ! either on the +z link, # dead chip, s slow chip.");
+                 pod_format(a->arena, "X dead link, ~ slow link, # dead chip, s slow chip%s.",
+                            shape[2] > 1 ? ", ! its link to the next plane is dead or slow" : ""));
     if (a->across < shape[0] || a->down < shape[1] || planes_shown < shape[2] ||
         torus->spec.count > 1)
         POD_PUSH(a->arena, lines,

@@ -5,6 +5,7 @@
 #include "studies/values.h"
 #include "workloads/einsum.h"
 
+#include <float.h>
 #include <inttypes.h>
 #include <math.h>
 
@@ -35,9 +36,7 @@ static pod_status read_types(pod_study *study, pod_einsum_types *out, pod_error 
                  pod_format(study->arena,
                             "--precision changes nothing for %s, which one pass multiplies exactly",
                             operands->name));
-    if (study->input_paths.count && !pod_option_value(request, POD_OPT_DTYPE))
-        POD_PUSH(study->arena, &study->notes,
-                 "the inputs are read as bf16; --dtype chooses another type");
+
     if (pod_dtype_is_integer(out->result) && result->bytes < 4 &&
         !pod_option_value(request, POD_OPT_OUT_DTYPE))
         POD_PUSH(study->arena, &study->notes,
@@ -70,7 +69,8 @@ static double largest_in(const pod_tensor *tensor)
 }
 
 /* What sharding may change without being wrong: the rounding at each hop and of the result, the
- * order of the sums in f32 and, where one product feeds another, their rounding in between. */
+ * order of the sums in f32, what each flushes to zero and, where one product feeds another, their
+ * rounding in between. */
 static double tolerance_of(const pod_einsum *einsum, const pod_graph *graph,
                            const pod_whole_run *run, const pod_tensor *want)
 {
@@ -93,7 +93,7 @@ static double tolerance_of(const pod_einsum *einsum, const pod_graph *graph,
     double smallest_normal = ldexp(1, 1 - pod_dtypes[dtype].exponent_bias);
     double tolerance = run->rounding_error + 2 * roundoff * largest +
                        devices * roundoff * smallest_normal +
-                       4 * sqrt(terms) * pod_dtype_roundoff(POD_F32) * scale;
+                       2 * terms * (pod_dtype_roundoff(POD_F32) * scale + FLT_MIN);
     if (sums > 1)
         tolerance +=
             sums * (2 + sqrt(devices)) * fmax(roundoff, pod_dtype_roundoff(POD_BF16)) * scale;
@@ -111,11 +111,15 @@ static pod_status check_product(pod_study *study, const pod_einsum *einsum, cons
     pod_difference difference = pod_tensor_difference(&run->outputs[0], &want);
     const char *name = einsum->result.name;
     if (run->unequal_copies)
-        return pod_judge(study, "another device's", INFINITY, 0,
-                         pod_format(study->arena, "a copy of %s", name), err);
-    return pod_judge(
-        study, "the unsharded product", difference.largest, tolerance_of(einsum, graph, run, &want),
-        pod_format(study->arena, "element %" PRId64 " of %s", difference.index, name), err);
+        return pod_fail(err, POD_ECHECK, "%d devices hold copies of %s that differ from the first",
+                        run->unequal_copies, name);
+    pod_verdict verdict = {
+        .reference = "the unsharded product",
+        .where = pod_format(study->arena, "element %" PRId64 " of %s", difference.index, name),
+        .error = difference.largest,
+        .tolerance = tolerance_of(einsum, graph, run, &want),
+        .largest = largest_in(&want)};
+    return pod_judge(study, &verdict, err);
 }
 
 pod_status pod_study_matmul(pod_study *study, pod_error *err)

@@ -43,7 +43,7 @@ const pod_option_info pod_options[POD_OPTION_COUNT] = {
         "for --verify, as a share of an array's largest value"},
     [POD_OPT_DUMP] = {"--dump", "PASS", RUN | MATMUL, POD_ONCE,
         "print the program after a pass, and stop; 'read' is the first"},
-    [POD_OPT_AVAILABILITY] = {"--availability", "P,...", OCS, POD_ONCE,
+    [POD_OPT_AVAILABILITY] = {"--availability", "P,...", OCS, POD_ONE_WORD,
         "chances that a host is up (default 0.99,0.995,0.999,0.9999)"},
     [POD_OPT_VARY] = {"--vary", "FLAG=A;B", SWEEP, POD_REPEATS,
         "sweep any flag; 'off' leaves it out: --vary 'twist=off;on'"},

@@ -84,7 +84,7 @@ pod_status pod_request_parse(pod_arena *arena, const pod_strings *words, pod_req
     int at = 0;
     while (out->command == POD_SWEEP) {
         out->is_sweep = at > 0;
-        if (at == words->count || words->items[at][0] == '-')
+        if (at == 2 || at == words->count || words->items[at][0] == '-')
             return pod_fail(err, POD_EINVAL, "a command must come first, as in 'podsim %s%s'",
                             out->is_sweep ? "sweep " : "", "topo --pod v5e-16");
         POD_TRY(pod_command_find(arena, words->items[at++], &out->command, err));

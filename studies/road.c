@@ -118,9 +118,28 @@ static void note_other_algorithms(pod_study *study, const pod_plan *plan,
         if (is_used && !pod_algorithm_does(asked, kind))
             POD_PUSH(study->arena, &study->notes,
                      pod_format(study->arena,
-                                "%s has no %s, which takes the fastest algorithm that has",
+                                "%s cannot do the %s, so the fastest algorithm that can does it",
                                 asked->name, pod_collective_names[kind]));
     }
+}
+
+static void note_untried_algorithms(pod_study *study, const pod_plan *plan)
+{
+    pod_strings names = {0};
+    for (int i = 0; i < plan->exchanges.all.count; i++) {
+        const pod_strings *untried = &plan->exchanges.all.items[i]->winner->untried;
+        for (int u = 0; u < untried->count; u++)
+            if (pod_strings_find(&names, untried->items[u]) < 0)
+                POD_PUSH(study->arena, &names, untried->items[u]);
+    }
+    if (names.count)
+        POD_PUSH(
+            study->arena, &study->notes,
+            pod_format(
+                study->arena,
+                "a faster schedule may exist: on this pod it would take too long to simulate %s. "
+                "Naming an --algorithm gives it more time",
+                pod_join(study->arena, &names, " or ")));
 }
 
 static pod_status dump(const pod_study *study, const char *text)
@@ -157,6 +176,7 @@ pod_status pod_study_plan(pod_study *study, pod_graph *graph, pod_plan **out, po
     if (last != ALL)
         return dump(study, pod_tasks_format(arena, plan->tasks, last == LIVENESS));
     note_other_algorithms(study, plan, options.network.algorithm);
+    note_untried_algorithms(study, plan);
     if (pod_is_root(study))
         pod_describe_plan(study, graph, plan);
     *out = plan;

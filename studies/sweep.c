@@ -27,8 +27,15 @@ static pod_status make_comparison(pod_arena *arena, pod_request *request, pod_er
     request->command = POD_COLLECTIVE;
     if (!pod_option_value(request, POD_OPT_BYTES))
         POD_PUSH(arena, &request->values[POD_OPT_BYTES], DEFAULT_SIZES);
-    if (!pod_option_value(request, POD_OPT_ALGORITHM))
-        request->values[POD_OPT_ALGORITHM] = pod_algorithms_for(arena, kind);
+    if (pod_option_value(request, POD_OPT_ALGORITHM))
+        return POD_OK;
+    pod_strings names = pod_algorithms_for(arena, kind);
+    for (int i = 0; i < names.count; i++) {
+        const pod_algorithm *algorithm;
+        POD_TRY(pod_algorithm_find(arena, names.items[i], &algorithm, err));
+        if (!algorithm->is_for_faults || pod_option_value(request, POD_OPT_FAIL))
+            POD_PUSH(arena, &request->values[POD_OPT_ALGORITHM], algorithm->name);
+    }
     return POD_OK;
 }
 
@@ -38,6 +45,8 @@ static pod_status prepare(pod_arena *arena, pod_request *request, pod_error *err
         POD_TRY(make_comparison(arena, request, err));
     if (pod_option_value(request, POD_OPT_OUT) || pod_option_value(request, POD_OPT_DUMP))
         return pod_fail(err, POD_EINVAL, "--out and --dump are for a single run, not a sweep");
+    if (pod_option_value(request, POD_OPT_CSV) && pod_option_value(request, POD_OPT_JSON))
+        return pod_fail(err, POD_EINVAL, "choose --csv or --json, not both");
     bool wants_values =
         pod_option_value(request, POD_OPT_VALUES) || pod_option_value(request, POD_OPT_VERIFY);
     if (!wants_values && !pod_option_value(request, POD_OPT_TIME_ONLY))

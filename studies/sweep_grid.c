@@ -93,6 +93,13 @@ static pod_status add_varied_flag(pod_arena *arena, pod_sweep_grid *grid, const 
     const char *flag = pod_format(arena, "--%.*s", (int)(equals - text), text);
     POD_TRY(pod_blame_option(POD_OPT_VARY, pod_option_find(arena, &grid->fixed, flag, &option, err),
                              err));
+    static const pod_option whole_sweep[] = {POD_OPT_JSON,      POD_OPT_CSV,   POD_OPT_THREADS,
+                                             POD_OPT_OUT,       POD_OPT_DUMP,  POD_OPT_VALUES,
+                                             POD_OPT_TIME_ONLY, POD_OPT_VERIFY};
+    for (int i = 0; i < POD_COUNT(whole_sweep); i++)
+        if (option == whole_sweep[i])
+            return pod_fail(err, POD_EINVAL, "--vary: %s cannot differ between the runs of a sweep",
+                            flag);
     bool is_switch = !pod_options[option].value_name;
     pod_variable *variable = add_variable(arena, grid, option, NULL);
     variable->can_be_off = option != POD_OPT_OVERLAP;

@@ -4,7 +4,7 @@
 
 #include "studies/request.h"
 
-enum { POD_MOST_POINTS = 100 * 1000 };
+enum { POD_MOST_POINTS = 10 * 1000 };
 
 /* One thing that varies. */
 typedef struct pod_variable {

@@ -7,11 +7,19 @@
 #include "studies/verify.h"
 
 #include <inttypes.h>
+#include <math.h>
+
+/* Of the largest result. */
+#define NOTABLE_ERROR_SHARE 0.05
 
 pod_status pod_input_shapes(pod_study *study, pod_dtype dtype, pod_type **out, pod_error *err)
 {
     const pod_strings *paths = &study->input_paths;
     pod_type *shapes = *out = POD_NEW(study->arena, pod_type, paths->count);
+    if (paths->count && study->request->command != POD_RUN &&
+        !pod_option_value(study->request, POD_OPT_DTYPE))
+        POD_PUSH(study->arena, &study->notes,
+                 "the inputs are read as bf16; --dtype chooses another type");
     pod_status status = POD_OK;
     for (int i = 0; pod_is_root(study) && status == POD_OK && i < paths->count; i++)
         status = pod_npy_read_shape(study->arena, paths->items[i], dtype, &shapes[i], err);
@@ -122,18 +130,29 @@ void pod_describe_checksum(const pod_study *study, uint64_t checksum)
     pod_json_put_text(study->report, "checksum", pod_format(study->arena, "%016" PRIx64, checksum));
 }
 
-pod_status pod_judge(const pod_study *study, const char *reference, double error, double tolerance,
-                     const char *where, pod_error *err)
+pod_status pod_judge(pod_study *study, const pod_verdict *verdict, pod_error *err)
 {
     json_object *check = pod_json_put_object(study->report, "check");
-    pod_json_put_bool(check, "passed", error <= tolerance);
-    pod_json_put_text(check, "against", reference);
-    pod_json_put_real(check, "max_error", error);
-    pod_json_put_real(check, "tolerance", tolerance);
-    if (error <= tolerance)
-        return POD_OK;
-    return pod_fail(err, POD_ECHECK, "%s differs from %s by %.3g, above the tolerance of %.3g",
-                    where, reference, error, tolerance);
+    pod_json_put_bool(check, "passed", verdict->error <= verdict->tolerance);
+    pod_json_put_text(check, "against", verdict->reference);
+    pod_json_put_real(check, "max_error", verdict->error);
+    pod_json_put_real(check, "tolerance", verdict->tolerance);
+    if (isinf(verdict->error))
+        return pod_fail(err, POD_ECHECK,
+                        "%s is finite in only one of this run and %s: a sum overflows in one order "
+                        "and not in the other. Use a wider type",
+                        verdict->where, verdict->reference);
+    if (verdict->error > verdict->tolerance)
+        return pod_fail(err, POD_ECHECK, "%s differs from %s by %.3g, above the tolerance of %.3g",
+                        verdict->where, verdict->reference, verdict->error, verdict->tolerance);
+    if (verdict->error > NOTABLE_ERROR_SHARE * verdict->largest)
+        POD_PUSH(
+            study->arena, &study->warnings,
+            pod_format(study->arena,
+                       "rounding has left errors of up to %.3g in results no larger than %.3g, "
+                       "so the check proves little; a wider type would keep them",
+                       verdict->error, verdict->largest));
+    return POD_OK;
 }
 
 static pod_status read_inputs(pod_study *study, const pod_values *arguments, pod_tensor *inputs,

@@ -32,8 +32,13 @@ pod_status pod_input_shapes(pod_study *study, pod_dtype dtype, pod_type **out, p
 const char *pod_output_path(const pod_study *study, int index);
 void pod_describe_checksum(const pod_study *study, uint64_t checksum);
 
+typedef struct pod_verdict {
+    const char *reference, *where; /* "the unsharded product", "element 7 of C" */
+    double error, tolerance;
+    double largest; /* of the results */
+} pod_verdict;
+
 /* Adds the verdict to the report, and gives POD_ECHECK if the error is above the tolerance. */
-pod_status pod_judge(const pod_study *study, const char *reference, double error, double tolerance,
-                     const char *where, pod_error *err);
+pod_status pod_judge(pod_study *study, const pod_verdict *verdict, pod_error *err);
 
 #endif

@@ -31,7 +31,8 @@ typedef struct verifier {
     const pod_mesh *mesh;
     history *histories;
     double tolerance, spare_bytes;
-    bool has_manual, has_narrow_floats, flushes;
+    double roundoff; /* of the narrowest float that the program computes in */
+    bool has_manual, flushes;
     finding first_unequal, first_wrong;
 } verifier;
 
@@ -48,11 +49,10 @@ static void survey(pod_op *op, void *context)
         v->has_manual = true;
         pod_walk(op->regions.items[0], mark_manual, v);
     }
-    v->has_narrow_floats |=
-        v->flushes && (op->code == POD_OP_DOT_GENERAL || op->code == POD_OP_CONVOLUTION);
+    if (v->flushes && (op->code == POD_OP_DOT_GENERAL || op->code == POD_OP_CONVOLUTION))
+        v->roundoff = fmax(v->roundoff, pod_dtype_roundoff(POD_BF16));
     for (int i = 0; i < op->results.count; i++)
-        v->has_narrow_floats |=
-            pod_dtype_roundoff(op->results.items[i]->type.dtype) > pod_dtype_roundoff(POD_F32);
+        v->roundoff = fmax(v->roundoff, pod_dtype_roundoff(op->results.items[i]->type.dtype));
 }
 
 static void record(void *context, const pod_value *value, int position, const pod_tensor *tensor)
@@ -168,7 +168,9 @@ static const char *describe_finding(pod_arena *arena, const finding *found)
 static pod_status read_tolerance(const pod_study *study, verifier *v, pod_error *err)
 {
     const char *text = pod_option_value(study->request, POD_OPT_TOLERANCE);
-    v->tolerance = v->has_narrow_floats ? NARROW_TOLERANCE : WIDE_TOLERANCE;
+    v->tolerance = v->roundoff > pod_dtype_roundoff(POD_F32)
+                       ? fmax(NARROW_TOLERANCE, 4 * v->roundoff)
+                       : WIDE_TOLERANCE;
     if (text && (pod_parse_real(text, &v->tolerance, err) != POD_OK || v->tolerance < 0))
         return pod_fail(err, POD_EINVAL, "--tolerance: '%s' is not a share, such as 0.01", text);
     return POD_OK;

@@ -182,6 +182,8 @@ pod_status pod_einsum_bind_dims(pod_arena *arena, pod_einsum *einsum, const char
         if (label < 0)
             return pod_fail(err, POD_EINVAL, "--dims: the einsum has no dimension '%s'; %s",
                             sides.items[0], pod_suggest(arena, sides.items[0], &einsum->labels));
+        if (einsum->sizes[label] >= 0)
+            return pod_fail(err, POD_EINVAL, "--dims gives %s twice", sides.items[0]);
         if (pod_parse_integer(sides.items[1], 0, INT64_C(1) << 40, &size, err) != POD_OK) {
             pod_error_locate(err, "--dims %s", sides.items[0]);
             return POD_EINVAL;

@@ -2,8 +2,9 @@
  * runs a two-way ring along each dimension in turn, starting from its own, so that all links work
  * at once. Over d equal rings a gather takes V (N - 1) / (2 d N w), which is the bound.
  *
- * Where the dimensions differ, the colours get unequal shares, and are cut into chunks that follow
- * each other a phase apart, so that every wave of phases loads all dimensions alike. */
+ * Where the dimensions differ, or cores or slices add phases on other links, the colours get
+ * unequal shares, and are cut into chunks that follow each other a phase apart, so that every wave
+ * of phases loads all dimensions alike. */
 #include "collectives/algorithm.h"
 
 typedef struct colour {
@@ -76,7 +77,8 @@ void pod_plan_colours(pod_planner *planner, bool slices_come_last)
             pod_grid_untwist(planner->arena, planner->network, box, colours[c].order, count, true);
         measure_load(&colours[c], count);
         colours[c].share = 1;
-        planner->can_pipeline |= has_unlike_dims(colours[c].grid, first, count);
+        planner->can_pipeline |=
+            has_cores || first || has_unlike_dims(colours[c].grid, first, count);
     }
     if (action != POD_EXCHANGE)
         balance(colours, count, planner->chunks);

@@ -1,7 +1,7 @@
 /* Across slices. Each slice reduce-scatters by the bucket algorithm, each chip all-reduces its own
  * piece with its peers in the other slices, and each slice gathers the result. So only 1 / N of
  * the data crosses the slow network from any chip: with S slices of N chips and b bytes/s a chip,
- * that phase takes 2 (S - 1) V / (S N b). */
+ * that phase takes 2 (S - 1) V / (S N b). In chunks, it overlaps the others. */
 #include "collectives/algorithm.h"
 
 void pod_plan_hierarchical(pod_planner *planner)

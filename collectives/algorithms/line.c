@@ -32,5 +32,4 @@ void pod_plan_line(pod_planner *planner)
     pod_add_phase(
         pod_add_lane(planner, pod_grid_as_listed(planner->arena, planner->network, &lines), 1),
         pod_two_way_pattern(planner->stage->action, false), 0);
-    planner->is_redundant = !planner->network->has_dead_links;
 }

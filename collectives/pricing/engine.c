@@ -87,22 +87,23 @@ static void start_stage(engine *e, int job, int64_t start_ps)
     const pod_stage *stage = &e->jobs[job].stages[state->stage];
     state->first_end_ps = POD_FOREVER_PS;
     state->waves = POD_NEW(e->arena, wave, e->class_count);
-    for (int class = 0; stage->is_pipelined && class < e->class_count; class ++)
-        state->waves[class] = wave_from(stage, 0);
+    for (int own_class = 0; stage->is_pipelined && own_class < e->class_count; own_class++)
+        state->waves[own_class] = wave_from(stage, 0);
     for (int l = 0; l < stage->lanes.count; l++, state->next_walker += e->class_count) {
         const pod_lane *lane = &stage->lanes.items[l];
-        for (int class = 0; class < e->class_count; class ++) {
-            int device = e->fold->chip_of_class[class / e->devices_per_chip] * e->devices_per_chip +
-                         class % e->devices_per_chip;
+        for (int own_class = 0; own_class < e->class_count; own_class++) {
+            int device =
+                e->fold->chip_of_class[own_class / e->devices_per_chip] * e->devices_per_chip +
+                own_class % e->devices_per_chip;
             if (lane->grid->cell_of[device] == POD_NO_MEMBER)
                 continue;
-            e->walkers[state->next_walker + class] =
+            e->walkers[state->next_walker + own_class] =
                 (walker){.step = {stage, lane, lane->phases, 0},
                          .job = job,
                          .device = device,
                          .first_of_lane = state->next_walker,
                          .ready_ps = state->last_end_ps};
-            pod_flows_set_alarm(e->flows, start_ps, state->next_walker + class);
+            pod_flows_set_alarm(e->flows, start_ps, state->next_walker + own_class);
             state->walking++;
         }
     }

@@ -10,10 +10,18 @@
 /* A flow in a burst costs this share of one in the engine. */
 #define BURST_FLOW_COST 0.125
 
+/* A schedule that looks like ending within this share of the deadline is worth more work. */
+#define PROMISING_SHARE 0.9
+
+typedef struct estimate {
+    double flows, time_ps;
+} estimate;
+
 typedef struct pricer {
     pod_arena *arena, *scratch;
     const pod_network *network;
-    pod_price_limits limits; /* what is left of them */
+    pod_price_limits limits; /* with what is left of the deadline */
+    double spent_flows;
     pod_price *price;
     pod_link_load load; /* of the jobs at hand */
     pod_post post;
@@ -31,30 +39,47 @@ static void fold_for(pricer *p, const pod_job *jobs, int job_count)
         p->price->shortcuts |= POD_BY_SYMMETRY;
 }
 
-/* Judges by one device in the middle of a group, in the middle step of each phase. */
-static double estimate_flows(pricer *p, const pod_stage *stage)
+/* Judges by one device in the middle of a group, in the middle step of each phase. The time is the
+ * longer of that device's own way through its steps and the mean load of the torus's links. */
+static estimate estimate_stage(pricer *p, const pod_stage *stage)
 {
-    double flows = 0;
-    for (const pod_lane *lane = stage->lanes.items; lane < stage->lanes.items + stage->lanes.count;
-         lane++) {
+    const pod_network *network = p->network;
+    estimate guess = {0};
+    double load_ps = 0;
+    for (int l = 0; l < stage->lanes.count; l++) {
+        const pod_lane *lane = &stage->lanes.items[l];
         int device = lane->grid->device_at[lane->grid->size / 2];
+        double lane_ps = 0, per_chip = (double)lane->grid->cell_count / network->chip_count;
         for (const pod_phase *phase = lane->phases; phase < lane->phases + lane->phase_count;
              phase++) {
             pod_post_fill(&p->post, &(pod_step){stage, lane, phase, phase->step_count / 2}, device);
+            double step_ps = 0;
             for (int i = 0; i < p->post.sent_count; i++) {
                 pod_route(&p->router, device, p->post.sent[i].to_device, p->post.sent[i].bytes);
-                flows += (double)p->router.links.count * phase->step_count * lane->grid->cell_count;
+                pod_route_cost cost = pod_route_cost_of(&p->router);
+                guess.flows += (double)p->router.links.count * phase->step_count * per_chip;
+                load_ps += cost.torus_ps * phase->step_count * per_chip;
+                step_ps = fmax(step_ps, cost.alone_ps);
             }
+            lane_ps += step_ps * phase->step_count;
         }
+        guess.time_ps = fmax(guess.time_ps, lane_ps);
     }
-    return flows * p->load.fold.class_count / p->network->chip_count;
+    guess.flows *= p->load.fold.class_count;
+    guess.time_ps = fmax(guess.time_ps, load_ps / (2 * network->torus.spec.axes));
+    return guess;
 }
 
-static bool can_afford(pricer *p, double flows)
+/* One that is too large, but could not have met the deadline anyway, is merely late. */
+static bool can_afford(pricer *p, estimate guess, double flow_cost)
 {
-    p->limits.most_flows -= flows;
-    p->price->too_large = p->limits.most_flows < 0;
-    return !p->price->too_large;
+    p->spent_flows += guess.flows * flow_cost;
+    bool is_promising = guess.time_ps < PROMISING_SHARE * (double)p->limits.deadline_ps;
+    if (p->spent_flows <=
+        fmax(p->limits.most_flows, is_promising ? p->limits.most_promising_flows : 0))
+        return true;
+    p->price->too_large = guess.time_ps < (double)p->limits.deadline_ps;
+    return false;
 }
 
 /* Gives -1 if sends and receipts do not match up, for the engine to find out where. */
@@ -114,7 +139,7 @@ static pod_status run_in_lockstep(pricer *p, const pod_stage *stage, int64_t *ou
         repeats = alike_steps(p, stage, first);
         lane.phases->first_step = first;
         pod_job job = {&single_step, 1, POD_FOREVER_PS, false};
-        if (can_afford(p, estimate_flows(p, &single_step)))
+        if (can_afford(p, estimate_stage(p, &single_step), 1))
             POD_TRY(pod_engine_run(p->scratch, &p->load.fold, &job, 1,
                                    p->limits.deadline_ps - time_ps, step_bytes, err));
         if (job.end_ps < POD_FOREVER_PS && !job.ends_in_step) {
@@ -136,13 +161,15 @@ static pod_status run_in_lockstep(pricer *p, const pod_stage *stage, int64_t *ou
 
 static pod_status run_engine(pricer *p, pod_job *jobs, int job_count, pod_error *err)
 {
-    double flows = 0;
+    estimate all = {0};
     for (pod_job *job = jobs; job < jobs + job_count; job++) {
         job->end_ps = POD_FOREVER_PS;
-        for (int stage = 0; stage < job->stage_count; stage++)
-            flows += estimate_flows(p, &job->stages[stage]);
+        for (int stage = 0; stage < job->stage_count; stage++) {
+            estimate guess = estimate_stage(p, &job->stages[stage]);
+            all = (estimate){all.flows + guess.flows, fmax(all.time_ps, guess.time_ps)};
+        }
     }
-    if (!can_afford(p, flows))
+    if (!can_afford(p, all, 1))
         return POD_OK;
     return pod_engine_run(p->scratch, &p->load.fold, jobs, job_count, p->limits.deadline_ps,
                           p->load.folded_bytes, err);
@@ -156,8 +183,8 @@ static pod_status price_stage(pricer *p, const pod_stage *stage, int64_t *out_ps
     bool has_one_phase = stage->lanes.count == 1 && stage->lanes.items->phase_count == 1;
     *out_ps = -1;
     if (has_one_phase && phase->step_count == 1)
-        *out_ps = can_afford(p, BURST_FLOW_COST * estimate_flows(p, stage)) ? run_burst(p, stage)
-                                                                            : POD_FOREVER_PS;
+        *out_ps = can_afford(p, estimate_stage(p, stage), BURST_FLOW_COST) ? run_burst(p, stage)
+                                                                           : POD_FOREVER_PS;
     else if (has_one_phase && phase->pattern->symmetry != POD_SYMMETRY_NONE)
         POD_TRY(run_in_lockstep(p, stage, out_ps, err));
     if (*out_ps < 0) {

@@ -23,6 +23,7 @@ typedef struct pod_price_limits {
     bool forbids_shortcuts;
     int64_t deadline_ps; /* past it, the time is given as POD_FOREVER_PS */
     double most_flows;   /* past it, nothing is simulated and the price is marked too_large */
+    double most_promising_flows; /* in place of that, if it looks well within the deadline */
 } pod_price_limits;
 
 typedef struct pod_link_load {

@@ -183,7 +183,16 @@ def test_a_huge_pod_needs_no_file_and_no_array_per_chip(podsim):
     def restrict():
         resource.setrlimit(resource.RLIMIT_NOFILE, (32, 32))
 
-    flags = ["--bytes", "5GiB", "--pod", "v5p-12288", "--slices", "3", "--time-only"]
+    flags = ["--bytes", "32GiB", "--pod", "v5p-12288", "--slices", "3", "--time-only"]
     done = podsim.run("collective", "all-reduce", *flags, preexec_fn=restrict)
     assert done.returncode == 0
     assert "18432 chips" in done.stdout
+
+
+def test_a_sum_lost_to_rounding_is_pointed_out(podsim, tmp_path):
+    """In fp8, 16 + 1 is 16."""
+    np.save(tmp_path / "ones.npy", np.ones((64, 64)))
+    flags = ["--dtype", "fp8", "--pod", "v5e-64", "--algorithm", "one-way-ring"]
+    report = podsim("collective", "all-reduce", "--in", tmp_path / "ones.npy", *flags)
+    assert report["check"]["max_error"] == 64 - 16
+    assert "rounding" in report["warnings"][0]

@@ -225,3 +225,20 @@ def test_empty_dimensions(podsim, tmp_path):
         report, got = multiply(podsim, tmp_path, MAIN_JOB, arrays, "--pod", "v5e-4")
         np.testing.assert_array_equal(got, arrays[0] @ arrays[1])
         assert math.isfinite(report["time_s"])
+
+
+SUMMED = "A[I,J_(x,y)] * B[J_(x,y),K] -> C[I,K]"
+
+
+@pytest.mark.parametrize(("a", "b"), [(1.1, 1.3), (1e-19, 1.2e-19)])
+def test_the_check_accepts_biased_rounding_and_flushing(podsim, tmp_path, a, b):
+    signs = np.sign(normal(5, 4096, 4)) if a < 1 else 1
+    arrays = [np.full((4, 4096), a), np.full((4096, 4), b) * signs]
+    assert multiply(podsim, tmp_path, SUMMED, arrays, "--out-dtype", "f32")[0]["check"]["passed"]
+
+
+def test_overflowing_partial_sums_fail_the_check_and_say_so(podsim, tmp_path):
+    halves = np.repeat([200.0, -200.0], 32)[:, None]
+    inputs = save_inputs(tmp_path, [np.full((1, 64), 200.0), halves])
+    flags = ["--dtype", "f16", "--numerics", "ieee"]
+    assert "overflows" in podsim.fails("matmul", SUMMED, *inputs, *flags, status=1)

@@ -103,7 +103,7 @@ def test_compare_and_the_default_agree_on_the_fastest(podsim):
         times = [
             point["result"]["time_s"] for point in points if point["settings"]["bytes"] == size
         ]
-        assert len(times) == 8
+        assert len(times) == 7
         assert podsim.time_s("collective", *flags, "--bytes", size) == pytest.approx(
             min(times), rel=0.01
         )

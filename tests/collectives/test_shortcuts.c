@@ -34,7 +34,7 @@ static pod_price price_of(const pod_network *network, const pod_schedule *const 
                           int count, bool forbids_shortcuts, int64_t **out_bytes)
 {
     pod_price price;
-    pod_price_limits limits = {forbids_shortcuts, POD_FOREVER_PS, POD_MOST_FLOWS};
+    pod_price_limits limits = {forbids_shortcuts, POD_FOREVER_PS, POD_MOST_FLOWS, 0};
     REQUIRE_OK(pod_price_schedules(arena, network, schedules, count, limits, &price, &err));
     *out_bytes = POD_NEW(arena, int64_t, network->link_count);
     pod_price_count_bytes(&price, 1, *out_bytes);
@@ -124,7 +124,7 @@ static void unfinished_work_is_an_error(void)
     for (int forbids_shortcuts = 0; forbids_shortcuts < 2; forbids_shortcuts++)
         CHECK_FAILS(pod_price_schedules(
                         arena, network, &schedule, 1,
-                        (pod_price_limits){forbids_shortcuts, POD_FOREVER_PS, POD_MOST_FLOWS},
+                        (pod_price_limits){forbids_shortcuts, POD_FOREVER_PS, POD_MOST_FLOWS, 0},
                         &price, &err),
                     POD_ECANNOT, "work unfinished");
 }
