@@ -14,6 +14,7 @@ typedef struct contest {
     const pod_algorithm *only;
     pod_winner *best;
     pod_arena *best_arena;
+    int untried_chunks; /* of the best schedule's algorithm; 0 if none were too many */
 } contest;
 
 /* Sets *out_goes_on to whether more chunks are worth a try. */
@@ -36,13 +37,11 @@ static pod_status try_schedule(contest *c, const pod_algorithm *algorithm, int c
     if (enters)
         POD_TRY(
             pod_price_schedules(planner.arena, planner.network, &schedule, 1, limits, &price, err));
-    /* More chunks are missed only where fewer make the best schedule so far. */
     if (price.too_large && chunks == 1)
         POD_PUSH(c->arena, &c->best->untried, algorithm->name);
     else if (price.too_large && c->best->schedule &&
              c->best->schedule->algorithm == algorithm->name)
-        POD_PUSH(c->arena, &c->best->untried,
-                 pod_format(c->arena, "%s in %d chunks", algorithm->name, chunks));
+        c->untried_chunks = chunks;
     *out_goes_on = enters && planner.can_pipeline && !price.too_large;
 
     if (price.time_ps >= limits.deadline_ps) {
@@ -52,6 +51,7 @@ static pod_status try_schedule(contest *c, const pod_algorithm *algorithm, int c
     if (c->best_arena)
         pod_arena_destroy(c->best_arena);
     c->best_arena = planner.arena;
+    c->untried_chunks = 0;
     c->best->schedule = schedule;
     c->best->price = price;
     return POD_OK;
@@ -75,6 +75,9 @@ pod_status pod_choose_schedule(pod_arena *arena, const pod_network *network,
         for (int chunks = 1; goes_on && chunks <= MOST_CHUNKS; chunks *= 4)
             POD_TRY(try_schedule(&c, rival, chunks, &goes_on, err));
     }
+    if (out->schedule && c.untried_chunks)
+        POD_PUSH(arena, &out->untried,
+                 pod_format(arena, "%s in %d chunks", out->schedule->algorithm, c.untried_chunks));
     const char *name = pod_collective_names[collective->kind];
     if (!out->schedule && out->untried.count)
         return pod_fail(

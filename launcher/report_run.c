@@ -172,11 +172,12 @@ static void print_time(const pod_page *page)
                   &split);
 
     if (pod_json_real(report, "flops") > 0)
-        pod_table_row(&use,
-                      "MFU\t%s\t%s over the pod; %s of the MXUs' work is not padding or repeated",
-                      pod_show_percent(page, report, "mfu"),
-                      pod_format_si(page->arena, pod_json_real(report, "flops"), "FLOP"),
-                      pod_show_percent(page, report, "mxu_useful_share"));
+        pod_table_row(
+            &use,
+            "MFU\t%s\t%s over the pod, which is %s of the MXUs' work with padding and replicas",
+            pod_show_percent(page, report, "mfu"),
+            pod_format_si(page->arena, pod_json_real(report, "flops"), "FLOP"),
+            pod_show_percent(page, report, "mxu_useful_share"));
     if (pod_json_real(report, "hbm_utilisation") > 0)
         pod_table_row(&use, "HBM\t%s\tof its bandwidth",
                       pod_show_percent(page, report, "hbm_utilisation"));

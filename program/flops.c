@@ -20,9 +20,9 @@ pod_dot_size pod_matmul_size(const pod_op *op)
                           .columns = features / groups};
 }
 
-static double block_flops(const pod_mesh *mesh, const pod_block *block);
+static double block_flops(const pod_mesh *mesh, const pod_block *block, int assumed_trips);
 
-static double op_flops(const pod_mesh *mesh, const pod_op *op)
+static double op_flops(const pod_mesh *mesh, const pod_op *op, int assumed_trips)
 {
     double flops = 0;
     switch (op->code) {
@@ -30,31 +30,32 @@ static double op_flops(const pod_mesh *mesh, const pod_op *op)
     case POD_OP_CONVOLUTION:
         return pod_dot_flops(pod_matmul_size(op));
     case POD_OP_MANUAL_COMPUTATION:
-        return pod_axes_size(mesh, &op->manual->axes) * block_flops(mesh, op->regions.items[0]);
+        return pod_axes_size(mesh, &op->manual->axes) *
+               block_flops(mesh, op->regions.items[0], assumed_trips);
     case POD_OP_WHILE: {
         int64_t known = pod_trip_count(op);
-        double trips = known == POD_UNKNOWN_TRIPS ? 1 : (double)known;
-        return (trips + 1) * block_flops(mesh, op->regions.items[0]) +
-               trips * block_flops(mesh, op->regions.items[1]);
+        double trips = known == POD_UNKNOWN_TRIPS ? assumed_trips : (double)known;
+        return (trips + 1) * block_flops(mesh, op->regions.items[0], assumed_trips) +
+               trips * block_flops(mesh, op->regions.items[1], assumed_trips);
     }
     case POD_OP_CASE:
         for (int r = 0; r < op->regions.count; r++)
-            flops = fmax(flops, block_flops(mesh, op->regions.items[r]));
+            flops = fmax(flops, block_flops(mesh, op->regions.items[r], assumed_trips));
         return flops;
     default:
         return 0;
     }
 }
 
-static double block_flops(const pod_mesh *mesh, const pod_block *block)
+static double block_flops(const pod_mesh *mesh, const pod_block *block, int assumed_trips)
 {
     double flops = 0;
     for (int i = 0; i < block->ops.count; i++)
-        flops += op_flops(mesh, block->ops.items[i]);
+        flops += op_flops(mesh, block->ops.items[i], assumed_trips);
     return flops;
 }
 
-double pod_useful_flops(const pod_graph *graph)
+double pod_useful_flops(const pod_graph *graph, int assumed_trips)
 {
-    return block_flops(graph->mesh, graph->main);
+    return block_flops(graph->mesh, graph->main, assumed_trips);
 }

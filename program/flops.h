@@ -8,8 +8,8 @@
 pod_dot_size pod_matmul_size(const pod_op *op);
 
 /* Over the whole pod, for a graph that is not partitioned, so that padding and work repeated by
- * the partitioner do not count. A loop counts once a trip, or once if its trips are unknown, and a
- * case counts its largest branch. */
-double pod_useful_flops(const pod_graph *graph);
+ * the partitioner do not count. A loop counts once a trip, `assumed_trips` if they are unknown, and
+ * a case counts its largest branch. */
+double pod_useful_flops(const pod_graph *graph, int assumed_trips);
 
 #endif

@@ -2,6 +2,8 @@
  * compare notes only where a region holds a collective. */
 #include "runtime/machine_state.h"
 
+#include "program/trips.h"
+
 static void copy_all(pod_machine *m, const pod_values *to, const pod_values *from,
                      const bool *is_active)
 {
@@ -96,11 +98,15 @@ void pod_execute_while(pod_machine *machine, const pod_task *task, const bool *i
     int64_t *answers = pod_buffer_alloc(machine->arena, (count + 1) * sizeof *answers);
     bool *goes_on = memcpy(pod_buffer_alloc(machine->arena, count), is_active, count);
     copy_all(machine, &op->results, &op->operands, is_active);
-    for (int trips = 0; test_loop(machine, task, goes_on, answers); trips++) {
-        if (trips == POD_MOST_TRIPS) {
+    bool depends_on_data = pod_trip_count(op) == POD_UNKNOWN_TRIPS;
+    int64_t trips = 0;
+    for (; test_loop(machine, task, goes_on, answers); trips++) {
+        if (depends_on_data && trips == POD_MOST_TRIPS) {
             pod_machine_fail(
                 machine, POD_ECANNOT, op,
-                pod_format(machine->arena, "this loop is past the limit of %d trips", trips));
+                pod_format(machine->arena,
+                           "this loop has not ended after the limit of %d trips; check its inputs",
+                           POD_MOST_TRIPS));
             break;
         }
         copy_all(machine, &body->arguments, &op->results, goes_on);
@@ -109,6 +115,8 @@ void pod_execute_while(pod_machine *machine, const pod_task *task, const bool *i
         copy_all(machine, &op->results, &body->results, goes_on);
         leave_region(machine, task, body, goes_on);
     }
+    if (depends_on_data)
+        machine->most_trips = pod_max(machine->most_trips, trips);
     pod_buffer_free(goes_on);
     pod_buffer_free(answers);
 }

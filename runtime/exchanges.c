@@ -46,13 +46,18 @@ static pod_link_use link_use_of(const pod_exchanges *e, const pod_price *price)
     int64_t *bytes = pod_buffer_alloc(e->arena, network->link_count * sizeof *bytes);
     pod_price_count_bytes(price, 1, memset(bytes, 0, network->link_count * sizeof *bytes));
     pod_link_use use = {0};
+    int64_t busiest_by_kind_ps[POD_AXIS_COUNT] = {0};
     for (int link = 0; link < network->link_count; link++) {
         if (bytes[link] == 0)
             continue;
-        use.axes |= 1U << pod_port_axis(link % network->port_count);
-        use.busiest_ps = pod_max(
-            use.busiest_ps, pod_ceil_ps((double)bytes[link] * network->links[link].ps_per_byte));
+        pod_axis axis = pod_port_axis(link % network->port_count);
+        int64_t *busiest_ps = &busiest_by_kind_ps[axis <= POD_AXIS_Z ? POD_AXIS_X : axis];
+        use.axes |= 1U << axis;
+        *busiest_ps = pod_max(*busiest_ps,
+                              pod_ceil_ps((double)bytes[link] * network->links[link].ps_per_byte));
     }
+    for (int axis = 0; axis < POD_AXIS_COUNT; axis++)
+        use.busiest_ps = pod_add_ps(use.busiest_ps, busiest_by_kind_ps[axis]);
     pod_buffer_free(bytes);
     return use;
 }

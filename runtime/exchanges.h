@@ -7,7 +7,7 @@
 
 typedef struct pod_link_use {
     unsigned axes;      /* a bit for each pod_axis whose links carry something */
-    int64_t busiest_ps; /* how long the busiest link does */
+    int64_t busiest_ps; /* how long the busiest links of ICI, of the cores and between slices do */
 } pod_link_use;
 
 /* One op. Ops that ask for the same traffic share a winner. */

@@ -17,6 +17,7 @@ static pod_machine *create(pod_arena *arena, const pod_graph *program, const pod
                                 .device_count = local_count,
                                 .numerics = mxu->numerics},
                       .registers = pod_registers_make(arena, program->value_count, local_count),
+                      .most_trips = -1,
                       .device_count = 1,
                       .position_of = POD_NEW(arena, int, 1)};
     pod_mark_deaths(arena, program, machine->tasks);
@@ -72,6 +73,11 @@ double pod_machine_zero_tile_share(const pod_machine *machine)
             least = fmin(least, tally->zero / tally->all);
     }
     return -pod_ranks_max(&machine->ranks, -least);
+}
+
+int64_t pod_machine_most_trips(const pod_machine *machine)
+{
+    return machine->most_trips;
 }
 
 pod_mover *pod_machine_mover(pod_machine *machine)

@@ -7,7 +7,8 @@
 #include "runtime/mover.h"
 #include "runtime/plan.h"
 
-enum { POD_MOST_TRIPS = 10 * 1000 * 1000 }; /* of a loop that is executed */
+/* Of a loop that depends on the data, and so may never end. */
+enum { POD_MOST_TRIPS = 1000 * 1000 };
 
 typedef struct pod_machine pod_machine;
 
@@ -45,6 +46,9 @@ double pod_machine_mxu_flops_per_s(const pod_machine *machine);
 /* The least share of all-zero tiles of weights on any device, since a step waits for the slowest.
  * Infinite if none has multiplied. */
 double pod_machine_zero_tile_share(const pod_machine *machine);
+
+/* The most that any loop which depends on the data has taken on this rank; -1 if none has run. */
+int64_t pod_machine_most_trips(const pod_machine *machine);
 
 /* This rank's share of the traffic. */
 pod_mover *pod_machine_mover(pod_machine *machine);

@@ -18,6 +18,7 @@ struct pod_machine {
     int device_count;       /* over all ranks */
     const int *position_of; /* by device */
     const pod_observer *observer;
+    int64_t most_trips;
     double mxu_flops, mxu_s;
     pod_tile_tally *tallies; /* by local device; NULL for an unsharded run */
     /* A device that fails goes on, so that no other is left waiting. The first failure is kept. */

@@ -22,12 +22,12 @@ pod_status pod_plan_run(pod_arena *arena, const pod_network *network, const pod_
                         pod_plan_options options, pod_plan **out, pod_error *err)
 {
     pod_plan *plan = *out = POD_NEW(arena, pod_plan, 1);
-    *plan = (pod_plan){.network = network, .program = program};
+    *plan = (pod_plan){.network = network, .program = program, .options = options};
     POD_TRY(pod_plan_exchanges(arena, network, program, options.network, &plan->exchanges, err));
     pod_burden burden = pod_worst_burden(arena, network);
     int64_t capacity_bytes = pod_hbm_capacity_bytes(&network->hardware->chip);
     pod_timeline_options eager = {options.overlaps, capacity_bytes / HBM_PARTS_AHEAD,
-                                  burden.slowdown, options.skipped_share};
+                                  burden.slowdown, options.skipped_share, options.assumed_trips};
     POD_TRY(schedule(arena, plan, eager, burden.shares, err));
     if (plan->fits || !options.overlaps)
         return POD_OK;

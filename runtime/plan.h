@@ -9,11 +9,13 @@ typedef struct pod_plan_options {
     pod_network_options network;
     bool overlaps;
     double skipped_share; /* of the MXUs' tiles of weights */
+    int assumed_trips;    /* of a loop that depends on the data */
 } pod_plan_options;
 
 typedef struct pod_plan {
     const pod_network *network;
     const pod_graph *program;
+    pod_plan_options options;
     pod_exchanges exchanges;
     pod_tasks *tasks;
     pod_timeline timeline;

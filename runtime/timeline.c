@@ -89,8 +89,10 @@ static void assume(simulator *s, const pod_task *task, const char *what)
 {
     s->timeline->knows_all_traffic &= !task->communicates;
     const char *text = pod_format(
-        s->arena, "the %s at %s depends on the data, and is timed %s", pod_op_name(task->op),
-        task->op->location ? task->op->location : "an unknown place", what);
+        s->arena, "the %s at %s depends on the data, and is timed %s%s", pod_op_name(task->op),
+        task->op->location ? task->op->location : "an unknown place", what,
+        task->communicates ? "; only a run with values shows that all devices join its collectives"
+                           : "");
     if (pod_strings_find(&s->timeline->assumptions, text) < 0)
         POD_PUSH(s->arena, &s->timeline->assumptions, text);
 }
@@ -100,8 +102,10 @@ static pod_status time_loop(simulator *s, const pod_task *task, int64_t runs, po
 {
     int64_t trips = pod_min(pod_trip_count(task->op), POD_FOREVER_PS - 1);
     if (trips == POD_UNKNOWN_TRIPS) {
-        assume(s, task, "for one trip");
-        trips = 1;
+        trips = s->options.assumed_trips;
+        assume(
+            s, task,
+            pod_format(s->arena, "for %d trip%s (see --trips)", (int)trips, trips == 1 ? "" : "s"));
     }
     for (int r = 0; r < 2; r++) {
         int64_t times = r == 0 ? trips + 1 : trips; /* the test runs once more than the body */

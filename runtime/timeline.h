@@ -31,6 +31,7 @@ typedef struct pod_timeline_options {
     int64_t ahead_bytes;  /* the HBM that tasks may fill by running before their turn */
     double slowdown;      /* of the slowest chip */
     double skipped_share; /* of the MXUs' tiles of weights */
+    int assumed_trips;    /* of a loop that depends on the data */
 } pod_timeline_options;
 
 typedef struct pod_timeline {

@@ -109,7 +109,7 @@ static const char *reason_for(const pod_graph *graph, const pod_value *value,
         return pod_format(arena, "%s is %s and must be %s %s", pod_value_title(arena, value),
                           pod_spec_format(arena, graph->mesh, &from->spec, &value->type), after,
                           purpose);
-    const char *name = pod_op_name(value->op);
+    const char *name = value->op ? pod_op_name(value->op) : "a region";
     if (value->name)
         name = pod_format(arena, "%s for %s", name, value->name);
     if (from->reducer == POD_FN_ADD)

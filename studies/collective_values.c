@@ -191,10 +191,11 @@ pod_status pod_run_lone_collectives(pod_study *study, const pod_plan *plan,
         POD_TRY(collect(study, machine, i, &trials[i], &v, err));
     pod_describe_checksum(study, v.checksum);
     pod_json_put_texts(study->report, "written", &v.written);
-    pod_verdict verdict = {.reference = "a plain reference",
-                           .where = pod_format(study->arena, "the output of device %d", v.worst_position),
-                           .error = v.error,
-                           .tolerance = pod_ranks_max(&study->host->ranks, pod_machine_mover(machine)->rounding_error),
-                           .largest = v.largest};
+    pod_verdict verdict = {
+        .reference = "a plain reference",
+        .where = pod_format(study->arena, "the output of device %d", v.worst_position),
+        .error = v.error,
+        .tolerance = pod_ranks_max(&study->host->ranks, pod_machine_mover(machine)->rounding_error),
+        .largest = v.largest};
     return pod_ranks_agree(&study->host->ranks, pod_judge(study, &verdict, err), err);
 }

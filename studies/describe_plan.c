@@ -21,7 +21,8 @@ static void describe_time(const pod_study *study, const pod_graph *graph, const 
                                                                "overhead", "sparse_core"};
     const pod_times *times = &plan->timeline.times;
     const pod_chip_spec *chip = &study->hardware.chip;
-    double total_s = pod_seconds(times->total_ps), flops = pod_useful_flops(graph);
+    double total_s = pod_seconds(times->total_ps),
+           flops = pod_useful_flops(graph, plan->options.assumed_trips);
     pod_json_put_real(study->report, "time_s", total_s);
     json_object *split = pod_json_put_object(study->report, "time");
     for (int a = 0; a < POD_ACTIVITY_COUNT; a++)
@@ -106,11 +107,20 @@ static const char *unit_of(const pod_timeline *timeline, const pod_task *task)
     return task->communicates ? "network" : task->matmul ? "MXU" : "vector";
 }
 
+/* The op that a step is named after. */
+static const pod_op *chief_op(const pod_task *task)
+{
+    int last = task->ops.count - 1;
+    while (last > 0 && task->ops.items[last]->code == POD_OP_RESHAPE)
+        last--;
+    return task->matmul ? task->matmul : task->ops.items[last];
+}
+
 static void describe_step(const pod_study *study, const pod_plan *plan, const pod_task *task,
                           json_object *step)
 {
     pod_arena *arena = study->arena;
-    const pod_op *op = task->matmul ? task->matmul : task->op;
+    const pod_op *op = chief_op(task);
     const pod_value *result = task->op->results.items[0];
     pod_strings operands = {0};
     for (int i = 0; i < pod_min(op->operands.count, 2); i++)
@@ -166,7 +176,7 @@ static void describe_collective(const pod_study *study, const pod_mesh *mesh,
     pod_json_put_text(entry, "over", pod_axes_format(study->arena, mesh, &op->axes));
     pod_json_put_text(entry, "algorithm", winner->schedule->algorithm);
     pod_json_put_integer(entry, "chunks", winner->schedule->chunks);
-    /* If even its busiest link is mostly idle, it is waiting on hops and overheads. */
+    /* If even its busiest links are mostly idle, it is waiting on hops and overheads. */
     pod_json_put_text(entry, "bound",
                       2 * exchange->use.busiest_ps >= winner->price.time_ps ? "bandwidth"
                                                                             : "latency");

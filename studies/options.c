@@ -37,6 +37,8 @@ const pod_option_info pod_options[POD_OPTION_COUNT] = {
         "for permute, chips that send and receive: '0,0:3,3;1,0:2,2'"},
     [POD_OPT_SIZES] = {"--sizes", "N,...", RUN, POD_ONCE,
         "sizes of the symbolic dimensions that no --in file gives"},
+    [POD_OPT_TRIPS] = {"--trips", "N", RUN, POD_ONE_WORD,
+        "time each loop that depends on the data for N trips (default 1)"},
     [POD_OPT_VERIFY] = {"--verify", NULL, RUN | MATMUL, POD_ONCE,
         "run unsharded too, and name the first op whose result differs"},
     [POD_OPT_TOLERANCE] = {"--tolerance", "SHARE", RUN | MATMUL, POD_ONE_WORD,

@@ -73,7 +73,10 @@ static pod_status read_options(pod_study *study, pod_plan_options *out, pod_erro
         pod_option_choice(study->arena, study->request, POD_OPT_OVERLAP, "off,on", &overlaps, err));
     POD_TRY(pod_option_choice(study->arena, study->request, POD_OPT_ENGINE, "auto,messages",
                               &forbids_shortcuts, err));
-    *out = (pod_plan_options){.network.forbids_shortcuts = forbids_shortcuts, .overlaps = overlaps};
+    *out = (pod_plan_options){
+        .network.forbids_shortcuts = forbids_shortcuts, .overlaps = overlaps, .assumed_trips = 1};
+    POD_TRY(
+        pod_option_integer(study->request, POD_OPT_TRIPS, 0, INT32_MAX, &out->assumed_trips, err));
     POD_TRY(read_skipped_share(study, &out->skipped_share, err));
     const char *algorithm = pod_option_value(study->request, POD_OPT_ALGORITHM);
     return algorithm ? pod_algorithm_find(study->arena, algorithm, &out->network.algorithm, err)

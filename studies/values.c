@@ -122,6 +122,14 @@ pod_status pod_values_execute(pod_study *study, const pod_plan *plan, pod_machin
     pod_json_put_integer(host, "threads", study->mxu.threads);
     pod_json_put_text(host, "binding", study->host->binding);
     describe_zero_tiles(study, machine);
+    double trips = pod_ranks_max(ranks, (double)pod_machine_most_trips(machine));
+    if (trips >= 0 && trips != plan->options.assumed_trips)
+        POD_PUSH(
+            study->arena, &study->warnings,
+            pod_format(
+                study->arena,
+                "with these inputs a loop took %.0f trips, but was timed for %d; add --trips %.0f",
+                trips, plan->options.assumed_trips, trips));
     return audit_links(study, plan, pod_machine_mover(machine)->link_bytes, err);
 }
 

@@ -37,5 +37,9 @@ static void spread_through(pod_op *op, void *context)
 
 void pod_spread_names(pod_graph *graph)
 {
+    const pod_values *arguments = &graph->main->arguments;
+    for (int i = 0; i < arguments->count; i++)
+        if (!arguments->items[i]->name)
+            arguments->items[i]->name = pod_format(graph->arena, "arg%d", i);
     pod_walk(graph->main, spread_through, NULL);
 }

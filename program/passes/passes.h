@@ -32,7 +32,8 @@ void pod_merge_common_subexpressions(pod_graph *graph);
 /* Keeps what main's results and the checks need, and main's arguments. */
 void pod_remove_dead_code(pod_graph *graph);
 
-/* Passes the user's names on to values that only restate a named one. */
+/* Names main's arguments if the user did not, and passes names on to values that only restate one.
+ */
 void pod_spread_names(pod_graph *graph);
 
 #endif

@@ -268,3 +268,19 @@ def test_a_folder_of_inputs_is_read_in_numeric_order(podsim, tmp_path):
 def test_results_that_are_not_numbers_are_pointed_out(podsim):
     program = Path(__file__).parents[2] / "examples/jax/transformer/program.mlir"
     assert "NaN or infinite" in podsim("run", program, "--pod", "v5e-8", "--verify")["warnings"][-1]
+
+
+def test_a_loop_that_depends_on_the_data(podsim, files):
+    command = ["run", PROGRAMS / "halving.mlir", "--pod", "v5e-1"]
+    inputs = files(np.full((1, 1), 32, np.float32))
+    assumed, told = podsim(*command, *inputs), podsim(*command, *inputs, "--trips", 5)
+    assert outputs(told)[0] == 1
+    assert "add --trips 5" in assumed["warnings"][0]
+    assert (told["warnings"], told["flops"]) == ([], 5 * 2)
+    assert told["time_s"] == pytest.approx(5 * assumed["time_s"])
+
+
+def test_a_loop_that_never_ends_is_stopped(podsim, files):
+    endless = files(np.full((1, 1), np.inf, np.float32))
+    message = podsim.fails("run", PROGRAMS / "halving.mlir", "--pod", "v5e-1", *endless, status=3)
+    assert "halving.mlir:5: this loop has not ended" in message

@@ -131,32 +131,41 @@ static void slices_meet_only_on_reduced_pieces(void)
 {
     const double v = 0x1p30, n = 64, s = 4;
     double ici_s = 2 * v * (n - 1) / n / (6 * 90e9), dcn_s = 2 * (s - 1) * v / (s * n * 6.25e9);
-    CHECK_BETWEEN(time_s(test_pod("v5p-128 slices=4"), POD_ALL_REDUCE, NULL, (int64_t)v, "hierarchical"), fmax(ici_s, dcn_s), 1.1 * fmax(ici_s, dcn_s));
+    CHECK_BETWEEN(
+        time_s(test_pod("v5p-128 slices=4"), POD_ALL_REDUCE, NULL, (int64_t)v, "hierarchical"),
+        fmax(ici_s, dcn_s), 1.1 * fmax(ici_s, dcn_s));
 }
 
 /* The schedules are heuristics, so a change may move the time a little either way. */
 static void slower_links_never_help_much(void)
 {
-    static const char *const pods[] = {"v5p-128 slices=2", "tpu7x-128", "v5e-16 slices=3", "v3-32", "v4-256", "v5e-32"};
+    static const char *const pods[] = {"v5p-128 slices=2", "tpu7x-128", "v5e-16 slices=3", "v3-32",
+                                       "v4-256",           "v5e-32"};
     for (int p = 0; p < POD_COUNT(pods); p++) {
         for (pod_collective_kind kind = POD_ALL_GATHER; kind <= POD_ALL_TO_ALL; kind++) {
             test_context("%s on %s", pod_collective_names[kind], pods[p]);
             const pod_network *usual = test_pod(pods[p]);
-            const pod_network *slower = test_pod(pod_format(arena, "%s ici.y.link_gbytes_per_s=%g", pods[p],
-                                                            0.99 * usual->hardware->ici.axis[1].link_gbytes_per_s));
-            CHECK_BETWEEN(time_s(slower, kind, NULL, LARGE_BYTES, NULL) / time_s(usual, kind, NULL, LARGE_BYTES, NULL), 0.985, 1.025);
+            const pod_network *slower =
+                test_pod(pod_format(arena, "%s ici.y.link_gbytes_per_s=%g", pods[p],
+                                    0.99 * usual->hardware->ici.axis[1].link_gbytes_per_s));
+            CHECK_BETWEEN(time_s(slower, kind, NULL, LARGE_BYTES, NULL) /
+                              time_s(usual, kind, NULL, LARGE_BYTES, NULL),
+                          0.985, 1.025);
         }
     }
 }
 
 static void the_two_devices_of_a_chip_keep_its_links_busy(void)
 {
-    CHECK_BETWEEN(time_s(test_pod("tpu7x-128"), POD_ALL_REDUCE, NULL, LARGE_BYTES, NULL) / (2 * 0x1p30 * 63 / 64 / (6 * 90e9)), 1, 1.1);
+    CHECK_BETWEEN(time_s(test_pod("tpu7x-128"), POD_ALL_REDUCE, NULL, LARGE_BYTES, NULL) /
+                      (2 * 0x1p30 * 63 / 64 / (6 * 90e9)),
+                  1, 1.1);
 }
 
 static void a_trifling_fault_keeps_the_best_algorithm(void)
 {
-    CHECK_NEAR(time_s(test_pod("v4-4x8x8 twist slow=link:0,0,0:+x=0.999"), POD_ALL_TO_ALL, NULL, LARGE_BYTES, NULL),
+    CHECK_NEAR(time_s(test_pod("v4-4x8x8 twist slow=link:0,0,0:+x=0.999"), POD_ALL_TO_ALL, NULL,
+                      LARGE_BYTES, NULL),
                time_s(test_pod("v4-4x8x8 twist"), POD_ALL_TO_ALL, NULL, LARGE_BYTES, NULL), 0.002);
 }
 
