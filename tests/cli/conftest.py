@@ -9,7 +9,8 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAM = str(Path(os.environ.get("PODSIM", ROOT / "build/podsim")).resolve())
-MPIRUN = str(ROOT / "scripts/mpirun-local")
+# Open MPI leaks at exit, so only runs without it are checked for leaks.
+MPIRUN = [str(ROOT / "scripts/mpirun-local"), "-x", "ASAN_OPTIONS=detect_leaks=0"]
 
 
 class Podsim:
@@ -18,7 +19,7 @@ class Podsim:
 
     def run(self, *args, ranks=0, **options):
         """The finished process."""
-        launcher = [MPIRUN, "-n", str(ranks)] if ranks else []
+        launcher = [*MPIRUN, "-n", str(ranks)] if ranks else []
         return subprocess.run(
             [*launcher, PROGRAM, *map(str, args)],
             capture_output=True,

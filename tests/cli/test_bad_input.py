@@ -118,20 +118,8 @@ def test_only_rank_0_needs_the_files(podsim, tmp_path):
     (first / "mesh.txt").write_text("1.1 0.0 1.0 0.1")
     command = [podsim.program, "matmul", "A[I_m,J] -> A[I,J_m]", "--in", "a.npy", "--out", "."]
     command += ["--pod", "pod.cfg", "--mesh", "m=4", "--placement", "mesh.txt"]
-    launch = [
-        podsim.mpirun,
-        "-n",
-        "1",
-        "-wdir",
-        first,
-        *command,
-        ":",
-        "-n",
-        "3",
-        "-wdir",
-        others,
-        *command,
-    ]
+    launch = [*podsim.mpirun, "-n", "1", "-wdir", first, *command, ":"]
+    launch += [*podsim.mpirun[1:], "-n", "3", "-wdir", others, *command]
     subprocess.run(launch, check=True, timeout=100, stdin=subprocess.DEVNULL)
     np.testing.assert_array_equal(np.load(first / "out0.npy"), np.eye(8))
     assert not list(others.iterdir())
