@@ -29,7 +29,7 @@ typedef struct pod_algorithm {
     void (*plan)(pod_planner *planner);
     bool has_all_to_all;
     bool is_for_faults; /* so it enters no contest on a pod without dead links */
-    bool has_broadcast; /* otherwise a broadcast is a direct scatter and this one's all-gather */
+    bool has_broadcast; /* otherwise a broadcast is a scatter and this one's all-gather */
 } pod_algorithm;
 
 /* Of two that tie, the earlier is chosen. The last has no name. */

@@ -134,6 +134,22 @@ pod_grid *pod_grid_along_axes(pod_arena *arena, const pod_network *network,
     return finish(arena, network, grid);
 }
 
+pod_grid *pod_grid_rooted(pod_arena *arena, const pod_network *network, const pod_grid *box,
+                          const pod_groups *groups)
+{
+    int *device_at = POD_NEW(arena, int, box->cell_count);
+    for (int cell = 0; cell < box->cell_count; cell++) {
+        int source = cell - cell % box->size, root = box->cell_of[groups->members[source]];
+        for (int d = 0; d < box->dim_count; d++)
+            source += (pod_grid_position(box, cell, d) + pod_grid_position(box, root, d)) %
+                      box->dims[d].length * box->dims[d].stride;
+        device_at[cell] = box->device_at[source];
+    }
+    pod_grid grid = *box;
+    grid.device_at = device_at;
+    return finish(arena, network, grid);
+}
+
 pod_grid *pod_grid_flatten(pod_arena *arena, const pod_network *network, const pod_grid *box,
                            const int *order)
 {

@@ -41,6 +41,10 @@ pod_grid *pod_grid_as_listed(pod_arena *arena, const pod_network *network,
 pod_grid *pod_grid_along_axes(pod_arena *arena, const pod_network *network,
                               const pod_groups *groups);
 
+/* `box`, turned along each dimension so that every group's first member is in its first cell. */
+pod_grid *pod_grid_rooted(pod_arena *arena, const pod_network *network, const pod_grid *box,
+                          const pod_groups *groups);
+
 /* One dimension, which visits the cells of `box` in `order`. */
 pod_grid *pod_grid_flatten(pod_arena *arena, const pod_network *network, const pod_grid *box,
                            const int *order);

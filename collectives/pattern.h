@@ -44,6 +44,12 @@ typedef struct pod_pattern {
     pod_symmetry symmetry;
 } pod_pattern;
 
+static inline int pod_one_step(const pod_row *row)
+{
+    (void)row;
+    return 1;
+}
+
 /* The one or two positions `distance` away around a ring. Gives how many. */
 static inline int pod_either_side(const pod_row *row, int position, int distance, int *out)
 {

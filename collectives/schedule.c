@@ -17,6 +17,17 @@ static int64_t cargo_bytes(const pod_step *step, pod_cargo cargo)
     return elements * step->stage->element_bytes;
 }
 
+/* A scatter starts in the first cell, and has spread only along the settled dimensions. */
+static bool is_reached(const pod_step *step, int cell)
+{
+    const pod_grid *grid = step->lane->grid;
+    unsigned spread_dims = step->phase->settled_dims | 1U << step->phase->dim;
+    for (int d = 0; d < grid->dim_count; d++)
+        if (!(spread_dims >> d & 1) && pod_grid_position(grid, cell, d) != 0)
+            return false;
+    return true;
+}
+
 void pod_post_fill(pod_post *post, const pod_step *step, int device)
 {
     const pod_phase *phase = step->phase;
@@ -28,7 +39,9 @@ void pod_post_fill(pod_post *post, const pod_step *step, int device)
         index = pattern->steps(&phase->row) - 1 - index;
 
     int cell = grid->cell_of[device], self = pod_grid_position(grid, cell, phase->dim);
-    int partner_count = pattern->partners(&phase->row, index, self, post->partners);
+    bool takes_part = step->stage->action != POD_SCATTER || is_reached(step, cell);
+    int partner_count =
+        takes_part ? pattern->partners(&phase->row, index, self, post->partners) : 0;
     post->sent_count = post->expected_count = 0;
     for (int i = 0; i < partner_count; i++) {
         int partner = post->partners[i];

@@ -14,7 +14,7 @@
 typedef enum pod_action {
     POD_GATHER,  /* the receiver keeps the parts */
     POD_REDUCE,  /* the pattern runs backwards, and the receiver adds */
-    POD_SCATTER, /* the pattern runs backwards, and the receiver keeps */
+    POD_SCATTER, /* backwards too, out from the first cell, and the receiver keeps */
     POD_EXCHANGE /* the receiver files its own part under the cargo's origin, and keeps the rest */
 } pod_action;
 

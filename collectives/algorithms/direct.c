@@ -3,12 +3,6 @@
  * bound for an all-to-all on any topology, and far from it for a large gather. */
 #include "collectives/algorithm.h"
 
-static int one_step(const pod_row *row)
-{
-    (void)row;
-    return 1;
-}
-
 static int everyone_else(const pod_row *row, int step, int position, int *out)
 {
     (void)step;
@@ -34,8 +28,10 @@ static bool carries_their_part(const pod_row *row, int step, int from, int to, p
 
 const pod_pattern *pod_direct_pattern(pod_action action)
 {
-    static const pod_pattern gather = {one_step, everyone_else, carries_own_part, POD_SYMMETRY_ANY};
-    static const pod_pattern swap = {one_step, everyone_else, carries_their_part, POD_SYMMETRY_ANY};
+    static const pod_pattern gather = {pod_one_step, everyone_else, carries_own_part,
+                                       POD_SYMMETRY_ANY};
+    static const pod_pattern swap = {pod_one_step, everyone_else, carries_their_part,
+                                     POD_SYMMETRY_ANY};
     return action == POD_EXCHANGE ? &swap : &gather;
 }
 
@@ -49,24 +45,6 @@ static pod_phase *add_only_phase(pod_planner *planner, const pod_pattern *patter
 void pod_plan_direct(pod_planner *planner)
 {
     add_only_phase(planner, pod_direct_pattern(planner->stage->action));
-}
-
-static int star_partners(const pod_row *row, int step, int position, int *out)
-{
-    out[0] = 0;
-    return position == 0 ? everyone_else(row, step, position, out) : 1;
-}
-
-static bool carries_to_root(const pod_row *row, int step, int from, int to, pod_cargo *out)
-{
-    return to == 0 && carries_own_part(row, step, from, to, out);
-}
-
-/* The first member deals out the parts: a gather to it, played backwards. */
-void pod_plan_scatter(pod_planner *planner)
-{
-    static const pod_pattern star = {one_step, star_partners, carries_to_root, POD_SYMMETRY_NONE};
-    add_only_phase(planner, &star);
 }
 
 static int permute_partners(const pod_row *row, int step, int position, int *out)
@@ -87,7 +65,7 @@ static bool carries_to_target(const pod_row *row, int step, int from, int to, po
 
 void pod_plan_permute(pod_planner *planner)
 {
-    static const pod_pattern pairs = {one_step, permute_partners, carries_to_target,
+    static const pod_pattern pairs = {pod_one_step, permute_partners, carries_to_target,
                                       POD_SYMMETRY_NONE};
     pod_row *row = &add_only_phase(planner, &pairs)->row;
     int *sources = POD_NEW(planner->arena, int, row->length);

@@ -162,6 +162,18 @@ static void the_two_devices_of_a_chip_keep_its_links_busy(void)
                   1, 1.1);
 }
 
+/* A scatter and an all-gather, each near the bound of the root's six links, or of all the NICs. */
+static void broadcasts_scale(void)
+{
+    const double v = 64 * POD_MIB;
+    CHECK_BETWEEN(time_s(test_pod("v4-8x8x8 fitted"), POD_BROADCAST, NULL, (int64_t)v, NULL) /
+                      (v / (6 * 45e9)),
+                  1, 2.5);
+    CHECK_BETWEEN(time_s(test_pod("v5p-128 slices=2"), POD_BROADCAST, NULL, (int64_t)v, NULL) /
+                      (v / (64 * 6.25e9)),
+                  1, 3);
+}
+
 static void a_trifling_fault_keeps_the_best_algorithm(void)
 {
     CHECK_NEAR(time_s(test_pod("v4-4x8x8 twist slow=link:0,0,0:+x=0.999"), POD_ALL_TO_ALL, NULL,
@@ -247,7 +259,7 @@ static void long_times_and_large_sizes_do_not_wrap(void)
 TEST_MAIN(TEST(nothing_beats_its_bound), TEST(large_collectives_come_near_their_bound),
           TEST(algorithms_follow_their_formulas), TEST(slices_meet_only_on_reduced_pieces),
           TEST(slower_links_never_help_much), TEST(the_two_devices_of_a_chip_keep_its_links_busy),
-          TEST(a_trifling_fault_keeps_the_best_algorithm), TEST(twisting_speeds_up_all_to_all),
-          TEST(one_dead_link_costs_at_most_double), TEST(unequal_axes_each_keep_their_own_rates),
-          TEST(the_order_of_a_shape_does_not_matter), TEST(a_twist_opens_the_short_rings),
-          TEST(long_times_and_large_sizes_do_not_wrap))
+          TEST(broadcasts_scale), TEST(a_trifling_fault_keeps_the_best_algorithm),
+          TEST(twisting_speeds_up_all_to_all), TEST(one_dead_link_costs_at_most_double),
+          TEST(unequal_axes_each_keep_their_own_rates), TEST(the_order_of_a_shape_does_not_matter),
+          TEST(a_twist_opens_the_short_rings), TEST(long_times_and_large_sizes_do_not_wrap))

@@ -81,12 +81,6 @@ static void every_shortcut_gives_the_engines_answer(void)
         CHECK_BETWEEN(uses[i], 30, 600);
 }
 
-static int one_step(const pod_row *row)
-{
-    (void)row;
-    return 1;
-}
-
 /* Position 1 waits for position 0, which does not know of it. */
 static int one_sided_partner(const pod_row *row, int step, int position, int *out)
 {
@@ -104,7 +98,7 @@ static bool carries_upwards(const pod_row *row, int step, int from, int to, pod_
 
 static void plan_broken(pod_planner *planner)
 {
-    static const pod_pattern broken = {one_step, one_sided_partner, carries_upwards,
+    static const pod_pattern broken = {pod_one_step, one_sided_partner, carries_upwards,
                                        POD_SYMMETRY_NONE};
     pod_add_phase(pod_add_lane(planner, planner->box, 1), &broken, 0);
 }
