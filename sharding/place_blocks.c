@@ -126,7 +126,7 @@ char *pod_assignment_describe(pod_arena *arena, const pod_slice_mesh *mesh,
 }
 
 int *pod_assignment_devices(pod_arena *arena, const pod_slice_mesh *mesh,
-                            const pod_assignment *assignment, pod_walk *walk)
+                            const pod_assignment *assignment, pod_block_walk *walk)
 {
     int *device_at = POD_NEW(arena, int, mesh->device_count), placed = 1;
     /* Each step along an axis is a shifted copy of all that the later axes have placed. */

@@ -58,10 +58,10 @@ char *pod_assignment_describe(pod_arena *arena, const pod_slice_mesh *mesh,
                               const pod_assignment *assignment);
 
 /* Where a logical axis is within its block after `step` steps from the origin. */
-typedef pod_sides pod_walk(const pod_hardware *hardware, pod_sides block, int step);
+typedef pod_sides pod_block_walk(const pod_hardware *hardware, pod_sides block, int step);
 /* The devices of one slice, by position. `walk` is NULL for row-major order. */
 int *pod_assignment_devices(pod_arena *arena, const pod_slice_mesh *mesh,
-                            const pod_assignment *assignment, pod_walk *walk);
+                            const pod_assignment *assignment, pod_block_walk *walk);
 
 /* The methods. All but the last place one slice. */
 
