@@ -2,6 +2,7 @@
 
 #include "program/reducer.h"
 #include "sharding/halo.h"
+#include "sharding/specs.h"
 
 static const pod_type *type_of(const pod_op *op, int tensor)
 {
@@ -432,8 +433,7 @@ bool pod_rule_join(const pod_mesh *mesh, const pod_rule *rule, pod_factor_range 
         const pod_axes *axes = &factors->of[f];
         if (axes->count && (!is_spent || pod_axes_mask(axes) & pod_axes_mask(out)))
             return false;
-        for (int i = 0; i < axes->count; i++)
-            pod_axes_add(out, axes->at[i]);
+        pod_axes_append(out, axes);
         is_spent &= pod_axes_size(mesh, axes) == rule->factors[f].size;
     }
     return true;
