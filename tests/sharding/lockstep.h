@@ -263,15 +263,4 @@ static inline bool check_partitioned(const pod_graph *graph, const pod_graph *pr
     return is_right;
 }
 
-static inline pod_spec random_spec(const pod_mesh *mesh, int rank, unsigned allowed,
-                                   pod_random *random)
-{
-    pod_spec spec = {0};
-    pod_dims order = random_order(mesh->names.count, random);
-    for (int i = 0; rank > 0 && i < order.count; i++)
-        if (allowed >> order.at[i] & 1 && pod_random_below(random, 4))
-            pod_axes_add(&spec.dims[pod_random_below(random, rank)], order.at[i]);
-    return spec;
-}
-
 #endif

@@ -2,6 +2,7 @@
 #include "sharding/mesh.h"
 #include "sharding/shards.h"
 #include "tests/sharding/lockstep.h"
+#include "tests/support/random_graph.h"
 
 static pod_mesh *mesh_of(const char *text, int devices)
 {
