@@ -31,9 +31,8 @@ static pod_tensor expand(pod_arena *arena, const pod_value *constant)
     if (data->type.rank == constant->type.rank)
         return *data;
     pod_tensor tensor = pod_tensor_alloc(arena, &constant->type);
-    size_t bytes = (size_t)pod_dtypes[tensor.type.dtype].bytes;
-    for (int64_t i = 0; i < pod_type_elements(&tensor.type); i++)
-        memcpy((char *)tensor.data + i * bytes, data->data, bytes);
+    pod_fill(tensor.data, data->data, pod_dtypes[tensor.type.dtype].bytes,
+             pod_type_elements(&tensor.type));
     return tensor;
 }
 
