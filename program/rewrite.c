@@ -16,19 +16,24 @@ typedef struct lister {
     bool *is_listed; /* by the id of a function's first result */
 } lister;
 
+/* Only a function that has no result to go by is searched for. */
+static bool has_listed(const lister *list, const pod_block *function)
+{
+    if (function->results.count > 0)
+        return list->is_listed[function->results.items[0]->id];
+    for (int i = 0; i < list->functions.count; i++)
+        if (list->functions.items[i] == function)
+            return true;
+    return false;
+}
+
 static void list_callee(pod_op *op, void *context)
 {
     lister *list = context;
-    if (op->code != POD_OP_CALL)
+    if (op->code != POD_OP_CALL || has_listed(list, op->callee))
         return;
-    const pod_values *results = &op->callee->results;
-    if (results->count > 0 && list->is_listed[results->items[0]->id])
-        return;
-    if (results->count > 0)
-        list->is_listed[results->items[0]->id] = true;
-    for (int i = 0; results->count == 0 && i < list->functions.count; i++)
-        if (list->functions.items[i] == op->callee)
-            return;
+    if (op->callee->results.count > 0)
+        list->is_listed[op->callee->results.items[0]->id] = true;
     POD_PUSH(list->arena, &list->functions, op->callee);
 }
 
