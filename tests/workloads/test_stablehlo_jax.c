@@ -14,7 +14,10 @@ static const char *path_of(const char *name)
 
 static pod_status read_file(const char *name, pod_stablehlo_options options, pod_graph **out)
 {
-    return pod_stablehlo_read(arena, path_of(name), &options, out, &(pod_strings){0}, &err);
+    char *text;
+    POD_TRY(pod_read_text(arena, path_of(name), 1 << 20, &text, &err));
+    return pod_stablehlo_read_text(arena, path_of(name), text, &options, out, &(pod_strings){0},
+                                   &err);
 }
 
 /* The symbolic program's results are the first of the static one's. */

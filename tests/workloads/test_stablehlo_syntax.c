@@ -1,4 +1,5 @@
 /* The text's corners: literals, locations, tuples, checks, errors and limits. */
+#include "base/file.h"
 #include "tests/support/mlir.h"
 #include "tests/support/scratch.h"
 
@@ -209,12 +210,15 @@ static void reads_a_file_saved_on_windows(void)
     const char *path =
         scratch_text("p.mlir", "\xef\xbb\xbfmodule attributes {mhlo.num_partitions = 4 : i32} {\r\n"
                                "  func.func @main() {\r\n return\r\n }\r\n}\r\n");
+    char *text;
+    REQUIRE_OK(pod_read_text(arena, path, 1 << 20, &text, &err));
     pod_graph *graph;
-    REQUIRE_OK(pod_stablehlo_read(arena, path, &(pod_stablehlo_options){.device_count = 4}, &graph,
-                                  &mlir_notes, &err));
+    REQUIRE_OK(pod_stablehlo_read_text(
+        arena, path, text, &(pod_stablehlo_options){.device_count = 4}, &graph, &mlir_notes, &err));
     CHECK_EQUAL(graph->mesh->device_count, 4);
-    CHECK_FAILS(pod_stablehlo_read(arena, path, &(pod_stablehlo_options){.device_count = 2}, &graph,
-                                   &mlir_notes, &err),
+    CHECK_FAILS(pod_stablehlo_read_text(arena, path, text,
+                                        &(pod_stablehlo_options){.device_count = 2}, &graph,
+                                        &mlir_notes, &err),
                 POD_EINVAL, "the program is for 4 devices, but the pod has 2");
 }
 

@@ -1,11 +1,8 @@
 /* The reader's entry, and the program's: main's arguments and results. */
 #include "workloads/stablehlo/read.h"
 
-#include "base/file.h"
 #include "base/units.h"
 #include "workloads/stablehlo/shardings.h"
-
-#define MOST_FILE_BYTES POD_GIB
 
 static const char *keep_text(const pod_reader *reader, const char *text)
 {
@@ -217,19 +214,5 @@ pod_status pod_stablehlo_read_text(pod_arena *arena, const char *path, const cha
     pod_status status = read_guarded(&in, &reader, options);
     pod_arena_destroy(in.arena);
     *out = status == POD_OK ? reader.graph : NULL;
-    return status;
-}
-
-pod_status pod_stablehlo_read(pod_arena *arena, const char *path,
-                              const pod_stablehlo_options *options, pod_graph **out,
-                              pod_strings *notes, pod_error *err)
-{
-    pod_arena *scratch = pod_arena_child(arena);
-    char *text;
-    *out = NULL;
-    pod_status status = pod_read_text(scratch, path, MOST_FILE_BYTES, &text, err);
-    if (status == POD_OK)
-        status = pod_stablehlo_read_text(arena, path, text, options, out, notes, err);
-    pod_arena_destroy(scratch);
     return status;
 }

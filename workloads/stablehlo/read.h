@@ -16,12 +16,8 @@ typedef struct pod_stablehlo_options {
 } pod_stablehlo_options;
 
 /* Gives a verified graph with static shapes and an unplaced mesh; it may hold calls. What the
- * reader had to assume or leave out is added to `notes`. Errors begin "path:line:column: ". */
-pod_status pod_stablehlo_read(pod_arena *arena, const char *path,
-                              const pod_stablehlo_options *options, pod_graph **out,
-                              pod_strings *notes, pod_error *err);
-
-/* The same for text in memory; `path` only names it. */
+ * reader had to assume or leave out is added to `notes`. `path` only names the text: errors
+ * begin "path:line:column: ". */
 pod_status pod_stablehlo_read_text(pod_arena *arena, const char *path, const char *text,
                                    const pod_stablehlo_options *options, pod_graph **out,
                                    pod_strings *notes, pod_error *err);
