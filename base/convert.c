@@ -155,7 +155,7 @@ void pod_store_real(pod_dtype dtype, void *array, int64_t index, double value)
     } else if (dtype == POD_F64) {
         ((double *)array)[index] = value;
     } else if (pod_dtypes[dtype].kind == POD_KIND_COMPLEX) {
-        pod_dtype half = dtype == POD_C64 ? POD_F32 : POD_F64;
+        pod_dtype half = pod_part_dtype(dtype);
         pod_store_real(half, array, 2 * index, value);
         pod_store_real(half, array, 2 * index + 1, 0);
     } else if (pod_dtype_is_integer(dtype)) {
@@ -267,8 +267,8 @@ void pod_convert(pod_dtype to_dtype, void *to, pod_dtype from_dtype, const void 
     } else if (is_small_float(from_dtype) || (is_small_float(to_dtype) && from_dtype == POD_BF16)) {
         convert_through_f32(to_dtype, to, from_dtype, from, count, numerics);
     } else if (to_dtype >= POD_C64 && from_dtype >= POD_C64) {
-        pod_convert(to_dtype == POD_C64 ? POD_F32 : POD_F64, to,
-                    from_dtype == POD_C64 ? POD_F32 : POD_F64, from, 2 * count, numerics);
+        pod_convert(pod_part_dtype(to_dtype), to, pod_part_dtype(from_dtype), from, 2 * count,
+                    numerics);
     } else if (pod_dtype_is_integer(to_dtype) && pod_dtype_is_integer(from_dtype)) {
         for (int64_t i = 0; i < count; i++)
             pod_store_integer(to_dtype, to, i, pod_load_integer(from_dtype, from, i));

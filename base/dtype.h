@@ -58,6 +58,12 @@ static inline bool pod_dtype_is_integer(pod_dtype dtype)
     return pod_dtypes[dtype].kind <= POD_KIND_UNSIGNED;
 }
 
+/* The type of each half of a complex number. Any other type is its own. */
+static inline pod_dtype pod_part_dtype(pod_dtype dtype)
+{
+    return dtype == POD_C64 ? POD_F32 : dtype == POD_C128 ? POD_F64 : dtype;
+}
+
 /* Takes our names and NumPy's, in any letter case. "fp8" is f8e4m3fn. */
 pod_status pod_dtype_parse(pod_arena *arena, const char *name, pod_dtype *out, pod_error *err);
 

@@ -2,11 +2,6 @@
 
 #include <math.h>
 
-static pod_dtype real_type_of(pod_dtype dtype)
-{
-    return dtype == POD_C64 ? POD_F32 : dtype == POD_C128 ? POD_F64 : dtype;
-}
-
 static int parts_of(pod_dtype dtype)
 {
     return pod_dtypes[dtype].kind == POD_KIND_COMPLEX ? 2 : 1;
@@ -39,7 +34,7 @@ static double largest_f32(const float *array, int64_t count)
 double pod_largest_magnitude(pod_dtype dtype, const void *array, int64_t count)
 {
     count *= parts_of(dtype);
-    dtype = real_type_of(dtype);
+    dtype = pod_part_dtype(dtype);
     if (dtype == POD_BF16)
         return largest_bf16(array, count);
     if (dtype == POD_F32)
@@ -76,7 +71,7 @@ pod_difference pod_tensor_difference(const pod_tensor *got, const pod_tensor *wa
     pod_difference difference = {0};
     if (memcmp(got->data, want->data, pod_type_bytes(&got->type)) == 0)
         return difference;
-    pod_dtype dtype = real_type_of(got->type.dtype);
+    pod_dtype dtype = pod_part_dtype(got->type.dtype);
     int parts = parts_of(got->type.dtype);
     for (int64_t i = 0, count = pod_type_elements(&got->type) * parts; i < count; i++) {
         double apart = distance(dtype, got->data, want->data, i);

@@ -101,7 +101,7 @@ static pod_status convert_chunk(pod_arena *arena, const chunk *c, pod_numerics n
     if (header->is_big_endian)
         swap_bytes(c->scalars, count * header->scalars_per_element, header->scalar_bytes);
     if (header->scalars_per_element == 2 && pod_dtypes[dtype].kind == POD_KIND_COMPLEX) {
-        dtype = dtype == POD_C64 ? POD_F32 : POD_F64;
+        dtype = pod_part_dtype(dtype);
         count *= 2;
     } else if (header->scalars_per_element == 2) {
         POD_TRY(keep_real_parts(arena, c, err));

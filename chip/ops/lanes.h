@@ -28,12 +28,6 @@ static inline bool pod_is_single(pod_dtype dtype)
     return dtype == POD_F32 || dtype == POD_BF16;
 }
 
-/* The type of each half of a complex number. */
-static inline pod_dtype pod_part_dtype(pod_dtype dtype)
-{
-    return dtype == POD_C64 ? POD_F32 : dtype == POD_C128 ? POD_F64 : dtype;
-}
-
 /* The signed integer that holds the bits of a float. */
 static inline pod_dtype pod_bits_dtype(pod_dtype dtype)
 {
