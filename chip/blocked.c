@@ -64,7 +64,7 @@ static void prefetch_tile_below(const pod_tile *tile)
 }
 
 /* Every strip of the task's rows, times the `columns` from `first_column` that are packed. */
-static void multiply_block(const plan *how, const pod_task *task, const stage *now,
+static void multiply_block(const plan *how, const pod_product_task *task, const stage *now,
                            const pod_word *panels, pod_word *sums, int64_t first_column,
                            int columns)
 {
@@ -105,7 +105,7 @@ static void multiply_block(const plan *how, const pod_task *task, const stage *n
     }
 }
 
-static void run_task(const void *context, int worker, const pod_task *task)
+static void run_task(const void *context, int worker, const pod_product_task *task)
 {
     const plan *how = context;
     pod_word *rows = how->scratch + worker * (how->lhs_words + how->rhs_words + how->sums_words);

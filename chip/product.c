@@ -104,7 +104,7 @@ typedef struct queue {
     atomic_int_fast64_t next_task;
 } queue;
 
-static pod_task task_of(const queue *work, int64_t number)
+static pod_product_task task_of(const queue *work, int64_t number)
 {
     const pod_product *product = work->product;
     /* Down first, so that threads do not fault on the same fresh pages of the result at once. */
@@ -113,7 +113,7 @@ static pod_task task_of(const queue *work, int64_t number)
     int64_t batch = number / work->column_blocks / work->row_blocks;
     int64_t element_bytes = pod_dtypes[product->result.type.dtype].bytes;
     int64_t stride_bytes = product->size.columns * element_bytes;
-    return (pod_task){
+    return (pod_product_task){
         .lhs = pod_operand_rows(&product->operands[POD_LHS], batch, row, work->rows),
         .rhs = pod_operand_rows(&product->operands[POD_RHS], batch, column, work->columns),
         .result = (char *)product->result.data + (batch * product->size.rows + row) * stride_bytes +
@@ -130,7 +130,7 @@ static void work_off(queue *work, int worker)
     int64_t first;
     while ((first = atomic_fetch_add(&work->next_task, work->tasks_per_claim)) < work->tasks)
         for (int64_t i = first; i < pod_min(first + work->tasks_per_claim, work->tasks); i++) {
-            pod_task task = task_of(work, i);
+            pod_product_task task = task_of(work, i);
             work->run(work->context, worker, &task);
         }
     fesetenv(&callers);

@@ -31,11 +31,11 @@ typedef struct pod_product {
 } pod_product;
 
 /* A block of the result, with the whole depth of its operands. */
-typedef struct pod_task {
+typedef struct pod_product_task {
     pod_matrix lhs, rhs;
     char *result;
     int64_t result_stride_bytes;
-} pod_task;
+} pod_product_task;
 
 pod_operand pod_operand_of(pod_arena *arena, const pod_dot *dot, pod_side side,
                            const pod_tensor *tensor);
@@ -53,7 +53,7 @@ int pod_product_workers(const pod_product *product, int threads, double least_ma
 
 /* Calls `run` on each block of `rows` x `columns`, in the default floating-point environment.
  * No two calls with the same `worker` overlap. */
-typedef void pod_task_runner(const void *context, int worker, const pod_task *task);
+typedef void pod_task_runner(const void *context, int worker, const pod_product_task *task);
 void pod_product_run(const pod_product *product, int64_t rows, int64_t columns, int workers,
                      pod_task_runner *run, const void *context);
 

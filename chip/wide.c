@@ -57,7 +57,7 @@ static void store(const plan *how, char *row, int64_t column, number sum)
                 how->sum_dtype, &sum, 1, how->numerics);
 }
 
-static void run_task(const void *context, int worker, const pod_task *task)
+static void run_task(const void *context, int worker, const pod_product_task *task)
 {
     (void)worker;
     const plan *how = context;

@@ -7,9 +7,9 @@ static void map_range(const void *context, int64_t first, int64_t end, int part)
     (void)part;
     const pod_evaluation *e = context;
     pod_map map = pod_map_of(e->op, e->mxu->numerics);
-    _Alignas(64) double repeated[POD_MAP_OPERANDS][2 * POD_LANES]; /* the scalar operands */
-    for (int64_t at = first; at < end; at += POD_LANES) {
-        int count = (int)pod_min(POD_LANES, end - at);
+    _Alignas(64) double repeated[POD_MAP_OPERANDS][2 * POD_MAP_LANES]; /* the scalar operands */
+    for (int64_t at = first; at < end; at += POD_MAP_LANES) {
+        int count = (int)pod_min(POD_MAP_LANES, end - at);
         const void *from[POD_MAP_OPERANDS] = {0};
         for (int i = 0; i < e->op->operands.count; i++) {
             const pod_tensor *operand = &e->operands[i];

@@ -3,7 +3,7 @@
 
 void pod_half_lanes(const pod_map *map, void *to, const void *a, const void *b, int count)
 {
-    float x[POD_LANES], y[POD_LANES];
+    float x[POD_MAP_LANES], y[POD_MAP_LANES];
     pod_convert(POD_F32, x, POD_F16, a, count, POD_NUMERICS_IEEE);
     pod_convert(POD_F32, y, POD_F16, b, count, POD_NUMERICS_IEEE);
     bool gives_half = map->result_dtype == POD_F16;

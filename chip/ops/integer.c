@@ -53,7 +53,7 @@ POD_CLONED void pod_order_keys(int64_t *keys, pod_dtype dtype, const void *from,
 POD_CLONED static void compare(const pod_map *map, uint8_t *to, const void *a, const void *b,
                                int count)
 {
-    int64_t x[POD_LANES], y[POD_LANES];
+    int64_t x[POD_MAP_LANES], y[POD_MAP_LANES];
     pod_order_keys(x, map->dtype, a, count);
     pod_order_keys(y, map->dtype, b, count);
     pod_comparison comparison = map->op.comparison;
@@ -193,7 +193,7 @@ void pod_integer_lanes(const pod_map *map, void *to, const void *a, const void *
     if (function == POD_FN_COMPARE) {
         compare(map, to, a, b, count);
     } else if (pod_dtypes[map->dtype].bytes != 4 || !apply_to_words(function, to, a, b, count)) {
-        int64_t x[POD_LANES], y[POD_LANES];
+        int64_t x[POD_MAP_LANES], y[POD_MAP_LANES];
         widen(x, map->dtype, a, count);
         if (b != a)
             widen(y, map->dtype, b, count);

@@ -22,8 +22,8 @@ void pod_evaluate_iota(const pod_evaluation *e)
     int64_t length = type->dims[e->op->dim];
     pod_tensor line = pod_tensor_alloc(e->scratch, &(pod_type){type->dtype, 1, {length}});
     pod_map convert = {{.function = POD_FN_CONVERT}, POD_I64, type->dtype, e->mxu->numerics};
-    for (int64_t done = 0; done < length; done += POD_LANES) {
-        int64_t numbers[POD_LANES], count = pod_min(POD_LANES, length - done);
+    for (int64_t done = 0; done < length; done += POD_MAP_LANES) {
+        int64_t numbers[POD_MAP_LANES], count = pod_min(POD_MAP_LANES, length - done);
         for (int64_t i = 0; i < count; i++)
             numbers[i] = done + i;
         pod_map_lanes(&convert, pod_element(&line, done), (const void *[]){numbers}, (int)count);

@@ -39,7 +39,7 @@ static void change_sign(const pod_map *map, void *to, const void *from, int coun
 {
     int bytes = pod_dtypes[map->dtype].bytes;
     bool negates = map->op.function == POD_FN_NEGATE;
-    uint64_t sign = UINT64_C(1) << (8 * bytes - 1), mask, masks[POD_LANES];
+    uint64_t sign = UINT64_C(1) << (8 * bytes - 1), mask, masks[POD_MAP_LANES];
     pod_store_integer(pod_bits_dtype(map->dtype), &mask, 0, (int64_t)(negates ? sign : ~sign));
     pod_fill(masks, &mask, bytes, count);
     bitwise(negates ? POD_FN_XOR : POD_FN_AND, to, from, masks, count * bytes);
@@ -71,7 +71,7 @@ POD_CLONED static void choose(int bytes, void *to, const void *const *operands, 
 
 static void clamp(const pod_map *map, void *to, const void *const *from, int count)
 {
-    double raised[2 * POD_LANES];
+    double raised[2 * POD_MAP_LANES];
     pod_map bound = *map;
     bound.op.function = POD_FN_MAXIMUM;
     pod_map_pairs(&bound, raised, from[1], from[0], count);
@@ -109,12 +109,12 @@ static void convert(pod_dtype target, void *to, pod_dtype source, const void *fr
                (pod_dtype_is_integer(target) || (source != POD_U64 && target == POD_F32))) {
         pod_integer_lanes(&map, to, from, from, count);
     } else if (source == POD_F32 && is_integer_within(target, 4) && target != POD_BOOL) {
-        int64_t whole[POD_LANES];
+        int64_t whole[POD_MAP_LANES];
         saturate(whole, target, from, count);
         convert(target, to, POD_I64, whole, count, numerics);
     } else if ((is_integer_within(source, 2) && target == POD_BF16) ||
                (source == POD_BF16 && is_integer_within(target, 4))) {
-        float exact[POD_LANES];
+        float exact[POD_MAP_LANES];
         convert(POD_F32, exact, source, from, count, POD_NUMERICS_IEEE);
         convert(target, to, POD_F32, exact, count, numerics);
     } else {
@@ -164,10 +164,10 @@ void pod_map_lanes(const pod_map *map, void *to, const void *const *from, int co
 void pod_map_pairs(const pod_map *map, void *to, const void *a, const void *b, int64_t count)
 {
     int bytes = pod_dtypes[map->dtype].bytes;
-    for (int64_t done = 0; done < count; done += POD_LANES) {
+    for (int64_t done = 0; done < count; done += POD_MAP_LANES) {
         const char *second = (const char *)b + done * bytes;
         const void *from[POD_MAP_OPERANDS] = {(const char *)a + done * bytes, second, second};
         pod_map_lanes(map, (char *)to + done * pod_dtypes[map->result_dtype].bytes, from,
-                      (int)pod_min(POD_LANES, count - done));
+                      (int)pod_min(POD_MAP_LANES, count - done));
     }
 }

@@ -116,11 +116,11 @@ static const int64_t *select_places(const pod_evaluation *e)
         pod_tensor_fill(&under, &padding);
         pod_window_copy(e->mxu->threads, pod_view_of(&under), pod_view_of(&places), e->op->window,
                         tap);
-        for (int64_t done = 0; done < count; done += POD_LANES) {
-            int64_t *old = selected + done, *new = candidates + done, left[POD_LANES],
-                    right[POD_LANES];
-            int64_t lanes = pod_min(POD_LANES, count - done);
-            uint8_t keeps[POD_LANES];
+        for (int64_t done = 0; done < count; done += POD_MAP_LANES) {
+            int64_t *old = selected + done, *new = candidates + done, left[POD_MAP_LANES],
+                    right[POD_MAP_LANES];
+            int64_t lanes = pod_min(POD_MAP_LANES, count - done);
+            uint8_t keeps[POD_MAP_LANES];
             for (int64_t i = 0; i < lanes; i++) {
                 left[i] = pod_max(old[i], 0);
                 right[i] = pod_max(new[i], 0);

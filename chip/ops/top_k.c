@@ -43,9 +43,9 @@ void pod_evaluate_top_k(const pod_evaluation *e)
             *best = keys + length;
     for (int64_t r = 0, rows = pod_type_elements(type) / length; r < rows; r++) {
         pod_tensor row = {{.dtype = type->dtype}, pod_element(e->operands, r * length)};
-        for (int64_t done = 0; done < length; done += POD_LANES)
+        for (int64_t done = 0; done < length; done += POD_MAP_LANES)
             pod_order_keys(keys + done, type->dtype, pod_element(&row, done),
-                           (int)pod_min(POD_LANES, length - done));
+                           (int)pod_min(POD_MAP_LANES, length - done));
         find_best(keys, length, best, k);
         pod_take(pod_element(&e->results[0], r * k), &row, best, k);
         for (int64_t i = 0; i < k; i++)
