@@ -58,9 +58,25 @@ static inline int pod_either_side(const pod_row *row, int position, int distance
     return out[0] == out[1] ? 1 : 2;
 }
 
+static inline int pod_ring_neighbours(const pod_row *row, int step, int position, int *out)
+{
+    (void)step;
+    return pod_either_side(row, position, 1, out);
+}
+
+static inline int pod_steps_end_to_end(const pod_row *row)
+{
+    return row->length - 1;
+}
+
 static inline int pod_ceil_log2(int n)
 {
     return n > 1 ? 32 - __builtin_clz((unsigned)n - 1) : 0;
+}
+
+static inline int pod_doubling_steps(const pod_row *row)
+{
+    return pod_ceil_log2(row->length);
 }
 
 #endif

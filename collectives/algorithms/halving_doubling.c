@@ -6,11 +6,6 @@
  * al. (1997), in which a member hands all that it has to the one 2^step places before it. */
 #include "collectives/algorithm.h"
 
-static int steps(const pod_row *row)
-{
-    return pod_ceil_log2(row->length);
-}
-
 static int butterfly_partner(const pod_row *row, int step, int position, int *out)
 {
     (void)row;
@@ -47,9 +42,9 @@ static int reverse_bits(int number, int bits)
 
 void pod_plan_halving_doubling(pod_planner *planner)
 {
-    static const pod_pattern butterfly = {steps, butterfly_partner, butterfly_carries,
+    static const pod_pattern butterfly = {pod_doubling_steps, butterfly_partner, butterfly_carries,
                                           POD_SYMMETRY_NONE};
-    static const pod_pattern circulant = {steps, circulant_partners, circulant_carries,
+    static const pod_pattern circulant = {pod_doubling_steps, circulant_partners, circulant_carries,
                                           POD_SYMMETRY_ROTATION};
     int size = planner->box->size, *order = POD_NEW(planner->arena, int, size);
     bool is_power_of_two = (size & (size - 1)) == 0;

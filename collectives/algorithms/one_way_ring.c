@@ -3,17 +3,6 @@
  * member's messages travel all the way back to the first. */
 #include "collectives/algorithm.h"
 
-static int steps(const pod_row *row)
-{
-    return row->length - 1;
-}
-
-static int partners(const pod_row *row, int step, int position, int *out)
-{
-    (void)step;
-    return pod_either_side(row, position, 1, out);
-}
-
 static bool gathers(const pod_row *row, int step, int from, int to, pod_cargo *out)
 {
     *out = pod_parts(from - step, 1);
@@ -29,8 +18,10 @@ static bool relays(const pod_row *row, int step, int from, int to, pod_cargo *ou
 
 void pod_plan_one_way_ring(pod_planner *planner)
 {
-    static const pod_pattern gather = {steps, partners, gathers, POD_SYMMETRY_ROTATION};
-    static const pod_pattern relay = {steps, partners, relays, POD_SYMMETRY_ROTATION};
+    static const pod_pattern gather = {pod_steps_end_to_end, pod_ring_neighbours, gathers,
+                                       POD_SYMMETRY_ROTATION};
+    static const pod_pattern relay = {pod_steps_end_to_end, pod_ring_neighbours, relays,
+                                      POD_SYMMETRY_ROTATION};
     const pod_grid *cycle = pod_grid_cycle(planner->arena, planner->network, planner->box);
     pod_add_phase(pod_add_lane(planner, cycle, 1),
                   planner->stage->action == POD_EXCHANGE ? &relay : &gather, 0);

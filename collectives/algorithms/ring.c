@@ -13,12 +13,6 @@ static int ring_steps(const pod_row *row)
     return row->length / 2;
 }
 
-static int ring_partners(const pod_row *row, int step, int position, int *out)
-{
-    (void)step;
-    return pod_either_side(row, position, 1, out);
-}
-
 static bool runs_up(const pod_row *row, int from, int to)
 {
     return to == (from + 1 == row->length ? 0 : from + 1);
@@ -52,11 +46,6 @@ static bool ring_relays(const pod_row *row, int step, int from, int to, pod_carg
     return true;
 }
 
-static int line_steps(const pod_row *row)
-{
-    return row->length - 1;
-}
-
 static int line_partners(const pod_row *row, int step, int position, int *out)
 {
     (void)step;
@@ -85,10 +74,10 @@ static bool line_relays(const pod_row *row, int step, int from, int to, pod_carg
 const pod_pattern *pod_two_way_pattern(pod_action action, bool is_closed)
 {
     static const pod_pattern patterns[2][2] = {
-        {{line_steps, line_partners, line_gathers, POD_SYMMETRY_NONE},
-         {line_steps, line_partners, line_relays, POD_SYMMETRY_NONE}},
-        {{ring_steps, ring_partners, ring_gathers, POD_SYMMETRY_ROTATION},
-         {ring_steps, ring_partners, ring_relays, POD_SYMMETRY_ROTATION}},
+        {{pod_steps_end_to_end, line_partners, line_gathers, POD_SYMMETRY_NONE},
+         {pod_steps_end_to_end, line_partners, line_relays, POD_SYMMETRY_NONE}},
+        {{ring_steps, pod_ring_neighbours, ring_gathers, POD_SYMMETRY_ROTATION},
+         {ring_steps, pod_ring_neighbours, ring_relays, POD_SYMMETRY_ROTATION}},
     };
     return &patterns[is_closed][action == POD_EXCHANGE];
 }

@@ -3,11 +3,6 @@
  * the parts at the root, then sends each subtree those that it lacks. */
 #include "collectives/algorithm.h"
 
-static int levels(const pod_row *row)
-{
-    return pod_ceil_log2(row->length);
-}
-
 /* At the level of `span`, a parent is a multiple of twice that, and its child `span` further on. */
 static int relative(const pod_row *row, int span, int position, int *out)
 {
@@ -17,7 +12,7 @@ static int relative(const pod_row *row, int span, int position, int *out)
 
 static int span_going_down(const pod_row *row, int step)
 {
-    return 1 << (levels(row) - 1 - step);
+    return 1 << (pod_doubling_steps(row) - 1 - step);
 }
 
 static int broadcast_partner(const pod_row *row, int step, int position, int *out)
@@ -34,12 +29,13 @@ static bool broadcast_carries(const pod_row *row, int step, int from, int to, po
 
 static int up_and_down(const pod_row *row)
 {
-    return 2 * levels(row);
+    return 2 * pod_doubling_steps(row);
 }
 
 static int gather_span(const pod_row *row, int step)
 {
-    return step < levels(row) ? 1 << step : span_going_down(row, step - levels(row));
+    return step < pod_doubling_steps(row) ? 1 << step
+                                          : span_going_down(row, step - pod_doubling_steps(row));
 }
 
 static int gather_partner(const pod_row *row, int step, int position, int *out)
@@ -49,7 +45,7 @@ static int gather_partner(const pod_row *row, int step, int position, int *out)
 
 static bool gather_carries(const pod_row *row, int step, int from, int to, pod_cargo *out)
 {
-    bool is_going_up = step < levels(row);
+    bool is_going_up = step < pod_doubling_steps(row);
     int child = (int)pod_max(from, to);
     int subtree = (int)pod_min(gather_span(row, step), row->length - child);
     *out =
@@ -59,7 +55,7 @@ static bool gather_carries(const pod_row *row, int step, int from, int to, pod_c
 
 void pod_plan_tree(pod_planner *planner)
 {
-    static const pod_pattern broadcast = {levels, broadcast_partner, broadcast_carries,
+    static const pod_pattern broadcast = {pod_doubling_steps, broadcast_partner, broadcast_carries,
                                           POD_SYMMETRY_NONE};
     static const pod_pattern gather = {up_and_down, gather_partner, gather_carries,
                                        POD_SYMMETRY_NONE};
