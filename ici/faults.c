@@ -1,13 +1,14 @@
 #include "ici/faults.h"
 
 #include "base/units.h"
+#include "topologies/shape.h"
 
 #include <ctype.h>
 #include <limits.h>
 #include <math.h>
 #include <string.h>
 
-enum { CUBE_SIDE = 4, MOST_NAMED = 6 };
+enum { MOST_NAMED = 6 };
 
 /* One --fail or --slow, cut at its colons. A failure is a speed of 0. */
 typedef struct fault {
@@ -125,16 +126,15 @@ static pod_status hit_switch(const fault *f, int chip, pod_error *err)
     int axis = axis_named(f->fields.items[2]), start = pod_slice_start(f->network, chip);
     if (axis < 0)
         return pod_fail(err, POD_EINVAL, "'%s' is not an axis; have x, y, z", f->fields.items[2]);
-    for (int other = 0; other < POD_AXES; other++)
-        if (!f->network->hardware->ocs.cubes || torus->spec.shape[other] % CUBE_SIDE)
-            return pod_fail(err, POD_EINVAL,
-                            "only whole 4x4x4 cubes are joined by optical switches");
+    if (!f->network->hardware->ocs.cubes || !pod_shape_is_whole_cubes(torus->spec.shape))
+        return pod_fail(err, POD_EINVAL, "only whole 4x4x4 cubes are joined by optical switches");
     pod_vector place = torus->coordinates[chip - start];
-    place.at[axis] = CUBE_SIDE - 1;
+    place.at[axis] = POD_CUBE_SIDE - 1;
     for (int other = 0; other < torus->chip_count; other++) {
         bool is_served = true;
         for (int a = 0; a < POD_AXES; a++)
-            is_served &= torus->coordinates[other].at[a] % CUBE_SIDE == place.at[a] % CUBE_SIDE;
+            is_served &=
+                torus->coordinates[other].at[a] % POD_CUBE_SIDE == place.at[a] % POD_CUBE_SIDE;
         if (is_served)
             scale_cable(f, start + other, 2 * axis);
     }
