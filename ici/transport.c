@@ -110,6 +110,8 @@ static void run_streams(pod_arena *scratch, stream *const *owners, int count)
 void pod_exchange(pod_arena *arena, const pod_ranks *ranks, const pod_transfer *transfers,
                   int count)
 {
+    if (count == 0)
+        return;
     pod_arena *scratch = pod_arena_child(arena);
     stream **stream_of = POD_NEW(scratch, stream *, 2 * (size_t)ranks->count);
     POD_LIST(stream *) owners = {0}; /* by request */
