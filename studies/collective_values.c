@@ -15,7 +15,7 @@ typedef struct trial {
     const pod_collective_op *op;
     pod_type input, output; /* of one device */
     pod_tensor file;        /* all inputs, if --in gave them */
-    uint64_t seed;
+    pod_random random;
     const int *member_index; /* by position */
     uint64_t *sum_checksums; /* by group: of an all-reduce's first member */
 } trial;
@@ -26,7 +26,7 @@ static pod_tensor input_run(const trial *t, int position, int64_t first, int64_t
     int64_t start = position * t->input.dims[0] + first;
     if (t->file.data)
         return pod_tensor_window(t->arena, &t->file, &start, &type);
-    pod_random random = pod_random_after((pod_random){t->seed}, (uint64_t)start);
+    pod_random random = pod_random_after(t->random, (uint64_t)start);
     return pod_tensor_random(t->arena, &type, &random);
 }
 
@@ -118,7 +118,7 @@ static pod_status start_trial(const pod_study *study, const pod_plan *plan, int 
                    .op = op,
                    .input = plan->program->main->arguments.items[index]->type,
                    .output = plan->program->main->results.items[index]->type,
-                   .seed = pod_scramble((uint64_t)study->seed << 32 | (uint32_t)index),
+                   .random = pod_input_random(study, index),
                    .member_index =
                        pod_groups_index(study->arena, &op->groups, study->network->device_count),
                    .sum_checksums = POD_NEW(study->arena, uint64_t, op->groups.count)};

@@ -26,6 +26,11 @@ pod_status pod_input_shapes(pod_study *study, pod_dtype dtype, pod_type **out, p
     return pod_from_root(study, status, shapes, paths->count * sizeof *shapes, err);
 }
 
+pod_random pod_input_random(const pod_study *study, int index)
+{
+    return (pod_random){pod_scramble((uint64_t)study->seed << 32 | (uint32_t)index)};
+}
+
 const char *pod_output_path(const pod_study *study, int index)
 {
     const char *folder = pod_option_value(study->request, POD_OPT_OUT);
@@ -169,7 +174,7 @@ static pod_status read_inputs(pod_study *study, const pod_values *arguments, pod
     const pod_strings *paths = &study->input_paths;
     for (int i = 0; i < arguments->count; i++) {
         const pod_type *type = &arguments->items[i]->type;
-        pod_random random = {pod_scramble((uint64_t)study->seed << 32 | (uint32_t)i)};
+        pod_random random = pod_input_random(study, i);
         if (i < paths->count)
             POD_TRY(pod_npy_read(study->arena, paths->items[i], type->dtype, study->mxu.numerics,
                                  &inputs[i], err));

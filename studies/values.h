@@ -2,6 +2,7 @@
 #ifndef POD_STUDIES_VALUES_H
 #define POD_STUDIES_VALUES_H
 
+#include "base/random.h"
 #include "runtime/machine.h"
 #include "studies/study.h"
 
@@ -28,6 +29,8 @@ pod_status pod_values_run(pod_study *study, const pod_graph *graph, const pod_pl
 
 /* The shapes of the --in files, which are to be read as `dtype`. */
 pod_status pod_input_shapes(pod_study *study, pod_dtype dtype, pod_type **out, pod_error *err);
+/* Where the numbers of input number `index` come from, if no file gives them. */
+pod_random pod_input_random(const pod_study *study, int index);
 /* The path of result number `index` under --out, or NULL. */
 const char *pod_output_path(const pod_study *study, int index);
 void pod_describe_checksum(const pod_study *study, uint64_t checksum);
