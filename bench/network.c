@@ -2,7 +2,7 @@
  * the wall times. SimGrid routes and shares the links of its own torus in its own way.
  *
  *   build/bench/network            pods of up to 512 chips
- *   build/bench/network large      also 4,096 chips, which takes SimGrid minutes */
+ *   build/bench/network large      also 4,096 chips, which takes SimGrid far longer */
 #include "collectives/choose.h"
 #include "sharding/mesh.h"
 #include "topologies/load.h"
