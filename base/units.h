@@ -93,4 +93,9 @@ char *pod_format_si(pod_arena *arena, double amount, const char *unit);
 /* The host's own clock, for reporting the emulator's speed; never part of simulated time. */
 double pod_wall_clock_s(void);
 
+static inline int64_t pod_gcd(int64_t a, int64_t b)
+{
+    return b ? pod_gcd(b, a % b) : a;
+}
+
 #endif

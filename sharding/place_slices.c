@@ -1,10 +1,6 @@
 /* Slices tile the mesh in row-major order. Along an axis, the slice is the slower-varying part. */
+#include "base/units.h"
 #include "sharding/placement_parts.h"
-
-static int greatest_common_divisor(int a, int b)
-{
-    return b ? greatest_common_divisor(b, a % b) : a;
-}
 
 pod_slice_mesh pod_slice_mesh_of(const pod_hardware *hardware, const pod_mesh *mesh,
                                  const int *dcn_sizes)
@@ -16,8 +12,7 @@ pod_slice_mesh pod_slice_mesh_of(const pod_hardware *hardware, const pod_mesh *m
     part.device_count = pod_box_volume(part.box);
     int slices_left = hardware->slice.count;
     for (int axis = 0; axis < part.axes; axis++) {
-        int slices =
-            dcn_sizes ? dcn_sizes[axis] : greatest_common_divisor(mesh->sizes[axis], slices_left);
+        int slices = dcn_sizes ? dcn_sizes[axis] : (int)pod_gcd(mesh->sizes[axis], slices_left);
         part.dcn_sizes[axis] = slices;
         part.sizes[axis] = mesh->sizes[axis] / slices;
         slices_left /= slices;

@@ -1,5 +1,6 @@
 #include "sharding/rule.h"
 
+#include "base/units.h"
 #include "program/reducer.h"
 #include "sharding/halo.h"
 #include "sharding/specs.h"
@@ -119,11 +120,6 @@ static void transpose_rule(const pod_op *op, pod_rule *rule)
         rule->dims[1][d] = rule->dims[0][op->dims.at[d]] = add_parallel(rule);
 }
 
-static int64_t greatest_common_divisor(int64_t a, int64_t b)
-{
-    return b ? greatest_common_divisor(b, a % b) : a;
-}
-
 /* Walks both shapes from the major end, taking off what their present dimensions have in common.
  * Where that is nothing, as after the 2 of [6,4] and [4,6], the rest stays whole until the two
  * come to the end of a dimension together. */
@@ -138,7 +134,7 @@ static void reshape_rule(const pod_op *op, pod_rule *rule)
                 left[t] = types[t]->dims[++d[t]];
         if (left[0] == 1)
             return;
-        int64_t common = greatest_common_divisor(left[0], left[1]);
+        int64_t common = pod_gcd(left[0], left[1]);
         if (common <= 1) {
             while (left[0] != left[1]) {
                 int t = left[1] < left[0];
@@ -419,7 +415,7 @@ int pod_rule_fitting_part(const pod_mesh *mesh, const pod_rule *rule, pod_factor
         int64_t left = rule->factors[f].size / pod_axes_size(mesh, &held.of[f]);
         *axis = axes->at[dealt];
         if (left > 1)
-            return (int)greatest_common_divisor(left, mesh->sizes[*axis]);
+            return (int)pod_gcd(left, mesh->sizes[*axis]);
     }
     return 1;
 }

@@ -10,11 +10,6 @@ pod_type pod_window_taps(const pod_window *window, int rank)
     return taps;
 }
 
-static int64_t common_divisor(int64_t a, int64_t b)
-{
-    return b == 0 ? a : common_divisor(b, a % b);
-}
-
 void pod_window_copy(int threads, pod_view to, pod_view from, const pod_window *window,
                      const int64_t *tap)
 {
@@ -32,7 +27,7 @@ void pod_window_copy(int threads, pod_view to, pod_view from, const pod_window *
             first++;
         if (first > last)
             return;
-        int64_t divisor = common_divisor(dim->stride, dim->base_dilation);
+        int64_t divisor = pod_gcd(dim->stride, dim->base_dilation);
         int64_t step = dim->base_dilation / divisor, count = (last - first) / step + 1;
         pod_view_slice(&to, d, first, count, step);
         pod_view_slice(&from, d, (first * dim->stride + shift) / dim->base_dilation, count,
