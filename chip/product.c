@@ -7,11 +7,12 @@
 #include <stdatomic.h>
 
 /* Walks `dims` as one dimension, which fails unless each one's stride spans the next. */
-static bool merge(const pod_type *type, const int64_t *strides, const pod_dims *dims, pod_walk *out)
+static bool merge(const pod_type *type, const int64_t *strides, const pod_dims *dims,
+                  pod_strided_dim *out)
 {
     int element_bytes = pod_dtypes[type->dtype].bytes;
     bool is_even = true;
-    *out = (pod_walk){1, element_bytes};
+    *out = (pod_strided_dim){1, element_bytes};
     for (int i = dims->count - 1; i >= 0; i--) {
         int64_t length = type->dims[dims->at[i]],
                 stride_bytes = strides[dims->at[i]] * element_bytes;
@@ -33,10 +34,10 @@ static bool view(const pod_tensor *tensor, const pod_dims groups[3], pod_operand
     pod_type_strides(type, strides);
     out->batch_rank = groups[0].count;
     for (int i = 0; i < out->batch_rank; i++)
-        out->batch[i] =
-            (pod_walk){type->dims[groups[0].at[i]], strides[groups[0].at[i]] * element_bytes};
+        out->batch[i] = (pod_strided_dim){type->dims[groups[0].at[i]],
+                                          strides[groups[0].at[i]] * element_bytes};
 
-    pod_walk free, depth;
+    pod_strided_dim free, depth;
     bool free_merges = merge(type, strides, &groups[1], &free);
     bool depth_merges = merge(type, strides, &groups[2], &depth);
     out->first = (pod_matrix){tensor->data, type->dtype,       free.length,

@@ -13,14 +13,14 @@ typedef struct pod_matrix {
 } pod_matrix;
 
 /* A dimension of an array, or several that can be walked as one. */
-typedef struct pod_walk {
+typedef struct pod_strided_dim {
     int64_t length, stride_bytes;
-} pod_walk;
+} pod_strided_dim;
 
 typedef struct pod_operand {
     pod_matrix first;
     int batch_rank;
-    pod_walk batch[POD_MAX_RANK];
+    pod_strided_dim batch[POD_MAX_RANK];
     void *copy; /* a buffer to free, if the operand had to be rearranged */
 } pod_operand;
 

@@ -30,10 +30,10 @@ static bool is_zero(const pod_matrix *tile)
 {
     int element_bytes = pod_dtypes[tile->dtype].bytes;
     uint64_t magnitudes = magnitude_bits(tile->dtype);
-    pod_walk across = {tile->free, tile->free_stride_bytes};
-    pod_walk down = {tile->depth, tile->depth_stride_bytes};
+    pod_strided_dim across = {tile->free, tile->free_stride_bytes};
+    pod_strided_dim down = {tile->depth, tile->depth_stride_bytes};
     bool runs_across = across.stride_bytes == element_bytes;
-    pod_walk line = runs_across ? across : down, lines = runs_across ? down : across;
+    pod_strided_dim line = runs_across ? across : down, lines = runs_across ? down : across;
     for (int64_t i = 0; i < lines.length; i++)
         if (!is_zero_line(tile->data + i * lines.stride_bytes, line.length * element_bytes,
                           magnitudes))
