@@ -36,6 +36,12 @@ static inline void pod_axes_add(pod_axes *axes, int axis)
 /* A bit for each axis. */
 unsigned pod_axes_mask(const pod_axes *axes);
 pod_axes pod_axes_of_mask(unsigned mask);
+
+static inline unsigned pod_all_axes_mask(const pod_mesh *mesh)
+{
+    return (1U << mesh->names.count) - 1;
+}
+
 pod_axes pod_axes_range(const pod_axes *axes, int first, int end);
 int pod_axes_common_prefix(const pod_axes *a, const pod_axes *b);
 bool pod_axes_equal(const pod_axes *a, const pod_axes *b);

@@ -57,7 +57,7 @@ int pod_collect_result(pod_arena *arena, pod_machine *machine, int result, pod_t
     if (out_whole)
         *out_whole = pod_tensor_alloc(arena, &value->whole->type);
     pod_axes used = pod_spec_axes(value->spec);
-    pod_axes copies = pod_axes_of_mask(~pod_axes_mask(&used) & ((1U << mesh->names.count) - 1));
+    pod_axes copies = pod_axes_of_mask(~pod_axes_mask(&used) & pod_all_axes_mask(mesh));
     int unequal = 0;
     for (int position = 0; position < mesh->device_count; position++) {
         pod_tensor shard = pod_machine_take(machine, result, position);

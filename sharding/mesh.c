@@ -114,7 +114,7 @@ pod_status pod_mesh_take_axis(pod_arena *arena, const pod_mesh *mesh, const char
 
 pod_groups pod_mesh_groups(pod_arena *arena, const pod_mesh *mesh, const pod_axes *axes)
 {
-    pod_axes order = pod_axes_of_mask(~pod_axes_mask(axes) & ((1U << mesh->names.count) - 1));
+    pod_axes order = pod_axes_of_mask(~pod_axes_mask(axes) & pod_all_axes_mask(mesh));
     pod_axes_append(&order, axes);
     int *members = POD_NEW(arena, int, mesh->device_count), size = pod_axes_size(mesh, axes);
     for (int position = 0; position < mesh->device_count; position++)

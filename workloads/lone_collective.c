@@ -14,7 +14,7 @@ int64_t pod_add_lone_collective(pod_graph *graph, const pod_collective_op *colle
     int64_t block = pod_ceil_div(elements, pod_max(splits, joins));
 
     pod_spec *by_device = POD_NEW(graph->arena, pod_spec, 1);
-    by_device->dims[0] = pod_axes_of_mask((1U << graph->mesh->names.count) - 1);
+    by_device->dims[0] = pod_axes_of_mask(pod_all_axes_mask(graph->mesh));
     pod_manual *manual = POD_NEW(graph->arena, pod_manual, 1);
     *manual = (pod_manual){by_device->dims[0], by_device, by_device};
 

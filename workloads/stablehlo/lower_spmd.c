@@ -21,11 +21,6 @@ void pod_lower_constraint(pod_op_site *site)
     pod_give_result(site, pod_put_constraint(&site->scope, value, spec));
 }
 
-static unsigned all_axes(const pod_mesh *mesh)
-{
-    return (1U << mesh->names.count) - 1;
-}
-
 /* Shardy lists the axes that become manual here, and GSPMD gives a sharding with all that are. */
 static unsigned manual_axes_of(pod_op_site *site, const pod_named_mesh *mesh)
 {
@@ -38,7 +33,7 @@ static unsigned manual_axes_of(pod_op_site *site, const pod_named_mesh *mesh)
         const pod_attribute *item = list->items.items[i];
         if (site->op->regions.items[0]->is_enclosed) {
             const pod_tiling *tiling = pod_read_tilings(reader, item, 1).items;
-            seen = tiling->is_all_manual ? all_axes(reader->graph->mesh) : 0;
+            seen = tiling->is_all_manual ? pod_all_axes_mask(reader->graph->mesh) : 0;
             pod_axes_of_digits(reader, &tiling->manual, &seen, item->at);
         } else {
             pod_digits digits = pod_read_axis(reader, mesh, item);
