@@ -42,6 +42,12 @@ const char *pod_op_name(const pod_op *op)
                                            : opcode_names[op->code];
 }
 
+const char *pod_op_label(pod_arena *arena, const pod_op *op)
+{
+    return op->location ? pod_format(arena, "%s at %s", pod_op_name(op), op->location)
+                        : pod_op_name(op);
+}
+
 pod_graph *pod_graph_create(pod_arena *arena, pod_mesh *mesh)
 {
     pod_graph *graph = POD_NEW(arena, pod_graph, 1);

@@ -88,5 +88,7 @@ int pod_manual_shards(const pod_mesh *mesh, const pod_manual *manual, const pod_
 
 /* As StableHLO spells it, without the dialect: "dot_general", "tanh", "all-gather". */
 const char *pod_op_name(const pod_op *op);
+/* With its place, if it has one: "tanh at model.py:7". */
+const char *pod_op_label(pod_arena *arena, const pod_op *op);
 
 #endif

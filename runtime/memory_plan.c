@@ -173,6 +173,5 @@ char *pod_array_label(pod_arena *arena, const pod_value *value)
         return pod_format(arena, "%s after %s %s", value->name, pod_op_name(op), type);
     if (value->name || !op)
         return pod_format(arena, "%s %s", value->name ? value->name : "an unnamed array", type);
-    return pod_format(arena, "%s%s%s %s", pod_op_name(op), op->location ? " at " : "",
-                      op->location ? op->location : "", type);
+    return pod_format(arena, "%s %s", pod_op_label(arena, op), type);
 }

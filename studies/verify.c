@@ -158,8 +158,7 @@ static const char *describe_finding(pod_arena *arena, const finding *found)
     const pod_op *op = found->value ? found->value->op : NULL;
     if (!op)
         return NULL;
-    return pod_format(arena, "%s%s%s, %s", pod_op_name(op), op->location ? " at " : "",
-                      op->location ? op->location : "",
+    return pod_format(arena, "%s, %s", pod_op_label(arena, op),
                       isfinite(found->error)
                           ? pod_format(arena, "by %.2g of its largest value", found->error)
                           : "which is not a matter of rounding");
