@@ -83,7 +83,7 @@ static void print_uses(printer *p, const pod_values *values)
 
 static void print_element(printer *p, const pod_tensor *tensor, int64_t index)
 {
-    pod_dtype dtype = tensor->type.dtype, part = dtype == POD_C64 ? POD_F32 : POD_F64;
+    pod_dtype dtype = tensor->type.dtype, part = pod_part_dtype(dtype);
     int digits = pod_dtypes[dtype].fraction_bits > 23 ? 17 : 9;
     if (pod_dtypes[dtype].kind == POD_KIND_COMPLEX)
         PRINT(p, "%.*g%+.*gi", digits, pod_load_real(part, tensor->data, 2 * index), digits,

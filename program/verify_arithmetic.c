@@ -91,7 +91,7 @@ static pod_dtype result_dtype(const pod_verifier *v, pod_dtype dtype)
     case POD_FN_ABS:
     case POD_FN_REAL:
     case POD_FN_IMAG:
-        return dtype == POD_C64 ? POD_F32 : (dtype == POD_C128 ? POD_F64 : dtype);
+        return pod_part_dtype(dtype);
     default:
         return dtype;
     }

@@ -46,7 +46,7 @@ static void read_element(pod_scanner *in, pod_dtype dtype, void *data, int64_t i
     if (pod_dtypes[dtype].kind == POD_KIND_COMPLEX) {
         for (int part = 0; part < 2; part++) {
             pod_expect(in, part == 0 ? "(" : ",");
-            read_real(in, dtype == POD_C64 ? POD_F32 : POD_F64, data, 2 * index + part);
+            read_real(in, pod_part_dtype(dtype), data, 2 * index + part);
         }
         pod_expect(in, ")");
     } else if (pod_dtypes[dtype].kind == POD_KIND_FLOAT)
