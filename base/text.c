@@ -63,6 +63,12 @@ int pod_strings_find(const pod_strings *names, const char *name)
     return -1;
 }
 
+void pod_strings_include(pod_arena *arena, pod_strings *names, const char *name)
+{
+    if (pod_strings_find(names, name) < 0)
+        POD_PUSH(arena, names, name);
+}
+
 /* Levenshtein's distance, blind to letter case. */
 static int64_t edit_distance(pod_arena *arena, const char *a, const char *b)
 {

@@ -17,6 +17,8 @@ pod_strings pod_split(pod_arena *arena, const char *text, char separator);
 
 /* The position of `name`, or -1. */
 int pod_strings_find(const pod_strings *names, const char *name);
+/* Adds `name` unless it is there already. */
+void pod_strings_include(pod_arena *arena, pod_strings *names, const char *name);
 
 /* Ends an error about an unknown name: "did you mean 'b'?" if one is close, else "have a, b". */
 char *pod_suggest(pod_arena *arena, const char *unknown, const pod_strings *known);

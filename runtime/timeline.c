@@ -93,8 +93,7 @@ static void assume(simulator *s, const pod_task *task, const char *what)
         task->op->location ? task->op->location : "an unknown place", what,
         task->communicates ? "; only a run with values shows that all devices join its collectives"
                            : "");
-    if (pod_strings_find(&s->timeline->assumptions, text) < 0)
-        POD_PUSH(s->arena, &s->timeline->assumptions, text);
+    pod_strings_include(s->arena, &s->timeline->assumptions, text);
 }
 
 static pod_status time_loop(simulator *s, const pod_task *task, int64_t runs, pod_times *out,

@@ -132,8 +132,7 @@ static void note_untried_algorithms(pod_study *study, const pod_plan *plan)
     for (int i = 0; i < plan->exchanges.all.count; i++) {
         const pod_strings *untried = &plan->exchanges.all.items[i]->winner->untried;
         for (int u = 0; u < untried->count; u++)
-            if (pod_strings_find(&names, untried->items[u]) < 0)
-                POD_PUSH(study->arena, &names, untried->items[u]);
+            pod_strings_include(study->arena, &names, untried->items[u]);
     }
     if (names.count)
         POD_PUSH(

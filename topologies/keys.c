@@ -107,8 +107,7 @@ static pod_strings members_of(pod_arena *arena, const char *prefix)
         if (strncmp(name, prefix, length) != 0)
             continue;
         char *member = pod_format(arena, "%.*s", (int)strcspn(name + length, "."), name + length);
-        if (pod_strings_find(&members, member) < 0)
-            POD_PUSH(arena, &members, member);
+        pod_strings_include(arena, &members, member);
     }
     return members;
 }

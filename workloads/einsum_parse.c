@@ -90,8 +90,7 @@ static pod_status parse_dimension(parser *p, pod_einsum_array *array, unsigned *
     if (pod_strings_find(labels, name) < 0 && array == &p->einsum->result)
         return pod_fail(p->err, POD_EINVAL, "no operand has the dimension '%s'; %s", name,
                         pod_suggest(p->arena, name, labels));
-    if (pod_strings_find(labels, name) < 0)
-        POD_PUSH(p->arena, labels, name);
+    pod_strings_include(p->arena, labels, name);
     int label = pod_strings_find(labels, name);
     if (pod_dims_find(&array->labels, label) >= 0)
         return pod_fail(p->err, POD_EINVAL,

@@ -29,8 +29,7 @@ static const char *const hints[] = {
 
 void pod_reader_note(pod_reader *reader, const char *note)
 {
-    if (pod_strings_find(reader->notes, note) < 0)
-        POD_PUSH(reader->graph->arena, reader->notes, note);
+    pod_strings_include(reader->graph->arena, reader->notes, note);
 }
 
 void pod_give_result(pod_op_site *site, pod_value *result)
