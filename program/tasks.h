@@ -20,8 +20,9 @@ typedef struct pod_task {
     pod_tasks *regions;           /* of a while or a case */
     bool communicates;            /* it is a collective, or holds one */
     POD_LIST(const pod_value *) dying; /* what no later task needs; set by pod_mark_deaths */
-    /* Set by the timeline. The end counts from the start of the block. */
-    int64_t runs, busy_ps, end_ps;
+    /* Set by the timeline. Start and end count from the start of the block. */
+    int64_t runs, busy_ps, start_ps, end_ps;
+    int64_t hbm_held_bytes; /* while it runs; set by the memory plan */
 } pod_task;
 
 struct pod_tasks {

@@ -119,7 +119,7 @@ static void run_region(ledger *l, const pod_task *task, const pod_tasks *region)
 static void run_tasks(ledger *l, const pod_tasks *tasks)
 {
     for (int t = 0; t < tasks->list.count; t++) {
-        const pod_task *task = &tasks->list.items[t];
+        pod_task *task = &tasks->list.items[t];
         const pod_op *op = task->op;
         if (can_overwrite_operand(task))
             release_overwritten(l, task);
@@ -128,6 +128,8 @@ static void run_tasks(ledger *l, const pod_tasks *tasks)
         for (int i = 0; i < op->results.count; i++)
             allocate(l, op->results.items[i],
                      is_alias(l, task, i) ? 0 : bytes_of(l, op->results.items[i]));
+        if (l->kind == POD_IN_HBM)
+            task->hbm_held_bytes = l->bytes;
         for (int i = 0; i < task->dying.count; i++)
             release(l, task->dying.items[i]);
     }

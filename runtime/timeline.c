@@ -299,6 +299,7 @@ static void place(block_clock *c, node *n, int64_t start_ps, int64_t duration_ps
     *placed = *n->task;
     placed->runs = c->runs;
     placed->busy_ps = pod_add_ps(duration_ps, is_lookup(n) ? n->own.sparse_core_ps : 0);
+    placed->start_ps = n->start_ps;
     placed->end_ps = n->end_ps;
     n->is_ahead = n != c->front;
     c->ahead_bytes += n->is_ahead ? n->result_bytes : 0;

@@ -1,0 +1,70 @@
+/* How a model is run: on what batch, in what types, cut up how, and keeping what. */
+#ifndef POD_WORKLOADS_MODEL_RECIPE_H
+#define POD_WORKLOADS_MODEL_RECIPE_H
+
+#include "base/dtype.h"
+#include "workloads/model/model.h"
+
+typedef enum pod_phase { POD_TRAINING, POD_PREFILLING, POD_DECODING } pod_phase;
+
+/* The mesh axes, from least traffic to most. */
+#define POD_PARALLELISM_NAMES "pp,dp,fsdp,cp,ep,tp"
+typedef enum pod_parallelism {
+    POD_PP,
+    POD_DP,
+    POD_FSDP,
+    POD_CP,
+    POD_EP,
+    POD_TP,
+    POD_PARALLELISM_COUNT
+} pod_parallelism;
+
+/* What a layer's forward pass can keep for its backward pass. */
+#define POD_CHECKPOINT_NAMES "layer_input,q,k,v,context,out,mlp_in,mlp_out"
+typedef enum pod_checkpoint {
+    POD_LAYER_INPUT,
+    POD_QUERIES,
+    POD_KEYS,
+    POD_VALUES,
+    POD_CONTEXT,
+    POD_ATTENTION_OUT,
+    POD_MLP_IN,
+    POD_MLP_OUT,
+    POD_CHECKPOINT_COUNT
+} pod_checkpoint;
+
+#define POD_REMAT_NAMES "none,minimal,full"
+typedef enum pod_remat { POD_REMAT_NONE, POD_REMAT_MINIMAL, POD_REMAT_FULL } pod_remat;
+
+/* With none, the step gives the gradients themselves. */
+#define POD_OPTIMIZER_NAMES "adamw,sgd,none"
+typedef enum pod_optimizer { POD_ADAMW, POD_SGD, POD_NO_OPTIMIZER } pod_optimizer;
+
+typedef struct pod_recipe {
+    pod_phase phase;
+    int64_t batch; /* sequences, over the whole pod and all microbatches */
+    int64_t seq;   /* tokens in each; when decoding, in the cache, the new one included */
+    int ways[POD_PARALLELISM_COUNT];
+    pod_dtype dtype; /* of the layers' weight matmuls: bf16, f32, int8 or fp8 */
+    pod_dtype param_dtype, kv_dtype;
+    bool has_dense_attention; /* whose scores pass through HBM; or else a flash kernel */
+    bool shards_sequence;     /* over tp, between the matmuls, if it divides */
+    double capacity_factor;   /* 0 for an even load, as a dropless kernel has at best */
+    int microbatches;         /* in the pipeline; 1 without one */
+    int pipeline_repeats;     /* how often a microbatch goes round the stages */
+
+    /* Only for training: */
+    int accumulation_steps;
+    pod_remat remat;
+    unsigned saved, offloaded; /* a bit for each pod_checkpoint, beyond what `remat` keeps */
+    pod_optimizer optimizer;
+    bool shards_optimizer; /* over dp too */
+    bool offloads_optimizer;
+    double learning_rate;
+} pod_recipe;
+
+/* Refuses what does not divide, and names the nearest choice that does. */
+pod_status pod_recipe_check(pod_arena *arena, const pod_model *model, const pod_recipe *recipe,
+                            pod_error *err);
+
+#endif
