@@ -20,6 +20,16 @@ pod_dot_size pod_matmul_size(const pod_op *op)
                           .columns = features / groups};
 }
 
+/* Each pass has two matmuls that are not recomputation. */
+static double attention_flops(const pod_op *op)
+{
+    pod_attention_size size = pod_attention_size_of(&op->operands.items[POD_QUERY]->type,
+                                                    &op->operands.items[POD_VALUE]->type);
+    pod_dot_size both = {size.batch, size.group * size.queries, size.head_dim + size.value_dim,
+                         size.keys};
+    return pod_dot_flops(both) * pod_visible_share(size.keys, op->attention.window);
+}
+
 static double block_flops(const pod_mesh *mesh, const pod_block *block, int assumed_trips);
 
 static double op_flops(const pod_mesh *mesh, const pod_op *op, int assumed_trips)
@@ -28,7 +38,9 @@ static double op_flops(const pod_mesh *mesh, const pod_op *op, int assumed_trips
     switch (op->code) {
     case POD_OP_DOT_GENERAL:
     case POD_OP_CONVOLUTION:
-        return pod_dot_flops(pod_matmul_size(op));
+        return pod_dot_flops(pod_matmul_size(op)) * (1 - op->wasted_share);
+    case POD_OP_ATTENTION:
+        return attention_flops(op) * (1 - op->wasted_share);
     case POD_OP_MANUAL_COMPUTATION:
         return pod_axes_size(mesh, &op->manual->axes) *
                block_flops(mesh, op->regions.items[0], assumed_trips);

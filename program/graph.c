@@ -23,6 +23,7 @@ static const char *const opcode_names[POD_OPCODE_COUNT] = {
     [POD_OP_SORT] = "sort",
     [POD_OP_TOP_K] = "top_k",
     [POD_OP_RNG_BIT_GENERATOR] = "rng_bit_generator",
+    [POD_OP_TRANSFER] = "transfer",
     [POD_OP_WHILE] = "while",
     [POD_OP_CASE] = "case",
     [POD_OP_CALL] = "call",
@@ -37,7 +38,9 @@ static const char *const opcode_names[POD_OPCODE_COUNT] = {
 
 const char *pod_op_name(const pod_op *op)
 {
+    static const char *const passes[] = {"attention", "attention_query_grad", "attention_key_grad"};
     return op->code == POD_OP_ELEMENTWISE  ? pod_functions[op->elementwise.function].name
+           : op->code == POD_OP_ATTENTION  ? passes[op->attention.pass]
            : op->code == POD_OP_COLLECTIVE ? pod_collective_names[op->collective->kind]
                                            : opcode_names[op->code];
 }

@@ -9,11 +9,13 @@ typedef struct pod_op pod_op;
 typedef struct pod_block pod_block;
 
 typedef struct pod_value {
-    int id;          /* below the graph's value_count */
-    bool is_donated; /* an argument of main whose memory a result may take over */
+    int id;            /* below the graph's value_count */
+    bool is_donated;   /* an argument of main whose memory a result may take over */
+    bool is_offloaded; /* it lies in the host's memory */
     pod_type type;
     pod_op *op;           /* NULL for a block's argument */
     const char *name;     /* the user's own, if any */
+    const char *kind;     /* its heading in a report of memory, such as "weights"; may be NULL */
     const pod_spec *spec; /* NULL where nothing is known of its sharding */
     /* In a device program, the value of the whole program that this is a shard of, by `spec`.
      * NULL for partial sums and other intermediates. */
@@ -34,6 +36,9 @@ struct pod_op {
     pod_values operands, results;
     POD_LIST(pod_block *) regions;
     const char *location; /* "model.py:31:8", or a place in the program's text; may be NULL */
+    /* Of a product's work: the share that is recomputation or padding, and so no useful FLOPs; and
+     * the share that a grouped kernel passes over, since no rows come its way. */
+    double wasted_share, idle_share;
     union {
         pod_tensor constant; /* a scalar stands for a result that is the same everywhere */
         int dim;             /* of iota, concatenate and sort */
@@ -42,6 +47,7 @@ struct pod_op {
         pod_dot dot;
         pod_rng_algorithm rng_algorithm;
         pod_check check;
+        pod_attention attention;
         const pod_block *callee;
         const pod_slice *slice;
         const pod_pad *pad;
@@ -79,6 +85,12 @@ pod_value *pod_add_result(pod_graph *graph, pod_op *op, const pod_type *type);
 /* An op with one operand and one result. Gives the result, whose `op` takes the attributes. */
 pod_value *pod_add_unary(pod_builder *builder, pod_opcode code, pod_value *operand,
                          const pod_type *type);
+
+/* Also of a shard. */
+static inline bool pod_is_offloaded(const pod_value *value)
+{
+    return (value->whole ? value->whole : value)->is_offloaded;
+}
 
 bool pod_type_equal(const pod_type *a, const pod_type *b);
 

@@ -3,6 +3,7 @@
 #ifndef POD_PROGRAM_OPS_H
 #define POD_PROGRAM_OPS_H
 
+#include "program/attention.h"
 #include "program/collective.h"
 #include "program/dot.h"
 #include "program/function.h"
@@ -32,6 +33,8 @@ typedef enum pod_opcode {
     POD_OP_SORT,
     POD_OP_TOP_K, /* CHLO's: the values and their indices, along the last dimension */
     POD_OP_RNG_BIT_GENERATOR,
+    POD_OP_ATTENTION, /* see attention.h */
+    POD_OP_TRANSFER,  /* the identity, between HBM and the host's memory */
     POD_OP_WHILE,
     POD_OP_CASE,
     POD_OP_CALL,

@@ -266,6 +266,10 @@ static void print_attributes(printer *p, const pod_op *op)
     case POD_OP_RNG_BIT_GENERATOR:
         PRINT(p, " algorithm=%s", algorithms[op->rng_algorithm]);
         break;
+    case POD_OP_ATTENTION:
+        PRINT(p, " scale=%g cap=%g window=%.0f", op->attention.scale, op->attention.cap,
+              (double)op->attention.window);
+        break;
     case POD_OP_CALL:
         PRINT(p, " @%s", op->callee->name);
         break;

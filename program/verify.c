@@ -229,6 +229,8 @@ static const struct {
     [POD_OP_SORT] = {pod_verify_sort, SOME, SOME, 1},
     [POD_OP_TOP_K] = {pod_verify_top_k, 1, 2, 0},
     [POD_OP_RNG_BIT_GENERATOR] = {pod_verify_rng, 1, 2, 0},
+    [POD_OP_ATTENTION] = {pod_verify_attention, SOME, SOME, 0},
+    [POD_OP_TRANSFER] = {verify_identity, 1, 1, 0},
     [POD_OP_WHILE] = {verify_while, ANY, ANY, 2},
     [POD_OP_CASE] = {verify_case, 1, ANY, ANY},
     [POD_OP_CALL] = {verify_call, ANY, ANY, 0},

@@ -312,3 +312,42 @@ pod_status pod_verify_rng(const pod_verifier *v)
                 "it gives only integers and floats");
     return pod_require_result(v, 0, state);
 }
+
+/* The type that an operand must have, given those of the queries and the values. */
+static pod_type attention_type(const pod_type *query, const pod_type *value,
+                               pod_attention_operand operand)
+{
+    int last = query->rank - 1;
+    pod_type type = operand == POD_KEY || operand == POD_VALUE ? *value : *query;
+    type.dtype = query->dtype;
+    memcpy(type.dims, query->dims, (last - 2) * sizeof *type.dims);
+    if (operand == POD_KEY)
+        type.dims[last - 1] = query->dims[last];
+    else if (operand == POD_POSITION)
+        type = (pod_type){POD_I32, 1, {query->dims[last - 1]}};
+    else if (operand == POD_OUTPUT_GRAD)
+        type.dims[last] = value->dims[last - 1];
+    if (operand >= POD_LOG_SUM) {
+        type.dtype = POD_F32;
+        type.rank--;
+    }
+    return type;
+}
+
+pod_status pod_verify_attention(const pod_verifier *v)
+{
+    pod_attention_pass pass = v->op->attention.pass;
+    int operands = pass == POD_FORWARD_PASS ? POD_OUTPUT_GRAD : POD_ATTENTION_OPERANDS;
+    int results = pass == POD_QUERY_GRAD_PASS ? 1 : 2;
+    POD_REQUIRE(v, v->op->operands.count == operands && v->op->results.count == results,
+                "it should have %d operands and %d results", operands, results);
+    const pod_type *query = pod_operand_type(v, POD_QUERY), *value = pod_operand_type(v, POD_VALUE);
+    POD_REQUIRE(v, value->rank >= 2 && query->rank == value->rank + 1, "%s cannot attend to %s",
+                pod_type_text(v, query), pod_type_text(v, value));
+    for (int i = 0; i < operands; i++)
+        POD_TRY(pod_require_operand(v, i, attention_type(query, value, (pod_attention_operand)i)));
+    for (int i = 0; i < results; i++)
+        POD_TRY(pod_require_result(
+            v, i, attention_type(query, value, pod_attention_result_like(pass, i))));
+    return POD_OK;
+}

@@ -67,7 +67,7 @@ pod_op_rule pod_verify_bitcast, pod_verify_broadcast, pod_verify_reshape, pod_ve
 /* verify_arithmetic.c */
 pod_op_rule pod_verify_elementwise, pod_verify_dot, pod_verify_convolution, pod_verify_reduce,
     pod_verify_reduce_window, pod_verify_select_and_scatter, pod_verify_sort, pod_verify_top_k,
-    pod_verify_rng;
+    pod_verify_rng, pod_verify_attention;
 
 /* verify_mesh.c */
 pod_op_rule pod_verify_collective, pod_verify_manual, pod_verify_take_shard,

@@ -33,18 +33,34 @@ static bool is_function(const pod_op *op, pod_function function)
     return op->code == POD_OP_ELEMENTWISE && op->elementwise.function == function;
 }
 
+/* Whether the operand only scales the other one, which may then be a partial sum. */
+static bool is_scale(const pod_op *op, const pod_value *operand)
+{
+    return is_function(op, POD_FN_MULTIPLY) && operand->type.rank == 0 &&
+           op->results.items[0]->type.rank > 0;
+}
+
+static bool is_linear(const pod_op *op)
+{
+    return op->code == POD_OP_RESHAPE || op->code == POD_OP_TRANSPOSE ||
+           is_function(op, POD_FN_NEGATE) ||
+           (op->operands.count == 2 && is_scale(op, op->operands.items[1]));
+}
+
 void pod_find_summands(pod_partitioner *p, const pod_block *block)
 {
     for (int i = block->ops.count - 1; i >= 0; i--) {
         const pod_op *op = block->ops.items[i];
         if (op->results.count != 1 || p->is_generated[op->results.items[0]->id])
             continue;
-        bool passes_on = op->code == POD_OP_RESHAPE || op->code == POD_OP_TRANSPOSE ||
-                         op->code == POD_OP_SHARDING_CONSTRAINT || is_function(op, POD_FN_NEGATE);
-        if (is_function(op, POD_FN_ADD) || is_function(op, POD_FN_SUBTRACT) ||
-            (passes_on && p->is_summand[op->results.items[0]->id]))
-            for (int k = 0; k < op->operands.count; k++)
-                p->is_summand[op->operands.items[k]->id] = p->uses[op->operands.items[k]->id] == 1;
+        if (!is_function(op, POD_FN_ADD) && !is_function(op, POD_FN_SUBTRACT) &&
+            op->code != POD_OP_SHARDING_CONSTRAINT &&
+            !(is_linear(op) && p->is_summand[op->results.items[0]->id]))
+            continue;
+        for (int k = 0; k < op->operands.count; k++) {
+            const pod_value *operand = op->operands.items[k];
+            p->is_summand[operand->id] = p->uses[operand->id] == 1 && !is_scale(op, operand);
+        }
     }
 }
 
@@ -57,6 +73,8 @@ static unsigned keep_partial(const pod_partitioner *p, const pod_op *op, const p
     for (int i = 0; i < op->operands.count; i++) {
         const pod_value *operand = op->operands.items[i];
         const pod_unsettled *partial = p->partials[operand->id];
+        if (is_scale(op, operand))
+            continue;
         if (!partial || (layout && (layout->unreduced != partial->layout.unreduced ||
                                     !pod_spec_equal(&layout->spec, &partial->layout.spec))))
             return 0;
@@ -72,36 +90,26 @@ static unsigned keep_partial(const pod_partitioner *p, const pod_op *op, const p
                : 0;
 }
 
-static void constrain(pod_partitioner *p, const pod_op *op)
-{
-    const pod_value *operand = op->operands.items[0], *result = op->results.items[0];
-    pod_spec spec = pod_plain_spec(p->mesh, result->spec);
-    pod_shards_alias(&p->shards, result, pod_partition_fetch(p, operand, &spec, "as asked"));
-}
-
-/* On a mesh of explicit axes, JAX follows every op with a constraint. */
-void pod_partition_constraint(pod_partitioner *p, const pod_op *op)
-{
-    pod_unsettled *partial = p->partials[op->operands.items[0]->id];
-    if (partial)
-        p->partials[op->results.items[0]->id] = partial;
-    else
-        constrain(p, op);
-}
-
 static void settle_if_partial(pod_partitioner *p, pod_arena *arena, const pod_value *value)
 {
     if (!p->partials[value->id])
         return;
     const char *location = p->shards.builder.location;
     p->shards.builder.location = value->op->location;
-    if (value->op->code == POD_OP_SHARDING_CONSTRAINT) {
-        settle_if_partial(p, arena, value->op->operands.items[0]);
-        constrain(p, value->op);
-    } else {
-        pod_partition_settle(p, value, *p->partials[value->id], wanted_spec(p, arena, value));
-    }
+    pod_partition_settle(p, value, *p->partials[value->id], wanted_spec(p, arena, value));
     p->shards.builder.location = location;
+}
+
+/* A partial sum goes straight to the sharding that is asked for, so that it can be scattered. */
+void pod_partition_constraint(pod_partitioner *p, const pod_op *op)
+{
+    const pod_value *operand = op->operands.items[0], *result = op->results.items[0];
+    pod_spec spec = pod_plain_spec(p->mesh, result->spec);
+    p->partials[result->id] = p->partials[operand->id];
+    if (!p->partials[result->id])
+        pod_shards_alias(&p->shards, result, pod_partition_fetch(p, operand, &spec, "as asked"));
+    else if (!p->is_summand[result->id])
+        settle_if_partial(p, p->shards.scratch, result);
 }
 
 /* ---- The op itself */
@@ -145,8 +153,9 @@ void pod_partition_by_rule(pod_partitioner *p, const pod_op *op, const pod_spec 
     for (int i = 0; i < operand_count; i++) {
         const pod_value *operand = op->operands.items[i];
         local.draft.operands.items[i] =
-            unreduced ? p->partials[operand->id]->shard
-                      : pod_partition_fetch(p, operand, &layouts[i].spec, purpose);
+            unreduced && p->partials[operand->id]
+                ? p->partials[operand->id]->shard
+                : pod_partition_fetch(p, operand, &layouts[i].spec, purpose);
     }
     memset(&local.draft.regions, 0, sizeof local.draft.regions);
     for (int i = 0; i < op->regions.count; i++)

@@ -19,7 +19,7 @@ typedef struct pod_partitioner {
     const int *uses;
     const bool *is_generated;
     pod_shard_scope **homes;  /* of a generated value, where the program defines it */
-    bool *is_summand;         /* it goes nowhere but into a sum, so it may stay partial */
+    bool *is_summand;         /* it goes only into a sum or a constraint, so it may stay partial */
     pod_unsettled **partials; /* those that did */
 } pod_partitioner;
 

@@ -265,6 +265,26 @@ static void dot_rule(const pod_op *op, pod_rule *rule)
             add_factor(rule, POD_FACTOR_REDUCED, 0);
 }
 
+/* The gradients of keys and values are sums over the queries. */
+static void attention_rule(const pod_op *op, pod_rule *rule)
+{
+    pod_attention_pass pass = op->attention.pass;
+    pod_factor_kind kind = pass == POD_KEY_GRAD_PASS ? POD_FACTOR_REDUCED : POD_FACTOR_PARALLEL;
+    int leading = type_of(op, POD_KEY)->rank - 2, operand_count = op->operands.count;
+    for (int d = 0; d < leading; d++)
+        share(op, rule, d, POD_FACTOR_PARALLEL, 0);
+    pod_factor_range heads = add_factor(rule, kind, 0), queries = add_factor(rule, kind, 0);
+    for (int t = 0; t < operand_count + op->results.count; t++) {
+        int like = t < operand_count ? t : (int)pod_attention_result_like(pass, t - operand_count);
+        if (like == POD_POSITION) {
+            rule->dims[t][0] = queries;
+        } else if (like != POD_KEY && like != POD_VALUE) {
+            rule->dims[t][leading] = heads;
+            rule->dims[t][leading + 1] = queries;
+        }
+    }
+}
+
 static pod_factor_kind window_kind(const struct pod_window_dim *window)
 {
     bool is_pointwise = window->size == 1 && window->base_dilation == 1 && window->stride == 1 &&
@@ -376,6 +396,8 @@ pod_rule pod_rule_of(pod_arena *arena, const pod_op *op)
         [POD_OP_SELECT_AND_SCATTER] = select_and_scatter_rule,
         [POD_OP_SORT] = sort_rule,
         [POD_OP_TOP_K] = top_k_rule,
+        [POD_OP_ATTENTION] = attention_rule,
+        [POD_OP_TRANSFER] = elementwise_rule,
         [POD_OP_COLLECTIVE] = collective_rule,
         [POD_OP_SHARDING_CONSTRAINT] = elementwise_rule,
     };

@@ -53,7 +53,8 @@ static inline pod_value *pod_op_tensor(const pod_op *op, int tensor)
 /* Whether the op is a matrix product, so that its arithmetic is too dear to repeat. */
 static inline bool pod_op_is_product(const pod_op *op)
 {
-    return op->code == POD_OP_DOT_GENERAL || op->code == POD_OP_CONVOLUTION;
+    return op->code == POD_OP_DOT_GENERAL || op->code == POD_OP_CONVOLUTION ||
+           op->code == POD_OP_ATTENTION;
 }
 
 /* Whether applying the reducer to a value twice is as good as once. */

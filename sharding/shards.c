@@ -109,7 +109,10 @@ static const char *reason_for(const pod_graph *graph, const pod_value *value,
         return pod_format(arena, "%s is %s and must be %s %s", pod_value_title(arena, value),
                           pod_spec_format(arena, graph->mesh, &from->spec, &value->type), after,
                           purpose);
-    const char *name = value->op ? pod_op_name(value->op) : "a region";
+    const pod_value *source = value;
+    while (source->op && source->op->code == POD_OP_SHARDING_CONSTRAINT)
+        source = source->op->operands.items[0];
+    const char *name = source->op ? pod_op_name(source->op) : "a region";
     if (value->name)
         name = pod_format(arena, "%s for %s", name, value->name);
     if (from->reducer == POD_FN_ADD)

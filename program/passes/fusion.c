@@ -1,6 +1,6 @@
 /* Fusion, much as XLA does it. An op joins the task of its users when they are all in one task. An
- * op that only changes how an array is indexed joins each of its users' tasks. A task has at most
- * one matmul. */
+ * op that only widens an array, or changes how it is indexed, joins each of its users' tasks. A
+ * task has at most one matmul. */
 #include "program/tasks.h"
 
 #include "base/units.h"
@@ -25,6 +25,13 @@ typedef struct fuser {
 
 typedef enum fusion_role { STANDS_ALONE, ABSORBS, MATMUL, POINTWISE, VIEW } fusion_role;
 
+static bool widens(const pod_op *op)
+{
+    return op->elementwise.function == POD_FN_CONVERT &&
+           pod_dtypes[op->operands.items[0]->type.dtype].bytes <
+               pod_dtypes[op->results.items[0]->type.dtype].bytes;
+}
+
 static fusion_role role_of(const pod_op *op)
 {
     switch (op->code) {
@@ -40,6 +47,7 @@ static fusion_role role_of(const pod_op *op)
     case POD_OP_TAKE_SHARD:
         return VIEW;
     case POD_OP_ELEMENTWISE:
+        return widens(op) ? VIEW : POINTWISE;
     case POD_OP_REVERSE:
     case POD_OP_PAD:
     case POD_OP_CONCATENATE:

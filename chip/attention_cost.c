@@ -1,0 +1,51 @@
+/* The kernel works through square blocks of scores in VMEM, and skips those that the mask hides
+ * whole. Under context parallelism the queries are dealt so that each device has the mean share. */
+#include "chip/attention_cost.h"
+
+#include "base/units.h"
+
+#include <math.h>
+
+enum { BLOCK = 1024 };
+
+/* For each score, the matmuls as wide as a key and as a value, and the vector unit's operations. */
+static const struct {
+    int key_matmuls, value_matmuls, vector_ops;
+} passes[] = {[POD_FORWARD_PASS] = {1, 1, 10},
+              [POD_QUERY_GRAD_PASS] = {2, 1, 10},
+              [POD_KEY_GRAD_PASS] = {2, 2, 11}};
+
+static double bytes_of(const pod_values *values)
+{
+    double bytes = 0;
+    for (int i = 0; i < values->count; i++)
+        bytes += (double)pod_type_bytes(&values->items[i]->type);
+    return bytes;
+}
+
+pod_status pod_attention_cost(const pod_chip_spec *chip, const pod_op *op, pod_cost *out,
+                              pod_error *err)
+{
+    const pod_type *query = &op->operands.items[POD_QUERY]->type;
+    pod_attention_size size = pod_attention_size_of(query, &op->operands.items[POD_VALUE]->type);
+    pod_attention_pass pass = op->attention.pass;
+    double edge_share = (double)BLOCK / (double)size.keys * (op->attention.window ? 1 : 0.5);
+    double share = fmin(1, pod_visible_share(size.keys, op->attention.window) + edge_share);
+    double scores = share * (double)(size.batch * size.group * size.queries) * (double)size.keys;
+    *out = pod_vector_cost(chip, (int64_t)fmin(scores * passes[pass].vector_ops, 0x1p62),
+                           (int64_t)(bytes_of(&op->operands) + bytes_of(&op->results)));
+
+    const int64_t widths[] = {size.head_dim, size.value_dim};
+    const int counts[] = {passes[pass].key_matmuls, passes[pass].value_matmuls};
+    const pod_dot dot = {.batch = {{1, {0}}, {1, {0}}}, .contracting = {{1, {2}}, {1, {1}}}};
+    for (int i = 0; i < POD_COUNT(widths); i++) {
+        pod_type lhs = {query->dtype, 3, {size.batch * size.group, size.queries, widths[i]}};
+        pod_type rhs = {query->dtype, 3, {size.batch * size.group, widths[i], size.keys}};
+        pod_cost matmul;
+        POD_TRY(pod_dot_cost(chip, &dot, &lhs, &rhs, POD_F32, 0, &matmul, err));
+        out->compute_ps =
+            pod_add_ps(out->compute_ps, pod_ceil_ps((double)matmul.compute_ps * counts[i] * share));
+        out->padded_flops += matmul.padded_flops * counts[i] * share;
+    }
+    return POD_OK;
+}
