@@ -1,5 +1,7 @@
 #include "base/arena.h"
 
+#include "base/progress.h"
+
 #include <limits.h>
 #include <setjmp.h>
 #include <stdalign.h>
@@ -22,11 +24,18 @@ typedef struct header {
     pod_arena *as_arena;
 } header;
 
+/* What a tree of arenas shares. */
+typedef struct run {
+    jmp_buf way_out;
+    pod_monitor *monitor;
+} run;
+enum { EXHAUSTED = 1, CANCELLED };
+
 struct pod_arena {
     header buffers; /* the head of a circular list */
     char *spare;
     size_t spare_bytes;
-    jmp_buf *on_exhaustion;
+    run *run;
 };
 
 static header *header_of(void *buffer)
@@ -34,10 +43,9 @@ static header *header_of(void *buffer)
     return (header *)((char *)buffer - CACHE_LINE_BYTES);
 }
 
-static void open_arena(pod_arena *arena, jmp_buf *on_exhaustion)
+static void open_arena(pod_arena *arena, run *owner)
 {
-    *arena = (pod_arena){.buffers = {&arena->buffers, &arena->buffers, NULL},
-                         .on_exhaustion = on_exhaustion};
+    *arena = (pod_arena){.buffers = {&arena->buffers, &arena->buffers, NULL}, .run = owner};
 }
 
 static void free_buffers(pod_arena *arena)
@@ -52,26 +60,50 @@ static void free_buffers(pod_arena *arena)
 
 static pod_status run_guarded(pod_arena *arena, pod_arena_job *job, void *context, pod_error *err)
 {
-    if (setjmp(*arena->on_exhaustion))
+    switch (setjmp(arena->run->way_out)) {
+    case EXHAUSTED:
         return pod_fail(err, POD_ECANNOT,
                         "this host ran out of memory; --time-only needs none for arrays");
-    return job(arena, context, err);
+    case CANCELLED:
+        return pod_fail(err, POD_ECANCELLED, "the run was cancelled");
+    default:
+        pod_checkpoint(arena);
+        return job(arena, context, err);
+    }
 }
 
-pod_status pod_arena_run(pod_arena_job *job, void *context, pod_error *err)
+pod_status pod_arena_run_monitored(pod_monitor *monitor, pod_arena_job *job, void *context,
+                                   pod_error *err)
 {
-    jmp_buf on_exhaustion;
+    run shared = {.monitor = monitor};
     pod_arena arena;
-    open_arena(&arena, &on_exhaustion);
+    open_arena(&arena, &shared);
     pod_status status = run_guarded(&arena, job, context, err);
     free_buffers(&arena);
     return status;
 }
 
+pod_status pod_arena_run(pod_arena_job *job, void *context, pod_error *err)
+{
+    return pod_arena_run_monitored(&(pod_monitor){0}, job, context, err);
+}
+
+pod_monitor *pod_arena_monitor(const pod_arena *arena)
+{
+    return arena->run->monitor;
+}
+
+void pod_checkpoint(pod_arena *arena)
+{
+    if (pod_monitor_is_cancelled(arena->run->monitor))
+        longjmp(arena->run->way_out, CANCELLED);
+}
+
 pod_arena *pod_arena_child(pod_arena *parent)
 {
+    pod_checkpoint(parent);
     pod_arena *child = pod_buffer_alloc(parent, sizeof *child);
-    open_arena(child, parent->on_exhaustion);
+    open_arena(child, parent->run);
     header_of(child)->as_arena = child;
     return child;
 }
@@ -87,7 +119,7 @@ void *pod_buffer_alloc(pod_arena *arena, size_t bytes)
     void *memory = NULL;
     if (bytes > PTRDIFF_MAX / 2 ||
         posix_memalign(&memory, CACHE_LINE_BYTES, CACHE_LINE_BYTES + bytes) != 0)
-        longjmp(*arena->on_exhaustion, 1);
+        longjmp(arena->run->way_out, EXHAUSTED);
     header *added = memory;
     *added = (header){&arena->buffers, arena->buffers.next, NULL};
     added->previous->next = added->next->previous = added;
@@ -108,7 +140,7 @@ void *pod_arena_alloc(pod_arena *arena, size_t count, size_t item_bytes)
 {
     size_t bytes;
     if (__builtin_mul_overflow(count, item_bytes, &bytes))
-        longjmp(*arena->on_exhaustion, 1);
+        longjmp(arena->run->way_out, EXHAUSTED);
     if (bytes >= LARGEST_SHARED_BYTES + (size_t)1)
         return memset(pod_buffer_alloc(arena, bytes), 0, bytes);
 
@@ -131,7 +163,7 @@ void *pod_arena_grow(pod_arena *arena, const void *items, int *capacity, size_t 
 {
     int old_capacity = *capacity;
     if (old_capacity > INT_MAX / 2)
-        longjmp(*arena->on_exhaustion, 1);
+        longjmp(arena->run->way_out, EXHAUSTED);
     *capacity = old_capacity ? 2 * old_capacity : 4;
     void *grown = pod_arena_alloc(arena, *capacity, item_bytes);
     return items ? memcpy(grown, items, old_capacity * item_bytes) : grown;

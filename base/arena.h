@@ -16,6 +16,12 @@ typedef pod_status pod_arena_job(pod_arena *arena, void *context, pod_error *err
 /* Runs `job` in a fresh arena, and frees it. Gives POD_ECANNOT if the host's memory ran out. */
 pod_status pod_arena_run(pod_arena_job *job, void *context, pod_error *err);
 
+/* The same for a job that can be followed and cancelled, as base/progress.h tells. */
+pod_status pod_arena_run_monitored(pod_monitor *monitor, pod_arena_job *job, void *context,
+                                   pod_error *err);
+pod_monitor *pod_arena_monitor(const pod_arena *arena) __attribute__((returns_nonnull));
+void pod_checkpoint(pod_arena *arena);
+
 /* An arena for scratch work. Destroying it early is optional: it also goes with its parent. */
 pod_arena *pod_arena_child(pod_arena *parent);
 void pod_arena_destroy(pod_arena *child);

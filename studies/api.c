@@ -1,5 +1,5 @@
 /* The functions of podsim.h. */
-#include "base/units.h"
+#include "base/progress.h"
 #include "studies/study.h"
 
 #include <omp.h>
@@ -26,14 +26,25 @@ static pod_status run_call(pod_arena *arena, void *context, pod_error *err)
     pod_host host = {.ranks = pod_ranks_alone(), .threads = omp_get_max_threads()};
     POD_TRY(pod_request_parse(arena, &words, &request, err));
     POD_TRY(pod_option_integer(&request, POD_OPT_THREADS, 1, POD_MOST_THREADS, &host.threads, err));
-    return pod_study_run(arena, &request, &host, c->report, err);
+    pod_status status = pod_study_run(arena, &request, &host, c->report, err);
+    pod_checkpoint(arena); /* a sweep that is cut short returns what it has */
+    return status;
+}
+
+pod_status pod_run_monitored(pod_monitor *monitor, int count, const char *const *words,
+                             char **out_json, pod_error *err)
+{
+    call c = {count, words, json_object_new_object()};
+    pod_status status = pod_arena_run_monitored(monitor, run_call, &c, err);
+    bool has_report = status != POD_ECANCELLED && pod_json_at(c.report, "schema");
+    *out_json = has_report ? strdup(pod_json_format(c.report)) : NULL;
+    json_object_put(c.report);
+    if (has_report && !*out_json)
+        return pod_fail(err, POD_ECANNOT, "this host ran out of memory for the report");
+    return status;
 }
 
 pod_status pod_run(int count, const char *const *words, char **out_json, pod_error *err)
 {
-    call c = {count, words, json_object_new_object()};
-    pod_status status = pod_arena_run(run_call, &c, err);
-    *out_json = pod_json_at(c.report, "schema") ? strdup(pod_json_format(c.report)) : NULL;
-    json_object_put(c.report);
-    return status;
+    return pod_run_monitored(&(pod_monitor){0}, count, words, out_json, err);
 }
