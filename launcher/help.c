@@ -4,6 +4,10 @@
 
 #include <string.h>
 
+#define MODEL_DETAILS                                                                              \
+    "The mesh axes are pp (pipeline), dp (data), fsdp, cp (context), ep (experts) and tp\n"        \
+    "(tensor). KEY=VALUE is a setting from a MaxText command line.\n"
+
 static const struct {
     const char *operands, *summary, *details, *examples;
 } commands[POD_COMMAND_COUNT] = {
@@ -35,6 +39,36 @@ static const struct {
                  "  podsim run step.mlir --pod v5e-8 --in in0.npy --in in1.npy --out result\n"
                  "  podsim run step.mlir --pod v5p-128 --time-only --overlap off\n"
                  "  podsim run step.mlir --pod v5e-8 --dump partition\n"},
+    [POD_TRAIN] =
+        {" [KEY=VALUE]...", "time a model's training step, with its memory, days and cost",
+         MODEL_DETAILS,
+         "  podsim train --model llama-3-70b --seq 8192 --batch 1024 --pod v5p-512 --tokens 15T\n"
+         "  podsim train --model mixtral-8x7b --seq 4096 --batch 512 --pod v6e-256 \\\n"
+         "      --mesh fsdp=-1,ep=8 --offload layer_input\n"
+         "  podsim train model_name=llama3.1-8b compile_topology=v6e-32 per_device_batch_size=3 "
+         "\\\n"
+         "      max_target_length=8192\n"},
+    [POD_PREFILL] = {" [KEY=VALUE]...", "time a model's pass over its prompts, to the first token",
+                     MODEL_DETAILS,
+                     "  podsim prefill --model llama-3-8b --seq 2048 --batch 8 --pod v5e-8\n"},
+    [POD_DECODE] =
+        {" [KEY=VALUE]...", "time a model's step of one token for each sequence", MODEL_DETAILS,
+         "  podsim decode --model llama-3-70b --context 8192 --batch 64 --pod v5e-16 \\\n"
+         "      --param-dtype int8 --kv-dtype int8\n"},
+    [POD_MODELS] = {" [MODEL]...", "list the built-in models, or describe others",
+                    "MODEL is anything that --model takes.\n",
+                    "  podsim models\n"
+                    "  podsim models llama-3-8b,layers=4 gemma-2-9b\n"},
+    [POD_CALIBRATE] = {" TIMINGS.csv", "fit a generation's efficiencies to times of your own", "",
+                       "  podsim calibrate timings.csv --pod v5e --out mine.cfg\n"},
+    [POD_SEARCH] =
+        {" train|prefill|decode|matmul ...", "rank the ways to shard a model or an einsum",
+         "The command's own options all apply, and those that you give are held fixed. A mesh\n"
+         "such as tp=4 holds those axes, and leaves the others to the search.\n",
+         "  podsim search train --model llama-3-8b --seq 8192 --batch 64 --pod v6e-16\n"
+         "  podsim search decode --model llama-3-8b --context 8192 --pod v5e-8 --latency 20ms\n"
+         "  podsim search matmul 'X[B,D] * W[D,F] -> Y[B,F]' --dims B=512,D=8192,F=28672 --pod "
+         "v5e-16\n"},
     [POD_COMPARE] =
         {" OP", "time every algorithm for a collective, over a range of sizes",
          "Options take lists, as in a sweep. The sizes default to 1KiB..1GiB*16.\n",
@@ -85,7 +119,7 @@ static const char *command_help(pod_arena *arena, pod_command command)
             continue;
         const char *usage =
             pod_format(arena, "%s %s", option->name, option->value_name ? option->value_name : "");
-        POD_PUSH(arena, &lines, pod_format(arena, "  %-24s %s\n", usage, option->help));
+        POD_PUSH(arena, &lines, pod_format(arena, "  %-26s %s\n", usage, option->help));
     }
     return pod_format(
         arena, "Usage: podsim %s%s [OPTIONS]\n  %s\n%s%s\nOptions:\n%s\nExamples:\n%s",

@@ -18,7 +18,8 @@ pod_status pod_command_find(pod_arena *arena, const char *name, pod_command *out
 static bool takes(const pod_request *request, int option)
 {
     return pod_options[option].commands &
-           (1U << request->command | (unsigned)request->is_sweep << POD_SWEEP);
+           (1U << request->command | (unsigned)request->is_sweep << POD_SWEEP |
+            (unsigned)request->is_search << POD_SEARCH);
 }
 
 pod_status pod_option_find(pod_arena *arena, const pod_request *request, const char *name,
@@ -77,18 +78,38 @@ static pod_status parse_option(pod_arena *arena, const pod_strings *words, int *
     return add_value(arena, request, option, value, err);
 }
 
+/* commands = ["sweep"] ["search"] command.  Moves *at past them. */
+static pod_status parse_commands(pod_arena *arena, const pod_strings *words, int *at,
+                                 pod_request *out, pod_error *err)
+{
+    while (*at < words->count && words->items[*at][0] != '-') {
+        POD_TRY(pod_command_find(arena, words->items[(*at)++], &out->command, err));
+        if (out->command == POD_SWEEP && *at == 1)
+            out->is_sweep = true;
+        else if (out->command == POD_SEARCH && !out->is_search)
+            out->is_search = true;
+        else if (out->command == POD_SWEEP || out->command == POD_SEARCH)
+            break;
+        else
+            return POD_OK;
+    }
+    return pod_fail(err, POD_EINVAL, "a command must come first, as in 'podsim %s%s'",
+                    out->is_sweep ? "sweep " : "",
+                    out->is_search ? "search train --model llama-3-8b" : "topo --pod v5e-16");
+}
+
 pod_status pod_request_parse(pod_arena *arena, const pod_strings *words, pod_request *out,
                              pod_error *err)
 {
-    *out = (pod_request){.command = POD_SWEEP};
+    *out = (pod_request){0};
     int at = 0;
-    while (out->command == POD_SWEEP) {
-        out->is_sweep = at > 0;
-        if (at == 2 || at == words->count || words->items[at][0] == '-')
-            return pod_fail(err, POD_EINVAL, "a command must come first, as in 'podsim %s%s'",
-                            out->is_sweep ? "sweep " : "", "topo --pod v5e-16");
-        POD_TRY(pod_command_find(arena, words->items[at++], &out->command, err));
-    }
+    POD_TRY(parse_commands(arena, words, &at, out, err));
+    const char *command = pod_command_names[out->command];
+    if (out->is_search && out->command != POD_MATMUL && !pod_is_model_command(out->command))
+        return pod_fail(err, POD_EINVAL, "search takes train, prefill, decode or matmul, not %s",
+                        command);
+    if (out->is_sweep && (out->command == POD_MODELS || out->command == POD_CALIBRATE))
+        return pod_fail(err, POD_EINVAL, "%s has nothing to sweep", command);
     while (at < words->count) {
         if (words->items[at][0] == '-')
             POD_TRY(parse_option(arena, words, &at, out, err));
@@ -101,6 +122,8 @@ pod_status pod_request_parse(pod_arena *arena, const pod_strings *words, pod_req
 pod_strings pod_request_words(pod_arena *arena, const pod_request *request)
 {
     pod_strings words = {0};
+    if (request->is_search)
+        POD_PUSH(arena, &words, pod_command_names[POD_SEARCH]);
     POD_PUSH(arena, &words, pod_command_names[request->command]);
     for (int i = 0; i < request->operands.count; i++)
         POD_PUSH(arena, &words, request->operands.items[i]);
@@ -112,6 +135,13 @@ pod_strings pod_request_words(pod_arena *arena, const pod_request *request)
         }
     }
     return words;
+}
+
+void pod_option_set(pod_arena *arena, pod_request *request, pod_option option, const char *value)
+{
+    request->values[option] = (pod_strings){0};
+    if (value)
+        POD_PUSH(arena, &request->values[option], value);
 }
 
 pod_status pod_blame_option(pod_option option, pod_status status, pod_error *err)

@@ -12,16 +12,45 @@ typedef enum pod_command {
     POD_MATMUL,
     POD_COLLECTIVE,
     POD_RUN,
+    POD_TRAIN,
+    POD_PREFILL,
+    POD_DECODE,
+    POD_MODELS,
     POD_COMPARE,
     POD_OCS,
+    POD_CALIBRATE,
+    POD_SEARCH,
     POD_SWEEP,
     POD_COMMAND_COUNT
 } pod_command;
 extern const char *const pod_command_names[POD_COMMAND_COUNT];
 
 typedef enum pod_option {
+    POD_OPT_MODEL,
+    POD_OPT_SEQ,
+    POD_OPT_CONTEXT,
+    POD_OPT_BATCH,
+    POD_OPT_BATCH_PER_DEVICE,
     POD_OPT_DIMS,
     POD_OPT_DTYPE,
+    POD_OPT_PARAM_DTYPE,
+    POD_OPT_KV_DTYPE,
+    POD_OPT_ATTENTION,
+    POD_OPT_SEQUENCE_PARALLEL,
+    POD_OPT_CAPACITY_FACTOR,
+    POD_OPT_MICROBATCHES,
+    POD_OPT_PIPELINE_REPEATS,
+    POD_OPT_ACCUMULATE,
+    POD_OPT_REMAT,
+    POD_OPT_SAVE,
+    POD_OPT_OFFLOAD,
+    POD_OPT_OPTIMIZER,
+    POD_OPT_SHARD_OPTIMIZER,
+    POD_OPT_LEARNING_RATE,
+    POD_OPT_STEPS,
+    POD_OPT_TOKENS,
+    POD_OPT_PRICE,
+    POD_OPT_LATENCY,
     POD_OPT_OUT_DTYPE,
     POD_OPT_PRECISION,
     POD_OPT_BYTES,
@@ -34,6 +63,8 @@ typedef enum pod_option {
     POD_OPT_TOLERANCE,
     POD_OPT_DUMP,
     POD_OPT_AVAILABILITY,
+    POD_OPT_TOP,
+    POD_OPT_EXHAUSTIVE,
     POD_OPT_VARY,
     POD_OPT_POD,
     POD_OPT_SHAPE,
@@ -58,6 +89,8 @@ typedef enum pod_option {
     POD_OPT_NUMERICS,
     POD_OPT_KERNEL,
     POD_OPT_THREADS,
+    POD_OPT_TRACE,
+    POD_OPT_REPORT,
     POD_OPT_JSON,
     POD_OPT_CSV,
     POD_OPTION_COUNT
@@ -77,8 +110,8 @@ typedef struct pod_option_info {
 extern const pod_option_info pod_options[POD_OPTION_COUNT];
 
 typedef struct pod_request {
-    pod_command command; /* never a sweep: that is the command it repeats, with `is_sweep` */
-    bool is_sweep;
+    pod_command command; /* never a sweep or a search, but the command that it repeats */
+    bool is_sweep, is_search;
     pod_strings operands;
     pod_strings values[POD_OPTION_COUNT];
 } pod_request;
@@ -93,6 +126,15 @@ pod_status pod_command_find(pod_arena *arena, const char *name, pod_command *out
 /* `name` has its dashes. */
 pod_status pod_option_find(pod_arena *arena, const pod_request *request, const char *name,
                            pod_option *out, pod_error *err);
+
+static inline bool pod_is_model_command(pod_command command)
+{
+    return command == POD_TRAIN || command == POD_PREFILL || command == POD_DECODE;
+}
+
+/* Makes `value` the option's only one, or with NULL takes the option away. Copies of the request
+ * keep theirs. */
+void pod_option_set(pod_arena *arena, pod_request *request, pod_option option, const char *value);
 
 /* NULL if the option is absent; "" for a switch that is present. */
 static inline const char *pod_option_value(const pod_request *request, pod_option option)
