@@ -163,6 +163,11 @@ static void print_time(const pod_page *page)
                      pod_format(page->arena, "exposed, of %s of lookups",
                                 pod_show_seconds(page, report, "time.lookups_s")),
                      &split);
+    if (pod_json_real(report, "time.transfers_s") > 0)
+        add_activity(page, "host",
+                     pod_format(page->arena, "exposed, of %s of transfers to and from the host",
+                                pod_show_seconds(page, report, "time.transfers_s")),
+                     &split);
     add_activity(page, "overhead", "starting ops", &split);
     const char *bound = pod_json_text(report, "bound");
     print_section(page,

@@ -89,6 +89,13 @@ pod_value *pod_add_result(pod_graph *graph, pod_op *op, const pod_type *type)
     return add_value(graph, &op->results, op, type);
 }
 
+void pod_name_ops(pod_block *block, int first, const char *name)
+{
+    for (int i = first; i < block->ops.count; i++)
+        if (!block->ops.items[i]->name)
+            block->ops.items[i]->name = name;
+}
+
 pod_value *pod_add_unary(pod_builder *builder, pod_opcode code, pod_value *operand,
                          const pod_type *type)
 {

@@ -36,6 +36,7 @@ struct pod_op {
     pod_values operands, results;
     POD_LIST(pod_block *) regions;
     const char *location; /* "model.py:31:8", or a place in the program's text; may be NULL */
+    const char *name;     /* the user's own, such as "jit(f)/mlp/up/dot_general"; may be NULL */
     /* Of a product's work: the share that is recomputation or padding, and so no useful FLOPs; and
      * the share that a grouped kernel passes over, since no rows come its way. */
     double wasted_share, idle_share;
@@ -81,6 +82,9 @@ pod_value *pod_add_argument(pod_builder *builder, const pod_type *type);
 pod_op *pod_add_op(pod_builder *builder, pod_opcode code, pod_value *const *operands,
                    int operand_count);
 pod_value *pod_add_result(pod_graph *graph, pod_op *op, const pod_type *type);
+
+/* Gives `name` to the block's ops from `first` on, unless they have one. */
+void pod_name_ops(pod_block *block, int first, const char *name);
 
 /* An op with one operand and one result. Gives the result, whose `op` takes the attributes. */
 pod_value *pod_add_unary(pod_builder *builder, pod_opcode code, pod_value *operand,

@@ -1,5 +1,13 @@
 #include "program/tasks.h"
 
+const pod_op *pod_chief_op(const pod_task *task)
+{
+    int last = task->ops.count - 1;
+    while (last > 0 && task->ops.items[last]->code == POD_OP_RESHAPE)
+        last--;
+    return task->matmul ? task->matmul : task->ops.items[last];
+}
+
 static const char *label_of(pod_arena *arena, const pod_value *value)
 {
     const char *name = value->name ? value->name : value->op ? pod_op_name(value->op) : "argument";

@@ -22,12 +22,16 @@ typedef struct pod_task {
     POD_LIST(const pod_value *) dying; /* what no later task needs; set by pod_mark_deaths */
     /* Set by the timeline. Start and end count from the start of the block. */
     int64_t runs, busy_ps, start_ps, end_ps;
-    int64_t hbm_held_bytes; /* while it runs; set by the memory plan */
+    const struct pod_times *times; /* of one run; all 0 for a collective */
+    int64_t hbm_held_bytes;        /* while it runs; set by the memory plan */
 } pod_task;
 
 struct pod_tasks {
     const pod_block *block;
     POD_LIST(pod_task) list;
+    /* Set by the timeline: the time of one pass, and the passes in one run of the op that holds
+     * the block. Of a case, only the branch that is timed has one. */
+    int64_t pass_ps, passes;
 };
 
 /* The tasks of main. Without `fuses`, every op is one. */
@@ -49,6 +53,9 @@ static inline bool pod_is_update(const pod_op *op)
     return op->code == POD_OP_DYNAMIC_UPDATE_SLICE ||
            (op->code == POD_OP_SCATTER && op->results.count == 1);
 }
+
+/* The op that the task is named after. */
+const pod_op *pod_chief_op(const pod_task *task);
 
 /* One line for each task: its ops, what it reads and writes, and perhaps what dies with it. */
 char *pod_tasks_format(pod_arena *arena, const pod_tasks *tasks, bool shows_deaths);

@@ -17,7 +17,8 @@ typedef struct pod_exchange_plan {
     pod_link_use use;
     /* Set by the timeline: */
     int64_t runs;
-    int64_t time_ps; /* of one run, beside whatever starts with it */
+    int64_t time_ps;    /* of one run, beside whatever starts with it */
+    int64_t exposed_ps; /* its share, in one run, of the time that the cores waited */
 } pod_exchange_plan;
 
 typedef struct pod_network_options {

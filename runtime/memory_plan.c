@@ -37,6 +37,7 @@ static void allocate(ledger *l, const pod_value *value, int64_t bytes)
 static int64_t bytes_of(const ledger *l, const pod_value *value)
 {
     return l->kind == POD_ON_HOST          ? pod_type_bytes(&value->type)
+           : pod_is_offloaded(value)       ? 0
            : l->lives[value->id].is_pinned ? pod_tiled_bytes(&value->type)
                                            : pod_compact_bytes(&value->type);
 }

@@ -1,14 +1,16 @@
 /* List scheduling. Of the tasks near the front of the program, the one that can start soonest goes
  * next. A collective holds the links of its axes while the cores go on; collectives that one task
- * waits for start together and share them. The SparseCores work off a queue of lookups, which the
- * cores launch. A loop's body is scheduled once and counted each trip.
- */
+ * waits for start together and share them. A transfer holds one way of the host's link likewise.
+ * The SparseCores work off a queue of lookups, which the cores launch. A loop's body is scheduled
+ * once and counted each trip. */
 #include "runtime/timeline.h"
 
 #include "chip/task_cost.h"
 #include "program/trips.h"
 
 enum { WINDOW_TASKS = 192, MOST_TOGETHER = 8, ALL_LINKS = (1 << POD_AXIS_COUNT) - 1 };
+/* The lanes that a task can hold are the axes of the pod, and these. */
+enum { TO_HOST = POD_AXIS_COUNT, FROM_HOST, LANE_COUNT };
 #define NOT_YET INT64_MAX
 
 typedef struct node {
@@ -16,8 +18,9 @@ typedef struct node {
     const pod_tasks *home;
     pod_exchange_plan *exchange; /* of a collective */
     const struct node *first_user;
-    pod_times own;      /* of anything else */
-    unsigned link_axes; /* that it holds */
+    pod_times own;  /* of anything else */
+    unsigned lanes; /* that it holds */
+    bool is_mover;  /* a collective or a transfer, which leaves the cores free */
     int64_t result_bytes;
     bool is_placed, is_ahead;
     int64_t start_ps, end_ps;
@@ -37,8 +40,9 @@ typedef struct block_clock {
     node *nodes, *front, *end; /* `front` is the first that is not placed */
     pod_task *order;
     int placed_count;
+    POD_LIST(node *) movers; /* those placed that may still keep the cores waiting */
     int64_t runs;
-    int64_t now_ps, cores_free_ps, links_free_ps[POD_AXIS_COUNT], network_until_ps;
+    int64_t now_ps, cores_free_ps, lanes_free_ps[LANE_COUNT], network_until_ps;
     int64_t sparse_cores_free_ps, ahead_bytes;
     pod_times times;
 } block_clock;
@@ -50,6 +54,7 @@ static void add_times(pod_times *sum, const pod_times *part, int64_t times)
 {
     sum->total_ps = pod_add_ps(sum->total_ps, pod_times_ps(part->total_ps, times));
     sum->network_ps = pod_add_ps(sum->network_ps, pod_times_ps(part->network_ps, times));
+    sum->host_ps = pod_add_ps(sum->host_ps, pod_times_ps(part->host_ps, times));
     sum->sparse_core_ps =
         pod_add_ps(sum->sparse_core_ps, pod_times_ps(part->sparse_core_ps, times));
     for (int a = 0; a < POD_ACTIVITY_COUNT; a++)
@@ -68,14 +73,15 @@ static pod_status time_computation(const simulator *s, const pod_task *task, pod
     pod_cost cost;
     POD_TRY(pod_task_cost(&s->exchanges->network->hardware->chip, task, s->options.skipped_share,
                           &cost, err));
-    cost.compute_ps = pod_ceil_ps((double)cost.compute_ps * s->options.slowdown);
-    cost.memory_ps = pod_ceil_ps((double)cost.memory_ps * s->options.slowdown);
+    double busy_share = task->matmul ? 1 - task->matmul->idle_share : 1;
+    cost.compute_ps = pod_ceil_ps((double)cost.compute_ps * s->options.slowdown * busy_share);
+    cost.memory_ps = pod_ceil_ps((double)cost.memory_ps * s->options.slowdown * busy_share);
     *out = (pod_times){.total_ps = pod_cost_ps(&cost),
                        .sparse_core_ps =
                            pod_ceil_ps((double)cost.sparse_core_ps * s->options.slowdown),
                        .hidden_compute_ps = cost.memory_ps > cost.compute_ps ? cost.compute_ps : 0,
-                       .hbm_bytes = cost.hbm_bytes,
-                       .padded_flops = cost.padded_flops,
+                       .hbm_bytes = cost.hbm_bytes * busy_share,
+                       .padded_flops = cost.padded_flops * busy_share,
                        .vmem_peak_bytes = cost.vmem_bytes};
     out->activity_ps[POD_COMPUTING] = cost.compute_ps;
     out->activity_ps[POD_WAITING_FOR_MEMORY] = pod_max(cost.memory_ps - cost.compute_ps, 0);
@@ -112,6 +118,7 @@ static pod_status time_loop(simulator *s, const pod_task *task, int64_t runs, po
         POD_TRY(
             simulate_block(s, &task->regions[r], pod_saturating_times(runs, times), &region, err));
         add_times(out, &region, times);
+        task->regions[r].passes = times;
     }
     return POD_OK;
 }
@@ -120,11 +127,16 @@ static pod_status time_branches(simulator *s, const pod_task *task, int64_t runs
                                 pod_error *err)
 {
     assume(s, task, "by its slowest branch");
+    int slowest = 0;
     for (int r = 0; r < task->op->regions.count; r++) {
         pod_times branch;
         POD_TRY(simulate_block(s, &task->regions[r], runs, &branch, err));
-        *out = branch.total_ps > out->total_ps ? branch : *out;
+        if (branch.total_ps > out->total_ps) {
+            *out = branch;
+            slowest = r;
+        }
     }
+    task->regions[slowest].passes = 1;
     return POD_OK;
 }
 
@@ -132,6 +144,16 @@ static node *maker_of(const simulator *s, const node *user, int read)
 {
     node *maker = s->maker[user->task->reads.items[read].value->id];
     return maker && maker->home == user->home ? maker : NULL;
+}
+
+static void time_transfer(const simulator *s, node *n)
+{
+    const pod_hardware *hardware = s->exchanges->network->hardware;
+    const pod_value *result = n->task->op->results.items[0];
+    double bytes_per_s = hardware->host.pcie_gbytes_per_s_per_chip * 1e9 / hardware->chip.devices;
+    n->own.total_ps = n->own.host_ps =
+        pod_ceil_ps((double)pod_type_bytes(&result->type) * POD_PS_PER_S / bytes_per_s);
+    n->lanes = 1U << (pod_is_offloaded(result) ? TO_HOST : FROM_HOST);
 }
 
 static pod_status prepare(simulator *s, node *n, int64_t runs, pod_error *err)
@@ -144,16 +166,23 @@ static pod_status prepare(simulator *s, node *n, int64_t runs, pod_error *err)
     }
     for (int i = 0; i < op->results.count; i++) {
         s->maker[op->results.items[i]->id] = n;
-        if (op->code != POD_OP_RESHAPE || n->task->ops.count > 1)
+        if ((op->code != POD_OP_RESHAPE || n->task->ops.count > 1) &&
+            !pod_is_offloaded(op->results.items[i]))
             n->result_bytes += pod_type_bytes(&op->results.items[i]->type);
+    }
+    n->is_mover = op->code == POD_OP_COLLECTIVE || op->code == POD_OP_TRANSFER;
+    if (op->code == POD_OP_TRANSFER) {
+        time_transfer(s, n);
+        return POD_OK;
     }
     if (op->code == POD_OP_COLLECTIVE) {
         n->exchange = pod_exchange_of(s->exchanges, op);
+        n->exchange->exposed_ps = 0;
         n->exchange->runs = runs;
-        n->link_axes = n->exchange->use.axes;
+        n->lanes = n->exchange->use.axes;
         return POD_OK;
     }
-    n->link_axes = n->task->communicates ? ALL_LINKS : 0;
+    n->lanes = n->task->communicates ? ALL_LINKS : 0;
     return op->code == POD_OP_WHILE  ? time_loop(s, n->task, runs, &n->own, err)
            : op->code == POD_OP_CASE ? time_branches(s, n->task, runs, &n->own, err)
                                      : time_computation(s, n->task, &n->own, err);
@@ -200,7 +229,7 @@ static int64_t block_ps(const node *maker, const node *user, int64_t time_ps)
 static int64_t earliest_start_ps(const block_clock *c, const node *n)
 {
     const node *streaming = streaming_maker(c->s, n);
-    int64_t start_ps = n->exchange ? c->now_ps : pod_max(c->now_ps, c->cores_free_ps);
+    int64_t start_ps = n->is_mover ? c->now_ps : pod_max(c->now_ps, c->cores_free_ps);
     for (int i = 0; i < n->task->reads.count; i++) {
         const node *maker = maker_of(c->s, n, i);
         if (maker && !maker->is_placed)
@@ -214,9 +243,9 @@ static int64_t earliest_start_ps(const block_clock *c, const node *n)
         start_ps =
             pod_max(start_ps, streaming->start_ps +
                                   block_ps(streaming, n, streaming->end_ps - streaming->start_ps));
-    for (int axis = 0; axis < POD_AXIS_COUNT; axis++)
-        if (n->link_axes >> axis & 1)
-            start_ps = pod_max(start_ps, c->links_free_ps[axis]);
+    for (int lane = 0; lane < LANE_COUNT; lane++)
+        if (n->lanes >> lane & 1)
+            start_ps = pod_max(start_ps, c->lanes_free_ps[lane]);
     return c->s->options.overlaps ? start_ps : pod_max(start_ps, c->times.total_ps);
 }
 
@@ -226,8 +255,8 @@ static int urgency(const node *n)
 {
     if (!n->exchange && n->own.total_ps == 0)
         return 2;
-    return n->exchange || is_lookup(n) ||
-           (!n->task->matmul && !n->task->regions && n->first_user && n->first_user->exchange);
+    return n->is_mover || is_lookup(n) ||
+           (!n->task->matmul && !n->task->regions && n->first_user && n->first_user->is_mover);
 }
 
 static bool may_run_ahead(const block_clock *c, const node *n)
@@ -253,17 +282,44 @@ static node *pick_next(const block_clock *c, int64_t *out_start_ps)
     return best;
 }
 
+static int64_t overlap_ps(const node *n, int64_t from_ps, int64_t to_ps)
+{
+    return pod_max(pod_min(n->end_ps, to_ps) - pod_max(n->start_ps, from_ps), 0);
+}
+
+/* Shares out a wait among the movers that were under way, by how much of it each spanned. */
+static void blame_movers(block_clock *c, int64_t from_ps, int64_t to_ps)
+{
+    double all_ps = 0;
+    int kept = 0;
+    for (int i = 0; i < c->movers.count; i++)
+        all_ps += (double)overlap_ps(c->movers.items[i], from_ps, to_ps);
+    for (int i = 0; i < c->movers.count; i++) {
+        node *n = c->movers.items[i];
+        int64_t *blamed_ps =
+            n->exchange ? &n->exchange->exposed_ps : &c->times.activity_ps[POD_WAITING_FOR_HOST];
+        if (all_ps > 0)
+            *blamed_ps = pod_add_ps(*blamed_ps, (int64_t)((double)overlap_ps(n, from_ps, to_ps) /
+                                                          all_ps * (double)(to_ps - from_ps)));
+        if (n->end_ps > to_ps)
+            c->movers.items[kept++] = n;
+    }
+    c->movers.count = kept;
+}
+
 /* The cores are idle until then. It is put down to the SparseCores for as long as those work. */
 static void idle_until(block_clock *c, int64_t time_ps)
 {
+    int64_t lookups_ps = pod_max(pod_min(time_ps, c->sparse_cores_free_ps) - c->cores_free_ps, 0);
     c->times.activity_ps[POD_WAITING_FOR_SPARSE_CORES] =
-        pod_add_ps(c->times.activity_ps[POD_WAITING_FOR_SPARSE_CORES],
-                   pod_max(pod_min(time_ps, c->sparse_cores_free_ps) - c->cores_free_ps, 0));
+        pod_add_ps(c->times.activity_ps[POD_WAITING_FOR_SPARSE_CORES], lookups_ps);
+    blame_movers(c, c->cores_free_ps + lookups_ps, time_ps);
 }
 
 static void occupy_cores(block_clock *c, node *n)
 {
     idle_until(c, n->start_ps);
+    blame_movers(c, pod_add_ps(n->start_ps, n->own.total_ps), n->end_ps); /* for streamed blocks */
     c->cores_free_ps = n->end_ps;
     pod_times own = n->own;
     own.total_ps = 0; /* the block's total is its last end, and no sum */
@@ -282,14 +338,18 @@ static void place(block_clock *c, node *n, int64_t start_ps, int64_t duration_ps
     if (streaming) /* the last block is still to do when its maker ends */
         n->end_ps =
             pod_max(n->end_ps, pod_add_ps(streaming->end_ps, block_ps(streaming, n, duration_ps)));
-    for (int axis = 0; axis < POD_AXIS_COUNT; axis++)
-        if (n->link_axes >> axis & 1)
-            c->links_free_ps[axis] = pod_max(c->links_free_ps[axis], n->end_ps);
+    for (int lane = 0; lane < LANE_COUNT; lane++)
+        if (n->lanes >> lane & 1)
+            c->lanes_free_ps[lane] = pod_max(c->lanes_free_ps[lane], n->end_ps);
 
     if (n->exchange) {
         int64_t from_ps = pod_max(n->end_ps - duration_ps, c->network_until_ps);
         c->times.network_ps = pod_add_ps(c->times.network_ps, pod_max(n->end_ps - from_ps, 0));
         c->network_until_ps = pod_max(c->network_until_ps, n->end_ps);
+    }
+    if (n->is_mover) {
+        c->times.host_ps = pod_add_ps(c->times.host_ps, n->own.host_ps);
+        POD_PUSH(c->s->scratch, &c->movers, n);
     } else {
         occupy_cores(c, n);
     }
@@ -299,6 +359,7 @@ static void place(block_clock *c, node *n, int64_t start_ps, int64_t duration_ps
     *placed = *n->task;
     placed->runs = c->runs;
     placed->busy_ps = pod_add_ps(duration_ps, is_lookup(n) ? n->own.sparse_core_ps : 0);
+    placed->times = pod_arena_copy(c->s->arena, &n->own, 1, sizeof n->own);
     placed->start_ps = n->start_ps;
     placed->end_ps = n->end_ps;
     n->is_ahead = n != c->front;
@@ -310,7 +371,7 @@ static void place(block_clock *c, node *n, int64_t start_ps, int64_t duration_ps
 static bool starts_with(const block_clock *c, const node *first, const node *n, int64_t start_ps)
 {
     return c->s->options.overlaps && n->exchange && !n->is_placed &&
-           n->first_user == first->first_user && n->link_axes & first->link_axes &&
+           n->first_user == first->first_user && n->lanes & first->lanes &&
            earliest_start_ps(c, n) == start_ps;
 }
 
@@ -356,6 +417,7 @@ static pod_status simulate_block(simulator *s, pod_tasks *tasks, int64_t runs, p
     }
     tasks->list.items = c.order;
     tasks->list.capacity = count;
+    tasks->pass_ps = c.times.total_ps;
     idle_until(&c, c.times.total_ps);
     *out = c.times;
     int64_t idle_ps = out->total_ps;

@@ -13,6 +13,7 @@ typedef enum pod_activity {
     POD_WAITING_FOR_NETWORK, /* the exposed communication */
     POD_STARTING_OPS,
     POD_WAITING_FOR_SPARSE_CORES,
+    POD_WAITING_FOR_HOST,
     POD_ACTIVITY_COUNT
 } pod_activity;
 
@@ -21,6 +22,7 @@ typedef struct pod_times {
     int64_t activity_ps[POD_ACTIVITY_COUNT];
     int64_t network_ps;        /* with any collective under way, hidden or not */
     int64_t sparse_core_ps;    /* with the SparseCores at work, hidden or not */
+    int64_t host_ps;           /* of transfers to and from the host, hidden or not */
     int64_t hidden_compute_ps; /* the computing done by tasks that HBM holds back */
     double hbm_bytes, padded_flops;
     int64_t vmem_peak_bytes;

@@ -39,6 +39,7 @@ void pod_partition_ops(pod_partitioner *p, const pod_block *block)
     pod_find_summands(p, block);
     for (int i = 0; i < block->ops.count; i++) {
         const pod_op *op = block->ops.items[i];
+        int first_new = p->shards.builder.block->ops.count;
         p->shards.builder.location = op->location;
         if (op->results.count && p->is_generated[op->results.items[0]->id])
             p->homes[op->results.items[0]->id] = p->shards.scope;
@@ -51,6 +52,7 @@ void pod_partition_ops(pod_partitioner *p, const pod_block *block)
             pod_partition_flow(p, op);
         else if (!pod_partition_roll(p, op))
             pod_partition_by_rule(p, op, NULL);
+        pod_name_ops(p->shards.builder.block, first_new, op->name);
     }
 }
 

@@ -17,8 +17,8 @@ static double share_of(double part, double whole)
 
 static void describe_time(const pod_study *study, const pod_graph *graph, const pod_plan *plan)
 {
-    static const char *const activities[POD_ACTIVITY_COUNT] = {"compute", "memory", "network",
-                                                               "overhead", "sparse_core"};
+    static const char *const activities[POD_ACTIVITY_COUNT] = {"compute",  "memory",      "network",
+                                                               "overhead", "sparse_core", "host"};
     const pod_times *times = &plan->timeline.times;
     const pod_chip_spec *chip = &study->hardware.chip;
     double total_s = pod_seconds(times->total_ps),
@@ -30,6 +30,7 @@ static void describe_time(const pod_study *study, const pod_graph *graph, const 
                           pod_seconds(times->activity_ps[a]));
     pod_json_put_real(split, "communication_s", pod_seconds(times->network_ps));
     pod_json_put_real(split, "lookups_s", pod_seconds(times->sparse_core_ps));
+    pod_json_put_real(split, "transfers_s", pod_seconds(times->host_ps));
 
     /* While a task waits for HBM its arithmetic is hidden too, so all its time counts as memory's.
      */
@@ -104,23 +105,18 @@ static const char *unit_of(const pod_timeline *timeline, const pod_task *task)
     for (int i = 0; i < timeline->sparse_core_ops.count; i++)
         if (timeline->sparse_core_ops.items[i] == task->op)
             return task->matmul ? "MXU+SparseCore" : "SparseCore";
-    return task->communicates ? "network" : task->matmul ? "MXU" : "vector";
-}
-
-/* The op that a step is named after. */
-static const pod_op *chief_op(const pod_task *task)
-{
-    int last = task->ops.count - 1;
-    while (last > 0 && task->ops.items[last]->code == POD_OP_RESHAPE)
-        last--;
-    return task->matmul ? task->matmul : task->ops.items[last];
+    if (task->op->code == POD_OP_TRANSFER)
+        return "PCIe";
+    return task->communicates                                   ? "network"
+           : task->matmul || task->op->code == POD_OP_ATTENTION ? "MXU"
+                                                                : "vector";
 }
 
 static void describe_step(const pod_study *study, const pod_plan *plan, const pod_task *task,
                           json_object *step)
 {
     pod_arena *arena = study->arena;
-    const pod_op *op = chief_op(task);
+    const pod_op *op = pod_chief_op(task);
     const pod_value *result = task->op->results.items[0];
     pod_strings operands = {0};
     for (int i = 0; i < pod_min(op->operands.count, 2); i++)
@@ -173,6 +169,7 @@ static void describe_collective(const pod_study *study, const pod_mesh *mesh,
     pod_json_put_integer(entry, "count", exchange->runs);
     pod_json_put_real(entry, "time_s", pod_seconds(exchange->time_ps));
     pod_json_put_real(entry, "alone_s", pod_seconds(winner->price.time_ps));
+    pod_json_put_real(entry, "exposed_s", pod_seconds(exchange->exposed_ps));
     pod_json_put_text(entry, "over", pod_axes_format(study->arena, mesh, &op->axes));
     pod_json_put_text(entry, "algorithm", winner->schedule->algorithm);
     pod_json_put_integer(entry, "chunks", winner->schedule->chunks);
