@@ -1,5 +1,6 @@
 cmake_minimum_required(VERSION 3.20)
-project(podsim VERSION 0.1.0 LANGUAGES C)
+project(podsim VERSION 0.1.0 LANGUAGES C
+        DESCRIPTION "Emulator of a TPU pod: a program's values and its time")
 
 option(PODSIM_WERROR "Treat warnings as errors" OFF)
 option(PODSIM_TESTS "Build the tests" ON)
@@ -9,8 +10,9 @@ set(PODSIM_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,u
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
 endif()
-# Assertions guard our own invariants, so they stay on in a release.
-set(CMAKE_C_FLAGS_RELEASE "-O2 -g")
+# Assertions guard our own invariants, so they stay on in a release. Line numbers are enough for
+# backtraces and profiles; the build type Debug has the variables too.
+set(CMAKE_C_FLAGS_RELEASE "-O2 -g1")
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
@@ -36,8 +38,10 @@ pkg_check_modules(HWLOC REQUIRED IMPORTED_TARGET hwloc)
 pkg_check_modules(JSONC REQUIRED IMPORTED_TARGET json-c)
 pkg_check_modules(LIBCONFIG REQUIRED IMPORTED_TARGET libconfig)
 
+# The program and the tests link this, since they use more than podsim.h.
 add_library(libpodsim STATIC)
-set_target_properties(libpodsim PROPERTIES OUTPUT_NAME podsim)
+set_target_properties(libpodsim PROPERTIES OUTPUT_NAME podsim POSITION_INDEPENDENT_CODE ON
+                                           C_VISIBILITY_PRESET hidden)
 foreach(folder base topologies program chip ici collectives sharding runtime workloads studies)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.c)
   target_sources(libpodsim PRIVATE ${sources})
@@ -47,6 +51,16 @@ target_compile_definitions(libpodsim PRIVATE POD_VERSION="${PROJECT_VERSION}")
 target_link_libraries(libpodsim PUBLIC MPI::MPI_C OpenMP::OpenMP_C PkgConfig::JSONC
                                        PkgConfig::LIBCONFIG m)
 include(topologies/embed.cmake)
+
+# The same objects, showing only podsim.h. The soname changes when that header breaks a caller.
+add_library(shared SHARED $<TARGET_OBJECTS:libpodsim>)
+set_target_properties(shared PROPERTIES OUTPUT_NAME podsim EXPORT_NAME podsim LINKER_LANGUAGE C)
+if(NOT SKBUILD) # a wheel holds no symbolic links
+  set_target_properties(shared PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
+endif()
+target_link_libraries(shared PRIVATE $<TARGET_PROPERTY:libpodsim,LINK_LIBRARIES>)
+target_link_options(shared PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/include/podsim.map)
+
 add_subdirectory(launcher)
 
 if(PODSIM_TESTS)

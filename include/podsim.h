@@ -14,6 +14,7 @@
 #ifdef __cplusplus
 extern "C" {
 #endif
+#pragma GCC visibility push(default)
 
 /* The numbers are also the exit statuses of the podsim program. */
 typedef enum pod_status {
@@ -64,6 +65,7 @@ pod_progress pod_monitor_read(const pod_monitor *monitor);
  * hand is done. A run that has yet to start is cancelled too. Safe in a signal handler. */
 void pod_monitor_cancel(pod_monitor *monitor);
 
+#pragma GCC visibility pop
 #ifdef __cplusplus
 }
 #endif

@@ -11,6 +11,7 @@ ROOT = Path(__file__).resolve().parents[2]
 PROGRAM = str(Path(os.environ.get("PODSIM", ROOT / "build/podsim")).resolve())
 # Open MPI leaks at exit, so only runs without it are checked for leaks.
 MPIRUN = [str(ROOT / "scripts/mpirun-local"), "-x", "ASAN_OPTIONS=detect_leaks=0"]
+os.environ["JAX_PLATFORMS"] = "cpu"
 
 
 class Podsim:
