@@ -32,6 +32,8 @@ static const struct {
     [POD_OP_SORT] = {pod_evaluate_sort, true},
     [POD_OP_TOP_K] = {pod_evaluate_top_k, true},
     [POD_OP_RNG_BIT_GENERATOR] = {pod_evaluate_rng, false},
+    [POD_OP_ATTENTION] = {pod_evaluate_attention, true},
+    [POD_OP_TRANSFER] = {pod_evaluate_copy, false},
 };
 
 static pod_status run_evaluator(pod_arena *arena, pod_arena *scratch, const pod_mxu *mxu,

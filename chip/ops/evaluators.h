@@ -31,6 +31,7 @@ pod_evaluator pod_evaluate_convolution;
 pod_evaluator pod_evaluate_sort;
 pod_evaluator pod_evaluate_top_k;
 pod_evaluator pod_evaluate_rng;
+pod_evaluator pod_evaluate_attention;
 
 pod_status pod_evaluate_check(pod_arena *arena, const pod_check *check, const pod_tensor *got,
                               const pod_tensor *wanted, pod_error *err);
