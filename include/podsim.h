@@ -9,6 +9,7 @@
 #ifndef PODSIM_H
 #define PODSIM_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #ifdef __cplusplus
@@ -39,8 +40,19 @@ const char *pod_version(void);
  *
  * *out_json is the report that --json prints, which the caller frees with free(). It is NULL if the
  * run failed before it had one. A failed check leaves a report, and so does a sweep of which only
- * some runs failed. */
+ * some runs failed. LC_NUMERIC must have a decimal point, as it has until setlocale changes it. */
 pod_status pod_run(int count, const char *const *words, char **out_json, pod_error *err);
+
+/* An option of some command, as --help lists it. Its strings are never freed. */
+typedef struct pod_flag {
+    const char *name;       /* with its dashes */
+    const char *value_name; /* NULL for a switch */
+    const char *help;
+    bool repeats; /* it may be given several times, and all its values apply */
+} pod_flag;
+
+/* For building a front end: count `index` up from 0 until this is false. */
+bool pod_flag_at(int index, pod_flag *out);
 
 /* Lets other threads follow one run, and cancel it. */
 typedef struct pod_monitor pod_monitor;

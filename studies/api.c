@@ -2,6 +2,7 @@
 #include "base/progress.h"
 #include "studies/study.h"
 
+#include <langinfo.h>
 #include <omp.h>
 #include <stdlib.h>
 
@@ -16,9 +17,22 @@ const char *pod_version(void)
     return POD_VERSION;
 }
 
+bool pod_flag_at(int index, pod_flag *out)
+{
+    if (index < 0 || index >= POD_OPTION_COUNT)
+        return false;
+    const pod_option_info *info = &pod_options[index];
+    *out = (pod_flag){info->name, info->value_name, info->help, info->form == POD_REPEATS};
+    return true;
+}
+
 static pod_status run_call(pod_arena *arena, void *context, pod_error *err)
 {
     const call *c = context;
+    if (strcmp(nl_langinfo(RADIXCHAR), ".") != 0)
+        return pod_fail(err, POD_ECANNOT,
+                        "this process's locale would misread numbers such as 0.5; set its "
+                        "LC_NUMERIC to \"C\" while podsim runs");
     pod_strings words = {0};
     for (int i = 0; i < c->count; i++)
         POD_PUSH(arena, &words, c->words[i]);
