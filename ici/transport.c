@@ -14,7 +14,7 @@ enum { PIECE_BYTES = 256 * 1024, PIECES_IN_FLIGHT = 8 };
 /* The transfers to one peer, or from it, which MPI matches in order. */
 typedef struct stream {
     POD_LIST(const pod_transfer *) transfers;
-    int next;
+    int mpi_peer, next;
     int64_t started_bytes; /* of the next */
 } stream;
 
@@ -33,8 +33,15 @@ pod_ranks pod_ranks_of_world(void)
     MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &host);
     MPI_Comm_rank(host, &ranks.host_rank);
     MPI_Comm_size(host, &ranks.host_count);
+    ranks.first_on_host = ranks.rank;
+    MPI_Bcast(&ranks.first_on_host, 1, MPI_INT, 0, host);
     MPI_Comm_free(&host);
     return ranks;
+}
+
+static int mpi_rank(const pod_ranks *ranks, int rank)
+{
+    return ranks->mpi_rank_of ? ranks->mpi_rank_of[rank] : rank;
 }
 
 int pod_rank_of_device(const pod_ranks *ranks, const pod_network *network, int device)
@@ -79,9 +86,9 @@ static void start_piece(stream *s, MPI_Request *request)
     char *piece = (char *)transfer->data + s->started_bytes;
     int bytes = (int)pod_min(PIECE_BYTES, transfer->bytes - s->started_bytes);
     if (transfer->is_send)
-        MPI_Isend(piece, bytes, MPI_BYTE, transfer->peer, 0, MPI_COMM_WORLD, request);
+        MPI_Isend(piece, bytes, MPI_BYTE, s->mpi_peer, 0, MPI_COMM_WORLD, request);
     else
-        MPI_Irecv(piece, bytes, MPI_BYTE, transfer->peer, 0, MPI_COMM_WORLD, request);
+        MPI_Irecv(piece, bytes, MPI_BYTE, s->mpi_peer, 0, MPI_COMM_WORLD, request);
     s->started_bytes += bytes;
     if (s->started_bytes == transfer->bytes) {
         s->started_bytes = 0;
@@ -119,6 +126,7 @@ void pod_exchange(pod_arena *arena, const pod_ranks *ranks, const pod_transfer *
         stream **own = &stream_of[2 * transfer->peer + transfer->is_send];
         if (!*own) {
             *own = POD_NEW(scratch, stream, 1);
+            (*own)->mpi_peer = mpi_rank(ranks, transfer->peer);
             for (int i = 0; i < PIECES_IN_FLIGHT; i++)
                 POD_PUSH(scratch, &owners, *own);
         }
@@ -145,7 +153,7 @@ static void share_from(const pod_ranks *ranks, int rank, void *data, size_t byte
     if (ranks->count == 1)
         return;
     MPI_Request request;
-    MPI_Ibcast(data, (int)bytes, MPI_BYTE, rank, MPI_COMM_WORLD, &request);
+    MPI_Ibcast(data, (int)bytes, MPI_BYTE, mpi_rank(ranks, rank), MPI_COMM_WORLD, &request);
     wait_for(&request);
 }
 // NOLINTEND(clang-analyzer-optin.mpi.MPI-Checker)

@@ -9,6 +9,8 @@ enum { POD_ROOT_RANK = 0 };
 typedef struct pod_ranks {
     int rank, count;
     int host_rank, host_count; /* among the ranks that share this machine */
+    int first_on_host;         /* the lowest of those, as MPI numbers them */
+    const int *mpi_rank_of;    /* once they are renumbered by ici/seating.h; or else NULL */
     bool uses_mpi;
 } pod_ranks;
 
