@@ -12,16 +12,20 @@
 enum { CACHE_LINE_BYTES = 64, CHUNK_BYTES = 64 * 1024 };
 
 /* Under AddressSanitizer every allocation stands alone, so that overruns are seen. */
-#ifdef __SANITIZE_ADDRESS__
+#ifndef __has_feature
+#define __has_feature(name)                                                                        \
+    0 /* NOLINT(bugprone-reserved-identifier): clang's, which gcc 12 lacks */
+#endif
+#if defined(__SANITIZE_ADDRESS__) || __has_feature(address_sanitizer)
 enum { LARGEST_SHARED_BYTES = 0 };
 #else
 enum { LARGEST_SHARED_BYTES = CHUNK_BYTES / 8 };
 #endif
 
-/* Stands on the cache line before each buffer. An arena is a buffer of its parent. */
+/* Stands on the cache line before each buffer. An arena is a resource of its parent. */
 typedef struct header {
     struct header *previous, *next;
-    pod_arena *as_arena;
+    void (*release)(void *resource); /* or NULL */
 } header;
 
 /* What a tree of arenas shares. */
@@ -48,12 +52,13 @@ static void open_arena(pod_arena *arena, run *owner)
     *arena = (pod_arena){.buffers = {&arena->buffers, &arena->buffers, NULL}, .run = owner};
 }
 
-static void free_buffers(pod_arena *arena)
+static void free_buffers(void *resource)
 {
+    pod_arena *arena = resource;
     for (header *at = arena->buffers.next, *next; at != &arena->buffers; at = next) {
         next = at->next;
-        if (at->as_arena)
-            free_buffers(at->as_arena);
+        if (at->release)
+            at->release((char *)at + CACHE_LINE_BYTES);
         free(at);
     }
 }
@@ -102,9 +107,8 @@ void pod_checkpoint(pod_arena *arena)
 pod_arena *pod_arena_child(pod_arena *parent)
 {
     pod_checkpoint(parent);
-    pod_arena *child = pod_buffer_alloc(parent, sizeof *child);
+    pod_arena *child = pod_arena_resource(parent, sizeof *child, free_buffers);
     open_arena(child, parent->run);
-    header_of(child)->as_arena = child;
     return child;
 }
 
@@ -134,6 +138,13 @@ void pod_buffer_free(void *buffer)
     removed->previous->next = removed->next;
     removed->next->previous = removed->previous;
     free(removed);
+}
+
+void *pod_arena_resource(pod_arena *arena, size_t bytes, void (*release)(void *resource))
+{
+    void *resource = memset(pod_buffer_alloc(arena, bytes), 0, bytes);
+    header_of(resource)->release = release;
+    return resource;
 }
 
 void *pod_arena_alloc(pod_arena *arena, size_t count, size_t item_bytes)

@@ -37,6 +37,11 @@ void *pod_arena_copy(pod_arena *arena, const void *items, size_t count, size_t i
 void *pod_buffer_alloc(pod_arena *arena, size_t bytes) __attribute__((returns_nonnull));
 void pod_buffer_free(void *buffer);
 
+/* Zeroed memory that stands for something else, such as an open file. `release` is called on it
+ * when the arena goes, however the job ended, and before any older memory is freed. */
+void *pod_arena_resource(pod_arena *arena, size_t bytes, void (*release)(void *resource))
+    __attribute__((returns_nonnull));
+
 /* A growing array, empty when zeroed:  POD_LIST(int) ids = {0};  POD_PUSH(arena, &ids, 7); */
 #define POD_LIST(type)                                                                             \
     struct {                                                                                       \

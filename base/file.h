@@ -13,22 +13,28 @@
 pod_status pod_read_text(pod_arena *arena, const char *path, size_t limit_bytes, char **out,
                          pod_error *err);
 
-/* Opens a regular file for reading; the caller closes it. Refuses all else, without waiting. */
-pod_status pod_open_regular(const char *path, FILE **out, int64_t *out_bytes, pod_error *err);
+/* Opens a regular file for reading, until the arena goes. Refuses all else, without waiting. */
+pod_status pod_open_regular(pod_arena *arena, const char *path, FILE **out, int64_t *out_bytes,
+                            pod_error *err);
 
 /* Makes the folder and any missing parents, and checks that files can be written there. */
 pod_status pod_make_folder(pod_arena *arena, const char *path, pod_error *err);
 
-/* A file that appears under its name only once it is whole; any older one stays until then. */
+/* A file that appears under its name only once it is whole; any older one stays until then. If it
+ * is not committed, it goes with the arena. */
 typedef struct pod_new_file {
     FILE *stream;
-    const char *path, *temporary_path;
-    bool is_unnamed; /* so that it goes with the process, however that ends */
+    const char *path;
+    struct pod_temporary *temporary;
 } pod_new_file;
 
 pod_status pod_new_file_open(pod_arena *arena, const char *path, pod_new_file *out, pod_error *err);
 /* Closes the file and gives it its name, or removes it if any write failed. */
 pod_status pod_new_file_commit(pod_new_file *file, pod_error *err);
 void pod_new_file_discard(pod_new_file *file);
+
+/* Removes every file that is not yet committed. For the handler of a signal that ends the program.
+ */
+void pod_new_files_abandon(void);
 
 #endif

@@ -149,11 +149,12 @@ static pod_status read_file(pod_arena *arena, const char *path, pod_dtype dtype,
 {
     FILE *stream;
     int64_t bytes;
-    POD_TRY(pod_open_regular(path, &stream, &bytes, err));
+    pod_arena *while_open = pod_arena_child(arena);
+    POD_TRY(pod_open_regular(while_open, path, &stream, &bytes, err));
     pod_status status = pod_npy_read_header(arena, stream, bytes, dtype, out_header, err);
     if (status == POD_OK && out_elements)
         status = read_elements(arena, stream, out_header, numerics, out_elements, err);
-    fclose(stream);
+    pod_arena_destroy(while_open);
     if (status != POD_OK)
         pod_error_locate(err, "%s", path);
     return status;

@@ -1,8 +1,8 @@
 /* Long work tells its run's monitor how far it is, and is cancelled from there.
  *
  * A cancelled run leaves as one that is out of memory does: from a checkpoint, control jumps back
- * to where its arena was made. pod_arena_child is a checkpoint too. So hold no open file across
- * one, and never pass one inside a parallel region. */
+ * to where its arena was made. pod_arena_child is a checkpoint too. So what is held across one
+ * must belong to an arena, and none is passed inside a parallel region. */
 #ifndef POD_BASE_PROGRESS_H
 #define POD_BASE_PROGRESS_H
 

@@ -1,9 +1,11 @@
 #include "base/file.h"
 #include "base/text.h"
+#include "launcher/signals.h"
 #include "tests/support/check.h"
 #include "tests/support/scratch.h"
 
 #include <dirent.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -13,6 +15,13 @@
 #define BYTES(literal) literal, sizeof(literal) - 1
 
 static char *text;
+static bool hides_proc;
+
+/* Replaces libc's. Without /proc, a file needs a name from the start, as it does on NFS. */
+int access(const char *name, int type)
+{
+    return hides_proc ? -1 : faccessat(AT_FDCWD, name, type, 0);
+}
 
 static pod_status read_text(const char *path)
 {
@@ -118,21 +127,63 @@ static void a_file_appears_only_when_committed(void)
     check_alone("commit", "new\n");
 }
 
-static void a_killed_writer_leaves_the_old_file(void)
+static void interrupt_a_writer(const char *folder, int signal_number)
 {
-    pod_new_file trial = start_replacing("kill");
-    pod_new_file_discard(&trial);
+    scratch_path(folder); /* so that the child makes no scratch folder of its own */
     pid_t writer = fork();
     if (writer == 0) {
-        start_replacing("kill");
-        raise(SIGKILL);
+        signal(signal_number, SIG_DFL);
+        pod_catch_signals();
+        start_replacing(folder);
+        raise(signal_number);
+        _exit(0);
     }
     int status = 0;
     CHECK(waitpid(writer, &status, 0) == writer && WIFSIGNALED(status));
+    CHECK_EQUAL(WTERMSIG(status), signal_number);
+}
+
+static void a_killed_writer_leaves_the_old_file(void)
+{
+    pod_new_file trial = start_replacing("kill");
+    int files_while_writing = count_files(scratch_path("kill"));
+    pod_new_file_discard(&trial);
+    interrupt_a_writer("kill", SIGKILL);
     REQUIRE_OK(read_text(scratch_path("kill/file")));
     CHECK_TEXT(text, "old\n");
     /* Only a file system with no unnamed files keeps the temporary one. */
-    CHECK_EQUAL(count_files(scratch_path("kill")), trial.is_unnamed ? 1 : 2);
+    CHECK_EQUAL(count_files(scratch_path("kill")), files_while_writing);
+}
+
+static pod_status run_out_of_memory(pod_arena *own, void *path, pod_error *own_err)
+{
+    pod_new_file file;
+    FILE *input;
+    POD_TRY(pod_new_file_open(own, path, &file, own_err));
+    POD_TRY(pod_open_regular(own, path, &input, &(int64_t){0}, own_err));
+    pod_buffer_alloc(own, SIZE_MAX);
+    return POD_OK;
+}
+
+static void a_hidden_file_goes_however_the_run_ends(void)
+{
+    hides_proc = true;
+    pod_new_file file = start_replacing("hidden");
+    CHECK_EQUAL(count_files(scratch_path("hidden")), 2);
+    REQUIRE_OK(pod_new_file_commit(&file, &err));
+    check_alone("hidden", "new\n");
+
+    static const int signals[] = {SIGINT, SIGTERM, SIGHUP, SIGPIPE};
+    for (int i = 0; i < POD_COUNT(signals); i++) {
+        interrupt_a_writer("hidden", signals[i]);
+        check_alone("hidden", "old\n");
+    }
+    int open_files = count_files("/proc/self/fd");
+    CHECK_FAILS(pod_arena_run(run_out_of_memory, (void *)scratch_path("hidden/file"), &err),
+                POD_ECANNOT, "out of memory");
+    check_alone("hidden", "old\n");
+    CHECK_EQUAL(count_files("/proc/self/fd"), open_files);
+    hides_proc = false;
 }
 
 /* A limit on file size stands in for a full disk. */
@@ -170,4 +221,5 @@ static void writes_through_a_link_and_only_to_files(void)
 TEST_MAIN(TEST(reads_text_as_editors_save_it), TEST(reads_a_pipe_but_waits_for_no_writer),
           TEST(refuses_what_is_not_text), TEST(makes_folders),
           TEST(a_file_appears_only_when_committed), TEST(a_killed_writer_leaves_the_old_file),
-          TEST(a_failed_write_leaves_the_old_file), TEST(writes_through_a_link_and_only_to_files))
+          TEST(a_hidden_file_goes_however_the_run_ends), TEST(a_failed_write_leaves_the_old_file),
+          TEST(writes_through_a_link_and_only_to_files))

@@ -219,9 +219,8 @@ static void writes_the_bytes_that_numpy_would(void)
     FILE *stream;
     int64_t bytes;
     char got[136], want[137];
-    REQUIRE_OK(pod_open_regular(path, &stream, &bytes, &err));
+    REQUIRE_OK(pod_open_regular(arena, path, &stream, &bytes, &err));
     CHECK(bytes == sizeof got && fread(got, sizeof got, 1, stream) == 1);
-    fclose(stream);
     sprintf(want, "\x93NUMPY\1%cv%c%-117s\n", 0, 0,
             "{'descr': '<f4', 'fortran_order': False, 'shape': (2,), }");
     memcpy(want + 128, (float[]){1, -2}, 8);
