@@ -1,0 +1,50 @@
+/* libFuzzer's entry points. scripts/fuzz runs them, in a scratch folder:
+ *   fuzz --reader=NAME [libFuzzer's options] CORPUS...
+ * Without a reader, the program lists them. */
+#include "tests/fuzz/readers.h"
+
+#include <assert.h>
+#include <ctype.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+int LLVMFuzzerInitialize(const int *argc, char ***argv);
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t count);
+
+static const fuzz_reader *chosen;
+
+int LLVMFuzzerInitialize(const int *argc, char ***argv)
+{
+    static const char flag[] = "--reader=";
+    const char *word = *argc > 1 ? (*argv)[1] : "";
+    const char *name = strncmp(word, flag, strlen(flag)) == 0 ? word + strlen(flag) : "";
+    for (chosen = fuzz_readers; chosen->name; chosen++)
+        if (strcmp(chosen->name, name) == 0)
+            return 0;
+    for (const fuzz_reader *reader = fuzz_readers; reader->name; reader++)
+        puts(reader->name);
+    exit(*word ? POD_EINVAL : POD_OK);
+}
+
+static pod_status feed(pod_arena *arena, void *context, pod_error *err)
+{
+    fuzz_input *input = context;
+    input->text = pod_format(arena, "%.*s", (int)input->byte_count,
+                             input->byte_count ? (const char *)input->bytes : "");
+    input->words = pod_split(arena, input->text, ' ');
+    return chosen->read(arena, input, err);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t count)
+{
+    pod_error err = {""};
+    if (pod_arena_run(feed, &(fuzz_input){.bytes = bytes, .byte_count = count}, &err) == POD_OK)
+        return 0;
+    /* A refusal is one line of text. */
+    assert(*err.message);
+    for (const char *at = err.message; *at; at++)
+        assert(!iscntrl((unsigned char)*at));
+    return 0;
+}

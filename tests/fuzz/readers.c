@@ -1,0 +1,238 @@
+#include "tests/fuzz/readers.h"
+
+#include "base/encoding.h"
+#include "base/npy.h"
+#include "base/units.h"
+#include "ici/faults.h"
+#include "program/verify.h"
+#include "sharding/placement.h"
+#include "studies/json.h"
+#include "topologies/load.h"
+#include "workloads/einsum.h"
+#include "workloads/stablehlo/read.h"
+
+#include <assert.h>
+#include <ctype.h>
+#include <stdlib.h>
+
+/* Larger pods and runs are only slower. */
+enum { MOST_CHIPS = 512, MOST_DEVICES_WITH_VALUES = 16, MOST_BYTES_WITH_VALUES = 1 << 20 };
+#define MOST_SECONDS_WITH_VALUES 100e-6
+
+static const char *save(const fuzz_input *input, const char *path)
+{
+    FILE *stream = fopen(path, "wb");
+    assert(stream);
+    fwrite(input->bytes, 1, input->byte_count, stream);
+    fclose(stream);
+    return path;
+}
+
+/* NULL for a word that is missing, or is "-". */
+static const char *word(const fuzz_input *input, int index)
+{
+    bool is_given = index < input->words.count && strcmp(input->words.items[index], "-") != 0;
+    return is_given ? input->words.items[index] : NULL;
+}
+
+static pod_strings words_from(pod_arena *arena, const fuzz_input *input, int first)
+{
+    pod_strings words = {0};
+    for (int i = first; i < input->words.count; i++)
+        POD_PUSH(arena, &words, input->words.items[i]);
+    return words;
+}
+
+/* A path must stay in the scratch folder. A slash after a digit is a slice's, as in 1/0,2. */
+static bool may_leave_folder(const char *text)
+{
+    for (const char *slash = text; (slash = strchr(slash, '/')); slash++)
+        if (slash == text || !isdigit((unsigned char)slash[-1]))
+            return true;
+    return false;
+}
+
+static pod_status read_text(pod_arena *arena, const fuzz_input *input, pod_error *err)
+{
+    const char *text = pod_decode_text(arena, input->bytes, input->byte_count);
+    if (!text)
+        return pod_fail(err, POD_EINVAL, "not text");
+    const char *again = pod_decode_text(arena, (const unsigned char *)text, strlen(text));
+    assert(again && strcmp(again, text) == 0);
+    return POD_OK;
+}
+
+static pod_status read_numbers(pod_arena *arena, const fuzz_input *input, pod_error *err)
+{
+    int64_t whole;
+    double real;
+    if (pod_parse_integer(input->text, INT64_MIN, INT64_MAX, &whole, err) == POD_OK)
+        pod_format_si(arena, (double)whole, "B");
+    if (pod_parse_real(input->text, &real, err) == POD_OK)
+        pod_format_seconds(arena, real);
+    POD_TRY(pod_parse_bytes(input->text, &whole, err));
+    assert(whole >= 0);
+    return POD_OK;
+}
+
+/* The last byte also chooses the type to read it as. */
+static pod_status read_npy(pod_arena *arena, const fuzz_input *input, pod_error *err)
+{
+    int last = input->byte_count ? input->bytes[input->byte_count - 1] : 0;
+    pod_tensor tensor;
+    POD_TRY(pod_npy_read(arena, save(input, "in.npy"), (pod_dtype)(last % POD_DTYPE_COUNT),
+                         POD_NUMERICS_TPU, &tensor, err));
+    pod_tensor_checksum(&tensor, 0);
+    return POD_OK;
+}
+
+static pod_status check_graph(const pod_graph *graph, pod_error *err)
+{
+    pod_status status = pod_verify(graph, err);
+    assert(status == POD_OK);
+    return status;
+}
+
+static pod_status read_graph(pod_arena *arena, const fuzz_input *input, pod_graph **out,
+                             pod_error *err)
+{
+    const pod_stablehlo_options options = {.sizes = (int64_t[]){8}, .size_count = 1};
+    POD_TRY(pod_stablehlo_read_text(arena, "in.mlir", input->text, &options, out, &(pod_strings){0},
+                                    err));
+    return check_graph(*out, err);
+}
+
+static pod_status read_mlir(pod_arena *arena, const fuzz_input *input, pod_error *err)
+{
+    pod_graph *graph;
+    return read_graph(arena, input, &graph, err);
+}
+
+/* "MESH DIMS EINSUM" */
+static pod_status read_einsum(pod_arena *arena, const fuzz_input *input, pod_error *err)
+{
+    pod_mesh *mesh;
+    pod_einsum einsum;
+    pod_graph *graph;
+    pod_strings rest = words_from(arena, input, 2);
+    POD_TRY(pod_mesh_parse(arena, input->words.items[0], 24, &mesh, err));
+    POD_TRY(pod_einsum_parse(arena, pod_join(arena, &rest, " "), mesh, &einsum, err));
+    POD_TRY(pod_einsum_bind_dims(arena, &einsum, input->words.items[1], err));
+    pod_einsum_types types = {.operands = POD_BF16, .result = POD_F32};
+    POD_TRY(pod_einsum_build(arena, &einsum, types, &graph, err));
+    return check_graph(graph, err);
+}
+
+static pod_status build_pod(pod_arena *arena, const pod_choice *choice, pod_network **out,
+                            pod_error *err)
+{
+    pod_hardware *hardware = POD_NEW(arena, pod_hardware, 1);
+    POD_TRY(pod_hardware_load(arena, choice, hardware, &(pod_strings){0}, err));
+    pod_hardware_describe(arena, hardware);
+    const int *shape = hardware->slice.shape;
+    if (shape[0] * shape[1] * shape[2] * hardware->slice.count > MOST_CHIPS)
+        return pod_fail(err, POD_ECANNOT, "too large to be quick");
+    *out = pod_network_build(arena, hardware);
+    return POD_OK;
+}
+
+/* "NAME SHAPE WRAP KEY=VALUE..." */
+static pod_status read_pod_name(pod_arena *arena, const fuzz_input *input, pod_error *err)
+{
+    if (may_leave_folder(input->text))
+        return POD_OK;
+    pod_network *network;
+    pod_choice choice = {.pod = word(input, 0),
+                         .shape = word(input, 1),
+                         .wrap = word(input, 2),
+                         .settings = words_from(arena, input, 3)};
+    return build_pod(arena, &choice, &network, err);
+}
+
+static pod_status read_pod_file(pod_arena *arena, const fuzz_input *input, pod_error *err)
+{
+    pod_network *network;
+    return build_pod(arena, &(pod_choice){.pod = save(input, "in.cfg")}, &network, err);
+}
+
+static const pod_choice two_cubes = {.pod = "tpu7x-4x4x4", .slices = 2};
+
+/* Words with an equals sign are for --slow, and the others for --fail. */
+static pod_status read_faults(pod_arena *arena, const fuzz_input *input, pod_error *err)
+{
+    pod_strings faults[2] = {0};
+    for (int i = 0; i < input->words.count; i++)
+        POD_PUSH(arena, &faults[strchr(input->words.items[i], '=') != NULL], input->words.items[i]);
+    pod_network *network;
+    POD_TRY(build_pod(arena, &two_cubes, &network, err));
+    return pod_faults_apply(arena, network, &faults[0], &faults[1], &(pod_strings){0}, err);
+}
+
+static pod_status read_placement(pod_arena *arena, const fuzz_input *input, pod_error *err)
+{
+    pod_network *network;
+    pod_mesh *mesh;
+    POD_TRY(build_pod(arena, &(pod_choice){.pod = "tpu7x-2x1x1", .slices = 2}, &network, err));
+    POD_TRY(pod_mesh_parse(arena, "a=2,b=-1", network->device_count, &mesh, err));
+    return pod_mesh_place(arena, network->hardware, save(input, "in.txt"), mesh, &(pod_strings){0},
+                          err);
+}
+
+/* The caller releases *out, which is NULL if there is no report. */
+static pod_status run(const pod_strings *words, json_object **out, pod_error *err)
+{
+    char *text;
+    pod_status status = pod_run(words->count, words->items, &text, err);
+    *out = text ? json_tokener_parse(text) : NULL;
+    assert(!text == !*out);
+    free(text);
+    return status;
+}
+
+static bool is_quick_with_values(json_object *report)
+{
+    return pod_json_at(report, "time_s") && !strstr(pod_json_format(report), "--trips") &&
+           pod_json_real(report, "time_s") < MOST_SECONDS_WITH_VALUES &&
+           pod_json_real(report, "hbm_peak_bytes") < MOST_BYTES_WITH_VALUES &&
+           pod_json_real(report, "pod.devices") <= MOST_DEVICES_WITH_VALUES;
+}
+
+/* Times the command. If it is a small one, computes its values too, which must take that time. */
+static pod_status run_both_ways(pod_arena *arena, pod_strings words, pod_error *err)
+{
+    json_object *timed, *computed = NULL;
+    POD_PUSH(arena, &words, "--time-only");
+    pod_status status = run(&words, &timed, err);
+    if (status == POD_OK && is_quick_with_values(timed)) {
+        words.items[words.count - 1] = "--values";
+        status = run(&words, &computed, err);
+        assert(!computed || pod_json_real(computed, "time_s") == pod_json_real(timed, "time_s"));
+    }
+    json_object_put(timed);
+    json_object_put(computed);
+    return status;
+}
+
+/* StableHLO again, but down the whole road. */
+static pod_status run_program(pod_arena *arena, const fuzz_input *input, pod_error *err)
+{
+    pod_graph *graph;
+    POD_TRY(read_graph(arena, input, &graph, err));
+    if (graph->mesh->device_count > MOST_DEVICES_WITH_VALUES)
+        return POD_OK;
+    const char *line = pod_format(arena, "run %s --sizes 8 --pod v5e-%dx1", save(input, "in.mlir"),
+                                  graph->mesh->device_count);
+    return run_both_ways(arena, pod_split(arena, line, ' '), err);
+}
+
+static pod_status run_command(pod_arena *arena, const fuzz_input *input, pod_error *err)
+{
+    return may_leave_folder(input->text) ? POD_OK : run_both_ways(arena, input->words, err);
+}
+
+const fuzz_reader fuzz_readers[] = {
+    {"text", read_text},         {"numbers", read_numbers}, {"npy", read_npy},
+    {"mlir", read_mlir},         {"einsum", read_einsum},   {"pod-name", read_pod_name},
+    {"pod-file", read_pod_file}, {"faults", read_faults},   {"placement", read_placement},
+    {"program", run_program},    {"command", run_command},  {NULL, NULL},
+};
