@@ -78,3 +78,13 @@ char *pod_decode_text(pod_arena *arena, const unsigned char *bytes, size_t count
     *end = '\0';
     return text;
 }
+
+void pod_mend_utf8(char *text)
+{
+    const unsigned char *bytes = (const unsigned char *)text;
+    for (input in = {.at = bytes, .end = bytes + strlen(text)}; in.at < in.end;) {
+        const unsigned char *first = in.at;
+        if (next_utf8(&in) >= 0x80 && in.at == first + 1)
+            text[first - bytes] = '?';
+    }
+}

@@ -8,4 +8,7 @@
  * with no mark, each line ending in one line feed; or NULL if the bytes are not text. */
 char *pod_decode_text(pod_arena *arena, const unsigned char *bytes, size_t count);
 
+/* Turns each byte that is no part of a UTF-8 character into '?'. */
+void pod_mend_utf8(char *text);
+
 #endif

@@ -260,6 +260,9 @@ static void lower_op(const pod_op_scope *scope, pod_mlir_op *op)
     if (!site.is_settled)
         settle_ops(&site, first_op);
     shard_results(&site, first_value_id);
+    if (op->location && op->location->name)
+        pod_name_ops(scope->builder.block, first_op,
+                     pod_format(reader->graph->arena, "%s", op->location->name));
     check_attributes_used(&site);
     pod_bind_values(reader, &op->results, &site.results, op->at);
 }
