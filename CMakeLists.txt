@@ -51,6 +51,7 @@ target_compile_definitions(libpodsim PRIVATE POD_VERSION="${PROJECT_VERSION}")
 target_link_libraries(libpodsim PUBLIC MPI::MPI_C OpenMP::OpenMP_C PkgConfig::JSONC
                                        PkgConfig::LIBCONFIG m)
 include(topologies/embed.cmake)
+include(studies/views/embed.cmake)
 
 # The same objects, showing only podsim.h. The soname changes when that header breaks a caller.
 add_library(shared SHARED $<TARGET_OBJECTS:libpodsim>)
