@@ -1,25 +1,66 @@
-"""The commands in the manual run."""
+"""Each page of the manual runs from top to bottom, in a folder of its own."""
 
-import re
-import shlex
+import os
+import subprocess
+import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
+from pages import blocks_of
 
 ROOT = Path(__file__).resolve().parents[2]
-TEXT = "".join((ROOT / name).read_text() for name in ["README.md", "docs/commands.md"])
-COMMANDS = re.findall(
-    r"^(?:build/)?podsim ((?:topo|matmul|collective|run|sweep|compare) .*)",
-    TEXT.replace("\\\n", ""),
-    re.MULTILINE,
-)
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+
+
+def case(page):
+    blocks = blocks_of(page)
+    uses_python = any(b.language == "python" or "python" in b.text.split() for b in blocks)
+    marks = [pytest.mark.slow] if uses_python or page.parent.name == "tutorials" else []
+    return pytest.param(page, id=str(page.relative_to(ROOT)), marks=marks)
+
+
+def lay_out_checkout(folder, podsim):
+    """What a reader has after scripts/demo, with podsim on the PATH."""
+    for name in "examples", "topologies", "scripts", "tests", "docs":
+        (folder / name).symlink_to(ROOT / name)
+    (folder / "build/demo").mkdir(parents=True)
+    (folder / "build/podsim").symlink_to(podsim.program)
+    for name in "ab":
+        np.save(folder / f"build/demo/{name}.npy", np.random.default_rng(0).normal(size=(256, 256)))
+
+
+def make_tools(folder, podsim):
+    folder.mkdir()
+    (folder / "podsim").symlink_to(podsim.program)
+    launcher = " ".join(f"'{word}'" for word in podsim.mpirun)
+    (folder / "mpirun").write_text(f'#!/bin/sh\nPATH="${{PATH#*:}}:${{PATH%%:*}}" exec {launcher} "$@"\n')
+    (folder / "mpirun").chmod(0o755)
 
 
 def test_there_are_commands():
-    assert len(COMMANDS) > 10
+    assert sum(b.language == "sh" for page in PAGES for b in blocks_of(page)) > 10
 
 
-@pytest.mark.parametrize("command", COMMANDS)
-def test_command_runs(podsim, command):
-    done = podsim.run(*shlex.split(command), cwd=ROOT)
-    assert (done.returncode, done.stderr) == (0, "")
+@pytest.mark.parametrize("page", [case(page) for page in PAGES if blocks_of(page)])
+def test_page_runs(podsim, tmp_path, page):
+    work, tools = tmp_path / "work", tmp_path / "tools"
+    work.mkdir()
+    lay_out_checkout(work, podsim)
+    make_tools(tools, podsim)
+    environment = {
+        "PATH": f"{tools}:{Path(sys.executable).parent}:{os.environ['PATH']}",
+        "PYTHONPATH": str(ROOT / "python"),
+        "PODSIM_LIBRARY": str(Path(podsim.program).with_name("libpodsim.so")),
+    }
+    done = subprocess.run(
+        [sys.executable, Path(__file__).with_name("pages.py"), page],
+        cwd=work,
+        env=os.environ | environment,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+        timeout=400,
+        check=False,
+    )
+    assert done.returncode == 0, done.stderr
