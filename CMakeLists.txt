@@ -5,6 +5,7 @@ project(podsim VERSION 0.1.0 LANGUAGES C
 option(PODSIM_WERROR "Treat warnings as errors" OFF)
 option(PODSIM_TESTS "Build the tests" ON)
 option(PODSIM_BENCH "Build the benchmarks, which need oneDNN, OpenBLAS and SimGrid" OFF)
+option(PODSIM_FUZZ "Build the fuzzer, which needs clang and PODSIM_SANITIZE" OFF)
 set(PODSIM_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -29,6 +30,18 @@ endif()
 if(PODSIM_SANITIZE)
   add_compile_options(-O1 -fsanitize=${PODSIM_SANITIZE} -fno-sanitize-recover=all)
   add_link_options(-fsanitize=${PODSIM_SANITIZE})
+endif()
+if(CMAKE_C_COMPILER_ID MATCHES Clang)
+  # It would warn of each "omp simd" loop that the target, or a sanitizer, leaves scalar.
+  add_compile_options(-Wno-pass-failed)
+  if(PODSIM_SANITIZE)
+    # Unrolled with the checks in it, one kernel takes most of a minute to compile.
+    add_compile_options("SHELL:-mllvm -pragma-unroll-threshold=1")
+  endif()
+endif()
+if(PODSIM_FUZZ)
+  add_compile_options(-fsanitize=fuzzer-no-link
+                      -fsanitize-coverage-ignorelist=${PROJECT_SOURCE_DIR}/tests/fuzz/unguided.txt)
 endif()
 
 find_package(MPI REQUIRED COMPONENTS C)

@@ -2,6 +2,7 @@
 #include "launcher/binding.h"
 #include "launcher/help.h"
 #include "launcher/report.h"
+#include "launcher/signals.h"
 #include "studies/study.h"
 
 #include <errno.h>
@@ -89,6 +90,7 @@ int main(int argc, char **argv)
         MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &threading);
         l.ranks = pod_ranks_of_world();
     }
+    pod_catch_signals();
     pod_error err;
     pod_status status = pod_arena_run(run, &l, &err);
     if (status != POD_OK && (l.ranks.rank == POD_ROOT_RANK || !l.ranks_agree))

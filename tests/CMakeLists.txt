@@ -12,3 +12,9 @@ foreach(source ${sources})
   target_link_libraries(${name} test_support)
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
+
+# tests/cli runs this one under mpirun.
+add_executable(delayed mpi/delayed.c)
+target_link_libraries(delayed libpodsim)
+
+add_subdirectory(fuzz)

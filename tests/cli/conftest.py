@@ -9,8 +9,8 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAM = str(Path(os.environ.get("PODSIM", ROOT / "build/podsim")).resolve())
-# Open MPI leaks at exit, so only runs without it are checked for leaks.
-MPIRUN = [str(ROOT / "scripts/mpirun-local"), "-x", "ASAN_OPTIONS=detect_leaks=0"]
+# MPI leaks at exit, so only runs without it are checked for leaks.
+MPIRUN = ["env", "ASAN_OPTIONS=detect_leaks=0", str(ROOT / "scripts/mpirun-local")]
 os.environ["JAX_PLATFORMS"] = "cpu"
 
 

@@ -119,7 +119,7 @@ def test_only_rank_0_needs_the_files(podsim, tmp_path):
     command = [podsim.program, "matmul", "A[I_m,J] -> A[I,J_m]", "--in", "a.npy", "--out", "."]
     command += ["--pod", "pod.cfg", "--mesh", "m=4", "--placement", "mesh.txt"]
     launch = [*podsim.mpirun, "-n", "1", "-wdir", first, *command, ":"]
-    launch += [*podsim.mpirun[1:], "-n", "3", "-wdir", others, *command]
+    launch += ["-n", "3", "-wdir", others, *command]
     subprocess.run(launch, check=True, timeout=100, stdin=subprocess.DEVNULL)
     np.testing.assert_array_equal(np.load(first / "out0.npy"), np.eye(8))
     assert not list(others.iterdir())
