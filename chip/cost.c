@@ -13,12 +13,17 @@ enum { SUM_BYTES = 4 };
 typedef struct matmul {
     pod_dot_size size;
     int operand_bytes, result_bytes; /* of one element */
+    int passes;
     double lhs_hbm_bytes, rhs_hbm_bytes, result_hbm_bytes;
 } matmul;
 
 typedef struct blocking {
     double hbm_bytes, vmem_bytes;
 } blocking;
+
+typedef struct feeding {
+    double tiles, rows, beats;
+} feeding;
 
 static int64_t cores_per_device(const pod_chip_spec *chip)
 {
@@ -48,7 +53,10 @@ double pod_hbm_bytes_per_s(const pod_chip_spec *chip)
 
 int64_t pod_cost_ps(const pod_cost *cost)
 {
-    return pod_add_ps(pod_max(cost->compute_ps, cost->memory_ps), cost->overhead_ps);
+    int64_t slower_ps = pod_max(cost->compute_ps, cost->memory_ps),
+            faster_ps = pod_min(cost->compute_ps, cost->memory_ps);
+    return pod_add_ps(pod_add_ps(slower_ps, pod_ceil_ps((double)faster_ps * cost->window_share)),
+                      cost->overhead_ps);
 }
 
 static int64_t time_ps(double amount, double per_s)
@@ -56,13 +64,13 @@ static int64_t time_ps(double amount, double per_s)
     return pod_ceil_ps(amount * POD_PS_PER_S / per_s);
 }
 
-/* All that comes from HBM or goes to it crosses VMEM too, besides what a unit reads and writes. */
-static pod_cost traffic_cost(const pod_chip_spec *chip, double hbm_bytes, double unit_bytes)
+pod_cost pod_traffic_cost(const pod_chip_spec *chip, double hbm_bytes, double unit_bytes)
 {
     double vmem_bytes_per_s = chip->vmem_gbytes_per_s * 1e9 / chip->devices;
     return (pod_cost){
         .memory_ps = pod_max(time_ps(hbm_bytes, pod_hbm_bytes_per_s(chip)),
                              time_ps(hbm_bytes + unit_bytes, vmem_bytes_per_s)),
+        .window_share = fmin(1, chip->window_mib * (double)POD_MIB / fmax(hbm_bytes, 1)),
         .overhead_ps = pod_ceil_ps(chip->op_overhead_us * POD_PS_PER_US),
         .hbm_bytes = hbm_bytes,
     };
@@ -71,7 +79,7 @@ static pod_cost traffic_cost(const pod_chip_spec *chip, double hbm_bytes, double
 pod_cost pod_vector_cost(const pod_chip_spec *chip, int64_t element_ops, int64_t hbm_bytes)
 {
     int64_t ops_per_cycle = cores_per_device(chip) * chip->vector_alus * POD_SUBLANES * POD_LANES;
-    pod_cost cost = traffic_cost(chip, (double)hbm_bytes, (double)hbm_bytes);
+    pod_cost cost = pod_traffic_cost(chip, (double)hbm_bytes, (double)hbm_bytes);
     cost.compute_ps =
         time_ps(ceil((double)element_ops / (double)ops_per_cycle), chip->clock_mhz * 1e6);
     cost.vmem_bytes = pod_min(hbm_bytes, pod_vmem_capacity_bytes(chip));
@@ -148,18 +156,41 @@ static blocking best_blocking(const pod_chip_spec *chip, const matmul *op)
     return best;
 }
 
+/* The MXUs hold `held` columns of one operand as weights, and `streamed` rows of the other pass
+ * through them. */
+static feeding feed(const pod_chip_spec *chip, const matmul *op, int64_t streamed, int64_t held,
+                    double skipped_share)
+{
+    pod_systolic_array array = {chip->mxu_side, chip->weight_rows_per_beat};
+    double tiles = (double)op->size.batch * (double)pod_ceil_div(op->size.depth, array.side) *
+                   (double)pod_ceil_div(held, array.side) * op->passes;
+    pod_systolic_work kept = {tiles - round(tiles * skipped_share), streamed};
+    return (feeding){
+        tiles, (double)pod_round_up(streamed, POD_SUBLANES),
+        pod_systolic_beats(array, pod_systolic_share(array, mxus_per_device(chip), kept))};
+}
+
+/* The compiler may hold either operand. Zero tiles are those of the right one. */
+static feeding best_feeding(const pod_chip_spec *chip, const matmul *op, double skipped_share)
+{
+    feeding straight = feed(chip, op, op->size.rows, op->size.columns, skipped_share),
+            swapped = feed(chip, op, op->size.columns, op->size.rows, 0);
+    return swapped.beats < straight.beats ? swapped : straight;
+}
+
 pod_status pod_dot_cost(const pod_chip_spec *chip, const pod_dot *dot, const pod_type *lhs,
                         const pod_type *rhs, pod_dtype result_dtype, double skipped_share,
                         pod_cost *out, pod_error *err)
 {
     pod_dot_size size = pod_dot_size_of(dot, lhs, rhs);
     if (size.batch == 0 || size.rows == 0 || size.columns == 0) {
-        *out = traffic_cost(chip, 0, 0);
+        *out = pod_traffic_cost(chip, 0, 0);
         return POD_OK;
     }
     matmul op = {size,
                  pod_dtypes[lhs->dtype].bytes,
                  pod_dtypes[result_dtype].bytes,
+                 passes_of(lhs->dtype, dot->precision),
                  matrix_bytes(lhs->dtype, size.rows, size.depth),
                  matrix_bytes(rhs->dtype, size.depth, size.columns),
                  matrix_bytes(result_dtype, size.rows, size.columns)};
@@ -174,20 +205,13 @@ pod_status pod_dot_cost(const pod_chip_spec *chip, const pod_dot *dot, const pod
                         side, pod_dtypes[rhs->dtype].name, side, side,
                         vmem_bytes_of(&op, POD_SUBLANES, side, side));
 
-    double tiles = (double)size.batch * (double)pod_ceil_div(size.depth, side) *
-                   (double)pod_ceil_div(size.columns, side) * passes_of(lhs->dtype, dot->precision);
-    double rows = (double)pod_round_up(size.rows, POD_SUBLANES);
-    double fed_bytes = tiles * (rows + side) * side * fmin(op.operand_bytes, 2);
-    double kept_tiles = tiles - round(tiles * skipped_share);
-    pod_systolic_work share =
-        pod_systolic_share(side, mxus_per_device(chip), (pod_systolic_work){kept_tiles, size.rows});
-
-    *out =
-        traffic_cost(chip, blocks.hbm_bytes, fed_bytes + (double)size.batch * op.result_hbm_bytes);
-    out->compute_ps =
-        time_ps(pod_systolic_beats(side, share),
-                bf16_beats_per_s(chip) * speedup_of(chip, lhs->dtype) * chip->mxu_efficiency);
+    feeding fed = best_feeding(chip, &op, skipped_share);
+    double fed_bytes = fed.tiles * (fed.rows + side) * side * fmin(op.operand_bytes, 2);
+    *out = pod_traffic_cost(chip, blocks.hbm_bytes,
+                            fed_bytes + (double)size.batch * op.result_hbm_bytes);
+    out->compute_ps = time_ps(fed.beats, bf16_beats_per_s(chip) * speedup_of(chip, lhs->dtype) *
+                                             chip->mxu_efficiency);
     out->vmem_bytes = (int64_t)blocks.vmem_bytes;
-    out->padded_flops = 2 * tiles * rows * side * side;
+    out->padded_flops = 2 * fed.tiles * fed.rows * side * side;
     return POD_OK;
 }

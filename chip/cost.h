@@ -5,9 +5,11 @@
 #include "program/dot.h"
 #include "topologies/hardware.h"
 
-/* A unit computes while its operands stream from HBM, so the slower of the two sets the time. */
+/* A unit computes on one window of its operands while the next streams from HBM. So the slower of
+ * the two sets the time, and of the faster only the share of one window shows. */
 typedef struct pod_cost {
     int64_t compute_ps, memory_ps;
+    double window_share;
     int64_t overhead_ps;    /* on top of both */
     int64_t sparse_core_ps; /* after all those, with the TensorCores free for other work */
     double hbm_bytes;
@@ -22,6 +24,10 @@ int64_t pod_cost_ps(const pod_cost *cost);
 double pod_peak_flops_per_s(const pod_chip_spec *chip);
 /* What one device reaches. */
 double pod_hbm_bytes_per_s(const pod_chip_spec *chip);
+
+/* The cost of an op that computes nothing. All of `hbm_bytes` crosses VMEM too, besides the
+ * `unit_bytes` that a unit reads and writes there. */
+pod_cost pod_traffic_cost(const pod_chip_spec *chip, double hbm_bytes, double unit_bytes);
 
 /* Fails with POD_ECANNOT, naming the tiles, if VMEM cannot hold even the smallest ones. The MXUs
  * pass over `skipped_share` of the tiles of weights, which no real TPU can. */

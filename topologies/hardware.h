@@ -14,7 +14,8 @@ typedef struct pod_chip_spec {
     int devices; /* as JAX counts them: 1 for a megacore */
     int mxus_per_core;
     int mxu_side;
-    int macs_per_cell_per_cycle;      /* in bf16 */
+    int macs_per_cell_per_cycle; /* in bf16 */
+    int weight_rows_per_beat;
     double int8_speedup, fp8_speedup; /* over bf16; 0 where the type is widened to bf16 first */
     double clock_mhz;
     int vector_alus;                /* per element of an 8x128 register, per core */
@@ -27,6 +28,8 @@ typedef struct pod_chip_spec {
     double hbm_gib;
     double hbm_gbytes_per_s;
     double mxu_efficiency, hbm_efficiency, op_overhead_us; /* fitted */
+    double window_mib;   /* fitted: the HBM traffic of an op that its arithmetic cannot hide */
+    double resident_mib; /* fitted: an argument this small stays on the chip from run to run */
 } pod_chip_spec;
 
 typedef struct pod_link_spec {
@@ -67,6 +70,25 @@ typedef struct pod_slice_spec {
     bool twist;
 } pod_slice_spec;
 
+/* The kinds of run that have been timed on real chips. */
+#define POD_TIMING_KIND_NAMES "matmul,collective,train,prefill,decode,run"
+typedef enum pod_timing_kind {
+    POD_TIMED_MATMUL,
+    POD_TIMED_COLLECTIVE,
+    POD_TIMED_TRAIN,
+    POD_TIMED_PREFILL,
+    POD_TIMED_DECODE,
+    POD_TIMED_RUN,
+    POD_TIMING_KINDS
+} pod_timing_kind;
+
+/* Mean absolute errors, as shares of the measured time. */
+typedef struct pod_accuracy {
+    int timings;
+    double error;
+    double held_out_error; /* with each model or shape left out of the fit in turn */
+} pod_accuracy;
+
 typedef struct pod_hardware {
     const char *name;       /* as the user spelt it */
     const char *generation; /* "v5e" */
@@ -76,6 +98,7 @@ typedef struct pod_hardware {
     pod_host_spec host;
     pod_dcn_spec dcn;
     pod_ocs_spec ocs;
+    pod_accuracy accuracy[POD_TIMING_KINDS];
 } pod_hardware;
 
 #endif

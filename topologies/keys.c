@@ -22,6 +22,14 @@ enum { MAX_CUBES = POD_MAX_CHIPS / POD_CUBE_CHIPS };
 #define LINK(group, link, member, ...)                                                             \
     KEY("ici." group #member, hardware.ici.link.member, POD_KEY_REAL), __VA_ARGS__
 #define AXIS(group, link, member, range) LINK(group, link, member, range), .parent = "ici." #member
+#define SCORE(name, kind, member, type)                                                            \
+    {                                                                                              \
+        KEY("accuracy." #name "." #member, hardware.accuracy[kind].member, type), RANGE(0, 1e9),   \
+            .is_optional = true                                                                    \
+    }
+#define ACCURACY(name, kind)                                                                       \
+    SCORE(name, kind, timings, POD_KEY_INTEGER), SCORE(name, kind, error, POD_KEY_REAL),           \
+        SCORE(name, kind, held_out_error, POD_KEY_REAL)
 
 const pod_key pod_keys[] = {
     {HARDWARE(generation, POD_KEY_NAME), .fallback = "custom"},
@@ -36,6 +44,7 @@ const pod_key pod_keys[] = {
     {INTEGER(chip.mxus_per_core, 1, 64)},
     {INTEGER(chip.mxu_side, 8, 1024)},
     {INTEGER(chip.macs_per_cell_per_cycle, 1, 16), .fallback = "1"},
+    {INTEGER(chip.weight_rows_per_beat, 1, 1024), .fallback = "1"},
     {REAL(chip.clock_mhz, AMOUNT)},
     {REAL(chip.int8_speedup, RANGE(1e-3, 64)), OR_NONE},
     {REAL(chip.fp8_speedup, RANGE(1e-3, 64)), OR_NONE},
@@ -51,6 +60,8 @@ const pod_key pod_keys[] = {
     {REAL(chip.mxu_efficiency, EFFICIENCY)},
     {REAL(chip.hbm_efficiency, EFFICIENCY)},
     {REAL(chip.op_overhead_us, OVERHEAD)},
+    {REAL(chip.window_mib, OVERHEAD)},
+    {REAL(chip.resident_mib, OVERHEAD)},
 
     {LINK("", axis_default, link_gbytes_per_s, AMOUNT)},
     {LINK("", axis_default, hop_latency_us, DELAY), .ideal = "1"},
@@ -75,6 +86,13 @@ const pod_key pod_keys[] = {
 
     {INTEGER(ocs.cubes, 0, MAX_CUBES), .is_optional = true},
     {INTEGER(ocs.cubes_per_slice, 0, MAX_CUBES), .is_optional = true},
+
+    ACCURACY(matmul, POD_TIMED_MATMUL),
+    ACCURACY(collective, POD_TIMED_COLLECTIVE),
+    ACCURACY(train, POD_TIMED_TRAIN),
+    ACCURACY(prefill, POD_TIMED_PREFILL),
+    ACCURACY(decode, POD_TIMED_DECODE),
+    ACCURACY(run, POD_TIMED_RUN),
 
     {RULE(torus.axes, POD_KEY_INTEGER), RANGE(2, POD_AXES), .fallback = "2"},
     {RULE(torus.wrap_length, POD_KEY_INTEGER), RANGE(0, POD_MAX_CHIPS)},

@@ -4,6 +4,8 @@
 
 #include "topologies/shape.h"
 
+enum { POD_CONFIG_VERSION = 1 }; /* of pod files */
+
 /* How Google Cloud names and rents a generation. */
 typedef struct pod_cloud_rules {
     pod_strings aliases;

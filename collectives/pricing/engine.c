@@ -246,6 +246,7 @@ static pod_status simulate(engine *e, int job_count, int64_t deadline_ps, pod_er
             start_stage(e, job, e->overhead_ps);
     }
     for (pod_flow_event event; pod_flows_next(e->flows, &event);) {
+        pod_checkpoint(e->arena);
         if (event.now_ps >= pod_add_ps(deadline_ps, e->overhead_ps + 1))
             return POD_OK;
         if (event.alarm >= 0)

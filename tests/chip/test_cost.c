@@ -26,6 +26,7 @@ static pod_chip_spec ideal(int g)
         .mxus_per_core = published[g].mxus,
         .mxu_side = published[g].side,
         .macs_per_cell_per_cycle = published[g].macs,
+        .weight_rows_per_beat = 1,
         .int8_speedup = published[g].int8,
         .fp8_speedup = published[g].fp8,
         .clock_mhz = published[g].mhz,
@@ -115,8 +116,8 @@ static void padding_is_paid_for(void)
 {
     CHECK_NEAR(bf16_cost(ideal(V5E), 9, 129, 1).padded_flops, 2.0 * 16 * 256 * 128, 0);
     CHECK_NEAR(bf16_cost(ideal(V6E), 9, 129, 1).padded_flops, 2.0 * 16 * 256 * 256, 0);
-    CHECK_EQUAL(bf16_cost(ideal(V5E), 4096, 129, 129).compute_ps,
-                bf16_cost(ideal(V5E), 4096, 256, 256).compute_ps);
+    CHECK_EQUAL(bf16_cost(ideal(V5E), 4096, 129, 4096).compute_ps,
+                bf16_cost(ideal(V5E), 4096, 256, 4096).compute_ps);
 }
 
 /* "How to Scale Your Model", roofline.md: v5e turns compute-bound at about 240 rows. */
@@ -192,6 +193,26 @@ static void empty_and_huge_dots(void)
     CHECK(seconds(bf16_cost(ideal(V2), most, 1, 1)) >= 0x1p48 / 700e6);
 }
 
+static void either_operand_may_be_the_weights(void)
+{
+    pod_cost tall = bf16_cost(ideal(V5E), 8192, 1024, 8),
+             wide = bf16_cost(ideal(V5E), 8, 1024, 8192);
+    CHECK_EQUAL(tall.compute_ps, wide.compute_ps);
+    /* 136 rows stream through 8 x 64 tiles, where 8192 rows would stream through 8 x 2. */
+    CHECK_NEAR(bf16_cost(ideal(V5E), 8192, 1024, 136).padded_flops, 2.0 * 8192 * 1024 * 136, 0);
+}
+
+/* The first window's load and the last one's store have no arithmetic to hide behind. */
+static void one_window_of_traffic_is_exposed(void)
+{
+    pod_chip_spec chip = ideal(V5E);
+    pod_cost small = bf16_cost(chip, 512, 512, 512), large = bf16_cost(chip, 2048, 2048, 2048);
+    chip.window_mib = 4;
+    CHECK_NEAR(seconds(bf16_cost(chip, 512, 512, 512)),
+               pod_seconds(small.compute_ps + small.memory_ps), 1e-6);
+    CHECK_NEAR(seconds(bf16_cost(chip, 2048, 2048, 2048)), seconds(large) + 0x1p22 / 820e9, 1e-6);
+}
+
 static void fitted_losses_apply(void)
 {
     pod_chip_spec chip = ideal(V5E);
@@ -216,4 +237,5 @@ TEST_MAIN(TEST(matches_a_profiled_matmul), TEST(large_matmuls_run_at_peak),
           TEST(types_change_the_rate), TEST(padding_is_paid_for), TEST(few_rows_are_bound_by_hbm),
           TEST(less_vmem_means_more_traffic), TEST(slow_vmem_sets_the_time),
           TEST(nothing_beats_the_roofline), TEST(empty_and_huge_dots), TEST(fitted_losses_apply),
+          TEST(either_operand_may_be_the_weights), TEST(one_window_of_traffic_is_exposed),
           TEST(vector_ops_follow_their_roofline))

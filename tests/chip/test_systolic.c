@@ -128,6 +128,18 @@ static int simulate(array *mxu)
     return beat;
 }
 
+/* An array that holds the other operand. Only its time is of use. */
+static array *swapped(const array *mxu)
+{
+    array *other = pod_arena_copy(arena, mxu, 1, sizeof *mxu);
+    other->rows = mxu->columns;
+    other->columns = mxu->rows;
+    other->lhs = mxu->rhs;
+    other->rhs = mxu->lhs;
+    other->result = POD_NEW(arena, float, (size_t)mxu->rows * mxu->columns);
+    return other;
+}
+
 /* At 1 MHz, so that a beat is a microsecond. */
 static int64_t modelled_beats(int side, const pod_dot *dot, const pod_type *lhs,
                               const pod_type *rhs)
@@ -137,6 +149,7 @@ static int64_t modelled_beats(int side, const pod_dot *dot, const pod_type *lhs,
                           .mxus_per_core = 1,
                           .mxu_side = side,
                           .macs_per_cell_per_cycle = 1,
+                          .weight_rows_per_beat = 1,
                           .clock_mhz = 1,
                           .vmem_mib_per_core = 1,
                           .vmem_gbytes_per_s = 1,
@@ -171,21 +184,33 @@ static void model_and_values_match_the_cells(void)
         mxu->lhs = pod_tensor_convert(arena, &lhs, POD_F32, POD_NUMERICS_TPU).data;
         mxu->rhs = pod_tensor_convert(arena, &rhs, POD_F32, POD_NUMERICS_TPU).data;
         mxu->result = pod_tensor_zeros(arena, &want.type).data;
-        CHECK_EQUAL(modelled_beats(mxu->side, &dot, &lhs.type, &rhs.type), simulate(mxu));
+        int beats_if_swapped = simulate(swapped(mxu));
+        CHECK_EQUAL(modelled_beats(mxu->side, &dot, &lhs.type, &rhs.type),
+                    pod_min(simulate(mxu), beats_if_swapped));
         CHECK(memcmp((void *)mxu->result, want.data, pod_type_bytes(&want.type)) == 0);
     }
 }
 
 static void arrays_share_tiles_or_else_rows(void)
 {
-    pod_systolic_work many = pod_systolic_share(128, 4, (pod_systolic_work){400, 1001});
+    const pod_systolic_array mxu = {128, 1};
+    pod_systolic_work many = pod_systolic_share(mxu, 4, (pod_systolic_work){400, 1001});
     CHECK_EQUAL(many.tiles, 100);
     CHECK_EQUAL(many.rows, 1008);
-    pod_systolic_work one = pod_systolic_share(128, 4, (pod_systolic_work){1, 4096});
+    pod_systolic_work one = pod_systolic_share(mxu, 4, (pod_systolic_work){1, 4096});
     CHECK_EQUAL(one.tiles, 1);
     CHECK_EQUAL(one.rows, 1024);
-    pod_systolic_work six = pod_systolic_share(128, 4, (pod_systolic_work){6, 4096});
+    pod_systolic_work six = pod_systolic_share(mxu, 4, (pod_systolic_work){6, 4096});
     CHECK_EQUAL(six.tiles * (double)six.rows, 6 * 1024);
 }
 
-TEST_MAIN(TEST(model_and_values_match_the_cells), TEST(arrays_share_tiles_or_else_rows))
+static void faster_loads_help_only_few_rows(void)
+{
+    const pod_systolic_array slow = {128, 1}, fast = {128, 2};
+    const pod_systolic_work few = {1000, 8}, many = {1000, 128};
+    CHECK_NEAR(pod_systolic_beats(fast, few), pod_systolic_beats(slow, few) / 2, 0.005);
+    CHECK_NEAR(pod_systolic_beats(fast, many), pod_systolic_beats(slow, many) - 64, 0);
+}
+
+TEST_MAIN(TEST(faster_loads_help_only_few_rows), TEST(model_and_values_match_the_cells),
+          TEST(arrays_share_tiles_or_else_rows))
