@@ -1,0 +1,150 @@
+#include "base/csv.h"
+
+#include "base/file.h"
+#include "base/units.h"
+
+#include <ctype.h>
+#include <string.h>
+
+enum { MOST_TITLE_LINES = 100 };
+
+typedef struct reader {
+    pod_arena *arena;
+    const char *at;
+    int line;
+    char separator;
+    char *cell; /* scratch, as long as the file */
+} reader;
+
+static bool ends_cell(const reader *r)
+{
+    return !*r->at || *r->at == r->separator || *r->at == '\n';
+}
+
+/* quoted = '"' (any character but '"' | '""')* '"'.  Gives false if it is never closed. */
+static bool read_quoted(reader *r, size_t *length)
+{
+    for (r->at++; *r->at; r->at++) {
+        if (*r->at == '"' && *++r->at != '"')
+            return true;
+        r->line += *r->at == '\n';
+        r->cell[(*length)++] = *r->at;
+    }
+    return false;
+}
+
+/* cell = quoted | plain text.  NULL if its quotes do not match. */
+static const char *read_cell(reader *r)
+{
+    size_t length = 0, start = 0;
+    r->at += strspn(r->at, " ");
+    if (*r->at == '"') {
+        if (!read_quoted(r, &length))
+            return NULL;
+        r->at += strspn(r->at, r->separator == '\t' ? " " : " \t");
+        if (!ends_cell(r))
+            return NULL;
+    }
+    while (!ends_cell(r))
+        r->cell[length++] = *r->at++;
+    while (length > 0 && isspace((unsigned char)r->cell[length - 1]))
+        length--;
+    while (start < length && isspace((unsigned char)r->cell[start]))
+        start++;
+    return pod_format(r->arena, "%.*s", (int)(length - start), r->cell + start);
+}
+
+/* row = cell (separator cell)* "\n".  Gives false if its quotes do not match. */
+static bool read_row(reader *r, pod_csv_row *out)
+{
+    *out = (pod_csv_row){.line = r->line};
+    do {
+        const char *cell = read_cell(r);
+        if (!cell)
+            return false;
+        POD_PUSH(r->arena, &out->cells, cell);
+    } while (*r->at && *r->at++ != '\n');
+    r->line++;
+    return true;
+}
+
+static void skip_line(reader *r)
+{
+    r->at += strcspn(r->at, "\n");
+    r->at += *r->at == '\n';
+    r->line++;
+}
+
+static bool names(const char *cell, const char *name)
+{
+    for (; *name; cell++, name++)
+        if ((*cell == ' ' ? '_' : tolower((unsigned char)*cell)) != *name)
+            return false;
+    return !*cell;
+}
+
+int pod_csv_column(const pod_csv_row *header, const char *name)
+{
+    for (int i = 0; i < header->cells.count; i++)
+        if (names(header->cells.items[i], name))
+            return i;
+    return -1;
+}
+
+static bool read_header(reader *r, const char *known_column, pod_csv_row *out)
+{
+    for (; *r->at && r->line <= MOST_TITLE_LINES; skip_line(r)) {
+        for (const char *separator = ",;\t"; *r->at != '#' && *separator; separator++) {
+            reader attempt = *r;
+            attempt.separator = *separator;
+            if (read_row(&attempt, out) && pod_csv_column(out, known_column) >= 0) {
+                *r = attempt;
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+static int cells_in_use(const pod_csv_row *row)
+{
+    int count = row->cells.count;
+    while (count > 0 && !*row->cells.items[count - 1])
+        count--;
+    return count;
+}
+
+pod_status pod_csv_read(pod_arena *arena, const char *path, const char *known_column, pod_csv *out,
+                        pod_error *err)
+{
+    char *text;
+    POD_TRY(pod_read_text(arena, path, 16 * POD_MIB, &text, err));
+    *out = (pod_csv){0};
+    reader r = {
+        .arena = arena, .at = text, .line = 1, .cell = POD_NEW(arena, char, strlen(text) + 1)};
+    if (!read_header(&r, known_column, &out->header))
+        return pod_fail(err, POD_EINVAL, "%s has no header line with a column named %s", path,
+                        known_column);
+    int columns = out->header.cells.count;
+    for (pod_csv_row row; *r.at;) {
+        if (*r.at == '#') {
+            skip_line(&r);
+            continue;
+        }
+        if (!read_row(&r, &row))
+            return pod_fail(err, POD_EINVAL,
+                            "%s:%d: a double quote is not closed where its cell ends; write one "
+                            "inside a cell as \"\"",
+                            path, row.line);
+        if (cells_in_use(&row) > columns)
+            return pod_fail(err, POD_EINVAL,
+                            "%s:%d: this row has %d cells and the header %d; put double quotes "
+                            "round a cell that holds a '%c'",
+                            path, row.line, cells_in_use(&row), columns, r.separator);
+        while (row.cells.count < columns)
+            POD_PUSH(arena, &row.cells, "");
+        if (cells_in_use(&row) > 0)
+            POD_PUSH(arena, &out->rows, row);
+    }
+    return POD_OK;
+}

@@ -1,0 +1,35 @@
+/* The hardware keys that calibration may change. */
+#ifndef POD_STUDIES_CALIBRATION_CONSTANTS_H
+#define POD_STUDIES_CALIBRATION_CONSTANTS_H
+
+#include "topologies/hardware.h"
+
+/* A constant is fitted to the simplest runs that show it, and the stages go in this order. */
+typedef enum pod_fit_stage {
+    POD_FIT_LINKS,
+    POD_FIT_CHIP,
+    POD_FIT_PROGRAMS,
+    POD_FIT_STAGES
+} pod_fit_stage;
+
+typedef struct pod_constant {
+    const char *key;
+    pod_fit_stage stage;
+    double typical; /* on any generation: where a fit starts, and stays unless timings object */
+    double spread;  /* the factor by which generations may be expected to differ from that */
+    double least, most;
+    bool is_switch; /* it is either `least`, which is typical, or `most` */
+} pod_constant;
+
+enum { POD_MOST_CONSTANTS = 16 };
+extern const pod_constant pod_constants[];
+extern const int pod_constant_count;
+
+/* By constant; NAN leaves one as the pod has it. */
+typedef struct pod_constant_values {
+    double at[POD_MOST_CONSTANTS];
+} pod_constant_values;
+
+pod_fit_stage pod_stage_of(pod_timing_kind kind);
+
+#endif

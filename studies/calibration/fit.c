@@ -1,0 +1,263 @@
+/* Gauss-Newton on the logarithms of times and constants. Each round finds the slopes by running
+ * every timing once for each constant that it shows, and moves to the regression's best point if
+ * the road agrees that it is better.
+ *
+ * Cross-validation solves the last round's regression again without some of its rows, and sends
+ * those down the road under the constants that come out. */
+#include "studies/calibration/fit.h"
+
+#include "base/progress.h"
+#include "studies/calibration/regression.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* In spreads: the step that measures a slope, and the longest move of the first round. */
+#define PROBE 0.2
+#define FIRST_REACH 3.0
+/* A timing shows a constant if one spread of that changes it by this share. */
+#define LEAST_SLOPE 0.002
+/* A round must promise to lower the mean miss by this much. */
+#define LEAST_GAIN 0.0005
+enum { MOST_ROUNDS = 12, MOST_FOLDS = 10 };
+
+typedef struct stage {
+    pod_regression problem;
+    int constant_of[POD_MOST_CONSTANTS]; /* by term */
+    int *timing_of;                      /* by row */
+} stage;
+
+typedef struct fitter {
+    pod_bench *bench;
+    const pod_timings *timings;
+    pod_fit *fit;
+    stage stages[POD_FIT_STAGES];
+} fitter;
+
+static double spreads_of(const pod_constant *constant, double value)
+{
+    return constant->is_switch ? value == constant->most
+                               : log(value / constant->typical) / log(constant->spread);
+}
+
+/* To three figures, as the pod file has it. */
+static double value_of(pod_arena *arena, const pod_constant *constant, double spreads)
+{
+    if (constant->is_switch)
+        return spreads > 0 ? constant->most : constant->least;
+    return strtod(pod_format(arena, "%.3g", constant->typical * pow(constant->spread, spreads)),
+                  NULL);
+}
+
+/* Also moves the point to where the rounded values stand. */
+static void set_values(const fitter *f, const stage *s, pod_point *point,
+                       pod_constant_values *values)
+{
+    for (int t = 0; t < s->problem.term_count; t++) {
+        int c = s->constant_of[t];
+        values->at[c] = value_of(f->bench->arena, &pod_constants[c], point->x[t]);
+        point->x[t] = spreads_of(&pod_constants[c], values->at[c]);
+    }
+}
+
+static pod_trial trial_at(const fitter *f, const stage *s, int row, pod_point *point)
+{
+    pod_trial trial = {&f->timings->items[s->timing_of[row]], f->fit->values, 0};
+    set_values(f, s, point, &trial.values);
+    return trial;
+}
+
+static double miss_of(const pod_trial *trial)
+{
+    return log(trial->predicted_s / trial->timing->measured_s);
+}
+
+/* The stage's regression at another origin, with the slopes of the old one. */
+static pod_status observe(const fitter *f, const stage *s, pod_point point, pod_regression *out,
+                          pod_error *err)
+{
+    int count = s->problem.row_count;
+    pod_trial *trials = POD_NEW(f->bench->arena, pod_trial, count);
+    for (int r = 0; r < count; r++)
+        trials[r] = trial_at(f, s, r, &point);
+    POD_TRY(pod_run_trials(f->bench, trials, count, err));
+    *out = s->problem;
+    out->origin = point;
+    out->rows = pod_arena_copy(f->bench->arena, out->rows, count, sizeof *out->rows);
+    for (int r = 0; r < count; r++)
+        out->rows[r].miss = miss_of(&trials[r]);
+    return POD_OK;
+}
+
+static pod_status measure_slopes(const fitter *f, stage *s, int t, pod_error *err)
+{
+    pod_regression *problem = &s->problem;
+    const pod_term *term = &problem->terms[t];
+    pod_point probe = problem->origin;
+    double step = term->is_switch ? term->most - term->least : PROBE;
+    probe.x[t] += probe.x[t] + step > term->most ? -step : step;
+    pod_regression probed;
+    POD_TRY(observe(f, s, probe, &probed, err));
+    for (int r = 0; r < problem->row_count; r++)
+        problem->rows[r].slopes[t] = (probed.rows[r].miss - problem->rows[r].miss) /
+                                     (probed.origin.x[t] - problem->origin.x[t]);
+    return POD_OK;
+}
+
+static int rows_that_show(const pod_regression *problem, int t)
+{
+    int count = 0;
+    for (int r = 0; r < problem->row_count; r++)
+        count += fabs(problem->rows[r].slopes[t]) >= LEAST_SLOPE;
+    return count;
+}
+
+static bool is_set_by_user(const pod_bench *bench, const char *key)
+{
+    for (int i = 0; i < bench->settings.count; i++)
+        if (strcmp(pod_split(bench->arena, bench->settings.items[i], '=').items[0], key) == 0)
+            return true;
+    return false;
+}
+
+static void add_term(stage *s, int c)
+{
+    const pod_constant *constant = &pod_constants[c];
+    s->constant_of[s->problem.term_count] = c;
+    s->problem.terms[s->problem.term_count++] =
+        (pod_term){spreads_of(constant, constant->least), spreads_of(constant, constant->most),
+                   constant->is_switch};
+}
+
+static stage stage_of(const fitter *f, pod_fit_stage which)
+{
+    pod_arena *arena = f->bench->arena;
+    stage s = {.problem.rows = POD_NEW(arena, pod_observation, f->timings->count),
+               .timing_of = POD_NEW(arena, int, f->timings->count)};
+    for (int i = 0; i < f->timings->count; i++)
+        if (pod_stage_of(f->timings->items[i].kind) == which)
+            s.timing_of[s.problem.row_count++] = i;
+    for (int c = 0; c < pod_constant_count; c++)
+        if (pod_constants[c].stage == which && !is_set_by_user(f->bench, pod_constants[c].key))
+            add_term(&s, c);
+    return s;
+}
+
+/* Starts at the typical values, and drops the terms that no row shows there. */
+static pod_status begin(const fitter *f, stage *s, pod_error *err)
+{
+    pod_regression *problem = &s->problem;
+    POD_TRY(observe(f, s, problem->origin, problem, err));
+    int count = problem->term_count;
+    for (int t = 0; t < count; t++)
+        POD_TRY(measure_slopes(f, s, t, err));
+    problem->term_count = 0;
+    for (int t = 0; t < count; t++) {
+        int c = s->constant_of[t];
+        f->fit->evidence[c] = rows_that_show(problem, t);
+        if (f->fit->evidence[c] == 0)
+            continue;
+        for (int r = 0; r < problem->row_count; r++)
+            problem->rows[r].slopes[problem->term_count] = problem->rows[r].slopes[t];
+        add_term(s, c);
+    }
+    return POD_OK;
+}
+
+static pod_status fit_stage(const fitter *f, stage *s, pod_error *err)
+{
+    POD_TRY(begin(f, s, err));
+    pod_regression *problem = &s->problem, moved;
+    double reach = FIRST_REACH;
+    for (int round = 0; round < MOST_ROUNDS; round++) {
+        pod_point best = pod_regression_solve(problem, reach);
+        double loss = pod_regression_loss(problem, &problem->origin);
+        if (loss - pod_regression_loss(problem, &best) < LEAST_GAIN * problem->row_count)
+            break;
+        POD_TRY(observe(f, s, best, &moved, err));
+        if (pod_regression_loss(&moved, &moved.origin) >= loss) {
+            reach /= 3;
+            continue;
+        }
+        *problem = moved;
+        for (int t = 0; t < problem->term_count; t++)
+            POD_TRY(measure_slopes(f, s, t, err));
+    }
+    set_values(f, s, &problem->origin, &f->fit->values);
+    return POD_OK;
+}
+
+/* A group lies whole in one fold. */
+static int *folds_of(const fitter *f, pod_grouping grouping)
+{
+    pod_arena *arena = f->bench->arena;
+    int *folds = POD_NEW(arena, int, f->timings->count);
+    pod_strings groups = {0};
+    for (const stage *s = f->stages; s < f->stages + POD_FIT_STAGES; s++) {
+        for (const int *i = s->timing_of; i < s->timing_of + s->problem.row_count; i++) {
+            pod_strings_include(arena, &groups, f->timings->items[*i].groups[grouping]);
+            folds[*i] =
+                pod_strings_find(&groups, f->timings->items[*i].groups[grouping]) % MOST_FOLDS;
+        }
+    }
+    return folds;
+}
+
+static pod_constant_values values_without(const fitter *f, const int *folds, int fold)
+{
+    pod_constant_values values = f->fit->values;
+    for (const stage *s = f->stages; s < f->stages + POD_FIT_STAGES; s++) {
+        for (int r = 0; r < s->problem.row_count; r++)
+            s->problem.rows[r].is_left_out = folds[s->timing_of[r]] == fold;
+        pod_point best = pod_regression_solve(&s->problem, INFINITY);
+        set_values(f, s, &best, &values);
+    }
+    return values;
+}
+
+static pod_status cross_validate(const fitter *f, pod_grouping grouping, pod_error *err)
+{
+    const int *folds = folds_of(f, grouping);
+    pod_constant_values by_fold[MOST_FOLDS];
+    for (int fold = 0; fold < MOST_FOLDS; fold++)
+        by_fold[fold] = values_without(f, folds, fold);
+    pod_trial *trials = POD_NEW(f->bench->arena, pod_trial, f->timings->count);
+    for (int i = 0; i < f->timings->count; i++)
+        trials[i] = (pod_trial){&f->timings->items[i], by_fold[folds[i]], 0};
+    POD_TRY(pod_run_trials(f->bench, trials, f->timings->count, err));
+    for (int i = 0; i < f->timings->count; i++)
+        f->fit->predictions[i].held_out_s[grouping] = trials[i].predicted_s;
+    return POD_OK;
+}
+
+static pod_status predict_all(const fitter *f, pod_trial **out, pod_error *err)
+{
+    *out = POD_NEW(f->bench->arena, pod_trial, f->timings->count);
+    for (int i = 0; i < f->timings->count; i++)
+        (*out)[i] = (pod_trial){&f->timings->items[i], f->fit->values, 0};
+    return pod_run_trials(f->bench, *out, f->timings->count, err);
+}
+
+pod_status pod_fit_constants(pod_bench *bench, const pod_timings *timings, pod_fit *out,
+                             pod_error *err)
+{
+    *out = (pod_fit){.predictions = POD_NEW(bench->arena, pod_prediction, timings->count)};
+    for (int c = 0; c < POD_MOST_CONSTANTS; c++)
+        out->values.at[c] = NAN;
+    fitter f = {.bench = bench, .timings = timings, .fit = out};
+    pod_progress_begin(bench->arena, "calibrating", 0);
+    pod_trial *before, *after;
+    POD_TRY(predict_all(&f, &before, err));
+    for (pod_fit_stage which = 0; which < POD_FIT_STAGES; which++) {
+        f.stages[which] = stage_of(&f, which);
+        POD_TRY(fit_stage(&f, &f.stages[which], err));
+    }
+    POD_TRY(predict_all(&f, &after, err));
+    for (int i = 0; i < timings->count; i++)
+        out->predictions[i] =
+            (pod_prediction){.before_s = before[i].predicted_s, .fitted_s = after[i].predicted_s};
+    for (pod_grouping grouping = 0; grouping < POD_GROUPINGS; grouping++)
+        POD_TRY(cross_validate(&f, grouping, err));
+    return POD_OK;
+}
