@@ -21,7 +21,7 @@ typedef enum pod_parallelism {
 
 /* What a layer's forward pass can keep for its backward pass. */
 #define POD_CHECKPOINT_NAMES "layer_input,q,k,v,context,out,mlp_in,mlp_out"
-typedef enum pod_checkpoint {
+typedef enum pod_activation {
     POD_LAYER_INPUT,
     POD_QUERIES,
     POD_KEYS,
@@ -31,7 +31,7 @@ typedef enum pod_checkpoint {
     POD_MLP_IN,
     POD_MLP_OUT,
     POD_CHECKPOINT_COUNT
-} pod_checkpoint;
+} pod_activation;
 
 #define POD_REMAT_NAMES "none,minimal,full"
 typedef enum pod_remat { POD_REMAT_NONE, POD_REMAT_MINIMAL, POD_REMAT_FULL } pod_remat;
@@ -56,7 +56,7 @@ typedef struct pod_recipe {
     /* Only for training: */
     int accumulation_steps;
     pod_remat remat;
-    unsigned saved, offloaded; /* a bit for each pod_checkpoint, beyond what `remat` keeps */
+    unsigned saved, offloaded; /* a bit for each pod_activation, beyond what `remat` keeps */
     pod_optimizer optimizer;
     bool shards_optimizer; /* over dp too */
     bool offloads_optimizer;
