@@ -5,8 +5,6 @@
 #include <libconfig.h>
 #include <string.h>
 
-enum { FORMAT_VERSION = 1 };
-
 typedef struct reader {
     pod_arena *arena;
     const char *path;
@@ -111,12 +109,12 @@ static pod_status check_version(const reader *r, const config_setting_t *setting
     POD_TRY(read_value(r, setting, "version", POD_KEY_INTEGER, &version));
     if (pod_parse_integer(version.value, 1, INT32_MAX, &number, r->err) != POD_OK)
         return pod_fail(r->err, POD_EINVAL, "%s: there is no version %s; write version = %d;",
-                        version.place, version.value, FORMAT_VERSION);
-    if (number > FORMAT_VERSION)
+                        version.place, version.value, POD_CONFIG_VERSION);
+    if (number > POD_CONFIG_VERSION)
         return pod_fail(r->err, POD_EINVAL,
                         "%s: this file has version %s, but this podsim reads only up to %d; use a "
                         "newer podsim",
-                        version.place, version.value, FORMAT_VERSION);
+                        version.place, version.value, POD_CONFIG_VERSION);
     return POD_OK;
 }
 
