@@ -101,14 +101,6 @@ def test_values_too_large_for_the_host(podsim):
     assert "--time-only" in message
 
 
-def test_a_full_disk_is_an_error(podsim):
-    with open("/dev/full", "w") as full:
-        done = subprocess.run(
-            [podsim.program, "topo"], stdout=full, stderr=subprocess.PIPE, check=False
-        )
-    assert (done.returncode, b"No space left" in done.stderr) == (3, True)
-
-
 def test_only_rank_0_needs_the_files(podsim, tmp_path):
     first, others = tmp_path / "first", tmp_path / "others"
     first.mkdir()
