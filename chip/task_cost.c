@@ -1,6 +1,7 @@
 #include "chip/task_cost.h"
 
 #include "base/units.h"
+#include "chip/attention_cost.h"
 #include "chip/memory.h"
 #include "chip/sparse_core.h"
 #include "program/flops.h"
@@ -99,11 +100,12 @@ static double bytes_read(const pod_read *read)
            ((double)read->elements / elements_of(read->value));
 }
 
-static double hbm_bytes_of(const pod_task *task)
+static double hbm_bytes_of(const pod_task *task, const pod_value *resident)
 {
     double bytes = 0;
     for (int i = 0; i < task->reads.count; i++)
-        bytes += bytes_read(&task->reads.items[i]);
+        if (task->reads.items[i].value != resident)
+            bytes += bytes_read(&task->reads.items[i]);
     const pod_op *op = task->op;
     if (op->code == POD_OP_DYNAMIC_UPDATE_SLICE)
         return bytes + (double)pod_compact_bytes(&op->operands.items[1]->type);
@@ -114,7 +116,7 @@ static double hbm_bytes_of(const pod_task *task)
     return bytes;
 }
 
-/* Renaming an array takes no time, and the scalar unit works ahead of the others. */
+/* Renaming an array takes no time, and the scalar unit and the host work ahead of the others. */
 static bool is_free(const pod_task *task)
 {
     const pod_op *op = task->op;
@@ -127,6 +129,7 @@ static bool is_free(const pod_task *task)
     for (int i = 0; i < op->results.count; i++)
         only_scalars &= elements_of(op->results.items[i]) <= 1;
     return only_renames || only_scalars || op->code == POD_OP_CHECK ||
+           pod_is_offloaded(op->results.items[0]) ||
            (op->code == POD_OP_CONSTANT && op->constant.type.rank > 0);
 }
 
@@ -163,33 +166,35 @@ static double matrix_bytes_of(const pod_op *matmul)
     return bytes;
 }
 
-/* Of the task's matmul, if it has one, and of so much work for the vector unit. */
-static pod_status tensor_core_cost(const pod_chip_spec *chip, const pod_task *task,
-                                   double skipped_share, double ops, double hbm_bytes,
-                                   pod_cost *out, pod_error *err)
-{
-    if (!task->matmul) {
-        *out = pod_vector_cost(chip, whole(ops), whole(hbm_bytes));
-        return POD_OK;
-    }
-    POD_TRY(matmul_cost(chip, task->matmul, skipped_share, out, err));
-    if (task->ops.count == 1 && task->op->code == POD_OP_DOT_GENERAL)
-        return POD_OK;
-    /* The vector unit works beside the MXUs. Blocks that VMEM cannot keep are still read again. */
-    double reread_bytes = fmax(0, out->hbm_bytes - matrix_bytes_of(task->matmul));
-    pod_cost vector = pod_vector_cost(chip, whole(ops), whole(hbm_bytes + reread_bytes));
-    out->compute_ps = pod_max(out->compute_ps, vector.compute_ps);
-    out->memory_ps = vector.memory_ps;
-    out->hbm_bytes = vector.hbm_bytes;
-    return POD_OK;
-}
-
 static bool is_operand(const pod_op *op, const pod_value *value)
 {
     for (int i = 0; i < op->operands.count; i++)
         if (op->operands.items[i] == value)
             return true;
     return false;
+}
+
+/* Of the task's matmul, if it has one, and of so much work for the vector unit. */
+static pod_status tensor_core_cost(const pod_costing *costing, const pod_task *task, double ops,
+                                   double hbm_bytes, pod_cost *out, pod_error *err)
+{
+    const pod_chip_spec *chip = costing->chip;
+    if (!task->matmul) {
+        *out = pod_vector_cost(chip, whole(ops), whole(hbm_bytes));
+        return POD_OK;
+    }
+    POD_TRY(matmul_cost(chip, task->matmul, costing->skipped_share, out, err));
+    if (task->ops.count == 1 && task->op->code == POD_OP_DOT_GENERAL &&
+        !is_operand(task->op, costing->resident))
+        return POD_OK;
+    /* The vector unit works beside the MXUs. Blocks that VMEM cannot keep are still read again. */
+    double reread_bytes = fmax(0, out->hbm_bytes - matrix_bytes_of(task->matmul));
+    pod_cost vector = pod_vector_cost(chip, whole(ops), whole(hbm_bytes + reread_bytes));
+    out->compute_ps = pod_max(out->compute_ps, vector.compute_ps);
+    out->memory_ps = vector.memory_ps;
+    out->window_share = vector.window_share;
+    out->hbm_bytes = vector.hbm_bytes;
+    return POD_OK;
 }
 
 /* The traffic of the ops fused into the task's last one, if they had to store its operands. */
@@ -207,28 +212,57 @@ static double feeding_bytes_of(const pod_task *task)
     return bytes;
 }
 
-pod_status pod_task_cost(const pod_chip_spec *chip, const pod_task *task, double skipped_share,
-                         pod_cost *out, pod_error *err)
+pod_status pod_task_cost(const pod_costing *costing, const pod_task *task, pod_cost *out,
+                         pod_error *err)
 {
+    const pod_chip_spec *chip = costing->chip;
     *out = (pod_cost){0};
     if (is_free(task))
         return POD_OK;
+    if (task->op->code == POD_OP_ATTENTION)
+        return pod_attention_cost(chip, task->op, out, err);
     double fused_ops = 0;
     for (int i = 0; i < task->ops.count; i++)
         if (task->ops.items[i] != task->op)
             fused_ops += vector_ops(chip, task->ops.items[i]);
-    POD_TRY(tensor_core_cost(chip, task, skipped_share, fused_ops + vector_ops(chip, task->op),
-                             hbm_bytes_of(task), out, err));
+    POD_TRY(tensor_core_cost(costing, task, fused_ops + vector_ops(chip, task->op),
+                             hbm_bytes_of(task, costing->resident), out, err));
     if (!pod_sparse_cores_can_run(chip, task->op))
         return POD_OK;
 
     /* The TensorCores make the indices and the updates, and then hand the op over. */
     pod_cost lookup = pod_sparse_core_cost(chip, task->op), shared;
-    POD_TRY(tensor_core_cost(chip, task, skipped_share, fused_ops, feeding_bytes_of(task), &shared,
-                             err));
+    POD_TRY(tensor_core_cost(costing, task, fused_ops, feeding_bytes_of(task), &shared, err));
     shared.sparse_core_ps = lookup.sparse_core_ps;
     shared.hbm_bytes += lookup.hbm_bytes;
     if (pod_add_ps(pod_cost_ps(&shared), shared.sparse_core_ps) < pod_cost_ps(out))
         *out = shared;
     return POD_OK;
+}
+
+/* XLA turns a product with a vector into a multiply and a sum, and fetches nothing for those. */
+static bool multiplies_matrices(const pod_task *task)
+{
+    if (!task->matmul)
+        return false;
+    pod_dot_size size = pod_matmul_size(task->matmul);
+    return size.rows > 1 && size.columns > 1;
+}
+
+const pod_value *pod_resident_argument(const pod_chip_spec *chip, const pod_tasks *program)
+{
+    const pod_value *largest = NULL;
+    int64_t largest_bytes = 0, most_bytes = (int64_t)(chip->resident_mib * (double)POD_MIB);
+    for (const pod_task *task = program->list.items;
+         task < program->list.items + program->list.count; task++) {
+        for (int i = 0; multiplies_matrices(task) && i < task->reads.count; i++) {
+            const pod_value *value = task->reads.items[i].value;
+            int64_t bytes = pod_compact_bytes(&value->type);
+            if (!value->op && !value->is_donated && bytes > largest_bytes && bytes <= most_bytes) {
+                largest = value;
+                largest_bytes = bytes;
+            }
+        }
+    }
+    return largest;
 }

@@ -48,8 +48,12 @@ void pod_print_report(pod_arena *arena, const pod_request *request, json_object 
         pod_print_topo(&page);
     else if (request->command == POD_OCS)
         pod_print_ocs(&page);
+    else if (request->command == POD_CALIBRATE)
+        pod_print_calibration(&page);
     else
         pod_print_run(&page);
+    if (pod_json_at(report, "accuracy"))
+        fprintf(out, "\nAccuracy: %s\n", pod_json_text(report, "accuracy.summary"));
     bool is_first = true;
     print_remarks(&page, "notes", "Note", &is_first);
     print_remarks(&page, "warnings", "Warning", &is_first);

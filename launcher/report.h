@@ -35,6 +35,7 @@ void pod_print_mesh(const pod_page *page);
 
 void pod_print_topo(const pod_page *page);
 void pod_print_ocs(const pod_page *page);
+void pod_print_calibration(const pod_page *page);
 void pod_print_run(const pod_page *page);
 void pod_print_sweep(const pod_page *page, const pod_request *request);
 

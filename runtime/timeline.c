@@ -32,6 +32,7 @@ typedef struct simulator {
     pod_timeline_options options;
     pod_timeline *timeline;
     node **maker; /* by value id */
+    pod_costing costing;
 } simulator;
 
 /* One block, as far as it has been scheduled. */
@@ -71,8 +72,7 @@ static pod_status time_computation(const simulator *s, const pod_task *task, pod
                                    pod_error *err)
 {
     pod_cost cost;
-    POD_TRY(pod_task_cost(&s->exchanges->network->hardware->chip, task, s->options.skipped_share,
-                          &cost, err));
+    POD_TRY(pod_task_cost(&s->costing, task, &cost, err));
     double busy_share = task->matmul ? 1 - task->matmul->idle_share : 1;
     cost.compute_ps = pod_ceil_ps((double)cost.compute_ps * s->options.slowdown * busy_share);
     cost.memory_ps = pod_ceil_ps((double)cost.memory_ps * s->options.slowdown * busy_share);
@@ -84,7 +84,7 @@ static pod_status time_computation(const simulator *s, const pod_task *task, pod
                        .padded_flops = cost.padded_flops * busy_share,
                        .vmem_peak_bytes = cost.vmem_bytes};
     out->activity_ps[POD_COMPUTING] = cost.compute_ps;
-    out->activity_ps[POD_WAITING_FOR_MEMORY] = pod_max(cost.memory_ps - cost.compute_ps, 0);
+    out->activity_ps[POD_WAITING_FOR_MEMORY] = out->total_ps - cost.compute_ps - cost.overhead_ps;
     out->activity_ps[POD_STARTING_OPS] = cost.overhead_ps;
     if (cost.sparse_core_ps > 0)
         POD_PUSH(s->arena, &s->timeline->sparse_core_ops, task->op);
@@ -432,8 +432,14 @@ pod_status pod_simulate(pod_arena *arena, pod_exchanges *exchanges, pod_tasks *t
 {
     *out = (pod_timeline){.knows_all_traffic = true};
     pod_arena *scratch = pod_arena_child(arena);
-    simulator s = {arena,   scratch, exchanges,
-                   options, out,     POD_NEW(scratch, node *, exchanges->program->value_count)};
+    const pod_chip_spec *chip = &exchanges->network->hardware->chip;
+    simulator s = {.arena = arena,
+                   .scratch = scratch,
+                   .exchanges = exchanges,
+                   .options = options,
+                   .timeline = out,
+                   .maker = POD_NEW(scratch, node *, exchanges->program->value_count),
+                   .costing = {chip, options.skipped_share, pod_resident_argument(chip, tasks)}};
     POD_TRY(simulate_block(&s, tasks, 1, &out->times, err));
     pod_arena_destroy(scratch);
     if (out->times.total_ps == POD_FOREVER_PS)

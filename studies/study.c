@@ -3,6 +3,8 @@
 #include "ici/faults.h"
 #include "sharding/mesh.h"
 #include "sharding/placement.h"
+#include "studies/accuracy.h"
+#include "studies/calibration/calibrate.h"
 #include "studies/describe.h"
 #include "topologies/load.h"
 
@@ -165,6 +167,12 @@ pod_status pod_study_run(pod_arena *arena, const pod_request *request, const pod
             &host->ranks, is_root ? pod_study_sweep(arena, request, host, report, err) : POD_OK,
             err);
     }
+    if (request->command == POD_CALIBRATE) {
+        bool is_root = host->ranks.rank == POD_ROOT_RANK;
+        return pod_ranks_agree(
+            &host->ranks, is_root ? pod_study_calibrate(arena, request, host, report, err) : POD_OK,
+            err);
+    }
     pod_study study = {.arena = arena, .request = request, .host = host, .report = report};
     for (int i = 0; i < host->notes.count; i++)
         POD_PUSH(arena, &study.notes, host->notes.items[i]);
@@ -177,6 +185,7 @@ pod_status pod_study_run(pod_arena *arena, const pod_request *request, const pod
         pod_describe_pod(&study);
 
     pod_status status = commands[request->command](&study, err);
+    pod_describe_accuracy(&study);
     pod_json_put_texts(report, "notes", &study.notes);
     pod_json_put_texts(report, "warnings", &study.warnings);
     if (status != POD_OK && status != POD_ECHECK)
