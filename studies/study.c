@@ -6,6 +6,7 @@
 #include "studies/accuracy.h"
 #include "studies/calibration/calibrate.h"
 #include "studies/describe.h"
+#include "studies/machines.h"
 #include "topologies/load.h"
 
 #include <limits.h>
@@ -183,6 +184,8 @@ pod_status pod_study_run(pod_arena *arena, const pod_request *request, const pod
     pod_json_put_text(report, "command", pod_command_names[request->command]);
     if (pod_is_root(&study))
         pod_describe_pod(&study);
+    if (study.computes_values)
+        pod_study_seat_ranks(&study);
 
     pod_status status = commands[request->command](&study, err);
     pod_describe_accuracy(&study);
