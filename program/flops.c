@@ -30,17 +30,19 @@ static double attention_flops(const pod_op *op)
     return pod_dot_flops(both) * pod_visible_share(size.keys, op->attention.window);
 }
 
+double pod_matmul_flops(const pod_op *op)
+{
+    if (op->code == POD_OP_DOT_GENERAL || op->code == POD_OP_CONVOLUTION)
+        return pod_dot_flops(pod_matmul_size(op));
+    return op->code == POD_OP_ATTENTION ? attention_flops(op) : 0;
+}
+
 static double block_flops(const pod_mesh *mesh, const pod_block *block, int assumed_trips);
 
 static double op_flops(const pod_mesh *mesh, const pod_op *op, int assumed_trips)
 {
     double flops = 0;
     switch (op->code) {
-    case POD_OP_DOT_GENERAL:
-    case POD_OP_CONVOLUTION:
-        return pod_dot_flops(pod_matmul_size(op)) * (1 - op->wasted_share);
-    case POD_OP_ATTENTION:
-        return attention_flops(op) * (1 - op->wasted_share);
     case POD_OP_MANUAL_COMPUTATION:
         return pod_axes_size(mesh, &op->manual->axes) *
                block_flops(mesh, op->regions.items[0], assumed_trips);
@@ -55,7 +57,7 @@ static double op_flops(const pod_mesh *mesh, const pod_op *op, int assumed_trips
             flops = fmax(flops, block_flops(mesh, op->regions.items[r], assumed_trips));
         return flops;
     default:
-        return 0;
+        return pod_matmul_flops(op) * (1 - op->wasted_share);
     }
 }
 

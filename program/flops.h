@@ -7,6 +7,9 @@
 /* Of a dot, or of a convolution as the product of its patches and its kernel. */
 pod_dot_size pod_matmul_size(const pod_op *op);
 
+/* What the op gives the MXUs to do, recomputation included; 0 for most ops. */
+double pod_matmul_flops(const pod_op *op);
+
 /* Over the whole pod, for a graph that is not partitioned, so that padding and work repeated by
  * the partitioner do not count. A loop counts once a trip, `assumed_trips` if they are unknown, and
  * a case counts its largest branch. */

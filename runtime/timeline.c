@@ -61,6 +61,7 @@ static void add_times(pod_times *sum, const pod_times *part, int64_t times)
     for (int a = 0; a < POD_ACTIVITY_COUNT; a++)
         sum->activity_ps[a] =
             pod_add_ps(sum->activity_ps[a], pod_times_ps(part->activity_ps[a], times));
+    sum->memory_ps = pod_add_ps(sum->memory_ps, pod_times_ps(part->memory_ps, times));
     sum->hidden_compute_ps =
         pod_add_ps(sum->hidden_compute_ps, pod_times_ps(part->hidden_compute_ps, times));
     sum->hbm_bytes += part->hbm_bytes * (double)times;
@@ -79,6 +80,7 @@ static pod_status time_computation(const simulator *s, const pod_task *task, pod
     *out = (pod_times){.total_ps = pod_cost_ps(&cost),
                        .sparse_core_ps =
                            pod_ceil_ps((double)cost.sparse_core_ps * s->options.slowdown),
+                       .memory_ps = cost.memory_ps,
                        .hidden_compute_ps = cost.memory_ps > cost.compute_ps ? cost.compute_ps : 0,
                        .hbm_bytes = cost.hbm_bytes * busy_share,
                        .padded_flops = cost.padded_flops * busy_share,

@@ -23,6 +23,7 @@ typedef struct pod_times {
     int64_t network_ps;        /* with any collective under way, hidden or not */
     int64_t sparse_core_ps;    /* with the SparseCores at work, hidden or not */
     int64_t host_ps;           /* of transfers to and from the host, hidden or not */
+    int64_t memory_ps;         /* with HBM at work, hidden or not */
     int64_t hidden_compute_ps; /* the computing done by tasks that HBM holds back */
     double hbm_bytes, padded_flops;
     int64_t vmem_peak_bytes;
