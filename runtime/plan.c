@@ -38,6 +38,15 @@ pod_status pod_plan_run(pod_arena *arena, const pod_network *network, const pod_
     return plan->fits ? POD_OK : schedule(arena, plan, eager, burden.shares, err);
 }
 
+int64_t pod_frugal_peak_bytes(pod_arena *arena, const pod_network *network,
+                              const pod_graph *program)
+{
+    pod_tasks *tasks = pod_fuse(arena, program, true);
+    pod_mark_deaths(arena, program, tasks);
+    return pod_saturating_times(pod_plan_memory(arena, program, tasks, POD_IN_HBM).peak_bytes,
+                                pod_worst_burden(arena, network).shares);
+}
+
 pod_status pod_plan_check_fit(pod_arena *arena, const pod_plan *plan, pod_error *err)
 {
     if (plan->fits)

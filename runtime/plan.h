@@ -28,6 +28,11 @@ typedef struct pod_plan {
 pod_status pod_plan_run(pod_arena *arena, const pod_network *network, const pod_graph *program,
                         pod_plan_options options, pod_plan **out, pod_error *err);
 
+/* The HBM that the fullest device needs when nothing runs ahead, which is when a plan fits at the
+ * latest. It takes no timing, and the mesh need not be placed. */
+int64_t pod_frugal_peak_bytes(pod_arena *arena, const pod_network *network,
+                              const pod_graph *program);
+
 /* Fails with POD_ECANNOT, naming the arrays that fill HBM, unless the plan fits. */
 pod_status pod_plan_check_fit(pod_arena *arena, const pod_plan *plan, pod_error *err);
 

@@ -384,7 +384,8 @@ static pod_status place_collectives(block_clock *c, node *first, int64_t start_p
     int count = 1;
     for (node *n = first + 1; count < MOST_TOGETHER && n < c->end && n - first < WINDOW_TASKS;
          n++) {
-        if (starts_with(c, first, n, start_ps)) {
+        bool keeps_order = n == first + count;
+        if ((keeps_order || c->s->options.ahead_bytes > 0) && starts_with(c, first, n, start_ps)) {
             exchanges[count] = n->exchange;
             batch[count++] = n;
         }
