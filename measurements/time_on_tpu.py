@@ -77,7 +77,9 @@ def matmul_cases(generation: str, largest: int, rotated_bytes: int) -> Iterator[
     """Squares from tiny to large, thin ones that HBM bounds, and ones that need padding."""
     sides = [LANES << i for i in range((largest // LANES).bit_length())]
     shapes = [(side, side, side) for side in sides]
-    shapes += [(rows, side, side) for side in sides[-3:] for rows in (8, 64, 512)]
+    shapes += [
+        (rows, side, side) for side in sides[-3:] for rows in (8, 64, 512) if rows < side / 2
+    ]
     shapes += [(side, 32, side) for side in sides[-3:]]
     shapes += [(side * 3 // 4 + 9, side - 24, side // 2 + 43) for side in sides[1:]]
     for m, k, n in dict.fromkeys(shapes):
@@ -196,7 +198,7 @@ def main() -> None:
 
     generation = options.pod.split("-")[0]
     if options.quick:
-        cases = [*matmul_cases(generation, 128, 0), *collective_cases(options.pod, 2**10)]
+        cases = [*matmul_cases(generation, 128, 0), *collective_cases(options.pod, 2**8)]
     else:
         cases = [
             *matmul_cases(generation, 8192, ROTATED_BYTES),

@@ -7,6 +7,8 @@
 /* The usual size of a miss, and that below which misses count as their squares do. */
 #define NOISE 0.04
 #define CORNER 0.01
+/* Beyond this many spreads the pull grows no stronger, so that one clear timing can outweigh it. */
+#define PULL_CORNER 2.0
 #define SETTLED 1e-5
 enum { MOST_SWEEPS = 2000 };
 
@@ -19,30 +21,31 @@ static double miss_at(const pod_regression *problem, const pod_observation *row,
     return miss;
 }
 
-static double softened(double miss)
+static double softened(double size, double corner)
 {
-    return sqrt(miss * miss + CORNER * CORNER);
+    return sqrt(size * size + corner * corner);
 }
 
 double pod_regression_loss(const pod_regression *problem, const pod_point *point)
 {
     double loss = 0;
     for (int t = 0; t < problem->term_count; t++)
-        loss += NOISE * point->x[t] * point->x[t] / 2;
+        loss += NOISE * PULL_CORNER * softened(point->x[t], PULL_CORNER);
     for (int r = 0; r < problem->row_count; r++)
         if (!problem->rows[r].is_left_out)
-            loss += softened(miss_at(problem, &problem->rows[r], point));
+            loss += softened(miss_at(problem, &problem->rows[r], point), CORNER);
     return loss;
 }
 
 /* Gives how far the term moved. */
 static double move_term(const pod_regression *problem, int t, double reach, pod_point *point)
 {
-    double before = point->x[t], gradient = NOISE * before, curvature = NOISE;
+    double before = point->x[t], curvature = NOISE * PULL_CORNER / softened(before, PULL_CORNER);
+    double gradient = curvature * before;
     for (const pod_observation *row = problem->rows; row < problem->rows + problem->row_count;
          row++) {
         double miss = miss_at(problem, row, point);
-        double weight = row->is_left_out ? 0 : row->slopes[t] / softened(miss);
+        double weight = row->is_left_out ? 0 : row->slopes[t] / softened(miss, CORNER);
         gradient += weight * miss;
         curvature += weight * row->slopes[t];
     }

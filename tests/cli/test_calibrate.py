@@ -1,0 +1,147 @@
+"""podsim calibrate, on timings made under known constants, and on files as people save them."""
+
+import csv
+import os
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+EINSUM = "matmul 'A[M,K] * B[K,N] -> C[M,N]'"
+SHAPES = [(8, 8, 8), (64, 128, 256), (512, 512, 512), (1024, 1024, 1024), (8192, 4096, 8192)]
+SHAPES += [(8, 8192, 8192), (16, 4096, 6144), (2048, 2048, 2048), (8, 2048, 2048)]
+MATMULS = [f"{EINSUM} --dims M={m},K={k},N={n} --pod v5e-1" for m, k, n in SHAPES]
+COLLECTIVES = [
+    f"collective {op} --bytes {size} --pod v5e-4x4 --over x"
+    for op in ("all-reduce", "permute")
+    for size in ("1KiB", "1MiB", "1GiB")
+]
+TRUTH = {
+    "ici.link_efficiency": 0.7,
+    "ici.step_overhead_us": 2,
+    "ici.launch_overhead_us": 9,
+    "chip.mxu_efficiency": 0.6,
+    "chip.hbm_efficiency": 0.75,
+    "chip.op_overhead_us": 3,
+    "chip.window_mib": 2,
+    "chip.resident_mib": 16,
+}
+ROW = "collective permute --bytes 1MiB --pod v5e-4 --over x"
+
+
+def write(path, rows, header=("args", "measured_s", "source"), **dialect):
+    with path.open("w", newline="") as file:
+        csv.writer(file, **dialect).writerows([header, *rows])
+    return path
+
+
+@pytest.fixture(scope="module")
+def timings(podsim):
+    settings = [word for key, value in TRUTH.items() for word in ("--set", f"{key}={value}")]
+    return [
+        (args, podsim.time_s(*shlex.split(args), *settings), "ab"[i % 2])
+        for i, args in enumerate(MATMULS + COLLECTIVES)
+    ]
+
+
+def fitted(report):
+    return {constant["key"]: constant["fitted"] for constant in report["constants"]}
+
+
+def test_known_constants_are_found_again_despite_a_stray_timing(podsim, timings, tmp_path):
+    stray = (MATMULS[5].replace("K=8192", "K=16384"), 1e-2, "a")
+    pod = tmp_path / "mine.cfg"
+    report = podsim("calibrate", write(tmp_path / "t.csv", [*timings, stray]), "--out", pod)
+    assert fitted(report) == pytest.approx(TRUTH, rel=0.1)
+    assert "version = 1;" in pod.read_text()
+    for args, measured_s, _ in timings[::3]:
+        args = args.replace("v5e-1", f"{pod} --shape 1x1").replace("v5e-4x4", f"{pod} --shape 4x4")
+        assert podsim.time_s(*shlex.split(args)) == pytest.approx(measured_s, rel=0.04)
+
+
+def test_a_new_pod_file_states_its_own_errors_and_keeps_what_was_set(podsim, timings, tmp_path):
+    pod = tmp_path / "mine.cfg"
+    flags = ["--pod", "v5e-4", "--set", "ici.step_overhead_us=0.25", "--set", "slice.wrap=x"]
+    report = podsim("calibrate", write(tmp_path / "t.csv", timings[-6:]), *flags, "--out", pod)
+    assert set(fitted(report)) == {"ici.link_efficiency", "ici.launch_overhead_us"}
+    mine, stock = (podsim("topo", "--pod", name)["hardware"] for name in (pod, "v5e-4"))
+    assert (mine["ici.step_overhead_us"], mine["slice.wrap"]) == (0.25, "x")
+    assert mine["chip.mxu_efficiency"] == stock["chip.mxu_efficiency"]
+    assert mine["accuracy.collective.error"] == round(report["errors"]["collective"]["fitted"], 3)
+    assert mine["accuracy.matmul.timings"] == 0 < stock["accuracy.matmul.timings"]
+
+
+def test_a_source_that_is_left_out_has_no_say_in_its_own_prediction(podsim, timings, tmp_path):
+    """Two sources time the same runs, one at twice the other."""
+    large = [timing for timing in timings if "1GiB" in timing[0]]
+    rows = [(args, s * k, f"lab{k}/repo:{args}") for args, s, _ in large for k in (1, 2)]
+    report = podsim("calibrate", write(tmp_path / "t.csv", rows))
+    ratios = [row["source_held_out_s"] / row["measured_s"] for row in report["timings"]]
+    assert ratios == pytest.approx([2, 0.5] * 2, rel=0.1)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f'\ufeffMeasured S;Args\r\n"2,5E-05";{ROW}\r\n;\r\n',
+        f'sep=,\nOur timings,,\n\nnote,args,measured_s,\n"two\nlines", {ROW} ,0.000025,,\n',
+        f"args\tmeasured_s\tsource\n# no source\n{ROW}\t25e-6",
+    ],
+)
+def test_reads_what_spreadsheets_save(podsim, tmp_path, text):
+    (tmp_path / "t.csv").write_bytes(text.encode())
+    (row,) = podsim("calibrate", tmp_path / "t.csv")["timings"]
+    assert (row["args"], row["measured_s"]) == (ROW, 25e-6)
+
+
+@pytest.mark.parametrize(
+    ("row", "cause"),
+    [
+        (f"{ROW},fast", "measured_s is 'fast'"),
+        (f"{ROW},0", "positive time"),
+        (f"{ROW},nan", "positive time"),
+        (ROW, "measured_s is ''"),
+        (",1", "args is empty"),
+        (f"{ROW},y,1", "3 cells and the header 2"),
+        (f'"{ROW},1', "double quote is not closed"),
+        ("matmul 'A[I],1", "never closed"),
+        ("topo --pod v5e-4,1", "not a run that can be timed"),
+        (f"{ROW} --ideal,1", "--ideal has no place"),
+        (f"{ROW} --out x,1", "--out has no place"),
+        (f"{ROW} --byts 1,1", "unknown flag '--byts'"),
+        (f"{ROW.replace('v5e', 'v9')},1", "unknown generation"),
+        (f"{ROW}w,1", "'xw'"),
+    ],
+)
+def test_a_malformed_row_is_named_by_its_line(podsim, tmp_path, row, cause):
+    path, pod = tmp_path / "t.csv", tmp_path / "mine.cfg"
+    path.write_text(f'args,measured_s\n"{ROW}\n",1e-5\n\n{row}\n')
+    pod.write_text("older")
+    message = podsim.fails("calibrate", path, "--out", pod)
+    assert f"{path}:5: " in message
+    assert cause in message
+    assert pod.read_text() == "older"
+
+
+def test_a_file_that_cannot_serve_is_refused(podsim, tmp_path):
+    path = write(tmp_path / "t.csv", [(ROW, 1), (ROW.replace("v5e", "v6e"), 1)])
+    assert "choose one, as in --pod v5e" in podsim.fails("calibrate", path)
+    assert "no timings of v4, only of v5e, v6e" in podsim.fails("calibrate", path, "--pod", "v4")
+    assert "would replace" in podsim.fails("calibrate", path, "--pod", "v5e", "--out", path)
+    assert "no timings" in podsim.fails("calibrate", write(path, []))
+    assert "named args" in podsim.fails("calibrate", write(path, [], header=["measured_s"]))
+    assert "named measured_s" in podsim.fails("calibrate", write(path, [], header=["args", "ms"]))
+
+
+@pytest.mark.slow
+def test_the_timing_script_writes_what_calibrate_reads(podsim, tmp_path):
+    path = tmp_path / "t.csv"
+    script = [ROOT / "measurements/time_on_tpu.py", "--pod", "v5e-2x1", "--quick", "--out", path]
+    environment = os.environ | {"JAX_NUM_CPU_DEVICES": "2"}
+    subprocess.run([sys.executable, *script], env=environment, timeout=200, check=True)
+    text = podsim.text("calibrate", path)
+    assert "Fitted v5e to 8 timings" in text
+    assert "ici.launch_overhead_us" in text
