@@ -1,5 +1,6 @@
 #include "base/arena.h"
 
+#include "base/pages.h"
 #include "base/progress.h"
 
 #include <limits.h>
@@ -18,14 +19,17 @@ enum { CACHE_LINE_BYTES = 64, CHUNK_BYTES = 64 * 1024 };
 #endif
 #if defined(__SANITIZE_ADDRESS__) || __has_feature(address_sanitizer)
 enum { LARGEST_SHARED_BYTES = 0 };
+#define LEAST_PAGED_BYTES SIZE_MAX
 #else
 enum { LARGEST_SHARED_BYTES = CHUNK_BYTES / 8 };
+#define LEAST_PAGED_BYTES ((size_t)2 * CHUNK_BYTES)
 #endif
 
 /* Stands on the cache line before each buffer. An arena is a resource of its parent. */
 typedef struct header {
     struct header *previous, *next;
     void (*release)(void *resource); /* or NULL */
+    size_t bytes;                    /* with the header */
 } header;
 
 /* What a tree of arenas shares. */
@@ -49,7 +53,37 @@ static header *header_of(void *buffer)
 
 static void open_arena(pod_arena *arena, run *owner)
 {
-    *arena = (pod_arena){.buffers = {&arena->buffers, &arena->buffers, NULL}, .run = owner};
+    *arena = (pod_arena){.buffers = {&arena->buffers, &arena->buffers, NULL, 0}, .run = owner};
+}
+
+static header *allocate(size_t bytes)
+{
+    void *memory = NULL;
+    if (bytes >= LEAST_PAGED_BYTES)
+        return pod_pages_take(bytes);
+    return posix_memalign(&memory, CACHE_LINE_BYTES, bytes) == 0 ? memory : NULL;
+}
+
+static void deallocate(header *buffer)
+{
+    if (buffer->bytes >= LEAST_PAGED_BYTES)
+        pod_pages_give_back(buffer, buffer->bytes);
+    else
+        free(buffer);
+}
+
+static void attach(pod_arena *arena, header *added)
+{
+    added->previous = &arena->buffers;
+    added->next = arena->buffers.next;
+    added->previous->next = added->next->previous = added;
+}
+
+static header *detach(header *removed)
+{
+    removed->previous->next = removed->next;
+    removed->next->previous = removed->previous;
+    return removed;
 }
 
 static void free_buffers(void *resource)
@@ -59,7 +93,7 @@ static void free_buffers(void *resource)
         next = at->next;
         if (at->release)
             at->release((char *)at + CACHE_LINE_BYTES);
-        free(at);
+        deallocate(at);
     }
 }
 
@@ -120,24 +154,23 @@ void pod_arena_destroy(pod_arena *child)
 
 void *pod_buffer_alloc(pod_arena *arena, size_t bytes)
 {
-    void *memory = NULL;
-    if (bytes > PTRDIFF_MAX / 2 ||
-        posix_memalign(&memory, CACHE_LINE_BYTES, CACHE_LINE_BYTES + bytes) != 0)
+    header *added = bytes <= PTRDIFF_MAX / 2 ? allocate(CACHE_LINE_BYTES + bytes) : NULL;
+    if (!added)
         longjmp(arena->run->way_out, EXHAUSTED);
-    header *added = memory;
-    *added = (header){&arena->buffers, arena->buffers.next, NULL};
-    added->previous->next = added->next->previous = added;
-    return (char *)memory + CACHE_LINE_BYTES;
+    *added = (header){.bytes = CACHE_LINE_BYTES + bytes};
+    attach(arena, added);
+    return (char *)added + CACHE_LINE_BYTES;
 }
 
 void pod_buffer_free(void *buffer)
 {
-    if (!buffer)
-        return;
-    header *removed = header_of(buffer);
-    removed->previous->next = removed->next;
-    removed->next->previous = removed->previous;
-    free(removed);
+    if (buffer)
+        deallocate(detach(header_of(buffer)));
+}
+
+void pod_buffer_move(pod_arena *to, void *buffer)
+{
+    attach(to, detach(header_of(buffer)));
 }
 
 void *pod_arena_resource(pod_arena *arena, size_t bytes, void (*release)(void *resource))

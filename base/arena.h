@@ -36,6 +36,8 @@ void *pod_arena_copy(pod_arena *arena, const void *items, size_t count, size_t i
 /* Uninitialised bulk memory on a cache line, which can be given back early. NULL may be freed. */
 void *pod_buffer_alloc(pod_arena *arena, size_t bytes) __attribute__((returns_nonnull));
 void pod_buffer_free(void *buffer);
+/* Hands a buffer to another arena, even of another run. No other thread may be using either. */
+void pod_buffer_move(pod_arena *to, void *buffer);
 
 /* Zeroed memory that stands for something else, such as an open file. `release` is called on it
  * when the arena goes, however the job ended, and before any older memory is freed. */
