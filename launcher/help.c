@@ -1,16 +1,12 @@
 #include "launcher/help.h"
 
-#include "studies/request.h"
-
 #include <string.h>
 
 #define MODEL_DETAILS                                                                              \
     "The mesh axes are pp (pipeline), dp (data), fsdp, cp (context), ep (experts) and tp\n"        \
     "(tensor). KEY=VALUE is a setting from a MaxText command line.\n"
 
-static const struct {
-    const char *operands, *summary, *details, *examples;
-} commands[POD_COMMAND_COUNT] = {
+const pod_command_help pod_command_helps[POD_COMMAND_COUNT] = {
     [POD_TOPO] = {"", "draw a slice, with its diameter, mean hops and bisection bandwidth", "",
                   "  podsim topo --pod v5p-128\n"
                   "  podsim topo --pod v4-4x4x8 --twist --mesh data=8,model=16\n"
@@ -93,8 +89,9 @@ static const char *overview(pod_arena *arena)
 {
     pod_strings lines = {0};
     for (int c = 0; c < POD_COMMAND_COUNT; c++)
-        POD_PUSH(arena, &lines,
-                 pod_format(arena, "  %-12s%s\n", pod_command_names[c], commands[c].summary));
+        POD_PUSH(
+            arena, &lines,
+            pod_format(arena, "  %-12s%s\n", pod_command_names[c], pod_command_helps[c].summary));
     return pod_format(
         arena,
         "podsim emulates a TPU pod: the values it would compute, and the time it would take.\n\n"
@@ -119,13 +116,14 @@ static const char *command_help(pod_arena *arena, pod_command command)
             continue;
         const char *usage =
             pod_format(arena, "%s %s", option->name, option->value_name ? option->value_name : "");
-        POD_PUSH(arena, &lines, pod_format(arena, "  %-26s %s\n", usage, option->help));
+        POD_PUSH(arena, &lines, pod_format(arena, "  %-27s %s\n", usage, option->help));
     }
     return pod_format(
         arena, "Usage: podsim %s%s [OPTIONS]\n  %s\n%s%s\nOptions:\n%s\nExamples:\n%s",
-        pod_command_names[command], commands[command].operands, commands[command].summary,
-        *commands[command].details ? "\n" : "", commands[command].details,
-        pod_join(arena, &lines, ""), commands[command].examples);
+        pod_command_names[command], pod_command_helps[command].operands,
+        pod_command_helps[command].summary, *pod_command_helps[command].details ? "\n" : "",
+        pod_command_helps[command].details, pod_join(arena, &lines, ""),
+        pod_command_helps[command].examples);
 }
 
 const char *pod_help_for(pod_arena *arena, const pod_strings *words)

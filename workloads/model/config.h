@@ -1,0 +1,11 @@
+/* Hugging Face's config.json. */
+#ifndef POD_WORKLOADS_MODEL_CONFIG_H
+#define POD_WORKLOADS_MODEL_CONFIG_H
+
+#include "workloads/model/model.h"
+
+/* `path` is the file or its folder. The model still needs pod_model_finish. */
+pod_status pod_config_read(pod_arena *arena, const char *path, pod_model *out, pod_strings *notes,
+                           pod_error *err);
+
+#endif

@@ -1,0 +1,22 @@
+/* A model's fields by name. Lists, built-in models and config files all fill them through here. */
+#ifndef POD_WORKLOADS_MODEL_FIELDS_H
+#define POD_WORKLOADS_MODEL_FIELDS_H
+
+#include "workloads/model/model.h"
+
+/* The message of a bad value does not name the field: the caller knows how the user spelt it. */
+pod_status pod_model_set(pod_arena *arena, pod_model *model, const char *field, const char *text,
+                         pod_error *err);
+/* "layers=2,d_model=64" */
+pod_status pod_model_set_all(pod_arena *arena, pod_model *model, const char *list, pod_error *err);
+void pod_model_clear(pod_arena *arena, pod_model *model, const char *field);
+/* NULL if the field is zero. */
+const char *pod_model_get(pod_arena *arena, const pod_model *model, const char *field);
+
+/* Derives the fields that are still zero from the others, and checks that they all agree. */
+pod_status pod_model_finish(pod_arena *arena, pod_model *model, pod_error *err);
+
+/* The list that gives this model again. */
+const char *pod_model_format(pod_arena *arena, const pod_model *model);
+
+#endif

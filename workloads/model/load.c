@@ -1,0 +1,58 @@
+/* model = base | base "," fields | fields.  A base is a built-in name, a family or a config. */
+#include "workloads/model/catalogue.h"
+#include "workloads/model/config.h"
+#include "workloads/model/fields.h"
+
+#include <string.h>
+#include <unistd.h>
+
+static bool exists(const char *path)
+{
+    return access(path, F_OK) == 0;
+}
+
+static pod_status start_from(pod_arena *arena, const char *base, pod_model *out, pod_strings *notes,
+                             pod_error *err)
+{
+    const pod_known_model *known = pod_known_model_find(base);
+    const pod_family *family = pod_family_find(known ? known->family : base);
+    if (family) {
+        POD_TRY(pod_model_start(arena, family, out, err));
+        out->name = known ? known->name : out->name;
+        return pod_model_set_all(arena, out, known ? known->fields : "", err);
+    }
+    if (exists(base) || strstr(base, ".json"))
+        return pod_config_read(arena, base, out, notes, err);
+    /* Perhaps a name on the Hub, such as meta-llama/Llama-3.1-8B. */
+    const char *slash = strrchr(base, '/');
+    known = slash ? pod_known_model_find(slash + 1) : NULL;
+    pod_strings names = {0};
+    for (const pod_known_model *k = pod_known_models; k->name; k++)
+        POD_PUSH(arena, &names, k->name);
+    const char *suggestion = pod_suggest(arena, known ? known->name : base, &names);
+    return pod_fail(err, POD_EINVAL, "'%.200s' is not a built-in model or a file; %s", base,
+                    strchr(suggestion, '?')
+                        ? suggestion
+                        : "'podsim models' lists the names, and a config.json gives any other");
+}
+
+pod_status pod_model_load(pod_arena *arena, const char *text, pod_model *out, pod_strings *notes,
+                          pod_error *err)
+{
+    /* A path may hold commas and equals signs of its own. */
+    size_t base_length = exists(text) ? strlen(text) : strcspn(text, ",");
+    const char *base = pod_format(arena, "%.*s", (int)base_length, text);
+    const char *changes = text + base_length + (text[base_length] == ',');
+    if (strchr(base, '=') && !strchr(base, '/') && !exists(base)) {
+        base = pod_families[0].name;
+        changes = text;
+    }
+    POD_TRY(start_from(arena, base, out, notes, err));
+    POD_TRY(pod_model_set_all(arena, out, changes, err));
+    if (*changes && strcmp(out->name, "custom") != 0)
+        out->name = pod_format(arena, "%s,%s", out->name, changes);
+    pod_status status = pod_model_finish(arena, out, err);
+    if (status != POD_OK && exists(base))
+        pod_error_locate(err, "%s", base);
+    return status;
+}

@@ -1,0 +1,113 @@
+#include "workloads/model/ways.h"
+
+#include "base/units.h"
+
+#include <math.h>
+
+int64_t pod_batch_multiple(const pod_recipe *recipe)
+{
+    int64_t multiple = (int64_t)recipe->microbatches * recipe->ways[POD_DP];
+    if (recipe->phase != POD_TRAINING)
+        return multiple;
+    return pod_saturating_times(multiple * recipe->ways[POD_FSDP] * recipe->ways[POD_EP],
+                                recipe->accumulation_steps);
+}
+
+int64_t pod_pipeline_periods(const pod_model *model)
+{
+    return (model->layers - model->experts.dense_layers) / pod_max(model->global_period, 1);
+}
+
+/* What is left of tp after the KV heads splits each one's queries, and copies the KV head. */
+bool pod_heads_divide(const pod_model *model, int64_t tp)
+{
+    return model->heads / model->kv_heads % (tp / pod_gcd(tp, model->kv_heads)) == 0;
+}
+
+pod_misfit pod_find_misfit(const pod_model *model, const pod_recipe *recipe)
+{
+    const int *ways = recipe->ways;
+    if (!pod_heads_divide(model, ways[POD_TP]))
+        return POD_MISFIT_HEADS;
+    if (pod_max(model->experts.count, 1) % ways[POD_EP])
+        return POD_MISFIT_EXPERTS;
+    if (recipe->seq % ways[POD_CP])
+        return POD_MISFIT_SEQ;
+    if (ways[POD_PP] > 1 &&
+        pod_pipeline_periods(model) < (int64_t)ways[POD_PP] * recipe->pipeline_repeats)
+        return POD_MISFIT_LAYERS;
+    if (recipe->pipeline_repeats > 1 && recipe->microbatches < ways[POD_PP])
+        return POD_MISFIT_REPEATS;
+    return recipe->batch % pod_batch_multiple(recipe) ? POD_MISFIT_BATCH : POD_DIVIDES;
+}
+
+bool pod_next_ways(int ways[POD_PARALLELISM_COUNT])
+{
+    for (int axis = POD_TP - 1; axis >= 0; axis--) {
+        int pool = ways[axis] * ways[POD_TP], next = ways[axis] + 1;
+        while (next < pool && pool % next)
+            next++;
+        ways[axis] = next <= pool ? next : 1;
+        ways[POD_TP] = pool / ways[axis];
+        if (next <= pool)
+            return true;
+    }
+    return false;
+}
+
+/* Among meshes that move as many devices, the weights prefer the axes that people reach for. */
+static double distance(const int *from, const int *to)
+{
+    static const double weights[POD_PARALLELISM_COUNT] = {
+        [POD_PP] = 1.5, [POD_DP] = 1.04, [POD_FSDP] = 1,
+        [POD_CP] = 1.2, [POD_EP] = 1.06, [POD_TP] = 1.02};
+    double sum = 0;
+    for (int axis = 0; axis < POD_PARALLELISM_COUNT; axis++)
+        sum += (weights[axis] + (from[axis] == 1 ? 0.1 : 0)) *
+               fabs(log((double)to[axis] / from[axis]));
+    return sum;
+}
+
+bool pod_nearest_mesh(const pod_model *model, const pod_recipe *recipe, int devices,
+                      pod_recipe *out)
+{
+    const pod_recipe asked = *recipe;
+    pod_recipe trial = asked;
+    for (int axis = 0; axis < POD_PARALLELISM_COUNT; axis++)
+        trial.ways[axis] = axis == POD_TP ? devices : 1;
+    double least = INFINITY;
+    do {
+        bool is_piped = trial.ways[POD_PP] > 1;
+        trial.microbatches = is_piped ? asked.microbatches : 1;
+        trial.pipeline_repeats = is_piped ? asked.pipeline_repeats : 1;
+        if (pod_find_misfit(model, &trial) == POD_DIVIDES &&
+            distance(asked.ways, trial.ways) < least) {
+            least = distance(asked.ways, trial.ways);
+            *out = trial;
+        }
+    } while (pod_next_ways(trial.ways) && trial.ways[POD_PP] <= asked.ways[POD_PP]);
+    return isfinite(least);
+}
+
+const char *pod_suggest_mesh(pod_arena *arena, const pod_model *model, const pod_recipe *recipe,
+                             int devices)
+{
+    pod_recipe nearest;
+    if (!pod_nearest_mesh(model, recipe, devices, &nearest))
+        return NULL;
+    int stages = nearest.ways[POD_PP];
+    const char *pipeline = stages == recipe->ways[POD_PP] ? ""
+                           : stages == 1
+                               ? " with no pipeline"
+                               : pod_format(arena, " --microbatches %d", nearest.microbatches);
+    return pod_format(arena, "--mesh %s%s", pod_format_ways(arena, nearest.ways), pipeline);
+}
+
+const char *pod_format_ways(pod_arena *arena, const int ways[POD_PARALLELISM_COUNT])
+{
+    pod_strings names = pod_split(arena, POD_PARALLELISM_NAMES, ','), axes = {0};
+    for (int axis = 0; axis < POD_PARALLELISM_COUNT; axis++)
+        if (ways[axis] > 1)
+            POD_PUSH(arena, &axes, pod_format(arena, "%s=%d", names.items[axis], ways[axis]));
+    return axes.count ? pod_join(arena, &axes, ",") : "dp=1";
+}

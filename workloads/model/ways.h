@@ -1,0 +1,42 @@
+/* The ways to spread a model over devices, and which of them divide. */
+#ifndef POD_WORKLOADS_MODEL_WAYS_H
+#define POD_WORKLOADS_MODEL_WAYS_H
+
+#include "workloads/model/recipe.h"
+
+typedef enum pod_misfit {
+    POD_DIVIDES,
+    POD_MISFIT_HEADS,
+    POD_MISFIT_EXPERTS,
+    POD_MISFIT_SEQ,
+    POD_MISFIT_LAYERS,
+    POD_MISFIT_REPEATS,
+    POD_MISFIT_BATCH,
+    POD_MISFIT_COUNT
+} pod_misfit;
+
+/* The first thing that the recipe's mesh does not divide. */
+pod_misfit pod_find_misfit(const pod_model *model, const pod_recipe *recipe);
+
+/* The batch must be a multiple of this. */
+int64_t pod_batch_multiple(const pod_recipe *recipe);
+/* The whole periods of alike layers that a pipeline can share out. */
+int64_t pod_pipeline_periods(const pod_model *model);
+bool pod_heads_divide(const pod_model *model, int64_t tp);
+
+/* Steps through every way to factor the product of `ways`, starting from all of it in tp. False
+ * after the last. */
+bool pod_next_ways(int ways[POD_PARALLELISM_COUNT]);
+
+/* The recipe with the nearest mesh of so many devices that divides; false if none does. Its
+ * pipeline, if it has one, may be shorter or gone. */
+bool pod_nearest_mesh(const pod_model *model, const pod_recipe *recipe, int devices,
+                      pod_recipe *out);
+/* Ends a message: "--mesh fsdp=16,tp=4", with any other flag that must change. NULL if none. */
+const char *pod_suggest_mesh(pod_arena *arena, const pod_model *model, const pod_recipe *recipe,
+                             int devices);
+
+/* "fsdp=16,tp=4" */
+const char *pod_format_ways(pod_arena *arena, const int ways[POD_PARALLELISM_COUNT]);
+
+#endif
