@@ -77,6 +77,42 @@ static void routes_are_shortest_walks_that_carry_every_byte(void)
     }
 }
 
+static const char *random_fault(pod_random *random, const pod_network *network)
+{
+    const char *chip =
+        pod_chip_name(arena, network, pod_random_below(random, network->torus.chip_count));
+    int way = pod_random_below(random, POD_DIRECTIONS + 3);
+    return way >= POD_DIRECTIONS
+               ? pod_format(arena, "chip:%s", chip)
+               : pod_format(arena, "link:%s:%c%c", chip, "+-"[way % 2], "xyz"[way / 2]);
+}
+
+static void distances_hold_on_random_pods_with_dead_parts(void)
+{
+    pod_random random = {5};
+    for (int tried = 0; tried < 150;) {
+        const char *pod = random_pod(&random, 60);
+        pod_network *network = test_pod(pod);
+        for (int faults = 1 + pod_random_below(&random, 3); faults > 0; faults--)
+            pod = pod_format(arena, "%s fail=%s", pod, random_fault(&random, network));
+        if (try_test_pod(pod, &network) != POD_OK)
+            continue;
+        test_context("%d: %s", tried++, pod);
+        int n = network->torus.chip_count, *hops = all_distances(network), diameter = 0, ways = 0;
+        double hop_sum = 0;
+        for (int i = 0; i < n * n; i++) {
+            int length = hops[i] < n ? hops[i] : 0;
+            ways += length > 0;
+            hop_sum += length;
+            diameter = (int)pod_max(diameter, length);
+        }
+        pod_distances distances = pod_slice_distances(arena, network);
+        CHECK_EQUAL(distances.diameter_hops, diameter);
+        CHECK_NEAR(distances.mean_hops, hop_sum / (double)pod_max(ways, 1), 1e-12);
+    }
+    CHECK(!pod_slice_distances(arena, test_pod("v5p-32x32x32 fail=link:1,2,0:+x")).is_sampled);
+}
+
 static void twists_join_the_documented_chips(void)
 {
     const pod_network *narrow = test_pod("v4-4x4x8 twist"), *wide = test_pod("v4-4x8x8 twist");
@@ -163,6 +199,7 @@ static void a_cut_is_refused_by_name(void)
 }
 
 TEST_MAIN(TEST(routes_are_shortest_walks_that_carry_every_byte),
+          TEST(distances_hold_on_random_pods_with_dead_parts),
           TEST(twists_join_the_documented_chips), TEST(twisted_routes_balance_the_load),
           TEST(bisections_are_the_published_ones), TEST(faults_hit_what_they_name),
           TEST(a_cut_is_refused_by_name))
