@@ -64,7 +64,9 @@ def matmul_case(m: int, k: int, n: int, generation: str, rotated_bytes: int) -> 
         results = jnp.zeros((2, m, n), jnp.bfloat16)
 
         def step(i: jax.Array, out: jax.Array, a: jax.Array, b: jax.Array) -> jax.Array:
-            return lax.dynamic_update_index_in_dim(out, a[i % copies] @ b[i % copies], i % 2, 0)
+            product = a[i % copies] @ b[i % copies]
+            updated: jax.Array = lax.dynamic_update_index_in_dim(out, product, i % 2, 0)
+            return updated
 
         compiled = jax.jit(loop(step))
         return lambda trips: compiled(trips, results, lhs, rhs)

@@ -62,6 +62,11 @@ typedef struct pod_ocs_spec {
     int cubes_per_slice; /* at most */
 } pod_ocs_spec;
 
+typedef struct pod_price_spec {
+    double usd_per_chip_hour; /* on demand; 0 if unknown */
+    int year_month;           /* when it held, as in 202610 */
+} pod_price_spec;
+
 typedef struct pod_slice_spec {
     int count;
     int axes;            /* 2 or 3 */
@@ -98,6 +103,7 @@ typedef struct pod_hardware {
     pod_host_spec host;
     pod_dcn_spec dcn;
     pod_ocs_spec ocs;
+    pod_price_spec price;
     pod_accuracy accuracy[POD_TIMING_KINDS];
 } pod_hardware;
 

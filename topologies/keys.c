@@ -87,6 +87,9 @@ const pod_key pod_keys[] = {
     {INTEGER(ocs.cubes, 0, MAX_CUBES), .is_optional = true},
     {INTEGER(ocs.cubes_per_slice, 0, MAX_CUBES), .is_optional = true},
 
+    {REAL(price.usd_per_chip_hour, AMOUNT), OR_NONE},
+    {INTEGER(price.year_month, 200001, 999912), OR_NONE},
+
     ACCURACY(matmul, POD_TIMED_MATMUL),
     ACCURACY(collective, POD_TIMED_COLLECTIVE),
     ACCURACY(train, POD_TIMED_TRAIN),
