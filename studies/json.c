@@ -1,5 +1,7 @@
 #include "studies/json.h"
 
+#include "base/encoding.h"
+
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -94,6 +96,9 @@ pod_strings pod_json_texts(pod_arena *arena, json_object *root, const char *path
 
 const char *pod_json_format(json_object *object)
 {
-    return json_object_to_json_string_ext(
+    /* Names from files and arguments can be any bytes, and JSON must be UTF-8. */
+    char *text = (char *)json_object_to_json_string_ext(
         object, JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED | JSON_C_TO_STRING_NOSLASHESCAPE);
+    pod_mend_utf8(text);
+    return text;
 }

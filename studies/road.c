@@ -181,6 +181,6 @@ pod_status pod_study_plan(pod_study *study, pod_graph *graph, pod_plan **out, po
     note_untried_algorithms(study, plan);
     if (pod_is_root(study))
         pod_describe_plan(study, graph, plan);
-    *out = plan;
+    study->plan = *out = plan;
     return POD_OK;
 }

@@ -7,6 +7,7 @@
 #include "studies/calibration/calibrate.h"
 #include "studies/describe.h"
 #include "studies/machines.h"
+#include "studies/views/views.h"
 #include "topologies/load.h"
 
 #include <limits.h>
@@ -119,6 +120,7 @@ bool pod_wants_best_placement(const pod_study *study)
 
 pod_status pod_study_place(pod_study *study, pod_mesh *mesh, pod_error *err)
 {
+    study->mesh = mesh;
     if (mesh->device_at)
         return POD_OK;
     pod_status status = POD_OK;
@@ -162,11 +164,13 @@ pod_status pod_study_run(pod_arena *arena, const pod_request *request, const pod
         [POD_MATMUL] = pod_study_matmul,
         [POD_COLLECTIVE] = pod_study_collective,
         [POD_RUN] = pod_study_program};
+    pod_study study = {.arena = arena, .request = request, .host = host, .report = report};
+    POD_TRY(pod_views_check(&study, err));
     if (request->is_sweep || request->command == POD_COMPARE) {
-        bool is_root = host->ranks.rank == POD_ROOT_RANK;
-        return pod_ranks_agree(
-            &host->ranks, is_root ? pod_study_sweep(arena, request, host, report, err) : POD_OK,
-            err);
+        pod_request runs = pod_without_views(request);
+        pod_status status =
+            pod_is_root(&study) ? pod_study_sweep(arena, &runs, host, report, err) : POD_OK;
+        return pod_views_write(&study, pod_ranks_agree(&host->ranks, status, err), err);
     }
     if (request->command == POD_CALIBRATE) {
         bool is_root = host->ranks.rank == POD_ROOT_RANK;
@@ -174,7 +178,6 @@ pod_status pod_study_run(pod_arena *arena, const pod_request *request, const pod
             &host->ranks, is_root ? pod_study_calibrate(arena, request, host, report, err) : POD_OK,
             err);
     }
-    pod_study study = {.arena = arena, .request = request, .host = host, .report = report};
     for (int i = 0; i < host->notes.count; i++)
         POD_PUSH(arena, &study.notes, host->notes.items[i]);
     POD_TRY(load_pod(&study, err));
@@ -193,5 +196,5 @@ pod_status pod_study_run(pod_arena *arena, const pod_request *request, const pod
     pod_json_put_texts(report, "warnings", &study.warnings);
     if (status != POD_OK && status != POD_ECHECK)
         json_object_object_del(report, "schema");
-    return status;
+    return pod_views_write(&study, status, err);
 }

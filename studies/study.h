@@ -34,6 +34,8 @@ typedef struct pod_study {
     pod_strings input_paths;
     pod_hardware hardware;
     pod_network *network;
+    const pod_mesh *mesh;        /* once it is placed */
+    const struct pod_plan *plan; /* once there is one */
     pod_mxu mxu;
     bool computes_values;
     int seed;

@@ -1,0 +1,29 @@
+/* The parts of a page's data. */
+#ifndef POD_STUDIES_VIEWS_PAGE_DATA_H
+#define POD_STUDIES_VIEWS_PAGE_DATA_H
+
+#include "studies/study.h"
+#include "studies/views/work.h"
+
+typedef struct pod_page_data {
+    pod_arena *arena;
+    json_object *root;
+    int most; /* of spans or runs; other lists are held to shares of it */
+    pod_strings omissions;
+} pod_page_data;
+
+/* "map": the chips and links, with their faults and loads. `mesh` and `plan` may be NULL. */
+void pod_add_map(pod_page_data *data, const pod_network *network, const pod_mesh *mesh,
+                 const pod_plan *plan);
+/* "timeline" and "roof" */
+void pod_add_timeline(pod_page_data *data, const pod_step_work *step);
+/* "arrays": the inputs, the results and the largest arrays between, with their shardings. */
+void pod_add_arrays(pod_page_data *data, const pod_step_work *step);
+
+/* Says so, and gives how many to show, if there are more than `most` of `what`. */
+int pod_hold_to(pod_page_data *data, int count, int most, const char *what);
+
+/* The page before and after its data, from embed.cmake. */
+extern const char pod_page_head[], pod_page_tail[];
+
+#endif

@@ -1,0 +1,150 @@
+#include "studies/views/views.h"
+
+#include "base/file.h"
+#include "studies/views/page.h"
+#include "studies/views/trace.h"
+
+#include <sys/stat.h>
+
+enum { MOST_WORDS = 128 };
+
+static const pod_option view_options[] = {POD_OPT_TRACE, POD_OPT_REPORT};
+
+static bool wants_views(const pod_request *request)
+{
+    return pod_option_value(request, POD_OPT_TRACE) || pod_option_value(request, POD_OPT_REPORT);
+}
+
+static bool is_same_file(const char *a, const char *b)
+{
+    struct stat first, second;
+    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
+}
+
+static bool names_file(const pod_strings *words, const char *path)
+{
+    for (int i = 0; i < words->count; i++)
+        if (is_same_file(words->items[i], path))
+            return true;
+    return false;
+}
+
+/* "podsim run --report model.mlir ..." must not be the end of model.mlir. */
+static bool is_read(const pod_request *request, const char *path)
+{
+    bool is_named = names_file(&request->operands, path);
+    for (pod_option option = 0; option < POD_OPTION_COUNT; option++) {
+        const char *value_name = pod_options[option].value_name;
+        if (value_name && option != POD_OPT_TRACE && option != POD_OPT_REPORT)
+            is_named |= names_file(&request->values[option], path);
+    }
+    return is_named;
+}
+
+static pod_status check_file(const pod_study *study, pod_option option, pod_error *err)
+{
+    const pod_request *request = study->request;
+    const char *path = pod_option_value(request, option);
+    if (request->values[option].count > 1)
+        return pod_fail(err, POD_EINVAL, "name one file, for all the runs together");
+    if (pod_option_value(request, POD_OPT_DUMP))
+        return pod_fail(err, POD_EINVAL, "--dump stops before there is anything to show");
+    if (option == POD_OPT_TRACE && (request->is_sweep || request->is_search))
+        return pod_fail(err, POD_EINVAL,
+                        "a trace shows a single run; use --report, or trace one of the runs");
+    if (is_read(request, path))
+        return pod_fail(err, POD_EINVAL, "this run reads '%s'; name another file", path);
+    pod_new_file probe;
+    POD_TRY(pod_new_file_open(study->arena, path, &probe, err));
+    pod_new_file_discard(&probe);
+    return POD_OK;
+}
+
+static pod_status check_files(const pod_study *study, pod_error *err)
+{
+    const char *trace = pod_option_value(study->request, POD_OPT_TRACE);
+    const char *page = pod_option_value(study->request, POD_OPT_REPORT);
+    if (trace && page && (strcmp(trace, page) == 0 || is_same_file(trace, page)))
+        return pod_fail(err, POD_EINVAL, "--trace and --report both name '%s'; name two files",
+                        page);
+    for (int i = 0; i < POD_COUNT(view_options); i++)
+        if (pod_option_value(study->request, view_options[i]))
+            POD_TRY(
+                pod_blame_option(view_options[i], check_file(study, view_options[i], err), err));
+    return POD_OK;
+}
+
+pod_status pod_views_check(const pod_study *study, pod_error *err)
+{
+    if (!wants_views(study->request))
+        return POD_OK;
+    return pod_from_root(study, pod_is_root(study) ? check_files(study, err) : POD_OK, NULL, 0,
+                         err);
+}
+
+pod_request pod_without_views(const pod_request *request)
+{
+    pod_request rest = *request;
+    for (int i = 0; i < POD_COUNT(view_options); i++)
+        rest.values[view_options[i]] = (pod_strings){0};
+    return rest;
+}
+
+/* Without what does not change the run, so that the same run gives the same bytes. */
+static pod_strings args_of(pod_arena *arena, const pod_request *request)
+{
+    pod_request run = pod_without_views(request);
+    run.values[POD_OPT_JSON].count = run.values[POD_OPT_THREADS].count = 0;
+    pod_strings words = pod_request_words(arena, &run), args = {0};
+    if (run.is_sweep)
+        POD_PUSH(arena, &args, pod_command_names[POD_SWEEP]);
+    for (int i = 0; i < words.count && i <= MOST_WORDS; i++)
+        POD_PUSH(arena, &args, i == MOST_WORDS ? "..." : pod_clip(arena, words.items[i]));
+    return args;
+}
+
+static void add_note(json_object *report, const char *text)
+{
+    json_object *notes = pod_json_at(report, "notes");
+    pod_json_put_text(notes ? notes : pod_json_put_array(report, "notes"), NULL, text);
+}
+
+static pod_status write_file(const pod_study *study, pod_option option, pod_error *err)
+{
+    pod_arena *scratch = pod_arena_child(study->arena);
+    pod_strings args = args_of(scratch, study->request);
+    const char *path = pod_option_value(study->request, option);
+    pod_strings omissions = {0};
+    pod_document document = option == POD_OPT_TRACE
+                                ? pod_make_trace(scratch, study->plan, &args, &omissions)
+                                : pod_make_page(scratch, study, &args, &omissions);
+    POD_TRY(pod_blame_option(option, pod_document_save(scratch, &document, path, err), err));
+    pod_json_put_text(study->report, option == POD_OPT_TRACE ? "trace_file" : "report_file", path);
+    for (int i = 0; i < omissions.count; i++)
+        add_note(study->report,
+                 pod_format(scratch, "to keep %s small, %s", path, omissions.items[i]));
+    pod_arena_destroy(scratch);
+    return POD_OK;
+}
+
+/* The page comes first, so that it does not take in the notes about the trace. */
+static pod_status write_files(const pod_study *study, pod_error *err)
+{
+    if (!pod_is_root(study) || !pod_json_at(study->report, "schema"))
+        return POD_OK;
+    if (pod_option_value(study->request, POD_OPT_REPORT))
+        POD_TRY(write_file(study, POD_OPT_REPORT, err));
+    if (pod_option_value(study->request, POD_OPT_TRACE) && study->plan)
+        POD_TRY(write_file(study, POD_OPT_TRACE, err));
+    return POD_OK;
+}
+
+pod_status pod_views_write(const pod_study *study, pod_status status, pod_error *err)
+{
+    if (!wants_views(study->request))
+        return status;
+    pod_error *cause = status == POD_OK ? err : &(pod_error){0};
+    pod_status written = pod_from_root(study, write_files(study, cause), NULL, 0, cause);
+    return status == POD_OK ? written : status;
+}

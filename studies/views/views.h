@@ -1,0 +1,21 @@
+/* The files that show a run: a trace for --trace, and a page for --report. */
+#ifndef POD_STUDIES_VIEWS_VIEWS_H
+#define POD_STUDIES_VIEWS_VIEWS_H
+
+#include "studies/study.h"
+
+/* What a sweep or a search gives to its runs, since the files are the whole study's. */
+pod_request pod_without_views(const pod_request *request);
+
+/* Every rank calls the next two, and all get the same status. Of the study they need only the
+ * arena, the request, the host and the report; they show its network, mesh and plan if it has them.
+ */
+
+/* Before the work: refuses a file that could not be written, or that the run reads. */
+pod_status pod_views_check(const pod_study *study, pod_error *err);
+
+/* After it, with its status: writes the files if there is a report, and adds to its notes what
+ * they leave out. Gives `status`, unless that is POD_OK. */
+pod_status pod_views_write(const pod_study *study, pod_status status, pod_error *err);
+
+#endif

@@ -1,0 +1,205 @@
+#include "studies/views/work.h"
+
+#include "base/units.h"
+#include "program/flops.h"
+#include "studies/views/document.h"
+
+enum { MOST_OPERANDS = 4, MOST_FUSED_NAMES = 8 };
+
+const char *const pod_track_names[POD_TRACK_COUNT] = {
+    "Loops",     "MXU",     "Vector unit", "SparseCore", "HBM",        "To host",
+    "From host", "x links", "y links",     "z links",    "Core links", "Between slices"};
+
+/* Every op of a JAX program starts with the same "jit(step)/". */
+static const char *without_entry(const char *name)
+{
+    const char *end = strncmp(name, "jit(", 4) == 0 ? strstr(name, ")/") : NULL;
+    return end ? end + 2 : name;
+}
+
+/* "mlp/up/dot_general", "all-gather W for mlp/up/dot_general", "tanh at model.py:7:4" */
+static const char *name_of(pod_arena *arena, const pod_task *task)
+{
+    const pod_op *op = pod_chief_op(task);
+    const char *array = task->op->results.count ? task->op->results.items[0]->name : NULL;
+    const char *what = array && !task->regions ? pod_format(arena, "%s %s", pod_op_name(op), array)
+                                               : pod_op_name(op);
+    if (op->name && op->code == POD_OP_COLLECTIVE)
+        return pod_format(arena, "%s for %s", what, without_entry(op->name));
+    if (op->name)
+        return without_entry(op->name);
+    return op->location ? pod_format(arena, "%s at %s", what, op->location) : what;
+}
+
+static unsigned tracks_of(const pod_work *work)
+{
+    const pod_op *op = work->task->op;
+    const pod_times *times = work->task->times;
+    if (work->exchange)
+        return work->exchange->use.axes << POD_TRACK_LINKS;
+    if (op->code == POD_OP_TRANSFER)
+        return 1U << (pod_is_offloaded(op->results.items[0]) ? POD_TRACK_TO_HOST
+                                                             : POD_TRACK_FROM_HOST);
+    unsigned tracks = 1U << (times->padded_flops > 0 ? POD_TRACK_MXU : POD_TRACK_VECTOR);
+    tracks |= (unsigned)(times->memory_ps > 0) << POD_TRACK_HBM;
+    return tracks | (unsigned)(times->sparse_core_ps > 0) << POD_TRACK_SPARSE_CORE;
+}
+
+static pod_works list_block(pod_arena *arena, pod_step_work *step, const pod_tasks *tasks,
+                            int64_t runs, pod_work *holder);
+
+static void list_regions(pod_arena *arena, pod_step_work *step, pod_work *work)
+{
+    const pod_task *task = work->task;
+    work->tracks = 1U << POD_TRACK_FLOW;
+    for (int r = 0; r < task->op->regions.count; r++) {
+        const pod_tasks *region = &task->regions[r];
+        bool is_test = task->op->code == POD_OP_WHILE && r == 0;
+        if (region->passes == 0)
+            continue;
+        *(is_test ? &work->test : &work->body) =
+            list_block(arena, step, region, pod_saturating_times(work->runs, region->passes), work);
+        work->trips = is_test ? 0 : region->passes;
+    }
+}
+
+static pod_work *add_work(pod_arena *arena, pod_step_work *step, const pod_task *task, int64_t runs)
+{
+    pod_work *work = POD_NEW(arena, pod_work, 1);
+    *work = (pod_work){.task = task,
+                       .index = step->all.count,
+                       .name = pod_clip(arena, name_of(arena, task)),
+                       .vmem_bytes = task->times->vmem_peak_bytes,
+                       .runs = runs};
+    POD_PUSH(arena, &step->all, work);
+    if (task->op->code == POD_OP_COLLECTIVE)
+        work->exchange = pod_exchange_of(&step->plan->exchanges, task->op);
+    if (task->regions)
+        list_regions(arena, step, work);
+    else
+        work->tracks = tracks_of(work);
+    return work;
+}
+
+/* What a task of no time holds counts towards the work before it, so that no peak is lost. */
+static pod_works list_block(pod_arena *arena, pod_step_work *step, const pod_tasks *tasks,
+                            int64_t runs, pod_work *holder)
+{
+    const pod_plan *plan = step->plan;
+    int64_t shares = plan->hbm_peak_bytes / pod_max(plan->memory.peak_bytes, 1), held_bytes = 0;
+    pod_works works = {.pass_ps = tasks->pass_ps};
+    pod_work *work = NULL;
+    for (int t = 0; t < tasks->list.count; t++) {
+        const pod_task *task = &tasks->list.items[t];
+        held_bytes = pod_max(held_bytes, pod_saturating_times(task->hbm_held_bytes, shares));
+        if (task->busy_ps > 0) {
+            work = add_work(arena, step, task, runs);
+            POD_PUSH(arena, &works.list, work);
+        }
+        if (!work)
+            continue;
+        work->hbm_bytes = pod_max(work->hbm_bytes, held_bytes);
+        holder->hbm_bytes = pod_max(holder->hbm_bytes, work->hbm_bytes);
+        holder->tracks |= work->tracks;
+        held_bytes = 0;
+    }
+    return works;
+}
+
+pod_step_work pod_list_work(pod_arena *arena, const pod_plan *plan)
+{
+    pod_step_work step = {.plan = plan};
+    step.main = list_block(arena, &step, plan->tasks, 1, &(pod_work){0});
+    return step;
+}
+
+static void put_types(pod_arena *arena, json_object *facts, const char *key,
+                      const pod_values *values)
+{
+    pod_strings types = {0};
+    for (int i = 0; i < pod_min(values->count, MOST_OPERANDS + 1); i++)
+        POD_PUSH(arena, &types,
+                 i == MOST_OPERANDS ? "..." : pod_type_format(arena, &values->items[i]->type));
+    if (types.count)
+        pod_json_put_text(facts, key, pod_join(arena, &types, ", "));
+}
+
+static void put_collective(pod_arena *arena, const pod_plan *plan,
+                           const pod_exchange_plan *exchange, json_object *facts)
+{
+    const pod_collective_op *op = exchange->op->collective;
+    const pod_schedule *schedule = exchange->winner->schedule;
+    pod_put_clipped(arena, facts, "over", pod_axes_format(arena, plan->program->mesh, &op->axes));
+    pod_json_put_integer(facts, "bytes", pod_collective_bytes(&schedule->collective));
+    pod_json_put_text(facts, "algorithm", schedule->algorithm);
+    pod_json_put_real(facts, "exposed_s", pod_seconds(exchange->exposed_ps));
+    pod_put_clipped(arena, facts, "reason", op->reason);
+}
+
+static void put_computation(pod_arena *arena, const pod_task *task, json_object *facts)
+{
+    pod_strings fused = {0};
+    double flops = 0;
+    for (int i = 0; i < task->ops.count; i++) {
+        flops += pod_matmul_flops(task->ops.items[i]) * (1 - task->ops.items[i]->idle_share);
+        if (fused.count < MOST_FUSED_NAMES)
+            pod_strings_include(arena, &fused, pod_op_name(task->ops.items[i]));
+    }
+    if (fused.count > 1)
+        pod_json_put_text(facts, "fused", pod_join(arena, &fused, ", "));
+    if (flops > 0)
+        pod_json_put_real(facts, "flops", flops);
+    pod_json_put_real(facts, "hbm_bytes", task->times->hbm_bytes);
+    pod_json_put_real(facts, "compute_s", pod_seconds(task->times->activity_ps[POD_COMPUTING]));
+    pod_json_put_real(facts, "memory_s", pod_seconds(task->times->memory_ps));
+}
+
+json_object *pod_work_facts(pod_arena *arena, const pod_plan *plan, const pod_work *work)
+{
+    const pod_task *task = work->task;
+    const pod_op *op = pod_chief_op(task);
+    json_object *facts = json_object_new_object();
+    pod_json_put_text(facts, "op", pod_op_name(op));
+    pod_put_clipped(arena, facts, "location", op->location);
+    if (task->regions) {
+        pod_json_put_integer(facts, "trips", work->trips);
+        return facts;
+    }
+    put_types(arena, facts, "operands", &op->operands);
+    put_types(arena, facts, "results", &task->op->results);
+    if (work->exchange)
+        put_collective(arena, plan, work->exchange, facts);
+    else if (op->code == POD_OP_TRANSFER)
+        pod_json_put_integer(facts, "bytes", pod_type_bytes(&op->results.items[0]->type));
+    else
+        put_computation(arena, task, facts);
+    return facts;
+}
+
+static int64_t pass_link_bytes(const pod_works *works, int link)
+{
+    int64_t bytes = 0;
+    for (int i = 0; i < works->list.count; i++) {
+        const pod_work *work = works->list.items[i];
+        if (!work->task->communicates)
+            continue;
+        int64_t times = work->exchange ? 1 : work->trips;
+        bytes =
+            pod_saturating_add(bytes, pod_saturating_times(pod_work_link_bytes(work, link), times));
+        bytes = pod_saturating_add(bytes, pass_link_bytes(&work->test, link));
+    }
+    return bytes;
+}
+
+int64_t pod_work_link_bytes(const pod_work *work, int link)
+{
+    if (!work->exchange)
+        return pod_saturating_add(pass_link_bytes(&work->test, link),
+                                  pass_link_bytes(&work->body, link));
+    const pod_price *price = &work->exchange->winner->price;
+    int64_t bytes = 0;
+    for (const pod_link_load *load = price->loads.items;
+         load < price->loads.items + price->loads.count; load++)
+        bytes = pod_saturating_add(bytes, load->folded_bytes[pod_folded_link(&load->fold, link)]);
+    return bytes;
+}
