@@ -59,6 +59,16 @@ static char *put_utf8(char *to, uint32_t code)
     return to;
 }
 
+/* Nearly all of any file is these, which stand for themselves. */
+static char *copy_printable_ascii(input *in, char *to)
+{
+    const unsigned char *at = in->at, *end = in->is_utf16 ? at : in->end;
+    while (at < end && *at >= ' ' && *at < 0x80)
+        *to++ = (char)*at++;
+    in->at = at;
+    return to;
+}
+
 char *pod_decode_text(pod_arena *arena, const unsigned char *bytes, size_t count)
 {
     input in = {bytes, bytes + count, .is_big_endian = count >= 2 && !memcmp(bytes, "\xfe\xff", 2)};
@@ -72,6 +82,8 @@ char *pod_decode_text(pod_arena *arena, const unsigned char *bytes, size_t count
         if (code < '\t')
             return NULL;
         end = put_utf8(end, code == '\r' ? '\n' : code);
+        if (code != '\r')
+            end = copy_printable_ascii(&in, end);
     }
     if (end > text && end[-1] != '\n')
         *end++ = '\n';

@@ -2,9 +2,6 @@
 #include "base/units.h"
 #include "workloads/stablehlo/shardings.h"
 
-/* An 80-layer transformer's training step, unrolled, has about 500,000. */
-enum { MOST_PARTS = 8 * 1000 * 1000 };
-
 static pod_function_body **function_slot(pod_reader *reader, const char *name)
 {
     return (pod_function_body **)pod_meaning(reader->scratch, &reader->functions, name);
@@ -82,11 +79,8 @@ static extent measure_block(pod_reader *reader, pod_mlir_block *block, int nesti
                 include(&whole, measure_function(reader, pod_function_named(reader, callee),
                                                  nesting + 1, op->at));
         }
-        if (whole.size > MOST_PARTS)
-            pod_refuse(reader->in, op->at,
-                       "with its calls inlined, the program has more than %d ops, operands and "
-                       "results; use a loop such as lax.scan",
-                       MOST_PARTS);
+        if (whole.size > POD_MAX_PARTS)
+            pod_refuse_size(reader->in, op->at);
     }
     return whole;
 }

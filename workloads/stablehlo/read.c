@@ -183,6 +183,21 @@ static void read_program(pod_reader *reader, const pod_stablehlo_options *option
         replicate_main(reader);
 }
 
+/* Parsing too long a program would take gigabytes. This counts no more parts than there are: each
+ * value that is named, and an op for each line that starts with one. */
+static void check_length(const pod_scanner *in)
+{
+    int parts = 0;
+    for (const char *at = in->text; (at = strchr(at, '%')); at++) {
+        const char *before = at;
+        while (before > in->text && before[-1] == ' ')
+            before--;
+        parts += 1 + (before > in->text && before[-1] == '\n' && at[strcspn(at, "=\n")] == '=');
+        if (parts > POD_MAX_PARTS)
+            pod_refuse_size(in, at);
+    }
+}
+
 static pod_status read_guarded(pod_scanner *in, pod_reader *reader,
                                const pod_stablehlo_options *options)
 {
@@ -192,6 +207,7 @@ static pod_status read_guarded(pod_scanner *in, pod_reader *reader,
         pod_refuse(in, in->text,
                    "this is HLO, not StableHLO; call as_text() on the result of lower(), not of "
                    "compile()");
+    check_length(in);
     reader->module = pod_parse_module(in);
     read_program(reader, options);
     return POD_OK;

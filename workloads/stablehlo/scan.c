@@ -40,6 +40,14 @@ void pod_refuse_token(const pod_scanner *in, const char *what)
     pod_refuse(in, in->at, "expected %s, found '%.*s'", what, length, in->at);
 }
 
+void pod_refuse_size(const pod_scanner *in, const char *at)
+{
+    pod_refuse(in, at,
+               "with its calls inlined, the program has more than %d ops, operands and results; "
+               "use a loop such as lax.scan",
+               POD_MAX_PARTS);
+}
+
 void pod_scan_from(pod_scanner *in, const char *at)
 {
     for (;; at += strcspn(at, "\n")) {

@@ -13,6 +13,8 @@
 
 /* Of brackets and regions in the text, and of regions and calls together once inlined. */
 enum { POD_MAX_NESTING = 200 };
+/* Ops, operands and results. An 80-layer transformer's training step, unrolled, has 500,000. */
+enum { POD_MAX_PARTS = 8 * 1000 * 1000 };
 
 typedef struct pod_scanner {
     const char *path, *text;
@@ -27,6 +29,8 @@ _Noreturn void pod_refuse(const pod_scanner *in, const char *at, const char *for
     POD_PRINTF(3);
 /* "expected WHAT, found ..." */
 _Noreturn void pod_refuse_token(const pod_scanner *in, const char *what);
+/* For a program of more than POD_MAX_PARTS. */
+_Noreturn void pod_refuse_size(const pod_scanner *in, const char *at);
 
 /* Moves to the first token at or after `at`. */
 void pod_scan_from(pod_scanner *in, const char *at);
