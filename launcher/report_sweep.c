@@ -69,11 +69,6 @@ static const char *cell_of(const pod_page *page, json_object *result, const colu
     }
 }
 
-static void start_row(pod_table *table)
-{
-    POD_PUSH(table->arena, &table->rows, (pod_strings){0});
-}
-
 /* Adds the names of what varies, or their values at this point, less the one named `except`. */
 static void add_settings(pod_table *table, json_object *point, bool as_names, const char *except)
 {
@@ -91,7 +86,7 @@ static void add_settings(pod_table *table, json_object *point, bool as_names, co
 static void print_points(const pod_page *page, const column *columns, bool is_csv)
 {
     pod_table table = {.arena = page->arena};
-    start_row(&table);
+    pod_table_start_row(&table);
     add_settings(&table, pod_json_at(page->report, "points.0"), true, "");
     for (const column *c = columns; c->path; c++)
         pod_table_cell(&table, is_csv ? c->csv_name : c->title);
@@ -101,7 +96,7 @@ static void print_points(const pod_page *page, const column *columns, bool is_cs
     FOR_EACH_ENTRY (point, page->report, "points") {
         json_object *result = pod_json_at(point, "result");
         double time_s = pod_json_real(result, "time_s");
-        start_row(&table);
+        pod_table_start_row(&table);
         add_settings(&table, point, false, "");
         for (const column *c = columns; c->path; c++)
             pod_table_cell(&table, cell_of(page, result, c, is_csv));
@@ -121,7 +116,7 @@ static void print_comparison(const pod_page *page)
     pod_strings algorithms = {0}, keys = {0};
     json_object **fastest =
         POD_NEW(arena, json_object *, pod_json_count(pod_json_at(page->report, "points")));
-    start_row(&table);
+    pod_table_start_row(&table);
     add_settings(&table, pod_json_at(page->report, "points.0"), true, "algorithm");
     FOR_EACH_ENTRY (point, page->report, "points") {
         const char *algorithm = pod_json_text(point, "settings.algorithm");
@@ -129,7 +124,7 @@ static void print_comparison(const pod_page *page)
             POD_PUSH(arena, &algorithms, algorithm);
             POD_PUSH(arena, &table.rows.items[0], algorithm);
         }
-        start_row(&table);
+        pod_table_start_row(&table);
         add_settings(&table, point, false, "algorithm");
         const char *key = pod_join(arena, &table.rows.items[table.rows.count - 1], "\t");
         if (pod_strings_find(&keys, key) >= 0)

@@ -18,6 +18,11 @@ void pod_table_row(pod_table *table, const char *format, ...)
     POD_PUSH(table->arena, &table->rows, pod_split(table->arena, text, '\t'));
 }
 
+void pod_table_start_row(pod_table *table)
+{
+    POD_PUSH(table->arena, &table->rows, (pod_strings){0});
+}
+
 void pod_table_cell(pod_table *table, const char *text)
 {
     POD_PUSH(table->arena, &table->rows.items[table->rows.count - 1], text);

@@ -15,6 +15,7 @@ typedef struct pod_table {
 
 /* Starts a row with the cells between the format's tabs. */
 void pod_table_row(pod_table *table, const char *format, ...) POD_PRINTF(2);
+void pod_table_start_row(pod_table *table);
 /* Adds one cell, as it stands, to the last row. */
 void pod_table_cell(pod_table *table, const char *text);
 

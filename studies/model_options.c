@@ -3,6 +3,7 @@
 #include "base/units.h"
 #include "sharding/mesh.h"
 #include "studies/job_parts.h"
+#include "studies/maxtext.h"
 #include "workloads/model/ways.h"
 
 #include <inttypes.h>
@@ -38,6 +39,18 @@ static pod_status read_amount(const pod_request *request, pod_option option, con
 
 static const unit plain[] = {{"", 1}};
 
+pod_status pod_study_load_model(pod_study *study, const char *text, pod_model *model,
+                                pod_strings *notes, pod_error *err)
+{
+    *model = (pod_model){0};
+    pod_status status =
+        pod_is_root(study) ? pod_model_load(study->arena, text, model, notes, err) : POD_OK;
+    POD_TRY(pod_from_root(study, status, model, sizeof *model, err));
+    model->name = pod_text_from_root(study, model->name);
+    model->family = pod_text_from_root(study, model->family);
+    return POD_OK;
+}
+
 static pod_status read_model(pod_study *study, pod_model *model, pod_error *err)
 {
     const char *text = pod_option_value(study->request, POD_OPT_MODEL);
@@ -45,15 +58,8 @@ static pod_status read_model(pod_study *study, pod_model *model, pod_error *err)
         return pod_fail(err, POD_EINVAL,
                         "%s needs a model, as in --model llama-3-8b; 'podsim models' lists them",
                         pod_command_names[study->request->command]);
-    *model = (pod_model){0};
-    pod_status status = POD_OK;
-    if (pod_is_root(study))
-        status = pod_blame_option(
-            POD_OPT_MODEL, pod_model_load(study->arena, text, model, &study->notes, err), err);
-    POD_TRY(pod_from_root(study, status, model, sizeof *model, err));
-    model->name = pod_text_from_root(study, model->name);
-    model->family = pod_text_from_root(study, model->family);
-    return POD_OK;
+    return pod_blame_option(POD_OPT_MODEL,
+                            pod_study_load_model(study, text, model, &study->notes, err), err);
 }
 
 static pod_status read_sizes(pod_study *study, pod_model_job *job, pod_error *err)
@@ -185,11 +191,10 @@ pod_status pod_read_job_settings(pod_study *study, pod_model_job *out, pod_error
 pod_status pod_find_parallelism(pod_arena *arena, const char *name, pod_parallelism *out,
                                 pod_error *err)
 {
-    static const char *const long_names[] = {"pipeline", "data",   "fsdp",
-                                             "context",  "expert", "tensor"};
     pod_strings names = pod_split(arena, POD_PARALLELISM_NAMES, ',');
     for (*out = 0; *out < POD_PARALLELISM_COUNT; ++*out)
-        if (strcasecmp(name, names.items[*out]) == 0 || strcasecmp(name, long_names[*out]) == 0)
+        if (strcasecmp(name, names.items[*out]) == 0 ||
+            strcasecmp(name, pod_parallelism_words[*out]) == 0)
             return POD_OK;
     return pod_fail(err, POD_EINVAL,
                     "--mesh: a model has no axis '%.200s'; its axes are pp (pipeline), dp (data), "
@@ -263,11 +268,10 @@ static pod_status assume_mesh(pod_study *study, pod_model_job *job, pod_error *e
 {
     pod_recipe *recipe = &job->recipe;
     int devices = study->network->device_count, inner = devices / study->hardware.slice.count;
-    if (recipe->phase == POD_TRAINING) {
+    if (recipe->phase == POD_TRAINING)
         recipe->ways[POD_FSDP] = inner;
-    } else {
+    else
         inner = recipe->ways[POD_TP] = (int)pod_gcd(inner, job->model.heads);
-    }
     recipe->ways[POD_DP] = devices / inner;
     POD_TRY(read_pipeline(study->request, recipe, err));
     if (pod_find_misfit(&job->model, recipe) != POD_DIVIDES)

@@ -1,0 +1,93 @@
+/* A plan as JAX code. The shardings are those of the graph that was timed. */
+#include "studies/search/search.h"
+
+#include "base/units.h"
+
+static const char *tuple_of(pod_arena *arena, const pod_strings *items)
+{
+    return pod_format(arena, "(%s%s)", pod_join(arena, items, ", "), items->count == 1 ? "," : "");
+}
+
+static const char *mesh_code(const pod_search *search, const pod_outcome *outcome)
+{
+    pod_arena *arena = search->arena;
+    json_object *axes = pod_json_at(outcome->report, "mesh");
+    pod_strings names = {0}, within = {0}, across = {0};
+    int slices = search->study->hardware.slice.count;
+    for (int i = 0, left = slices; i < pod_json_count(axes); i++) {
+        json_object *axis = json_object_array_get_idx(axes, i);
+        int size = (int)pod_json_real(axis, "size"), spanned = (int)pod_gcd(size, left);
+        left /= spanned;
+        POD_PUSH(arena, &names, pod_format(arena, "\"%s\"", pod_json_text(axis, "name")));
+        POD_PUSH(arena, &within, pod_format(arena, "%d", size / spanned));
+        POD_PUSH(arena, &across, pod_format(arena, "%d", spanned));
+    }
+    const char *placement = pod_option_value(&outcome->request, POD_OPT_PLACEMENT);
+    const char *caveat =
+        placement && strcmp(placement, "split") != 0 && strcmp(placement, "jax") != 0
+            ? pod_format(arena,
+                         "# This is JAX's order of devices; the time is for --placement %s.\n",
+                         placement)
+            : "";
+    return pod_format(
+        arena,
+        "%sdevices = mesh_utils.create_%sdevice_mesh(%s%s%s, allow_split_physical_axes=True)\n"
+        "mesh = Mesh(devices, %s)",
+        caveat, slices > 1 ? "hybrid_" : "", tuple_of(arena, &within), slices > 1 ? ", " : "",
+        slices > 1 ? tuple_of(arena, &across) : "", tuple_of(arena, &names));
+}
+
+/* The report leaves out axes of one device, and so must a spec. */
+static const char *axes_code(pod_arena *arena, json_object *mesh, const char *text)
+{
+    pod_strings names = pod_split(arena, text, ','), quoted = {0};
+    for (int i = 0; i < names.count; i++)
+        for (int axis = 0; axis < pod_json_count(mesh); axis++)
+            if (strcmp(names.items[i],
+                       pod_json_text(json_object_array_get_idx(mesh, axis), "name")) == 0)
+                POD_PUSH(arena, &quoted, pod_format(arena, "\"%s\"", names.items[i]));
+    return quoted.count > 1 ? tuple_of(arena, &quoted) : quoted.count ? quoted.items[0] : "None";
+}
+
+/* From bf16[1024@x,512@(y,z),64] to  P("x", ("y", "z"), None),  # 1024 x 512 x 64 */
+static const char *spec_code(pod_arena *arena, json_object *mesh, const char *type)
+{
+    pod_strings dims = {0}, sizes = {0};
+    for (const char *at = type + strcspn(type, "["); *at == ',' || (*at == '[' && at[1] != ']');) {
+        int length = (int)strspn(++at, "0123456789");
+        POD_PUSH(arena, &sizes, pod_format(arena, "%.*s", length, at));
+        at += length + (at[length] == '@');
+        bool is_list = *at == '(';
+        at += is_list;
+        length = (int)strcspn(at, is_list ? ")" : ",]");
+        POD_PUSH(arena, &dims, axes_code(arena, mesh, pod_format(arena, "%.*s", length, at)));
+        at += length + is_list;
+    }
+    return pod_format(arena, "P(%s),%s%s", pod_join(arena, &dims, ", "), sizes.count ? "  # " : "",
+                      pod_join(arena, &sizes, " x "));
+}
+
+static void add_specs(pod_arena *arena, json_object *report, const char *key, pod_strings *lines)
+{
+    json_object *arrays = pod_json_at(report, key), *mesh = pod_json_at(report, "mesh");
+    for (int i = 0; i < pod_json_count(arrays); i++) {
+        json_object *array = json_object_array_get_idx(arrays, i);
+        const char *type = pod_json_text(array, "type");
+        pod_strings_include(arena, lines,
+                            pod_format(arena, "    \"%s\": %s", pod_json_text(array, "name"),
+                                       spec_code(arena, mesh, type)));
+    }
+}
+
+const char *pod_jax_code(const pod_search *search, const pod_outcome *outcome)
+{
+    pod_strings lines = {0};
+    add_specs(search->arena, outcome->report, "inputs", &lines);
+    if (outcome->request.command == POD_MATMUL)
+        add_specs(search->arena, outcome->report, "outputs", &lines);
+    return pod_format(search->arena,
+                      "from jax.experimental import mesh_utils\n"
+                      "from jax.sharding import Mesh, PartitionSpec as P\n"
+                      "%s\nspecs = {\n%s\n}",
+                      mesh_code(search, outcome), pod_join(search->arena, &lines, "\n"));
+}
