@@ -50,6 +50,8 @@ void pod_print_report(pod_arena *arena, const pod_request *request, json_object 
         pod_print_ocs(&page);
     else if (request->command == POD_CALIBRATE)
         pod_print_calibration(&page);
+    else if (pod_is_model_command(request->command))
+        pod_print_model(&page);
     else
         pod_print_run(&page);
     if (pod_json_at(report, "accuracy"))

@@ -33,10 +33,18 @@ char *pod_show_count(const pod_page *page, json_object *root, const char *path, 
 void pod_print_pod(const pod_page *page);
 void pod_print_mesh(const pod_page *page);
 
+void pod_print_section(const pod_page *page, const char *title, const pod_table *table);
+/* The sections that all programs' reports have. `parts` are the rows under the memory's heading. */
+void pod_print_plan(const pod_page *page);
+void pod_print_time(const pod_page *page);
+void pod_print_memory(const pod_page *page, const pod_table *parts);
+void pod_print_values(const pod_page *page);
+
 void pod_print_topo(const pod_page *page);
 void pod_print_ocs(const pod_page *page);
 void pod_print_calibration(const pod_page *page);
 void pod_print_run(const pod_page *page);
+void pod_print_model(const pod_page *page);
 void pod_print_sweep(const pod_page *page, const pod_request *request);
 
 #endif

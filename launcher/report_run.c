@@ -13,7 +13,7 @@ static bool is_command(const pod_page *page, const char *name)
     return strcmp(pod_json_text(page->report, "command"), name) == 0;
 }
 
-static void print_section(const pod_page *page, const char *title, const pod_table *table)
+void pod_print_section(const pod_page *page, const char *title, const pod_table *table)
 {
     fprintf(page->out, "\n%s\n", title);
     pod_table_print(table, page->out);
@@ -30,12 +30,17 @@ static void add_arrays(const pod_page *page, const char *key, const char *role, 
         pod_table_row(table, "%s\tand %d more", role, count - MOST_LISTED_ARRAYS + 1);
 }
 
-static void print_plan(const pod_page *page)
+static void print_arrays(const pod_page *page)
 {
-    pod_table arrays = {.arena = page->arena}, steps = {.arena = page->arena};
+    pod_table arrays = {.arena = page->arena};
     add_arrays(page, "inputs", "in", &arrays);
     add_arrays(page, "outputs", "out", &arrays);
-    print_section(page, "Arrays: whole, and on each device", &arrays);
+    pod_print_section(page, "Arrays: whole, and on each device", &arrays);
+}
+
+void pod_print_plan(const pod_page *page)
+{
+    pod_table steps = {.arena = page->arena};
 
     FOR_EACH_ENTRY (step, page->report, "steps") {
         pod_strings operands = pod_json_texts(page->arena, step, "operands");
@@ -51,11 +56,11 @@ static void print_plan(const pod_page *page)
     }
     int count = (int)pod_json_real(page->report, "step_count");
     if (count > steps.rows.count)
-        print_section(
+        pod_print_section(
             page, pod_format(page->arena, "Plan: the costliest of each device's %d steps", count),
             &steps);
     else if (count > 0)
-        print_section(page, "Plan: each device's steps, in the order they start", &steps);
+        pod_print_section(page, "Plan: each device's steps, in the order they start", &steps);
 }
 
 /* Collectives of one kind and size, over the same axes. */
@@ -135,7 +140,7 @@ static void print_collectives(const pod_page *page)
     pod_table_row(&table, "op\tover\tgroup\tbytes\tcount\ttime\talgorithm\tbound");
     for (int i = 0; i < all.count; i++)
         add_collective(page, &all.items[i], &table);
-    print_section(page, title, &table);
+    pod_print_section(page, title, &table);
 }
 
 static void add_activity(const pod_page *page, const char *name, const char *meaning,
@@ -148,7 +153,7 @@ static void add_activity(const pod_page *page, const char *name, const char *mea
                       whole_s > 0 ? 100 * time_s / whole_s : 0, meaning);
 }
 
-static void print_time(const pod_page *page)
+void pod_print_time(const pod_page *page)
 {
     json_object *report = page->report;
     pod_table split = {.arena = page->arena}, use = {.arena = page->arena};
@@ -170,13 +175,13 @@ static void print_time(const pod_page *page)
                      &split);
     add_activity(page, "overhead", "starting ops", &split);
     const char *bound = pod_json_text(report, "bound");
-    print_section(page,
-                  pod_format(page->arena, "Time: %s, bound by %s%s",
-                             pod_show_seconds(page, report, "time_s"),
-                             strcmp(bound, "network") == 0 ? "the " : "", bound),
-                  &split);
+    pod_print_section(page,
+                      pod_format(page->arena, "Time: %s, bound by %s%s",
+                                 pod_show_seconds(page, report, "time_s"),
+                                 strcmp(bound, "network") == 0 ? "the " : "", bound),
+                      &split);
 
-    if (pod_json_real(report, "flops") > 0)
+    if (pod_json_real(report, "flops") > 0 && !pod_json_at(report, "model"))
         pod_table_row(
             &use,
             "MFU\t%s\t%s over the pod, which is %s of the MXUs' work with padding and replicas",
@@ -193,34 +198,39 @@ static void print_time(const pod_page *page)
                       pod_show_bytes(page, report, "links.busiest.bytes"),
                       pod_show_bytes(page, report, "links.bytes_priced"));
     if (use.rows.count)
-        print_section(page, "Utilisation", &use);
+        pod_print_section(page, "Utilisation", &use);
 }
 
-static void print_memory(const pod_page *page)
+static pod_table list_largest_arrays(const pod_page *page)
 {
-    json_object *report = page->report;
-    double excess =
-        pod_json_real(report, "hbm_peak_bytes") - pod_json_real(report, "hbm_capacity_bytes");
-    bool is_per_chip = pod_json_real(report, "pod.devices") == pod_json_real(report, "pod.chips");
     pod_table table = {.arena = page->arena};
-    FOR_EACH_ENTRY (array, report, "largest_arrays") {
+    FOR_EACH_ENTRY (array, page->report, "largest_arrays") {
         pod_table_row(&table, "%s\t%s", pod_show_bytes(page, array, "bytes"),
                       pod_json_text(array, "name"));
         if (pod_json_real(array, "bytes") > 1.1 * pod_json_real(array, "unpadded_bytes"))
             pod_table_cell(&table, pod_format(page->arena, "padded from %s",
                                               pod_show_bytes(page, array, "unpadded_bytes")));
     }
-    print_section(page,
-                  pod_format(page->arena, "Memory per %s: %s of %s of HBM%s; %s of %s of VMEM",
-                             is_per_chip ? "chip" : "device",
-                             pod_show_bytes(page, report, "hbm_peak_bytes"),
-                             pod_show_bytes(page, report, "hbm_capacity_bytes"),
-                             excess > 0 ? pod_format(page->arena, ", so it DOES NOT FIT, by %s",
-                                                     pod_format_bytes(page->arena, excess))
-                                        : "",
-                             pod_show_bytes(page, report, "vmem_peak_bytes"),
-                             pod_show_bytes(page, report, "vmem_capacity_bytes")),
-                  &table);
+    return table;
+}
+
+void pod_print_memory(const pod_page *page, const pod_table *parts)
+{
+    json_object *report = page->report;
+    double excess =
+        pod_json_real(report, "hbm_peak_bytes") - pod_json_real(report, "hbm_capacity_bytes");
+    bool is_per_chip = pod_json_real(report, "pod.devices") == pod_json_real(report, "pod.chips");
+    pod_print_section(page,
+                      pod_format(page->arena, "Memory per %s: %s of %s of HBM%s; %s of %s of VMEM",
+                                 is_per_chip ? "chip" : "device",
+                                 pod_show_bytes(page, report, "hbm_peak_bytes"),
+                                 pod_show_bytes(page, report, "hbm_capacity_bytes"),
+                                 excess > 0 ? pod_format(page->arena, ", so it DOES NOT FIT, by %s",
+                                                         pod_format_bytes(page->arena, excess))
+                                            : "",
+                                 pod_show_bytes(page, report, "vmem_peak_bytes"),
+                                 pod_show_bytes(page, report, "vmem_capacity_bytes")),
+                      parts);
 }
 
 static void add_verdicts(json_object *report, pod_table *table)
@@ -246,12 +256,21 @@ static void add_verdicts(json_object *report, pod_table *table)
         pod_table_row(table, "\tevery op gives the same bits");
 }
 
-static void print_values(const pod_page *page)
+void pod_print_values(const pod_page *page)
 {
     json_object *report = page->report;
     if (!pod_json_at(report, "checksum"))
         return;
     pod_table table = {.arena = page->arena};
+    json_object *losses = pod_json_at(report, "losses");
+    int steps = pod_json_count(losses);
+    if (steps > 0)
+        pod_table_row(
+            &table, "loss\t%.4f%s", pod_json_real(losses, "0"),
+            steps > 1
+                ? pod_format(page->arena, " at first, and %.4f at step %d",
+                             pod_json_real(losses, pod_format(page->arena, "%d", steps - 1)), steps)
+                : "");
     add_verdicts(report, &table);
     if (pod_json_real(report, "links.moved_as_priced") &&
         pod_json_real(report, "links.bytes_moved") > 0)
@@ -273,7 +292,7 @@ static void print_values(const pod_page *page)
                                           pod_json_text(report, "host.kernel"),
                                           pod_format_si(page->arena, gflops * 1e9, "FLOP/s"))
                              : "");
-    print_section(page, "Values", &table);
+    pod_print_section(page, "Values", &table);
 }
 
 void pod_print_run(const pod_page *page)
@@ -281,10 +300,13 @@ void pod_print_run(const pod_page *page)
     fprintf(page->out, "%s\n", pod_json_text(page->report, "program"));
     pod_print_pod(page);
     pod_print_mesh(page);
-    if (!is_command(page, "collective"))
-        print_plan(page);
+    if (!is_command(page, "collective")) {
+        print_arrays(page);
+        pod_print_plan(page);
+    }
     print_collectives(page);
-    print_time(page);
-    print_memory(page);
-    print_values(page);
+    pod_print_time(page);
+    pod_table arrays = list_largest_arrays(page);
+    pod_print_memory(page, &arrays);
+    pod_print_values(page);
 }

@@ -77,6 +77,8 @@ void pod_remap(pod_values *values, pod_value *const *map)
 static void map_to_copy(const pod_value *value, pod_value *copy, pod_value **map)
 {
     copy->name = value->name;
+    copy->kind = value->kind;
+    copy->is_offloaded = value->is_offloaded;
     copy->spec = value->spec;
     copy->whole = value->whole;
     map[value->id] = copy;

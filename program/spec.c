@@ -68,6 +68,24 @@ char *pod_axes_format(pod_arena *arena, const pod_mesh *mesh, const pod_axes *ax
     return pod_join(arena, &names, ",");
 }
 
+char *pod_mesh_format(pod_arena *arena, const pod_mesh *mesh)
+{
+    pod_strings axes = {0};
+    for (int axis = 0; axis < mesh->names.count; axis++)
+        POD_PUSH(arena, &axes,
+                 pod_format(arena, "%s=%d", mesh->names.items[axis], mesh->sizes[axis]));
+    return pod_join(arena, &axes, ",");
+}
+
+pod_mesh *pod_mesh_copy(pod_arena *arena, const pod_mesh *mesh)
+{
+    pod_mesh *copy = pod_arena_copy(arena, mesh, 1, sizeof *mesh);
+    copy->names = (pod_strings){0};
+    for (int axis = 0; axis < mesh->names.count; axis++)
+        POD_PUSH(arena, &copy->names, mesh->names.items[axis]);
+    return copy;
+}
+
 pod_axes pod_spec_axes(const pod_spec *spec)
 {
     pod_axes all = {0};

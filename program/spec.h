@@ -16,6 +16,11 @@ typedef struct pod_mesh {
     int *device_at; /* by position; NULL until the mesh is placed */
 } pod_mesh;
 
+/* "x=4,y=2" */
+char *pod_mesh_format(pod_arena *arena, const pod_mesh *mesh);
+/* One whose axes can be split without changing the original's. */
+pod_mesh *pod_mesh_copy(pod_arena *arena, const pod_mesh *mesh);
+
 /* Mesh axes, major to minor. */
 typedef struct pod_axes {
     uint8_t count;

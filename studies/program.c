@@ -26,27 +26,14 @@ static pod_status read_sizes(const pod_study *study, pod_stablehlo_options *opti
 static pod_status check_inputs(pod_study *study, const pod_values *arguments,
                                const pod_type *shapes, pod_error *err)
 {
-    const pod_strings *paths = &study->input_paths;
-    if (paths->count && paths->count != arguments->count)
-        return pod_fail(
-            err, POD_EINVAL,
-            "the program has %d arguments, but --in names %d file%s; give one for each, "
-            "in the order of jax.tree.leaves. JAX drops arguments that it does not use, unless jit "
-            "has keep_unused=True",
-            arguments->count, paths->count, paths->count == 1 ? "" : "s");
-    for (int i = 0; i < paths->count; i++) {
-        const pod_type *wanted = &arguments->items[i]->type;
-        if (shapes[i].rank != wanted->rank ||
-            memcmp(shapes[i].dims, wanted->dims, wanted->rank * sizeof(int64_t)) != 0)
-            return pod_fail(err, POD_EINVAL,
-                            "%s has shape %s, but argument %d is %s; check the order of --in",
-                            paths->items[i], strchr(pod_type_format(study->arena, &shapes[i]), '['),
-                            i, pod_type_format(study->arena, wanted));
-    }
-    if (!paths->count && arguments->count && study->computes_values)
+    if (!study->input_paths.count && arguments->count && study->computes_values)
         POD_PUSH(study->arena, &study->notes,
                  "the inputs are seeded random numbers; --in gives real ones");
-    return POD_OK;
+    return pod_check_input_shapes(
+        study, arguments, shapes,
+        "in the order of jax.tree.leaves. JAX drops arguments that it does not use, unless jit "
+        "has keep_unused=True",
+        err);
 }
 
 static pod_status read_program(pod_study *study, pod_graph **out, pod_error *err)
@@ -76,26 +63,17 @@ static void find_per_device_code(pod_op *op, void *found)
         pod_walk(op->callee, find_per_device_code, found);
 }
 
-static char *mesh_text(pod_arena *arena, const pod_mesh *mesh)
-{
-    pod_strings axes = {0};
-    for (int axis = 0; axis < mesh->names.count; axis++)
-        POD_PUSH(arena, &axes,
-                 pod_format(arena, "%s=%d", mesh->names.items[axis], mesh->sizes[axis]));
-    return pod_join(arena, &axes, ",");
-}
-
 /* The same program on axes of other sizes, unless it has the sizes built in. */
 static pod_status resize_mesh(pod_study *study, pod_mesh *mesh, bool is_fixed, pod_error *err)
 {
     pod_mesh *asked;
     POD_TRY(pod_study_mesh(study, &asked, err));
-    const char *own = mesh_text(study->arena, mesh);
+    const char *own = pod_mesh_format(study->arena, mesh);
     if (strcmp(pod_join(study->arena, &asked->names, ","),
                pod_join(study->arena, &mesh->names, ",")) != 0)
         return pod_fail(err, POD_EINVAL, "--mesh must have the program's axes, in their order: %s",
                         own);
-    if (is_fixed && strcmp(own, mesh_text(study->arena, asked)) != 0)
+    if (is_fixed && strcmp(own, pod_mesh_format(study->arena, asked)) != 0)
         return pod_fail(
             err, POD_EINVAL,
             "--mesh cannot resize %s, since shard_map or pmap fixes the program's shard "
@@ -119,8 +97,9 @@ static pod_status fit_mesh_to_pod(pod_study *study, pod_graph *graph, pod_error 
         return pod_fail(
             err, POD_EINVAL,
             "the program's mesh %s has %d device%s, but %s has %d; choose a pod of that size%s",
-            mesh_text(study->arena, mesh), mesh->device_count, mesh->device_count == 1 ? "" : "s",
-            study->hardware.name, devices, is_fixed ? "" : ", or resize the axes with --mesh");
+            pod_mesh_format(study->arena, mesh), mesh->device_count,
+            mesh->device_count == 1 ? "" : "s", study->hardware.name, devices,
+            is_fixed ? "" : ", or resize the axes with --mesh");
     mesh->device_count = mesh->sizes[mesh->names.count] = devices;
     POD_PUSH(study->arena, &mesh->names, "copies");
     POD_PUSH(study->arena, &study->warnings,

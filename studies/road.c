@@ -1,5 +1,6 @@
 #include "studies/road.h"
 
+#include "base/progress.h"
 #include "chip/evaluate.h"
 #include "program/passes/passes.h"
 #include "program/print.h"
@@ -31,7 +32,7 @@ static pod_status evaluate_constant(pod_arena *arena, const void *mxu, const pod
     return pod_evaluate(arena, mxu, op, operands, results, err);
 }
 
-static pod_status prepare(pod_study *study, pod_graph *graph, pass last, pod_error *err)
+static pod_status prepare(const pod_study *study, pod_graph *graph, pass last, pod_error *err)
 {
     if (last >= INLINE)
         pod_inline_calls(graph);
@@ -42,7 +43,7 @@ static pod_status prepare(pod_study *study, pod_graph *graph, pass last, pod_err
     if (last >= DCE)
         pod_remove_dead_code(graph);
     if (last >= PROPAGATE)
-        pod_propagate(study->arena, graph);
+        pod_propagate(graph->arena, graph);
     if (last >= PARTITION)
         pod_spread_names(graph);
     return POD_OK;
@@ -92,6 +93,7 @@ static pod_status place_best(pod_study *study, const pod_graph *program, pod_pla
         pod_placement_candidates(study->arena, &study->hardware, mesh, MOST_PLACEMENTS);
     int best = 0;
     int64_t best_ps = INT64_MAX, default_ps = 0;
+    pod_progress_begin(study->arena, "trying placements", candidates.count);
     for (int i = 0; i < candidates.count; i++) {
         pod_arena *scratch = pod_arena_child(study->arena);
         pod_plan *plan;
@@ -102,6 +104,7 @@ static pod_status place_best(pod_study *study, const pod_graph *program, pod_pla
         best = time_ps < best_ps ? i : best;
         best_ps = pod_min(best_ps, time_ps);
         pod_arena_destroy(scratch);
+        pod_progress_add(study->arena, 1);
     }
     mesh->device_at = candidates.items[best].device_at;
     POD_PUSH(study->arena, &study->notes,
@@ -150,12 +153,22 @@ static pod_status dump(const pod_study *study, const char *text)
     return POD_OK;
 }
 
+pod_status pod_study_least_memory(const pod_study *study, pod_graph *graph, int64_t *out_bytes,
+                                  pod_error *err)
+{
+    POD_TRY(prepare(study, graph, PARTITION, err));
+    const pod_graph *program = pod_partition(graph->arena, graph, &(pod_strings){0});
+    *out_bytes = pod_frugal_peak_bytes(graph->arena, study->network, program);
+    return POD_OK;
+}
+
 pod_status pod_study_plan(pod_study *study, pod_graph *graph, pod_plan **out, pod_error *err)
 {
     pod_arena *arena = study->arena;
     pod_plan_options options;
     int last = ALL;
     *out = NULL;
+    pod_progress_begin(arena, "planning", 0);
     POD_TRY(read_options(study, &options, err));
     POD_TRY(pod_option_choice(arena, study->request, POD_OPT_DUMP, PASS_NAMES, &last, err));
     /* First, since propagation may split an axis in two. */

@@ -76,7 +76,11 @@ static pod_status choose_arithmetic(pod_study *study, pod_error *err)
 {
     static const pod_option need_values[] = {POD_OPT_VALUES, POD_OPT_VERIFY};
     const pod_request *request = study->request;
-    study->computes_values = !pod_option_value(request, POD_OPT_TIME_ONLY);
+    bool is_wanted =
+        !pod_is_model_command(request->command) || pod_option_value(request, POD_OPT_VALUES) ||
+        pod_option_value(request, POD_OPT_VERIFY) || pod_option_value(request, POD_OPT_OUT) ||
+        pod_option_value(request, POD_OPT_IN) || pod_option_value(request, POD_OPT_STEPS);
+    study->computes_values = is_wanted && !pod_option_value(request, POD_OPT_TIME_ONLY);
     for (int i = 0; i < POD_COUNT(need_values); i++)
         if (!study->computes_values && pod_option_value(request, need_values[i]))
             return pod_fail(err, POD_EINVAL,
@@ -159,11 +163,10 @@ pod_status pod_study_run(pod_arena *arena, const pod_request *request, const pod
                          json_object *report, pod_error *err)
 {
     static pod_status (*const commands[POD_COMMAND_COUNT])(pod_study *, pod_error *) = {
-        [POD_TOPO] = pod_study_topo,
-        [POD_OCS] = pod_study_ocs,
-        [POD_MATMUL] = pod_study_matmul,
-        [POD_COLLECTIVE] = pod_study_collective,
-        [POD_RUN] = pod_study_program};
+        [POD_TOPO] = pod_study_topo,     [POD_OCS] = pod_study_ocs,
+        [POD_MATMUL] = pod_study_matmul, [POD_COLLECTIVE] = pod_study_collective,
+        [POD_RUN] = pod_study_program,   [POD_TRAIN] = pod_study_model,
+        [POD_PREFILL] = pod_study_model, [POD_DECODE] = pod_study_model};
     pod_study study = {.arena = arena, .request = request, .host = host, .report = report};
     POD_TRY(pod_views_check(&study, err));
     if (request->is_sweep || request->command == POD_COMPARE) {

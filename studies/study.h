@@ -17,6 +17,7 @@ typedef struct pod_host {
     int threads;
     const char *binding; /* may be NULL */
     pod_strings notes;
+    bool is_brief; /* one of many runs, whose report leaves out what would take further plans */
 } pod_host;
 
 /* Every rank calls this, and all get the same status. Only the root rank reads or writes files, and
@@ -71,6 +72,8 @@ pod_status pod_study_ocs(pod_study *study, pod_error *err);
 pod_status pod_study_matmul(pod_study *study, pod_error *err);
 pod_status pod_study_collective(pod_study *study, pod_error *err);
 pod_status pod_study_program(pod_study *study, pod_error *err);
+/* train, prefill and decode */
+pod_status pod_study_model(pod_study *study, pod_error *err);
 
 /* Also runs `compare`, which is a sweep of collectives over algorithms and sizes. */
 pod_status pod_study_sweep(pod_arena *arena, const pod_request *request, const pod_host *host,

@@ -16,14 +16,36 @@ pod_status pod_input_shapes(pod_study *study, pod_dtype dtype, pod_type **out, p
 {
     const pod_strings *paths = &study->input_paths;
     pod_type *shapes = *out = POD_NEW(study->arena, pod_type, paths->count);
-    if (paths->count && study->request->command != POD_RUN &&
-        !pod_option_value(study->request, POD_OPT_DTYPE))
+    bool takes_dtype =
+        study->request->command == POD_MATMUL || study->request->command == POD_COLLECTIVE;
+    if (paths->count && takes_dtype && !pod_option_value(study->request, POD_OPT_DTYPE))
         POD_PUSH(study->arena, &study->notes,
                  "the inputs are read as bf16; --dtype chooses another type");
     pod_status status = POD_OK;
     for (int i = 0; pod_is_root(study) && status == POD_OK && i < paths->count; i++)
         status = pod_npy_read_shape(study->arena, paths->items[i], dtype, &shapes[i], err);
     return pod_from_root(study, status, shapes, paths->count * sizeof *shapes, err);
+}
+
+pod_status pod_check_input_shapes(const pod_study *study, const pod_values *arguments,
+                                  const pod_type *shapes, const char *order, pod_error *err)
+{
+    const pod_strings *paths = &study->input_paths;
+    if (paths->count && paths->count != arguments->count)
+        return pod_fail(
+            err, POD_EINVAL,
+            "the program has %d arguments, but --in names %d file%s; give one for each, %s",
+            arguments->count, paths->count, paths->count == 1 ? "" : "s", order);
+    for (int i = 0; i < paths->count; i++) {
+        const pod_type *wanted = &arguments->items[i]->type;
+        if (shapes[i].rank != wanted->rank ||
+            memcmp(shapes[i].dims, wanted->dims, wanted->rank * sizeof(int64_t)) != 0)
+            return pod_fail(err, POD_EINVAL,
+                            "%s has shape %s, but argument %d is %s; check the order of --in",
+                            paths->items[i], strchr(pod_type_format(study->arena, &shapes[i]), '['),
+                            i, pod_type_format(study->arena, wanted));
+    }
+    return POD_OK;
 }
 
 pod_random pod_input_random(const pod_study *study, int index)
@@ -168,8 +190,8 @@ pod_status pod_judge(pod_study *study, const pod_verdict *verdict, pod_error *er
     return POD_OK;
 }
 
-static pod_status read_inputs(pod_study *study, const pod_values *arguments, pod_tensor *inputs,
-                              pod_error *err)
+static pod_status read_inputs(pod_study *study, const pod_values *arguments, const pod_feed *feed,
+                              pod_tensor *inputs, pod_error *err)
 {
     const pod_strings *paths = &study->input_paths;
     for (int i = 0; i < arguments->count; i++) {
@@ -178,6 +200,8 @@ static pod_status read_inputs(pod_study *study, const pod_values *arguments, pod
         if (i < paths->count)
             POD_TRY(pod_npy_read(study->arena, paths->items[i], type->dtype, study->mxu.numerics,
                                  &inputs[i], err));
+        else if (feed->make)
+            inputs[i] = feed->make(study->arena, feed->context, i);
         else
             inputs[i] = pod_tensor_random(study->arena, type, &random);
     }
@@ -232,8 +256,40 @@ static int64_t total_bytes(const pod_values *values)
     return bytes;
 }
 
+/* What the results of one run give the next. */
+static void carry_state(const pod_feed *feed, pod_whole_run *run, int output_count)
+{
+    for (int i = 0; i < output_count; i++) {
+        bool is_state = i >= 1 && i <= feed->state_count;
+        pod_tensor_free(is_state ? &run->inputs[i - 1] : &run->outputs[i]);
+        if (is_state)
+            run->inputs[i - 1] = run->outputs[i];
+    }
+}
+
+static pod_status run_once(pod_study *study, const pod_block *block, const pod_plan *plan,
+                           pod_machine *machine, pod_whole_run *run, pod_error *err)
+{
+    bool is_root = pod_is_root(study);
+    for (int i = 0; i < block->arguments.count; i++)
+        pod_deal_argument(study->arena, machine, i, is_root ? &run->inputs[i] : NULL);
+    POD_TRY(pod_values_execute(study, plan, machine, err));
+    for (int i = 0; i < block->results.count; i++)
+        run->unequal_copies +=
+            pod_collect_result(study->arena, machine, i, is_root ? &run->outputs[i] : NULL);
+    run->rounding_error =
+        pod_ranks_max(&study->host->ranks, pod_machine_mover(machine)->rounding_error);
+    return POD_OK;
+}
+
 pod_status pod_values_run(pod_study *study, const pod_graph *graph, const pod_plan *plan,
                           pod_whole_run *out, pod_error *err)
+{
+    return pod_values_feed(study, graph, plan, &(pod_feed){.runs = 1}, out, err);
+}
+
+pod_status pod_values_feed(pod_study *study, const pod_graph *graph, const pod_plan *plan,
+                           const pod_feed *feed, pod_whole_run *out, pod_error *err)
 {
     const pod_block *block = graph->main;
     const pod_ranks *ranks = &study->host->ranks;
@@ -244,14 +300,18 @@ pod_status pod_values_run(pod_study *study, const pod_graph *graph, const pod_pl
     POD_TRY(pod_values_prepare(
         study, plan, total_bytes(&block->arguments) + total_bytes(&block->results), &machine, err));
     POD_TRY(pod_ranks_agree(
-        ranks, is_root ? read_inputs(study, &block->arguments, out->inputs, err) : POD_OK, err));
-    for (int i = 0; i < block->arguments.count; i++)
-        pod_deal_argument(study->arena, machine, i, is_root ? &out->inputs[i] : NULL);
-    POD_TRY(pod_values_execute(study, plan, machine, err));
-    for (int i = 0; i < block->results.count; i++)
-        out->unequal_copies +=
-            pod_collect_result(study->arena, machine, i, is_root ? &out->outputs[i] : NULL);
-    out->rounding_error = pod_ranks_max(ranks, pod_machine_mover(machine)->rounding_error);
+        ranks, is_root ? read_inputs(study, &block->arguments, feed, out->inputs, err) : POD_OK,
+        err));
+    for (int run = 0; run < feed->runs; run++) {
+        if (run > 0)
+            memset(pod_machine_mover(machine)->link_bytes, 0,
+                   study->network->link_count * sizeof(int64_t));
+        if (run > 0 && is_root)
+            carry_state(feed, out, block->results.count);
+        POD_TRY(run_once(study, block, plan, machine, out, err));
+        if (is_root && feed->see)
+            feed->see(feed->context, out->outputs);
+    }
 
     if (is_root)
         warn_of_non_numbers(study, out->outputs, block->results.count);

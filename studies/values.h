@@ -22,13 +22,31 @@ typedef struct pod_whole_run {
     double rounding_error; /* the collectives' bound */
 } pod_whole_run;
 
+/* For a workload that makes its own inputs, and may go on from its own results. */
+typedef struct pod_feed {
+    pod_tensor (*make)(pod_arena *arena, const void *context, int argument);
+    /* Sees the results of each run, on the root rank. */
+    void (*see)(void *context, const pod_tensor *outputs);
+    void *context;
+    int runs;
+    int state_count; /* so many results, after the first, replace the first inputs for the next run
+                      */
+} pod_feed;
+
 /* All of it: reads or makes the inputs, shards them, executes, gathers the results, writes them to
  * --out, and does what --verify asks. `graph` is the program before it was partitioned. */
 pod_status pod_values_run(pod_study *study, const pod_graph *graph, const pod_plan *plan,
                           pod_whole_run *out, pod_error *err);
+/* The same with a feed. `out` and --verify are of the last run. */
+pod_status pod_values_feed(pod_study *study, const pod_graph *graph, const pod_plan *plan,
+                           const pod_feed *feed, pod_whole_run *out, pod_error *err);
 
 /* The shapes of the --in files, which are to be read as `dtype`. */
 pod_status pod_input_shapes(pod_study *study, pod_dtype dtype, pod_type **out, pod_error *err);
+/* Any --in files must be one for each argument, and of its shape. `order` ends the message. */
+pod_status pod_check_input_shapes(const pod_study *study, const pod_values *arguments,
+                                  const pod_type *shapes, const char *order, pod_error *err);
+
 /* Where the numbers of input number `index` come from, if no file gives them. */
 pod_random pod_input_random(const pod_study *study, int index);
 /* The path of result number `index` under --out, or NULL. */

@@ -5,7 +5,7 @@
 #include "base/dtype.h"
 #include "workloads/model/model.h"
 
-typedef enum pod_phase { POD_TRAINING, POD_PREFILLING, POD_DECODING } pod_phase;
+typedef enum pod_model_phase { POD_TRAINING, POD_PREFILLING, POD_DECODING } pod_model_phase;
 
 /* The mesh axes, from least traffic to most. */
 #define POD_PARALLELISM_NAMES "pp,dp,fsdp,cp,ep,tp"
@@ -41,7 +41,7 @@ typedef enum pod_remat { POD_REMAT_NONE, POD_REMAT_MINIMAL, POD_REMAT_FULL } pod
 typedef enum pod_optimizer { POD_ADAMW, POD_SGD, POD_NO_OPTIMIZER } pod_optimizer;
 
 typedef struct pod_recipe {
-    pod_phase phase;
+    pod_model_phase phase;
     int64_t batch; /* sequences, over the whole pod and all microbatches */
     int64_t seq;   /* tokens in each; when decoding, in the cache, the new one included */
     int ways[POD_PARALLELISM_COUNT];
