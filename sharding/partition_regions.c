@@ -37,7 +37,7 @@ static pod_block *partition_region(pod_partitioner *p, const pod_block *region, 
                                                e.results ? &e.results[i] : &replicated, e.purpose);
         POD_PUSH(builder->graph->arena, &copy->results, shard);
     }
-    pod_shards_enter(&p->shards, outer);
+    pod_shards_enter(&p->shards, outer)->is_closed = true;
     return copy;
 }
 

@@ -16,7 +16,11 @@ pod_shard_scope *pod_shards_enter(pod_shards *shards, pod_shard_scope *scope)
 
 void pod_shards_alias(pod_shards *shards, const pod_value *value, pod_value *shard)
 {
-    POD_PUSH(shards->scratch, &shards->forms[value->id], (pod_form){shard, shards->scope});
+    /* Kept, the forms of closed regions would be searched again in each later one. */
+    pod_forms *forms = &shards->forms[value->id];
+    while (forms->count > 1 && forms->items[forms->count - 1].scope->is_closed)
+        forms->count--;
+    POD_PUSH(shards->scratch, forms, (pod_form){shard, shards->scope});
 }
 
 void pod_shards_define(pod_shards *shards, const pod_value *value, const pod_spec *spec,

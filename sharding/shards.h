@@ -21,6 +21,7 @@ typedef struct pod_shard_scope {
     pod_block *block;
     /* In a manual region or a reducer, whose values are shards of no one array. */
     bool is_private;
+    bool is_closed; /* it is whole, and is not entered again */
     POD_LIST(pod_known_index) indices;
 } pod_shard_scope;
 

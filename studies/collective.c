@@ -181,6 +181,8 @@ pod_status pod_study_collective(pod_study *study, pod_error *err)
 {
     const pod_strings *operands = &study->request->operands;
     int file_count = study->input_paths.count;
+    if (operands->count > MOST_AT_ONCE)
+        return pod_fail(err, POD_EINVAL, "at most %d collectives can run at once", MOST_AT_ONCE);
     POD_TRY(pod_expect_operands(study->request, 1, MOST_AT_ONCE, EXAMPLE, err));
     if (file_count && file_count != operands->count)
         return pod_fail(err, POD_EINVAL,

@@ -7,6 +7,7 @@
 #include "sharding/partition.h"
 #include "sharding/placement.h"
 #include "sharding/propagate.h"
+#include "studies/admission.h"
 #include "studies/describe.h"
 
 enum { MOST_PLACEMENTS = 32 };
@@ -183,7 +184,7 @@ pod_status pod_study_plan(pod_study *study, pod_graph *graph, pod_plan **out, po
                                : pod_graph_format(arena, program));
 
     if (study->computes_values && last == ALL)
-        POD_TRY(pod_check_regions(arena, program->main, err));
+        POD_TRY(pod_admit_values(study, program, err));
     if (pod_wants_best_placement(study))
         POD_TRY(place_best(study, program, options, err));
     pod_plan *plan;

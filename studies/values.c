@@ -1,9 +1,9 @@
 #include "studies/values.h"
 
-#include "base/host_memory.h"
 #include "base/magnitude.h"
 #include "base/npy.h"
 #include "runtime/whole.h"
+#include "studies/admission.h"
 #include "studies/verify.h"
 
 #include <inttypes.h>
@@ -62,33 +62,14 @@ const char *pod_output_path(const pod_study *study, int index)
                       folder[strlen(folder) - 1] == '/' ? "" : "/", index);
 }
 
-static pod_status check_host_memory(const pod_study *study, const pod_machine *machine,
-                                    int local_devices, int64_t root_bytes, pod_error *err)
-{
-    double own_bytes = (double)pod_machine_device_bytes(study->arena, machine) * local_devices;
-    double extra_bytes = pod_is_root(study) ? (double)root_bytes : 0;
-    double needed_bytes = own_bytes * study->host->ranks.host_count + extra_bytes;
-    double limit_bytes = pod_host_memory_bytes();
-    if (own_bytes + extra_bytes > pod_process_memory_bytes()) {
-        needed_bytes = own_bytes + extra_bytes;
-        limit_bytes = pod_process_memory_bytes();
-    }
-    if (needed_bytes <= limit_bytes)
-        return POD_OK;
-    return pod_fail(err, POD_ECANNOT,
-                    "the values of this run need about %s of this host's memory, and %s is "
-                    "available; --time-only gives the same time without them",
-                    pod_format_bytes(study->arena, needed_bytes),
-                    pod_format_bytes(study->arena, limit_bytes));
-}
-
 pod_status pod_values_prepare(pod_study *study, const pod_plan *plan, int64_t root_bytes,
                               pod_machine **out, pod_error *err)
 {
     POD_TRY(pod_plan_check_fit(study->arena, plan, err));
     *out = pod_machine_create(study->arena, plan, &study->host->ranks, &study->mxu);
-    pod_status status =
-        check_host_memory(study, *out, pod_machine_mover(*out)->device_count, root_bytes, err);
+    double own_bytes = (double)pod_machine_device_bytes(study->arena, *out) *
+                       pod_machine_mover(*out)->device_count;
+    pod_status status = pod_check_host_memory(study, own_bytes, root_bytes, err);
     const char *folder = pod_option_value(study->request, POD_OPT_OUT);
     if (status == POD_OK && folder && pod_is_root(study))
         status = pod_make_folder(study->arena, folder, err);
@@ -248,14 +229,6 @@ static void warn_of_non_numbers(pod_study *study, const pod_tensor *outputs, int
                             study->input_paths.count ? "" : "; give real inputs with --in"));
 }
 
-static int64_t total_bytes(const pod_values *values)
-{
-    int64_t bytes = 0;
-    for (int i = 0; i < values->count; i++)
-        bytes = pod_saturating_add(bytes, pod_type_bytes(&values->items[i]->type));
-    return bytes;
-}
-
 /* What the results of one run give the next. */
 static void carry_state(const pod_feed *feed, pod_whole_run *run, int output_count)
 {
@@ -298,7 +271,8 @@ pod_status pod_values_feed(pod_study *study, const pod_graph *graph, const pod_p
                            .outputs = POD_NEW(study->arena, pod_tensor, block->results.count)};
     pod_machine *machine;
     POD_TRY(pod_values_prepare(
-        study, plan, total_bytes(&block->arguments) + total_bytes(&block->results), &machine, err));
+        study, plan, pod_values_bytes(&block->arguments) + pod_values_bytes(&block->results),
+        &machine, err));
     POD_TRY(pod_ranks_agree(
         ranks, is_root ? read_inputs(study, &block->arguments, feed, out->inputs, err) : POD_OK,
         err));
