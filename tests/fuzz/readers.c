@@ -6,9 +6,12 @@
 #include "ici/faults.h"
 #include "program/verify.h"
 #include "sharding/placement.h"
+#include "studies/calibration/timings.h"
 #include "studies/json.h"
 #include "topologies/load.h"
 #include "workloads/einsum.h"
+#include "workloads/model/fields.h"
+#include "workloads/model/weights.h"
 #include "workloads/stablehlo/read.h"
 
 #include <assert.h>
@@ -155,7 +158,18 @@ static pod_status read_pod_file(pod_arena *arena, const fuzz_input *input, pod_e
     return build_pod(arena, &(pod_choice){.pod = save(input, "in.cfg")}, &network, err);
 }
 
-static const pod_choice two_cubes = {.pod = "tpu7x-4x4x4", .slices = 2};
+/* Two slices of a pod. Loading is slower than these readers, so it is done once, into *kept. */
+static pod_status build_kept_pod(pod_arena *arena, const char *name, pod_hardware *kept,
+                                 pod_network **out, pod_error *err)
+{
+    if (!kept->name) {
+        POD_TRY(pod_hardware_load(arena, &(pod_choice){.pod = name, .slices = 2}, kept,
+                                  &(pod_strings){0}, err));
+        kept->name = kept->generation = name;
+    }
+    *out = pod_network_build(arena, kept);
+    return POD_OK;
+}
 
 /* Words with an equals sign are for --slow, and the others for --fail. */
 static pod_status read_faults(pod_arena *arena, const fuzz_input *input, pod_error *err)
@@ -164,7 +178,8 @@ static pod_status read_faults(pod_arena *arena, const fuzz_input *input, pod_err
     for (int i = 0; i < input->words.count; i++)
         POD_PUSH(arena, &faults[strchr(input->words.items[i], '=') != NULL], input->words.items[i]);
     pod_network *network;
-    POD_TRY(build_pod(arena, &two_cubes, &network, err));
+    static pod_hardware hardware;
+    POD_TRY(build_kept_pod(arena, "tpu7x-4x4x4", &hardware, &network, err));
     return pod_faults_apply(arena, network, &faults[0], &faults[1], &(pod_strings){0}, err);
 }
 
@@ -172,10 +187,41 @@ static pod_status read_placement(pod_arena *arena, const fuzz_input *input, pod_
 {
     pod_network *network;
     pod_mesh *mesh;
-    POD_TRY(build_pod(arena, &(pod_choice){.pod = "tpu7x-2x1x1", .slices = 2}, &network, err));
+    static pod_hardware hardware;
+    POD_TRY(build_kept_pod(arena, "tpu7x-2x1x1", &hardware, &network, err));
     POD_TRY(pod_mesh_parse(arena, "a=2,b=-1", network->device_count, &mesh, err));
     return pod_mesh_place(arena, network->hardware, save(input, "in.txt"), mesh, &(pod_strings){0},
                           err);
+}
+
+static pod_status load_model(pod_arena *arena, const char *text, pod_error *err)
+{
+    pod_model model;
+    POD_TRY(pod_model_load(arena, text, &model, &(pod_strings){0}, err));
+    int64_t params = pod_count_params(arena, &model);
+    assert(params > 0);
+    /* Its fields, as a report gives them, are the same model. */
+    pod_status status =
+        pod_model_load(arena, pod_model_format(arena, &model), &model, &(pod_strings){0}, err);
+    assert(status == POD_OK && pod_count_params(arena, &model) == params);
+    return status;
+}
+
+static pod_status read_model(pod_arena *arena, const fuzz_input *input, pod_error *err)
+{
+    return may_leave_folder(input->text) ? POD_OK : load_model(arena, input->text, err);
+}
+
+static pod_status read_model_config(pod_arena *arena, const fuzz_input *input, pod_error *err)
+{
+    return load_model(arena, save(input, "in.json"), err);
+}
+
+static pod_status read_timings(pod_arena *arena, const fuzz_input *input, pod_error *err)
+{
+    if (may_leave_folder(input->text))
+        return POD_OK;
+    return pod_read_timings(arena, save(input, "in.csv"), "v5e-4", &(pod_timings){0}, err);
 }
 
 /* The caller releases *out, which is NULL if there is no report. */
@@ -231,8 +277,19 @@ static pod_status run_command(pod_arena *arena, const fuzz_input *input, pod_err
 }
 
 const fuzz_reader fuzz_readers[] = {
-    {"text", read_text},         {"numbers", read_numbers}, {"npy", read_npy},
-    {"mlir", read_mlir},         {"einsum", read_einsum},   {"pod-name", read_pod_name},
-    {"pod-file", read_pod_file}, {"faults", read_faults},   {"placement", read_placement},
-    {"program", run_program},    {"command", run_command},  {NULL, NULL},
+    {"text", read_text},
+    {"numbers", read_numbers},
+    {"npy", read_npy},
+    {"mlir", read_mlir},
+    {"einsum", read_einsum},
+    {"pod-name", read_pod_name},
+    {"pod-file", read_pod_file},
+    {"faults", read_faults},
+    {"placement", read_placement},
+    {"model", read_model},
+    {"model-config", read_model_config},
+    {"timings", read_timings},
+    {"program", run_program},
+    {"command", run_command},
+    {NULL, NULL},
 };

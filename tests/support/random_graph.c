@@ -1,3 +1,6 @@
+/* C leaves open the order of a call's arguments, of an initialiser's items and of an operator's
+ * operands. So no two of them draw a number or add an op, and a seed means one program everywhere.
+ */
 #include "tests/support/random_graph.h"
 
 #include "sharding/emit.h"
@@ -73,9 +76,10 @@ static pod_value *like(maker *m, const pod_type *type)
         argument->spec = below(m, 5) ? some_spec(m, type->rank) : NULL;
         return argument;
     }
-    if (type->rank && below(m, 2))
-        return pod_add_binary(&m->b, POD_FN_SUBTRACT, iota(m, type, below(m, type->rank)),
-                              number(m, below(m, 2)));
+    if (type->rank && below(m, 2)) {
+        pod_value *counts = iota(m, type, below(m, type->rank));
+        return pod_add_binary(&m->b, POD_FN_SUBTRACT, counts, number(m, below(m, 2)));
+    }
     if (!below(m, 3))
         return pod_add_broadcast(&m->b, number(m, below(m, 2)), (pod_dims){0}, type);
     pod_value *constant = make(m, POD_OP_CONSTANT, NULL, 0, type);
@@ -120,8 +124,8 @@ static pod_function some_reducer(const maker *m)
 
 static pod_value *binary(maker *m, pod_value *x)
 {
-    return pod_add_binary(&m->b, some_reducer(m), x,
-                          like(m, below(m, 5) ? &x->type : &(pod_type){.dtype = POD_I32}));
+    pod_value *other = like(m, below(m, 5) ? &x->type : &(pod_type){.dtype = POD_I32});
+    return pod_add_binary(&m->b, some_reducer(m), x, other);
 }
 
 static pod_value *constrain(maker *m, pod_value *x)
@@ -340,14 +344,12 @@ static struct pod_window_dim some_window(const maker *m, int64_t *size, bool dil
 {
     struct pod_window_dim w = {1, 1, 0, 0, 1, 1, false};
     if (below(m, 3)) {
-        w = (struct pod_window_dim){1 + below(m, 3),
-                                    1 + below(m, 2),
-                                    below(m, 2),
-                                    below(m, 2),
-                                    1 + (dilates && !below(m, 6)),
-                                    1 + (dilates && !below(m, 4)),
-                                    false};
-        w.size = below(m, 4) ? w.size : *size;
+        w.size = below(m, 4) ? 1 + below(m, 3) : *size;
+        w.stride += below(m, 2);
+        w.low = below(m, 2);
+        w.high = below(m, 2);
+        w.base_dilation += dilates && !below(m, 6);
+        w.window_dilation += dilates && !below(m, 4);
     }
     int64_t extent = (w.size - 1) * w.window_dilation + 1;
     int64_t padded = (*size - 1) * w.base_dilation + 1 + w.low + w.high;
@@ -477,8 +479,8 @@ static pod_value *loop(maker *m, pod_value *x)
     POD_PUSH(arena, &draft.operands, x);
     POD_PUSH(arena, &draft.operands, zero);
     maker test = region_of(m, &draft, &x->type, 1), body = region_of(m, &draft, &x->type, 1);
-    yield(&test, pod_add_compare(&test.b, POD_LT, pod_add_argument(&test.b, &zero->type),
-                                 number(&test, below(m, 3))));
+    pod_value *trips = number(&test, below(m, 3));
+    yield(&test, pod_add_compare(&test.b, POD_LT, pod_add_argument(&test.b, &zero->type), trips));
     pod_value *counter = pod_add_argument(&body.b, &zero->type);
     POD_PUSH(arena, &draft.operands, like(m, &x->type));
     pod_add_argument(&test.b, &x->type);
@@ -590,8 +592,10 @@ pod_graph *random_graph(pod_mesh *mesh, pod_random *random)
     pod_graph *graph = pod_graph_create(arena, mesh);
     maker m = {.b = {graph, graph->main, NULL}, .random = random};
     pod_type type = {POD_I32, 1 + below(&m, 3), {0}};
-    for (int d = 0; d < type.rank; d++)
-        type.dims[d] = some_size(&m) * (type.rank < 3 ? 1 + below(&m, 3) : 1);
+    for (int d = 0; d < type.rank; d++) {
+        type.dims[d] = some_size(&m);
+        type.dims[d] *= type.rank < 3 ? 1 + below(&m, 3) : 1;
+    }
     POD_PUSH(arena, &m.pool, constrain(&m, like(&m, &type)));
     grow(&m, 5);
     return graph;
