@@ -1,0 +1,38 @@
+// The frame of every page, and the choice of what goes in it.
+
+function podInWords(pod) {
+  const form = pod.wrap.length === 0 ? "mesh with no wraparound"
+    : pod.wrap.length === pod.shape.split("x").length ? `${pod.twist ? "twisted " : ""}torus` : `mesh that wraps on ${pod.wrap.join(" and ")}`;
+  return [`${formatCount(pod.chips, "chip")} of TPU ${pod.generation}, in ${pod.slices > 1 ? `${pod.slices} slices, each a` : "a"} ${pod.shape} ${form}`,
+    pod.failed.length && `dead: ${pod.failed.join(", ")}`, pod.slowed.length && `slow: ${pod.slowed.join(", ")}`,
+    pod.ideal && "at datasheet rates"].filter(Boolean).join("; ");
+}
+
+function titleOf({ args, report }) {
+  const flags = args.findIndex((word) => word.startsWith("--")), words = args.slice(0, flags < 0 ? args.length : flags);
+  const model = args.includes("--model") ? [args[args.indexOf("--model") + 1]] : [];
+  return [...words, ...model].join(" ") + (report.pod ? ` on ${report.pod.name}` : "");
+}
+
+function remarks(data) {
+  const remark = (kind, text) => html("p", { class: `remark ${kind.toLowerCase()}` }, html("b", {}, `${kind}: `), text);
+  const all = (key) => [...(data.report[key] ?? []), ...(data.sweep?.[key] ?? [])];
+  return [all("warnings").map((text) => remark("Warning", text)), all("notes").map((text) => remark("Note", text)),
+    data.omissions.map((text) => remark("Note", `to keep this page small, ${text}`))];
+}
+
+function showPage(data) {
+  const [summary, details] = data.sweep ? [sweepSummary, sweepSections]
+    : data.report.plans ? [searchSummary, searchSections]
+    : data.timeline ? [runSummary, runSections] : [topoSummary, topoSections];
+  const sections = [
+    section("summary", "Summary", null, summary(data), html("code", { class: "command" }, formatArgs(data.args)), remarks(data)),
+    ...details(data)].filter(Boolean);
+  document.title = `${titleOf(data)} · podsim`;
+  document.body.append(
+    html("nav", {}, html("div", {}, html("b", {}, "podsim"),
+      sections.map((node) => html("a", { href: `#${node.id}` }, node.firstChild.textContent)))),
+    html("main", {}, html("h1", {}, titleOf(data)), data.report.pod && html("p", { class: "faint" }, podInWords(data.report.pod)),
+      sections, html("footer", {}, `Simulated by podsim ${data.version}. These are predictions, not measurements.`)),
+    html("div", { id: "tip", hidden: "" }));
+}
