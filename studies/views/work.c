@@ -24,10 +24,12 @@ static const char *name_of(pod_arena *arena, const pod_task *task)
     const char *array = task->op->results.count ? task->op->results.items[0]->name : NULL;
     const char *what = array && !task->regions ? pod_format(arena, "%s %s", pod_op_name(op), array)
                                                : pod_op_name(op);
-    if (op->name && op->code == POD_OP_COLLECTIVE)
-        return pod_format(arena, "%s for %s", what, without_entry(op->name));
-    if (op->name)
-        return without_entry(op->name);
+    const char *own = op->name ? without_entry(op->name) : NULL;
+    bool is_collective = op->code == POD_OP_COLLECTIVE;
+    if (own && strchr(own, '/'))
+        return is_collective ? pod_format(arena, "%s for %s", what, own) : own;
+    /* With no scope, it may be no more than "add". */
+    what = own && !is_collective ? own : what;
     return op->location ? pod_format(arena, "%s at %s", what, op->location) : what;
 }
 

@@ -22,7 +22,7 @@ function refill(node, ...children) {
 }
 
 const section = (id, title, explanation, ...children) =>
-  html("section", { id }, html("h2", {}, title), explanation && html("p", {}, explanation), children);
+  html("section", { id }, html("h2", {}, title), explanation && html("p", { class: "explanation" }, explanation), children);
 const titled = (title, ...children) => html("div", {}, html("h3", {}, title), children);
 const columns = (...children) => html("div", { class: "columns" }, children);
 const tiles = (...children) => html("div", { class: "tiles" }, children);
@@ -36,7 +36,7 @@ const themeColour = (name) => getComputedStyle(document.documentElement).getProp
 
 const PALETTE = ["#3b7be0", "#e8892b", "#2ba37a", "#c9508f", "#8a63d2", "#d1b020", "#2fb0cf", "#a2683c"];
 const colourOf = (index, count) =>
-  count <= PALETTE.length ? PALETTE[index] : `hsl(${(215 + (300 * index) / count) % 360} 62% 53%)`;
+  count <= PALETTE.length ? PALETTE[index] : `oklch(${0.5 + (0.33 * index) / count} 0.125 ${290 - (220 * index) / count})`;
 
 const swatch = (colour, ...label) =>
   html("span", {}, html("i", { class: "swatch", style: `background: ${colour}` }), label);

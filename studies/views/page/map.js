@@ -138,7 +138,7 @@ function linkTables({ map, report }) {
     textColumn("Kind", (kind) => kind.name),
     numberColumn(hasLoad ? "Used" : "Count", (kind) => (hasLoad ? `${formatCount(kind.used)} of ` : "") + formatCount(kind.count)),
     map.kinds.some((kind) => kind.faulty) && numberColumn("Faulty", (kind) => formatCount(kind.faulty)),
-    numberColumn("Rate reached", (kind) => formatSi(kind.bytes_per_s, "B/s")),
+    numberColumn("Rate", (kind) => formatSi(kind.bytes_per_s, "B/s")),
     hasLoad && numberColumn("Carried", (kind) => formatBytes(kind.bytes)),
     hasLoad && numberColumn("Busiest", (kind) => kind.used > 0 && withDetail(formatPercent(kind.busiest_s / report.time_s), kind.busiest)),
   ]));
@@ -160,17 +160,23 @@ function makeMap(data) {
     link.busy = link.bytes ? link.bytes / rate / report.time_s : 0;
   }
   const isSolid = map.shape[2] > 1;
-  const view = { isFlat: !isSolid || product(map.shape) > 256, yaw: 0.42, tilt: 0.3, colouring: null,
+  const view = { isFlat: !isSolid || product(map.shape) > 256, yaw: 0.5, tilt: 0.22, colouring: null,
     mostBusy: Math.max(largest(links.map((link) => link.busy)), 0) };
-  const key = legend();
-  const draw = () => drawMap(canvas, map, chips, view);
+  const key = legend(), panelChooser = html("span");
+  const draw = () => drawMap(canvas, map, view.chips, view);
+  const setFlat = (isFlat) => {
+    const panels = [...groupBy(chips, (chip) => panelOf(map, chip, { isFlat }))];
+    refill(panelChooser, panels.length > 1 && menu("Show", ["all", ...panels.map(([caption]) => caption)], 0,
+      (index) => change({ chips: index ? panels[index - 1][1] : chips })));
+    change({ isFlat, chips });
+  };
   const change = (changes) => {
     refill(key, mapLegend(map, chips, Object.assign(view, changes)));
     canvas.style.cursor = view.isFlat ? "" : "grab";
     if (canvas.isConnected) draw();
   };
   const canvas = html("canvas", { role: "img", "aria-label": "The chips and links of the pod",
-    ...tipped((event) => !event.buttons && chips[0].point && mapTip(event, map, chips, view)) });
+    ...tipped((event) => !event.buttons && chips[0].point && mapTip(event, map, view.chips, view)) });
   canvas.addEventListener("pointermove", (event) => {
     if (!event.buttons || view.isFlat) return;
     view.yaw -= event.movementX / 200;
@@ -184,7 +190,8 @@ function makeMap(data) {
   const first = !report.time_s && data.args.includes("--mesh") ? colourings.length - 1 : 0;
   const chooser = menu("Colour chips by", colourings.map((colouring) => (colouring ? `mesh axis ${colouring.label}` : "nothing")),
     first, (index) => change({ colouring: colourings[index] }));
-  change({ colouring: colourings[first] });
+  view.colouring = colourings[first];
+  setFlat(view.isFlat);
   const node = section("pod", "The pod", [
     "Each square is a chip. ",
     view.mostBusy > 0 && "Each half of a cable shows what the nearer chip sends along it. ",
@@ -192,8 +199,8 @@ function makeMap(data) {
     isSolid && "In space, drag to turn it; in planes, the slanted stubs are the z links. ",
     "Point at anything for its name and figures."],
   html("div", { class: "controls" },
-    isSolid && switcher(["In space", "In planes"], Number(view.isFlat), (index) => change({ isFlat: index === 1 })),
-    colourings.length > 1 && chooser),
+    isSolid && switcher(["In space", "In planes"], Number(view.isFlat), (index) => setFlat(index === 1)),
+    panelChooser, colourings.length > 1 && chooser),
   canvas, key, linkTables(data));
   const showShards = (axes, label) => {
     chooser.lastChild.selectedIndex = -1;

@@ -28,6 +28,10 @@ function readChips(map, hasSlices) {
   });
 }
 
+// The caption of the panel that holds the chip.
+const panelOf = (map, chip, view) =>
+  [chip.name.includes("/") && `slice ${chip.slice}`, view.isFlat && map.shape[2] > 1 && `z = ${chip.at[2]}`].filter(Boolean).join(", ");
+
 // One hop along each axis, as [right, down, away]. The longest axis lies across the page.
 function hopsOf(shape, view) {
   const hops = [];
@@ -45,25 +49,24 @@ function hopsOf(shape, view) {
   return hops;
 }
 
-// The number of columns in which the panels come out largest.
+// The number of columns in which the panels come out largest, with a liking for full rows.
 function packPanels(count, [width, height], room) {
   const fits = range(count).map((i) => {
     const across = i + 1, rows = Math.ceil(count / across);
-    const tallest = Math.max(MAP.mostHeight, count > 8 ? 1.5 * MAP.mostHeight : 0);
-    return { across, rows, pitch: Math.min(room / (across * width), (tallest / rows - MAP.caption) / height, MAP.mostPitch) };
+    const pitch = Math.min(room / (across * width), (MAP.mostHeight / rows - MAP.caption) / height, MAP.mostPitch);
+    return { across, rows, pitch, merit: pitch * (count % across ? 0.75 : 1) };
   });
-  return fits.reduce((best, fit) => (fit.pitch >= best.pitch ? fit : best));
+  return fits.reduce((best, fit) => (fit.merit >= best.merit ? fit : best));
 }
 
 // Sets each chip's `point` and `depth` and each link's `end`, which is halfway to the next chip.
 function layOutMap(map, chips, view, room) {
   const hops = hopsOf(map.shape, view), axes = range(view.isFlat ? 2 : 3);
-  const hasPlanes = view.isFlat && map.shape[2] > 1;
-  const panels = [...groupBy(chips, (chip) => `${chip.slice} ${hasPlanes && chip.at[2]}`).values()];
+  const panels = [...groupBy(chips, (chip) => panelOf(map, chip, view))];
   const size = range(2).map((i) => sum(axes.map((a) => Math.abs(hops[a][i]) * (map.shape[a] - 1))) + 1.5);
   const { across, rows, pitch } = packPanels(panels.length, size, room);
   const [width, height] = [size[0] * pitch, size[1] * pitch + MAP.caption];
-  const captions = panels.map((panel, p) => {
+  const captions = panels.map(([text, panel], p) => {
     const left = (room - across * width) / 2 + (p % across) * width, top = Math.floor(p / across) * height;
     const centre = [left + width / 2, top + (height + MAP.caption) / 2, 0];
     for (const chip of panel) {
@@ -73,8 +76,7 @@ function layOutMap(map, chips, view, room) {
       for (const link of chip.links)
         link.end = chip.point.map((from, i) => from + pitch * link.sign * hops[link.axis][i] * (link.wraps ? 0.46 : 0.5));
     }
-    const words = [panel[0].name.includes("/") && `slice ${panel[0].slice}`, hasPlanes && `z = ${panel[0].at[2]}`];
-    return { text: words.filter(Boolean).join(", "), point: [centre[0], top + MAP.caption * 0.8] };
+    return { text, point: [centre[0], top + MAP.caption * 0.8] };
   });
   return { hops, pitch, captions, height: Math.max(rows * height, 110) };
 }

@@ -10,8 +10,9 @@ function podInWords(pod) {
 
 function titleOf({ args, report }) {
   const flags = args.findIndex((word) => word.startsWith("--")), words = args.slice(0, flags < 0 ? args.length : flags);
-  const model = args.includes("--model") ? [args[args.indexOf("--model") + 1]] : [];
-  return [...words, ...model].join(" ") + (report.pod ? ` on ${report.pod.name}` : "");
+  const valueOf = (flag) => args.includes(flag) && args[args.indexOf(flag) + 1];
+  const pod = report.pod?.name ?? valueOf("--pod");
+  return [...words, valueOf("--model"), pod && !pod.includes(",") && `on ${pod}`].filter(Boolean).join(" ");
 }
 
 function remarks(data) {

@@ -2,7 +2,7 @@
 //
 //   axis    {title, format, isLog, isBinary, categories}; with categories, values are their indices
 //   series  {name, colour, points, isLine, isGuide}; a guide is a dashed line with no dots
-//   point   {x, y, tip, radius, colour, isHollow}
+//   point   {x, y, tip, radius, isHollow}
 
 const PLOT = { width: 560, height: 300, left: 78, right: 22, top: 12, bottom: 44 };
 
@@ -36,6 +36,7 @@ function makeScale(axis, values, from, to) {
   } else {
     ticks = roundTicks(0, most, 6, axis.isBinary);
   }
+  if (axis.isLog && axis.isBinary && distinct(values).length <= 8) ticks = distinct(values);
   const at = (value) => from + ((to - from) * (bend(value) - bend(least))) / (bend(most) - bend(least));
   return { ticks, at };
 }

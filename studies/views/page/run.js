@@ -24,7 +24,7 @@ const timeBar = (time, whole, size) =>
   bar(ACTIVITIES.map(([key, colour]) => [(time[`${key}_s`] ?? 0) / whole, themed(colour)]), size);
 
 function runTiles(report) {
-  const check = report.verify ?? report.check, busiest = report.links.busiest, [collective] = report.collectives ?? [];
+  const check = report.verify ?? report.check, busiest = report.links.busiest;
   return tiles(
     tile("Time", formatSeconds(report.time_s), `bound by ${report.bound.replace("_", " ")}`),
     report.flops > 0 && tile("MFU", formatPercent(report.mfu), `${formatSi(report.flops, "FLOP")} of useful matmuls`),

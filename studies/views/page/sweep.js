@@ -42,7 +42,8 @@ function axisFor(name, runs) {
 }
 
 const settingsInWords = (run, except) =>
-  Object.entries(run.settings).filter(([name]) => name !== except).map(([name, value]) => `${name} ${value}`).join(", ");
+  Object.entries(run.settings).filter(([name]) => name !== except)
+    .map(([name, value]) => (["algorithm", "pod", "model"].includes(name) ? value : `${name} ${value}`)).join(", ");
 
 // Were the time to follow each chip's share of the FLOPs, as in the curve's first run.
 function idealCurve(axis, runs) {
@@ -53,10 +54,11 @@ function idealCurve(axis, runs) {
 
 function sweepCharts(axis, runs) {
   const curves = [...groupBy(runs, (run) => settingsInWords(run, axis.name))], shown = curves.slice(0, MOST_CURVES);
+  const radius = (i) => 3 + (5 * (shown.length - 1 - i)) / MOST_CURVES; // so that equal curves all show
   const charts = METRICS.map((metric) => {
     const measured = shown.map(([, own]) => own.filter((run) => Number.isFinite(metric.of(run) ?? NaN)).sort((a, b) => axis.of(a) - axis.of(b)));
     const series = measured.map((own, i) => ({ name: shown[i][0], colour: colourOf(i, shown.length), isLine: true,
-      points: own.map((run) => ({ x: axis.of(run), y: metric.of(run), isHollow: run.fits === false,
+      points: own.map((run) => ({ x: axis.of(run), y: metric.of(run), radius: radius(i), isHollow: run.fits === false,
         tip: [settingsInWords(run), `${metric.title}: ${metric.format(metric.of(run))}`, run.bound && `bound by ${run.bound}`,
           run.fits === false && "does not fit in HBM"] })) }));
     const ideals = measured.filter((own) => metric.hasIdeal && axis.isChips && own[0]?.flops).map((own) => idealCurve(axis, own));
@@ -80,26 +82,28 @@ function curvesSection(runs) {
 }
 
 function runsSection(runs) {
-  const has = (of) => runs.some((run) => (of(run) ?? null) !== null), longest = largest(runs.map((run) => run.time_s));
+  const has = (of) => runs.some((run) => (of(run) ?? null) !== null), hasFlops = has((run) => run.flops || null);
   const text = (title, key) => has((run) => run[key]) && textColumn(title, (run) => run[key]);
   const split = (run) => ({ compute_s: run["time.compute_s"], memory_s: run["time.memory_s"], network_s: run["time.network_s"],
     overhead_s: run.time_s - run["time.compute_s"] - run["time.memory_s"] - run["time.network_s"] });
   return section("runs", "Runs", null,
-    longest > 0 && legend(ACTIVITIES.slice(0, 3).map(([, colour, words]) => swatch(themed(colour), words)), swatch(themed("overhead"), "the rest")),
+    hasFlops && legend(ACTIVITIES.slice(0, 3).map(([, colour, words]) => swatch(themed(colour), words)), swatch(themed("overhead"), "the rest")),
     table(runs, [
       ...Object.keys(runs[0].settings).map((name) => textColumn(name, (run) => run.settings[name])),
       numberColumn("Chips", (run) => run["pod.chips"] && formatCount(run["pod.chips"])),
       ...METRICS.map((metric) => has(metric.of) && numberColumn(metric.title, (run) => (metric.of(run) ?? null) !== null &&
         html("span", { class: metric.isBinary && !run.fits ? "bad" : "" }, metric.format(metric.of(run))))),
-      has((run) => run.flops || null) ? text("Bound", "bound") : text("Algorithm", "collectives.0.algorithm"),
-      longest > 0 && textColumn("Where the time goes", (run) => run.time_s > 0 && timeBar(split(run), longest)),
+      hasFlops ? text("Bound", "bound") : text("Algorithm", "collectives.0.algorithm"),
+      hasFlops && textColumn("Where the time goes", (run) => run.time_s > 0 && timeBar(split(run), run.time_s)),
       has((run) => run.error) && textColumn("Error", (run) => html("span", { class: "bad" }, run.error)),
     ], 40));
 }
 
 function sweepSummary({ sweep }) {
   const runs = readRuns(sweep), failed = runs.filter((run) => run.error).length, names = Object.keys(runs[0].settings);
+  const [fastest] = runs.filter((run) => run.fits && names.length).sort((a, b) => a.time_s - b.time_s);
   return html("p", { class: "verdict" }, html("b", {}, formatCount(runs.length, "run")), names.length > 0 && `, over ${names.join(" and ")}`, ". ",
+    fastest && `The shortest that fits takes ${formatSeconds(fastest.time_s)}: ${settingsInWords(fastest)}. `,
     failed > 0 && html("b", { class: "bad" }, `${formatCount(failed)} failed.`));
 }
 

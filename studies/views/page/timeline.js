@@ -1,24 +1,30 @@
 // The step in time: a row for each unit and each kind of link, and under them the HBM held.
 
-const TIMELINE = { gutter: 104, ruler: 22, lane: 20, gap: 6, memory: 120, mostLanes: 8 };
+const TIMELINE = { gutter: 104, ruler: 22, lane: 20, gap: 6, memory: 120 };
 const TRACK_COLOURS = { Loops: "overhead", MXU: "compute", "Vector unit": "vector", SparseCore: "sparse", HBM: "memory",
   "To host": "host", "From host": "host" };
 const trackColour = (name) => TRACK_COLOURS[name] ?? "network";
 
-// Times are in seconds. A slice goes in the first lane that is free when it starts.
+// Times are in seconds. A slice goes in the first lane that is free when it starts. Loops nest in
+// lanes of full height, and collectives that run together share the height of two.
 function readTracks(timeline) {
   let top = TIMELINE.ruler + TIMELINE.gap;
   return timeline.tracks.filter((track) => track.slices.length).map((track) => {
-    const freePs = [];
+    let freePs = [];
     const slices = track.slices.map(([index, startPs, lengthPs, trip, folded]) => {
-      const op = timeline.ops[index], free = freePs.findIndex((time) => time <= startPs);
-      const lane = free >= 0 ? free : Math.min(freePs.length, TIMELINE.mostLanes - 1);
+      if (freePs.every((time) => time <= startPs)) freePs = [];
+      const op = timeline.ops[index], lane = [...freePs, 0].findIndex((time) => time <= startPs);
       freePs[lane] = startPs + lengthPs;
       op.track ??= track.name;
       const name = folded ? `trips ${trip} to ${trip + folded - 1}, folded` : trip ? `trip ${trip}` : op.name;
-      return { op, name, trip, folded, lane, start: startPs / 1e12, end: (startPs + lengthPs) / 1e12 };
+      return { op, name, trip, folded, lane, crowd: freePs, start: startPs / 1e12, end: (startPs + lengthPs) / 1e12 };
     });
-    const row = { name: track.name, slices, top, height: freePs.length * TIMELINE.lane };
+    const lanes = Math.min(largest(slices.map((slice) => slice.crowd.length)), track.name === "Loops" ? 8 : 2);
+    const row = { name: track.name, slices, top, height: lanes * TIMELINE.lane };
+    for (const slice of slices) {
+      slice.height = Math.min(TIMELINE.lane, row.height / slice.crowd.length);
+      slice.top = top + slice.lane * slice.height;
+    }
     top += row.height + TIMELINE.gap;
     return row;
   });
@@ -47,10 +53,10 @@ function drawRuler(pen, view, xOf, width, height) {
   }
 }
 
-// The end of a name says most, so it is the start that gives way.
+// Of a path of scopes the end says most, and of any other name the start.
 function fitText(pen, text, room) {
   const kept = Math.floor((text.length * room) / pen.measureText(text).width) - 2;
-  return kept + 2 >= text.length ? text : `…${text.slice(-kept)}`;
+  return kept + 2 >= text.length ? text : /^\S*\//.test(text) ? `…${text.slice(-kept)}` : `${text.slice(0, kept)}…`;
 }
 
 function drawTrack(pen, track, view, xOf, width) {
@@ -59,12 +65,13 @@ function drawTrack(pen, track, view, xOf, width) {
   for (const slice of track.slices) {
     if (slice.end < view.start || slice.start > view.end) continue;
     const left = Math.max(xOf(slice.start), TIMELINE.gutter), length = Math.min(xOf(slice.end), width) - left;
-    const top = track.top + slice.lane * TIMELINE.lane, isPale = slice.folded || !slice.name.toLowerCase().includes(view.sought);
+    const isPale = slice.folded || !slice.name.toLowerCase().includes(view.sought);
     pen.globalAlpha = isPale ? 0.22 : 1;
     pen.fillStyle = colour;
-    pen.fillRect(left, top, length > 3 ? length - 1 : Math.max(length, 0.3), TIMELINE.lane - 2);
+    pen.fillRect(left, slice.top, length > 3 ? length - 1 : Math.max(length, 0.3), 0.9 * slice.height);
     pen.globalAlpha = 1;
-    if (length > 44) drawText(pen, fitText(pen, slice.name, length - 10), left + 4, top + TIMELINE.lane / 2 - 0.5, isPale ? ink : onColour);
+    if (length > 44 && slice.height > 12)
+      drawText(pen, fitText(pen, slice.name, length - 10), left + 4, slice.top + 0.47 * slice.height, isPale ? ink : onColour);
   }
 }
 
@@ -125,7 +132,7 @@ function timelineSection({ timeline, report }) {
     const track = tracks.find((row) => offsetY >= row.top && offsetY < row.top + row.height);
     const [from, to] = [timeAt(offsetX - 1), timeAt(offsetX + 1)];
     return track?.slices.findLast((slice) =>
-      slice.lane === Math.floor((offsetY - track.top) / TIMELINE.lane) && slice.start <= to && slice.end >= from);
+      offsetY >= slice.top && offsetY < slice.top + slice.height && slice.start <= to && slice.end >= from);
   };
   const tipAt = (event) => {
     const time = timeAt(event.offsetX), level = levels.findLast(([from]) => from <= time), slice = sliceAt(event);

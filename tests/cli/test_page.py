@@ -1,0 +1,178 @@
+"""--report, opened in Chromium as a user would open it."""
+
+import contextlib
+import json
+
+import pytest
+import shown
+from shown import AWKWARD_NAME, LARGE_MATMUL, TRANSFORMER
+
+MOST_BYTES = 5e6
+DEAD = [220, 38, 38]
+# The centre of all the pixels of a canvas that have one colour, and their number.
+FIND_COLOUR = """(canvas, colour) => {
+    const { data, width } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
+    let [x, y, count] = [0, 0, 0];
+    for (let i = 0; i < data.length / 4; i++)
+        if (colour.every((part, c) => data[4 * i + c] === part))
+            [x, y, count] = [x + i % width, y + Math.floor(i / width), count + 1];
+    return [x / count, y / count, count];
+}"""
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from browser import chromium
+
+    with chromium() as running:
+        yield running
+
+
+@pytest.fixture
+def opened(podsim, browser, tmp_path):
+    """Gives a run's page and report. The page may raise no error and ask for no other file."""
+    problems, path = [], tmp_path / "report.html"
+    with contextlib.closing(browser.new_page(offline=True)) as page:
+        page.set_default_timeout(20_000)
+        for event in "pageerror", "console", "dialog":
+            page.on(event, lambda problem: problems.append(problem))
+        page.on("request", lambda r: r.url == path.as_uri() or problems.append(r.url))
+
+        def open_page(*args):
+            report = json.loads(podsim.run(*args, "--json", "--report", path).stdout)
+            assert path.stat().st_size < MOST_BYTES
+            page.goto(path.as_uri())
+            page.wait_for_function(
+                "() => [...document.querySelectorAll('canvas')].every(c => c.style.height)"
+            )
+            for word in "NaN", "undefined", "Infinity", "null":
+                assert word not in page.inner_text("main")
+            return page, report
+
+        yield open_page
+    assert not problems
+
+
+def tip_at(page, selector, x, y):
+    page.hover(selector, position={"x": x, "y": y})
+    return page.inner_text("#tip")
+
+
+def cells(page, selector):
+    return [row.split("\t") for row in page.locator(f"{selector} tbody tr").all_inner_texts()]
+
+
+@pytest.mark.slow
+def test_a_matmul(opened):
+    page, report = opened(*LARGE_MATMUL)
+    assert f"{report['time_s'] * 1e6:.0f} µs" in page.inner_text(".verdict")
+    assert page.locator("#arrays .array").all_inner_texts()[0].splitlines()[2:] == [
+        "A",
+        "bf16[4096@x, 4096@y]",
+        "each device: [1024, 1024], 2 MiB",
+        "no copies",
+    ]
+    assert page.locator("#arrays .array >> nth=0").locator("rect").count() == 16
+    page.hover("#chip .mark")
+    assert "dot_general C" in page.inner_text("#tip")
+
+    width = page.locator("#timeline canvas").bounding_box()["width"]
+    assert "dot_general C" in tip_at(page, "#timeline canvas", width - 5, 38)
+    # The shards of A, B and C are 2 MiB each, and A and B are gathered to 8 MiB.
+    assert "22 MiB of HBM held" in tip_at(page, "#timeline canvas", width - 5, 200)
+
+    # The chips stand 86 pixels apart about the middle. The third along x sends on three shards.
+    box = page.locator("#pod canvas").bounding_box()
+    x, y = box["width"] / 2 + 43, (box["height"] + 22) / 2 + 43
+    assert "link:2,1:+x\nto chip 3,1\n6 MiB" in tip_at(page, "#pod canvas", x + 30, y)
+    page.click("#arrays .array >> nth=0")
+    assert tip_at(page, "#pod canvas", x, y) == "Chip 2,1\nx = 2, y = 1\nShard of A: 9"
+
+
+@pytest.mark.slow
+def test_zooming_in_on_a_trip(opened, tmp_path):
+    page, _ = opened(*shown.loop(tmp_path, 10**8))
+    assert "folded" in page.inner_text("#summary")
+    assert "to 99999999, folded" in tip_at(page, "#timeline canvas", 600, 58)
+    page.get_by_text("One trip").click()
+    assert tip_at(page, "#timeline canvas", 600, 58).startswith("trip 1\n")
+    assert cells(page, "#ops")[0][3] == "100,000,000"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("pod", "link"),
+    [
+        (["v5e-16"], "1,2:"),
+        (["v4-4x4x8", "--twist", "--slices", 2], "1/0,3,5:"),
+        (["v5p-4x4x4", "--slices", 1024], "700/1,3,0:"),
+    ],
+)
+def test_a_dead_link_is_where_it_is_drawn(opened, pod, link):
+    page, _ = opened("topo", "--pod", *pod, "--fail", f"link:{link}+x")
+    if "/" in link:
+        page.get_by_text("In planes", exact=True).click()
+        slice_, z = link.split("/")[0], link[-2]
+        page.get_by_label("Show").select_option(f"slice {slice_}, z = {z}")
+    x, y, _ = page.eval_on_selector("#pod canvas", FIND_COLOUR, DEAD)
+    name, _, state = tip_at(page, "#pod canvas", x - 9, y).splitlines()
+    assert (name, state) == (f"link:{link}+x", "dead")
+
+
+@pytest.mark.slow
+def test_a_jax_program(opened):
+    page, report = opened(*TRANSFORMER)
+    assert page.locator("nav a").count() == 7
+    page.get_by_placeholder("Find arrays").fill("qkv")
+    wanted = {array["name"] for array in report["inputs"] if "qkv" in array["name"]}
+    assert set(page.locator(".array b").all_inner_texts()) == wanted
+    page.click("#collectives .more")
+    runs = sum(int(row[4]) for row in cells(page, "#collectives"))
+    assert runs == sum(collective["count"] for collective in report["collectives"])
+
+
+@pytest.mark.slow
+def test_a_long_program(opened, tmp_path):
+    page, report = opened(*shown.chain(tmp_path, 4000, "<" * 1000))
+    assert "shortest ops" in page.inner_text("#summary")
+    assert "shortest ops" in report["notes"][-1]
+
+
+@pytest.mark.slow
+def test_a_sweep(opened):
+    pods = "v5e-4,v5e-16,v5e-64,v5e-nonsense"
+    page, _ = opened("sweep", *LARGE_MATMUL[:2], "--pod", pods, "--dims", "I=512,1024,J=64,K=64")
+    assert "2 failed" in page.inner_text(".verdict")
+    assert "perfect scaling" in page.inner_text("#curves")
+    marks = page.locator("svg[aria-label=Time] .mark")
+    xs = sorted({float(mark.get_attribute("cx")) for mark in marks.all()})
+    assert marks.count() == 6 and xs[1] - xs[0] == pytest.approx(xs[2] - xs[1])
+    assert [row[:3] for row in cells(page, "#runs")[2:4]] == [
+        ["v5e-16", "512", "16"],
+        ["v5e-16", "1024", "16"],
+    ]
+
+
+@pytest.mark.slow
+def test_a_comparison(opened):
+    page, report = opened("compare", "all-gather", "--pod", "v5e-16")
+    assert page.locator("svg[aria-label=Time] .mark").count() == len(report["points"])
+    page.get_by_label("Against").select_option("algorithm")
+    assert page.locator("svg[aria-label=Time] rect.mark").count() == len(report["points"])
+
+
+@pytest.mark.slow
+def test_names_stay_text_in_a_page(opened, tmp_path):
+    page, _ = opened(*shown.awkward(tmp_path))
+    assert page.text_content(".array b") == AWKWARD_NAME + "??"
+    page.hover("#chip .mark")
+    assert AWKWARD_NAME in page.text_content("#tip")
+    assert (page.locator("img").count(), page.locator("script").count()) == (0, 2)
+
+
+def test_names_stay_text_in_json(podsim, tmp_path):
+    page = tmp_path / "report.html"
+    report = podsim(*shown.awkward(tmp_path), "--report", page)
+    assert report["inputs"][0]["name"] == AWKWARD_NAME + "??"
+    assert "onerror" in page.read_bytes().decode()
+    assert "<img" not in page.read_text()
