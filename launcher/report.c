@@ -44,6 +44,10 @@ void pod_print_report(pod_arena *arena, const pod_request *request, json_object 
     }
     if (pod_json_at(report, "points"))
         pod_print_sweep(&page, request);
+    else if (request->is_search)
+        pod_print_search(&page, request);
+    else if (request->command == POD_MODELS)
+        pod_print_models(&page, request);
     else if (request->command == POD_TOPO)
         pod_print_topo(&page);
     else if (request->command == POD_OCS)
@@ -54,6 +58,8 @@ void pod_print_report(pod_arena *arena, const pod_request *request, json_object 
         pod_print_model(&page);
     else
         pod_print_run(&page);
+    if (pod_option_value(request, POD_OPT_CSV))
+        return;
     if (pod_json_at(report, "accuracy"))
         fprintf(out, "\nAccuracy: %s\n", pod_json_text(report, "accuracy.summary"));
     bool is_first = true;

@@ -45,6 +45,8 @@ void pod_print_ocs(const pod_page *page);
 void pod_print_calibration(const pod_page *page);
 void pod_print_run(const pod_page *page);
 void pod_print_model(const pod_page *page);
+void pod_print_models(const pod_page *page, const pod_request *request);
+void pod_print_search(const pod_page *page, const pod_request *request);
 void pod_print_sweep(const pod_page *page, const pod_request *request);
 
 #endif

@@ -7,6 +7,7 @@
 #include "studies/calibration/calibrate.h"
 #include "studies/describe.h"
 #include "studies/machines.h"
+#include "studies/planning.h"
 #include "studies/views/views.h"
 #include "topologies/load.h"
 
@@ -181,8 +182,14 @@ pod_status pod_study_run(pod_arena *arena, const pod_request *request, const pod
             &host->ranks, is_root ? pod_study_calibrate(arena, request, host, report, err) : POD_OK,
             err);
     }
+    if (request->command == POD_MODELS) {
+        bool is_root = host->ranks.rank == POD_ROOT_RANK;
+        return pod_ranks_agree(
+            &host->ranks, is_root ? pod_study_models(arena, request, report, err) : POD_OK, err);
+    }
     for (int i = 0; i < host->notes.count; i++)
         POD_PUSH(arena, &study.notes, host->notes.items[i]);
+    POD_TRY(pod_maxtext_read(&study, err));
     POD_TRY(load_pod(&study, err));
     POD_TRY(choose_arithmetic(&study, err));
     POD_TRY(pod_study_list_inputs(&study, err));
@@ -193,7 +200,8 @@ pod_status pod_study_run(pod_arena *arena, const pod_request *request, const pod
     if (study.computes_values)
         pod_study_seat_ranks(&study);
 
-    pod_status status = commands[request->command](&study, err);
+    pod_status status =
+        (request->is_search ? pod_study_search : commands[request->command])(&study, err);
     pod_describe_accuracy(&study);
     pod_json_put_texts(report, "notes", &study.notes);
     pod_json_put_texts(report, "warnings", &study.warnings);
