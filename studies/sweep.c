@@ -1,12 +1,14 @@
 /* podsim sweep and podsim compare: many runs, side by side on the host's threads. */
+#include "base/progress.h"
 #include "collectives/algorithm.h"
 #include "studies/study.h"
-#include "studies/sweep_grid.h"
+#include "studies/sweep_scaling.h"
 
 #define DEFAULT_SIZES "1KiB..1GiB*16"
 
 typedef struct point {
     pod_request request;
+    int threads;
     json_object *result;
     pod_status status;
     pod_error error;
@@ -15,7 +17,7 @@ typedef struct point {
 static pod_status run_point(pod_arena *arena, void *context, pod_error *err)
 {
     point *p = context;
-    pod_host host = {.ranks = pod_ranks_alone(), .threads = 1};
+    pod_host host = {.ranks = pod_ranks_alone(), .threads = p->threads};
     return pod_study_run(arena, &p->request, &host, p->result, err);
 }
 
@@ -68,9 +70,7 @@ static void describe_point(pod_arena *arena, const pod_sweep_grid *grid, int ind
     if (p->status != POD_OK)
         pod_json_put_text(entry, "error", p->error.message);
     if (pod_json_at(p->result, "schema"))
-        pod_json_put(entry, "result", p->result);
-    else
-        json_object_put(p->result);
+        pod_json_put(entry, "result", json_object_get(p->result));
 }
 
 pod_status pod_study_sweep(pod_arena *arena, const pod_request *request, const pod_host *host,
@@ -80,16 +80,21 @@ pod_status pod_study_sweep(pod_arena *arena, const pod_request *request, const p
     pod_sweep_grid grid;
     POD_TRY(prepare(arena, &lists, err));
     POD_TRY(pod_sweep_grid_make(arena, &lists, &grid, err));
+    /* Each run checks the host's memory for itself, so runs with values go one at a time. So do
+     * searches, each of which can use every thread. */
+    bool is_serial = lists.is_search || !pod_option_value(&lists, POD_OPT_TIME_ONLY);
+    /* The report holds the results from the start, so that they go with it however this ends. */
+    json_object *results = pod_json_put_array(report, "runs");
     point *points = POD_NEW(arena, point, grid.point_count);
     for (int i = 0; i < grid.point_count; i++)
         points[i] = (point){.request = pod_sweep_request(arena, &grid, i),
-                            .result = json_object_new_object()};
-
-        /* Each run checks the host's memory for itself, so runs with values go one at a time. */
-#pragma omp parallel for schedule(dynamic)                                                         \
-    num_threads(pod_option_value(&lists, POD_OPT_TIME_ONLY) ? host->threads : 1)
+                            .threads = lists.is_search ? host->threads : 1,
+                            .result = pod_json_put_object(results, NULL)};
+    pod_progress_begin(arena, "sweeping", grid.point_count);
+#pragma omp parallel for schedule(dynamic) num_threads(is_serial ? 1 : host->threads)
     for (int i = 0; i < grid.point_count; i++)
-        points[i].status = pod_arena_run(run_point, &points[i], &points[i].error);
+        points[i].status = pod_run_part(arena, run_point, &points[i], &points[i].error);
+    pod_checkpoint(arena);
 
     pod_json_put_integer(report, "schema", POD_REPORT_SCHEMA);
     pod_json_put_text(report, "command", request->is_sweep ? "sweep" : "compare");
@@ -101,6 +106,8 @@ pod_status pod_study_sweep(pod_arena *arena, const pod_request *request, const p
         if (points[i].status != POD_OK && failures++ == 0)
             first_failed = &points[i];
     }
+    json_object_object_del(report, "runs");
+    pod_describe_scaling(arena, &grid, report);
     if (!first_failed)
         return POD_OK;
     *err = first_failed->error;

@@ -14,16 +14,18 @@ static const char *size_text(pod_arena *arena, int64_t bytes)
     return pod_format(arena, "%" PRId64 "%s", bytes, units[unit]);
 }
 
-/* range = first ".." last ["*" factor].  Each value is twice the one before, unless told. */
+/* range = [stem] first ".." [stem] last ["*" factor].  Each value is twice the one before, unless
+ * told. Only a pod has a stem, such as "v5p-". */
 static pod_status add_range(pod_arena *arena, pod_variable *variable, const char *item,
-                            pod_error *err)
+                            size_t stem_length, pod_error *err)
 {
-    pod_strings halves = pod_split(arena, item, '*');
+    pod_strings halves = pod_split(arena, item + stem_length, '*');
     const char *ends = halves.items[0], *dots = strstr(ends, "..");
     int64_t first, last, factor = 2;
     if (!dots || halves.count > 2 ||
         pod_parse_bytes(pod_format(arena, "%.*s", (int)(dots - ends), ends), &first, err) ||
-        pod_parse_bytes(dots + 2, &last, err) ||
+        pod_parse_bytes(dots + 2 + (strncmp(dots + 2, item, stem_length) == 0 ? stem_length : 0),
+                        &last, err) ||
         (halves.count == 2 && pod_parse_integer(halves.items[1], 2, 1024, &factor, err)) ||
         first < 1 || last < first)
         return pod_fail(err, POD_EINVAL,
@@ -31,8 +33,9 @@ static pod_status add_range(pod_arena *arena, pod_variable *variable, const char
                         pod_options[variable->option].name, item);
     for (int64_t value = first; value <= last; value *= factor)
         POD_PUSH(arena, &variable->values,
-                 variable->option == POD_OPT_BYTES ? size_text(arena, value)
-                                                   : pod_format(arena, "%" PRId64, value));
+                 variable->option == POD_OPT_BYTES
+                     ? size_text(arena, value)
+                     : pod_format(arena, "%.*s%" PRId64, (int)stem_length, item, value));
     return POD_OK;
 }
 
@@ -44,8 +47,12 @@ static pod_status add_items(pod_arena *arena, pod_variable *variable, pod_string
         if (!*item)
             return pod_fail(err, POD_EINVAL, "%s: the list has an empty item",
                             pod_options[variable->option].name);
-        if ('0' <= *item && *item <= '9' && strstr(item, ".."))
-            POD_TRY(add_range(arena, variable, item, err));
+        size_t stem_length =
+            variable->option == POD_OPT_POD && strchr(item, '-') && !strchr(item, '/')
+                ? strcspn(item, "-") + 1
+                : 0;
+        if ('0' <= item[stem_length] && item[stem_length] <= '9' && strstr(item, ".."))
+            POD_TRY(add_range(arena, variable, item, stem_length, err));
         else
             POD_PUSH(arena, &variable->values, item);
     }
@@ -102,7 +109,7 @@ static pod_status add_varied_flag(pod_arena *arena, pod_sweep_grid *grid, const 
                             flag);
     bool is_switch = !pod_options[option].value_name;
     pod_variable *variable = add_variable(arena, grid, option, NULL);
-    variable->can_be_off = option != POD_OPT_OVERLAP;
+    variable->can_be_off = is_switch || strcmp(pod_options[option].value_name, "on|off") != 0;
     bool splits_at_commas =
         !strchr(equals, ';') && (is_switch || pod_options[option].form == POD_ONE_WORD);
     POD_TRY(add_items(arena, variable, pod_split(arena, equals + 1, splits_at_commas ? ',' : ';'),
@@ -132,7 +139,8 @@ static pod_status add_option(pod_arena *arena, pod_sweep_grid *grid, pod_option 
             POD_TRY(add_keyed_lists(arena, grid, option, value, err));
         } else {
             variable = variable ? variable : add_variable(arena, grid, option, NULL);
-            if (pod_options[option].form == POD_ONE_WORD)
+            if (pod_options[option].form == POD_ONE_WORD ||
+                (option == POD_OPT_MODEL && !strchr(value, '=')))
                 POD_TRY(add_items(arena, variable, pod_split(arena, value, ','), err));
             else
                 POD_PUSH(arena, &variable->values, value);
@@ -163,7 +171,9 @@ static pod_status count_points(pod_sweep_grid *grid, pod_error *err)
 pod_status pod_sweep_grid_make(pod_arena *arena, const pod_request *request, pod_sweep_grid *out,
                                pod_error *err)
 {
-    *out = (pod_sweep_grid){.fixed = {.command = request->command, .operands = request->operands}};
+    *out = (pod_sweep_grid){.fixed = {.command = request->command,
+                                      .is_search = request->is_search,
+                                      .operands = request->operands}};
     /* The pod's own options come first, so that they change slowest. */
     for (int i = 0; i < POD_OPTION_COUNT; i++) {
         pod_option option = (pod_option)((POD_OPT_POD + i) % POD_OPTION_COUNT);
