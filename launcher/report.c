@@ -17,6 +17,13 @@ char *pod_show_percent(const pod_page *page, json_object *root, const char *path
     return pod_format(page->arena, "%.1f%%", 100 * pod_json_real(root, path));
 }
 
+char *pod_show_amount(const pod_page *page, json_object *root, const char *path)
+{
+    double amount = pod_json_real(root, path);
+    return amount < 999.5 ? pod_format(page->arena, "%.3g", amount)
+                          : pod_format_si(page->arena, amount, "");
+}
+
 char *pod_show_count(const pod_page *page, json_object *root, const char *path, const char *noun)
 {
     double count = pod_json_real(root, path);

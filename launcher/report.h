@@ -27,6 +27,8 @@ typedef struct pod_page {
 char *pod_show_seconds(const pod_page *page, json_object *root, const char *path);
 char *pod_show_bytes(const pod_page *page, json_object *root, const char *path);
 char *pod_show_percent(const pod_page *page, json_object *root, const char *path);
+/* "0.0312", "667", "2.73 M" */
+char *pod_show_amount(const pod_page *page, json_object *root, const char *path);
 /* "1 chip", "16 chips" */
 char *pod_show_count(const pod_page *page, json_object *root, const char *path, const char *noun);
 

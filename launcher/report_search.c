@@ -49,8 +49,7 @@ static void print_plans(const pod_page *page)
     FOR_EACH_ENTRY (plan, page->report, "plans") {
         pod_table_row(&table, "%d\t%s", table.rows.count, pod_show_seconds(page, plan, "time_s"));
         if (has_tokens)
-            pod_table_cell(&table,
-                           pod_format_si(page->arena, pod_json_real(plan, "tokens_per_s"), ""));
+            pod_table_cell(&table, pod_show_amount(page, plan, "tokens_per_s"));
         pod_table_cell(&table, pod_show_percent(page, plan, "mfu"));
         pod_table_cell(&table, pod_show_seconds(page, plan, "time.network_s"));
         pod_table_cell(&table, pod_show_bytes(page, plan, "hbm_peak_bytes"));

@@ -20,10 +20,11 @@ static void describe_model(pod_arena *arena, const pod_model *model, json_object
     pod_json_put_text(entry, "fields", pod_model_format(arena, model));
 }
 
-pod_status pod_study_models(pod_arena *arena, const pod_request *request, json_object *report,
-                            pod_error *err)
+pod_status pod_study_models(pod_arena *arena, const pod_request *request, const pod_host *host,
+                            json_object *report, pod_error *err)
 {
     pod_strings texts = request->operands, notes = {0};
+    (void)host;
     for (const pod_known_model *k = pod_known_models; !request->operands.count && k->name; k++)
         POD_PUSH(arena, &texts, k->name);
     pod_model *models = POD_NEW(arena, pod_model, texts.count);

@@ -9,7 +9,7 @@
 pod_status pod_maxtext_read(pod_study *study, pod_error *err);
 
 pod_status pod_study_search(pod_study *study, pod_error *err);
-pod_status pod_study_models(pod_arena *arena, const pod_request *request, json_object *report,
-                            pod_error *err);
+pod_status pod_study_models(pod_arena *arena, const pod_request *request, const pod_host *host,
+                            json_object *report, pod_error *err);
 
 #endif

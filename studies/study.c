@@ -78,9 +78,10 @@ static pod_status choose_arithmetic(pod_study *study, pod_error *err)
     static const pod_option need_values[] = {POD_OPT_VALUES, POD_OPT_VERIFY};
     const pod_request *request = study->request;
     bool is_wanted =
-        !pod_is_model_command(request->command) || pod_option_value(request, POD_OPT_VALUES) ||
-        pod_option_value(request, POD_OPT_VERIFY) || pod_option_value(request, POD_OPT_OUT) ||
-        pod_option_value(request, POD_OPT_IN) || pod_option_value(request, POD_OPT_STEPS);
+        !(pod_is_model_command(request->command) || request->is_search) ||
+        pod_option_value(request, POD_OPT_VALUES) || pod_option_value(request, POD_OPT_VERIFY) ||
+        pod_option_value(request, POD_OPT_OUT) || pod_option_value(request, POD_OPT_IN) ||
+        pod_option_value(request, POD_OPT_STEPS);
     study->computes_values = is_wanted && !pod_option_value(request, POD_OPT_TIME_ONLY);
     for (int i = 0; i < POD_COUNT(need_values); i++)
         if (!study->computes_values && pod_option_value(request, need_values[i]))
@@ -160,6 +161,18 @@ pod_status pod_expect_operands(const pod_request *request, int least, int most, 
     return POD_OK;
 }
 
+typedef pod_status root_command(pod_arena *arena, const pod_request *request, const pod_host *host,
+                                json_object *report, pod_error *err);
+
+/* The commands that have no one pod, and that the root rank runs by itself. */
+static root_command *root_command_of(const pod_request *request)
+{
+    static root_command *const commands[POD_COMMAND_COUNT] = {[POD_COMPARE] = pod_study_sweep,
+                                                              [POD_CALIBRATE] = pod_study_calibrate,
+                                                              [POD_MODELS] = pod_study_models};
+    return request->is_sweep ? pod_study_sweep : commands[request->command];
+}
+
 pod_status pod_study_run(pod_arena *arena, const pod_request *request, const pod_host *host,
                          json_object *report, pod_error *err)
 {
@@ -170,22 +183,11 @@ pod_status pod_study_run(pod_arena *arena, const pod_request *request, const pod
         [POD_PREFILL] = pod_study_model, [POD_DECODE] = pod_study_model};
     pod_study study = {.arena = arena, .request = request, .host = host, .report = report};
     POD_TRY(pod_views_check(&study, err));
-    if (request->is_sweep || request->command == POD_COMPARE) {
+    root_command *alone = root_command_of(request);
+    if (alone) {
         pod_request runs = pod_without_views(request);
-        pod_status status =
-            pod_is_root(&study) ? pod_study_sweep(arena, &runs, host, report, err) : POD_OK;
+        pod_status status = pod_is_root(&study) ? alone(arena, &runs, host, report, err) : POD_OK;
         return pod_views_write(&study, pod_ranks_agree(&host->ranks, status, err), err);
-    }
-    if (request->command == POD_CALIBRATE) {
-        bool is_root = host->ranks.rank == POD_ROOT_RANK;
-        return pod_ranks_agree(
-            &host->ranks, is_root ? pod_study_calibrate(arena, request, host, report, err) : POD_OK,
-            err);
-    }
-    if (request->command == POD_MODELS) {
-        bool is_root = host->ranks.rank == POD_ROOT_RANK;
-        return pod_ranks_agree(
-            &host->ranks, is_root ? pod_study_models(arena, request, report, err) : POD_OK, err);
     }
     for (int i = 0; i < host->notes.count; i++)
         POD_PUSH(arena, &study.notes, host->notes.items[i]);

@@ -17,7 +17,7 @@ typedef struct point {
 static pod_status run_point(pod_arena *arena, void *context, pod_error *err)
 {
     point *p = context;
-    pod_host host = {.ranks = pod_ranks_alone(), .threads = p->threads};
+    pod_host host = {.ranks = pod_ranks_alone(), .threads = p->threads, .is_brief = true};
     return pod_study_run(arena, &p->request, &host, p->result, err);
 }
 

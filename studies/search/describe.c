@@ -6,9 +6,16 @@
 #include <math.h>
 
 /* What the report of a search takes from that of a plan. */
-static const char *const figures[] = {
-    "time_s", "fits",  "hbm_peak_bytes", "hbm_capacity_bytes",    "flops", "mfu", "bound", "time",
-    "mesh",   "batch", "tokens_per_s",   "tokens_per_s_per_chip", "cost"};
+static const char *const figures[] = {"time_s",         "fits",
+                                      "hbm_peak_bytes", "hbm_capacity_bytes",
+                                      "flops",          "mfu",
+                                      "bound",          "time",
+                                      "mesh",           "recipe",
+                                      "pipeline",       "memory",
+                                      "communication",  "tokens",
+                                      "tokens_per_s",   "tokens_per_s_per_chip",
+                                      "meets_latency",  "usd_per_million_tokens",
+                                      "price",          "budget"};
 
 static void copy_figures(json_object *from, json_object *to)
 {
@@ -42,9 +49,6 @@ static void describe_plan(const pod_search *search, const pod_trial *trial, json
     const pod_outcome *outcome = trial->outcome;
     pod_strings words = pod_request_words(search->arena, &outcome->request);
     copy_figures(outcome->report, entry);
-    if (isfinite(search->latency_limit_s))
-        pod_json_put_bool(entry, "meets_latency",
-                          outcome->demand.time_s <= search->latency_limit_s);
     pod_json_put_text(entry, "choice", choice_of(search, trial));
     pod_json_put_texts(entry, "args", &words);
     pod_json_put_text(entry, "jax", pod_jax_code(search, outcome));
@@ -198,6 +202,8 @@ void pod_describe_search(pod_search *search, const pod_trials *ranking)
     pod_json_put_text(report, "command", pod_command_names[POD_SEARCH]);
     pod_json_put_text(report, "searched", pod_command_names[search->base.command]);
     copy_figures(best->outcome->report, report);
+    if (pod_json_at(best->outcome->report, "model"))
+        pod_json_put(report, "model", json_object_get(pod_json_at(best->outcome->report, "model")));
     json_object *plans = pod_json_put_array(report, "plans");
     for (int i = 0; i < pod_min(ranking->count, search->top); i++)
         if (pod_trial_is_feasible(search, ranking->items[i]) ||
