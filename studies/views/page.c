@@ -115,7 +115,7 @@ static void add_all(pod_page_data *data, const pod_study *study, const pod_step_
     pod_json_put(data->root, "report", trimmed(data, study->report, ""));
     if (points)
         add_sweep(data, points);
-    if (study->network)
+    if (study->network && !study->request->is_search)
         pod_add_map(data, study->network, study->plan ? study->plan->program->mesh : study->mesh,
                     study->plan);
     if (study->plan) {

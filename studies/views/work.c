@@ -4,7 +4,7 @@
 #include "program/flops.h"
 #include "studies/views/document.h"
 
-enum { MOST_OPERANDS = 4, MOST_FUSED_NAMES = 8 };
+enum { MOST_OPERANDS = 3, MOST_FUSED_NAMES = 8 };
 
 const char *const pod_track_names[POD_TRACK_COUNT] = {
     "Loops",     "MXU",     "Vector unit", "SparseCore", "HBM",        "To host",
@@ -17,7 +17,7 @@ static const char *without_entry(const char *name)
     return end ? end + 2 : name;
 }
 
-/* "mlp/up/dot_general", "all-gather W for mlp/up/dot_general", "tanh at model.py:7:4" */
+/* "mlp/up/dot_general", "layers.mlp_up: dot_general", "all-gather W for mlp/up/dot_general", "tanh at model.py:7:4" */
 static const char *name_of(pod_arena *arena, const pod_task *task)
 {
     const pod_op *op = pod_chief_op(task);
@@ -26,8 +26,13 @@ static const char *name_of(pod_arena *arena, const pod_task *task)
                                                : pod_op_name(op);
     const char *own = op->name ? without_entry(op->name) : NULL;
     bool is_collective = op->code == POD_OP_COLLECTIVE;
-    if (own && strchr(own, '/'))
-        return is_collective ? pod_format(arena, "%s for %s", what, own) : own;
+    bool is_place = own && op->location && strcmp(own, op->location) == 0; /* as in a model */
+    if (own && is_collective && (is_place || strchr(own, '/')))
+        return pod_format(arena, "%s for %s", what, own);
+    if (is_place && !task->regions)
+        return pod_format(arena, "%s: %s", own, pod_op_name(op));
+    if (is_place || (own && strchr(own, '/')))
+        return own;
     /* With no scope, it may be no more than "add". */
     what = own && !is_collective ? own : what;
     return op->location ? pod_format(arena, "%s at %s", what, op->location) : what;

@@ -13,7 +13,7 @@ TRANSFORMER = [
     "--time-only",
 ]
 
-# Markup, an end for each kind of element and string, JSON's own escapes, and bytes that are no UTF-8.
+# Markup, an end for each kind of element and string, JSON's escapes, and bytes that are no UTF-8.
 AWKWARD_NAME = "</script><img src=x onerror=alert(1)><!--'\"\\ ${x} &amp; \u2028 é=1+1"
 _ESCAPED = "".join(f"\\{byte:02X}" for byte in AWKWARD_NAME.encode() + b"\xff\xc3")
 

@@ -41,8 +41,9 @@ function arrayCard(array, showShards) {
     drawBlocks(array),
     html("div", {}, html("b", {}, array.name),
       html("div", { class: "code" }, `${array.dtype}[${array.dims.map((dim) => dim.size + axesOf(dim)).join(", ")}]`),
-      html("div", { class: "faint" }, `each device: [${array.dims.map((dim) => dim.shardSize).join(", ")}], ${formatBytes(array.shard_bytes)}`),
-      html("div", { class: "faint" }, array.copies > 1 ? `${formatCount(array.copies)} copies, over ${array.spareNames.join(", ")}` : "no copies")));
+      html("div", { class: "faint" }, `a device holds [${array.dims.map((dim) => dim.shardSize).join(", ")}]`),
+      html("div", { class: "faint" }, formatBytes(array.shard_bytes),
+        array.copies > 1 && `, in ${formatCount(array.copies)} copies over ${array.spareNames.join(", ")}`)));
 }
 
 function arraysSection({ arrays, map }, showShards) {

@@ -15,10 +15,17 @@ function titleOf({ args, report }) {
   return [...words, valueOf("--model"), pod && !pod.includes(",") && `on ${pod}`].filter(Boolean).join(" ");
 }
 
+function subtitles({ pod, params, recipe }) {
+  const job = recipe && `${formatCount(params)} parameters; ${formatCount(recipe.batch, "sequence")} of ` +
+    `${formatCount(recipe.seq, "token")} in ${recipe.dtype}; mesh ${recipe.mesh}${recipe.remat ? `; remat ${recipe.remat}` : ""}`;
+  return html("p", { class: "faint" }, pod && podInWords(pod), job && [html("br"), job]);
+}
+
 function remarks(data) {
   const remark = (kind, text) => html("p", { class: `remark ${kind.toLowerCase()}` }, html("b", {}, `${kind}: `), text);
   const all = (key) => [...(data.report[key] ?? []), ...(data.sweep?.[key] ?? [])];
   return [all("warnings").map((text) => remark("Warning", text)), all("notes").map((text) => remark("Note", text)),
+    data.report.accuracy && remark("Accuracy", data.report.accuracy.summary),
     data.omissions.map((text) => remark("Note", `to keep this page small, ${text}`))];
 }
 
@@ -33,7 +40,7 @@ function showPage(data) {
   document.body.append(
     html("nav", {}, html("div", {}, html("b", {}, "podsim"),
       sections.map((node) => html("a", { href: `#${node.id}` }, node.firstChild.textContent)))),
-    html("main", {}, html("h1", {}, titleOf(data)), data.report.pod && html("p", { class: "faint" }, podInWords(data.report.pod)),
+    html("main", {}, html("h1", {}, titleOf(data)), subtitles(data.report),
       sections, html("footer", {}, `Simulated by podsim ${data.version}. These are predictions, not measurements.`)),
     html("div", { id: "tip", hidden: "" }));
 }

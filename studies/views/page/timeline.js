@@ -6,7 +6,7 @@ const TRACK_COLOURS = { Loops: "overhead", MXU: "compute", "Vector unit": "vecto
 const trackColour = (name) => TRACK_COLOURS[name] ?? "network";
 
 // Times are in seconds. A slice goes in the first lane that is free when it starts. Loops nest in
-// lanes of full height, and collectives that run together share the height of two.
+// lanes of full height, and collectives that run together share their row.
 function readTracks(timeline) {
   let top = TIMELINE.ruler + TIMELINE.gap;
   return timeline.tracks.filter((track) => track.slices.length).map((track) => {
@@ -19,7 +19,8 @@ function readTracks(timeline) {
       const name = folded ? `trips ${trip} to ${trip + folded - 1}, folded` : trip ? `trip ${trip}` : op.name;
       return { op, name, trip, folded, lane, crowd: freePs, start: startPs / 1e12, end: (startPs + lengthPs) / 1e12 };
     });
-    const lanes = Math.min(largest(slices.map((slice) => slice.crowd.length)), track.name === "Loops" ? 8 : 2);
+    const isCrowded = slices.filter((slice) => slice.lane > 0).length > slices.length / 5;
+    const lanes = track.name === "Loops" ? largest(slices.map((slice) => slice.lane + 1)) : 1 + isCrowded;
     const row = { name: track.name, slices, top, height: lanes * TIMELINE.lane };
     for (const slice of slices) {
       slice.height = Math.min(TIMELINE.lane, row.height / slice.crowd.length);
@@ -53,10 +54,11 @@ function drawRuler(pen, view, xOf, width, height) {
   }
 }
 
-// Of a path of scopes the end says most, and of any other name the start.
-function fitText(pen, text, room) {
+// A name that is too long loses its outer scopes first, and then its end.
+function fitText(pen, name, room) {
+  const text = pen.measureText(name).width > room ? name.replace(/^\S*(\]\.|\/(?=[^/\s]*\/))/, "") : name;
   const kept = Math.floor((text.length * room) / pen.measureText(text).width) - 2;
-  return kept + 2 >= text.length ? text : /^\S*\//.test(text) ? `…${text.slice(-kept)}` : `${text.slice(0, kept)}…`;
+  return kept + 2 >= text.length ? text : `${text.slice(0, kept)}…`;
 }
 
 function drawTrack(pen, track, view, xOf, width) {
@@ -82,8 +84,10 @@ function drawMemory(pen, levels, report, top, xOf, width) {
   pen.beginPath();
   pen.moveTo(TIMELINE.gutter, floor);
   levels.forEach(([time, bytes], i) => {
-    pen.lineTo(within(time), yOf(bytes));
-    pen.lineTo(within(levels[i + 1]?.[0] ?? report.time_s), yOf(bytes));
+    const [left, right] = [time, levels[i + 1]?.[0] ?? report.time_s].map(within);
+    if (left === right) return;
+    pen.lineTo(left, yOf(bytes));
+    pen.lineTo(right, yOf(bytes));
   });
   pen.strokeStyle = pen.fillStyle = themeColour("memory");
   pen.lineJoin = "round";
