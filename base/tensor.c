@@ -134,15 +134,22 @@ static overlap overlap_of(const pod_type *whole, const int64_t *start, const pod
     return common;
 }
 
+void pod_tensor_cut(const pod_tensor *part, const pod_tensor *from, const int64_t *start)
+{
+    overlap common = overlap_of(&from->type, start, &part->type);
+    if (pod_type_elements(&common.box) < pod_type_elements(&part->type))
+        memset(part->data, 0, pod_type_bytes(&part->type));
+    pod_copy_strided(part->data, common.part_strides,
+                     (char *)from->data + common.whole_offset_bytes, common.whole_strides,
+                     &common.box);
+}
+
 pod_tensor pod_tensor_window(pod_arena *arena, const pod_tensor *from, const int64_t *start,
                              const pod_type *type)
 {
-    overlap common = overlap_of(&from->type, start, type);
-    bool is_inside = pod_type_elements(&common.box) == pod_type_elements(type);
-    pod_tensor to = is_inside ? pod_tensor_alloc(arena, type) : pod_tensor_zeros(arena, type);
-    pod_copy_strided(to.data, common.part_strides, (char *)from->data + common.whole_offset_bytes,
-                     common.whole_strides, &common.box);
-    return to;
+    pod_tensor part = pod_tensor_alloc(arena, type);
+    pod_tensor_cut(&part, from, start);
+    return part;
 }
 
 void pod_tensor_free(pod_tensor *tensor)

@@ -52,6 +52,8 @@ pod_tensor pod_tensor_window(pod_arena *arena, const pod_tensor *from, const int
                              const pod_type *type);
 void pod_tensor_free(pod_tensor *tensor);
 
+/* pod_tensor_window, into the caller's `part`. */
+void pod_tensor_cut(const pod_tensor *part, const pod_tensor *from, const int64_t *start);
 /* Writes `part` into `to` with its corner at `start`, less what would fall outside. */
 void pod_tensor_paste(pod_tensor *to, const int64_t *start, const pod_tensor *part);
 

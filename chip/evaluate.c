@@ -12,14 +12,14 @@ static const struct {
 } evaluators[POD_OPCODE_COUNT] = {
     [POD_OP_CONSTANT] = {pod_evaluate_constant, false},
     [POD_OP_IOTA] = {pod_evaluate_iota, true},
-    [POD_OP_ELEMENTWISE] = {pod_evaluate_elementwise, false},
+    [POD_OP_ELEMENTWISE] = {pod_evaluate_elementwise, true},
     [POD_OP_BITCAST_CONVERT] = {pod_evaluate_copy, false},
-    [POD_OP_BROADCAST_IN_DIM] = {pod_evaluate_broadcast, false},
+    [POD_OP_BROADCAST_IN_DIM] = {pod_evaluate_view, false},
     [POD_OP_RESHAPE] = {pod_evaluate_copy, false},
-    [POD_OP_TRANSPOSE] = {pod_evaluate_transpose, false},
-    [POD_OP_REVERSE] = {pod_evaluate_reverse, false},
-    [POD_OP_SLICE] = {pod_evaluate_slice, false},
-    [POD_OP_DYNAMIC_SLICE] = {pod_evaluate_dynamic_slice, false},
+    [POD_OP_TRANSPOSE] = {pod_evaluate_view, false},
+    [POD_OP_REVERSE] = {pod_evaluate_view, false},
+    [POD_OP_SLICE] = {pod_evaluate_view, false},
+    [POD_OP_DYNAMIC_SLICE] = {pod_evaluate_view, false},
     [POD_OP_DYNAMIC_UPDATE_SLICE] = {pod_evaluate_dynamic_update_slice, false},
     [POD_OP_PAD] = {pod_evaluate_pad, false},
     [POD_OP_CONCATENATE] = {pod_evaluate_concatenate, false},
@@ -36,16 +36,14 @@ static const struct {
     [POD_OP_TRANSFER] = {pod_evaluate_copy, false},
 };
 
-static pod_status run_evaluator(pod_arena *arena, pod_arena *scratch, const pod_mxu *mxu,
-                                const pod_op *op, const pod_tensor *operands, pod_tensor *results,
+static pod_status run_evaluator(pod_arena *scratch, const pod_mxu *mxu, const pod_op *op,
+                                const pod_tensor *operands, const pod_tensor *results,
                                 pod_error *err)
 {
     assert(evaluators[op->code].run && op->regions.count <= MOST_REGIONS);
     pod_region regions[MOST_REGIONS];
     for (int i = 0; i < op->regions.count; i++)
         POD_TRY(pod_region_prepare(scratch, op->regions.items[i], mxu->numerics, &regions[i], err));
-    for (int i = 0; i < op->results.count; i++)
-        results[i] = pod_tensor_alloc(arena, &op->results.items[i]->type);
     if (pod_type_elements(&results->type) > 0)
         evaluators[op->code].run(&(pod_evaluation){op, operands, results, mxu, scratch, regions});
     return POD_OK;
@@ -58,6 +56,16 @@ static pod_status locate(const pod_op *op, pod_status status, pod_error *err)
     return status;
 }
 
+pod_status pod_evaluate_into(pod_arena *arena, const pod_mxu *mxu, const pod_op *op,
+                             const pod_tensor *operands, const pod_tensor *results, pod_error *err)
+{
+    pod_arena *scratch = evaluators[op->code].needs_scratch ? pod_arena_child(arena) : NULL;
+    pod_status status = run_evaluator(scratch, mxu, op, operands, results, err);
+    if (scratch)
+        pod_arena_destroy(scratch);
+    return locate(op, status, err);
+}
+
 pod_status pod_evaluate(pod_arena *arena, const pod_mxu *mxu, const pod_op *op,
                         const pod_tensor *operands, pod_tensor *results, pod_error *err)
 {
@@ -66,13 +74,12 @@ pod_status pod_evaluate(pod_arena *arena, const pod_mxu *mxu, const pod_op *op,
                                op->results.items[0]->type.dtype);
         return POD_OK;
     }
-    pod_arena *scratch = evaluators[op->code].needs_scratch ? pod_arena_child(arena) : NULL;
-    pod_status status = op->code == POD_OP_CHECK
-                            ? pod_evaluate_check(arena, &op->check, &operands[0], &operands[1], err)
-                            : run_evaluator(arena, scratch, mxu, op, operands, results, err);
-    if (scratch)
-        pod_arena_destroy(scratch);
-    return locate(op, status, err);
+    if (op->code == POD_OP_CHECK)
+        return locate(op, pod_evaluate_check(arena, &op->check, &operands[0], &operands[1], err),
+                      err);
+    for (int i = 0; i < op->results.count; i++)
+        results[i] = pod_tensor_alloc(arena, &op->results.items[i]->type);
+    return pod_evaluate_into(arena, mxu, op, operands, results, err);
 }
 
 pod_status pod_check_regions(pod_arena *arena, const pod_block *block, pod_error *err)

@@ -12,6 +12,11 @@
 pod_status pod_evaluate(pod_arena *arena, const pod_mxu *mxu, const pod_op *op,
                         const pod_tensor *operands, pod_tensor *results, pod_error *err);
 
+/* The same into the caller's results, for any op but a dot or a check. The result of an update or a
+ * scatter may be its first operand. A reduce takes its shapes from the tensors, not from the op. */
+pod_status pod_evaluate_into(pod_arena *arena, const pod_mxu *mxu, const pod_op *op,
+                             const pod_tensor *operands, const pod_tensor *results, pod_error *err);
+
 /* Refuses now any region, at any depth of a block, that pod_evaluate would refuse later. */
 pod_status pod_check_regions(pod_arena *arena, const pod_block *block, pod_error *err);
 

@@ -31,33 +31,38 @@ static bool is_row_of_blocks(const pod_type *array, const pod_type *block, const
     return is_row;
 }
 
+static int64_t buffer_bytes(const pod_op *op, const pod_schedule *schedule)
+{
+    return schedule->block_count * schedule->block_elements *
+           pod_dtypes[op->operands.items[0]->type.dtype].bytes;
+}
+
+bool pod_operand_is_blocks(const pod_op *op, const pod_schedule *schedule)
+{
+    const pod_type *type = &op->operands.items[0]->type;
+    pod_type block = block_type(op);
+    return is_row_of_blocks(type, &block, op->collective->split) &&
+           buffer_bytes(op, schedule) == pod_type_bytes(type);
+}
+
 void *pod_blocks_from_operand(pod_arena *arena, const pod_op *op, const pod_schedule *schedule,
-                              int member, pod_tensor *operand, bool may_take)
+                              int member, const pod_tensor *operand)
 {
     const pod_collective_op *collective = op->collective;
     pod_type block = block_type(op);
     int64_t block_bytes = pod_type_bytes(&block), operand_bytes = pod_type_bytes(&operand->type);
-    int64_t bytes =
-        schedule->block_count * schedule->block_elements * pod_dtypes[block.dtype].bytes;
-    bool is_row = is_row_of_blocks(&operand->type, &block, collective->split);
-    if (may_take && is_row && bytes == operand_bytes) {
-        void *taken = operand->data;
-        operand->data = NULL;
-        return taken;
-    }
+    int64_t bytes = buffer_bytes(op, schedule);
     char *buffer = pod_buffer_alloc(arena, bytes);
     if (collective->kind == POD_ALL_GATHER) {
         memcpy(buffer + member * block_bytes, operand->data, block_bytes);
-    } else if (is_row) {
+    } else if (is_row_of_blocks(&operand->type, &block, collective->split)) {
         memcpy(buffer, operand->data, operand_bytes);
         memset(buffer + operand_bytes, 0, bytes - operand_bytes);
     } else {
         for (int i = 0; i < collective->groups.size; i++) {
             int64_t start[POD_MAX_RANK];
             block_start(&block, collective->split, i, start);
-            pod_tensor piece = pod_tensor_window(arena, operand, start, &block);
-            memcpy(buffer + i * block_bytes, piece.data, block_bytes);
-            pod_tensor_free(&piece);
+            pod_tensor_cut(&(pod_tensor){block, buffer + i * block_bytes}, operand, start);
         }
     }
     return buffer;

@@ -5,10 +5,12 @@
 #include "collectives/schedule.h"
 #include "program/graph.h"
 
-/* Gives the buffer of one member. If `may_take` and the operand already is that buffer, its memory
- * is taken and its `data` set to NULL. */
+/* Whether the operand already is a member's buffer. */
+bool pod_operand_is_blocks(const pod_op *op, const pod_schedule *schedule);
+
+/* Gives a new buffer for one member. */
 void *pod_blocks_from_operand(pod_arena *arena, const pod_op *op, const pod_schedule *schedule,
-                              int member, pod_tensor *operand, bool may_take);
+                              int member, const pod_tensor *operand);
 
 /* Takes the buffer. */
 pod_tensor pod_blocks_to_result(pod_arena *arena, const pod_op *op, const pod_schedule *schedule,

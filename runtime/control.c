@@ -9,14 +9,14 @@ static void copy_all(pod_machine *m, const pod_values *to, const pod_values *fro
 {
     FOR_EACH_ACTIVE (local, m, is_active)
         for (int i = 0; i < to->count; i++)
-            pod_register_copy(&m->registers, to->items[i], from->items[i], local);
+            pod_register_copy(&m->devices[local].registers, to->items[i], from->items[i]);
 }
 
 static void clear_all(pod_machine *m, const pod_values *values, const bool *is_active)
 {
     FOR_EACH_ACTIVE (local, m, is_active)
         for (int i = 0; i < values->count; i++)
-            pod_register_clear(&m->registers, values->items[i], local);
+            pod_register_clear(&m->devices[local].registers, values->items[i]);
 }
 
 static bool is_read_by(const pod_task *task, const pod_value *value)
@@ -45,14 +45,15 @@ static void poll(pod_machine *m, const pod_task *task, const pod_value *scalar,
     memset(answers, 0, m->device_count * sizeof *answers);
     FOR_EACH_ACTIVE (local, m, is_active)
         answers[m->mover.first_device + local] = pod_load_integer(
-            scalar->type.dtype, pod_register_tensor(&m->registers, scalar, local).data, 0);
+            scalar->type.dtype, pod_register_tensor(&m->devices[local].registers, scalar).data, 0);
     answers[m->device_count] = m->status != POD_OK;
     if (task->communicates)
         pod_ranks_sum(&m->ranks, answers, m->device_count + 1);
 }
 
-void pod_execute_case(pod_machine *machine, const pod_task *task, const bool *is_active)
+void pod_execute_case(pod_machine *machine, const pod_routine *routine, const bool *is_active)
 {
+    const pod_task *task = routine->task;
     const pod_op *op = task->op;
     int64_t *indices =
         pod_buffer_alloc(machine->arena, (machine->device_count + 1) * sizeof *indices);
@@ -66,7 +67,7 @@ void pod_execute_case(pod_machine *machine, const pod_task *task, const bool *is
         }
         if (!is_taken)
             continue;
-        pod_execute_block(machine, &task->regions[branch], takes);
+        pod_execute_block(machine, &routine->regions[branch], takes);
         copy_all(machine, &op->results, &op->regions.items[branch]->results, takes);
         leave_region(machine, task, op->regions.items[branch], takes);
     }
@@ -75,11 +76,12 @@ void pod_execute_case(pod_machine *machine, const pod_task *task, const bool *is
 }
 
 /* Runs the loop's test on the devices in `goes_on`, and leaves there those that pass. */
-static bool test_loop(pod_machine *m, const pod_task *task, bool *goes_on, int64_t *answers)
+static bool test_loop(pod_machine *m, const pod_routine *routine, bool *goes_on, int64_t *answers)
 {
+    const pod_task *task = routine->task;
     const pod_block *test = task->op->regions.items[0];
     copy_all(m, &test->arguments, &task->op->results, goes_on);
-    pod_execute_block(m, &task->regions[0], goes_on);
+    pod_execute_block(m, &routine->regions[0], goes_on);
     poll(m, task, test->results.items[0], goes_on, answers);
     leave_region(m, task, test, goes_on);
     bool anyone = false;
@@ -90,17 +92,19 @@ static bool test_loop(pod_machine *m, const pod_task *task, bool *goes_on, int64
 
 /* Between trips the op's results hold the carried values, and nothing else names them, so that the
  * body can update them in place. */
-void pod_execute_while(pod_machine *machine, const pod_task *task, const bool *is_active)
+void pod_execute_while(pod_machine *machine, const pod_routine *routine, const bool *is_active)
 {
+    const pod_task *task = routine->task;
     const pod_op *op = task->op;
     const pod_block *body = op->regions.items[1];
     int count = machine->device_count;
     int64_t *answers = pod_buffer_alloc(machine->arena, (count + 1) * sizeof *answers);
     bool *goes_on = memcpy(pod_buffer_alloc(machine->arena, count), is_active, count);
     copy_all(machine, &op->results, &op->operands, is_active);
+    clear_all(machine, &routine->handed_over, is_active);
     bool depends_on_data = pod_trip_count(op) == POD_UNKNOWN_TRIPS;
     int64_t trips = 0;
-    for (; test_loop(machine, task, goes_on, answers); trips++) {
+    for (; test_loop(machine, routine, goes_on, answers); trips++) {
         if (depends_on_data && trips == POD_MOST_TRIPS) {
             pod_machine_fail(
                 machine, POD_ECANNOT, op,
@@ -111,7 +115,7 @@ void pod_execute_while(pod_machine *machine, const pod_task *task, const bool *i
         }
         copy_all(machine, &body->arguments, &op->results, goes_on);
         clear_all(machine, &op->results, goes_on);
-        pod_execute_block(machine, &task->regions[1], goes_on);
+        pod_execute_block(machine, &routine->regions[1], goes_on);
         copy_all(machine, &op->results, &body->results, goes_on);
         leave_region(machine, task, body, goes_on);
     }

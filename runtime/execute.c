@@ -1,123 +1,94 @@
-/* Runs each op of a block on every active device of this rank. */
+/* Runs a block on every active device of this rank. Between two tasks that need them all, each
+ * device works alone, and so on a thread of its own if there are enough devices. */
 #include "runtime/machine_state.h"
 
-#include "chip/evaluate.h"
-#include "program/flops.h"
+#include "base/progress.h"
 #include "runtime/blocks.h"
 
-/* Whether the task may overwrite the array of its first operand. */
-static bool owns_operand(const pod_machine *m, const pod_task *task, int local)
+/* Elements that repay waking the threads. */
+enum { LEAST_SHARED_WORK = 64 * 1024 };
+
+/* What each active device does for itself. */
+typedef struct errand {
+    pod_machine *m;
+    void (*run)(pod_arena *arena, const struct errand *e);
+    const pod_routine *first, *end;
+    const struct collective_run *collective;
+    int local;
+    pod_mxu mxu;
+} errand;
+
+static pod_status run_errand(pod_arena *arena, void *context, pod_error *err)
 {
-    const pod_value *operand = task->op->operands.items[0];
-    return (*pod_register(&m->registers, operand, local))->names == 1 && pod_dies_in(task, operand);
+    (void)err;
+    const errand *e = context;
+    e->run(arena, e);
+    return POD_OK;
 }
 
-static pod_tensor operand_of(const pod_machine *m, const pod_op *op, int index, int local)
+/* Ops share their own work among threads too, but that leaves some of it to one. */
+static bool goes_side_by_side(const pod_machine *m, const bool *is_active, double work)
 {
-    return pod_register_tensor(&m->registers, op->operands.items[index], local);
+    int devices = 0, threads = m->mxu->threads;
+    if (threads == 1 || m->observer || work * m->mover.device_count < LEAST_SHARED_WORK)
+        return false;
+    FOR_EACH_ACTIVE (local, m, is_active)
+        devices++;
+    double busy_share = (double)devices / (double)pod_round_up(devices, threads);
+    return devices > 1 && (busy_share >= 0.8 || work < (double)threads * LEAST_SHARED_WORK);
 }
 
-static pod_tensor take_shard(const pod_machine *m, const pod_op *op, int local, int position)
+/* `work` is that of one device. */
+static void send_everyone(errand e, const bool *is_active, double work)
 {
-    const pod_type *type = &op->results.items[0]->type;
-    pod_tensor whole = operand_of(m, op, 0, local);
-    int64_t start[POD_MAX_RANK];
-    pod_shard_start(m->program->mesh, &op->sharding->spec, type, position, start);
-    return pod_tensor_window(m->arena, &whole, start, type);
-}
-
-static pod_tensor fill_padding(const pod_machine *m, const pod_op *op, int local, int position)
-{
-    pod_tensor shard = operand_of(m, op, 0, local),
-               filled = pod_tensor_zeros(m->arena, &shard.type);
-    int64_t start[POD_MAX_RANK], strides[POD_MAX_RANK];
-    pod_type_strides(&shard.type, strides);
-    if (op->operands.count > 1)
-        pod_copy_strided(filled.data, strides, operand_of(m, op, 1, local).data,
-                         (int64_t[POD_MAX_RANK]){0}, &shard.type);
-    pod_shard_start(m->program->mesh, &op->sharding->spec, &shard.type, position, start);
-    pod_type real = shard.type;
-    for (int d = 0; d < real.rank; d++)
-        real.dims[d] = pod_max(0, pod_min(real.dims[d], op->sharding->whole.dims[d] - start[d]));
-    pod_copy_strided(filled.data, strides, shard.data, strides, &real);
-    return filled;
-}
-
-/* Without this, a scan would copy its whole stack of outputs on every trip. */
-static void update_in_place(pod_machine *m, const pod_op *op, int local)
-{
-    pod_tensor array = operand_of(m, op, 0, local), update = operand_of(m, op, 1, local);
-    int64_t start[POD_MAX_RANK];
-    for (int d = 0; d < array.type.rank; d++) {
-        pod_tensor index = operand_of(m, op, 2 + d, local);
-        double last = (double)(array.type.dims[d] - update.type.dims[d]);
-        double wanted = pod_load_real(index.type.dtype, index.data, 0);
-        start[d] = (int64_t)(wanted < 0 ? 0 : wanted > last ? last : wanted);
-    }
-    if (update.data != array.data)
-        pod_tensor_paste(&array, start, &update);
-    pod_register_copy(&m->registers, op->results.items[0], op->operands.items[0], local);
-}
-
-static void evaluate(pod_machine *m, const pod_op *op, int local)
-{
-    int operand_count = op->operands.count;
-    pod_tensor *tensors =
-        pod_buffer_alloc(m->arena, (operand_count + op->results.count) * sizeof *tensors);
-    for (int i = 0; i < operand_count; i++)
-        tensors[i] = operand_of(m, op, i, local);
-    pod_mxu mxu = *m->mxu;
-    mxu.tally = m->tallies ? &m->tallies[local] : NULL;
-    pod_error error;
-    pod_status status = pod_evaluate(m->arena, &mxu, op, tensors, tensors + operand_count, &error);
-    if (status != POD_OK)
-        pod_machine_fail(m, status, NULL, error.message);
-    for (int i = 0; i < op->results.count; i++)
-        pod_register_set(&m->registers, op->results.items[i], local,
-                         tensors[operand_count + i].data);
-    pod_buffer_free(tensors);
-}
-
-static void multiply(pod_machine *m, const pod_op *op, int local)
-{
-    double start_s = pod_wall_clock_s();
-    evaluate(m, op, local);
-    m->mxu_s += pod_wall_clock_s() - start_s;
-    m->mxu_flops += pod_dot_flops(pod_matmul_size(op));
-}
-
-static void run_on_device(pod_machine *m, const pod_task *task, int local)
-{
-    const pod_op *op = task->op;
-    int position = m->position_of[m->mover.first_device + local];
-    pod_tensor made;
-    switch (op->code) {
-    case POD_OP_RESHAPE:
-    case POD_OP_OPTIMIZATION_BARRIER:
-    case POD_OP_SHARDING_CONSTRAINT:
-        for (int i = 0; i < op->results.count; i++)
-            pod_register_copy(&m->registers, op->results.items[i], op->operands.items[i], local);
-        return;
-    case POD_OP_PARTITION_ID:
-        made = pod_tensor_alloc(m->arena, &op->results.items[0]->type);
-        pod_store_integer(made.type.dtype, made.data, 0, position);
-        break;
-    case POD_OP_TAKE_SHARD:
-        made = take_shard(m, op, local, position);
-        break;
-    case POD_OP_FILL_PADDING:
-        made = fill_padding(m, op, local, position);
-        break;
-    default:
-        if (op->code == POD_OP_DYNAMIC_UPDATE_SLICE && owns_operand(m, task, local))
-            update_in_place(m, op, local);
-        else if (task->matmul)
-            multiply(m, op, local);
-        else
-            evaluate(m, op, local);
+    pod_machine *m = e.m;
+    e.mxu = *m->mxu;
+    if (!goes_side_by_side(m, is_active, work)) {
+        FOR_EACH_ACTIVE (local, m, is_active) {
+            e.local = local;
+            e.run(m->arena, &e);
+        }
         return;
     }
-    pod_register_set(&m->registers, op->results.items[0], local, made.data);
+    e.mxu.threads = 1;
+    int failures = 0;
+#pragma omp parallel for num_threads(m->mxu->threads) schedule(dynamic) firstprivate(e) reduction(+ : failures)
+    for (int local = 0; local < m->mover.device_count; local++) {
+        pod_monitor part = {.whole = pod_arena_monitor(m->arena)};
+        pod_error unread;
+        e.local = local;
+        if (is_active[m->mover.first_device + local])
+            failures += pod_arena_run_monitored(&part, run_errand, &e, &unread) != POD_OK;
+    }
+    pod_checkpoint(m->arena);
+    if (failures > 0) /* no one cancelled, so a thread ran out of memory: now this one does */
+        pod_buffer_alloc(m->arena, SIZE_MAX);
+}
+
+static void finish_task(pod_machine *m, const pod_task *task, int local)
+{
+    pod_device *device = &m->devices[local];
+    for (int i = 0; m->observer && i < task->op->results.count; i++) {
+        const pod_value *result = task->op->results.items[i];
+        pod_tensor tensor = pod_register_tensor(&device->registers, result);
+        m->observer->see(m->observer->context, result, device->position, &tensor);
+    }
+    for (int i = 0; i < task->dying.count; i++)
+        pod_register_clear(&device->registers, task->dying.items[i]);
+}
+
+static void run_routines(pod_arena *arena, const errand *e)
+{
+    for (const pod_routine *routine = e->first; routine < e->end; routine++) {
+        pod_error error;
+        pod_checkpoint(arena);
+        pod_status status =
+            pod_device_run(arena, &e->m->devices[e->local], &e->mxu, routine, &error);
+        if (status != POD_OK)
+#pragma omp critical(pod_machine_failure)
+            pod_machine_fail(e->m, status, NULL, error.message);
+        finish_task(e->m, routine->task, e->local);
+    }
 }
 
 /* All ranks know who is active here, so all find the same fault. */
@@ -144,62 +115,111 @@ static void check_attendance(pod_machine *m, const pod_op *op, const pod_groups 
     }
 }
 
-static void run_collective(pod_machine *m, const pod_task *task, const bool *is_active)
+typedef struct collective_run {
+    const pod_schedule *schedule;
+    const int *index; /* by local device, into the groups' members */
+    void **buffers;   /* likewise; NULL for one that sits out */
+} collective_run;
+
+static int member_of(const errand *e)
 {
-    const pod_op *op = task->op;
+    return e->collective->index[e->local] % e->collective->schedule->collective.groups.size;
+}
+
+/* While a buffer is on the move it stays in its device's own memory. */
+static void load_buffer(pod_arena *arena, const errand *e)
+{
+    const pod_task *task = e->first->task;
+    const pod_value *operand = task->op->operands.items[0];
+    const pod_schedule *schedule = e->collective->schedule;
+    pod_registers *registers = &e->m->devices[e->local].registers;
+    void **buffer = &e->collective->buffers[e->local];
+    bool dies = pod_dies_in(task, operand);
+    if (dies && pod_register_is_alone(registers, operand) &&
+        pod_operand_is_blocks(task->op, schedule)) {
+        *buffer = pod_register_take(registers->hbm, registers, operand);
+        return;
+    }
+    pod_tensor tensor = pod_register_tensor(registers, operand);
+    *buffer = pod_blocks_from_operand(arena, task->op, schedule, member_of(e), &tensor);
+    pod_buffer_move(registers->hbm, *buffer);
+    if (dies)
+        pod_register_clear(registers, operand);
+}
+
+static void unload_buffer(pod_arena *arena, const errand *e)
+{
+    const pod_op *op = e->first->task->op;
+    void *buffer = e->collective->buffers[e->local];
+    pod_tensor made =
+        buffer ? pod_blocks_to_result(arena, op, e->collective->schedule, member_of(e), buffer)
+               : pod_tensor_zeros(arena, &op->results.items[0]->type);
+    pod_register_set(arena, &e->m->devices[e->local].registers, op->results.items[0], made.data);
+}
+
+static void run_collective(pod_machine *m, const pod_routine *routine, const bool *is_active)
+{
+    const pod_op *op = routine->task->op;
     const pod_schedule *schedule = pod_exchange_of(&m->plan->exchanges, op)->winner->schedule;
     const pod_groups *groups = &schedule->collective.groups;
     pod_arena *scratch = pod_arena_child(m->arena);
     bool *joins = POD_NEW(scratch, bool, m->device_count);
     check_attendance(m, op, groups, is_active, joins);
-    const int *index = pod_groups_index(scratch, groups, m->device_count) + m->mover.first_device;
-    void **buffers = POD_NEW(scratch, void *, m->mover.device_count);
-    FOR_EACH_ACTIVE (local, m, joins) {
-        pod_tensor operand = operand_of(m, op, 0, local);
-        buffers[local] =
-            pod_blocks_from_operand(m->arena, op, schedule, index[local] % groups->size, &operand,
-                                    owns_operand(m, task, local));
-        (*pod_register(&m->registers, op->operands.items[0], local))->data = operand.data;
-    }
-    pod_move(&m->mover, schedule, op->collective->reducer, joins, buffers);
-    const pod_value *result = op->results.items[0];
-    FOR_EACH_ACTIVE (local, m, is_active) {
-        pod_tensor made = buffers[local]
-                              ? pod_blocks_to_result(m->arena, op, schedule,
-                                                     index[local] % groups->size, buffers[local])
-                              : pod_tensor_zeros(m->arena, &result->type);
-        pod_register_set(&m->registers, result, local, made.data);
-    }
+    collective_run run = {
+        schedule, pod_groups_index(scratch, groups, m->device_count) + m->mover.first_device,
+        POD_NEW(scratch, void *, m->mover.device_count)};
+    send_everyone((errand){m, load_buffer, routine, .collective = &run}, joins, routine->work);
+    pod_move(&m->mover, schedule, op->collective->reducer, joins, run.buffers);
+    FOR_EACH_ACTIVE (local, m, joins) /* an all-to-all gives back other buffers */
+        pod_buffer_move(m->devices[local].registers.hbm, run.buffers[local]);
+    send_everyone((errand){m, unload_buffer, routine, .collective = &run}, is_active,
+                  routine->work);
     pod_arena_destroy(scratch);
 }
 
-static void finish_task(pod_machine *m, const pod_task *task, int local)
+static bool needs_everyone(const pod_task *task)
 {
-    for (int i = 0; m->observer && i < task->op->results.count; i++) {
-        const pod_value *result = task->op->results.items[i];
-        pod_tensor tensor = pod_register_tensor(&m->registers, result, local);
-        m->observer->see(m->observer->context, result,
-                         m->position_of[m->mover.first_device + local], &tensor);
-    }
-    for (int i = 0; i < task->dying.count; i++)
-        pod_register_clear(&m->registers, task->dying.items[i], local);
+    return task->communicates || task->regions;
 }
 
-void pod_execute_block(pod_machine *machine, const pod_tasks *tasks, const bool *is_active)
+/* Runs the tasks from `first` that each device can do alone, and gives the one after them. Checks
+ * and observed tasks go one by one, so that the same fault is always found first. */
+static const pod_routine *run_alone(pod_machine *m, const pod_routine *first,
+                                    const pod_routine *last, const bool *is_active)
 {
-    for (int t = 0; t < tasks->list.count; t++) {
-        const pod_task *task = &tasks->list.items[t];
-        pod_opcode code = task->op->code;
-        if (code == POD_OP_COLLECTIVE)
-            run_collective(machine, task, is_active);
-        else if (code == POD_OP_WHILE)
-            pod_execute_while(machine, task, is_active);
-        else if (code == POD_OP_CASE)
-            pod_execute_case(machine, task, is_active);
-        FOR_EACH_ACTIVE (local, machine, is_active) {
-            if (!task->communicates && !task->regions)
-                run_on_device(machine, task, local);
-            finish_task(machine, task, local);
-        }
+    const pod_routine *end = first;
+    double work = 0;
+    for (; !m->observer && end <= last && !needs_everyone(end->task) &&
+           end->task->op->code != POD_OP_CHECK;
+         end++)
+        work += end->work;
+    end += end == first;
+    send_everyone((errand){m, run_routines, first, .end = end}, is_active, work);
+    return end;
+}
+
+static void run_together(pod_machine *m, const pod_routine *routine, const bool *is_active)
+{
+    pod_opcode code = routine->task->op->code;
+    if (code == POD_OP_COLLECTIVE)
+        run_collective(m, routine, is_active);
+    else if (code == POD_OP_WHILE)
+        pod_execute_while(m, routine, is_active);
+    else
+        pod_execute_case(m, routine, is_active);
+    FOR_EACH_ACTIVE (local, m, is_active)
+        finish_task(m, routine->task, local);
+}
+
+void pod_execute_block(pod_machine *machine, const pod_routines *block, const bool *is_active)
+{
+    const pod_routine *end = block->items + block->tasks->list.count;
+    for (const pod_routine *at = block->items, *next; at < end; at = next) {
+        next = at + 1;
+        if (needs_everyone(at->task))
+            run_together(machine, at, is_active);
+        else
+            next = run_alone(machine, at, end - 1, is_active);
+        pod_progress_add(machine->arena, block == &machine->routines ? next - at : 0);
     }
 }

@@ -1,26 +1,36 @@
 #include "runtime/machine_state.h"
 
+#include "base/progress.h"
+
 #include <math.h>
+
+static pod_routines routines_of(pod_arena *arena, const pod_graph *program, bool fuses)
+{
+    pod_tasks *tasks = pod_fuse(arena, program, fuses);
+    pod_mark_deaths(arena, program, tasks);
+    return pod_plan_routines(arena, program, tasks);
+}
 
 static pod_machine *create(pod_arena *arena, const pod_graph *program, const pod_mxu *mxu,
                            pod_ranks ranks, int local_count)
 {
     pod_machine *machine = POD_NEW(arena, pod_machine, 1);
-    *machine =
-        (pod_machine){.arena = arena,
-                      .program = program,
-                      .mxu = mxu,
-                      .ranks = ranks,
-                      .tasks = pod_fuse(arena, program, false),
-                      .mover = {.arena = arena,
-                                .ranks = &machine->ranks,
-                                .device_count = local_count,
-                                .numerics = mxu->numerics},
-                      .registers = pod_registers_make(arena, program->value_count, local_count),
-                      .most_trips = -1,
-                      .device_count = 1,
-                      .position_of = POD_NEW(arena, int, 1)};
-    pod_mark_deaths(arena, program, machine->tasks);
+    *machine = (pod_machine){.arena = arena,
+                             .program = program,
+                             .mxu = mxu,
+                             .ranks = ranks,
+                             .routines = routines_of(arena, program, true),
+                             .mover = {.arena = arena,
+                                       .ranks = &machine->ranks,
+                                       .device_count = local_count,
+                                       .numerics = mxu->numerics},
+                             .devices = POD_NEW(arena, pod_device, local_count),
+                             .most_trips = -1,
+                             .device_count = 1,
+                             .position_of = POD_NEW(arena, int, 1)};
+    for (int local = 0; local < local_count; local++)
+        machine->devices[local] = (pod_device){
+            .mesh = program->mesh, .registers = pod_registers_make(arena, program->value_count)};
     return machine;
 }
 
@@ -38,9 +48,10 @@ pod_machine *pod_machine_create(pod_arena *arena, const pod_plan *plan, const po
     machine->mover.network = network;
     machine->mover.first_device = first;
     machine->mover.link_bytes = POD_NEW(arena, int64_t, network->link_count);
-    machine->tallies = POD_NEW(arena, pod_tile_tally, end - first);
-    for (int local = 0; local < end - first; local++)
-        machine->tallies[local].side = network->hardware->chip.mxu_side;
+    for (int local = 0; local < end - first; local++) {
+        machine->devices[local].position = machine->position_of[first + local];
+        machine->devices[local].tally.side = network->hardware->chip.mxu_side;
+    }
     return machine;
 }
 
@@ -56,19 +67,28 @@ const pod_graph *pod_machine_program(const pod_machine *machine)
 
 int64_t pod_machine_device_bytes(pod_arena *arena, const pod_machine *machine)
 {
-    return pod_plan_memory(arena, machine->program, machine->tasks, POD_ON_HOST).peak_bytes;
+    int64_t devices = pod_max(machine->mover.device_count, 1);
+    int64_t at_work = pod_min(devices, machine->mxu->threads);
+    return pod_saturating_add(
+        pod_plan_memory(arena, machine->program, machine->routines.tasks, POD_ON_HOST).peak_bytes,
+        machine->routines.scratch_bytes / devices * at_work);
 }
 
 double pod_machine_mxu_flops_per_s(const pod_machine *machine)
 {
-    return machine->mxu_s > 0 ? machine->mxu_flops / machine->mxu_s : 0;
+    double flops = 0, thread_s = 0;
+    for (int local = 0; local < machine->mover.device_count; local++) {
+        flops += machine->devices[local].mxu_flops;
+        thread_s += machine->devices[local].mxu_thread_s;
+    }
+    return thread_s > 0 ? flops / thread_s * machine->mxu->threads : 0;
 }
 
 double pod_machine_zero_tile_share(const pod_machine *machine)
 {
     double least = INFINITY;
     for (int local = 0; local < machine->mover.device_count; local++) {
-        const pod_tile_tally *tally = &machine->tallies[local];
+        const pod_tile_tally *tally = &machine->devices[local].tally;
         if (tally->all > 0)
             least = fmin(least, tally->zero / tally->all);
     }
@@ -125,7 +145,7 @@ void pod_machine_give(pod_machine *machine, int argument, int position, pod_tens
     shard.type = value->type;
     carry(machine, POD_ROOT_RANK, host, &shard);
     if (host == machine->ranks.rank)
-        pod_register_set(&machine->registers, value, local, shard.data);
+        pod_register_set(machine->arena, &machine->devices[local].registers, value, shard.data);
 }
 
 pod_status pod_machine_run(pod_machine *machine, const pod_observer *observer, pod_error *err)
@@ -133,7 +153,11 @@ pod_status pod_machine_run(pod_machine *machine, const pod_observer *observer, p
     bool *everyone = POD_NEW(machine->arena, bool, machine->device_count);
     memset(everyone, true, machine->device_count);
     machine->observer = observer;
-    pod_execute_block(machine, machine->tasks, everyone);
+    if (observer) /* it sees the values that fusion would hide */
+        machine->routines = routines_of(machine->arena, machine->program, false);
+    pod_progress_begin(machine->arena, machine->plan && !observer ? "computing values" : "checking",
+                       machine->routines.tasks->list.count);
+    pod_execute_block(machine, &machine->routines, everyone);
     if (machine->status != POD_OK)
         *err = machine->error;
     return pod_ranks_agree(&machine->ranks, machine->status, err);
@@ -154,13 +178,16 @@ pod_tensor pod_machine_take(pod_machine *machine, int result, int position)
     pod_tensor shard = {.type = value->type};
     int local, host = locate(machine, position, &local);
     if (host == machine->ranks.rank) {
-        pod_array *array = *pod_register(&machine->registers, value, local);
-        shard.data = array->data;
-        if (array->names == 1 && !is_returned_later(results, result))
-            array->data = NULL;
+        pod_registers *registers = &machine->devices[local].registers;
+        bool is_last = !is_returned_later(results, result);
+        shard = pod_register_tensor(registers, value);
+        if (is_last && pod_register_is_alone(registers, value))
+            shard.data = pod_register_take(machine->arena, registers, value);
         else
             shard =
                 pod_tensor_convert(machine->arena, &shard, value->type.dtype, POD_NUMERICS_IEEE);
+        if (is_last)
+            pod_register_clear(registers, value);
     }
     carry(machine, host, POD_ROOT_RANK, &shard);
     return shard;

@@ -26,7 +26,8 @@ pod_machine *pod_machine_unsharded(pod_arena *arena, const pod_graph *graph, con
 
 const pod_graph *pod_machine_program(const pod_machine *machine);
 
-/* What one device holds at most, for deciding whether the host can run them all. */
+/* What each device holds at most, with its share of the scratch, for deciding whether the host can
+ * run them all. */
 int64_t pod_machine_device_bytes(pod_arena *arena, const pod_machine *machine);
 
 /* Hands an argument to the device at a mesh position. `shard` counts only on the root rank, and

@@ -1,10 +1,10 @@
-/* What the parts of the executor share: machine.c moves arrays in and out, execute.c runs ops,
+/* What the parts of the executor share: machine.c moves arrays in and out, execute.c runs blocks,
  * and control.c runs branches and loops. */
 #ifndef POD_RUNTIME_MACHINE_STATE_H
 #define POD_RUNTIME_MACHINE_STATE_H
 
+#include "runtime/device.h"
 #include "runtime/machine.h"
-#include "runtime/registers.h"
 
 struct pod_machine {
     pod_arena *arena;
@@ -12,15 +12,13 @@ struct pod_machine {
     const pod_plan *plan; /* NULL for an unsharded run */
     const pod_mxu *mxu;
     pod_ranks ranks;
-    pod_tasks *tasks;
+    pod_routines routines; /* of main */
     pod_mover mover;
-    pod_registers registers;
+    pod_device *devices;    /* of this rank */
     int device_count;       /* over all ranks */
     const int *position_of; /* by device */
     const pod_observer *observer;
     int64_t most_trips;
-    double mxu_flops, mxu_s;
-    pod_tile_tally *tallies; /* by local device; NULL for an unsharded run */
     /* A device that fails goes on, so that no other is left waiting. The first failure is kept. */
     pod_status status;
     pod_error error;
@@ -31,9 +29,9 @@ struct pod_machine {
     for (int(local) = 0; (local) < (machine)->mover.device_count; (local)++)                       \
         if ((is_active)[(machine)->mover.first_device + (local)])
 
-void pod_execute_block(pod_machine *machine, const pod_tasks *tasks, const bool *is_active);
-void pod_execute_case(pod_machine *machine, const pod_task *task, const bool *is_active);
-void pod_execute_while(pod_machine *machine, const pod_task *task, const bool *is_active);
+void pod_execute_block(pod_machine *machine, const pod_routines *block, const bool *is_active);
+void pod_execute_case(pod_machine *machine, const pod_routine *routine, const bool *is_active);
+void pod_execute_while(pod_machine *machine, const pod_routine *routine, const bool *is_active);
 
 /* Keeps the failure if it is the first, with the op's place in front. */
 void pod_machine_fail(pod_machine *machine, pod_status status, const pod_op *op, const char *cause);

@@ -1,17 +1,15 @@
 #include "runtime/registers.h"
 
-pod_registers pod_registers_make(pod_arena *arena, int value_count, int device_count)
+pod_registers pod_registers_make(pod_arena *arena, int value_count)
 {
-    return (pod_registers){.arena = arena,
-                           .device_count = device_count,
-                           .slots =
-                               POD_NEW(arena, pod_array *, (size_t)value_count * device_count)};
+    return (pod_registers){.hbm = pod_arena_child(arena),
+                           .slots = POD_NEW(arena, pod_array *, value_count)};
 }
 
-void pod_register_clear(pod_registers *registers, const pod_value *value, int device)
+void pod_register_clear(pod_registers *registers, const pod_value *value)
 {
-    pod_array **slot = pod_register(registers, value, device), *array = *slot;
-    *slot = NULL;
+    pod_array *array = registers->slots[value->id];
+    registers->slots[value->id] = NULL;
     if (!array || --array->names > 0)
         return;
     pod_buffer_free(array->data);
@@ -19,21 +17,35 @@ void pod_register_clear(pod_registers *registers, const pod_value *value, int de
     registers->spares = array;
 }
 
-void pod_register_set(pod_registers *registers, const pod_value *value, int device, void *data)
+void pod_register_set(pod_arena *arena, pod_registers *registers, const pod_value *value,
+                      void *data)
 {
-    pod_register_clear(registers, value, device);
-    pod_array *array =
-        registers->spares ? registers->spares : POD_NEW(registers->arena, pod_array, 1);
-    registers->spares = array->next_spare;
+    pod_register_clear(registers, value);
+    pod_array *array = registers->spares;
+    if (array) {
+        registers->spares = array->next_spare;
+    } else {
+        array = pod_buffer_alloc(arena, sizeof *array);
+        pod_buffer_move(registers->hbm, array);
+    }
+    pod_buffer_move(registers->hbm, data);
     *array = (pod_array){.data = data, .names = 1};
-    *pod_register(registers, value, device) = array;
+    registers->slots[value->id] = array;
 }
 
-void pod_register_copy(pod_registers *registers, const pod_value *to, const pod_value *from,
-                       int device)
+void pod_register_copy(pod_registers *registers, const pod_value *to, const pod_value *from)
 {
-    pod_array *array = *pod_register(registers, from, device);
+    pod_array *array = registers->slots[from->id];
     array->names++;
-    pod_register_clear(registers, to, device);
-    *pod_register(registers, to, device) = array;
+    pod_register_clear(registers, to);
+    registers->slots[to->id] = array;
+}
+
+void *pod_register_take(pod_arena *arena, pod_registers *registers, const pod_value *value)
+{
+    void *data = registers->slots[value->id]->data;
+    registers->slots[value->id]->data = NULL;
+    pod_register_clear(registers, value);
+    pod_buffer_move(arena, data);
+    return data;
 }

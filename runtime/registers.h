@@ -1,5 +1,5 @@
-/* The values that a rank's devices hold. Several values may name one array, which goes with the
- * last of them; so loops and reshapes copy nothing. */
+/* The values that one device holds. Several values may name one array, which goes with the last of
+ * them; so loops and reshapes copy nothing. */
 #ifndef POD_RUNTIME_REGISTERS_H
 #define POD_RUNTIME_REGISTERS_H
 
@@ -12,32 +12,32 @@ typedef struct pod_array {
 } pod_array;
 
 typedef struct pod_registers {
-    pod_arena *arena;
-    int device_count;
-    pod_array **slots; /* by value id and then local device */
+    pod_arena *hbm;    /* only keeps what is moved to it, so it serves any one thread at a time */
+    pod_array **slots; /* by value id */
     pod_array *spares;
 } pod_registers;
 
-pod_registers pod_registers_make(pod_arena *arena, int value_count, int device_count);
-
-static inline pod_array **pod_register(const pod_registers *registers, const pod_value *value,
-                                       int device)
-{
-    return &registers->slots[(size_t)value->id * registers->device_count + device];
-}
+pod_registers pod_registers_make(pod_arena *arena, int value_count);
 
 /* Borrowed. */
-static inline pod_tensor pod_register_tensor(const pod_registers *registers, const pod_value *value,
-                                             int device)
+static inline pod_tensor pod_register_tensor(const pod_registers *registers, const pod_value *value)
 {
-    return (pod_tensor){value->type, (*pod_register(registers, value, device))->data};
+    return (pod_tensor){value->type, registers->slots[value->id]->data};
 }
 
-/* Takes `data`. Both of these let go of what the value named before. */
-void pod_register_set(pod_registers *registers, const pod_value *value, int device, void *data);
-void pod_register_copy(pod_registers *registers, const pod_value *to, const pod_value *from,
-                       int device);
+/* Whether no other value names the same array. */
+static inline bool pod_register_is_alone(const pod_registers *registers, const pod_value *value)
+{
+    return registers->slots[value->id]->names == 1;
+}
 
-void pod_register_clear(pod_registers *registers, const pod_value *value, int device);
+/* Takes `data` out of `arena`. Both of these let go of what the value named before. */
+void pod_register_set(pod_arena *arena, pod_registers *registers, const pod_value *value,
+                      void *data);
+void pod_register_copy(pod_registers *registers, const pod_value *to, const pod_value *from);
+
+/* Moves the memory of a value that is alone into `arena`, and clears the value. */
+void *pod_register_take(pod_arena *arena, pod_registers *registers, const pod_value *value);
+void pod_register_clear(pod_registers *registers, const pod_value *value);
 
 #endif

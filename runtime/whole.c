@@ -6,16 +6,6 @@ static bool is_sharded(const pod_graph *program, const pod_value *value)
     return value->whole && program->mesh->device_count > 1;
 }
 
-pod_type pod_shard_extent(const pod_mesh *mesh, const pod_value *shard, int position,
-                          int64_t start[POD_MAX_RANK])
-{
-    pod_type extent = shard->type;
-    pod_shard_start(mesh, shard->spec, &shard->type, position, start);
-    for (int d = 0; d < extent.rank; d++)
-        extent.dims[d] = pod_max(0, pod_min(extent.dims[d], shard->whole->type.dims[d] - start[d]));
-    return extent;
-}
-
 void pod_deal_argument(pod_arena *arena, pod_machine *machine, int argument,
                        const pod_tensor *whole)
 {

@@ -4,15 +4,12 @@
 #define POD_RUNTIME_WHOLE_H
 
 #include "runtime/machine.h"
+#include "runtime/shard.h"
 
 void pod_deal_argument(pod_arena *arena, pod_machine *machine, int argument,
                        const pod_tensor *whole);
 
 /* Of devices that hold the same shard, the first counts. Gives how many of the others differ. */
 int pod_collect_result(pod_arena *arena, pod_machine *machine, int result, pod_tensor *out_whole);
-
-/* The shape of a shard without its padding, and where in the whole array it begins. */
-pod_type pod_shard_extent(const pod_mesh *mesh, const pod_value *shard, int position,
-                          int64_t start[POD_MAX_RANK]);
 
 #endif

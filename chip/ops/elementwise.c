@@ -1,29 +1,16 @@
-#include "base/units.h"
 #include "chip/ops/evaluators.h"
-#include "chip/ops/parallel.h"
-
-static void map_range(const void *context, int64_t first, int64_t end, int part)
-{
-    (void)part;
-    const pod_evaluation *e = context;
-    pod_map map = pod_map_of(e->op, e->mxu->numerics);
-    _Alignas(64) double repeated[POD_MAP_OPERANDS][2 * POD_MAP_LANES]; /* the scalar operands */
-    for (int64_t at = first; at < end; at += POD_MAP_LANES) {
-        int count = (int)pod_min(POD_MAP_LANES, end - at);
-        const void *from[POD_MAP_OPERANDS] = {0};
-        for (int i = 0; i < e->op->operands.count; i++) {
-            const pod_tensor *operand = &e->operands[i];
-            bool repeats = operand->type.rank < e->results->type.rank;
-            if (repeats && at == first)
-                pod_fill(repeated[i], operand->data, pod_dtypes[operand->type.dtype].bytes, count);
-            from[i] = repeats ? repeated[i] : pod_element(operand, at);
-        }
-        pod_map_lanes(&map, pod_element(e->results, at), from, count);
-    }
-}
+#include "chip/ops/stream.h"
 
 void pod_evaluate_elementwise(const pod_evaluation *e)
 {
-    int64_t count = pod_type_elements(&e->results->type);
-    pod_parallel(pod_parallel_parts(e->mxu->threads, count, count), count, map_range, e);
+    int count = e->op->operands.count;
+    pod_view views[POD_MAP_OPERANDS];
+    pod_stream_node nodes[POD_MAP_OPERANDS + 1];
+    for (int i = 0; i < count; i++) {
+        views[i] = pod_view_of(&e->operands[i]);
+        nodes[i] = (pod_stream_node){.view = &views[i]};
+    }
+    nodes[count] = (pod_stream_node){NULL, pod_map_of(e->op, e->mxu->numerics), count, {0, 1, 2}};
+    pod_stream_run(e->scratch, e->mxu->threads, &(pod_stream){.items = nodes, .count = count + 1},
+                   0, pod_type_elements(&e->results->type), e->results->data);
 }

@@ -19,8 +19,7 @@ typedef void pod_evaluator(const pod_evaluation *e);
 
 pod_evaluator pod_evaluate_elementwise;
 /* layout.c */
-pod_evaluator pod_evaluate_constant, pod_evaluate_iota, pod_evaluate_copy, pod_evaluate_broadcast,
-    pod_evaluate_transpose, pod_evaluate_reverse, pod_evaluate_slice, pod_evaluate_dynamic_slice,
+pod_evaluator pod_evaluate_constant, pod_evaluate_iota, pod_evaluate_copy, pod_evaluate_view,
     pod_evaluate_dynamic_update_slice, pod_evaluate_pad, pod_evaluate_concatenate;
 /* indexing.c */
 pod_evaluator pod_evaluate_gather, pod_evaluate_scatter;

@@ -124,7 +124,8 @@ void pod_evaluate_scatter(const pod_evaluation *e)
     int count = e->op->results.count;
     const pod_tensor *inputs = e->operands, *updates = e->operands + count + 1;
     for (int k = 0; k < count; k++)
-        memcpy(e->results[k].data, inputs[k].data, pod_type_bytes(&inputs[k].type));
+        if (e->results[k].data != inputs[k].data)
+            memcpy(e->results[k].data, inputs[k].data, pod_type_bytes(&inputs[k].type));
     if (pod_type_elements(&updates->type) == 0)
         return;
     plan p = plan_of(e, &e->operands[count], updates);

@@ -24,6 +24,11 @@ static inline int64_t pod_view_at(const pod_view *view, const int64_t *index)
     return at;
 }
 
+static inline void *pod_view_start(const pod_view *view)
+{
+    return (char *)view->data + view->offset * pod_dtypes[view->type.dtype].bytes;
+}
+
 /* The index that is `at` steps from the first. */
 void pod_index_of(int64_t *index, const pod_type *shape, int64_t at);
 
@@ -33,10 +38,18 @@ void pod_view_slice(pod_view *view, int dim, int64_t start, int64_t count, int64
 /* Dimension i of the result is dimension order->at[i] of `view`. One left out stays at index 0. */
 pod_view pod_view_permute(const pod_view *view, const pod_dims *order);
 /* StableHLO's broadcast_in_dim. A scalar needs no `dims`. */
-pod_view pod_view_broadcast(const pod_tensor *from, const pod_dims *dims, const pod_type *shape);
+pod_view pod_view_broadcast(const pod_view *from, const pod_dims *dims, const pod_type *shape);
 
 /* Rewrites two views of one shape in as few dimensions as visit the same elements. */
 void pod_views_merge(pod_view *a, pod_view *b);
+/* The same for one view, which keeps at least one dimension. */
+pod_view pod_view_merged(const pod_view *view);
+/* Whether its elements lie side by side in row-major order. */
+bool pod_view_is_dense(const pod_view *view);
+
+/* Gives `count` elements of a merged view, from `first` on in row-major order: where they are if
+ * they lie side by side, and else copied into `room`. */
+const void *pod_view_read(const pod_view *view, int64_t first, int64_t count, void *room);
 void pod_view_copy(int threads, pod_view to, pod_view from);
 /* Copies the view's elements to dense memory, in row-major order. */
 void pod_view_pack(int threads, void *to, const pod_view *from);
