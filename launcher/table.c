@@ -1,10 +1,12 @@
 #include "launcher/table.h"
 
+#include "base/encoding.h"
 #include "base/units.h"
 
 #include <ctype.h>
 #include <stdarg.h>
 #include <stdbool.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum { LONGEST_QUANTITY = 13 };
@@ -73,8 +75,18 @@ void pod_table_print(const pod_table *table, FILE *out)
     }
 }
 
-static void print_csv_cell(const char *cell, FILE *out)
+/* A spreadsheet would run such a cell, unless an apostrophe stands before it. */
+static bool looks_like_formula(const char *cell)
 {
+    char *end;
+    (void)strtod(cell, &end);
+    return *end && strchr("=+-@\t\r", *cell);
+}
+
+static void print_csv_cell(pod_arena *arena, const char *text, FILE *out)
+{
+    char *cell = pod_format(arena, "%s%s", looks_like_formula(text) ? "'" : "", text);
+    pod_mend_utf8(cell);
     if (!strpbrk(cell, ",\"\r\n")) {
         fputs(cell, out);
         return;
@@ -90,7 +102,7 @@ void pod_table_print_csv(const pod_table *table, FILE *out)
     for (int r = 0; r < table->rows.count; r++) {
         const pod_strings *row = &table->rows.items[r];
         for (int c = 0; c < row->count; c++) {
-            print_csv_cell(row->items[c], out);
+            print_csv_cell(table->arena, row->items[c], out);
             fputc(c + 1 < row->count ? ',' : '\n', out);
         }
     }
