@@ -17,7 +17,8 @@ typedef struct point {
 static pod_status run_point(pod_arena *arena, void *context, pod_error *err)
 {
     point *p = context;
-    pod_host host = {.ranks = pod_ranks_alone(), .threads = p->threads, .is_brief = true};
+    pod_host host = {.ranks = pod_ranks_alone(), .threads = p->threads};
+    p->request.is_trial = true;
     return pod_study_run(arena, &p->request, &host, p->result, err);
 }
 

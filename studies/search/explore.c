@@ -38,8 +38,9 @@ static pod_status run_trial(pod_arena *arena, void *context, pod_error *err)
 {
     static const char *const bulky[] = {"collectives", "steps", "largest_arrays", "pod"};
     pod_outcome *outcome = context;
-    pod_host host = {.ranks = pod_ranks_alone(), .threads = 1, .is_brief = true};
+    pod_host host = {.ranks = pod_ranks_alone(), .threads = 1};
     pod_request request = outcome->request;
+    request.is_trial = true;
     pod_option_set(arena, &request, POD_OPT_TIME_ONLY, "");
     POD_TRY(pod_study_run(arena, &request, &host, outcome->report, err));
     outcome->demand = (pod_demand){pod_json_real(outcome->report, "time_s"),
