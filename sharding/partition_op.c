@@ -97,6 +97,7 @@ static void settle_if_partial(pod_partitioner *p, pod_arena *arena, const pod_va
     const char *location = p->shards.builder.location;
     p->shards.builder.location = value->op->location;
     pod_partition_settle(p, value, *p->partials[value->id], wanted_spec(p, arena, value));
+    p->partials[value->id] = NULL;
     p->shards.builder.location = location;
 }
 
