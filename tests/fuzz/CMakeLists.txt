@@ -1,5 +1,5 @@
 # Every build compiles the readers, so that they keep up with the library. Only clang has libFuzzer.
-add_library(fuzz_readers OBJECT fuzz.c readers.c)
+add_library(fuzz_readers OBJECT fuzz.c mutate.c readers.c)
 target_link_libraries(fuzz_readers PUBLIC libpodsim)
 
 if(PODSIM_FUZZ)
