@@ -38,14 +38,16 @@ pod_status pod_attention_cost(const pod_chip_spec *chip, const pod_op *op, pod_c
     const int64_t widths[] = {size.head_dim, size.value_dim};
     const int counts[] = {passes[pass].key_matmuls, passes[pass].value_matmuls};
     const pod_dot dot = {.batch = {{1, {0}}, {1, {0}}}, .contracting = {{1, {2}}, {1, {1}}}};
+    double mxu_ps = 0;
     for (int i = 0; i < POD_COUNT(widths); i++) {
         pod_type lhs = {query->dtype, 3, {size.batch * size.group, size.queries, widths[i]}};
         pod_type rhs = {query->dtype, 3, {size.batch * size.group, widths[i], size.keys}};
         pod_cost matmul;
         POD_TRY(pod_dot_cost(chip, &dot, &lhs, &rhs, POD_F32, 0, &matmul, err));
-        out->compute_ps =
-            pod_add_ps(out->compute_ps, pod_ceil_ps((double)matmul.compute_ps * counts[i] * share));
+        mxu_ps += (double)matmul.compute_ps * counts[i] * share;
         out->padded_flops += matmul.padded_flops * counts[i] * share;
     }
+    out->compute_ps =
+        pod_ceil_ps(fmax(mxu_ps, (double)out->compute_ps) / chip->attention_efficiency);
     return POD_OK;
 }

@@ -92,32 +92,32 @@ static double vector_ops(const pod_chip_spec *chip, const pod_op *op)
     }
 }
 
-static double bytes_read(const pod_read *read)
+double pod_read_hbm_bytes(const pod_costing *costing, const pod_read *read)
 {
-    if (read->elements == 0)
+    if (read->elements == 0 || costing->is_on_chip[read->value->id])
         return 0;
     return (double)pod_compact_bytes(&read->value->type) *
            ((double)read->elements / elements_of(read->value));
 }
 
-static double hbm_bytes_of(const pod_task *task, const pod_value *resident)
+static double hbm_bytes_of(const pod_costing *costing, const pod_task *task)
 {
     double bytes = 0;
     for (int i = 0; i < task->reads.count; i++)
-        if (task->reads.items[i].value != resident)
-            bytes += bytes_read(&task->reads.items[i]);
+        bytes += pod_read_hbm_bytes(costing, &task->reads.items[i]);
     const pod_op *op = task->op;
     if (op->code == POD_OP_DYNAMIC_UPDATE_SLICE)
         return bytes + (double)pod_compact_bytes(&op->operands.items[1]->type);
     if (pod_is_update(op)) /* a scatter reads each place and writes it back */
         return bytes + 2 * (double)pod_compact_bytes(&op->operands.items[2]->type);
     for (int i = 0; i < op->results.count; i++)
-        bytes += (double)pod_compact_bytes(&op->results.items[i]->type);
+        if (!costing->is_on_chip[op->results.items[i]->id])
+            bytes += (double)pod_compact_bytes(&op->results.items[i]->type);
     return bytes;
 }
 
 /* Renaming an array takes no time, and the scalar unit and the host work ahead of the others. */
-static bool is_free(const pod_task *task)
+bool pod_task_is_free(const pod_task *task)
 {
     const pod_op *op = task->op;
     bool only_renames = true, only_scalars = !task->matmul;
@@ -138,18 +138,36 @@ static int64_t whole(double amount)
     return (int64_t)fmin(amount, 0x1p62);
 }
 
-static pod_status matmul_cost(const pod_chip_spec *chip, const pod_op *op, double skipped_share,
-                              pod_cost *out, pod_error *err)
+/* Whether the right operand is made, within the task, from numbers of 8 bits. */
+static bool widens_weights(const pod_task *task)
 {
+    const pod_value *weights = task->matmul->operands.items[1];
+    if (pod_dtypes[weights->type.dtype].bytes == 1)
+        return false;
+    for (int i = task->ops.count - 1; i >= 0; i--) {
+        const pod_op *op = task->ops.items[i];
+        if (op->results.items[0] == weights && op->operands.count > 0)
+            weights = op->operands.items[0];
+    }
+    return pod_dtypes[weights->type.dtype].bytes == 1;
+}
+
+static pod_status matmul_cost(const pod_costing *costing, const pod_task *task, pod_cost *out,
+                              pod_error *err)
+{
+    const pod_op *op = task->matmul;
+    pod_chip_spec chip = costing->chip;
+    if (widens_weights(task)) /* they enter the arrays as they are stored, twice as many a word */
+        chip.weight_rows_per_beat *= 2;
     pod_dot_size size = pod_matmul_size(op);
     pod_dtype dtype = op->operands.items[0]->type.dtype;
     pod_dot dot = {.batch = {{1, {0}}, {1, {0}}},
                    .contracting = {{1, {2}}, {1, {1}}},
                    .precision = op->code == POD_OP_DOT_GENERAL ? op->dot.precision
                                                                : op->convolution->precision};
-    return pod_dot_cost(chip, &dot, &(pod_type){dtype, 3, {size.batch, size.rows, size.depth}},
+    return pod_dot_cost(&chip, &dot, &(pod_type){dtype, 3, {size.batch, size.rows, size.depth}},
                         &(pod_type){dtype, 3, {size.batch, size.depth, size.columns}},
-                        op->results.items[0]->type.dtype, skipped_share, out, err);
+                        op->results.items[0]->type.dtype, costing->skipped_share, out, err);
 }
 
 /* What pod_dot_cost counts for reading each matrix once and writing the result. */
@@ -174,18 +192,25 @@ static bool is_operand(const pod_op *op, const pod_value *value)
     return false;
 }
 
+static bool is_partly_on_chip(const pod_costing *costing, const pod_op *dot)
+{
+    return costing->is_on_chip[dot->operands.items[0]->id] ||
+           costing->is_on_chip[dot->operands.items[1]->id] ||
+           costing->is_on_chip[dot->results.items[0]->id];
+}
+
 /* Of the task's matmul, if it has one, and of so much work for the vector unit. */
 static pod_status tensor_core_cost(const pod_costing *costing, const pod_task *task, double ops,
                                    double hbm_bytes, pod_cost *out, pod_error *err)
 {
-    const pod_chip_spec *chip = costing->chip;
+    const pod_chip_spec *chip = &costing->chip;
     if (!task->matmul) {
         *out = pod_vector_cost(chip, whole(ops), whole(hbm_bytes));
         return POD_OK;
     }
-    POD_TRY(matmul_cost(chip, task->matmul, costing->skipped_share, out, err));
+    POD_TRY(matmul_cost(costing, task, out, err));
     if (task->ops.count == 1 && task->op->code == POD_OP_DOT_GENERAL &&
-        !is_operand(task->op, costing->resident))
+        !is_partly_on_chip(costing, task->op))
         return POD_OK;
     /* The vector unit works beside the MXUs. Blocks that VMEM cannot keep are still read again. */
     double reread_bytes = fmax(0, out->hbm_bytes - matrix_bytes_of(task->matmul));
@@ -198,12 +223,12 @@ static pod_status tensor_core_cost(const pod_costing *costing, const pod_task *t
 }
 
 /* The traffic of the ops fused into the task's last one, if they had to store its operands. */
-static double feeding_bytes_of(const pod_task *task)
+static double feeding_bytes_of(const pod_costing *costing, const pod_task *task)
 {
     double bytes = 0;
     for (int i = 0; i < task->reads.count; i++)
         if (!is_operand(task->op, task->reads.items[i].value))
-            bytes += bytes_read(&task->reads.items[i]);
+            bytes += pod_read_hbm_bytes(costing, &task->reads.items[i]);
     for (int i = 0; i < task->ops.count; i++) {
         const pod_value *result = task->ops.items[i]->results.items[0];
         if (is_operand(task->op, result))
@@ -215,9 +240,9 @@ static double feeding_bytes_of(const pod_task *task)
 pod_status pod_task_cost(const pod_costing *costing, const pod_task *task, pod_cost *out,
                          pod_error *err)
 {
-    const pod_chip_spec *chip = costing->chip;
+    const pod_chip_spec *chip = &costing->chip;
     *out = (pod_cost){0};
-    if (is_free(task))
+    if (pod_task_is_free(task))
         return POD_OK;
     if (task->op->code == POD_OP_ATTENTION)
         return pod_attention_cost(chip, task->op, out, err);
@@ -226,13 +251,14 @@ pod_status pod_task_cost(const pod_costing *costing, const pod_task *task, pod_c
         if (task->ops.items[i] != task->op)
             fused_ops += vector_ops(chip, task->ops.items[i]);
     POD_TRY(tensor_core_cost(costing, task, fused_ops + vector_ops(chip, task->op),
-                             hbm_bytes_of(task, costing->resident), out, err));
+                             hbm_bytes_of(costing, task), out, err));
     if (!pod_sparse_cores_can_run(chip, task->op))
         return POD_OK;
 
     /* The TensorCores make the indices and the updates, and then hand the op over. */
     pod_cost lookup = pod_sparse_core_cost(chip, task->op), shared;
-    POD_TRY(tensor_core_cost(costing, task, fused_ops, feeding_bytes_of(task), &shared, err));
+    POD_TRY(
+        tensor_core_cost(costing, task, fused_ops, feeding_bytes_of(costing, task), &shared, err));
     shared.sparse_core_ps = lookup.sparse_core_ps;
     shared.hbm_bytes += lookup.hbm_bytes;
     if (pod_add_ps(pod_cost_ps(&shared), shared.sparse_core_ps) < pod_cost_ps(out))
@@ -240,29 +266,22 @@ pod_status pod_task_cost(const pod_costing *costing, const pod_task *task, pod_c
     return POD_OK;
 }
 
-/* XLA turns a product with a vector into a multiply and a sum, and fetches nothing for those. */
-static bool multiplies_matrices(const pod_task *task)
+static int matmuls_in(const pod_tasks *tasks)
 {
-    if (!task->matmul)
-        return false;
-    pod_dot_size size = pod_matmul_size(task->matmul);
-    return size.rows > 1 && size.columns > 1;
+    int count = 0;
+    for (int t = 0; t < tasks->list.count; t++) {
+        const pod_task *task = &tasks->list.items[t];
+        count += task->matmul != NULL;
+        for (int r = 0; task->regions && r < task->op->regions.count; r++)
+            count += matmuls_in(&task->regions[r]);
+    }
+    return count;
 }
 
-const pod_value *pod_resident_argument(const pod_chip_spec *chip, const pod_tasks *program)
+pod_chip_spec pod_chip_in_program(const pod_chip_spec *chip, const pod_tasks *program)
 {
-    const pod_value *largest = NULL;
-    int64_t largest_bytes = 0, most_bytes = (int64_t)(chip->resident_mib * (double)POD_MIB);
-    for (const pod_task *task = program->list.items;
-         task < program->list.items + program->list.count; task++) {
-        for (int i = 0; multiplies_matrices(task) && i < task->reads.count; i++) {
-            const pod_value *value = task->reads.items[i].value;
-            int64_t bytes = pod_compact_bytes(&value->type);
-            if (!value->op && !value->is_donated && bytes > largest_bytes && bytes <= most_bytes) {
-                largest = value;
-                largest_bytes = bytes;
-            }
-        }
-    }
-    return largest;
+    pod_chip_spec shared = *chip;
+    if (matmuls_in(program) > 1)
+        shared.mxu_efficiency *= chip->program_efficiency;
+    return shared;
 }

@@ -7,18 +7,20 @@
 
 /* What holds for all the tasks of one program. */
 typedef struct pod_costing {
-    const pod_chip_spec *chip;
-    double skipped_share;      /* as for pod_dot_cost */
-    const pod_value *resident; /* an argument that is on the chip already, or NULL */
+    pod_chip_spec chip;     /* from pod_chip_in_program */
+    double skipped_share;   /* as for pod_dot_cost */
+    const bool *is_on_chip; /* by value id */
 } pod_costing;
 
 /* Not for a collective or control flow. Fails as pod_dot_cost does. */
 pod_status pod_task_cost(const pod_costing *costing, const pod_task *task, pod_cost *out,
                          pod_error *err);
 
-/* XLA ends a program by fetching one operand of a matmul for the next run, which so finds it in
- * VMEM. This is the largest that `chip.resident_mib` allows, or NULL. */
-const pod_value *pod_resident_argument(const pod_chip_spec *chip, const pod_tasks *program);
+bool pod_task_is_free(const pod_task *task);
+double pod_read_hbm_bytes(const pod_costing *costing, const pod_read *read);
+
+/* A lone matmul has the layouts and the VMEM that suit it best. Among others it is slower. */
+pod_chip_spec pod_chip_in_program(const pod_chip_spec *chip, const pod_tasks *program);
 
 /* The room that an array takes when the compiler is free to choose which two dimensions to tile. */
 int64_t pod_compact_bytes(const pod_type *type);

@@ -3,6 +3,8 @@
 #include "chip/memory.h"
 #include "ici/faults.h"
 
+#include <math.h>
+
 /* Tasks that run early may fill one part in this many of HBM. */
 enum { HBM_PARTS_AHEAD = 16, MOST_NAMED_ARRAYS = 4 };
 
@@ -18,6 +20,16 @@ static pod_status schedule(pod_arena *arena, pod_plan *plan, pod_timeline_option
     return POD_OK;
 }
 
+/* Slices share no clock and no host, so some always lag, and a step waits for the last of them. */
+static double straggling(const pod_exchanges *exchanges)
+{
+    const pod_hardware *hardware = exchanges->network->hardware;
+    for (int i = 0; i < exchanges->all.count; i++)
+        if (exchanges->all.items[i]->use.axes >> POD_AXIS_SLICE & 1)
+            return 1 + hardware->dcn.straggler_share * log2(hardware->slice.count);
+    return 1;
+}
+
 pod_status pod_plan_run(pod_arena *arena, const pod_network *network, const pod_graph *program,
                         pod_plan_options options, pod_plan **out, pod_error *err)
 {
@@ -27,7 +39,8 @@ pod_status pod_plan_run(pod_arena *arena, const pod_network *network, const pod_
     pod_burden burden = pod_worst_burden(arena, network);
     int64_t capacity_bytes = pod_hbm_capacity_bytes(&network->hardware->chip);
     pod_timeline_options eager = {options.overlaps, capacity_bytes / HBM_PARTS_AHEAD,
-                                  burden.slowdown, options.skipped_share, options.assumed_trips};
+                                  burden.slowdown * straggling(&plan->exchanges),
+                                  options.skipped_share, options.assumed_trips};
     POD_TRY(schedule(arena, plan, eager, burden.shares, err));
     if (plan->fits || !options.overlaps)
         return POD_OK;

@@ -5,29 +5,7 @@
 
 #include "program/tasks.h"
 #include "runtime/exchanges.h"
-
-/* What the device's TensorCores are doing. These add up to the whole time. */
-typedef enum pod_activity {
-    POD_COMPUTING,
-    POD_WAITING_FOR_MEMORY,
-    POD_WAITING_FOR_NETWORK, /* the exposed communication */
-    POD_STARTING_OPS,
-    POD_WAITING_FOR_SPARSE_CORES,
-    POD_WAITING_FOR_HOST,
-    POD_ACTIVITY_COUNT
-} pod_activity;
-
-typedef struct pod_times {
-    int64_t total_ps;
-    int64_t activity_ps[POD_ACTIVITY_COUNT];
-    int64_t network_ps;        /* with any collective under way, hidden or not */
-    int64_t sparse_core_ps;    /* with the SparseCores at work, hidden or not */
-    int64_t host_ps;           /* of transfers to and from the host, hidden or not */
-    int64_t memory_ps;         /* with HBM at work, hidden or not */
-    int64_t hidden_compute_ps; /* the computing done by tasks that HBM holds back */
-    double hbm_bytes, padded_flops;
-    int64_t vmem_peak_bytes;
-} pod_times;
+#include "runtime/times.h"
 
 typedef struct pod_timeline_options {
     bool overlaps;        /* otherwise each task waits for the one before */
@@ -44,7 +22,8 @@ typedef struct pod_timeline {
     POD_LIST(const pod_op *) sparse_core_ops; /* the gathers and scatters that ran there */
 } pod_timeline;
 
-/* Puts the tasks in the order in which they start, and sets each collective's runs and time. */
+/* Puts the tasks in the order in which they are issued, and sets each collective's runs and time.
+ */
 pod_status pod_simulate(pod_arena *arena, pod_exchanges *exchanges, pod_tasks *tasks,
                         pod_timeline_options options, pod_timeline *out, pod_error *err);
 

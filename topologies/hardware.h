@@ -25,9 +25,12 @@ typedef struct pod_chip_spec {
     int sparse_core_granule_bytes;
     double vmem_mib_per_core;
     double vmem_gbytes_per_s;
+    double spare_vmem_share; /* that the op at hand leaves for others */
     double hbm_gib;
     double hbm_gbytes_per_s;
     double mxu_efficiency, hbm_efficiency, op_overhead_us; /* fitted */
+    double program_efficiency;   /* fitted: a matmul's rate among others, over its rate alone */
+    double attention_efficiency; /* fitted */
     double window_mib;   /* fitted: the HBM traffic of an op that its arithmetic cannot hide */
     double resident_mib; /* fitted: an argument this small stays on the chip from run to run */
 } pod_chip_spec;
@@ -44,6 +47,7 @@ typedef struct pod_ici_spec {
     double link_efficiency;       /* fitted */
     double step_overhead_us;      /* fitted: before each step of a collective */
     double launch_overhead_us;    /* fitted: before its first */
+    double core_share;            /* fitted: of a collective's time, for which it takes the cores */
 } pod_ici_spec;
 
 typedef struct pod_host_spec {
@@ -55,6 +59,7 @@ typedef struct pod_dcn_spec {
     double gbytes_per_s_per_chip;  /* a host's NIC carries this times its chips */
     double gbytes_per_s_per_slice; /* the network's own limit; 0 where it never blocks */
     double latency_us;
+    double straggler_share; /* fitted: each doubling of the slices slows the slowest by this */
 } pod_dcn_spec;
 
 typedef struct pod_ocs_spec {

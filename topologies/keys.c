@@ -19,6 +19,7 @@ enum { MAX_CUBES = POD_MAX_CHIPS / POD_CUBE_CHIPS };
 #define OR_NONE .may_be_zero = true, .is_optional = true
 #define EFFICIENCY RANGE(1e-3, 1), .fallback = "1", .ideal = "1"
 #define OVERHEAD DELAY, .fallback = "0", .ideal = "0"
+#define LOSS RANGE(0, 1), .fallback = "0", .ideal = "0"
 #define LINK(group, link, member, ...)                                                             \
     KEY("ici." group #member, hardware.ici.link.member, POD_KEY_REAL), __VA_ARGS__
 #define AXIS(group, link, member, range) LINK(group, link, member, range), .parent = "ici." #member
@@ -55,11 +56,14 @@ const pod_key pod_keys[] = {
     {INTEGER(chip.sparse_core_granule_bytes, 1, 4096), .fallback = "32"},
     {REAL(chip.vmem_mib_per_core, AMOUNT)},
     {REAL(chip.vmem_gbytes_per_s, AMOUNT)},
+    {REAL(chip.spare_vmem_share, RANGE(0, 1)), .fallback = "0"},
     {REAL(chip.hbm_gib, RANGE(1e-6, 1e9))},
     {REAL(chip.hbm_gbytes_per_s, AMOUNT)},
     {REAL(chip.mxu_efficiency, EFFICIENCY)},
     {REAL(chip.hbm_efficiency, EFFICIENCY)},
     {REAL(chip.op_overhead_us, OVERHEAD)},
+    {REAL(chip.program_efficiency, EFFICIENCY)},
+    {REAL(chip.attention_efficiency, EFFICIENCY)},
     {REAL(chip.window_mib, OVERHEAD)},
     {REAL(chip.resident_mib, OVERHEAD)},
 
@@ -76,6 +80,7 @@ const pod_key pod_keys[] = {
     {REAL(ici.link_efficiency, EFFICIENCY)},
     {REAL(ici.step_overhead_us, OVERHEAD)},
     {REAL(ici.launch_overhead_us, OVERHEAD)},
+    {REAL(ici.core_share, LOSS)},
 
     {HARDWARE(host.shape, POD_KEY_SHAPE)},
     {REAL(host.pcie_gbytes_per_s_per_chip, AMOUNT)},
@@ -83,6 +88,7 @@ const pod_key pod_keys[] = {
     {REAL(dcn.gbytes_per_s_per_chip, AMOUNT)},
     {REAL(dcn.gbytes_per_s_per_slice, AMOUNT), OR_NONE},
     {REAL(dcn.latency_us, DELAY)},
+    {REAL(dcn.straggler_share, LOSS)},
 
     {INTEGER(ocs.cubes, 0, MAX_CUBES), .is_optional = true},
     {INTEGER(ocs.cubes_per_slice, 0, MAX_CUBES), .is_optional = true},

@@ -1,6 +1,6 @@
 /* Fusion, much as XLA does it. An op joins the task of its users when they are all in one task. An
- * op that only widens an array, or changes how it is indexed, joins each of its users' tasks. A
- * task has at most one matmul. */
+ * op that only maps one array to another no narrower, or changes how it is indexed, joins each of
+ * its users' tasks. A task has at most one matmul. */
 #include "program/tasks.h"
 
 #include "base/units.h"
@@ -25,11 +25,20 @@ typedef struct fuser {
 
 typedef enum fusion_role { STANDS_ALONE, ABSORBS, MATMUL, POINTWISE, VIEW } fusion_role;
 
-static bool widens(const pod_op *op)
+static bool is_spread(const pod_value *value)
 {
-    return op->elementwise.function == POD_FN_CONVERT &&
-           pod_dtypes[op->operands.items[0]->type.dtype].bytes <
-               pod_dtypes[op->results.items[0]->type.dtype].bytes;
+    return value->type.rank == 0 || (value->op && (value->op->code == POD_OP_BROADCAST_IN_DIM ||
+                                                   value->op->code == POD_OP_CONSTANT));
+}
+
+/* It reads no more than it would write, so each user does better to work it out again. */
+static bool is_cheaper_again(const pod_op *op)
+{
+    int bytes = 0;
+    for (int i = 0; i < op->operands.count; i++)
+        if (!is_spread(op->operands.items[i]))
+            bytes += pod_dtypes[op->operands.items[i]->type.dtype].bytes;
+    return bytes > 0 && bytes <= pod_dtypes[op->results.items[0]->type.dtype].bytes;
 }
 
 static fusion_role role_of(const pod_op *op)
@@ -47,7 +56,7 @@ static fusion_role role_of(const pod_op *op)
     case POD_OP_TAKE_SHARD:
         return VIEW;
     case POD_OP_ELEMENTWISE:
-        return widens(op) ? VIEW : POINTWISE;
+        return is_cheaper_again(op) ? VIEW : POINTWISE;
     case POD_OP_REVERSE:
     case POD_OP_PAD:
     case POD_OP_CONCATENATE:

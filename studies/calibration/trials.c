@@ -26,6 +26,7 @@ static pod_request request_of(pod_arena *arena, const run *r)
     for (int g = 0; g < POD_COUNT(given); g++)
         for (int i = 0; i < given[g]->count; i++)
             POD_PUSH(arena, &settings, given[g]->items[i]);
+    request.is_trial = true;
     request.values[POD_OPT_SET] = settings;
     request.values[POD_OPT_TIME_ONLY] = pod_split(arena, "", ',');
     return request;

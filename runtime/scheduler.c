@@ -1,0 +1,310 @@
+/* List scheduling. Of the tasks near the front of the block, the one that can start soonest goes
+ * next. A collective holds the links of its axes while the cores go on; collectives that one task
+ * waits for start together and share them. A transfer holds one way of the host's link likewise.
+ * The SparseCores work off a queue of lookups, which the cores launch. Whenever HBM has nothing to
+ * do, it fetches the weights of later matmuls into spare VMEM. */
+#include "runtime/scheduler.h"
+
+#include "chip/residence.h"
+
+enum { WINDOW_TASKS = 192, MOST_TOGETHER = 8 };
+#define NOT_YET INT64_MAX
+
+typedef pod_node node;
+
+/* One block, as far as it has been scheduled. */
+typedef struct block_clock {
+    const pod_scheduler *s;
+    node *front, *end; /* `front` is the first that is not placed */
+    pod_task *order;
+    int placed_count;
+    POD_LIST(node *) movers; /* those placed that may still keep the cores waiting */
+    int64_t now_ps, cores_free_ps, lanes_free_ps[POD_LANE_COUNT], network_until_ps;
+    int64_t sparse_cores_free_ps, ahead_bytes;
+    int64_t hbm_free_ps;  /* if it had done all its work as early as it could */
+    int64_t most_lead_ps; /* in which it fills the spare VMEM */
+    pod_times times;
+} block_clock;
+
+/* Whether the task ends on the SparseCores, after its own time on the cores. */
+static bool is_lookup(const node *n)
+{
+    return n->own.sparse_core_ps > 0 && !n->task->regions;
+}
+
+/* A collective matmul: the product works through the blocks of a gather as they arrive, or hands
+ * its blocks to a reduce-scatter as they are done. Gives the number of blocks, or 0. */
+static int streamed_blocks(const node *maker, const node *user)
+{
+    const node *moving = maker->exchange ? maker : user,
+               *multiplying = maker->exchange ? user : maker;
+    if (!moving->exchange || !multiplying->task->matmul || is_lookup(multiplying))
+        return 0;
+    const pod_collective_op *collective = moving->task->op->collective;
+    return collective->kind == (moving == maker ? POD_ALL_GATHER : POD_REDUCE_SCATTER)
+               ? collective->groups.size
+               : 0;
+}
+
+/* Only one operand can stream, so it is the one that comes last. NULL if there is none. */
+static const node *streaming_maker(const pod_scheduler *s, const node *n)
+{
+    const node *last = NULL;
+    for (int i = 0; s->options.overlaps && i < n->task->reads.count; i++) {
+        const node *maker = n->makers[i];
+        if (maker && streamed_blocks(maker, n) && (!last || maker->end_ps > last->end_ps))
+            last = maker;
+    }
+    return last;
+}
+
+/* One block's share of a time. */
+static int64_t block_ps(const node *maker, const node *user, int64_t time_ps)
+{
+    return time_ps / pod_max(streamed_blocks(maker, user), 1);
+}
+
+static int64_t earliest_start_ps(const block_clock *c, const node *n)
+{
+    const node *streaming = streaming_maker(c->s, n);
+    int64_t start_ps = n->is_mover ? c->now_ps : pod_max(c->now_ps, c->cores_free_ps);
+    for (int i = 0; i < n->task->reads.count; i++) {
+        const node *maker = n->makers[i];
+        if (maker && !maker->is_placed)
+            return NOT_YET;
+        if (maker && maker != streaming)
+            start_ps = pod_max(start_ps, maker->end_ps);
+    }
+    if (n->own.sparse_core_ps > 0 && n->task->regions)
+        start_ps = pod_max(start_ps, c->sparse_cores_free_ps);
+    if (streaming && n->exchange)
+        start_ps =
+            pod_max(start_ps, streaming->start_ps +
+                                  block_ps(streaming, n, streaming->end_ps - streaming->start_ps));
+    for (int lane = 0; lane < POD_LANE_COUNT; lane++)
+        if (n->lanes >> lane & 1)
+            start_ps = pod_max(start_ps, c->lanes_free_ps[lane]);
+    return c->s->options.overlaps ? start_ps : pod_max(start_ps, c->times.total_ps);
+}
+
+/* Of tasks that could start at one instant, those that take no time go first, since they may
+ * release others; then those that keep the links and the SparseCores fed. */
+static int urgency(const node *n)
+{
+    if (!n->exchange && n->own.total_ps == 0)
+        return 2;
+    return n->is_mover || is_lookup(n) ||
+           (!n->task->matmul && !n->task->regions && n->first_user && n->first_user->is_mover);
+}
+
+static bool may_run_ahead(const block_clock *c, const node *n)
+{
+    int64_t limit = c->s->options.ahead_bytes;
+    return c->s->options.overlaps && limit > 0 &&
+           (c->ahead_bytes == 0 || c->ahead_bytes + n->result_bytes <= limit);
+}
+
+static node *pick_next(const block_clock *c, int64_t *out_start_ps)
+{
+    node *best = c->front;
+    *out_start_ps = earliest_start_ps(c, best);
+    for (node *n = c->front + 1; n < c->end && n - c->front < WINDOW_TASKS; n++) {
+        if (n->is_placed || !may_run_ahead(c, n))
+            continue;
+        int64_t start_ps = earliest_start_ps(c, n);
+        if (start_ps < *out_start_ps || (start_ps == *out_start_ps && urgency(n) > urgency(best))) {
+            best = n;
+            *out_start_ps = start_ps;
+        }
+    }
+    return best;
+}
+
+static int64_t overlap_ps(const node *n, int64_t from_ps, int64_t to_ps)
+{
+    return pod_max(pod_min(n->end_ps, to_ps) - pod_max(n->start_ps, from_ps), 0);
+}
+
+/* Shares out a wait among the movers that were under way, by how much of it each spanned. */
+static void blame_movers(block_clock *c, int64_t from_ps, int64_t to_ps)
+{
+    double all_ps = 0;
+    int kept = 0;
+    for (int i = 0; i < c->movers.count; i++)
+        all_ps += (double)overlap_ps(c->movers.items[i], from_ps, to_ps);
+    for (int i = 0; i < c->movers.count; i++) {
+        node *n = c->movers.items[i];
+        int64_t *blamed_ps =
+            n->exchange ? &n->exchange->exposed_ps : &c->times.activity_ps[POD_WAITING_FOR_HOST];
+        if (all_ps > 0)
+            *blamed_ps = pod_add_ps(*blamed_ps, (int64_t)((double)overlap_ps(n, from_ps, to_ps) /
+                                                          all_ps * (double)(to_ps - from_ps)));
+        if (n->end_ps > to_ps)
+            c->movers.items[kept++] = n;
+    }
+    c->movers.count = kept;
+}
+
+/* The cores are idle until then. It is put down to the SparseCores for as long as those work. */
+static void idle_until(block_clock *c, int64_t time_ps)
+{
+    int64_t lookups_ps = pod_max(pod_min(time_ps, c->sparse_cores_free_ps) - c->cores_free_ps, 0);
+    c->times.activity_ps[POD_WAITING_FOR_SPARSE_CORES] =
+        pod_add_ps(c->times.activity_ps[POD_WAITING_FOR_SPARSE_CORES], lookups_ps);
+    blame_movers(c, c->cores_free_ps + lookups_ps, time_ps);
+}
+
+static void occupy_cores(block_clock *c, node *n)
+{
+    idle_until(c, n->start_ps);
+    blame_movers(c, pod_add_ps(n->start_ps, n->own.total_ps), n->end_ps); /* for streamed blocks */
+    c->cores_free_ps = n->end_ps;
+    pod_times own = n->own;
+    own.total_ps = 0; /* the block's total is its last end, and no sum */
+    pod_add_times(&c->times, &own, 1);
+    if (is_lookup(n))
+        n->end_ps = c->sparse_cores_free_ps =
+            pod_add_ps(pod_max(n->end_ps, c->sparse_cores_free_ps), n->own.sparse_core_ps);
+}
+
+static int64_t lead_at(const block_clock *c, int64_t time_ps)
+{
+    return pod_min(pod_max(time_ps - c->hbm_free_ps, 0), c->most_lead_ps);
+}
+
+/* Gives the task's duration, now that some of its weights may have been fetched already. */
+static int64_t use_hbm(block_clock *c, node *n, int64_t start_ps)
+{
+    if (n->is_mover)
+        return n->own.total_ps;
+    if (n->task->regions) {
+        c->hbm_free_ps = pod_add_ps(start_ps, n->own.total_ps);
+        return n->own.total_ps;
+    }
+    int64_t lead_ps = lead_at(c, start_ps);
+    pod_cost left = n->cost;
+    left.memory_ps -= pod_min(lead_ps, n->early_ps);
+    int64_t hidden_compute_ps = n->own.hidden_compute_ps; /* HBM still sets the pace */
+    n->own = pod_times_of_cost(&left);
+    n->own.hidden_compute_ps = hidden_compute_ps;
+    c->hbm_free_ps = pod_add_ps(start_ps - lead_ps, n->cost.memory_ps);
+    return n->own.total_ps;
+}
+
+/* The cores start a collective's transfers and do its additions, between their own work. */
+static void drive(block_clock *c, const node *n)
+{
+    double share = c->s->exchanges->network->hardware->ici.core_share;
+    int64_t toll_ps = (int64_t)(share * (double)n->exchange->winner->price.time_ps);
+    c->cores_free_ps = pod_add_ps(c->cores_free_ps, toll_ps);
+    c->times.total_ps = pod_max(c->times.total_ps, c->cores_free_ps);
+    n->exchange->exposed_ps = pod_add_ps(n->exchange->exposed_ps, toll_ps);
+}
+
+static void place(block_clock *c, node *n, int64_t start_ps, int64_t duration_ps)
+{
+    const node *streaming = streaming_maker(c->s, n);
+    n->is_placed = true;
+    n->start_ps = start_ps;
+    /* A mover that has to queue for its lanes holds up nothing else. */
+    c->now_ps = n->is_mover ? pod_max(c->now_ps, pod_min(start_ps, c->cores_free_ps)) : start_ps;
+    n->end_ps = pod_add_ps(start_ps, duration_ps);
+    if (streaming) /* the last block is still to do when its maker ends */
+        n->end_ps =
+            pod_max(n->end_ps, pod_add_ps(streaming->end_ps, block_ps(streaming, n, duration_ps)));
+    for (int lane = 0; lane < POD_LANE_COUNT; lane++)
+        if (n->lanes >> lane & 1)
+            c->lanes_free_ps[lane] = pod_max(c->lanes_free_ps[lane], n->end_ps);
+
+    if (n->exchange) {
+        int64_t from_ps = pod_max(n->end_ps - duration_ps, c->network_until_ps);
+        c->times.network_ps = pod_add_ps(c->times.network_ps, pod_max(n->end_ps - from_ps, 0));
+        c->network_until_ps = pod_max(c->network_until_ps, n->end_ps);
+    }
+    if (n->is_mover) {
+        c->times.host_ps = pod_add_ps(c->times.host_ps, n->own.host_ps);
+        POD_PUSH(c->s->scratch, &c->movers, n);
+    } else {
+        occupy_cores(c, n);
+    }
+    c->times.total_ps = pod_max(c->times.total_ps, n->end_ps);
+
+    pod_task *placed = &c->order[c->placed_count++];
+    *placed = *n->task;
+    placed->busy_ps = pod_add_ps(duration_ps, is_lookup(n) ? n->own.sparse_core_ps : 0);
+    placed->times = pod_arena_copy(c->s->arena, &n->own, 1, sizeof n->own);
+    placed->start_ps = n->start_ps;
+    placed->end_ps = n->end_ps;
+    n->is_ahead = n != c->front;
+    c->ahead_bytes += n->is_ahead ? n->result_bytes : 0;
+    for (; c->front < c->end && c->front->is_placed; c->front++)
+        c->ahead_bytes -= c->front->is_ahead ? c->front->result_bytes : 0;
+}
+
+static bool starts_with(const block_clock *c, const node *first, const node *n, int64_t start_ps)
+{
+    return c->s->options.overlaps && n->exchange && !n->is_placed &&
+           n->first_user == first->first_user && n->lanes & first->lanes &&
+           earliest_start_ps(c, n) == start_ps;
+}
+
+static pod_status place_collectives(block_clock *c, node *first, int64_t start_ps, pod_error *err)
+{
+    node *batch[MOST_TOGETHER] = {first};
+    pod_exchange_plan *exchanges[MOST_TOGETHER] = {first->exchange};
+    int count = 1;
+    for (node *n = first + 1; count < MOST_TOGETHER && n < c->end && n - first < WINDOW_TASKS;
+         n++) {
+        bool keeps_order = n == first + count;
+        if ((keeps_order || c->s->options.ahead_bytes > 0) && starts_with(c, first, n, start_ps)) {
+            exchanges[count] = n->exchange;
+            batch[count++] = n;
+        }
+    }
+    POD_TRY(pod_price_together(c->s->exchanges, exchanges, count, err));
+    for (int i = 0; i < count; i++)
+        place(c, batch[i], start_ps, exchanges[i]->time_ps);
+    for (int i = 0; i < count; i++)
+        drive(c, batch[i]);
+    return POD_OK;
+}
+
+static void finish(block_clock *c, pod_pass *out)
+{
+    idle_until(c, c->times.total_ps);
+    *out = (pod_pass){c->order, c->times, lead_at(c, c->times.total_ps)};
+    int64_t idle_ps = c->times.total_ps;
+    for (int a = 0; a < POD_ACTIVITY_COUNT; a++)
+        idle_ps = pod_max(idle_ps - c->times.activity_ps[a], 0);
+    out->times.activity_ps[POD_WAITING_FOR_NETWORK] += idle_ps;
+}
+
+pod_status pod_schedule_pass(const pod_scheduler *scheduler, pod_node *nodes, int count,
+                             int64_t lead_ps, pod_pass *out, pod_error *err)
+{
+    const pod_chip_spec *chip = &scheduler->exchanges->network->hardware->chip;
+    block_clock c = {.s = scheduler,
+                     .front = nodes,
+                     .end = nodes + count,
+                     .order = POD_NEW(scheduler->arena, pod_task, count),
+                     .hbm_free_ps = -lead_ps};
+    if (scheduler->options.overlaps)
+        c.most_lead_ps = pod_ceil_ps((double)pod_spare_vmem_bytes(chip) * POD_PS_PER_S *
+                                     scheduler->options.slowdown / pod_hbm_bytes_per_s(chip));
+    for (node *n = nodes; n < c.end; n++) {
+        n->is_placed = false;
+        n->start_ps = n->end_ps = 0;
+        if (n->exchange)
+            n->exchange->exposed_ps = 0;
+    }
+    while (c.front < c.end) {
+        int64_t start_ps;
+        node *next = pick_next(&c, &start_ps);
+        if (next->exchange)
+            POD_TRY(place_collectives(&c, next, start_ps, err));
+        else
+            place(&c, next, start_ps, use_hbm(&c, next, start_ps));
+    }
+    finish(&c, out);
+    return POD_OK;
+}
