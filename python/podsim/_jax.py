@@ -22,7 +22,11 @@ MOST_CPU_DEVICES = 256  # each takes two threads
 def _cpu_devices(count: int) -> Sequence[Any]:
     """JAX fixes its number of CPU devices at its first use, but a second client has its own."""
     own = jax.devices("cpu")
-    return own[:count] if len(own) >= count else xla_client.make_cpu_client(num_devices=count).devices()
+    return (
+        own[:count]
+        if len(own) >= count
+        else xla_client.make_cpu_client(num_devices=count).devices()
+    )
 
 
 def make_mesh(sizes: Mapping[str, int], axis_type: AxisType | None) -> Mesh | AbstractMesh:
@@ -44,7 +48,9 @@ def _spec(type_text: str, shape: tuple[int, ...], mesh: Mesh) -> PartitionSpec:
     entries = []
     for size, axes_text in zip(shape, dims, strict=False):  # a key's data has one more
         axes = tuple(axes_text.strip("()").split(","))
-        is_held = set(axes) <= set(mesh.shape) and size % math.prod(mesh.shape[a] for a in axes) == 0
+        is_held = (
+            set(axes) <= set(mesh.shape) and size % math.prod(mesh.shape[a] for a in axes) == 0
+        )
         entries.append(axes if is_held else None)
     return PartitionSpec(*entries)
 
@@ -87,11 +93,12 @@ class Program:
             yield jax.random.key_data(leaf) if _is_key(leaf) else leaf
 
     def _mesh(self) -> Mesh | None:
-        for leaf in [*self._arguments(), *jax.tree.leaves(self._lowered.out_info)]:
-            mesh = getattr(getattr(leaf, "sharding", None), "mesh", None)
-            if isinstance(mesh, Mesh):
-                return mesh
-        return None
+        shardings = [getattr(leaf, "sharding", None) for leaf in self._arguments()]
+        shardings += self._jitted._jit_info.out_shardings_leaves
+        meshes = [getattr(sharding, "mesh", None) for sharding in shardings] + [
+            jax.sharding.get_mesh()
+        ]
+        return next((mesh for mesh in meshes if isinstance(mesh, Mesh) and not mesh.empty), None)
 
     def outputs(self, results: Sequence[NDArray[Any]], types: Sequence[str]) -> Any:
         """The function's own tree, from podsim's arrays and the types that its report gives."""

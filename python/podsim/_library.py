@@ -134,7 +134,9 @@ class _Run:
             self.monitor, len(self.words), self.words, byref(text), byref(error)
         )
         try:
-            self.outcome.set_result((status, error.message, ctypes.string_at(text) if text else b""))
+            self.outcome.set_result(
+                (status, error.message, ctypes.string_at(text) if text else b"")
+            )
         except MemoryError as exhausted:
             self.outcome.set_exception(exhausted)
         finally:

@@ -95,9 +95,7 @@ class Pod:
             results, report = self._compute(Path(folder), "matmul", einsum, operands, options)
         return results[0], report
 
-    def mesh(
-        self, *, axis_type: AxisType | None = None, **sizes: int
-    ) -> Mesh | AbstractMesh:
+    def mesh(self, *, axis_type: AxisType | None = None, **sizes: int) -> Mesh | AbstractMesh:
         """A JAX mesh of all the pod's devices, as in `mesh(data=-1, model=4)`.
 
         List the axes from least traffic to most; with none, they are the physical ones. They are

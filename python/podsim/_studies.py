@@ -9,7 +9,9 @@ from podsim._report import Record, Report, flatten
 from podsim._words import sweep_words, text, words
 
 
-def command(name: str, /, *operands: Any, progress: Watcher | None = None, **options: Any) -> Report:
+def command(
+    name: str, /, *operands: Any, progress: Watcher | None = None, **options: Any
+) -> Report:
     """Runs any command of the podsim program.
 
     `progress` is called ten times a second, on this thread. Ctrl-C cancels the run, and so does an

@@ -54,7 +54,9 @@ def _option_words(flag: str, value: Any) -> list[str]:
 
 def words(options: Options) -> list[str]:
     return [
-        word for name, value in options.items() for word in _option_words(_flag(name), _plain(value))
+        word
+        for name, value in options.items()
+        for word in _option_words(_flag(name), _plain(value))
     ]
 
 
