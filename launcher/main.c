@@ -1,6 +1,10 @@
 /* The podsim program. */
+#include "base/progress.h"
 #include "launcher/binding.h"
+#include "launcher/completion.h"
 #include "launcher/help.h"
+#include "launcher/manual.h"
+#include "launcher/progress_bar.h"
 #include "launcher/report.h"
 #include "launcher/signals.h"
 #include "studies/study.h"
@@ -16,6 +20,8 @@ typedef struct launch {
     pod_ranks ranks;
     json_object *report;
     bool ranks_agree; /* false if this rank alone ran out of memory */
+    pod_monitor monitor;
+    pod_progress_bar bar;
 } launch;
 
 /* Starting MPI on its own is slow, and may fork a daemon, so only a launcher's ranks do it. */
@@ -31,11 +37,19 @@ static pod_status flush_output(pod_error *err)
     return POD_OK;
 }
 
-static pod_status run_words(pod_arena *arena, const launch *l, const pod_strings *words,
-                            pod_error *err)
+/* NULL if the words ask for a run. */
+static const char *text_about_program(pod_arena *arena, const pod_strings *words)
+{
+    const char *first = words->count ? words->items[0] : "";
+    if (strcmp(first, "--complete") == 0)
+        return pod_completions(arena, &(pod_strings){words->items + 1, words->count - 1, 0});
+    return strcmp(first, "--man") == 0 ? pod_manual(arena) : pod_help_for(arena, words);
+}
+
+static pod_status run_words(pod_arena *arena, launch *l, const pod_strings *words, pod_error *err)
 {
     bool is_root = l->ranks.rank == POD_ROOT_RANK;
-    const char *help = pod_help_for(arena, words);
+    const char *help = text_about_program(arena, words);
     if (help) {
         fputs(is_root ? help : "", stdout);
         return POD_OK;
@@ -53,7 +67,10 @@ static pod_status run_words(pod_arena *arena, const launch *l, const pod_strings
     host.threads = binding.threads;
     host.binding = binding.description;
 
+    if (is_root)
+        pod_progress_bar_start(&l->bar, &l->monitor, l->ranks.uses_mpi);
     status = pod_study_run(arena, &request, &host, l->report, err);
+    pod_progress_bar_stop(&l->bar);
     if (is_root && pod_json_at(l->report, "schema"))
         pod_print_report(arena, &request, l->report, stdout);
     return status;
@@ -84,7 +101,8 @@ static void keep_freed_memory(void)
 int main(int argc, char **argv)
 {
     keep_freed_memory();
-    launch l = {argc, argv, pod_ranks_alone(), json_object_new_object(), false};
+    launch l = {
+        .argc = argc, .argv = argv, .ranks = pod_ranks_alone(), .report = json_object_new_object()};
     if (was_launched_by_mpi()) {
         int threading;
         MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &threading);
@@ -92,7 +110,8 @@ int main(int argc, char **argv)
     }
     pod_catch_signals();
     pod_error err;
-    pod_status status = pod_arena_run(run, &l, &err);
+    pod_status status = pod_arena_run_monitored(&l.monitor, run, &l, &err);
+    pod_progress_bar_stop(&l.bar);
     if (status != POD_OK && (l.ranks.rank == POD_ROOT_RANK || !l.ranks_agree))
         fprintf(stderr, "podsim: %s\n", err.message);
     json_object_put(l.report);
