@@ -44,6 +44,7 @@ if(PODSIM_FUZZ)
                       -fsanitize-coverage-ignorelist=${PROJECT_SOURCE_DIR}/tests/fuzz/unguided.txt)
 endif()
 
+include(GNUInstallDirs)
 find_package(MPI REQUIRED COMPONENTS C)
 find_package(OpenMP REQUIRED COMPONENTS C)
 find_package(PkgConfig REQUIRED)
@@ -76,6 +77,7 @@ target_link_libraries(shared PRIVATE $<TARGET_PROPERTY:libpodsim,LINK_LIBRARIES>
 target_link_options(shared PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/include/podsim.map)
 
 add_subdirectory(launcher)
+add_subdirectory(packaging)
 
 if(PODSIM_TESTS)
   enable_testing()

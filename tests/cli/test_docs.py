@@ -1,6 +1,7 @@
 """Each page of the manual runs from top to bottom, in a folder of its own."""
 
 import os
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -11,6 +12,11 @@ from pages import blocks_of
 
 ROOT = Path(__file__).resolve().parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+# Keeps the manual's mpirun on this machine. It moves itself to the end of the PATH first.
+MPIRUN = """#!/bin/sh
+if [ "$1" = --oversubscribe ]; then shift; fi
+PATH="${{PATH#*:}}:${{PATH%%:*}}" exec {launcher} "$@"
+"""
 
 
 def case(page):
@@ -33,8 +39,7 @@ def lay_out_checkout(folder, podsim):
 def make_tools(folder, podsim):
     folder.mkdir()
     (folder / "podsim").symlink_to(podsim.program)
-    launcher = " ".join(f"'{word}'" for word in podsim.mpirun)
-    (folder / "mpirun").write_text(f'#!/bin/sh\nPATH="${{PATH#*:}}:${{PATH%%:*}}" exec {launcher} "$@"\n')
+    (folder / "mpirun").write_text(MPIRUN.format(launcher=shlex.join(podsim.mpirun)))
     (folder / "mpirun").chmod(0o755)
 
 
