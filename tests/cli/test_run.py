@@ -214,6 +214,7 @@ def test_overlap_is_never_slower(podsim, name):
 @pytest.mark.parametrize("core_share", [0, 0.25])
 def test_collective_matmul_hides_the_shorter_of_product_and_permute(podsim, core_share):
     ring = [*tiny("ring"), "--time-only", "--set", f"ici.core_share={core_share}"]
+    ring += ["--set", "chip.spare_vmem_share=0"]  # or else waiting would also fetch weights
     on, off = (podsim(*ring, "--overlap", how) for how in ("on", "off"))
     assert traffic(on) == [("permute", 2048 * 2048 * 2, 4)]
     assert off["time"]["network_s"] == off["time"]["communication_s"]
