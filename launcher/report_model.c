@@ -5,8 +5,8 @@
 
 #include <string.h>
 
-/* Of the HBM in use: a kind of array that takes less is not listed. */
-#define NOTABLE_SHARE 0.0005
+/* Of the HBM in use, or of the work: what takes less is left to --json. */
+#define NOTABLE_SHARE 0.002
 
 /* "70.6 B", as people count parameters and tokens. */
 static char *show_many(const pod_page *page, json_object *root, const char *path)
@@ -104,6 +104,8 @@ static void print_traffic(const pod_page *page)
     pod_table table = {.arena = page->arena};
     pod_table_row(&table, "over\tlinks\tbytes\ttime\texposed\tof the work\tcritical batch\tops");
     FOR_EACH_ENTRY (sum, page->report, "communication") {
+        if (table.rows.count > 1 && pod_json_real(sum, "share_of_work") < NOTABLE_SHARE)
+            continue;
         pod_strings ops = pod_json_texts(page->arena, sum, "ops");
         pod_table_row(
             &table, "%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s", pod_json_text(sum, "over"),

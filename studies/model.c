@@ -59,7 +59,7 @@ pod_status pod_study_model(pod_study *study, pod_error *err)
         return POD_OK;
     if (pod_is_root(study))
         pod_describe_model(study, &job, &step, plan);
-    if (!study->host->is_brief && !study->computes_values)
+    if (!study->request->is_trial && !study->computes_values)
         pod_advise_on_memory(study, &job, plan);
     return study->computes_values ? compute_values(study, &job, &step, plan, err) : POD_OK;
 }

@@ -8,7 +8,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-enum { MOST_BATCH = 1 << 24, MOST_DOUBLINGS = 10 };
+enum { MOST_BATCH = 1 << 24 };
 
 typedef struct adviser {
     pod_study *study;
@@ -164,36 +164,53 @@ static const char *set_mesh(pod_arena *arena, pod_model_job *job)
     return pod_mesh_format(arena, mesh);
 }
 
-/* Doubles the first of these axes that can be, until the job fits. */
-static void try_more_devices(const adviser *a)
+static void try_sharding_replicas(const adviser *a)
 {
-    static const pod_parallelism training[] = {POD_FSDP, POD_TP, POD_CP},
-                                 serving[] = {POD_EP, POD_TP, POD_CP};
-    pod_arena *arena = a->study->arena;
     pod_model_job job = *a->job;
-    int *ways = job.recipe.ways;
-    if (ways[POD_DP] > 1 && a->study->hardware.slice.count == 1 &&
-        job.recipe.phase == POD_TRAINING) {
-        ways[POD_FSDP] *= ways[POD_DP];
-        ways[POD_DP] = 1;
-        if (try_remedy(a, &job, pod_format(arena, "--mesh %s", set_mesh(arena, &job))))
-            return;
+    int *ways = job.recipe.ways,
+        replicas = ways[POD_DP] / (int)pod_gcd(ways[POD_DP], a->study->hardware.slice.count);
+    ways[POD_DP] /= replicas;
+    ways[job.recipe.phase == POD_TRAINING ? POD_FSDP : POD_TP] *= replicas;
+    if (replicas > 1)
+        try_remedy(a, &job,
+                   pod_format(a->study->arena, "--mesh %s", set_mesh(a->study->arena, &job)));
+}
+
+/* Doubles the axis that frees the most memory, and gives what is then needed. A server that
+ * gathered its weights for every token would be of no use. */
+static int64_t double_an_axis(const adviser *a, pod_model_job *job)
+{
+    pod_model_job best = *job;
+    int64_t least_bytes = INT64_MAX;
+    for (int kind = POD_DP; kind < POD_PARALLELISM_COUNT; kind++) {
+        if (kind == (job->recipe.phase == POD_TRAINING ? POD_DP : POD_FSDP))
+            continue;
+        pod_model_job grown = *job;
+        grown.recipe.ways[kind] *= 2;
+        set_mesh(a->study->arena, &grown);
+        int64_t bytes = bytes_for(a, &grown);
+        best = bytes < least_bytes ? grown : best;
+        least_bytes = pod_min(bytes, least_bytes);
+        if (kind == POD_FSDP && bytes < INT64_MAX)
+            break; /* it halves all that the others do, for less traffic */
     }
-    for (int doublings = 1; doublings <= MOST_DOUBLINGS &&
-                            (int64_t)a->study->network->chip_count << doublings <= POD_MAX_CHIPS;
-         doublings++) {
-        bool has_grown = false;
-        for (int i = 0; !has_grown && i < POD_COUNT(training); i++) {
-            int *grown = &ways[job.recipe.phase == POD_TRAINING ? training[i] : serving[i]];
-            *grown *= 2;
-            has_grown = pod_recipe_check(arena, &job.model, &job.recipe, &(pod_error){0}) == POD_OK;
-            *grown /= has_grown ? 1 : 2;
-        }
-        const char *mesh = set_mesh(arena, &job);
-        if (!has_grown || try_remedy(a, &job,
-                                     pod_format(arena, "%d chips, with --mesh %s",
-                                                a->study->network->chip_count << doublings, mesh)))
+    *job = best;
+    return least_bytes;
+}
+
+static void try_more_chips(const adviser *a)
+{
+    pod_model_job job = *a->job;
+    int64_t chips = a->study->network->chip_count, bytes = 0;
+    while (bytes < INT64_MAX && (chips *= 2) <= POD_MAX_CHIPS) {
+        bytes = double_an_axis(a, &job);
+        if (bytes <= a->capacity_bytes) {
+            list_remedy(a,
+                        pod_format(a->study->arena, "%" PRId64 " chips, with --mesh %s", chips,
+                                   pod_mesh_format(a->study->arena, job.mesh)),
+                        bytes);
             return;
+        }
     }
 }
 
@@ -215,5 +232,6 @@ void pod_advise_on_memory(pod_study *study, const pod_model_job *job, const pod_
     flash.recipe.has_dense_attention = false;
     if (job->recipe.has_dense_attention)
         try_remedy(&a, &flash, "--attention flash");
-    try_more_devices(&a);
+    try_sharding_replicas(&a);
+    try_more_chips(&a);
 }

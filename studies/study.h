@@ -17,7 +17,6 @@ typedef struct pod_host {
     int threads;
     const char *binding; /* may be NULL */
     pod_strings notes;
-    bool is_brief; /* one of many runs, whose report leaves out what would take further plans */
 } pod_host;
 
 /* Every rank calls this, and all get the same status. Only the root rank reads or writes files, and

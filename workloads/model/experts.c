@@ -18,17 +18,32 @@ static bool decodes(const pod_net *net)
     return net->recipe->phase == POD_DECODING;
 }
 
+/* With fewer choices on a device than there are experts, an all-to-all would send mostly empty
+ * slots. So all the tokens are gathered instead, and each device serves those that chose it. */
+static bool gathers_tokens(const pod_net *net)
+{
+    const pod_recipe *recipe = net->recipe;
+    const int *ways = recipe->ways;
+    int64_t shards = (int64_t)ways[POD_DP] * ways[POD_FSDP] * ways[POD_EP] * recipe->microbatches;
+    return decodes(net) &&
+           recipe->batch * net->model->experts.top_k < shards * net->model->experts.count;
+}
+
 /* A group is one device's part of a sequence; when decoding, of the batch. */
 static pod_array *group(const pod_net *net, pod_array *x)
 {
     const int *ways = net->recipe->ways;
-    return decodes(net) ? pod_split_dim(x, 'b', "bz",
-                                        pod_gcd(pod_size(x, 'b'), ways[POD_FSDP] * ways[POD_EP]))
+    int64_t batch = pod_size(x, 'b');
+    if (gathers_tokens(net))
+        return pod_split_dim(pod_relabel(x, "b", "c"), 'c', "cz", pod_gcd(batch, ways[POD_FSDP]));
+    return decodes(net) ? pod_split_dim(x, 'b', "bz", pod_gcd(batch, ways[POD_FSDP] * ways[POD_EP]))
                         : pod_split_dim(x, 's', "oz", ways[POD_CP]);
 }
 
 static pod_array *ungroup(const pod_net *net, pod_array *x)
 {
+    if (gathers_tokens(net))
+        return pod_relabel(pod_join_dims(x, "cz", 'c'), "c", "b");
     return decodes(net) ? pod_join_dims(x, "bz", 'b') : pod_join_dims(x, "oz", 's');
 }
 
@@ -62,32 +77,36 @@ static routing route(pod_visit *v, pod_array *x)
 }
 
 /* Of a device's experts, the share that no token is expected to choose. Some device has work. */
-static double idle_share(const pod_net *net, const pod_array *slots)
+static double idle_share(const pod_net *net)
 {
     const pod_experts *experts = &net->model->experts;
-    const int *ways = net->recipe->ways;
-    double tokens =
-        (double)(pod_size(slots, 'z') * pod_ceil_div(pod_size(slots, 'b'), ways[POD_FSDP]));
+    const pod_recipe *recipe = net->recipe;
+    const int *ways = recipe->ways;
+    double tokens = (double)recipe->batch * (decodes(net) ? 1 : (double)recipe->seq) /
+                    ((double)ways[POD_DP] * ways[POD_FSDP] * ways[POD_CP] * recipe->microbatches);
     double unchosen = pow(1 - (double)experts->top_k / (double)experts->count, tokens);
     return fmin(unchosen, 1 - ways[POD_EP] / (double)experts->count);
 }
 
-/* From [..., b, y, w] to the experts and back. */
+/* From [..., b, y, w] to the experts and back; or, for gathered tokens, from [..., c, Y, w]. */
 static pod_array *visit_experts(pod_visit *v, const routing *r, pod_array *x)
 {
     pod_net *net = v->net;
     const pod_experts *experts = &net->model->experts;
     pod_site *site = &net->tracer.site, outside = *site;
-    x = pod_relabel(pod_split_dim(x, 'y', "xn", experts->count), "bx", "ce");
+    bool has_arrived = gathers_tokens(net);
+    x = has_arrived ? pod_split_dim(x, 'Y', "en", experts->count)
+                    : pod_relabel(pod_split_dim(x, 'y', "xn", experts->count), "bx", "ce");
     x = pod_relabel(pod_keep(v, POD_OTHER_ACTIVATION, x), "w", "d");
     site->useful_share *= fmin(1, (double)(pod_size(r->slots, 'z') * experts->top_k) /
                                       (double)(experts->count * r->capacity));
-    site->idle_share = net->recipe->capacity_factor > 0 ? 0 : idle_share(net, r->slots);
+    site->idle_share = net->recipe->capacity_factor > 0 ? 0 : idle_share(net);
     x = pod_mlp(v, "experts", x);
     *site = outside;
     pod_enter(v, "combine");
-    x = pod_relabel(pod_keep(v, POD_MLP_OUT, pod_relabel(x, "d", "w")), "ce", "bx");
-    return pod_join_dims(x, "xn", 'y');
+    x = pod_keep(v, POD_MLP_OUT, pod_relabel(x, "d", "w"));
+    return has_arrived ? pod_join_dims(x, "en", 'Y')
+                       : pod_join_dims(pod_relabel(x, "ce", "bx"), "xn", 'y');
 }
 
 /* As the dropless kernels do, by moving rows. */
@@ -113,9 +132,10 @@ static pod_array *move_by_matmul(pod_array *mask, pod_array *x, const char *lett
 /* As GShard and MaxText do with a capacity factor, by multiplying with masks. */
 static pod_array *mix_by_masks(pod_visit *v, const routing *r, pod_array *x)
 {
-    pod_array *is_there = pod_one_hot(r->slots, 'y', v->net->model->experts.count * r->capacity);
+    const char *slots = gathers_tokens(v->net) ? "Y" : "y";
+    pod_array *is_there = pod_one_hot(r->slots, *slots, v->net->model->experts.count * r->capacity);
     x = visit_experts(v, r, move_by_matmul(pod_cast(is_there, pod_dtype_of(x)), x, "z"));
-    return move_by_matmul(pod_where(is_there, r->weights, NULL), x, "y");
+    return move_by_matmul(pod_where(is_there, r->weights, NULL), x, slots);
 }
 
 pod_array *pod_experts_block(pod_visit *v, pod_array *x)
@@ -123,6 +143,7 @@ pod_array *pod_experts_block(pod_visit *v, pod_array *x)
     routing r = route(v, x);
     pod_enter(v, "dispatch");
     x = group(v->net, pod_relabel(x, "Sd", "sw"));
-    x = (v->net->recipe->capacity_factor > 0 ? mix_by_masks : mix_by_rows)(v, &r, x);
+    x = (v->net->recipe->capacity_factor > 0 || gathers_tokens(v->net) ? mix_by_masks
+                                                                       : mix_by_rows)(v, &r, x);
     return pod_relabel(ungroup(v->net, x), "sw", "Sd");
 }

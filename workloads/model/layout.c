@@ -53,7 +53,7 @@ void pod_lay_out(pod_tracer *t, const pod_model *model, const pod_recipe *recipe
                  {"sSTo", CP},       {"Sw", between},
                  {"DQAZ", stored},   {"Z", recipe->shards_optimizer ? DP : 0},
                  {"k", 1 << KEY_TP}, {"g", 1 << QUERY_TP},
-                 {"fv", TP},         {"e", EP}};
+                 {"fv", TP},         {"eY", EP}};
     for (int i = 0; i < POD_COUNT(rules); i++)
         for (const char *letter = rules[i].letters; *letter; letter++)
             for (int role = 0; role < ROLE_COUNT; role++)

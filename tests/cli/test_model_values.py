@@ -1,0 +1,245 @@
+"""The models' losses, gradients, updates and logits against JAX, under each kind of parallelism."""
+
+import functools
+import math
+import re
+import zlib
+
+import numpy as np
+import pytest
+
+COMMON = {
+    **{"layers": 4, "d_model": 32, "d_ff": 48, "heads": 4, "kv_heads": 2, "head_dim": 8},
+    **{"vocab": 50, "gated_mlp": 1, "tied": 0, "rope_theta": 100, "norm_epsilon": 1e-5},
+}
+EXPERTS = {"experts": 4, "top_k": 2, "expert_d_ff": 24, "normalise_top_k": 1}
+MODELS = {
+    "llama": COMMON,
+    "mixtral": COMMON | EXPERTS,
+    "qwen": COMMON | EXPERTS | {"layers": 2, "normalise_top_k": 0, "qk_norms": 1, "qkv_biases": 1},
+    "gemma": COMMON
+    | {"layers": 5, "window": 5, "global_period": 2, "post_norms": 1, "gelu": 1, "tied": 1}
+    | {"score_cap": 2, "logit_cap": 3, "scale_embeddings": 1, "query_scale": 0.5},
+    "gpt": COMMON
+    | {"layers": 2, "kv_heads": 4, "gated_mlp": 0, "tied": 1, "gelu": 1, "positions": 20}
+    | {"layer_norm": 1, "biases": 1, "qkv_biases": 1},
+    "deepseek": COMMON
+    | EXPERTS
+    | {"layers": 3, "dense_layers": 1, "shared_d_ff": 16, "sigmoid_gate": 1, "expert_scale": 2.5}
+    | {"kv_heads": 4, "kv_rank": 12, "q_rank": 20, "rope_dim": 4, "head_dim": 12, "value_dim": 6},
+}
+BATCH, SEQ = 16, 16
+EXACT = ["--dtype", "f32", "--param-dtype", "f32", "--numerics", "ieee"]
+TEXT = np.random.default_rng(0).integers(0, COMMON["vocab"], (BATCH, SEQ + 1), dtype=np.int32)
+TOKENS, TARGETS = TEXT[:, :-1], TEXT[:, 1:]
+
+
+def command(verb, name, plan, length=SEQ):
+    """The words of a run on as many chips as the plan's mesh has."""
+    mesh, *flags = plan.split()
+    chips = math.prod(int(size) for size in re.findall(r"=(\d+)", mesh))
+    chips //= int(flags[flags.index("--slices") + 1]) if "--slices" in flags else 1
+    model = ",".join(f"{key}={value}" for key, value in MODELS[name].items())
+    size = ["--context" if verb == "decode" else "--seq", length, "--batch", BATCH]
+    return [verb, "--model", model, *size, "--pod", f"v5e-{math.gcd(chips, 4)}x{chips // math.gcd(chips, 4)}", "--mesh", mesh, *flags]
+
+
+def shape_of(array):
+    return tuple(int(size) for size in re.findall(r"[\[,](\d+)", array["type"]))
+
+
+def layers_in(report, array):
+    """The layer that each row of a stack of weights belongs to, and the weight's own name."""
+    found = re.fullmatch(r"(?:\w+ of )?layers\[(.*)\]\.(\w+)", array["name"])
+    layers = np.arange(*map(int, found[1].split(":")))
+    if "pp" in array["type"].split(",")[0]:
+        stages, repeats = report["pipeline"]["stages"], report["pipeline"]["repeats"]
+        layers = layers.reshape(repeats, stages, -1).swapaxes(0, 1).reshape(stages, -1)
+    return layers, found[2]
+
+
+def stack(report, array, weight_of):
+    """An argument or a result, from a function of a weight's name and shape."""
+    if "layers[" not in array["name"]:
+        return weight_of(array["name"].split()[-1], shape_of(array))
+    layers, name = layers_in(report, array)
+    rows = [weight_of(f"{layer}.{name}", shape_of(array)[layers.ndim :]) for layer in layers.flat]
+    return np.reshape(rows, shape_of(array))
+
+
+def random_weight(name, shape):
+    noise = np.random.default_rng(zlib.crc32(name.encode())).normal(size=shape)
+    return (name.endswith("norm") + noise * 0.2).astype(np.float32)
+
+
+def run(podsim, folder, words, given, ranks=0):
+    """The report, the weights by name, and the results. `given` has the other arguments."""
+    report, weights = podsim(*words), {}
+    (folder / "in").mkdir(parents=True)
+    for i, array in enumerate(report["inputs"]):
+        name = array["name"]
+        if name in given:
+            data = given[name]
+        elif name == "steps" or " of " in name:
+            data = np.zeros(shape_of(array), np.float32)
+        else:
+            data = stack(report, array, lambda *key: weights.setdefault(key[0], random_weight(*key)))
+        np.save(folder / "in" / f"in{i}.npy", data)
+    report = podsim(*words, "--in", folder / "in", "--out", folder / "out", ranks=ranks)
+    assert report["links"]["moved_as_priced"]
+    return report, weights, [np.load(path) for path in report["written"]]
+
+
+def train(podsim, folder, words, ranks=0):
+    return run(podsim, folder, words, {"tokens": TOKENS, "targets": TARGETS}, ranks)
+
+
+def assert_close(got, want, tolerance, what):
+    error = float(np.linalg.norm(got - want) / max(np.linalg.norm(want), 1e-3))
+    assert error <= tolerance, what
+
+
+@functools.cache
+def reference(function, name, group=0, factor=1):
+    import jax
+    import jax_transformer
+
+    plain = functools.partial(getattr(jax_transformer, function), MODELS[name] | {"group": group, "factor": factor})
+    quickly = {"xla_backend_optimization_level": 0}
+    return jax.jit(jax.value_and_grad(plain) if function == "loss_of" else plain, compiler_options=quickly)
+
+
+def check_gradients(podsim, folder, name, words, routing=(), tolerance=2e-4, ranks=0):
+    report, weights, results = train(podsim, folder, [*words, "--optimizer", "none"], ranks)
+    loss, gradients = reference("loss_of", name, *routing)(weights, TOKENS, TARGETS)
+    assert results[0] == pytest.approx(float(loss), rel=tolerance / 10)
+    assert sum(result.size for result in results[1:]) == report["params"]
+    for array, got in zip(report["outputs"][1:], results[1:], strict=True):
+        assert_close(got, stack(report, array, lambda key, _: gradients[key]), tolerance, array["name"])
+
+
+PLANS = [
+    "dp=1",
+    "dp=4",
+    "fsdp=8",
+    "tp=2",
+    "tp=4",
+    "tp=4 --sequence-parallel off",
+    "cp=4",
+    "cp=2,tp=2 --attention dense",
+    "pp=4 --microbatches 2",
+    "pp=2,dp=2 --microbatches 4 --pipeline-repeats 2",
+    "dp=2,fsdp=2 --slices 2 --accumulate 2 --shard-optimizer",
+    "dp=2,tp=2 --remat minimal --shard-optimizer",
+    "fsdp=2,tp=2 --remat none",
+    "fsdp=4 --accumulate 2 --offload layer_input,q,context --save mlp_in",
+    "pp=2,dp=2,fsdp=2,cp=2,tp=2 --offload layer_input --accumulate 2",
+]
+EXPERT_PLANS = ["ep=4", "fsdp=2,ep=2,tp=2", "pp=2,dp=2,fsdp=2,cp=2,ep=2,tp=2"]
+
+
+def group_of(plan):
+    return SEQ // int(re.search(r"cp=(\d+)", plan + " cp=1")[1])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("plan", PLANS)
+def test_a_llama_matches_jax(podsim, tmp_path, plan):
+    check_gradients(podsim, tmp_path, "llama", [*command("train", "llama", plan), *EXACT])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("plan", PLANS + EXPERT_PLANS)
+def test_a_mixture_of_experts_matches_jax(podsim, tmp_path, plan):
+    words = [*command("train", "mixtral", plan), *EXACT]
+    check_gradients(podsim, tmp_path, "mixtral", words, (group_of(plan), 1))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("plan", ["dp=1", "cp=2,ep=2,tp=2"])
+def test_with_slots_for_all_no_token_is_dropped(podsim, tmp_path, plan):
+    words = [*command("train", "mixtral", plan), *EXACT, "--capacity-factor", 2]
+    check_gradients(podsim, tmp_path, "mixtral", words)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("plan", ["fsdp=2,tp=4", "pp=2,tp=2 --attention dense --remat minimal"])
+@pytest.mark.parametrize("name", ["qwen", "gemma", "gpt", "deepseek"])
+def test_the_other_families_match_jax(podsim, tmp_path, name, plan):
+    check_gradients(podsim, tmp_path, name, [*command("train", name, plan), *EXACT], (SEQ, 1))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("dtype", "tolerance"), [("bf16", 0.06), ("int8", 0.3), ("fp8", 0.5)])
+def test_narrow_types_stay_near_jax(podsim, tmp_path, dtype, tolerance):
+    words = [*command("train", "llama", "fsdp=2,tp=2"), "--dtype", dtype]
+    check_gradients(podsim, tmp_path, "llama", words, tolerance=tolerance, ranks=4)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("optimizer", ["adamw", "sgd"])
+def test_three_steps_match_optax(podsim, tmp_path, optimizer):
+    import optax
+
+    plan = "dp=2,fsdp=2 --shard-optimizer" + " --offload optimizer" * (optimizer == "adamw")
+    flags = [*EXACT, "--optimizer", optimizer, "--learning-rate", 0.01, "--steps", 3]
+    report, weights, results = train(podsim, tmp_path, [*command("train", "llama", plan), *flags])
+    rule = optax.adamw(0.01, 0.9, 0.95, weight_decay=0.1) if optimizer == "adamw" else optax.sgd(0.01)
+    rule = optax.chain(optax.clip_by_global_norm(1), rule)
+    state, losses = rule.init(weights), []
+    for _ in range(3):
+        loss, gradients = reference("loss_of", "llama")(weights, TOKENS, TARGETS)
+        changes, state = rule.update(gradients, state, weights)
+        weights = optax.apply_updates(weights, changes)
+        losses.append(float(loss))
+    assert report["losses"] == pytest.approx(losses, rel=1e-5)
+    assert_close(results[1], weights["embedding"], 1e-4, "embedding")
+
+
+def serve(podsim, folder, name, plan, flags):
+    """The weights, and the logits after the last two tokens: by prefill, and then by decode."""
+    flags = [*flags, *["--capacity-factor", 2] * ("experts" in MODELS[name])]
+    words = [*command("prefill", name, plan), *flags]
+    report, weights, (first, *caches) = run(podsim, folder / "1", words, {"tokens": TOKENS})
+    words = [*command("decode", name, plan, SEQ + 1), *flags]
+    shapes = {array["name"]: shape_of(array) for array in podsim(*words)["inputs"]}
+    given = {"tokens": TEXT[:, -1:]}
+    for array, cache in zip(report["outputs"][1:], caches, strict=True):
+        room = np.subtract(shapes[array["name"]], cache.shape)
+        given[array["name"]] = np.pad(cache, [(0, more) for more in room])
+    return weights, np.stack([first, run(podsim, folder / "2", words, given)[2][0]], 1)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("name", "plan"),
+    [
+        *((name, "dp=2,tp=4") for name in MODELS),
+        ("llama", "fsdp=2,cp=2"),
+        ("llama", "pp=2,tp=2 --microbatches 4 --pipeline-repeats 2"),
+        ("gemma", "pp=2,cp=2"),
+        ("deepseek", "ep=4,tp=2"),
+        ("deepseek", "fsdp=4,ep=4"),
+    ],
+)
+def test_decoding_goes_on_from_a_prefill_as_jax_does(podsim, tmp_path, name, plan):
+    weights, logits = serve(podsim, tmp_path, name, plan, [*EXACT, "--kv-dtype", "f32"])
+    assert_close(logits, reference("logits_of", name)(weights, TEXT)[:, -2:], 1e-4, "logits")
+
+
+@pytest.mark.slow
+def test_an_int8_cache_stays_near_jax(podsim, tmp_path):
+    weights, logits = serve(podsim, tmp_path, "llama", "tp=4", [*EXACT, "--kv-dtype", "int8"])
+    want = reference("logits_of", "llama")(weights, TEXT)[:, -2:]
+    assert_close(logits, want, 0.1, "logits")
+    assert np.abs(logits - want)[:, 1].max() > 1e-3
+
+
+@pytest.mark.parametrize("name", ["llama", "mixtral"])
+def test_the_loss_falls_and_the_ranks_do_not_show(podsim, name):
+    words = [*command("train", name, "fsdp=2,tp=2"), "--steps", 12, "--learning-rate", 0.01]
+    alone, launched = podsim(*words), podsim(*words, ranks=4)
+    assert alone["losses"][0] == pytest.approx(math.log(COMMON["vocab"]), rel=0.2)
+    assert alone["losses"][-1] < 0.7 * alone["losses"][0]
+    assert (alone["checksum"], alone["time_s"]) == (launched["checksum"], launched["time_s"])
+    assert podsim.time_s(*command("train", name, "fsdp=2,tp=2")) == alone["time_s"]
