@@ -56,8 +56,10 @@ static bool can_overwrite_operand(const pod_task *task)
     const pod_op *op = task->op;
     if (op->code == POD_OP_COLLECTIVE)
         return op->collective->kind == POD_ALL_REDUCE || op->collective->kind == POD_BROADCAST;
+    if (pod_is_update(op))
+        return !task->matmul || pod_dies_in(task, op->operands.items[0]);
     return !task->matmul && (op->code == POD_OP_ELEMENTWISE || op->code == POD_OP_RESHAPE ||
-                             op->code == POD_OP_FILL_PADDING || pod_is_update(op) ||
+                             op->code == POD_OP_FILL_PADDING ||
                              op->code == POD_OP_OPTIMIZATION_BARRIER || op->code == POD_OP_WHILE);
 }
 

@@ -20,11 +20,13 @@ static const char *summary_without_timings(const pod_study *study, const char *k
     for (pod_timing_kind kind = 0; kind < POD_TIMING_KINDS; kind++)
         if (hardware->accuracy[kind].timings > 0)
             POD_PUSH(arena, &others,
-                     pod_format(arena, "%.1f%% for %s", 100 * hardware->accuracy[kind].error,
+                     pod_format(arena, "%.1f%% on %d %s runs",
+                                100 * hardware->accuracy[kind].held_out_error,
+                                hardware->accuracy[kind].timings,
                                 pod_timing_kind_name(arena, kind)));
     if (others.count == 0)
         return pod_format(arena, "unknown, as %s has no measurements", hardware->generation);
-    return pod_format(arena, "%s has no measurements of '%s'; the mean error is %s",
+    return pod_format(arena, "%s has no measurements of '%s'; its cross-validated error is %s",
                       hardware->generation, kind_name, pod_join(arena, &others, ", "));
 }
 

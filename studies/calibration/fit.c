@@ -1,6 +1,6 @@
-/* Gauss-Newton on the logarithms of times and constants. Each round finds the slopes by running
- * every timing once for each constant that it shows, and moves to the regression's best point if
- * the road agrees that it is better.
+/* Gauss-Newton on the logarithms of times and constants. Slopes come from running every timing
+ * once for each constant. Each round moves to the regression's best point, if the road agrees that
+ * it is better.
  *
  * Cross-validation solves the last round's regression again without some of its rows, and sends
  * those down the road under the constants that come out. */
@@ -13,8 +13,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* In spreads: the step that measures a slope, and the longest move of the first round. */
+/* In spreads: the step that measures a slope, the move after which slopes are measured again, and
+ * the longest move of the first round. */
 #define PROBE 0.2
+#define STALE 0.5
 #define FIRST_REACH 3.0
 /* A timing shows a constant if one spread of that changes it by this share. */
 #define LEAST_SLOPE 0.002
@@ -165,10 +167,19 @@ static pod_status begin(const fitter *f, stage *s, pod_error *err)
     return POD_OK;
 }
 
+static double distance(const pod_point *a, const pod_point *b)
+{
+    double furthest = 0;
+    for (int t = 0; t < POD_MOST_CONSTANTS; t++)
+        furthest = fmax(furthest, fabs(a->x[t] - b->x[t]));
+    return furthest;
+}
+
 static pod_status fit_stage(const fitter *f, stage *s, pod_error *err)
 {
     POD_TRY(begin(f, s, err));
     pod_regression *problem = &s->problem, moved;
+    pod_point sloped = problem->origin;
     double reach = FIRST_REACH;
     for (int round = 0; round < MOST_ROUNDS; round++) {
         pod_point best = pod_regression_solve(problem, reach);
@@ -181,6 +192,9 @@ static pod_status fit_stage(const fitter *f, stage *s, pod_error *err)
             continue;
         }
         *problem = moved;
+        if (distance(&problem->origin, &sloped) < STALE)
+            continue;
+        sloped = problem->origin;
         for (int t = 0; t < problem->term_count; t++)
             POD_TRY(measure_slopes(f, s, t, err));
     }
