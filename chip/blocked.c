@@ -10,11 +10,9 @@
 enum {
     TASK_ROWS = 171 * POD_TILE_ROWS, /* just above 2048 */
     TASK_COLUMNS = 1024,
-    BLOCK_WORDS = 512,
     /* Half of the L2 cache: 512 KiB with AVX-512. CPUs with narrower vectors have less. */
     BLOCK_AREA_PER_LANE = 8192,
     FEW_ROWS = 2 * POD_TILE_ROWS,
-    FLAT_BLOCK_WORDS = 32,
     LEAST_MACS_PER_THREAD = 1 << 21
 };
 
@@ -30,7 +28,9 @@ typedef struct plan {
     int64_t task_rows, task_columns;
     int64_t block_depth, block_columns;
     int panel_columns;
-    bool packs_lhs, keeps_sums;
+    bool packs_lhs, packs_rhs;
+    bool packs_strips;           /* of the left operand, each just before its first use */
+    bool keeps_rows, keeps_sums; /* of the whole task, and not of one strip */
     /* Each worker has a packed block of either operand, and sums. */
     pod_word *scratch;
     int64_t lhs_stride, lhs_words, rhs_words, sums_words;
@@ -38,8 +38,9 @@ typedef struct plan {
 
 /* One block of depth, in one pass. */
 typedef struct stage {
-    const char *lhs;
-    int64_t lhs_stride_bytes;
+    pod_matrix lhs;
+    pod_packing lhs_packing, rhs_packing;
+    pod_word *rows, *panels, *sums;
     int words;
     bool is_first, is_last;
 } stage;
@@ -54,50 +55,73 @@ static pod_packing packing_of(const plan *how, pod_side side, int pass)
     };
 }
 
-static void prefetch_tile_below(const pod_tile *tile)
+static void place_rhs(const plan *how, const stage *now, const pod_matrix *rhs, pod_tile *tile)
 {
-    for (int r = POD_TILE_ROWS; r < 2 * POD_TILE_ROWS; r++)
-        for (int c = 0; c < tile->columns; c += POD_LINE_WORDS) {
-            pod_prefetch(tile->start, (r * tile->start_stride + c) * (int)sizeof(pod_word));
-            pod_prefetch(tile->sums, (r * tile->sums_stride + c) * (int)sizeof(pod_word));
-        }
+    if (how->packs_rhs) {
+        pod_pack_panels(&now->rhs_packing, rhs, now->panels, how->panel_columns);
+        tile->rhs = (const char *)now->panels;
+        tile->rhs_stride_bytes = how->panel_columns * (int)sizeof(pod_word);
+        tile->panel_stride_bytes = now->words * tile->rhs_stride_bytes;
+    } else {
+        tile->rhs = rhs->data;
+        tile->rhs_stride_bytes = rhs->depth_stride_bytes;
+        tile->panel_stride_bytes = how->panel_columns * rhs->free_stride_bytes;
+        tile->rhs_is_bf16 = true;
+    }
 }
 
-/* Every strip of the task's rows, times the `columns` from `first_column` that are packed. */
+static void place_lhs(const plan *how, const stage *now, int64_t row, bool is_first_use,
+                      pod_tile *tile)
+{
+    pod_matrix strip = pod_matrix_block(&now->lhs, row, POD_TILE_ROWS, 0, now->lhs.depth);
+    pod_word *packed = now->rows + (how->keeps_rows ? row * how->lhs_stride : 0);
+    tile->rows = (int)strip.free;
+    tile->lhs = how->packs_lhs ? (const char *)packed : strip.data;
+    tile->lhs_stride_bytes =
+        how->packs_lhs ? how->lhs_stride * (int)sizeof *packed : strip.free_stride_bytes;
+    tile->next_lhs = tile->lhs;
+    tile->next_stride_bytes = tile->lhs_stride_bytes;
+    tile->next_word_bytes = sizeof *packed;
+    if (how->packs_strips && is_first_use) {
+        pod_pack_rows(&now->lhs_packing, &strip, packed, how->lhs_stride);
+        tile->next_lhs = strip.data;
+        tile->next_stride_bytes = strip.free_stride_bytes;
+        tile->next_word_bytes =
+            strip.depth_stride_bytes * pod_pack_elements_per_word(how->multiplier->packed);
+    }
+    bool is_last = row + POD_TILE_ROWS >= now->lhs.free;
+    tile->next_lhs = is_last ? NULL : tile->next_lhs + POD_TILE_ROWS * tile->next_stride_bytes;
+}
+
+/* Every strip of the task's rows, times the block `rhs`, which begins at `first_column`. */
 static void multiply_block(const plan *how, const pod_product_task *task, const stage *now,
-                           const pod_word *panels, pod_word *sums, int64_t first_column,
-                           int columns)
+                           const pod_matrix *rhs, int64_t first_column)
 {
     pod_dtype sum_dtype = pod_dtype_is_integer(task->lhs.dtype) ? POD_I32 : POD_F32;
-    int lanes = how->multiplier->lanes;
+    int lanes = how->multiplier->lanes, columns = (int)rhs->free;
     bool sums_are_results = now->is_last && how->result_dtype == sum_dtype && columns % lanes == 0;
     int64_t stride = how->block_columns + POD_LINE_WORDS;
+    pod_word *sums = now->sums;
     pod_tile tile = {
-        .lhs_stride_bytes = now->lhs_stride_bytes,
-        .rhs_stride = how->panel_columns,
         .start_stride = stride,
         .sums_stride = sums_are_results ? task->result_stride_bytes / (int)sizeof *sums : stride,
+        .columns = (int)pod_round_up(columns, lanes),
         .words = now->words,
         .is_tpu = how->mxu->numerics == POD_NUMERICS_TPU,
         .is_unsigned = task->lhs.dtype == POD_U8,
+        .is_last = now->is_last,
     };
+    place_rhs(how, now, rhs, &tile);
     if (how->keeps_sums)
         sums += first_column / how->block_columns * how->task_rows * stride;
     for (int64_t row = 0; row < task->lhs.free; row += POD_TILE_ROWS) {
         pod_word *strip = how->keeps_sums ? sums + row * stride : sums;
         char *result = task->result + row * task->result_stride_bytes +
                        first_column * pod_dtypes[how->result_dtype].bytes;
-        tile.lhs = now->lhs + row * now->lhs_stride_bytes;
-        tile.rows = (int)pod_min(POD_TILE_ROWS, task->lhs.free - row);
-        for (int column = 0; column < columns; column += how->panel_columns) {
-            tile.rhs = panels + column * now->words;
-            tile.start = now->is_first ? NULL : strip + column;
-            tile.sums = (sums_are_results ? (pod_word *)result : strip) + column;
-            tile.columns = (int)pod_min(how->panel_columns, pod_round_up(columns - column, lanes));
-            if (tile.start && row + POD_TILE_ROWS < task->lhs.free)
-                prefetch_tile_below(&tile);
-            how->multiplier->multiply(&tile);
-        }
+        place_lhs(how, now, row, first_column == 0, &tile);
+        tile.start = now->is_first ? NULL : strip;
+        tile.sums = sums_are_results ? (pod_word *)result : strip;
+        how->multiplier->multiply(&tile);
         for (int r = 0; now->is_last && !sums_are_results && r < tile.rows; r++)
             how->mxu->kernel->lines->finish(how->result_dtype,
                                             result + r * task->result_stride_bytes, sum_dtype,
@@ -108,28 +132,24 @@ static void multiply_block(const plan *how, const pod_product_task *task, const 
 static void run_task(const void *context, int worker, const pod_product_task *task)
 {
     const plan *how = context;
-    pod_word *rows = how->scratch + worker * (how->lhs_words + how->rhs_words + how->sums_words);
-    pod_word *panels = rows + how->lhs_words, *sums = panels + how->rhs_words;
+    stage now;
+    now.rows = how->scratch + worker * (how->lhs_words + how->rhs_words + how->sums_words);
+    now.panels = now.rows + how->lhs_words;
+    now.sums = now.panels + how->rhs_words;
     for (int pass = how->first_pass; pass <= LAST_PASS; pass++) {
-        pod_packing lhs_packing = packing_of(how, POD_LHS, pass);
-        pod_packing rhs_packing = packing_of(how, POD_RHS, pass);
+        now.lhs_packing = packing_of(how, POD_LHS, pass);
+        now.rhs_packing = packing_of(how, POD_RHS, pass);
         for (int64_t k = 0; k < task->lhs.depth; k += how->block_depth) {
-            pod_matrix lhs = pod_matrix_block(&task->lhs, 0, how->task_rows, k, how->block_depth);
-            stage now = {
-                .lhs = how->packs_lhs ? (const char *)rows : lhs.data,
-                .lhs_stride_bytes =
-                    how->packs_lhs ? how->lhs_stride * (int)sizeof *rows : lhs.free_stride_bytes,
-                .words = pod_pack_words(how->multiplier->packed, lhs.depth),
-                .is_first = pass == how->first_pass && k == 0,
-                .is_last = pass == LAST_PASS && k + lhs.depth == task->lhs.depth,
-            };
-            if (how->packs_lhs)
-                pod_pack_rows(&lhs_packing, &lhs, rows, how->lhs_stride);
+            now.lhs = pod_matrix_block(&task->lhs, 0, how->task_rows, k, how->block_depth);
+            now.words = pod_pack_words(how->multiplier->packed, now.lhs.depth);
+            now.is_first = pass == how->first_pass && k == 0;
+            now.is_last = pass == LAST_PASS && k + now.lhs.depth == task->lhs.depth;
+            if (how->packs_lhs && !how->packs_strips)
+                pod_pack_rows(&now.lhs_packing, &now.lhs, now.rows, how->lhs_stride);
             for (int64_t column = 0; column < task->rhs.free; column += how->block_columns) {
                 pod_matrix rhs =
                     pod_matrix_block(&task->rhs, column, how->block_columns, k, how->block_depth);
-                pod_pack_panels(&rhs_packing, &rhs, panels, how->panel_columns);
-                multiply_block(how, task, &now, panels, sums, column, (int)rhs.free);
+                multiply_block(how, task, &now, &rhs, column);
             }
         }
     }
@@ -177,28 +197,58 @@ static void choose_tasks(plan *how, pod_dot_size size, int64_t most_columns, int
     }
 }
 
+/* A few rows use each element of the right operand too seldom to repay packing it. */
+static bool can_read_rhs_in_place(const plan *how, const pod_product *product)
+{
+    const pod_matrix *rhs = &product->operands[POD_RHS].first;
+    return how->multiplier->widens_rhs && how->mxu->numerics == POD_NUMERICS_TPU &&
+           rhs->dtype == POD_BF16 && !pod_runs_in_depth(rhs) &&
+           product->size.rows <= POD_TILE_ROWS && rhs->depth % 2 == 0 &&
+           rhs->free % how->multiplier->lanes == 0;
+}
+
+typedef struct block_limits {
+    int words, columns;
+    bool spans_task;
+} block_limits;
+
+/* With few rows the time goes in reading the right operand, which is fastest along its lines. */
+static block_limits limits_of(const plan *how, const pod_product *product)
+{
+    pod_dot_size size = product->size;
+    bool runs_in_depth = pod_runs_in_depth(&product->operands[POD_RHS].first);
+    if (!runs_in_depth && size.rows <= FEW_ROWS && size.columns >= TASK_COLUMNS)
+        return how->packs_rhs ? (block_limits){32, POD_PACK_ELEMENTS, false}
+                              : (block_limits){8, 2 * TASK_COLUMNS, false};
+    if (runs_in_depth && size.rows <= 4 && how->multiplier->lanes <= 8)
+        return (block_limits){256, how->panel_columns, true}; /* stays in the L1 cache */
+    return (block_limits){512, TASK_COLUMNS, false};
+}
+
 static void choose_blocks(plan *how, const pod_product *product, int workers)
 {
     pod_dot_size size = product->size;
     const pod_multiplier *multiplier = how->multiplier;
     pod_packing packing = packing_of(how, POD_LHS, LAST_PASS);
-    const pod_matrix *rhs = &product->operands[POD_RHS].first;
-    how->packs_lhs = !pod_pack_is_needless(&packing, &product->operands[POD_LHS].first);
+    const pod_matrix *lhs = &product->operands[POD_LHS].first;
+    how->packs_lhs = !pod_pack_is_needless(&packing, lhs);
+    how->packs_strips = how->packs_lhs && pod_runs_in_depth(lhs);
+    how->packs_rhs = !can_read_rhs_in_place(how, product);
     how->panel_columns =
         (int)pod_min(multiplier->columns, pod_round_up(size.columns, multiplier->lanes));
 
-    /* With few rows the time goes in reading the right operand, which is fastest in long lines. */
-    bool is_flat = size.rows <= FEW_ROWS && size.columns >= TASK_COLUMNS &&
-                   rhs->free_stride_bytes < rhs->depth_stride_bytes;
+    block_limits most = limits_of(how, product);
     int per_word = pod_pack_elements_per_word(multiplier->packed);
-    how->block_depth = even_block(size.depth, (is_flat ? FLAT_BLOCK_WORDS : BLOCK_WORDS) * per_word,
-                                  POD_LINE_WORDS * per_word);
-    int64_t columns =
-        pod_min(BLOCK_AREA_PER_LANE * multiplier->lanes / (how->block_depth / per_word),
-                is_flat ? POD_PACK_ELEMENTS : TASK_COLUMNS);
+    how->block_depth = even_block(size.depth, most.words * per_word,
+                                  pod_min(most.words, POD_LINE_WORDS) * per_word);
+    int64_t columns = pod_min(
+        BLOCK_AREA_PER_LANE * multiplier->lanes / (how->block_depth / per_word), most.columns);
     /* Packed rows are worth using for several blocks. */
-    choose_tasks(how, size, how->packs_lhs ? pod_max(columns, TASK_COLUMNS) : columns, workers);
+    choose_tasks(how, size,
+                 how->packs_lhs && !most.spans_task ? pod_max(columns, TASK_COLUMNS) : columns,
+                 workers);
     how->block_columns = even_block(how->task_columns, columns, how->panel_columns);
+    how->keeps_rows = !how->packs_strips || how->block_columns < how->task_columns;
     how->keeps_sums = how->first_pass != LAST_PASS || how->block_depth < size.depth;
 }
 
@@ -209,22 +259,38 @@ static int64_t size_scratch(plan *how)
     int64_t sums_rows = how->keeps_sums
                             ? how->task_rows * pod_ceil_div(how->task_columns, how->block_columns)
                             : POD_TILE_ROWS;
-    how->lhs_stride = words | POD_LINE_WORDS;
-    how->lhs_words = how->packs_lhs ? how->task_rows * how->lhs_stride : 0;
-    how->rhs_words = words * how->block_columns;
+    how->lhs_stride = pod_round_up(words, POD_LINE_WORDS) | POD_LINE_WORDS;
+    how->lhs_words =
+        how->packs_lhs ? (how->keeps_rows ? how->task_rows : POD_TILE_ROWS) * how->lhs_stride : 0;
+    how->rhs_words = how->packs_rhs ? words * how->block_columns : 0;
     how->sums_words =
         pod_round_up(sums_rows * (how->block_columns + POD_LINE_WORDS), POD_LINE_WORDS);
     return how->lhs_words + how->rhs_words + how->sums_words;
 }
 
-void pod_multiply_blocked(pod_arena *arena, const pod_mxu *mxu, const pod_product *product,
+/* A result of one column lies in memory as one row does, and a row fills the vectors. It costs a
+ * transpose, which only the multipliers of f32 repay. */
+static pod_product turned_if_better(const plan *how, const pod_product *product)
+{
+    pod_product turned = *product;
+    if (product->size.columns == 1 && how->multiplier->packed == POD_F32 && how->parts <= 1) {
+        turned.size.rows = 1;
+        turned.size.columns = product->size.rows;
+        turned.operands[POD_LHS] = product->operands[POD_RHS];
+        turned.operands[POD_RHS] = product->operands[POD_LHS];
+    }
+    return turned;
+}
+
+void pod_multiply_blocked(pod_arena *arena, const pod_mxu *mxu, const pod_product *asked,
                           pod_precision precision)
 {
-    int workers = pod_product_workers(product, mxu->threads, LEAST_MACS_PER_THREAD);
-    plan how = {.mxu = mxu, .result_dtype = product->result.type.dtype};
-    choose_arithmetic(&how, product->operands[POD_LHS].first.dtype, precision);
-    choose_blocks(&how, product, workers);
+    plan how = {.mxu = mxu, .result_dtype = asked->result.type.dtype};
+    choose_arithmetic(&how, asked->operands[POD_LHS].first.dtype, precision);
+    pod_product product = turned_if_better(&how, asked);
+    int workers = pod_product_workers(&product, mxu->threads, LEAST_MACS_PER_THREAD);
+    choose_blocks(&how, &product, workers);
     how.scratch = pod_buffer_alloc(arena, workers * size_scratch(&how) * sizeof(pod_word));
-    pod_product_run(product, how.task_rows, how.task_columns, workers, run_task, &how);
+    pod_product_run(&product, how.task_rows, how.task_columns, workers, run_task, &how);
     pod_buffer_free(how.scratch);
 }

@@ -8,8 +8,6 @@
 
 enum { PIECE_LINES = 16, PIECE_WORDS = 256, LINES_AHEAD = 16 };
 
-typedef uint32_t quad __attribute__((vector_size(16), may_alias, aligned(1)));
-
 int pod_pack_elements_per_word(pod_dtype packed)
 {
     return (int)sizeof(pod_word) / pod_dtypes[packed].bytes;
@@ -26,7 +24,12 @@ static bool keeps_elements(const pod_packing *packing, pod_dtype dtype)
                                      : packing->packed == dtype && packing->part.count == 0;
 }
 
-static bool runs_in_depth(const pod_matrix *block)
+static bool only_widens(const pod_packing *packing, pod_dtype dtype)
+{
+    return packing->packed == POD_F32 && dtype == POD_BF16 && packing->part.count == 0;
+}
+
+bool pod_runs_in_depth(const pod_matrix *block)
 {
     int element_bytes = pod_dtypes[block->dtype].bytes;
     return block->depth_stride_bytes == element_bytes &&
@@ -36,7 +39,7 @@ static bool runs_in_depth(const pod_matrix *block)
 bool pod_pack_is_needless(const pod_packing *packing, const pod_matrix *block)
 {
     int words = pod_pack_words(packing->packed, block->depth);
-    return keeps_elements(packing, block->dtype) && runs_in_depth(block) &&
+    return keeps_elements(packing, block->dtype) && pod_runs_in_depth(block) &&
            block->depth == words * pod_pack_elements_per_word(packing->packed);
 }
 
@@ -99,33 +102,18 @@ static void interleave_panels(const pod_packing *packing, const pod_matrix *bloc
     }
 }
 
-static void transpose_4x4(pod_word *to, int64_t to_stride, const pod_word *from)
+/* Whether the elements can be transposed straight out of the operand, each into a word. */
+static bool transposes_directly(const pod_packing *packing, const pod_matrix *block)
 {
-    quad a = *(const quad *)from, b = *(const quad *)(from + PIECE_WORDS);
-    quad c = *(const quad *)(from + 2 * PIECE_WORDS), d = *(const quad *)(from + 3 * PIECE_WORDS);
-    quad ab_low = {a[0], b[0], a[1], b[1]}, ab_high = {a[2], b[2], a[3], b[3]};
-    quad cd_low = {c[0], d[0], c[1], d[1]}, cd_high = {c[2], d[2], c[3], d[3]};
-    *(quad *)to = (quad){ab_low[0], ab_low[1], cd_low[0], cd_low[1]};
-    *(quad *)(to + to_stride) = (quad){ab_low[2], ab_low[3], cd_low[2], cd_low[3]};
-    *(quad *)(to + 2 * to_stride) = (quad){ab_high[0], ab_high[1], cd_high[0], cd_high[1]};
-    *(quad *)(to + 3 * to_stride) = (quad){ab_high[2], ab_high[3], cd_high[2], cd_high[3]};
-}
-
-static void transpose(pod_word *to, int64_t to_stride, const pod_word *piece, int lines, int words)
-{
-    int even_lines = lines & ~3, even_words = words & ~3;
-    for (int w = 0; w < even_words; w += 4)
-        for (int i = 0; i < even_lines; i += 4)
-            transpose_4x4(to + w * to_stride + i, to_stride, piece + i * PIECE_WORDS + w);
-    for (int i = 0; i < lines; i++)
-        for (int w = i < even_lines ? even_words : 0; w < words; w++)
-            to[w * to_stride + i] = piece[i * PIECE_WORDS + w];
+    return block->depth % 2 == 0 &&
+           (only_widens(packing, block->dtype) ||
+            (packing->packed == POD_F32 && keeps_elements(packing, block->dtype)));
 }
 
 void pod_pack_rows(const pod_packing *packing, const pod_matrix *block, pod_word *to,
                    int64_t stride)
 {
-    if (runs_in_depth(block)) {
+    if (pod_runs_in_depth(block)) {
         encode_rows(packing, block, to, stride);
         return;
     }
@@ -135,9 +123,16 @@ void pod_pack_rows(const pod_packing *packing, const pod_matrix *block, pod_word
         for (int64_t i = 0; i < block->free; i += PIECE_WORDS) {
             pod_matrix piece =
                 pod_matrix_block(block, i, PIECE_WORDS, w * per_word, PIECE_LINES * per_word);
+            int lines = pod_pack_words(packing->packed, piece.depth);
+            if (transposes_directly(packing, &piece)) {
+                packing->lines->transpose(to + i * stride + w, stride, piece.data,
+                                          piece.depth_stride_bytes, lines, (int)piece.free,
+                                          piece.dtype == POD_BF16);
+                continue;
+            }
             interleave_panels(packing, &piece, words, PIECE_WORDS);
-            transpose(to + i * stride + w, stride, words,
-                      pod_pack_words(packing->packed, piece.depth), (int)piece.free);
+            packing->lines->transpose(to + i * stride + w, stride, (const char *)words,
+                                      sizeof words / PIECE_LINES, lines, (int)piece.free, false);
         }
 }
 
@@ -146,7 +141,7 @@ void pod_pack_panels(const pod_packing *packing, const pod_matrix *block, pod_wo
     int64_t panel_words = pod_pack_words(packing->packed, block->depth) * width;
     if (block->free % width != 0)
         memset(to + block->free / width * panel_words, 0, panel_words * sizeof *to);
-    if (!runs_in_depth(block)) {
+    if (!pod_runs_in_depth(block)) {
         interleave_panels(packing, block, to, width);
         return;
     }
@@ -157,9 +152,16 @@ void pod_pack_panels(const pod_packing *packing, const pod_matrix *block, pod_wo
         for (int64_t w = 0; w * per_word < block->depth; w += PIECE_WORDS) {
             pod_matrix piece =
                 pod_matrix_block(block, i, lines, w * per_word, PIECE_WORDS * per_word);
+            pod_word *corner = to + i / width * panel_words + w * width + i % width;
+            int count = pod_pack_words(packing->packed, piece.depth);
+            if (transposes_directly(packing, &piece)) {
+                packing->lines->transpose(corner, width, piece.data, piece.free_stride_bytes,
+                                          (int)piece.free, count, piece.dtype == POD_BF16);
+                continue;
+            }
             encode_rows(packing, &piece, words, PIECE_WORDS);
-            transpose(to + i / width * panel_words + w * width + i % width, width, words,
-                      (int)piece.free, pod_pack_words(packing->packed, piece.depth));
+            packing->lines->transpose(corner, width, (const char *)words,
+                                      sizeof words / PIECE_LINES, (int)piece.free, count, false);
         }
     }
 }

@@ -20,6 +20,9 @@ int pod_pack_elements_per_word(pod_dtype packed);
 /* The words that hold `depth` elements, with zeros to fill the last word and the last pair. */
 int pod_pack_words(pod_dtype packed, int64_t depth);
 
+/* Whether a block's adjacent elements follow one another in depth. */
+bool pod_runs_in_depth(const pod_matrix *block);
+
 /* Whether a block already is what pod_pack_rows would make of it. */
 bool pod_pack_is_needless(const pod_packing *packing, const pod_matrix *block);
 

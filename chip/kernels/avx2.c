@@ -7,14 +7,21 @@ enum { LANES = 8, VECTORS = 2 };
 #include "chip/kernels/lines.h"
 #include "chip/kernels/registers.h"
 
+/* These use all sixteen registers. Given intrinsics, gcc reorders them and runs out. */
+
 INLINE vector step_f32(vector sums, vector a, vector b)
 {
-    return (vector)_mm256_fmadd_ps((__m256)a, (__m256)b, (__m256)sums);
+    __asm__ volatile("vfmadd231ps %2, %1, %0" : "+x"(sums) : "x"(a), "x"(b));
+    return sums;
 }
 
 INLINE vector step_int16(vector sums, vector a, vector b)
 {
-    return sums + (vector)_mm256_madd_epi16((__m256i)a, (__m256i)b);
+    vector products;
+    __asm__ volatile("vpmaddwd %3, %2, %1; vpaddd %1, %0, %0"
+                     : "+x"(sums), "=&x"(products)
+                     : "x"(a), "x"(b));
+    return sums;
 }
 
 static TARGET void multiply_f32(const pod_tile *tile)
@@ -27,7 +34,7 @@ static TARGET void multiply_int16(const pod_tile *tile)
     multiply_in_registers(tile, step_int16, INTEGER_PAIRS);
 }
 
-const pod_multiplier pod_avx2_f32 = {POD_F32, LANES, COLUMNS, multiply_f32};
-const pod_multiplier pod_avx2_int8 = {POD_I16, LANES, COLUMNS, multiply_int16};
-const pod_line_ops pod_avx2_lines = {widen, split, recode, interleave, finish};
+const pod_multiplier pod_avx2_f32 = {POD_F32, LANES, COLUMNS, multiply_f32, true};
+const pod_multiplier pod_avx2_int8 = {POD_I16, LANES, COLUMNS, multiply_int16, false};
+const pod_line_ops pod_avx2_lines = {widen, split, recode, interleave, transpose, finish};
 #endif

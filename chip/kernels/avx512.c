@@ -27,7 +27,7 @@ static TARGET void multiply_int16(const pod_tile *tile)
     multiply_in_registers(tile, step_int16, INTEGER_PAIRS);
 }
 
-const pod_multiplier pod_avx512_f32 = {POD_F32, LANES, COLUMNS, multiply_f32};
-const pod_multiplier pod_avx512_int8 = {POD_I16, LANES, COLUMNS, multiply_int16};
-const pod_line_ops pod_avx512_lines = {widen, split, recode, interleave, finish};
+const pod_multiplier pod_avx512_f32 = {POD_F32, LANES, COLUMNS, multiply_f32, true};
+const pod_multiplier pod_avx512_int8 = {POD_I16, LANES, COLUMNS, multiply_int16, false};
+const pod_line_ops pod_avx512_lines = {widen, split, recode, interleave, transpose, finish};
 #endif

@@ -17,5 +17,5 @@ static TARGET void multiply(const pod_tile *tile)
     multiply_in_registers(tile, step, FLOAT_PAIRS);
 }
 
-const pod_multiplier pod_avx512bf16_bf16 = {POD_BF16, LANES, COLUMNS, multiply};
+const pod_multiplier pod_avx512bf16_bf16 = {POD_BF16, LANES, COLUMNS, multiply, false};
 #endif

@@ -2,22 +2,28 @@
 #ifndef POD_CHIP_KERNELS_KERNEL_H
 #define POD_CHIP_KERNELS_KERNEL_H
 
+#include "base/units.h"
 #include "chip/mxu.h"
 
 /* Packed operands are 32-bit words, each of one, two or four elements that follow one another in
  * depth. A sum is a word too: an f32 or an int32. */
 typedef uint32_t pod_word __attribute__((may_alias, aligned(1)));
 
-/* A few rows of the left operand, times one panel of the right. */
+/* A few rows of the left operand, times some panels of the right. */
 typedef struct pod_tile {
     const char *lhs;       /* [rows][words] */
-    const pod_word *rhs;   /* [words][columns] */
+    const char *rhs;       /* [panels][words][columns of a panel] */
     const pod_word *start; /* [rows][columns] of sums to go on from, or NULL for zeros */
-    pod_word *sums;        /* [rows][columns], with every NaN the same; may be `start` */
-    int64_t lhs_stride_bytes, rhs_stride, start_stride, sums_stride;
+    pod_word *sums;        /* [rows][columns]; may be `start` */
+    int64_t lhs_stride_bytes, rhs_stride_bytes, panel_stride_bytes, start_stride, sums_stride;
     int rows, columns, words; /* whole vectors of columns, and an even depth */
     bool is_tpu;      /* subnormal floats flush, and the odd element of each pair goes first */
     bool is_unsigned; /* of bytes */
+    bool is_last;     /* so every NaN among the sums must be the same */
+    bool rhs_is_bf16; /* though the words are f32: it is the operand itself, not packed */
+    /* Where the rows of the next tile come from, for prefetching; may be NULL. */
+    const char *next_lhs;
+    int64_t next_stride_bytes, next_word_bytes;
 } pod_tile;
 
 enum { POD_TILE_ROWS = 12, POD_TILE_COLUMNS = 64 }; /* at most */
@@ -30,12 +36,25 @@ static inline void pod_prefetch(const void *array, int64_t offset_bytes)
     __builtin_prefetch((const void *)((uintptr_t)array + offset_bytes), 0, 2);
 }
 
+/* The part of a tile that is its panel `index`, where panels have `width` columns. */
+static inline pod_tile pod_tile_panel(const pod_tile *tile, int index, int width)
+{
+    pod_tile panel = *tile;
+    panel.rhs += index * tile->panel_stride_bytes;
+    panel.start = tile->start ? tile->start + index * width : NULL;
+    panel.next_lhs = index == 0 ? tile->next_lhs : NULL;
+    panel.sums += index * width;
+    panel.columns = (int)pod_min(width, tile->columns - index * width);
+    return panel;
+}
+
 typedef struct pod_multiplier {
     /* f32, bf16, int16 or int8. With int8 the right operand's top bits are flipped, because VNNI
      * multiplies only signed bytes by unsigned ones. */
     pod_dtype packed;
     int lanes, columns; /* of a vector, and of a panel */
     void (*multiply)(const pod_tile *tile);
+    bool widens_rhs; /* it takes tiles whose `rhs_is_bf16` */
 } pod_multiplier;
 
 /* One of the bf16 numbers that add up to an f32, from the largest. */
@@ -55,6 +74,9 @@ typedef struct pod_line_ops {
     /* A word from each place of 1, 2 or 4 lines. After every `width` words comes a new panel. */
     void (*interleave)(pod_word *to, int width, int64_t panel_stride, const void *const *lines,
                        int line_count, int count);
+    /* to[i][line] = from[line][i], of words or of bf16 that become f32. */
+    void (*transpose)(pod_word *to, int64_t to_stride, const char *from, int64_t from_stride_bytes,
+                      int lines, int count, bool widens);
     /* From sums, which are already flushed if they should be, to results. */
     void (*finish)(pod_dtype dtype, void *to, pod_dtype sum_dtype, const void *sums, int count);
 } pod_line_ops;

@@ -84,7 +84,9 @@ static TARGET void interleave(pod_word *to, int width, int64_t panel_stride,
 {
     for (int64_t first = 0; first < count; first += width, to += panel_stride) {
         int64_t words = pod_min(width, count - first);
-        if (line_count == 1) {
+        if (line_count == 1 && words == POD_LINE_WORDS) {
+            memcpy(to, (const pod_word *)lines[0] + first, POD_LINE_WORDS * sizeof *to);
+        } else if (line_count == 1) {
             const pod_word *a = (const pod_word *)lines[0] + first;
 #pragma omp simd
             for (int64_t i = 0; i < words; i++)
@@ -109,6 +111,74 @@ static TARGET void interleave(pod_word *to, int width, int64_t panel_stride,
             }
         }
     }
+}
+
+typedef uint32_t octet __attribute__((vector_size(32), may_alias, aligned(1)));
+
+/* Picks lanes of two vectors, numbered through both. */
+#ifdef __clang__
+#define SHUFFLE(a, b, ...) __builtin_shufflevector(a, b, __VA_ARGS__)
+#else
+#define SHUFFLE(a, b, ...) __builtin_shuffle(a, b, (octet){__VA_ARGS__})
+#endif
+
+/* Eight words of each of eight lines, in three rounds of shuffles. */
+LINE_INLINE void transpose_octets(pod_word *to, int64_t to_stride, const char *from,
+                                  int64_t from_stride_bytes, bool widens)
+{
+    octet a[8], b[8];
+#pragma GCC unroll 8
+    for (int i = 0; i < 8; i++) {
+        a[i] = *(const octet *)(from + i * from_stride_bytes);
+        pod_prefetch(from, i * from_stride_bytes + 8 * POD_LINE_WORDS * (int)sizeof *to);
+    }
+#pragma GCC unroll 4
+    for (int i = 0; i < 8; i += 2) {
+        b[i] = SHUFFLE(a[i], a[i + 1], 0, 8, 1, 9, 4, 12, 5, 13);
+        b[i + 1] = SHUFFLE(a[i], a[i + 1], 2, 10, 3, 11, 6, 14, 7, 15);
+    }
+#pragma GCC unroll 4
+    for (int i = 0; i < 8; i += 2) {
+        int first = i / 4 * 4 + i / 2 % 2;
+        a[i] = SHUFFLE(b[first], b[first + 2], 0, 1, 8, 9, 4, 5, 12, 13);
+        a[i + 1] = SHUFFLE(b[first], b[first + 2], 2, 3, 10, 11, 6, 7, 14, 15);
+    }
+#pragma GCC unroll 8
+    for (int i = 0; i < 8; i++) {
+        octet out = i < 4 ? SHUFFLE(a[i % 4], a[i % 4 + 4], 0, 1, 2, 3, 8, 9, 10, 11)
+                          : SHUFFLE(a[i % 4], a[i % 4 + 4], 4, 5, 6, 7, 12, 13, 14, 15);
+        if (widens) {
+            *(octet *)(to + 2 * i * to_stride) = out << 16;
+            *(octet *)(to + (2 * i + 1) * to_stride) = out & 0xffff0000;
+        } else {
+            *(octet *)(to + i * to_stride) = out;
+        }
+    }
+}
+
+LINE_INLINE void transpose_as(pod_word *to, int64_t to_stride, const char *from,
+                              int64_t from_stride_bytes, int lines, int count, bool widens)
+{
+    int bytes = widens ? 2 : 4, per_octet = (int)sizeof(octet) / bytes;
+    int even_lines = lines - lines % 8, even_count = count - count % per_octet;
+    for (int line = 0; line < even_lines; line += 8)
+        for (int i = 0; i < even_count; i += per_octet)
+            transpose_octets(to + i * to_stride + line, to_stride,
+                             from + line * from_stride_bytes + i * bytes, from_stride_bytes,
+                             widens);
+    for (int line = 0; line < lines; line++, from += from_stride_bytes)
+        for (int i = line < even_lines ? even_count : 0; i < count; i++)
+            to[i * to_stride + line] =
+                widens ? (uint32_t)((const uint16_t *)from)[i] << 16 : ((const pod_word *)from)[i];
+}
+
+static TARGET void transpose(pod_word *to, int64_t to_stride, const char *from,
+                             int64_t from_stride_bytes, int lines, int count, bool widens)
+{
+    if (widens)
+        transpose_as(to, to_stride, from, from_stride_bytes, lines, count, true);
+    else
+        transpose_as(to, to_stride, from, from_stride_bytes, lines, count, false);
 }
 
 LINE_INLINE void finish_floats(pod_dtype dtype, void *to, const float *sums, int count)

@@ -24,7 +24,7 @@ INLINE vector step_int16(vector sums, vector a, vector b)
 
 /* Arm flushes a sum that is subnormal before rounding, and the MXU one that still is after it.
  * So a tile in which any sum was flushed is done again in plain C. */
-static void multiply_f32(const pod_tile *tile)
+static void multiply_panel(const pod_tile *tile)
 {
     pod_word sums[POD_TILE_ROWS * COLUMNS];
     pod_tile trial = *tile;
@@ -35,7 +35,10 @@ static void multiply_f32(const pod_tile *tile)
     __asm__ volatile("mrs %0, fpcr" : "=r"(control));
     uint64_t trial_control = tile->is_tpu ? control | FPCR_FLUSH_TO_ZERO : control;
     __asm__ volatile("msr fpcr, %0; msr fpsr, xzr" : : "r"(trial_control), "r"(sums) : "memory");
-    multiply_in_registers(&trial, step_f32, SINGLE_FLOATS);
+    if (tile->is_tpu)
+        multiply_in_registers(&trial, step_f32, SWAPPED_FLOATS);
+    else
+        multiply_in_registers(&trial, step_f32, SINGLE_FLOATS);
     __asm__ volatile("mrs %0, fpsr; msr fpcr, %1" : "=&r"(status) : "r"(control) : "memory");
 
     if (tile->is_tpu && (status & FPSR_UNDERFLOW))
@@ -46,11 +49,19 @@ static void multiply_f32(const pod_tile *tile)
                    tile->columns * sizeof *sums);
 }
 
+static void multiply_f32(const pod_tile *tile)
+{
+    for (int i = 0; i * COLUMNS < tile->columns; i++) {
+        pod_tile panel = pod_tile_panel(tile, i, COLUMNS);
+        multiply_panel(&panel);
+    }
+}
+
 static void multiply_int16(const pod_tile *tile)
 {
     multiply_in_registers(tile, step_int16, INTEGER_PAIRS);
 }
 
-const pod_multiplier pod_neon_f32 = {POD_F32, LANES, COLUMNS, multiply_f32};
-const pod_multiplier pod_neon_int8 = {POD_I16, LANES, COLUMNS, multiply_int16};
+const pod_multiplier pod_neon_f32 = {POD_F32, LANES, COLUMNS, multiply_f32, false};
+const pod_multiplier pod_neon_int8 = {POD_I16, LANES, COLUMNS, multiply_int16, false};
 #endif

@@ -9,9 +9,9 @@
 
 /* Once all is inlined, the counts are constants, the loops unroll and the arrays are registers. */
 #define INLINE static inline __attribute__((always_inline)) TARGET
-#define UNROLLED _Pragma("GCC unroll 12")
+#define UNROLLED _Pragma("GCC unroll 16")
 
-enum { COLUMNS = LANES * VECTORS };
+enum { COLUMNS = LANES * VECTORS, LONE_ROW_VECTORS = 8 };
 
 typedef uint32_t vector __attribute__((vector_size(4 * LANES)));
 typedef int32_t signed_vector __attribute__((vector_size(4 * LANES)));
@@ -23,6 +23,8 @@ typedef vector step_function(vector sums, vector a, vector b);
 /* What a word holds. */
 typedef enum contents {
     SINGLE_FLOATS,
+    SWAPPED_FLOATS, /* of which each odd one goes before its even one */
+    NARROW_FLOATS,  /* likewise, but the right operand's are still bf16 */
     FLOAT_PAIRS,
     INTEGER_PAIRS,
     FLIPPED_BYTES /* each of which is off by 128 in the right operand */
@@ -48,47 +50,103 @@ INLINE uint32_t flip_excess(step_function *step, const pod_word *row, int words)
     return excess;
 }
 
+INLINE vector widened(const char *bf16)
+{
+    vector lanes;
+    UNROLLED
+    for (int lane = 0; lane < LANES; lane++)
+        lanes[lane] = ((const uint16_t *)bf16)[lane];
+    return lanes << 16;
+}
+
+/* A few rows of one panel, on their way through its depth. */
+typedef struct pass {
+    step_function *step;
+    contents holds;
+    int rows, vectors;
+    const pod_word *lhs[POD_TILE_ROWS];
+    vector sums[POD_TILE_ROWS][LONE_ROW_VECTORS];
+} pass;
+
+INLINE void add_word(pass *p, const pod_tile *tile, const char *rhs, int64_t w)
+{
+    vector b[LONE_ROW_VECTORS];
+    UNROLLED
+    for (int at = 0; at < p->vectors * LANES / 2; at += POD_LINE_WORDS)
+        if (p->holds == NARROW_FLOATS)
+            pod_prefetch(rhs, tile->words * tile->rhs_stride_bytes + at * (int)sizeof(pod_word));
+    UNROLLED
+    for (int v = 0; v < p->vectors; v++)
+        if (p->holds == NARROW_FLOATS)
+            b[v] = widened(rhs + v * sizeof(vector) / 2);
+        else
+            b[v] = ((const stored_vector *)rhs)[v];
+    UNROLLED
+    for (int r = 0; r < p->rows; r++) {
+        vector a = broadcast(p->lhs[r][w]);
+        UNROLLED
+        for (int v = 0; v < p->vectors; v++)
+            p->sums[r][v] = p->step(p->sums[r][v], a, b[v]);
+    }
+}
+
+/* Adds words from `w` on, `count` at a time, for as long as that many are left before `end`. */
+INLINE int64_t add_words(pass *p, const pod_tile *tile, int64_t w, int64_t end, int count)
+{
+    bool is_whole = p->vectors == VECTORS && p->holds != NARROW_FLOATS;
+    int64_t stride_bytes = is_whole ? COLUMNS * (int)sizeof(pod_word) : tile->rhs_stride_bytes;
+    int swaps = p->holds == SWAPPED_FLOATS || p->holds == NARROW_FLOATS;
+    for (const char *rhs = tile->rhs + w * stride_bytes; w + count <= end; w += count) {
+        UNROLLED
+        for (int i = 0; i < count; i++)
+            add_word(p, tile, rhs + (i ^ swaps) * stride_bytes, w + (i ^ swaps));
+        rhs += count * stride_bytes;
+    }
+    return w;
+}
+
+INLINE void add_depth(pass *p, const pod_tile *tile, int first_row)
+{
+    for (int64_t w = 0; w < tile->words;) {
+        int64_t end = tile->words;
+        if (tile->next_lhs && p->holds != NARROW_FLOATS) {
+            UNROLLED
+            for (int r = 0; r < p->rows; r++)
+                pod_prefetch(tile->next_lhs,
+                             (first_row + r) * tile->next_stride_bytes + w * tile->next_word_bytes);
+            end = pod_min(w + POD_LINE_WORDS, end);
+        }
+        /* With narrow vectors, the loop's own instructions are a tenth of the time. */
+        if (LANES == 8 && p->rows == 6 && p->vectors == VECTORS && p->holds != NARROW_FLOATS &&
+            p->holds != FLIPPED_BYTES)
+            w = add_words(p, tile, w, end, 8);
+        w = add_words(p, tile, w, end, p->holds <= NARROW_FLOATS ? 2 : 1);
+    }
+}
+
 INLINE void multiply_rows(const pod_tile *tile, step_function *step, contents holds, int first_row,
                           int rows, int vectors)
 {
-    int64_t lhs_stride_bytes = tile->lhs_stride_bytes;
-    const char *lhs = tile->lhs + first_row * lhs_stride_bytes;
-    int64_t swaps_pairs = holds == SINGLE_FLOATS && tile->is_tpu;
-    vector sums[POD_TILE_ROWS][VECTORS], b[VECTORS];
+    pass p;
+    p.step = step, p.holds = holds, p.rows = rows, p.vectors = vectors;
     UNROLLED
     for (int r = 0; r < rows; r++) {
-        const pod_word *row = (const pod_word *)(lhs + r * lhs_stride_bytes);
-        vector zero = broadcast(holds == FLIPPED_BYTES ? -flip_excess(step, row, tile->words) : 0);
+        p.lhs[r] = (const pod_word *)(tile->lhs + (first_row + r) * tile->lhs_stride_bytes);
+        vector zero =
+            broadcast(holds == FLIPPED_BYTES ? -flip_excess(step, p.lhs[r], tile->words) : 0);
         int64_t at = (first_row + r) * tile->start_stride;
         UNROLLED
         for (int v = 0; v < vectors; v++)
-            sums[r][v] = tile->start ? zero + ((const stored_vector *)(tile->start + at))[v] : zero;
+            p.sums[r][v] =
+                tile->start ? zero + ((const stored_vector *)(tile->start + at))[v] : zero;
     }
-    for (int64_t turn = 0; turn < tile->words;) {
-        UNROLLED
-        for (int r = 0; r < rows; r++)
-            pod_prefetch(lhs, (r + POD_TILE_ROWS) * lhs_stride_bytes + 4 * turn);
-        int64_t line_end = pod_min(turn + POD_LINE_WORDS, tile->words);
-        do {
-            int64_t w = turn ^ swaps_pairs;
-            UNROLLED
-            for (int v = 0; v < vectors; v++)
-                b[v] = ((const stored_vector *)(tile->rhs + w * tile->rhs_stride))[v];
-            UNROLLED
-            for (int r = 0; r < rows; r++) {
-                vector a = broadcast(((const pod_word *)(lhs + r * lhs_stride_bytes))[w]);
-                UNROLLED
-                for (int v = 0; v < vectors; v++)
-                    sums[r][v] = step(sums[r][v], a, b[v]);
-            }
-        } while (++turn < line_end);
-    }
+    add_depth(&p, tile, first_row);
     UNROLLED
     for (int r = 0; r < rows; r++) {
         stored_vector *to = (stored_vector *)(tile->sums + (first_row + r) * tile->sums_stride);
         UNROLLED
         for (int v = 0; v < vectors; v++)
-            to[v] = sums[r][v];
+            to[v] = p.sums[r][v];
     }
 }
 
@@ -116,18 +174,40 @@ INLINE void make_nans_alike(pod_tile tile)
         }
 }
 
-INLINE void multiply_in_registers(const pod_tile *tile, step_function *step, contents holds)
+INLINE void prefetch_sums_below(const pod_tile *tile)
 {
-    if (tile->columns == COLUMNS)
-        multiply_vectors(tile, step, holds, VECTORS);
-    else if (VECTORS > 3 && tile->columns == 3 * LANES)
-        multiply_vectors(tile, step, holds, 3);
-    else if (VECTORS > 2 && tile->columns == 2 * LANES)
-        multiply_vectors(tile, step, holds, 2);
-    else
-        multiply_vectors(tile, step, holds, 1);
-    if (holds == SINGLE_FLOATS || holds == FLOAT_PAIRS)
-        make_nans_alike(*tile);
+    for (int r = POD_TILE_ROWS; r < 2 * POD_TILE_ROWS; r++)
+        for (int c = 0; c < tile->columns; c += POD_LINE_WORDS) {
+            pod_prefetch(tile->start, (r * tile->start_stride + c) * (int)sizeof(pod_word));
+            pod_prefetch(tile->sums, (r * tile->sums_stride + c) * (int)sizeof(pod_word));
+        }
+}
+
+INLINE void multiply_in_registers(const pod_tile *whole, step_function *step, contents holds)
+{
+    const pod_tile tile = *whole; /* a copy, which no sum that is stored can alias */
+    for (int i = 0; i * COLUMNS < tile.columns; i++) {
+        pod_tile panel = pod_tile_panel(&tile, i, COLUMNS);
+        if (tile.start && tile.rows == POD_TILE_ROWS && holds != NARROW_FLOATS)
+            prefetch_sums_below(&panel);
+        /* One row of one panel has too few sums to keep busy. Operands in place have no panels. */
+        if (holds == NARROW_FLOATS && tile.rows == 1 &&
+            i * COLUMNS + LONE_ROW_VECTORS * LANES <= tile.columns) {
+            multiply_rows(&panel, step, holds, 0, 1, LONE_ROW_VECTORS);
+            i += LONE_ROW_VECTORS / VECTORS - 1;
+            continue;
+        }
+        if (panel.columns == COLUMNS)
+            multiply_vectors(&panel, step, holds, VECTORS);
+        else if (VECTORS > 3 && panel.columns == 3 * LANES)
+            multiply_vectors(&panel, step, holds, 3);
+        else if (VECTORS > 2 && panel.columns == 2 * LANES)
+            multiply_vectors(&panel, step, holds, 2);
+        else
+            multiply_vectors(&panel, step, holds, 1);
+    }
+    if (holds <= FLOAT_PAIRS && tile.is_last)
+        make_nans_alike(tile);
 }
 
 #if defined(__x86_64__)
@@ -138,7 +218,12 @@ INLINE void multiply_single_floats(const pod_tile *tile, step_function *step)
 {
     unsigned control = _mm_getcsr();
     _mm_setcsr(tile->is_tpu ? control | _MM_FLUSH_ZERO_ON | _MM_DENORMALS_ZERO_ON : control);
-    multiply_in_registers(tile, step, SINGLE_FLOATS);
+    if (!tile->is_tpu)
+        multiply_in_registers(tile, step, SINGLE_FLOATS);
+    else if (tile->rhs_is_bf16)
+        multiply_in_registers(tile, step, NARROW_FLOATS);
+    else
+        multiply_in_registers(tile, step, SWAPPED_FLOATS);
     _mm_setcsr(control);
 }
 #endif

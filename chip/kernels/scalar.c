@@ -26,7 +26,7 @@ static inline uint32_t step_int16(uint32_t sum, uint32_t a, uint32_t b)
     return sum + (uint32_t)((int16_t)a * (int16_t)b + (int16_t)(a >> 16) * (int16_t)(b >> 16));
 }
 
-LINE_INLINE void multiply(const pod_tile *tile, step_function *step, bool holds_floats)
+LINE_INLINE void multiply_panel(const pod_tile *tile, step_function *step, bool holds_floats)
 {
     int columns = tile->columns;
     for (int r = 0; r < tile->rows; r++) {
@@ -36,7 +36,8 @@ LINE_INLINE void multiply(const pod_tile *tile, step_function *step, bool holds_
             memcpy(sums, tile->start + r * tile->start_stride, columns * sizeof *sums);
         for (int turn = 0; turn < tile->words; turn++) {
             int w = turn ^ (holds_floats && tile->is_tpu);
-            const pod_word a = row[w], *b = tile->rhs + w * tile->rhs_stride;
+            const pod_word a = row[w],
+                           *b = (const pod_word *)(tile->rhs + w * tile->rhs_stride_bytes);
 #pragma omp simd
             for (int c = 0; c < columns; c++)
                 sums[c] = step(sums[c], a, b[c]);
@@ -44,6 +45,14 @@ LINE_INLINE void multiply(const pod_tile *tile, step_function *step, bool holds_
         for (int c = 0; c < columns; c++)
             tile->sums[r * tile->sums_stride + c] =
                 holds_floats && isnan(pod_f32_from_bits(sums[c])) ? pod_f32_bits(NAN) : sums[c];
+    }
+}
+
+LINE_INLINE void multiply(const pod_tile *tile, step_function *step, bool holds_floats)
+{
+    for (int i = 0; i * POD_TILE_COLUMNS < tile->columns; i++) {
+        pod_tile panel = pod_tile_panel(tile, i, POD_TILE_COLUMNS);
+        multiply_panel(&panel, step, holds_floats);
     }
 }
 
@@ -60,6 +69,6 @@ static void multiply_int16(const pod_tile *tile)
     multiply(tile, step_int16, false);
 }
 
-const pod_multiplier pod_scalar_f32 = {POD_F32, 4, POD_TILE_COLUMNS, multiply_f32};
-const pod_multiplier pod_scalar_int8 = {POD_I16, 4, POD_TILE_COLUMNS, multiply_int16};
-const pod_line_ops pod_scalar_lines = {widen, split, recode, interleave, finish};
+const pod_multiplier pod_scalar_f32 = {POD_F32, 4, POD_TILE_COLUMNS, multiply_f32, false};
+const pod_multiplier pod_scalar_int8 = {POD_I16, 4, POD_TILE_COLUMNS, multiply_int16, false};
+const pod_line_ops pod_scalar_lines = {widen, split, recode, interleave, transpose, finish};

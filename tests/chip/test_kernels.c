@@ -190,6 +190,18 @@ static pod_status many_blocks(pod_arena *arena, suite *run, pod_error *err)
     return POD_OK;
 }
 
+/* bf16 that is read in place, or transposed straight into panels, or turned for one column. */
+static pod_status skinny_shapes(pod_arena *arena, suite *run, pod_error *err)
+{
+    static const int sizes[][3] = {{1, 22, 2256}, {1, 18, 208}, {5, 18, 1040}, {12, 6, 48},
+                                   {3, 530, 40},  {70, 530, 1}, {25, 530, 24}};
+    for (int i = 0; i < 12 * POD_COUNT(sizes); i++) {
+        trial it = random_arithmetic(run, i % 4 ? POD_BF16 : POD_F32);
+        POD_TRY(check_matmul(arena, run, it, sizes[i / 12], err));
+    }
+    return POD_OK;
+}
+
 /* Every bit pattern of the narrow floats, times one, into each of them and into f32. */
 static pod_status every_code(pod_arena *arena, suite *run, pod_error *err)
 {
@@ -237,6 +249,7 @@ static pod_status run_all(pod_arena *arena, void *context, pod_error *err)
     POD_TRY(any_dimension_numbers(arena, run, err));
     POD_TRY(ragged_tiles(arena, run, err));
     POD_TRY(many_blocks(arena, run, err));
+    POD_TRY(skinny_shapes(arena, run, err));
     pod_strings names = pod_kernel_names(arena);
     printf("%d dots agree on %s\nchecksum %016" PRIx64 "\n", run->dots,
            pod_join(arena, &names, ", "), run->checksum);
