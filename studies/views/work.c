@@ -52,72 +52,89 @@ static unsigned tracks_of(const pod_work *work)
     return tracks | (unsigned)(times->sparse_core_ps > 0) << POD_TRACK_SPARSE_CORE;
 }
 
-static pod_works list_block(pod_arena *arena, pod_step_work *step, const pod_tasks *tasks,
-                            int64_t runs, pod_work *holder);
+typedef struct lister {
+    pod_arena *arena;
+    pod_step_work step;
+    /* The most that tasks with no slice of their own have held since the last with one. It counts
+     * towards a neighbour, so that no peak is lost. */
+    int64_t unclaimed_bytes;
+} lister;
 
-static void list_regions(pod_arena *arena, pod_step_work *step, pod_work *work)
+static void claim_memory(lister *l, pod_work *work)
+{
+    work->hbm_bytes = pod_max(work->hbm_bytes, l->unclaimed_bytes);
+    l->unclaimed_bytes = 0;
+}
+
+static void note_memory(lister *l, const pod_task *task)
+{
+    const pod_plan *plan = l->step.plan;
+    int64_t shares = plan->hbm_peak_bytes / pod_max(plan->memory.peak_bytes, 1);
+    l->unclaimed_bytes =
+        pod_max(l->unclaimed_bytes, pod_saturating_times(task->hbm_held_bytes, shares));
+}
+
+static pod_works list_block(lister *l, const pod_tasks *tasks, int64_t runs);
+
+static void list_regions(lister *l, pod_work *work)
 {
     const pod_task *task = work->task;
-    work->tracks = 1U << POD_TRACK_FLOW;
     for (int r = 0; r < task->op->regions.count; r++) {
         const pod_tasks *region = &task->regions[r];
         bool is_test = task->op->code == POD_OP_WHILE && r == 0;
         if (region->passes == 0)
             continue;
         *(is_test ? &work->test : &work->body) =
-            list_block(arena, step, region, pod_saturating_times(work->runs, region->passes), work);
+            list_block(l, region, pod_saturating_times(work->runs, region->passes));
         work->trips = is_test ? 0 : region->passes;
+    }
+    work->tracks = 1U << POD_TRACK_FLOW;
+    for (int inner = work->index + 1; inner < l->step.all.count; inner++) {
+        work->tracks |= l->step.all.items[inner]->tracks;
+        work->hbm_bytes = pod_max(work->hbm_bytes, l->step.all.items[inner]->hbm_bytes);
     }
 }
 
-static pod_work *add_work(pod_arena *arena, pod_step_work *step, const pod_task *task, int64_t runs)
+static pod_work *add_work(lister *l, const pod_task *task, int64_t runs)
 {
-    pod_work *work = POD_NEW(arena, pod_work, 1);
+    pod_work *work = POD_NEW(l->arena, pod_work, 1);
     *work = (pod_work){.task = task,
-                       .index = step->all.count,
-                       .name = pod_clip(arena, name_of(arena, task)),
+                       .index = l->step.all.count,
+                       .name = pod_clip(l->arena, name_of(l->arena, task)),
                        .vmem_bytes = task->times->vmem_peak_bytes,
                        .runs = runs};
-    POD_PUSH(arena, &step->all, work);
+    POD_PUSH(l->arena, &l->step.all, work);
     if (task->op->code == POD_OP_COLLECTIVE)
-        work->exchange = pod_exchange_of(&step->plan->exchanges, task->op);
+        work->exchange = pod_exchange_of(&l->step.plan->exchanges, task->op);
     if (task->regions)
-        list_regions(arena, step, work);
+        list_regions(l, work);
     else
         work->tracks = tracks_of(work);
     return work;
 }
 
-/* What a task of no time holds counts towards the work before it, so that no peak is lost. */
-static pod_works list_block(pod_arena *arena, pod_step_work *step, const pod_tasks *tasks,
-                            int64_t runs, pod_work *holder)
+static pod_works list_block(lister *l, const pod_tasks *tasks, int64_t runs)
 {
-    const pod_plan *plan = step->plan;
-    int64_t shares = plan->hbm_peak_bytes / pod_max(plan->memory.peak_bytes, 1), held_bytes = 0;
     pod_works works = {.pass_ps = tasks->pass_ps};
-    pod_work *work = NULL;
     for (int t = 0; t < tasks->list.count; t++) {
         const pod_task *task = &tasks->list.items[t];
-        held_bytes = pod_max(held_bytes, pod_saturating_times(task->hbm_held_bytes, shares));
-        if (task->busy_ps > 0) {
-            work = add_work(arena, step, task, runs);
-            POD_PUSH(arena, &works.list, work);
-        }
-        if (!work)
-            continue;
-        work->hbm_bytes = pod_max(work->hbm_bytes, held_bytes);
-        holder->hbm_bytes = pod_max(holder->hbm_bytes, work->hbm_bytes);
-        holder->tracks |= work->tracks;
-        held_bytes = 0;
+        pod_work *work = task->busy_ps > 0 ? add_work(l, task, runs) : NULL;
+        note_memory(l, task);
+        if (work)
+            POD_PUSH(l->arena, &works.list, work);
+        if (work && !task->regions)
+            claim_memory(l, work);
     }
+    if (works.list.count)
+        claim_memory(l, l->step.all.items[l->step.all.count - 1]);
     return works;
 }
 
 pod_step_work pod_list_work(pod_arena *arena, const pod_plan *plan)
 {
-    pod_step_work step = {.plan = plan};
-    step.main = list_block(arena, &step, plan->tasks, 1, &(pod_work){0});
-    return step;
+    lister l = {.arena = arena, .step.plan = plan};
+    l.step.main = list_block(&l, plan->tasks, 1);
+    return l.step;
 }
 
 static void put_types(pod_arena *arena, json_object *facts, const char *key,

@@ -12,6 +12,8 @@ TRANSFORMER = [
     "v5e-8",
     "--time-only",
 ]
+MODEL = "layers=4,d_model=1024,d_ff=4096,heads=8,kv_heads=8,head_dim=128,vocab=32000"
+TRAIN = ["train", "--model", MODEL, "--seq", 1024, "--batch", 16, "--pod", "v5e-8"]
 
 # Markup, an end for each kind of element and string, JSON's escapes, and bytes that are no UTF-8.
 AWKWARD_NAME = "</script><img src=x onerror=alert(1)><!--'\"\\ ${x} &amp; \u2028 é=1+1"

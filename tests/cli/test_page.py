@@ -1,7 +1,10 @@
 """--report, opened in Chromium as a user would open it."""
 
 import contextlib
+import csv
+import io
 import json
+import shutil
 
 import pytest
 import shown
@@ -69,8 +72,8 @@ def test_a_matmul(opened):
     assert page.locator("#arrays .array").all_inner_texts()[0].splitlines()[2:] == [
         "A",
         "bf16[4096@x, 4096@y]",
-        "each device: [1024, 1024], 2 MiB",
-        "no copies",
+        "a device holds [1024, 1024]",
+        "2 MiB",
     ]
     assert page.locator("#arrays .array >> nth=0").locator("rect").count() == 16
     page.hover("#chip .mark")
@@ -126,9 +129,26 @@ def test_a_jax_program(opened):
     page.get_by_placeholder("Find arrays").fill("qkv")
     wanted = {array["name"] for array in report["inputs"] if "qkv" in array["name"]}
     assert set(page.locator(".array b").all_inner_texts()) == wanted
-    page.click("#collectives .more")
-    runs = sum(int(row[4]) for row in cells(page, "#collectives"))
+    page.click("#collectives .more:visible")
+    runs = sum(int(row[4]) for row in cells(page, "#collectives > .scroller"))
     assert runs == sum(collective["count"] for collective in report["collectives"])
+
+
+@pytest.mark.slow
+def test_a_training_step(opened):
+    page, report = opened(*shown.TRAIN, "--mesh", "fsdp=4,tp=2", "--set", "chip.hbm_gib=0.125")
+    assert "does not fit" in page.inner_text(".verdict")
+    assert f"{report['params']:,} parameters" in page.inner_text("main")
+    assert f"weights: {report['memory']['weights_bytes'] / 2**20:.3g} MiB" in page.inner_text("#chip")
+
+
+@pytest.mark.slow
+def test_a_search(opened):
+    page, report = opened("search", *shown.TRAIN)
+    assert [row[1] for row in cells(page, "#ranking")] == [p["choice"] for p in report["plans"]]
+    page.get_by_label("Plan").select_option(index=1)
+    assert " ".join(report["plans"][1]["args"]) in page.inner_text("#use")
+    assert "--report" not in report["plans"][1]["args"]
 
 
 @pytest.mark.slow
@@ -176,3 +196,11 @@ def test_names_stay_text_in_json(podsim, tmp_path):
     assert report["inputs"][0]["name"] == AWKWARD_NAME + "??"
     assert "onerror" in page.read_bytes().decode()
     assert "<img" not in page.read_text()
+
+
+@pytest.mark.parametrize("name", ["=1+1", "+a", "-a", "@a", 'a"b', "a\nb", "a\udcffb"])
+def test_names_stay_text_in_csv(podsim, tmp_path, name):
+    shutil.copy(shown.ROOT / "topologies/examples/fast-links.cfg", tmp_path / f"{name}.cfg")
+    done = podsim.run("sweep", "topo", f"--pod={name}.cfg", "--pod=v5e-4", "--csv", cwd=tmp_path)
+    cell = next(csv.DictReader(io.StringIO(done.stdout)))["pod"]
+    assert cell == ("'" if name[0] in "=+-@" else "") + name.replace("\udcff", "?") + ".cfg"

@@ -17,6 +17,8 @@ class Trace:
         self.report = podsim(*args, "--trace", self.path)
         whole = json.loads(self.path.read_bytes().decode())
         self.omissions = " ".join(whole["metadata"]["omissions"])
+        for omission in whole["metadata"]["omissions"]:
+            assert any(note.endswith(omission) for note in self.report["notes"])
         self.tracks, self.counters = defaultdict(list), defaultdict(list)
         names = {}
         for event in whole["traceEvents"]:
@@ -50,8 +52,7 @@ class Trace:
                 assert 0 <= event["start"] <= event["end"] <= open_until[-1], (track, event)
                 open_until.append(event["end"])
         assert max(self.counters["HBM held"]) == self.report["hbm_peak_bytes"]
-        assert all(text in " ".join(self.report["notes"]) for text in self.omissions.split(" "))
-        if "left out" not in self.omissions:
+        if self.end_ns and "left out" not in self.omissions:
             on_chips = (events for (chip, _), events in self.tracks.items() if chip != "Step")
             assert max(e["end"] for events in on_chips for e in events) == self.end_ns
         if len(self.chips) == self.report["pod"]["chips"] and "left out" not in self.omissions:
@@ -97,6 +98,21 @@ def test_links_between_slices_and_cores(podsim, tmp_path):
     args = ["collective", "all-reduce", "--bytes", "1MiB", "--pod", "v3-8", "--slices", 2]
     trace = Trace(podsim, tmp_path, *args, "--time-only").check()
     assert {name.split(":")[0] for name in trace.link_bytes()} == {"link", "core", "pcie", "nic"}
+
+
+def test_a_pipeline_that_offloads(podsim, tmp_path):
+    args = [*shown.TRAIN, "--mesh", "pp=2,fsdp=2,tp=2", "--offload", "layer_input"]
+    trace = Trace(podsim, tmp_path, *args).check()
+    stored, fetched = (
+        sum(event["args"]["bytes"] for event in trace.tracks["Chip 0,0", track])
+        for track in ("To host", "From host")
+    )
+    assert stored == fetched > 0
+
+
+def test_a_run_of_no_time(podsim, tmp_path):
+    args = ["collective", "all-reduce", "--bytes", "1MiB", "--pod", "v5e-1"]
+    assert Trace(podsim, tmp_path, *args).check().end_ns == 0
 
 
 @pytest.mark.parametrize("trips", [1, 3])
