@@ -8,11 +8,13 @@
 
 enum { BLOCK = 1024 };
 
-/* For each score, the matmuls as wide as a key and as a value, and the vector unit's operations. */
+/* For each score, the matmuls as wide as a key and as a value, and the vector unit's operations.
+ * The backward passes are one kernel, as in splash attention, so only one of them makes the scores.
+ */
 static const struct {
     int key_matmuls, value_matmuls, vector_ops;
 } passes[] = {[POD_FORWARD_PASS] = {1, 1, 10},
-              [POD_QUERY_GRAD_PASS] = {2, 1, 10},
+              [POD_QUERY_GRAD_PASS] = {1, 0, 1},
               [POD_KEY_GRAD_PASS] = {2, 2, 11}};
 
 static double bytes_of(const pod_values *values)

@@ -156,7 +156,9 @@ static pod_status matmul_cost(const pod_costing *costing, const pod_task *task, 
                               pod_error *err)
 {
     const pod_op *op = task->matmul;
-    pod_chip_spec chip = costing->chip;
+    pod_chip_spec chip = *costing->chip;
+    if (costing->has_many_matmuls)
+        chip.mxu_efficiency *= chip.program_efficiency;
     if (widens_weights(task)) /* they enter the arrays as they are stored, twice as many a word */
         chip.weight_rows_per_beat *= 2;
     pod_dot_size size = pod_matmul_size(op);
@@ -203,7 +205,7 @@ static bool is_partly_on_chip(const pod_costing *costing, const pod_op *dot)
 static pod_status tensor_core_cost(const pod_costing *costing, const pod_task *task, double ops,
                                    double hbm_bytes, pod_cost *out, pod_error *err)
 {
-    const pod_chip_spec *chip = &costing->chip;
+    const pod_chip_spec *chip = costing->chip;
     if (!task->matmul) {
         *out = pod_vector_cost(chip, whole(ops), whole(hbm_bytes));
         return POD_OK;
@@ -240,7 +242,7 @@ static double feeding_bytes_of(const pod_costing *costing, const pod_task *task)
 pod_status pod_task_cost(const pod_costing *costing, const pod_task *task, pod_cost *out,
                          pod_error *err)
 {
-    const pod_chip_spec *chip = &costing->chip;
+    const pod_chip_spec *chip = costing->chip;
     *out = (pod_cost){0};
     if (pod_task_is_free(task))
         return POD_OK;
@@ -266,22 +268,14 @@ pod_status pod_task_cost(const pod_costing *costing, const pod_task *task, pod_c
     return POD_OK;
 }
 
-static int matmuls_in(const pod_tasks *tasks)
+int pod_count_matmuls(const pod_tasks *tasks)
 {
     int count = 0;
     for (int t = 0; t < tasks->list.count; t++) {
         const pod_task *task = &tasks->list.items[t];
         count += task->matmul != NULL;
         for (int r = 0; task->regions && r < task->op->regions.count; r++)
-            count += matmuls_in(&task->regions[r]);
+            count += pod_count_matmuls(&task->regions[r]);
     }
     return count;
-}
-
-pod_chip_spec pod_chip_in_program(const pod_chip_spec *chip, const pod_tasks *program)
-{
-    pod_chip_spec shared = *chip;
-    if (matmuls_in(program) > 1)
-        shared.mxu_efficiency *= chip->program_efficiency;
-    return shared;
 }

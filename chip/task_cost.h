@@ -7,7 +7,8 @@
 
 /* What holds for all the tasks of one program. */
 typedef struct pod_costing {
-    pod_chip_spec chip;     /* from pod_chip_in_program */
+    const pod_chip_spec *chip;
+    bool has_many_matmuls;  /* so that none has the layouts and the VMEM that suit it best */
     double skipped_share;   /* as for pod_dot_cost */
     const bool *is_on_chip; /* by value id */
 } pod_costing;
@@ -19,8 +20,8 @@ pod_status pod_task_cost(const pod_costing *costing, const pod_task *task, pod_c
 bool pod_task_is_free(const pod_task *task);
 double pod_read_hbm_bytes(const pod_costing *costing, const pod_read *read);
 
-/* A lone matmul has the layouts and the VMEM that suit it best. Among others it is slower. */
-pod_chip_spec pod_chip_in_program(const pod_chip_spec *chip, const pod_tasks *program);
+/* Those in loops count once. */
+int pod_count_matmuls(const pod_tasks *tasks);
 
 /* The room that an array takes when the compiler is free to choose which two dimensions to tile. */
 int64_t pod_compact_bytes(const pod_type *type);

@@ -108,7 +108,8 @@ static void run_region(ledger *l, const pod_task *task, const pod_tasks *region)
     const pod_block *block = region->block;
     for (int i = 0; i < block->arguments.count; i++) {
         const pod_value *argument = block->arguments.items[i];
-        allocate(l, argument, is_alias(l, task, i) ? 0 : bytes_of(l, argument));
+        bool stays_on_host = l->kind == POD_IN_HBM && pod_is_offloaded(task->op->operands.items[i]);
+        allocate(l, argument, stays_on_host || is_alias(l, task, i) ? 0 : bytes_of(l, argument));
     }
     int first_tick = l->tick;
     run_tasks(l, region);

@@ -17,7 +17,7 @@ typedef struct pod_node {
     pod_cost cost;               /* of a computation */
     int64_t early_ps; /* the part of its HBM time that needs nothing made in this block */
     unsigned lanes;   /* that it holds */
-    bool is_mover;    /* a collective or a transfer, which leaves the cores free */
+    bool is_mover;    /* a collective, a transfer or work on the host, which leave the cores free */
     int64_t result_bytes;
 
     /* The scheduler's own: */

@@ -135,7 +135,9 @@ static void find_makers(simulator *s, const pod_tasks *block, pod_node *n)
 static pod_status time_alone(simulator *s, pod_node *n, int64_t runs, pod_error *err)
 {
     const pod_op *op = n->task->op;
-    n->is_mover = op->code == POD_OP_COLLECTIVE || op->code == POD_OP_TRANSFER;
+    n->is_mover =
+        op->code == POD_OP_COLLECTIVE || op->code == POD_OP_TRANSFER ||
+        (!n->task->regions && op->results.count > 0 && pod_is_offloaded(op->results.items[0]));
     if (op->code == POD_OP_TRANSFER) {
         time_transfer(s, n);
         return POD_OK;
@@ -197,7 +199,8 @@ pod_status pod_simulate(pod_arena *arena, pod_exchanges *exchanges, pod_tasks *t
     const pod_graph *program = exchanges->program;
     const pod_chip_spec *chip = &exchanges->network->hardware->chip;
     simulator s = {.scheduler = {arena, scratch, exchanges, options},
-                   .costing = {.chip = pod_chip_in_program(chip, tasks),
+                   .costing = {.chip = chip,
+                               .has_many_matmuls = pod_count_matmuls(tasks) > 1,
                                .skipped_share = options.skipped_share,
                                .is_on_chip = pod_values_on_chip(scratch, chip, program, tasks)},
                    .timeline = out,
