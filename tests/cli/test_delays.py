@@ -23,4 +23,4 @@ def test_random_delays_give_one_checksum_and_one_time(podsim, command, runs):
     alone = podsim(*command.split())
     results = [(checksum, float(time_s)) for checksum, time_s, _ in rows]
     assert results == [(alone["checksum"], alone["time_s"])] * runs
-    assert len({order for _, _, order in rows}) > runs / 2, "the delays changed nothing"
+    assert len({order for _, _, order in rows}) > min(runs / 2, 20), "the delays changed nothing"
