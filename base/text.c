@@ -69,25 +69,34 @@ void pod_strings_include(pod_arena *arena, pod_strings *names, const char *name)
         POD_PUSH(arena, names, name);
 }
 
-/* Levenshtein's distance, blind to letter case. */
-static int64_t edit_distance(pod_arena *arena, const char *a, const char *b)
+static bool same_letter(char a, char b)
 {
-    int64_t b_length = (int64_t)strlen(b), *row = POD_NEW(arena, int64_t, b_length + 1);
-    for (int64_t j = 0; j <= b_length; j++)
-        row[j] = j;
-    for (; *a; a++) {
-        int64_t diagonal = row[0]++;
-        for (int64_t j = 1; j <= b_length; j++) {
-            int64_t replaced =
-                diagonal + (tolower((unsigned char)*a) != tolower((unsigned char)b[j - 1]));
-            diagonal = row[j];
-            row[j] = pod_min(replaced, pod_min(row[j], row[j - 1]) + 1);
-        }
-    }
-    return row[b_length];
+    return tolower((unsigned char)a) == tolower((unsigned char)b);
 }
 
-char *pod_suggest(pod_arena *arena, const char *unknown, const pod_strings *known)
+/* Levenshtein's distance, blind to letter case, where swapping two neighbours is one edit too. */
+static int64_t edit_distance(pod_arena *arena, const char *a, const char *b)
+{
+    int64_t a_length = (int64_t)strlen(a), width = (int64_t)strlen(b) + 1;
+    int64_t *rows = POD_NEW(arena, int64_t, 3 * width);
+    for (int64_t j = 0; j < width; j++)
+        rows[j] = j;
+    for (int64_t i = 1; i <= a_length; i++) {
+        int64_t *row = &rows[i % 3 * width];
+        const int64_t *above = &rows[(i + 2) % 3 * width], *two_above = &rows[(i + 1) % 3 * width];
+        row[0] = i;
+        for (int64_t j = 1; j < width; j++) {
+            int64_t replaced = above[j - 1] + !same_letter(a[i - 1], b[j - 1]);
+            row[j] = pod_min(replaced, pod_min(above[j], row[j - 1]) + 1);
+            if (i > 1 && j > 1 && same_letter(a[i - 1], b[j - 2]) &&
+                same_letter(a[i - 2], b[j - 1]))
+                row[j] = pod_min(row[j], two_above[j - 2] + 1);
+        }
+    }
+    return rows[a_length % 3 * width + width - 1];
+}
+
+const char *pod_closest(pod_arena *arena, const char *unknown, const pod_strings *known)
 {
     const char *closest = NULL;
     int64_t least_edits = (int64_t)(strlen(unknown) + 1) / 3 + 1;
@@ -98,6 +107,12 @@ char *pod_suggest(pod_arena *arena, const char *unknown, const pod_strings *know
             closest = known->items[i];
         }
     }
+    return closest;
+}
+
+char *pod_suggest(pod_arena *arena, const char *unknown, const pod_strings *known)
+{
+    const char *closest = pod_closest(arena, unknown, known);
     return closest ? pod_format(arena, "did you mean '%s'?", closest)
                    : pod_format(arena, "have %s", pod_join(arena, known, ", "));
 }

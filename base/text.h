@@ -20,6 +20,8 @@ int pod_strings_find(const pod_strings *names, const char *name);
 /* Adds `name` unless it is there already. */
 void pod_strings_include(pod_arena *arena, pod_strings *names, const char *name);
 
+/* The name that `unknown` looks like a misspelling of, or NULL. */
+const char *pod_closest(pod_arena *arena, const char *unknown, const pod_strings *known);
 /* Ends an error about an unknown name: "did you mean 'b'?" if one is close, else "have a, b". */
 char *pod_suggest(pod_arena *arena, const char *unknown, const pod_strings *known);
 

@@ -15,10 +15,29 @@ static bool is_called(const pod_draft *draft, const char *name)
     return strcasecmp(draft->hardware.generation, name) == 0;
 }
 
-static pod_status find_generation(pod_arena *arena, const char *name, pod_draft *out,
-                                  pod_error *err)
+/* The pod that was meant by "v5e16", "tpu-v5e-16" or "tpu7-16", or NULL. */
+static const char *guess_pod(pod_arena *arena, const char *pod, const char *stem,
+                             const pod_strings *spellings)
 {
-    pod_strings known = {0};
+    /* "v5" or "v9" is one letter away from too many to choose. */
+    const char *meant = strlen(stem) > 2 ? pod_closest(arena, stem, spellings) : NULL;
+    const char *rest = strchr(pod, '-');
+    for (const char *at = pod; *at; at++) {
+        for (int i = 0; i < spellings->count && !(meant && rest); i++) {
+            if (strncasecmp(at, spellings->items[i], strlen(spellings->items[i])) == 0) {
+                meant = spellings->items[i];
+                rest = at + strlen(meant);
+            }
+        }
+    }
+    const char *size = rest ? strpbrk(rest, "0123456789") : NULL;
+    return meant && size ? pod_format(arena, "%s-%s", meant, size) : meant;
+}
+
+static pod_status find_generation(pod_arena *arena, const char *pod, pod_draft *out, pod_error *err)
+{
+    const char *name = pod_split(arena, pod, '-').items[0];
+    pod_strings known = {0}, spellings = {0};
     for (const pod_built_in_file *file = pod_built_in_files; file->path; file++) {
         pod_config config;
         *out = (pod_draft){.hardware.name = file->path};
@@ -28,7 +47,14 @@ static pod_status find_generation(pod_arena *arena, const char *name, pod_draft 
         if (is_called(out, name))
             return POD_OK;
         POD_PUSH(arena, &known, out->hardware.generation);
+        POD_PUSH(arena, &spellings, out->hardware.generation);
+        for (int i = 0; i < out->cloud.aliases.count; i++)
+            POD_PUSH(arena, &spellings, out->cloud.aliases.items[i]);
     }
+    const char *guess = guess_pod(arena, pod, name, &spellings);
+    if (guess)
+        return pod_fail(err, POD_EINVAL, "unknown pod '%.200s'; did you mean '%.200s'?", pod,
+                        guess);
     return pod_fail(err, POD_EINVAL,
                     "unknown generation '%.200s'; have %s. A pod is a name such as v5e-16, a "
                     "shape such as v5p-4x4x8, or a .cfg file",
@@ -75,7 +101,7 @@ static pod_status fail_number(pod_arena *arena, const pod_draft *draft, int64_t 
 pod_status pod_draft_from_name(pod_arena *arena, const char *name, pod_draft *out, pod_error *err)
 {
     const char *dash = strchr(name, '-'), *place = pod_format(arena, "pod '%.200s'", name);
-    POD_TRY(find_generation(arena, pod_split(arena, name, '-').items[0], out, err));
+    POD_TRY(find_generation(arena, name, out, err));
     if (!dash)
         return POD_OK;
     const char *size = dash + 1;
