@@ -48,7 +48,11 @@ pod_status pod_parse_integer(const char *text, int64_t least, int64_t most, int6
     char *end;
     errno = 0;
     *out = strtoll(text, &end, 10);
-    if (end == text || *end || errno || *out < least || *out > most)
+    bool has_digits = end != text;
+    /* Spreadsheets and some writers of JSON give 32 as 32.0. */
+    if (end[0] == '.' && end[1] == '0')
+        end += 1 + strspn(end + 1, "0");
+    if (!has_digits || *end || errno || *out < least || *out > most)
         return pod_fail(err, POD_EINVAL, "'%s' is not a whole number from %" PRId64 " to %" PRId64,
                         text, least, most);
     return POD_OK;

@@ -22,6 +22,21 @@ static void reads_sizes(void)
     CHECK_FAILS(pod_parse_bytes("1e30", &bytes, &err), POD_EINVAL, "limit");
 }
 
+static void reads_whole_numbers(void)
+{
+    int64_t number;
+    REQUIRE_OK(pod_parse_integer("32.00", 1, 99, &number, &err));
+    CHECK_EQUAL(number, 32);
+    static const char *const wrong[] = {"", ".0", "32.", "32.01", "3.0.0", "100", "1..4"};
+    for (int i = 0; i < POD_COUNT(wrong); i++)
+        CHECK_FAILS(pod_parse_integer(wrong[i], 0, 99, &number, &err), POD_EINVAL, "from 0 to 99");
+}
+
+static void errors_stay_on_one_line(void)
+{
+    CHECK_FAILS(pod_parse_real("a\nb\033[2J", &(double){0}, &err), POD_EINVAL, "'a b?[2J'");
+}
+
 static void prints_three_figures(void)
 {
     CHECK_TEXT(pod_format_bytes(arena, 12), "12 B");
@@ -45,5 +60,5 @@ static void suggests_only_close_names(void)
     CHECK_TEXT(pod_suggest(arena, "sum", &known), "have all-gather, permute");
 }
 
-TEST_MAIN(TEST(reads_sizes), TEST(prints_three_figures), TEST(time_stops_at_forever),
-          TEST(suggests_only_close_names))
+TEST_MAIN(TEST(reads_sizes), TEST(reads_whole_numbers), TEST(errors_stay_on_one_line),
+          TEST(prints_three_figures), TEST(time_stops_at_forever), TEST(suggests_only_close_names))
