@@ -190,8 +190,8 @@ static void plan_steps(planner *p, pod_routine *r)
     }
     for (int i = 0; i < task->ops.count; i++)
         add_step(p, r, task->ops.items[i]);
-    if (task->matmul && task->matmul->code != POD_OP_ATTENTION)
-        r->work += pod_dot_flops(pod_matmul_size(task->matmul)) / FLOPS_PER_ELEMENT;
+    if (task->matmul)
+        r->work += pod_matmul_flops(task->matmul) / FLOPS_PER_ELEMENT;
     mark_last_uses(r);
     r->overwritten = find_overwritten(r);
 }

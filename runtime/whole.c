@@ -22,6 +22,20 @@ void pod_deal_argument(pod_arena *arena, pod_machine *machine, int argument,
     }
 }
 
+void pod_hand_over_argument(pod_arena *arena, pod_machine *machine, int argument, pod_tensor *whole)
+{
+    const pod_graph *program = pod_machine_program(machine);
+    if (is_sharded(program, program->main->arguments.items[argument])) {
+        pod_deal_argument(arena, machine, argument, whole);
+    } else {
+        pod_machine_give(machine, argument, 0, whole ? *whole : (pod_tensor){0});
+        if (whole)
+            whole->data = NULL;
+    }
+    if (whole)
+        pod_tensor_free(whole);
+}
+
 static bool repeats_whole(pod_arena *arena, const pod_tensor *shard, const pod_tensor *whole,
                           const int64_t *start, const pod_type *extent)
 {

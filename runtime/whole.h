@@ -9,6 +9,10 @@
 void pod_deal_argument(pod_arena *arena, pod_machine *machine, int argument,
                        const pod_tensor *whole);
 
+/* The same, and the whole is gone afterwards. */
+void pod_hand_over_argument(pod_arena *arena, pod_machine *machine, int argument,
+                            pod_tensor *whole);
+
 /* Of devices that hold the same shard, the first counts. Gives how many of the others differ. */
 int pod_collect_result(pod_arena *arena, pod_machine *machine, int result, pod_tensor *out_whole);
 

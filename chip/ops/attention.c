@@ -1,57 +1,94 @@
-/* Attention, one key head at a time. Scores and sums are f32, and the probabilities and their
- * gradients are rounded to the operands' type for the MXU. */
+/* Attention, one key head at a time and a tile of scores at a time, as a flash kernel has it.
+ * Scores and sums are f32, and the probabilities and their gradients are rounded to the operands'
+ * type for the MXU. */
+#include "base/simd.h"
 #include "base/units.h"
 #include "chip/ops/evaluators.h"
-#include "chip/ops/map.h"
 
 #include <math.h>
 
-typedef struct head {
+/* Both show in the bits, so neither may follow the host. */
+enum { TILE_SIDE = 128, SUM_LANES = 16 };
+
+typedef struct range {
+    int64_t first, end;
+} range;
+
+/* Some queries of one head against some of its keys. Its sums are whole: it has all the keys that
+ * its queries see or, for the keys' gradients, all the queries that see its keys. */
+typedef struct tile {
     const pod_evaluation *e;
     pod_arena *arena;
     pod_attention_size size;
-    int64_t index;
-} head;
+    int64_t head;
+    int64_t *rows, row_count; /* of the head's groups of queries, one under another */
+    range keys;
+} tile;
 
-/* The head's part of an operand or a result, as a matrix. */
-static pod_tensor matrix_of(const head *h, const pod_tensor *tensor)
+/* Some rows of the head's part of an operand or a result, as a matrix. */
+static pod_tensor rows_of(const tile *t, const pod_tensor *tensor, range rows)
 {
-    int64_t elements = pod_type_elements(&tensor->type) / h->size.batch;
+    int64_t elements = pod_type_elements(&tensor->type) / t->size.batch;
     int64_t columns = tensor->type.dims[tensor->type.rank - 1];
-    return (pod_tensor){{tensor->type.dtype, 2, {elements / columns, columns}},
-                        pod_element(tensor, h->index * elements)};
+    return (pod_tensor){{tensor->type.dtype, 2, {rows.end - rows.first, columns}},
+                        pod_element(tensor, t->head * elements + rows.first * columns)};
 }
 
-static pod_tensor multiply(const head *h, const pod_tensor *lhs, int lhs_dim,
-                           pod_attention_operand operand, int rhs_dim, pod_dtype dtype)
+static pod_tensor by_key(const tile *t, pod_attention_operand operand)
 {
-    pod_tensor rhs = matrix_of(h, &h->e->operands[operand]);
-    pod_tensor rounded =
-        lhs->type.dtype == rhs.type.dtype
-            ? *lhs
-            : pod_tensor_convert(h->arena, lhs, rhs.type.dtype, h->e->mxu->numerics);
-    pod_mxu mxu = *h->e->mxu;
+    return rows_of(t, &t->e->operands[operand], t->keys);
+}
+
+static pod_tensor by_query(const tile *t, pod_attention_operand operand)
+{
+    pod_type type = rows_of(t, &t->e->operands[operand], (range){0, t->row_count}).type;
+    pod_tensor gathered = pod_tensor_alloc(t->arena, &type);
+    for (int64_t i = 0; i < t->row_count; i++) {
+        pod_tensor row = rows_of(t, &t->e->operands[operand], (range){t->rows[i], t->rows[i] + 1});
+        memcpy(pod_element(&gathered, i * type.dims[1]), row.data, pod_type_bytes(&row.type));
+    }
+    return gathered;
+}
+
+/* Of an array with one number for each query. */
+static float *number_of(const tile *t, const pod_tensor *tensor, int64_t i)
+{
+    return pod_element(tensor, t->head * t->size.group * t->size.queries + t->rows[i]);
+}
+
+static pod_tensor multiply(const tile *t, pod_tensor lhs, int lhs_dim, pod_tensor rhs, int rhs_dim,
+                           pod_dtype dtype)
+{
+    pod_mxu mxu = *t->e->mxu;
     mxu.tally = NULL;
+    if (lhs.type.dtype != rhs.type.dtype)
+        lhs = pod_tensor_convert(t->arena, &lhs, rhs.type.dtype, mxu.numerics);
     pod_dot dot = {.contracting = {{1, {lhs_dim}}, {1, {rhs_dim}}}};
-    return pod_mxu_dot(h->arena, &mxu, &dot, &rounded, &rhs, dtype);
+    return pod_mxu_dot(t->arena, &mxu, &dot, &lhs, &rhs, dtype);
 }
 
-/* Sums `lhs` along `lhs_dim` against the operand's rows, into a result. */
-static void give(const head *h, int result, const pod_tensor *lhs, int lhs_dim,
-                 pod_attention_operand operand)
+/* Sums `lhs` along `lhs_dim` against the rows of `rhs`, into a result's rows from `first` on. */
+static void give(const tile *t, int result, int64_t first, pod_tensor lhs, int lhs_dim,
+                 pod_tensor rhs)
 {
-    pod_tensor to = matrix_of(h, &h->e->results[result]);
-    pod_tensor product = multiply(h, lhs, lhs_dim, operand, 0, to.type.dtype);
-    memcpy(to.data, product.data, pod_type_bytes(&to.type));
+    const pod_tensor *to = &t->e->results[result];
+    pod_tensor product = multiply(t, lhs, lhs_dim, rhs, 0, to->type.dtype);
+    memcpy(rows_of(t, to, (range){first, first}).data, product.data, pod_type_bytes(&product.type));
 }
 
 /* The vector unit's own functions, so that the host's library does not show in the bits. */
-static void apply(const head *h, pod_function function, float *values, int64_t count)
+static void apply(const tile *t, pod_function function, float *values, int64_t count)
 {
-    pod_map map = {{.function = function}, POD_F32, POD_F32, h->e->mxu->numerics};
-    for (int64_t done = 0; done < count; done += POD_MAP_LANES)
-        pod_map_lanes(&map, values + done, (const void *[POD_MAP_OPERANDS]){values + done},
-                      (int)pod_min(POD_MAP_LANES, count - done));
+    pod_map map = {{.function = function}, POD_F32, POD_F32, t->e->mxu->numerics};
+    pod_map_pairs(&map, values, values, values, count);
+}
+
+static range keys_seen_by(const tile *t, int64_t row)
+{
+    int64_t window = t->e->op->attention.window;
+    int64_t position = pod_load_index(&t->e->operands[POD_POSITION], row % t->size.queries);
+    int64_t end = pod_max(pod_min(position + 1, t->size.keys), 1);
+    return (range){window ? pod_max(end - window, 0) : 0, end};
 }
 
 /* The scores of one query that the mask leaves. */
@@ -60,92 +97,144 @@ typedef struct span {
     int64_t first, count;
 } span;
 
-/* Scales and caps what is visible, and zeroes the rest. */
-static span visible_scores(const head *h, const pod_tensor *scores, int64_t row)
+POD_INLINE void rescale(span s, float shift, float factor)
 {
-    const pod_attention *how = &h->e->op->attention;
-    int64_t keys = h->size.keys;
-    int64_t position = pod_load_index(&h->e->operands[POD_POSITION], row % h->size.queries);
-    int64_t end = pod_max(pod_min(position + 1, keys), 1);
-    int64_t first = how->window ? pod_max(end - how->window, 0) : 0;
-    float *all = pod_element(scores, row * keys);
+#pragma omp simd
+    for (int64_t k = 0; k < s.count; k++)
+        s.scores[k] = (s.scores[k] - shift) * factor;
+}
+
+/* Scales and caps what is visible, and zeroes the rest. */
+POD_INLINE span visible_scores(const tile *t, const pod_tensor *scores, int64_t i)
+{
+    const pod_attention *how = &t->e->op->attention;
+    range seen = keys_seen_by(t, t->rows[i]);
+    int64_t width = t->keys.end - t->keys.first;
+    int64_t first = pod_max(seen.first - t->keys.first, 0);
+    int64_t end = pod_min(seen.end - t->keys.first, width);
+    float *all = pod_element(scores, i * width);
     memset(all, 0, first * sizeof *all);
-    memset(all + end, 0, (keys - end) * sizeof *all);
+    memset(all + end, 0, (width - end) * sizeof *all);
     span s = {all + first, first, end - first};
-    float scale = (float)(how->cap > 0 ? how->scale / how->cap : how->scale);
-    for (int64_t t = 0; t < s.count; t++)
-        s.scores[t] *= scale;
+    rescale(s, 0, (float)(how->cap > 0 ? how->scale / how->cap : how->scale));
     if (how->cap > 0) {
-        apply(h, POD_FN_TANH, s.scores, s.count);
-        for (int64_t t = 0; t < s.count; t++)
-            s.scores[t] *= (float)how->cap;
+        apply(t, POD_FN_TANH, s.scores, s.count);
+        rescale(s, 0, (float)how->cap);
     }
     return s;
 }
 
-static void exponentiate(const head *h, span s, float shift)
+/* The sum or the largest: lane by lane, and then of the lanes in order. */
+POD_INLINE float fold(span s, bool adds)
 {
-    for (int64_t t = 0; t < s.count; t++)
-        s.scores[t] -= shift;
-    apply(h, POD_FN_EXPONENTIAL, s.scores, s.count);
-}
-
-static void run_forward(const head *h, const pod_tensor *scores)
-{
-    float *log_sums = matrix_of(h, &h->e->results[1]).data;
-    for (int64_t row = 0; row < scores->type.dims[0]; row++) {
-        span s = visible_scores(h, scores, row);
-        float largest = -INFINITY, sum = 0;
-        for (int64_t t = 0; t < s.count; t++)
-            largest = s.scores[t] > largest ? s.scores[t] : largest;
-        exponentiate(h, s, largest);
-        for (int64_t t = 0; t < s.count; t++)
-            sum += s.scores[t];
-        for (int64_t t = 0; t < s.count; t++)
-            s.scores[t] /= sum;
-        apply(h, POD_FN_LOG, &sum, 1);
-        log_sums[row] = largest + sum;
-    }
-    give(h, 0, scores, 1, POD_VALUE);
-}
-
-static void run_backward(const head *h, const pod_tensor *scores)
-{
-    const pod_attention *how = &h->e->op->attention;
-    const float *log_sums = matrix_of(h, &h->e->operands[POD_LOG_SUM]).data;
-    const float *output_dots = matrix_of(h, &h->e->operands[POD_OUTPUT_DOT]).data;
-    pod_tensor output_grad = matrix_of(h, &h->e->operands[POD_OUTPUT_GRAD]);
-    pod_tensor grads = multiply(h, &output_grad, 1, POD_VALUE, 1, POD_F32);
-    float inverse_cap = how->cap > 0 ? (float)(1 / how->cap) : 0;
-    for (int64_t row = 0; row < scores->type.dims[0]; row++) {
-        span s = visible_scores(h, scores, row);
-        float *row_grads = pod_element(&grads, row * h->size.keys), *visible = row_grads + s.first;
-        for (int64_t t = 0; t < s.count; t++) {
-            float bent = s.scores[t] * inverse_cap;
-            visible[t] = (visible[t] - output_dots[row]) * (float)how->scale * (1 - bent * bent);
+    float lanes[SUM_LANES], total = adds ? 0 : -INFINITY;
+    for (int lane = 0; lane < SUM_LANES; lane++)
+        lanes[lane] = total;
+    for (int64_t k = 0; k < s.count; k += SUM_LANES) {
+        int count = (int)pod_min(SUM_LANES, s.count - k);
+#pragma omp simd
+        for (int lane = 0; lane < count; lane++) {
+            float score = s.scores[k + lane];
+            lanes[lane] = adds ? lanes[lane] + score : score > lanes[lane] ? score : lanes[lane];
         }
-        exponentiate(h, s, log_sums[row]);
+    }
+    for (int lane = 0; lane < SUM_LANES; lane++)
+        total = adds ? total + lanes[lane] : lanes[lane] > total ? lanes[lane] : total;
+    return total;
+}
+
+POD_CLONED static void run_forward(const tile *t, const pod_tensor *scores)
+{
+    for (int64_t i = 0; i < t->row_count; i++) {
+        span s = visible_scores(t, scores, i);
+        float largest = fold(s, false);
+        rescale(s, largest, 1);
+        apply(t, POD_FN_EXPONENTIAL, s.scores, s.count);
+        float sum = fold(s, true);
+        rescale(s, 0, 1 / sum);
+        apply(t, POD_FN_LOG, &sum, 1);
+        *number_of(t, &t->e->results[1], i) = largest + sum;
+    }
+    give(t, 0, t->rows[0], *scores, 1, by_key(t, POD_VALUE));
+}
+
+POD_CLONED static void run_backward(const tile *t, const pod_tensor *queries,
+                                    const pod_tensor *scores)
+{
+    const pod_attention *how = &t->e->op->attention;
+    pod_tensor output_grad = by_query(t, POD_OUTPUT_GRAD);
+    pod_tensor grads = multiply(t, output_grad, 1, by_key(t, POD_VALUE), 1, POD_F32);
+    float scale = (float)how->scale, inverse_cap = how->cap > 0 ? (float)(1 / how->cap) : 0;
+    int64_t width = t->keys.end - t->keys.first;
+    for (int64_t i = 0; i < t->row_count; i++) {
+        span s = visible_scores(t, scores, i);
+        float *row_grads = pod_element(&grads, i * width), *visible = row_grads + s.first;
+        float output_dot = *number_of(t, &t->e->operands[POD_OUTPUT_DOT], i);
+#pragma omp simd
+        for (int64_t k = 0; k < s.count; k++) {
+            float bent = s.scores[k] * inverse_cap;
+            visible[k] = (visible[k] - output_dot) * scale * (1 - bent * bent);
+        }
+        rescale(s, *number_of(t, &t->e->operands[POD_LOG_SUM], i), 1);
+        apply(t, POD_FN_EXPONENTIAL, s.scores, s.count);
         const float *probabilities = s.scores - s.first;
-        for (int64_t t = 0; t < h->size.keys; t++)
-            row_grads[t] *= probabilities[t];
+#pragma omp simd
+        for (int64_t k = 0; k < width; k++)
+            row_grads[k] *= probabilities[k];
     }
     if (how->pass == POD_QUERY_GRAD_PASS) {
-        give(h, 0, &grads, 1, POD_KEY);
+        give(t, 0, t->rows[0], grads, 1, by_key(t, POD_KEY));
         return;
     }
-    give(h, 0, &grads, 0, POD_QUERY);
-    give(h, 1, scores, 0, POD_OUTPUT_GRAD);
+    give(t, 0, t->keys.first, grads, 0, *queries);
+    give(t, 1, t->keys.first, *scores, 0, output_grad);
+}
+
+static void choose_queries(tile *t, range rows)
+{
+    t->row_count = 0;
+    t->keys = (range){t->size.keys, 0};
+    for (int64_t row = rows.first; row < rows.end; row++) {
+        range seen = keys_seen_by(t, row);
+        t->keys = (range){pod_min(t->keys.first, seen.first), pod_max(t->keys.end, seen.end)};
+        t->rows[t->row_count++] = row;
+    }
+}
+
+static void choose_keys(tile *t, range keys)
+{
+    t->row_count = 0;
+    t->keys = keys;
+    for (int64_t row = 0; row < t->size.group * t->size.queries; row++) {
+        range seen = keys_seen_by(t, row);
+        if (seen.first < keys.end && keys.first < seen.end)
+            t->rows[t->row_count++] = row;
+    }
+}
+
+static void run_tile(tile *t)
+{
+    t->arena = pod_arena_child(t->e->scratch);
+    pod_tensor queries = by_query(t, POD_QUERY);
+    pod_tensor scores = multiply(t, queries, 1, by_key(t, POD_KEY), 1, POD_F32);
+    if (t->e->op->attention.pass == POD_FORWARD_PASS)
+        run_forward(t, &scores);
+    else
+        run_backward(t, &queries, &scores);
+    pod_arena_destroy(t->arena);
 }
 
 void pod_evaluate_attention(const pod_evaluation *e)
 {
-    head h = {e, NULL,
-              pod_attention_size_of(&e->operands[POD_QUERY].type, &e->operands[POD_VALUE].type), 0};
-    for (; h.index < h.size.batch; h.index++) {
-        h.arena = pod_arena_child(e->scratch);
-        pod_tensor queries = matrix_of(&h, &e->operands[POD_QUERY]);
-        pod_tensor scores = multiply(&h, &queries, 1, POD_KEY, 1, POD_F32);
-        (e->op->attention.pass == POD_FORWARD_PASS ? run_forward : run_backward)(&h, &scores);
-        pod_arena_destroy(h.arena);
-    }
+    tile t = {e, .size = pod_attention_size_of(&e->operands[POD_QUERY].type,
+                                               &e->operands[POD_VALUE].type)};
+    bool goes_by_keys = e->op->attention.pass == POD_KEY_GRAD_PASS;
+    int64_t rows = t.size.group * t.size.queries, length = goes_by_keys ? t.size.keys : rows;
+    t.rows = POD_NEW(e->scratch, int64_t, rows);
+    for (; t.head < t.size.batch; t.head++)
+        for (int64_t first = 0; first < length; first += TILE_SIDE) {
+            (goes_by_keys ? choose_keys
+                          : choose_queries)(&t, (range){first, pod_min(first + TILE_SIDE, length)});
+            run_tile(&t);
+        }
 }
