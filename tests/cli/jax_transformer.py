@@ -27,7 +27,9 @@ def rope(model, x):
     if model.get("positions"):
         return x
     half = x.shape[-1] // 2
-    angle = jnp.arange(x.shape[1])[:, None, None] * model["rope_theta"] ** (-jnp.arange(half) / half)
+    angle = jnp.arange(x.shape[1])[:, None, None] * model["rope_theta"] ** (
+        -jnp.arange(half) / half
+    )
     a, b = x[..., :half], x[..., half:]
     cos, sin = jnp.cos(angle), jnp.sin(angle)
     return jnp.concatenate([a * cos - b * sin, b * cos + a * sin], -1)

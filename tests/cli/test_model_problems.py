@@ -50,7 +50,9 @@ def hbm_s(report):
 def crossover_rows(time_s):
     """Where two straight lines cross: the MXUs' time, and that of memory."""
     rows = (1024, 2048)
-    compute, memory = ([time_s(n, *limit) for n in rows] for limit in (NO_MEMORY_LIMIT, NO_MXU_LIMIT))
+    compute, memory = (
+        [time_s(n, *limit) for n in rows] for limit in (NO_MEMORY_LIMIT, NO_MXU_LIMIT)
+    )
     slopes = [(line[1] - line[0]) / (rows[1] - rows[0]) for line in (compute, memory)]
     return (memory[0] - slopes[1] * rows[0]), slopes[0], slopes[1]
 
@@ -74,7 +76,12 @@ def test_9_a_matmul_on_v5e_is_bound_by_hbm_below_240_tokens(podsim):
 
 @pytest.mark.parametrize(
     ("pod", "chips", "devices", "tokens_per_chip"),
-    [("v5p-64x1x1", 64, 64, 2550), ("v5p-4x4x4", 64, 64, 850), ("v6e-64x1", 64, 64, 5100), ("tpu7x-32x1x1", 32, 64, 12800)],
+    [
+        ("v5p-64x1x1", 64, 64, 2550),
+        ("v5p-4x4x4", 64, 64, 850),
+        ("v6e-64x1", 64, 64, 5100),
+        ("tpu7x-32x1x1", 32, 64, 12800),
+    ],
 )
 def test_10_fsdp_needs_so_many_tokens_on_each_chip(podsim, pod, chips, devices, tokens_per_chip):
     flags = ["--mesh", f"fsdp={devices}", "--remat", "none", "--wrap", "all", *NO_LATENCY]
@@ -93,17 +100,30 @@ def test_10_fsdp_needs_so_many_tokens_on_each_chip(podsim, pod, chips, devices, 
         ("v6e-4x1", 4, 8192, 5100, False),
     ],
 )
-def test_11_tensor_parallelism_is_bounded_by_the_mlps_width(podsim, pod, ways, d_ff, intensity, is_hidden):
+def test_11_tensor_parallelism_is_bounded_by_the_mlps_width(
+    podsim, pod, ways, d_ff, intensity, is_hidden
+):
     flags = ["--mesh", f"tp={ways}", "--wrap", "all", *NO_LATENCY]
     for batch in (64, 256):
-        share = traffic_share(ideal(podsim, "prefill", plain_model(d_ff, layers=32), pod, batch, 128, *flags), "tp")
+        share = traffic_share(
+            ideal(podsim, "prefill", plain_model(d_ff, layers=32), pod, batch, 128, *flags), "tp"
+        )
         assert share == approx((ways - 1) * intensity / d_ff, rel=0.03)
         assert (share < 1) == is_hidden
 
 
 def test_12_the_best_split_of_64_chips_is_16_by_4(podsim):
     def traffic_s(tp):
-        report = ideal(podsim, "prefill", plain_model(32768), "v5p-4x4x4", 384, 128, "--mesh", f"fsdp=-1,tp={tp}")
+        report = ideal(
+            podsim,
+            "prefill",
+            plain_model(32768),
+            "v5p-4x4x4",
+            384,
+            128,
+            "--mesh",
+            f"fsdp=-1,tp={tp}",
+        )
         return sum(row["time_s"] for row in report["communication"])
 
     assert min([1, 4, 16, 64], key=traffic_s) == 4
@@ -112,7 +132,9 @@ def test_12_the_best_split_of_64_chips_is_16_by_4(podsim):
 def test_12_13_fsdp_with_tp_on_a_whole_pod(podsim):
     def shares(d_ff):
         flags = ["--mesh", "fsdp=560,tp=16", *NO_LATENCY]
-        report = ideal(podsim, "prefill", plain_model(d_ff, 8960, 32), "v5p-16x20x28", 560 * 58, 128, *flags)
+        report = ideal(
+            podsim, "prefill", plain_model(d_ff, 8960, 32), "v5p-16x20x28", 560 * 58, 128, *flags
+        )
         return traffic_share(report, "fsdp"), traffic_share(report, "tp") * 16 / 15
 
     fsdp, tp = shares(28672)
@@ -142,27 +164,46 @@ def experts_model(experts, top_k, d_ff):
 @pytest.mark.parametrize(("chip", "intensity"), [("v5p-{}x1", 2550), ("v6e-{}", 5100)])
 def test_15_mixtures_of_experts(podsim, chip, intensity):
     flags = ["--wrap", "all", *NO_LATENCY, "--mesh"]
-    report = ideal(podsim, "prefill", experts_model(64, 2, 8192), chip.format("16x16"), 256, 4096, *flags, "fsdp=16,ep=16")
+    report = ideal(
+        podsim,
+        "prefill",
+        experts_model(64, 2, 8192),
+        chip.format("16x16"),
+        256,
+        4096,
+        *flags,
+        "fsdp=16,ep=16",
+    )
     assert 4096 * traffic_share(report, "fsdp") == approx(2 * intensity * 15 / 16, rel=0.03)
-    report = ideal(podsim, "prefill", experts_model(4, 1, 8192), chip.format("4x1"), 4, 4096, *flags, "ep=4")
+    report = ideal(
+        podsim, "prefill", experts_model(4, 1, 8192), chip.format("4x1"), 4, 4096, *flags, "ep=4"
+    )
     assert 8192 * traffic_share(report, "ep") == approx(intensity, rel=0.03)
 
 
 def test_16_shard_sizes(podsim):
     words = ["matmul", "A[I_(X,Y),J] * B[J,K] -> C[I_(X,Y),K]", "--dims", "I=128,J=2048,K=128"]
-    report = podsim(*words, "--dtype", "int8", "--pod", "v5e-32", "--mesh", "X=2,Y=8,Z=2", "--time-only")
+    report = podsim(
+        *words, "--dtype", "int8", "--pod", "v5e-32", "--mesh", "X=2,Y=8,Z=2", "--time-only"
+    )
     assert report["inputs"][0]["shard"] == "int8[8,2048]"
-    held = next(array["bytes"] for array in report["largest_arrays"] if array["name"].startswith("A "))
+    held = next(
+        array["bytes"] for array in report["largest_arrays"] if array["name"].startswith("A ")
+    )
     assert (held, held * report["pod"]["chips"]) == (16384, 512 * 1024)
 
 
 def test_17_llama_2_13b_on_4096_chips(podsim):
     def plan(mesh, seq, *flags):
-        return ideal(podsim, "train", LLAMA_2_13B, "v5p-16x16x16", 4096, seq, "--mesh", mesh, *flags)
+        return ideal(
+            podsim, "train", LLAMA_2_13B, "v5p-16x16x16", 4096, seq, "--mesh", mesh, *flags
+        )
 
     assert not plan("dp=4096", 732)["fits"]
     assert plan("fsdp=4096", 732, "--remat", "none")["bound"] == "network"
-    assert pod_bytes(plan("fsdp=4096", 3906, "--save", "mlp_in"), "saved_activations") == approx(42e12, rel=0.01)
+    assert pod_bytes(plan("fsdp=4096", 3906, "--save", "mlp_in"), "saved_activations") == approx(
+        42e12, rel=0.01
+    )
     report = plan("fsdp=1024,tp=4", 732, "--save", "mlp_in")
     assert pod_bytes(report, "saved_activations") == approx(7.86e12, rel=0.01)
     assert 10 * report["params"] == approx(130e9, rel=0.01)
@@ -172,7 +213,12 @@ def test_17_llama_2_13b_on_4096_chips(podsim):
 def test_18_the_memory_of_llama_3_70b(podsim):
     flags = ["--mesh", "fsdp=512", "--save", "q,context,out"]
     report = ideal(podsim, "train", "llama-3-70b", "v5p-1024", 1024, 3906, *flags)
-    weights = pod_bytes(ideal(podsim, "train", "llama-3-70b", "v5p-1024", 1024, 3906, *flags, "--param-dtype", "bf16"), "weights")
+    weights = pod_bytes(
+        ideal(
+            podsim, "train", "llama-3-70b", "v5p-1024", 1024, 3906, *flags, "--param-dtype", "bf16"
+        ),
+        "weights",
+    )
     optimizer, saved = pod_bytes(report, "optimizer"), pod_bytes(report, "saved_activations")
     assert (weights, optimizer, saved) == approx((140e9, 560e9, 20.9e12), rel=0.025)
     total = weights + optimizer + saved
@@ -193,13 +239,17 @@ def test_19_a_maxtext_log_of_deepseek_v2_lite(podsim):
 
 
 @pytest.mark.parametrize(
-    ("array", "padded_gib"), [("256x512x128x2xf32", 8), ("8388608x8x4xi32", 32), ("2048x128x1x2048xbf16", 4)]
+    ("array", "padded_gib"),
+    [("256x512x128x2xf32", 8), ("8388608x8x4xi32", 32), ("2048x128x1x2048xbf16", 4)],
 )
 def test_20_tile_padding(podsim, tmp_path, array, padded_gib):
     program = tmp_path / "identity.mlir"
     tensor = f"tensor<{array}>"
     program.write_text(f"func.func @main(%x: {tensor}) -> {tensor} {{\n return %x : {tensor}\n}}\n")
-    assert podsim("run", program, "--pod", "v5p-1x1x1", "--time-only")["hbm_peak_bytes"] == padded_gib * GIB
+    assert (
+        podsim("run", program, "--pod", "v5p-1x1x1", "--time-only")["hbm_peak_bytes"]
+        == padded_gib * GIB
+    )
 
 
 def test_21_days_to_train(podsim):
@@ -212,16 +262,34 @@ def test_21_days_to_train(podsim):
     assert budget["usd"] == approx(2 * 24 * 8960 * budget["days"])
 
 
-@pytest.mark.parametrize("flags", [[], ["--attention", "dense"], ["--remat", "none"], ["--mesh", "pp=2,tp=2"]])
+@pytest.mark.parametrize(
+    "flags", [[], ["--attention", "dense"], ["--remat", "none"], ["--mesh", "pp=2,tp=2"]]
+)
 def test_22_flops_of_a_step(podsim, flags):
     report = ideal(podsim, "train", "llama-2-7b", "v5p-8", 16, 8192, *flags)
     assert report["flops"] / 4 == approx(1510.11e12, rel=1e-5)
 
 
-@pytest.mark.parametrize(("stages", "microbatches", "repeats", "bubble"), [(4, 8, 1, 3 / 11), (4, 8, 2, 3 / 19), (8, 32, 1, 7 / 39)])
+@pytest.mark.parametrize(
+    ("stages", "microbatches", "repeats", "bubble"),
+    [(4, 8, 1, 3 / 11), (4, 8, 2, 3 / 19), (8, 32, 1, 7 / 39)],
+)
 def test_23_the_pipelines_bubble(podsim, stages, microbatches, repeats, bubble):
-    words = ["train", plain_model(16384, layers=32), f"v5p-{stages}x1x1", microbatches * stages, 4096]
-    flags = ["--mesh", f"pp={stages}", "--microbatches", microbatches, "--pipeline-repeats", repeats]
+    words = [
+        "train",
+        plain_model(16384, layers=32),
+        f"v5p-{stages}x1x1",
+        microbatches * stages,
+        4096,
+    ]
+    flags = [
+        "--mesh",
+        f"pp={stages}",
+        "--microbatches",
+        microbatches,
+        "--pipeline-repeats",
+        repeats,
+    ]
     piped = ideal(podsim, *words, *flags, *NO_MEMORY_LIMIT)
     level = ideal(podsim, *words, "--mesh", f"dp={stages}", *NO_MEMORY_LIMIT)
     assert piped["pipeline"]["bubble"] == approx(bubble)
@@ -235,7 +303,10 @@ def test_24_kv_caches(podsim):
     assert pod_bytes(report, "kv_cache") == approx(6.7e9, rel=0.01)
 
 
-@pytest.mark.parametrize(("batch", "time_ms"), [(1, 4.98), (8, 12.13), (16, 20.30), (32, 36.65), (64, 69.33), (240, 249.09)])
+@pytest.mark.parametrize(
+    ("batch", "time_ms"),
+    [(1, 4.98), (8, 12.13), (16, 20.30), (32, 36.65), (64, 69.33), (240, 249.09)],
+)
 def test_25_decoding_against_the_batch(podsim, batch, time_ms):
     report = ideal(podsim, "decode", LLAMA_2_13B, "v5e-8", batch, 8192, *NO_LATENCY)
     assert report["time_s"] == approx(time_ms / 1e3, rel=0.05)
@@ -245,7 +316,9 @@ def test_25_decoding_against_the_batch(podsim, batch, time_ms):
 
 def test_26_serving_llama_3_70b(podsim):
     flags = ["--dtype", "int8", "--param-dtype", "int8", "--kv-dtype", "int8"]
-    eight, sixteen = (ideal(podsim, "decode", "llama-3-70b", pod, 32, 8192, *flags) for pod in ("v5e-8", "v5e-16"))
+    eight, sixteen = (
+        ideal(podsim, "decode", "llama-3-70b", pod, 32, 8192, *flags) for pod in ("v5e-8", "v5e-16")
+    )
     assert pod_bytes(eight, "weights", "kv_cache") == approx(113e9, rel=0.01)
     assert hbm_s(eight) == approx(17.4e-3, rel=0.12)
     # The book shards the cache 16 ways. Eight KV heads are replicated instead, so only the weights halve.

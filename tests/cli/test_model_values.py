@@ -41,7 +41,17 @@ def command(verb, name, plan, length=SEQ):
     chips //= int(flags[flags.index("--slices") + 1]) if "--slices" in flags else 1
     model = ",".join(f"{key}={value}" for key, value in MODELS[name].items())
     size = ["--context" if verb == "decode" else "--seq", length, "--batch", BATCH]
-    return [verb, "--model", model, *size, "--pod", f"v5e-{math.gcd(chips, 4)}x{chips // math.gcd(chips, 4)}", "--mesh", mesh, *flags]
+    return [
+        verb,
+        "--model",
+        model,
+        *size,
+        "--pod",
+        f"v5e-{math.gcd(chips, 4)}x{chips // math.gcd(chips, 4)}",
+        "--mesh",
+        mesh,
+        *flags,
+    ]
 
 
 def shape_of(array):
@@ -83,7 +93,9 @@ def run(podsim, folder, words, given, ranks=0):
         elif name == "steps" or " of " in name:
             data = np.zeros(shape_of(array), np.float32)
         else:
-            data = stack(report, array, lambda *key: weights.setdefault(key[0], random_weight(*key)))
+            data = stack(
+                report, array, lambda *key: weights.setdefault(key[0], random_weight(*key))
+            )
         np.save(folder / "in" / f"in{i}.npy", data)
     report = podsim(*words, "--in", folder / "in", "--out", folder / "out", ranks=ranks)
     assert report["links"]["moved_as_priced"]
@@ -104,9 +116,13 @@ def reference(function, name, group=0, factor=1):
     import jax
     import jax_transformer
 
-    plain = functools.partial(getattr(jax_transformer, function), MODELS[name] | {"group": group, "factor": factor})
+    plain = functools.partial(
+        getattr(jax_transformer, function), MODELS[name] | {"group": group, "factor": factor}
+    )
     quickly = {"xla_backend_optimization_level": 0}
-    return jax.jit(jax.value_and_grad(plain) if function == "loss_of" else plain, compiler_options=quickly)
+    return jax.jit(
+        jax.value_and_grad(plain) if function == "loss_of" else plain, compiler_options=quickly
+    )
 
 
 def check_gradients(podsim, folder, name, words, routing=(), tolerance=2e-4, ranks=0):
@@ -115,7 +131,9 @@ def check_gradients(podsim, folder, name, words, routing=(), tolerance=2e-4, ran
     assert results[0] == pytest.approx(float(loss), rel=tolerance / 10)
     assert sum(result.size for result in results[1:]) == report["params"]
     for array, got in zip(report["outputs"][1:], results[1:], strict=True):
-        assert_close(got, stack(report, array, lambda key, _: gradients[key]), tolerance, array["name"])
+        assert_close(
+            got, stack(report, array, lambda key, _: gradients[key]), tolerance, array["name"]
+        )
 
 
 PLANS = [
@@ -184,7 +202,9 @@ def test_three_steps_match_optax(podsim, tmp_path, optimizer):
     plan = "dp=2,fsdp=2 --shard-optimizer" + " --offload optimizer" * (optimizer == "adamw")
     flags = [*EXACT, "--optimizer", optimizer, "--learning-rate", 0.01, "--steps", 3]
     report, weights, results = train(podsim, tmp_path, [*command("train", "llama", plan), *flags])
-    rule = optax.adamw(0.01, 0.9, 0.95, weight_decay=0.1) if optimizer == "adamw" else optax.sgd(0.01)
+    rule = (
+        optax.adamw(0.01, 0.9, 0.95, weight_decay=0.1) if optimizer == "adamw" else optax.sgd(0.01)
+    )
     rule = optax.chain(optax.clip_by_global_norm(1), rule)
     state, losses = rule.init(weights), []
     for _ in range(3):

@@ -39,7 +39,7 @@ static void softmax_adjoint(pod_array *y, pod_array *gradient)
 pod_array *pod_softmax(pod_array *x, char letter)
 {
     char *letters = pod_format(x->tracer->arena, "%c", letter);
-    pod_array *wide = pod_cast(pod_array_of(x->tracer, x->value, x->dims), POD_F32);
+    pod_array *wide = pod_cast(pod_detach(x), POD_F32);
     pod_array *powers = pod_apply(POD_FN_EXPONENTIAL, pod_minus(wide, pod_largest(wide, letters)));
     pod_array *y = pod_cast(pod_div(powers, pod_sum(powers, letters)), pod_dtype_of(x));
     y->context = letters;

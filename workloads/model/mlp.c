@@ -27,7 +27,7 @@ static void activation_adjoint(pod_array *y, pod_array *gradient)
 
 static pod_array *activate(pod_net *net, pod_array *x)
 {
-    pod_array *plain = pod_array_of(x->tracer, x->value, x->dims); /* off the tape */
+    pod_array *plain = pod_detach(x);
     pod_array *y = pod_mul(plain, gate_of(net->model, plain));
     y->context = net;
     return pod_record(y, activation_adjoint, x, NULL, NULL);

@@ -6,7 +6,7 @@ static pod_array *cross_entropy(const pod_net *net, pod_array *logits, pod_array
                                 pod_array **out_gradient)
 {
     double share = 1 / ((double)net->recipe->batch * (double)net->recipe->seq);
-    pod_array *plain = pod_array_of(logits->tracer, logits->value, logits->dims); /* off the tape */
+    pod_array *plain = pod_detach(logits);
     pod_array *wide = pod_cast(plain, POD_F32), *largest = pod_largest(wide, "v");
     pod_array *powers = pod_sum(pod_apply(POD_FN_EXPONENTIAL, pod_minus(wide, largest)), "v");
     pod_array *log_sum = pod_plus(largest, pod_apply(POD_FN_LOG, powers));

@@ -6,7 +6,7 @@
 
 static pod_array *splat(pod_tracer *t, const pod_shape *shape, double number)
 {
-    pod_op *op = pod_add_op(&t->builder, POD_OP_CONSTANT, NULL, 0);
+    pod_op *op = pod_add_op(pod_builder_of(t), POD_OP_CONSTANT, NULL, 0);
     op->constant = pod_tensor_zeros(t->arena, &(pod_type){.dtype = shape->type.dtype});
     pod_store_real(shape->type.dtype, op->constant.data, 0, number);
     return pod_trace_result(t, op, shape);
@@ -25,7 +25,7 @@ pod_array *pod_zeros(pod_tracer *t, const pod_shape *shape)
 pod_array *pod_count_along(pod_tracer *t, char letter, int64_t size)
 {
     pod_shape shape = {{POD_I32, 1, {size}}, {letter}};
-    return pod_trace_result(t, pod_add_op(&t->builder, POD_OP_IOTA, NULL, 0), &shape);
+    return pod_trace_result(t, pod_add_op(pod_builder_of(t), POD_OP_IOTA, NULL, 0), &shape);
 }
 
 /* The result's dimensions are in the order of the operand that has the most. */

@@ -67,6 +67,11 @@ static inline pod_dtype pod_dtype_of(const pod_array *x)
 
 /* A value, sharded as its letters say. */
 pod_array *pod_array_of(pod_tracer *t, pod_value *value, const char *dims);
+/* The same value, off the tape. */
+pod_array *pod_detach(pod_array *x);
+/* The builder, set to put its ops at the site. */
+pod_builder *pod_builder_of(pod_tracer *t);
+
 pod_op *pod_trace_op(pod_opcode code, pod_array *const *operands, int count);
 pod_array *pod_trace_result(pod_tracer *t, pod_op *op, const pod_shape *shape);
 pod_array *pod_argument(pod_tracer *t, const pod_shape *shape);

@@ -12,7 +12,7 @@ double pod_largest_code(pod_dtype dtype)
 void pod_quantise(pod_array *x, pod_dtype dtype, pod_array *scale)
 {
     double most = pod_largest_code(dtype);
-    pod_array *plain = pod_array_of(x->tracer, x->value, x->dims); /* off the tape */
+    pod_array *plain = pod_detach(x);
     if (!scale) {
         pod_array *largest = pod_cast(pod_largest(pod_apply(POD_FN_ABS, plain), x->dims), POD_F32);
         scale = pod_scaled(pod_combine_number(POD_FN_MAXIMUM, largest, LEAST_MAGNITUDE), 1 / most);

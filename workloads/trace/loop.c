@@ -31,14 +31,19 @@ pod_array *pod_outer_zeros(pod_tracer *t, const pod_shape *shape)
     return zeros;
 }
 
+static void take_after(pod_value *value, const pod_value *old)
+{
+    if (old->kind) {
+        value->kind = old->kind;
+        value->name = old->name;
+    }
+    value->is_offloaded = old->is_offloaded;
+}
+
 static void become(pod_variable *variable, pod_value *value)
 {
     const pod_array *old = variable->array;
-    if (old->value->kind) {
-        value->kind = old->value->kind;
-        value->name = old->value->name;
-    }
-    value->is_offloaded = old->value->is_offloaded;
+    take_after(value, old->value);
     variable->array = pod_array_of(old->tracer, value, old->dims);
 }
 
@@ -85,8 +90,10 @@ pod_array *pod_loop_begin(pod_tracer *t, int64_t trips)
 static pod_block *write_test(pod_tracer *t, const pod_loop *loop)
 {
     pod_block *test = t->builder.block = POD_NEW(t->arena, pod_block, 1);
-    for (int i = 0; i < loop->firsts.count; i++)
-        pod_add_argument(&t->builder, &loop->firsts.items[i]->value->type);
+    for (int i = 0; i < loop->firsts.count; i++) {
+        const pod_value *first = loop->firsts.items[i]->value;
+        take_after(pod_add_argument(&t->builder, &first->type), first);
+    }
     pod_array *trip = pod_array_of(t, test->arguments.items[0], "");
     pod_value *goes_on = pod_compare_number(trip, POD_LT, (double)loop->trips)->value;
     POD_PUSH(t->arena, &test->results, goes_on);

@@ -101,26 +101,20 @@ pod_array *pod_join_dims(pod_array *x, const char *pair, char letter)
     return pod_reshape(pod_arrange(x, &apart), &joined);
 }
 
-/* The builder, for the helpers of emit.h. */
-static pod_builder *builder_of(const pod_array *x)
-{
-    x->tracer->builder.location = x->tracer->site.name;
-    return &x->tracer->builder;
-}
-
 static void stretch_adjoint(pod_array *y, pod_array *gradient)
 {
     const mark *begin = y->context;
     pod_array *x = y->inputs[0];
     int64_t after = pod_size(x, begin->letter) - begin->at - pod_size(y, begin->letter);
-    pod_value *padded = pod_add_pad(builder_of(x), gradient->value, pod_dim(x->dims, begin->letter),
-                                    begin->at, after);
+    pod_value *padded = pod_add_pad(pod_builder_of(x->tracer), gradient->value,
+                                    pod_dim(x->dims, begin->letter), begin->at, after);
     pod_give_gradient(x, pod_array_of(x->tracer, padded, x->dims));
 }
 
 pod_array *pod_stretch(pod_array *x, char letter, int64_t begin, int64_t end)
 {
-    pod_value *part = pod_add_slice(builder_of(x), x->value, pod_dim(x->dims, letter), begin, end);
+    pod_value *part =
+        pod_add_slice(pod_builder_of(x->tracer), x->value, pod_dim(x->dims, letter), begin, end);
     return record_at(pod_array_of(x->tracer, part, x->dims), stretch_adjoint, x, NULL,
                      (mark){letter, begin});
 }
@@ -139,7 +133,7 @@ pod_array *pod_append(pod_array *a, pod_array *b, char letter)
     pod_shape shape = pod_shape_of(a);
     shape.type.dims[dim] = pod_size(b, letter);
     pod_value *parts[] = {a->value, pod_arrange(b, &shape)->value};
-    pod_value *both = pod_add_concatenate(builder_of(a), parts, 2, dim);
+    pod_value *both = pod_add_concatenate(pod_builder_of(a->tracer), parts, 2, dim);
     return record_at(pod_array_of(a->tracer, both, a->dims), append_adjoint, a, b,
                      (mark){letter, pod_size(a, letter)});
 }
@@ -155,7 +149,7 @@ pod_array *pod_roll(pod_array *x, char letter, int64_t shift)
     int64_t size = pod_size(x, letter), cut = (size - shift % size) % size;
     if (cut == 0)
         return x;
-    pod_array *plain = pod_array_of(x->tracer, x->value, x->dims); /* off the tape */
+    pod_array *plain = pod_detach(x);
     pod_array *tail = pod_stretch(plain, letter, cut, size),
               *head = pod_stretch(plain, letter, 0, cut);
     return record_at(pod_append(tail, head, letter), roll_adjoint, x, NULL, (mark){letter, shift});

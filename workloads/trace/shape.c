@@ -78,14 +78,20 @@ pod_array *pod_array_of(pod_tracer *t, pod_value *value, const char *dims)
     return x;
 }
 
-pod_op *pod_trace_op(pod_opcode code, pod_array *const *operands, int count)
+pod_builder *pod_builder_of(pod_tracer *t)
 {
     static const char *const passes[] = {"", ", recomputed", ", backward"};
+    t->builder.location = t->pass == POD_FORWARD
+                              ? t->site.name
+                              : pod_format(t->arena, "%s%s", t->site.name, passes[t->pass]);
+    return &t->builder;
+}
+
+pod_op *pod_trace_op(pod_opcode code, pod_array *const *operands, int count)
+{
     pod_tracer *t = operands[0]->tracer;
-    pod_op *op = pod_add_op(&t->builder, code, NULL, 0);
-    op->location = op->name = t->pass == POD_FORWARD
-                                  ? t->site.name
-                                  : pod_format(t->arena, "%s%s", t->site.name, passes[t->pass]);
+    pod_op *op = pod_add_op(pod_builder_of(t), code, NULL, 0);
+    op->name = op->location;
     for (int i = 0; i < count; i++)
         POD_PUSH(t->arena, &op->operands, operands[i]->value);
     return op;
@@ -100,4 +106,9 @@ pod_array *pod_argument(pod_tracer *t, const pod_shape *shape)
 {
     pod_builder top = {.graph = t->builder.graph, .block = t->builder.graph->main};
     return pod_array_of(t, pod_add_argument(&top, &shape->type), shape->dims);
+}
+
+pod_array *pod_detach(pod_array *x)
+{
+    return pod_array_of(x->tracer, x->value, x->dims);
 }

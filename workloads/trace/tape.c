@@ -16,7 +16,7 @@ static pod_array *put_on_tape(pod_array *x, pod_adjoint *adjoint)
 
 pod_array *pod_watch(pod_array *x, pod_adjoint *adjoint, void *context)
 {
-    pod_array *source = pod_array_of(x->tracer, x->value, x->dims);
+    pod_array *source = pod_detach(x);
     source->codes = x->codes;
     source->scale = x->scale;
     source->context = context;

@@ -1,0 +1,148 @@
+"""What the reports of train, prefill and decode say, and that their advice is true."""
+
+import random
+import re
+
+import numpy as np
+import pytest
+from pytest import approx
+
+TRAIN = ["train", "--model", "llama-3-8b", "--seq", 4096, "--pod", "v5e-16"]
+DECODE = ["decode", "--model", "llama-3-8b", "--context", 4096, "--pod", "v5e-4"]
+
+
+def with_flags(words, change):
+    """The words, with the change's flags in place of any that they have."""
+    flags = dict(
+        re.findall(r"(--[\w-]+) ?([^- ]\S*|)", " ".join(map(str, words[1:])) + " " + change)
+    )
+    return [words[0], *(word for pair in flags.items() for word in pair if word)]
+
+
+@pytest.mark.parametrize(
+    ("words", "expected"),
+    [
+        (
+            [*TRAIN[:4], 1024, *TRAIN[5:], "--batch", 128, "--remat", "minimal"],
+            ["--batch", "--remat full", "--accumulate", "chips"],
+        ),
+        (
+            [*TRAIN, "--batch", 16, "--mesh", "dp=2,fsdp=8"],
+            ["--shard-optimizer", "--offload optimizer", "--mesh fsdp=16"],
+        ),
+        ([*DECODE, "--batch", 128], ["--batch", "--kv-dtype int8", "chips"]),
+    ],
+)
+def test_each_remedy_makes_the_plan_fit(podsim, words, expected):
+    report = podsim(*words)
+    changes = [remedy["change"] for remedy in report["remedies"]]
+    assert not report["fits"] and "DOES NOT FIT, by" in podsim.text(*words)
+    assert [part for part in expected if not any(part in change for change in changes)] == []
+    for change in changes:
+        assert podsim(*with_flags(words, re.sub(r"(\d+) chips, with", r"--pod v5e-\1", change)))[
+            "fits"
+        ], change
+
+
+@pytest.mark.parametrize(("words", "unit"), [(TRAIN, 16), (DECODE, 1)])
+def test_the_largest_batch_fits_and_the_next_does_not(podsim, words, unit):
+    (largest,) = {podsim(*words, "--batch", batch)["largest_batch"] for batch in (16, 4096)}
+    assert podsim(*words, "--batch", largest)["fits"]
+    assert not podsim(*words, "--batch", largest + unit)["fits"]
+
+
+def test_the_parts_add_up(podsim):
+    report = podsim(
+        *TRAIN,
+        "--batch",
+        32,
+        "--slices",
+        2,
+        "--mesh",
+        "dp=2,fsdp=4,tp=4",
+        "--offload",
+        "layer_input",
+    )
+    assert sum(report["memory"].values()) == report["hbm_peak_bytes"]
+    assert report["memory"]["optimizer_bytes"] == approx(8 * report["params"] / 16, rel=0.01)
+    assert report["memory"]["saved_activations_bytes"] <= report["offloaded_bytes"] / 16
+    assert report["offloaded_bytes"] == 32 * (32 * 4096 * 4096 * 2) // 32
+    rows = {row["over"]: row for row in report["communication"]}
+    assert [rows[over]["network"] for over in ("dp", "fsdp", "tp")] == ["DCN", "ICI", "ICI"]
+    assert sum(row["exposed_s"] for row in rows.values()) == approx(report["time"]["network_s"])
+    assert report["tokens_per_s"] == approx(32 * 4096 / report["time_s"])
+    assert report["mfu"] == approx(report["tflops_per_s_per_chip"] / 197, rel=0.005)
+
+
+def test_offloading_takes_the_time_of_the_hosts_link(podsim):
+    words = [*TRAIN, "--batch", 16, "--offload", "layer_input", "--set"]
+    fast, slow = (podsim(*words, f"host.pcie_gbytes_per_s_per_chip={rate}") for rate in (1e3, 0.1))
+    both_ways_s = 2 * slow["offloaded_bytes"] / 0.1e9
+    assert (fast["time"]["host_s"], slow["bound"]) == (approx(0, abs=1e-3), "host")
+    assert slow["time_s"] == approx(both_ways_s, rel=0.02)
+
+
+def test_accumulation_sums_the_gradients_over_dp_once(podsim):
+    def dcn_bytes(steps):
+        report = podsim(*TRAIN, "--batch", 256, "--slices", 4, "--accumulate", steps)
+        return sum(row["bytes"] for row in report["communication"] if row["network"] == "DCN")
+
+    assert dcn_bytes(4) == approx(dcn_bytes(1), rel=0.01)
+
+
+def test_a_window_bounds_the_cache_and_the_attention(podsim):
+    words = ["--model", "mistral-7b-v0.1", "--pod", "v5p-1x1x1", "--batch", 1]
+    assert podsim("decode", *words, "--context", 32768)["memory"]["kv_cache_bytes"] == 4096 * 131072
+    seq, window = 16384, 4096
+    weights = 2 * seq * (7241732096 - 2 * 32000 * 4096)
+    attention = 32 * 4 * 4096 * (seq * window - window**2 / 2)
+    assert podsim("prefill", *words, "--seq", seq)["flops"] == approx(weights + attention, rel=1e-4)
+
+
+def test_one_token_reads_only_the_experts_that_it_chose(podsim):
+    report = podsim(
+        "decode",
+        "--model",
+        "mixtral-8x7b",
+        "--pod",
+        "v5p-1x1x1",
+        "--batch",
+        1,
+        "--context",
+        16,
+        "--ideal",
+    )
+    read_bytes = report["hbm_utilisation"] * report["time_s"] * 2.765e12
+    assert read_bytes == approx(2 * report["active_params"], rel=0.03)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_sizes_that_do_not_divide_change_no_value(podsim, tmp_path, seed):
+    draw = random.Random(seed)
+    model = (
+        f"layers=2,d_model={draw.choice([6, 10, 14])},d_ff={draw.choice([5, 9, 18])},heads=4,"
+        f"kv_heads={draw.choice([1, 2, 4])},head_dim=4,vocab={draw.choice([3, 11, 37])},"
+        f"gated_mlp={seed % 2},tied={draw.randrange(2)},window={draw.choice([0, 3])}"
+    )
+    verb = "prefill" if seed % 3 == 0 else "train"
+    axes = draw.sample(["dp", "fsdp", "cp", "tp"], 2)
+    words = [
+        verb,
+        "--model",
+        model,
+        "--seq",
+        12,
+        "--batch",
+        8,
+        "--dtype",
+        "f32",
+        "--numerics",
+        "ieee",
+    ]
+    meshes = [["v5e-1", "dp=1"], ["v5e-8", f"{axes[0]}=2,{axes[1]}=4"]]
+    flags = ["--steps", 2] if verb == "train" else []
+    alone, sharded = (
+        podsim(*words, *flags, "--pod", pod, "--mesh", mesh, "--out", tmp_path / pod)["written"][0]
+        for pod, mesh in meshes
+    )
+    assert np.load(sharded) == approx(np.load(alone), rel=1e-3, abs=1e-5)
