@@ -20,8 +20,8 @@ char *pod_show_percent(const pod_page *page, json_object *root, const char *path
 char *pod_show_amount(const pod_page *page, json_object *root, const char *path)
 {
     double amount = pod_json_real(root, path);
-    return amount < 999.5 ? pod_format(page->arena, "%.3g", amount)
-                          : pod_format_si(page->arena, amount, "");
+    return amount < 99999.5 ? pod_format(page->arena, amount < 100 ? "%.3g" : "%.0f", amount)
+                            : pod_format_si(page->arena, amount, "");
 }
 
 char *pod_show_count(const pod_page *page, json_object *root, const char *path, const char *noun)

@@ -5,6 +5,8 @@
 
 #include <string.h>
 
+enum { ALIKE_LENGTH = 14, MOST_ALIKE = 2 };
+
 typedef enum unit { PLAIN, SECONDS, BYTES, PERCENT, DECIMALS, AMOUNT, DOLLARS, YES_OR_NO } unit;
 
 typedef struct column {
@@ -98,7 +100,9 @@ static const char *cell_of(const pod_page *page, json_object *point, const colum
     case AMOUNT:
         return pod_show_amount(page, point, c->path);
     case DOLLARS:
-        return pod_format(page->arena, "$%s", pod_show_amount(page, point, c->path));
+        return pod_json_real(point, c->path) < 100
+                   ? pod_format(page->arena, "$%.3f", pod_json_real(point, c->path))
+                   : pod_format(page->arena, "$%s", pod_show_amount(page, point, c->path));
     case YES_OR_NO:
         return pod_json_real(point, c->path) ? "yes" : "no";
     default:
@@ -238,18 +242,31 @@ static void print_comparison(const pod_page *page)
     pod_table_print(&table, page->out);
 }
 
-/* Each remark once, however many runs made it. */
+static bool begin_alike(const char *a, const char *b)
+{
+    return strncmp(a, b, ALIKE_LENGTH) == 0;
+}
+
+/* Each remark once, however many runs made it; and only one of many that begin alike. */
 static void print_remarks(const pod_page *page, const char *path, const char *label)
 {
-    pod_strings seen = {0};
+    pod_strings all = {0};
     FOR_EACH_ENTRY (point, page->report, "points") {
         pod_strings remarks = pod_json_texts(page->arena, point, path);
-        for (int i = 0; i < remarks.count; i++) {
-            if (pod_strings_find(&seen, remarks.items[i]) >= 0)
-                continue;
-            fprintf(page->out, "%s%s: %s\n", seen.count ? "" : "\n", label, remarks.items[i]);
-            POD_PUSH(page->arena, &seen, remarks.items[i]);
+        for (int i = 0; i < remarks.count; i++)
+            pod_strings_include(page->arena, &all, remarks.items[i]);
+    }
+    for (int i = 0; i < all.count; i++) {
+        int earlier = 0, alike = 0;
+        for (int j = 0; j < all.count; j++) {
+            alike += begin_alike(all.items[i], all.items[j]);
+            earlier += j < i && begin_alike(all.items[i], all.items[j]);
         }
+        if (alike <= MOST_ALIKE || !earlier)
+            fprintf(page->out, "%s%s: %s%s\n", i ? "" : "\n", label, all.items[i],
+                    alike <= MOST_ALIKE
+                        ? ""
+                        : pod_format(page->arena, " (--json has %d more like this)", alike - 1));
     }
 }
 

@@ -40,7 +40,7 @@ void pod_table_note(pod_table *table, const char *text)
 static bool is_quantity(const char *cell)
 {
     return !*cell || strcmp(cell, "-") == 0 ||
-           (isdigit((unsigned char)*cell) && strlen(cell) <= LONGEST_QUANTITY);
+           (isdigit((unsigned char)cell[*cell == '$']) && strlen(cell) <= LONGEST_QUANTITY);
 }
 
 void pod_table_print(const pod_table *table, FILE *out)

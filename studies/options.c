@@ -106,7 +106,7 @@ const pod_option_info pod_options[POD_OPTION_COUNT] = {
     [POD_OPT_TOP] = {"--top", "N", SEARCH, POD_ONE_WORD,
         "list the N best plans (default 10)"},
     [POD_OPT_BUDGET] = {"--budget", "N", SEARCH, POD_ONE_WORD,
-        "time about N plans (default: 400, and fewer on large pods)"},
+        "time about N plans (default: 160, and fewer on large pods)"},
     [POD_OPT_EXHAUSTIVE] = {"--exhaustive", NULL, SEARCH, POD_ONCE,
         "time every plan, however long that takes"},
     [POD_OPT_VARY] = {"--vary", "FLAG=A;B", SWEEP, POD_REPEATS,

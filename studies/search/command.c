@@ -9,7 +9,7 @@
 
 enum { DEFAULT_TOP = 10, MOST_TOP = 100 * 1000, LEADERS = 3 };
 /* Large pods take longer to simulate, and so get fewer plans. */
-enum { SMALL_POD_DEVICES = 64, SMALL_POD_BUDGET = 400, LEAST_BUDGET = 48 };
+enum { SMALL_POD_DEVICES = 256, SMALL_POD_BUDGET = 160, LEAST_BUDGET = 40 };
 
 static int usual_budget(int devices)
 {
@@ -76,9 +76,9 @@ static void refine_leaders(pod_search *search)
         if (!pod_option_value(request, POD_OPT_MESH) ||
             pod_option_value(request, POD_OPT_PLACEMENT) || !ranking.items[i]->outcome->fits)
             continue;
-        if (search->is_exhaustive || search->budget >= SMALL_POD_BUDGET / 2)
-            add_placement(search, ranking.items[i], "best", &round);
-        add_placement(search, ranking.items[i], "folded", &round);
+        bool is_small = search->study->network->device_count <= SMALL_POD_DEVICES;
+        add_placement(search, ranking.items[i],
+                      is_small || search->is_exhaustive ? "best" : "folded", &round);
     }
     pod_search_time(search, &round);
 }

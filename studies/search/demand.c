@@ -140,7 +140,13 @@ static double kept_bytes(const pod_model_sums *sums, const pod_recipe *recipe, b
 
 static double shard_params(const pod_model_sums *sums, const pod_recipe *recipe)
 {
-    return sums->params * recipe->ways[POD_DP] / devices_of(recipe);
+    const int *ways = recipe->ways;
+    double params = sums->params;
+    if (recipe->phase !=
+        POD_TRAINING) /* which copies them along cp, and all but experts along ep */
+        params =
+            (sums->expert_params + (params - sums->expert_params) * ways[POD_EP]) * ways[POD_CP];
+    return params * ways[POD_DP] / devices_of(recipe);
 }
 
 pod_demand pod_least_demand(const pod_model_sums *sums, const pod_recipe *recipe,

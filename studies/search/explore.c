@@ -1,5 +1,7 @@
 /* Best first, in rounds. A plan's guess is corrected by how wrong the guess was for the nearest
- * plan that has been timed. Rounds have a fixed size, so the number of threads does not show. */
+ * plan that has been timed. Every other round is kept for layouts that are still untried, in case
+ * the guesses are unfair to them. Rounds have a fixed size, so the number of threads does not show.
+ */
 #include "studies/search/search.h"
 
 #include "base/progress.h"
@@ -11,8 +13,6 @@
 enum { ROUND = 8 };
 /* How fast a timed plan stops telling of others, with their distance. */
 #define FADING 0.4
-/* A plan must promise this much more to be worth a second try of its layout. */
-#define SAME_LAYOUT_HANDICAP 1.03
 
 void pod_search_offer(pod_search *search, pod_trial trial)
 {
@@ -208,24 +208,29 @@ static void thin_out(pod_search *search, const pod_trials *ranking, const double
     search->waiting.count = kept;
 }
 
-static pod_trials choose_round(pod_search *search, int size)
+static pod_trials choose_round(pod_search *search, int size, bool wants_new_layouts)
 {
     pod_arena *scratch = pod_arena_child(search->arena);
     pod_trials ranking = pod_search_ranking(search);
     double *layout_costs = POD_NEW(scratch, double, search->layout_count);
     for (int layout = 0; layout < search->layout_count; layout++)
         layout_costs[layout] = INFINITY;
-    for (int i = 0; i < ranking.count; i++)
+    bool *is_tried = POD_NEW(scratch, bool, search->layout_count);
+    for (int i = 0; i < ranking.count; i++) {
         layout_costs[ranking.items[i]->layout] = cost_at(search, &ranking, i);
+        is_tried[ranking.items[i]->layout] = true;
+    }
     thin_out(search, &ranking, layout_costs);
     double best_cost = cost_at(search, &ranking, 0);
     ranked *all = POD_NEW(scratch, ranked, search->waiting.count);
     for (int i = 0; i < search->waiting.count; i++) {
         pod_trial *trial = search->waiting.items[i];
         double promise = promise_of(search, trial, ranking.count ? ranking.items[0] : NULL);
-        if (isfinite(layout_costs[trial->layout]))
-            promise *= SAME_LAYOUT_HANDICAP;
-        int tier = trial->is_usual ? 0 : trial->least.time_s / trial->work < best_cost ? 1 : 2;
+        bool can_win = trial->least.time_s / trial->work < best_cost;
+        int tier = trial->is_usual                                ? 0
+                   : !can_win                                     ? 3
+                   : wants_new_layouts && is_tried[trial->layout] ? 2
+                                                                  : 1;
         all[i] = (ranked){tier, i, promise, trial->guess.hbm_bytes, trial};
     }
     pod_trials round = best_of_layouts(search->arena, search, all, search->waiting.count, size);
@@ -239,9 +244,9 @@ void pod_search_explore(pod_search *search)
         pod_search_time(search, &search->waiting);
         search->waiting = (pod_trials){0};
     }
-    for (;;) {
+    for (bool wants_new_layouts = true;; wants_new_layouts = !wants_new_layouts) {
         int left = (int)pod_max(search->budget - search->timed.count, 0);
-        pod_trials round = choose_round(search, (int)pod_min(left, ROUND));
+        pod_trials round = choose_round(search, (int)pod_min(left, ROUND), wants_new_layouts);
         if (!round.count)
             return;
         pod_search_time(search, &round);

@@ -67,16 +67,61 @@ static const char *spec_code(pod_arena *arena, json_object *mesh, const char *ty
                       pod_join(arena, &sizes, " x "));
 }
 
+/* An optimizer's "mu of x" goes without saying if it lies as x does. */
+static bool is_implied(json_object *arrays, int index)
+{
+    json_object *array = json_object_array_get_idx(arrays, index);
+    const char *owner = strstr(pod_json_text(array, "name"), " of ");
+    for (int i = 0; owner && i < index; i++) {
+        json_object *other = json_object_array_get_idx(arrays, i);
+        if (strcmp(pod_json_text(other, "name"), owner + strlen(" of ")) == 0)
+            return strcmp(pod_json_text(other, "type"), pod_json_text(array, "type")) == 0;
+    }
+    return false;
+}
+
 static void add_specs(pod_arena *arena, json_object *report, const char *key, pod_strings *lines)
 {
     json_object *arrays = pod_json_at(report, key), *mesh = pod_json_at(report, "mesh");
     for (int i = 0; i < pod_json_count(arrays); i++) {
         json_object *array = json_object_array_get_idx(arrays, i);
-        const char *type = pod_json_text(array, "type");
-        pod_strings_include(arena, lines,
-                            pod_format(arena, "    \"%s\": %s", pod_json_text(array, "name"),
-                                       spec_code(arena, mesh, type)));
+        if (!is_implied(arrays, i))
+            POD_PUSH(arena, lines,
+                     pod_format(arena, "    \"%s\": %s", pod_json_text(array, "name"),
+                                spec_code(arena, mesh, pod_json_text(array, "type"))));
     }
+}
+
+static const char *names_code(pod_arena *arena, json_object *recipe, const char *key)
+{
+    pod_strings names = pod_json_texts(arena, recipe, key);
+    return names.count ? pod_format(arena, "\"%s\"", pod_join(arena, &names, "\", \"")) : "";
+}
+
+/* For jax.checkpoint, around a layer whose arrays have these checkpoint_names. */
+static const char *policy_code(pod_arena *arena, json_object *recipe)
+{
+    const char *remat = pod_json_text(recipe, "remat"), *saved = names_code(arena, recipe, "saved");
+    const char *offloaded = names_code(arena, recipe, "offloaded");
+    const char *policy = strcmp(remat, "none") == 0      ? "everything_saveable"
+                         : strcmp(remat, "minimal") == 0 ? "dots_with_no_batch_dims_saveable"
+                                                         : "nothing_saveable";
+    if (!*remat)
+        return "";
+    if (*offloaded)
+        return pod_format(arena,
+                          "\npolicy = policies.save_and_offload_only_these_names(\n"
+                          "    names_which_can_be_saved=[%s], names_which_can_be_offloaded=[%s],\n"
+                          "    offload_src=\"device\", offload_dst=\"pinned_host\")",
+                          saved, offloaded);
+    if (!*saved)
+        return pod_format(arena, "\npolicy = policies.%s", policy);
+    if (strcmp(remat, "full") == 0)
+        return pod_format(arena, "\npolicy = policies.save_only_these_names(%s)", saved);
+    return pod_format(arena,
+                      "\npolicy = policies.save_from_both_policies(\n"
+                      "    policies.%s, policies.save_only_these_names(%s))",
+                      policy, saved);
 }
 
 const char *pod_jax_code(const pod_search *search, const pod_outcome *outcome)
@@ -85,9 +130,11 @@ const char *pod_jax_code(const pod_search *search, const pod_outcome *outcome)
     add_specs(search->arena, outcome->report, "inputs", &lines);
     if (outcome->request.command == POD_MATMUL)
         add_specs(search->arena, outcome->report, "outputs", &lines);
+    const char *policy = policy_code(search->arena, pod_json_at(outcome->report, "recipe"));
     return pod_format(search->arena,
-                      "from jax.experimental import mesh_utils\n"
+                      "%sfrom jax.experimental import mesh_utils\n"
                       "from jax.sharding import Mesh, PartitionSpec as P\n"
-                      "%s\nspecs = {\n%s\n}",
-                      mesh_code(search, outcome), pod_join(search->arena, &lines, "\n"));
+                      "%s\nspecs = {\n%s\n}%s",
+                      *policy ? "from jax import checkpoint_policies as policies\n" : "",
+                      mesh_code(search, outcome), pod_join(search->arena, &lines, "\n"), policy);
 }

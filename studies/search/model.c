@@ -45,7 +45,7 @@ typedef struct model_space {
     bool holds_mesh;
     pod_recipe usual;
     int layout;
-    pod_misfit misfit; /* of the latest plan that did not divide */
+    pod_misfit misfit; /* of the mesh's first plan that did not divide */
 } model_space;
 
 typedef struct choices {
@@ -130,7 +130,7 @@ static void offer_if_it_divides(pod_search *search, pod_recipe recipe)
     model_space *space = search->context;
     pod_misfit misfit = pod_find_misfit(&space->job.model, &recipe);
     if (misfit != POD_DIVIDES) {
-        space->misfit = misfit;
+        space->misfit = space->misfit == POD_DIVIDES ? misfit : space->misfit;
         return;
     }
     offer_policies(search, recipe);

@@ -52,8 +52,7 @@ static const char *explain(pod_arena *arena, const pod_model *model, pod_recipe 
         const char *problem = pod_format(arena, "cp=%d does not divide a sequence of %" PRId64,
                                          ways[POD_CP], recipe->seq);
         recipe->seq = nearest_multiple(recipe->seq, ways[POD_CP]);
-        *flag = pod_format(arena, "--%s %" PRId64,
-                           recipe->phase == POD_DECODING ? "context" : "seq", recipe->seq);
+        *flag = pod_format(arena, "--seq %" PRId64, recipe->seq);
         return problem;
     }
     case POD_MISFIT_LAYERS: {

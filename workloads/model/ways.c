@@ -31,7 +31,7 @@ pod_misfit pod_find_misfit(const pod_model *model, const pod_recipe *recipe)
         return POD_MISFIT_HEADS;
     if (pod_max(model->experts.count, 1) % ways[POD_EP])
         return POD_MISFIT_EXPERTS;
-    if (recipe->seq % ways[POD_CP])
+    if (recipe->phase != POD_DECODING && recipe->seq % ways[POD_CP])
         return POD_MISFIT_SEQ;
     if (ways[POD_PP] > 1 &&
         pod_pipeline_periods(model) < (int64_t)ways[POD_PP] * recipe->pipeline_repeats)
