@@ -171,14 +171,14 @@ void pod_store_real(pod_dtype dtype, void *array, int64_t index, double value)
     }
 }
 
-static void round_to_bf16(uint16_t *to, const float *from, int64_t count, bool flushes)
+POD_CLONED static void round_to_bf16(uint16_t *to, const float *from, int64_t count, bool flushes)
 {
 #pragma omp simd
     for (int64_t i = 0; i < count; i++)
         to[i] = pod_bf16_round(flushes ? pod_f32_flush(from[i]) : from[i]);
 }
 
-static void widen_bf16(float *to, const uint16_t *from, int64_t count, bool flushes)
+POD_CLONED static void widen_bf16(float *to, const uint16_t *from, int64_t count, bool flushes)
 {
 #pragma omp simd
     for (int64_t i = 0; i < count; i++)

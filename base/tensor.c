@@ -1,5 +1,6 @@
 #include "base/tensor.h"
 
+#include "base/simd.h"
 #include "base/text.h"
 #include "base/units.h"
 
@@ -67,20 +68,29 @@ pod_tensor pod_tensor_zeros(pod_arena *arena, const pod_type *type)
     return tensor;
 }
 
+/* Uniform in [-1, 1). */
+POD_CLONED static void draw(float *to, pod_random random, int count)
+{
+#pragma omp simd
+    for (int i = 0; i < count; i++) {
+        pod_random own = pod_random_after(random, (uint64_t)i);
+        to[i] = (float)(int)(pod_random_bits(&own) >> 40) * 0x1p-23F - 1;
+    }
+}
+
 pod_tensor pod_tensor_random(pod_arena *arena, const pod_type *type, pod_random *random)
 {
     enum { BATCH = 1024 };
     pod_tensor tensor = pod_tensor_alloc(arena, type);
     const pod_dtype_info *info = &pod_dtypes[type->dtype];
-    float scale =
-        pod_dtype_is_integer(type->dtype) ? (info->kind == POD_KIND_BOOL ? 1.0F : 128.0F) : 0;
+    float scale = info->kind == POD_KIND_BOOL ? 1.0F : 128.0F;
     float shift = info->kind == POD_KIND_SIGNED ? 0 : scale, batch[BATCH];
     for (int64_t done = 0, total = pod_type_elements(type); done < total; done += BATCH) {
-        int64_t count = pod_min(BATCH, total - done);
-        for (int64_t i = 0; i < count; i++) {
-            float unit = (float)(int)(pod_random_bits(random) >> 40) * 0x1p-23F - 1;
-            batch[i] = scale == 0 ? unit : floorf(unit * scale) + shift;
-        }
+        int count = (int)pod_min(BATCH, total - done);
+        draw(batch, *random, count);
+        *random = pod_random_after(*random, (uint64_t)count);
+        for (int i = 0; pod_dtype_is_integer(type->dtype) && i < count; i++)
+            batch[i] = floorf(batch[i] * scale) + shift;
         pod_convert(type->dtype, (char *)tensor.data + done * info->bytes, POD_F32, batch, count,
                     POD_NUMERICS_IEEE);
     }
