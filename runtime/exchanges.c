@@ -58,6 +58,7 @@ static pod_link_use link_use_of(const pod_exchanges *e, const pod_price *price)
     }
     for (int axis = 0; axis < POD_AXIS_COUNT; axis++)
         use.busiest_ps = pod_add_ps(use.busiest_ps, busiest_by_kind_ps[axis]);
+    use.dcn_ps = busiest_by_kind_ps[POD_AXIS_SLICE];
     pod_buffer_free(bytes);
     return use;
 }

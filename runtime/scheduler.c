@@ -194,8 +194,11 @@ static int64_t use_hbm(block_clock *c, node *n, int64_t start_ps)
 /* The cores start a collective's transfers and do its additions, between their own work. */
 static void drive(block_clock *c, const node *n)
 {
-    double share = c->s->exchanges->network->hardware->ici.core_share;
-    int64_t toll_ps = (int64_t)(share * (double)n->exchange->winner->price.time_ps);
+    const pod_hardware *hardware = c->s->exchanges->network->hardware;
+    int64_t whole_ps = n->exchange->winner->price.time_ps,
+            dcn_ps = pod_min(n->exchange->use.dcn_ps, whole_ps);
+    int64_t toll_ps = (int64_t)(hardware->ici.core_share * (double)(whole_ps - dcn_ps) +
+                                hardware->dcn.core_share * (double)dcn_ps);
     c->cores_free_ps = pod_add_ps(c->cores_free_ps, toll_ps);
     c->times.total_ps = pod_max(c->times.total_ps, c->cores_free_ps);
     n->exchange->exposed_ps = pod_add_ps(n->exchange->exposed_ps, toll_ps);

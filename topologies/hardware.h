@@ -59,6 +59,8 @@ typedef struct pod_dcn_spec {
     double gbytes_per_s_per_chip;  /* a host's NIC carries this times its chips */
     double gbytes_per_s_per_slice; /* the network's own limit; 0 where it never blocks */
     double latency_us;
+    double efficiency;      /* fitted: of a NIC */
+    double core_share;      /* fitted: as for ICI */
     double straggler_share; /* fitted: each doubling of the slices slows the slowest by this */
 } pod_dcn_spec;
 

@@ -88,6 +88,8 @@ const pod_key pod_keys[] = {
     {REAL(dcn.gbytes_per_s_per_chip, AMOUNT)},
     {REAL(dcn.gbytes_per_s_per_slice, AMOUNT), OR_NONE},
     {REAL(dcn.latency_us, DELAY)},
+    {REAL(dcn.efficiency, EFFICIENCY)},
+    {REAL(dcn.core_share, LOSS)},
     {REAL(dcn.straggler_share, LOSS)},
 
     {INTEGER(ocs.cubes, 0, MAX_CUBES), .is_optional = true},
