@@ -72,18 +72,15 @@ static double largest_in(const pod_tensor *tensor)
  * order of the sums in f32, what each flushes to zero and, where one product feeds another, their
  * rounding in between. */
 static double tolerance_of(const pod_einsum *einsum, const pod_graph *graph,
-                           const pod_whole_run *run, const pod_tensor *want)
+                           const pod_whole_run *run, double largest_term, const pod_tensor *want)
 {
     pod_dtype dtype = want->type.dtype;
     if (pod_dtype_is_integer(dtype))
         return 0;
-    double terms = 1, largest_term = 1, largest = largest_in(want),
-           devices = graph->mesh->device_count;
+    double terms = 1, largest = largest_in(want), devices = graph->mesh->device_count;
     for (int label = 0; label < einsum->labels.count; label++)
         if (pod_dims_find(&einsum->result.labels, label) < 0)
             terms *= (double)einsum->sizes[label];
-    for (int i = 0; i < einsum->operands.count; i++)
-        largest_term *= largest_in(&run->inputs[i]);
     int sums = 0;
     for (int i = 0; i < graph->main->ops.count; i++)
         sums += graph->main->ops.items[i]->code == POD_OP_DOT_GENERAL ||
@@ -101,11 +98,15 @@ static double tolerance_of(const pod_einsum *einsum, const pod_graph *graph,
 }
 
 static pod_status check_product(pod_study *study, const pod_einsum *einsum, const pod_graph *graph,
-                                const pod_whole_run *run, pod_error *err)
+                                pod_whole_run *run, pod_error *err)
 {
+    POD_TRY(pod_read_inputs_again(study, graph, run, err));
     pod_machine *alone = pod_machine_unsharded(study->arena, graph, &study->mxu);
-    for (int i = 0; i < einsum->operands.count; i++)
-        pod_deal_argument(study->arena, alone, i, &run->inputs[i]);
+    double largest_term = 1;
+    for (int i = 0; i < einsum->operands.count; i++) {
+        largest_term *= largest_in(&run->inputs[i]);
+        pod_hand_over_argument(study->arena, alone, i, &run->inputs[i]);
+    }
     POD_TRY(pod_machine_run(alone, NULL, err));
     pod_tensor want = pod_machine_take(alone, 0, 0);
     pod_difference difference = pod_tensor_difference(&run->outputs[0], &want);
@@ -117,7 +118,7 @@ static pod_status check_product(pod_study *study, const pod_einsum *einsum, cons
         .reference = "the unsharded product",
         .where = pod_format(study->arena, "element %" PRId64 " of %s", difference.index, name),
         .error = difference.largest,
-        .tolerance = tolerance_of(einsum, graph, run, &want),
+        .tolerance = tolerance_of(einsum, graph, run, largest_term, &want),
         .largest = largest_in(&want)};
     return pod_judge(study, &verdict, err);
 }

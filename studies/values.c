@@ -189,6 +189,12 @@ static pod_status read_inputs(pod_study *study, const pod_values *arguments, con
     return POD_OK;
 }
 
+pod_status pod_read_inputs_again(pod_study *study, const pod_graph *graph, pod_whole_run *run,
+                                 pod_error *err)
+{
+    return read_inputs(study, &graph->main->arguments, &(pod_feed){0}, run->inputs, err);
+}
+
 static pod_status write_outputs(const pod_study *study, const pod_tensor *outputs, int count,
                                 pod_error *err)
 {
@@ -240,12 +246,16 @@ static void carry_state(const pod_feed *feed, pod_whole_run *run, int output_cou
     }
 }
 
+/* Inputs from `first_kept` on are needed afterwards. */
 static pod_status run_once(pod_study *study, const pod_block *block, const pod_plan *plan,
-                           pod_machine *machine, pod_whole_run *run, pod_error *err)
+                           pod_machine *machine, int first_kept, pod_whole_run *run, pod_error *err)
 {
     bool is_root = pod_is_root(study);
     for (int i = 0; i < block->arguments.count; i++)
-        pod_deal_argument(study->arena, machine, i, is_root ? &run->inputs[i] : NULL);
+        if (i < first_kept)
+            pod_hand_over_argument(study->arena, machine, i, is_root ? &run->inputs[i] : NULL);
+        else
+            pod_deal_argument(study->arena, machine, i, is_root ? &run->inputs[i] : NULL);
     POD_TRY(pod_values_execute(study, plan, machine, err));
     for (int i = 0; i < block->results.count; i++)
         run->unequal_copies +=
@@ -267,6 +277,7 @@ pod_status pod_values_feed(pod_study *study, const pod_graph *graph, const pod_p
     const pod_block *block = graph->main;
     const pod_ranks *ranks = &study->host->ranks;
     bool is_root = pod_is_root(study);
+    bool verifies = pod_option_value(study->request, POD_OPT_VERIFY);
     *out = (pod_whole_run){.inputs = POD_NEW(study->arena, pod_tensor, block->arguments.count),
                            .outputs = POD_NEW(study->arena, pod_tensor, block->results.count)};
     pod_machine *machine;
@@ -282,7 +293,10 @@ pod_status pod_values_feed(pod_study *study, const pod_graph *graph, const pod_p
                    study->network->link_count * sizeof(int64_t));
         if (run > 0 && is_root)
             carry_state(feed, out, block->results.count);
-        POD_TRY(run_once(study, block, plan, machine, out, err));
+        int first_kept = run + 1 < feed->runs ? feed->state_count
+                         : verifies           ? 0
+                                              : block->arguments.count;
+        POD_TRY(run_once(study, block, plan, machine, first_kept, out, err));
         if (is_root && feed->see)
             feed->see(feed->context, out->outputs);
     }
@@ -291,7 +305,7 @@ pod_status pod_values_feed(pod_study *study, const pod_graph *graph, const pod_p
         warn_of_non_numbers(study, out->outputs, block->results.count);
     pod_status status =
         is_root ? write_outputs(study, out->outputs, block->results.count, err) : POD_OK;
-    if (status == POD_OK && is_root && pod_option_value(study->request, POD_OPT_VERIFY))
+    if (status == POD_OK && is_root && verifies)
         status = pod_verify_sharding(study, graph, plan, out->inputs, err);
     return pod_ranks_agree(ranks, status, err);
 }

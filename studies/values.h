@@ -15,7 +15,8 @@ pod_status pod_values_prepare(pod_study *study, const pod_plan *plan, int64_t ro
 pod_status pod_values_execute(pod_study *study, const pod_plan *plan, pod_machine *machine,
                               pod_error *err);
 
-/* The whole arrays of a run. Only the root rank has their data. */
+/* The whole arrays of a run. Only the root rank has their data, and of the inputs only
+ * under --verify, since the host would otherwise hold them twice. */
 typedef struct pod_whole_run {
     pod_tensor *inputs, *outputs;
     int unequal_copies;    /* shards that should repeat another's bits, and do not */
@@ -40,6 +41,10 @@ pod_status pod_values_run(pod_study *study, const pod_graph *graph, const pod_pl
 /* The same with a feed. `out` and --verify are of the last run. */
 pod_status pod_values_feed(pod_study *study, const pod_graph *graph, const pod_plan *plan,
                            const pod_feed *feed, pod_whole_run *out, pod_error *err);
+
+/* Gives the inputs of a run without a feed their data again. For the root rank alone. */
+pod_status pod_read_inputs_again(pod_study *study, const pod_graph *graph, pod_whole_run *run,
+                                 pod_error *err);
 
 /* The shapes of the --in files, which are to be read as `dtype`. */
 pod_status pod_input_shapes(pod_study *study, pod_dtype dtype, pod_type **out, pod_error *err);
