@@ -1,7 +1,9 @@
+#!/usr/bin/env python3
 """What ten times the chips, layers, ops or file size costs:  bench/growth.py [WORD...]
 
 Runs each case whose name has one of the words at two sizes, and prints the ratios of the CPU time
-and of the peak memory. Both should be about 10 at most.
+and of the peak memory. Both should be about 10 at most. It needs GNU time, since a child of Python
+starts with Python's own peak.
 """
 
 import os
@@ -100,7 +102,9 @@ def carried(n: int) -> str:
 
 
 def literal(n: int) -> str:
-    return run([f"%c = stablehlo.constant dense<[{'1.5, ' * n} 0.0]> : tensor<{n + 1}xf32>"], ["%x0"])
+    return run(
+        [f"%c = stablehlo.constant dense<[{'1.5, ' * n} 0.0]> : tensor<{n + 1}xf32>"], ["%x0"]
+    )
 
 
 def with_values(case: "Case") -> "Case":
@@ -128,6 +132,8 @@ def on_more_chips(command: str) -> "Case":
 Case = Callable[[int], str]
 SUM, SPREAD = "collective all-reduce --bytes 64MiB", "collective all-to-all --bytes 64MiB"
 PRODUCT = "matmul A[I_x,J_y]*B[J_z,K_y]->C[I_x,K_y] --dims I=30720,J=30720,K=30720"
+TRAIN = "train --seq 8192 --model"
+TINY = "train --model d_model=128,d_ff=256,heads=4,vocab=256"
 CASES: dict[str, tuple[int, Case]] = {
     "chips: topo": (1, on_more_chips("topo")),
     "chips: topo, a dead link": (1, on_more_chips("topo --fail link:1,2,0:+x")),
@@ -141,6 +147,10 @@ CASES: dict[str, tuple[int, Case]] = {
     "chips: matmul": (1, on_more_chips(PRODUCT)),
     "chips: slices": (20, lambda n: f"{SUM} --time-only --pod v5e-256 --slices {n}"),
     "chips: values": (4, lambda n: f"collective all-reduce --bytes 1MiB --pod v5e-{n}x8"),
+    "chips: train": (1, on_more_chips(f"{TRAIN} llama-3-70b --batch-per-device 1")),
+    "layers: train": (32, lambda n: f"{TRAIN} llama-3-8b,layers={n} --batch 16"),
+    "layers: train, values": (4, lambda n: f"{TINY},layers={n} --seq 64 --batch 16 --values"),
+    "layers: decode": (32, lambda n: f"decode --model deepseek-v3,layers={n} --batch 16"),
     "ops: elementwise": (10_000, chain(add)),
     "ops: elementwise, values": (5000, with_values(chain(add))),
     "ops: dots": (2000, chain(dot)),
@@ -149,12 +159,18 @@ CASES: dict[str, tuple[int, Case]] = {
     "ops: collectives of as many sizes": (500, new_sizes),
     "ops: loops": (500, chain(loop)),
     "ops: constants": (5000, chain(constant)),
-    "ops: functions": (5000, chain(lambda i: f"%x{i + 1} = call @f{i}(%x{i}) : ({T}) -> {T}", function)),
+    "ops: functions": (
+        5000,
+        chain(lambda i: f"%x{i + 1} = call @f{i}(%x{i}) : ({T}) -> {T}", function),
+    ),
     "ops: arguments and results": (1000, arguments),
     "ops: arguments and results, values": (500, with_values(arguments)),
     "ops: operands of one op": (2000, operands),
     "ops: values that a loop carries": (1000, carried),
-    "file: locations": (10_000, chain(lambda i: f"{add(i)} loc(#l{i})", lambda i: f'#l{i} = loc("a.py":{i}:1)')),
+    "file: locations": (
+        10_000,
+        chain(lambda i: f"{add(i)} loc(#l{i})", lambda i: f'#l{i} = loc("a.py":{i}:1)'),
+    ),
     "file: a literal": (1_000_000, literal),
     "file: .npy": (5000, npy),
     "file: placement": (64, placement),

@@ -55,6 +55,14 @@ ARGUMENTS = {
         ),
         "10000",
     ),
+    "layers": ("train --model llama-3-8b,layers=4097", "4096"),
+    "parameters": ("train --model mixtral-8x7b,layers=4096,experts=16384", "parameters"),
+    "tokens": ("train --model llama-3-8b --seq 67108865", "67108864"),
+    "microbatches": ("train --model llama-3-8b --microbatches 65537", "65536"),
+    "values of a model": (
+        "train --model llama-3-8b --batch 256 --pod v5e-256 --values",
+        "--time-only",
+    ),
     "threads": ("topo --threads 1025", "1024"),
     "values of a collective": ("collective all-reduce --bytes 1GiB", "--time-only"),
     "values on many chips": (
@@ -164,6 +172,8 @@ def test_long_loops_are_still_timed(podsim, tmp_path):
     [
         ("run ./file", 1 << 30),
         ("topo --pod ./file", 64 << 10),
+        ("decode --model ./file", 16 << 20),
+        ("calibrate ./file --out fitted.cfg", 16 << 20),
         ("topo --mesh a=16 --placement ./file", 64 << 20),
     ],
 )

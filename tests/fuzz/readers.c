@@ -8,6 +8,7 @@
 #include "sharding/placement.h"
 #include "studies/calibration/timings.h"
 #include "studies/json.h"
+#include "studies/planning.h"
 #include "topologies/load.h"
 #include "workloads/einsum.h"
 #include "workloads/model/fields.h"
@@ -217,6 +218,17 @@ static pod_status read_model_config(pod_arena *arena, const fuzz_input *input, p
     return load_model(arena, save(input, "in.json"), err);
 }
 
+/* A whole command line, which holds MaxText's settings. */
+static pod_status read_maxtext(pod_arena *arena, const fuzz_input *input, pod_error *err)
+{
+    if (may_leave_folder(input->text))
+        return POD_OK;
+    pod_request request;
+    POD_TRY(pod_request_parse(arena, &input->words, &request, err));
+    pod_host host = {.ranks = pod_ranks_alone(), .threads = 1};
+    return pod_maxtext_read(&(pod_study){.arena = arena, .request = &request, .host = &host}, err);
+}
+
 static pod_status read_timings(pod_arena *arena, const fuzz_input *input, pod_error *err)
 {
     if (may_leave_folder(input->text))
@@ -288,6 +300,7 @@ const fuzz_reader fuzz_readers[] = {
     {"placement", read_placement},
     {"model", read_model},
     {"model-config", read_model_config},
+    {"maxtext", read_maxtext},
     {"timings", read_timings},
     {"program", run_program},
     {"command", run_command},
