@@ -51,7 +51,8 @@ static void wire_chip(pod_network *network, int chip)
     ports[POD_PORT_PCIE_OUT] = ports[POD_PORT_PCIE_IN] =
         link_of(hardware->host.pcie_gbytes_per_s_per_chip, 0);
     if (chip == pod_host_start(network, chip)) {
-        double gbytes_per_s = hardware->dcn.gbytes_per_s_per_chip * chips_on_host(network, chip);
+        double gbytes_per_s = hardware->dcn.gbytes_per_s_per_chip * hardware->dcn.efficiency *
+                              chips_on_host(network, chip);
         ports[POD_PORT_NIC_OUT] = link_of(gbytes_per_s, hardware->dcn.latency_us);
         ports[POD_PORT_NIC_IN] = link_of(gbytes_per_s, 0);
         network->host_count++;
