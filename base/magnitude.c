@@ -47,11 +47,33 @@ double pod_largest_magnitude(pod_dtype dtype, const void *array, int64_t count)
     return largest;
 }
 
+static int64_t count_not_finite_f32(const float *array, int64_t elements)
+{
+    int64_t count = 0;
+#pragma omp simd reduction(+ : count)
+    for (int64_t i = 0; i < elements; i++)
+        count += (pod_f32_bits(array[i]) & 0x7f800000) == 0x7f800000;
+    return count;
+}
+
+static int64_t count_not_finite_bf16(const uint16_t *array, int64_t elements)
+{
+    int64_t count = 0;
+#pragma omp simd reduction(+ : count)
+    for (int64_t i = 0; i < elements; i++)
+        count += (array[i] & 0x7f80) == 0x7f80;
+    return count;
+}
+
 int64_t pod_count_not_finite(const pod_tensor *tensor)
 {
     pod_dtype dtype = tensor->type.dtype;
     int64_t count = 0,
             elements = pod_dtype_is_integer(dtype) ? 0 : pod_type_elements(&tensor->type);
+    if (dtype == POD_F32)
+        return count_not_finite_f32(tensor->data, elements);
+    if (dtype == POD_BF16)
+        return count_not_finite_bf16(tensor->data, elements);
     for (int64_t i = 0; i < elements; i++)
         count += !isfinite(pod_load_real(dtype, tensor->data, i));
     return count;
