@@ -45,12 +45,18 @@ if(PODSIM_FUZZ)
 endif()
 
 include(GNUInstallDirs)
-find_package(MPI REQUIRED COMPONENTS C)
+find_package(MPI COMPONENTS C)
 find_package(OpenMP REQUIRED COMPONENTS C)
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(HWLOC REQUIRED IMPORTED_TARGET hwloc)
-pkg_check_modules(JSONC REQUIRED IMPORTED_TARGET json-c)
-pkg_check_modules(LIBCONFIG REQUIRED IMPORTED_TARGET libconfig)
+find_package(PkgConfig)
+if(PKG_CONFIG_FOUND)
+  pkg_check_modules(HWLOC IMPORTED_TARGET hwloc)
+  pkg_check_modules(JSONC IMPORTED_TARGET json-c)
+  pkg_check_modules(LIBCONFIG IMPORTED_TARGET libconfig)
+endif()
+if(NOT (MPI_C_FOUND AND HWLOC_FOUND AND JSONC_FOUND AND LIBCONFIG_FOUND))
+  message(FATAL_ERROR "podsim needs pkg-config, MPI, hwloc, json-c and libconfig. On Debian or Ubuntu:
+  sudo apt-get install pkg-config openmpi-bin libopenmpi-dev libhwloc-dev libjson-c-dev libconfig-dev")
+endif()
 
 # The program and the tests link this, since they use more than podsim.h.
 add_library(libpodsim STATIC)

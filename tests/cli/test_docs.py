@@ -44,7 +44,7 @@ def make_tools(folder, podsim):
 
 
 def test_there_are_commands():
-    assert sum(b.language == "sh" for page in PAGES for b in blocks_of(page)) > 10
+    assert sum(b.text.count("podsim ") for page in PAGES for b in blocks_of(page)) > 20
 
 
 @pytest.mark.parametrize("page", [case(page) for page in PAGES if blocks_of(page)])
