@@ -2,6 +2,8 @@
 
 #include "base/units.h"
 
+#include <string.h>
+
 char *pod_show_seconds(const pod_page *page, json_object *root, const char *path)
 {
     return pod_format_seconds(page->arena, pod_json_real(root, path));
@@ -20,14 +22,33 @@ char *pod_show_percent(const pod_page *page, json_object *root, const char *path
 char *pod_show_amount(const pod_page *page, json_object *root, const char *path)
 {
     double amount = pod_json_real(root, path);
-    return amount < 99999.5 ? pod_format(page->arena, amount < 100 ? "%.3g" : "%.0f", amount)
-                            : pod_format_si(page->arena, amount, "");
+    return amount < 9999.5 ? pod_format(page->arena, amount < 99.95 ? "%#.3g" : "%.0f", amount)
+                           : pod_format_si(page->arena, amount, "");
 }
 
 char *pod_show_count(const pod_page *page, json_object *root, const char *path, const char *noun)
 {
     double count = pod_json_real(root, path);
     return pod_format(page->arena, "%.0f %s%s", count, noun, count == 1 ? "" : "s");
+}
+
+char *pod_show_command(const pod_page *page, json_object *root, const char *path)
+{
+    pod_strings words = pod_json_texts(page->arena, root, path);
+    for (int i = 0; i < words.count; i++) {
+        pod_strings pieces = {0};
+        const char *word = words.items[i];
+        if (!strpbrk(word, " \t\n'\"\\$`*?[](){}<>|&;#~!"))
+            continue;
+        for (size_t length;; word += length + 1) {
+            length = strcspn(word, "'");
+            POD_PUSH(page->arena, &pieces, pod_format(page->arena, "'%.*s'", (int)length, word));
+            if (!word[length])
+                break;
+        }
+        words.items[i] = pod_join(page->arena, &pieces, "\\'");
+    }
+    return pod_format(page->arena, "podsim %s", pod_join(page->arena, &words, " "));
 }
 
 static void print_remarks(const pod_page *page, const char *path, const char *label, bool *is_first)

@@ -31,6 +31,8 @@ char *pod_show_percent(const pod_page *page, json_object *root, const char *path
 char *pod_show_amount(const pod_page *page, json_object *root, const char *path);
 /* "1 chip", "16 chips" */
 char *pod_show_count(const pod_page *page, json_object *root, const char *path, const char *noun);
+/* A list of arguments, as a line for a shell. */
+char *pod_show_command(const pod_page *page, json_object *root, const char *path);
 
 void pod_print_pod(const pod_page *page);
 void pod_print_mesh(const pod_page *page);

@@ -1,42 +1,19 @@
 /* The report of a search. */
 #include "launcher/report.h"
 
-#include "base/units.h"
-
-#include <string.h>
-
-static const char *shell_line(const pod_page *page, json_object *plan)
-{
-    pod_strings words = pod_json_texts(page->arena, plan, "args");
-    for (int i = 0; i < words.count; i++) {
-        pod_strings pieces = {0};
-        const char *word = words.items[i];
-        if (!strpbrk(word, " \t\n'\"\\$`*?[](){}<>|&;#~!"))
-            continue;
-        for (size_t length;; word += length + 1) {
-            length = strcspn(word, "'");
-            POD_PUSH(page->arena, &pieces, pod_format(page->arena, "'%.*s'", (int)length, word));
-            if (!word[length])
-                break;
-        }
-        words.items[i] = pod_join(page->arena, &pieces, "\\'");
-    }
-    return pod_format(page->arena, "podsim %s", pod_join(page->arena, &words, " "));
-}
-
 static void print_csv(const pod_page *page)
 {
     static const char *const paths[] = {"time_s",         "tokens_per_s",   "mfu",
                                         "time.network_s", "hbm_peak_bytes", "fits",
-                                        "bound",          "choice",         "maxtext"};
+                                        "bound",          "recipe.mesh",    "maxtext"};
     pod_table table = {.arena = page->arena};
     pod_table_row(&table, "time_s\ttokens_per_s\tmfu\tnetwork_s\thbm_peak_"
-                          "bytes\tfits\tbound\tchoice\tmaxtext\tcommand");
+                          "bytes\tfits\tbound\tmesh\tmaxtext\tcommand");
     FOR_EACH_ENTRY (plan, page->report, "plans") {
         pod_table_start_row(&table);
         for (int i = 0; i < POD_COUNT(paths); i++)
             pod_table_cell(&table, pod_json_text(plan, paths[i]));
-        pod_table_cell(&table, shell_line(page, plan));
+        pod_table_cell(&table, pod_show_command(page, plan, "args"));
     }
     pod_table_print_csv(&table, page->out);
 }
@@ -99,7 +76,7 @@ void pod_print_search(const pod_page *page, const pod_request *request)
     FOR_EACH_ENTRY (reason, page->report, "why")
         fprintf(page->out, "  %s\n", pod_json_text(reason, ""));
     print_the_rest(page);
-    print_to_paste(page, "To run it here:", shell_line(page, best));
+    print_to_paste(page, "To run it here:", pod_show_command(page, best, "args"));
     print_to_paste(page, "In MaxText:", pod_json_text(best, "maxtext"));
     print_to_paste(page, "In JAX:", pod_json_text(best, "jax"));
 }

@@ -7,10 +7,20 @@
 
 enum { ALIKE_LENGTH = 14, MOST_ALIKE = 2 };
 
-typedef enum unit { PLAIN, SECONDS, BYTES, PERCENT, DECIMALS, AMOUNT, DOLLARS, YES_OR_NO } unit;
+typedef enum unit {
+    PLAIN,
+    SECONDS,
+    BYTES,
+    PERCENT,
+    DECIMALS,
+    AMOUNT,
+    DOLLARS,
+    YES_OR_NO,
+    WORDS
+} unit;
 
 typedef struct column {
-    const char *csv_name, *title; /* one with no title is only in CSV */
+    const char *csv_name, *title; /* without one of them, it is only in the other form */
     const char *path;
     unit unit;
 } column;
@@ -54,9 +64,12 @@ static const column model_columns[] = {
 /* After those of any command, if a run has them. */
 static const column last_columns[] = {
     {"efficiency", "efficiency", "efficiency", PERCENT},
-    {"plan", "best plan", "result.plans.0.choice", PLAIN},
+    {NULL, "best plan", "result.plans.0.choice", PLAIN},
+    {"plan", NULL, "result.plans.0.args", WORDS},
     {0},
 };
+
+static const column mesh_column[] = {{NULL, "mesh", "result.recipe.mesh", PLAIN}, {0}};
 
 static const column collective_columns[] = {
     {"chips", "chips", "result.pod.chips", PLAIN},
@@ -88,7 +101,9 @@ static const char *cell_of(const pod_page *page, json_object *point, const colum
 {
     if (!pod_json_at(point, c->path))
         return is_csv ? "" : "-";
-    switch (is_csv ? PLAIN : c->unit) {
+    switch (is_csv && c->unit != WORDS ? PLAIN : c->unit) {
+    case WORDS:
+        return pod_show_command(page, point, c->path);
     case SECONDS:
         return pod_show_seconds(page, point, c->path);
     case BYTES:
@@ -100,9 +115,7 @@ static const char *cell_of(const pod_page *page, json_object *point, const colum
     case AMOUNT:
         return pod_show_amount(page, point, c->path);
     case DOLLARS:
-        return pod_json_real(point, c->path) < 100
-                   ? pod_format(page->arena, "$%.3f", pod_json_real(point, c->path))
-                   : pod_format(page->arena, "$%s", pod_show_amount(page, point, c->path));
+        return pod_format(page->arena, "$%s", pod_show_amount(page, point, c->path));
     case YES_OR_NO:
         return pod_json_real(point, c->path) ? "yes" : "no";
     default:
@@ -133,7 +146,7 @@ static void add_columns(const pod_page *page, const column *columns, bool is_csv
         bool is_filled = false;
         FOR_EACH_ENTRY (point, page->report, "points")
             is_filled |= pod_json_at(point, c->path) != NULL;
-        if ((is_csv || c->title) && (is_filled || !only_filled))
+        if ((is_csv ? c->csv_name : c->title) && (is_filled || !only_filled))
             POD_PUSH(page->arena, list, *c);
     }
 }
@@ -146,13 +159,12 @@ static column_list columns_for(const pod_page *page, const pod_request *request,
         [POD_RUN] = run_columns,     [POD_COMPARE] = collective_columns,
         [POD_TRAIN] = model_columns, [POD_PREFILL] = model_columns,
         [POD_DECODE] = model_columns};
-    static const column mesh[] = {{"", "mesh", "result.recipe.mesh", PLAIN}, {0}};
     column_list list = {0};
     add_columns(page, columns[request->command], is_csv, pod_is_model_command(request->command),
                 &list);
     add_columns(page, last_columns, is_csv, true, &list);
-    if (!is_csv && !request->is_search && !pod_json_at(page->report, "points.0.settings.mesh"))
-        add_columns(page, mesh, false, true, &list);
+    if (!request->is_search && !pod_json_at(page->report, "points.0.settings.mesh"))
+        add_columns(page, mesh_column, is_csv, true, &list);
     return list;
 }
 

@@ -8,6 +8,15 @@ static const char *tuple_of(pod_arena *arena, const pod_strings *items)
     return pod_format(arena, "(%s%s)", pod_join(arena, items, ", "), items->count == 1 ? "," : "");
 }
 
+/* The parts of a split axis, tp:(1)2 and tp:(2)2, become "tp_1" and "tp_2". */
+static const char *quote_axis(pod_arena *arena, const char *name)
+{
+    int stem = (int)strcspn(name, ":");
+    const char *part = name[stem] ? name + stem + strlen(":(") : "";
+    return pod_format(arena, "\"%.*s%s%.*s\"", stem, name, *part ? "_" : "",
+                      (int)strcspn(part, ")"), part);
+}
+
 static const char *mesh_code(const pod_search *search, const pod_outcome *outcome)
 {
     pod_arena *arena = search->arena;
@@ -18,7 +27,7 @@ static const char *mesh_code(const pod_search *search, const pod_outcome *outcom
         json_object *axis = json_object_array_get_idx(axes, i);
         int size = (int)pod_json_real(axis, "size"), spanned = (int)pod_gcd(size, left);
         left /= spanned;
-        POD_PUSH(arena, &names, pod_format(arena, "\"%s\"", pod_json_text(axis, "name")));
+        POD_PUSH(arena, &names, quote_axis(arena, pod_json_text(axis, "name")));
         POD_PUSH(arena, &within, pod_format(arena, "%d", size / spanned));
         POD_PUSH(arena, &across, pod_format(arena, "%d", spanned));
     }
@@ -45,8 +54,16 @@ static const char *axes_code(pod_arena *arena, json_object *mesh, const char *te
         for (int axis = 0; axis < pod_json_count(mesh); axis++)
             if (strcmp(names.items[i],
                        pod_json_text(json_object_array_get_idx(mesh, axis), "name")) == 0)
-                POD_PUSH(arena, &quoted, pod_format(arena, "\"%s\"", names.items[i]));
+                POD_PUSH(arena, &quoted, quote_axis(arena, names.items[i]));
     return quoted.count > 1 ? tuple_of(arena, &quoted) : quoted.count ? quoted.items[0] : "None";
+}
+
+/* A name in the list may have brackets of its own. */
+static const char *end_of_list(const char *at)
+{
+    for (int depth = 1; *at && (depth += (*at == '(') - (*at == ')')) > 0;)
+        at++;
+    return at;
 }
 
 /* From bf16[1024@x,512@(y,z),64] to  P("x", ("y", "z"), None),  # 1024 x 512 x 64 */
@@ -59,9 +76,10 @@ static const char *spec_code(pod_arena *arena, json_object *mesh, const char *ty
         at += length + (at[length] == '@');
         bool is_list = *at == '(';
         at += is_list;
-        length = (int)strcspn(at, is_list ? ")" : ",]");
-        POD_PUSH(arena, &dims, axes_code(arena, mesh, pod_format(arena, "%.*s", length, at)));
-        at += length + is_list;
+        const char *end = is_list ? end_of_list(at) : at + strcspn(at, ",]");
+        POD_PUSH(arena, &dims,
+                 axes_code(arena, mesh, pod_format(arena, "%.*s", (int)(end - at), at)));
+        at = end + is_list;
     }
     return pod_format(arena, "P(%s),%s%s", pod_join(arena, &dims, ", "), sizes.count ? "  # " : "",
                       pod_join(arena, &sizes, " x "));

@@ -117,11 +117,19 @@ static pod_status fail_for_lack(const reader *r, const char *key, const char *fi
         example);
 }
 
+/* The one that the family's own configs use. */
+static int usual_alias(const pod_family *family, const config_key *key)
+{
+    if (strcmp(key->field, "experts") == 0)
+        return family->traits & POD_HAS_LATENT ? 2 : strcmp(family->name, "mixtral") != 0;
+    return family->traits & POD_LEARNS_POSITIONS && !key->trait && strchr(key->aliases, ',');
+}
+
 static pod_status read_key(reader *r, const config_key *key)
 {
     pod_strings aliases = pod_split(r->arena, key->aliases, ',');
     bool is_gpt2 = r->family->traits & POD_LEARNS_POSITIONS;
-    const char *name = aliases.items[is_gpt2 && aliases.count > 1 && !key->trait];
+    const char *name = aliases.items[usual_alias(r->family, key)];
     json_object *value = NULL;
     bool is_present = false;
     for (int i = 0; i < aliases.count && !value; i++) {

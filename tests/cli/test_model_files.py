@@ -1,0 +1,260 @@
+"""Models by name, list and config.json, and the messages for what does not divide."""
+
+import csv
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+HERE = Path(__file__).resolve().parent
+PUBLISHED = {row["model"]: row for row in csv.DictReader((HERE / "models.csv").open())}
+REAL_CONFIGS = HERE.parents[2] / "shared/model-configs"
+SMALL = {
+    "hidden_size": 64,
+    "num_hidden_layers": 4,
+    "intermediate_size": 96,
+    "num_attention_heads": 16,
+    "vocab_size": 100,
+}
+ABSENT = object()
+
+
+def write(tmp_path, family, **keys):
+    config = {"model_type": family, **SMALL, **keys}
+    path = tmp_path / "config.json"
+    path.write_text(json.dumps({k: v for k, v in config.items() if v is not ABSENT}))
+    return path
+
+
+def fields_of(podsim, model):
+    text = podsim("models", model)["models"][0]["fields"]
+    return {name: float(value) for name, value in (item.split("=") for item in text.split(","))}
+
+
+def assert_as_published(model, row):
+    assert model["params"] == int(row["params"])
+    assert model["active_params"] == int(row["active_params"])
+    assert model["kv_bytes_per_token"] == int(row["kv_bytes_per_token_bf16_no_window"])
+    assert model["family"] == row["model_type"]
+    period = {"alternate layers": ",global_period=2", "5 local : 1 global": ",global_period=6"}
+    window = row["sliding_window"] + period.get(row["window_pattern"], "")
+    assert re.findall(r"window=(.*),rope_theta", model["fields"]) == ([window] if window else [])
+
+
+def config_of(row):
+    """The config.json of a published model, in its family's own words."""
+    size = {key: int(value) for key, value in row.items() if value.isdigit()}
+    family = row["model_type"]
+    if family == "gpt2":
+        positions = 2048 if row["model"] == "gpt3-175b" else 1024
+        keys = {"n_embd": size["hidden"], "n_layer": size["layers"], "n_head": size["heads"]}
+        return {"model_type": family, "n_inner": None, "n_positions": positions, **keys}
+    config = {
+        "model_type": family,
+        "hidden_size": size["hidden"],
+        "num_hidden_layers": size["layers"],
+        "intermediate_size": size["ffn"],
+        "num_attention_heads": size["heads"],
+        "num_key_value_heads": size["kv_heads"],
+        "head_dim": size.get("head_dim", 64),
+        "vocab_size": size["vocab"],
+        "tie_word_embeddings": bool(size["tied"]),
+        "sliding_window": size.get("sliding_window"),
+        "num_experts_per_tok": size["experts_per_token"],
+        "moe_intermediate_size": size["expert_ffn"],
+    }
+    if family == "deepseek_v3":
+        config |= {"kv_lora_rank": 512, "qk_nope_head_dim": 128, "qk_rope_head_dim": 64}
+        config |= {"v_head_dim": 128, "n_routed_experts": size["experts"]}
+    config["num_local_experts" if family == "mixtral" else "num_experts"] = size["experts"]
+    return config
+
+
+def test_published_counts_from_names_configs_and_lists(podsim, tmp_path):
+    for name, row in PUBLISHED.items():
+        (tmp_path / f"{name}.json").write_text(json.dumps(config_of(row)))
+    named = podsim("models", *PUBLISHED)["models"]
+    read = podsim("models", *(tmp_path / f"{name}.json" for name in PUBLISHED))["models"]
+    listed = podsim("models", *(model["fields"] for model in named))["models"]
+    assert len(PUBLISHED) == 20
+    for row, by_name, by_config, by_list in zip(
+        PUBLISHED.values(), named, read, listed, strict=True
+    ):
+        assert_as_published(by_name, row)
+        assert_as_published(by_config, row)
+        assert (by_list["fields"], by_list["params"]) == (by_name["fields"], by_name["params"])
+
+
+@pytest.mark.skipif(not REAL_CONFIGS.is_dir(), reason="the real files are not part of the project")
+def test_real_configs_give_the_built_in_models(podsim):
+    paths = [path for path in REAL_CONFIGS.glob("*.json") if path.stem in PUBLISHED]
+    assert len(paths) >= 12
+    for path in paths:
+        assert fields_of(podsim, path) == pytest.approx(fields_of(podsim, path.stem))
+    assert "gpt_oss" in podsim.fails("models", REAL_CONFIGS / "gpt-oss-20b.json")
+    assert "nemotron_h" in podsim.fails("models", REAL_CONFIGS / "nemotron-h-56b.json")
+
+
+MOE = {"num_experts": 8, "num_experts_per_tok": 2, "moe_intermediate_size": 32}
+LATENT = {**MOE, "kv_lora_rank": 8, "qk_nope_head_dim": 6, "qk_rope_head_dim": 4, "v_head_dim": 6}
+LOCAL, GLOBAL = "sliding_attention", "full_attention"
+
+
+@pytest.mark.parametrize(
+    ("family", "keys", "want"),
+    [
+        ("llama", {}, {"kv_heads": 16, "head_dim": 4, "tied": 0, "window": 0}),
+        ("llama", {"sliding_window": 8, "num_experts": 4}, {"window": 0, "experts": 0}),
+        ("llama", {"rope_parameters": {"rope_theta": 5e5}}, {"rope_theta": 5e5}),
+        ("llama", {"head_dim": None, "limit": [0, float("inf")]}, {"head_dim": 4}),
+        ("mistral", {}, {"kv_heads": 8, "window": 4096}),
+        (
+            "mistral",
+            {"sliding_window": None, "num_key_value_heads": None},
+            {"kv_heads": 16, "window": 0},
+        ),
+        ("gemma", {"hidden_act": "gelu"}, {"tied": 1, "head_dim": 256, "post_norms": 0}),
+        (
+            "gemma2",
+            {"query_pre_attn_scalar": 16},
+            {"query_scale": 0.25, "global_period": 2, "tied": 1},
+        ),
+        ("gemma2", {"attn_logit_softcapping": None}, {"score_cap": 0, "logit_cap": 30}),
+        ("gemma3_text", {"vocab_size": ABSENT}, {"vocab": 262208, "global_period": 6}),
+        ("gemma3_text", {"layer_types": [LOCAL, LOCAL, GLOBAL, LOCAL]}, {"global_period": 3}),
+        ("gemma3_text", {"layer_types": [GLOBAL] * 4}, {"window": 0}),
+        ("qwen2", {"sliding_window": 8, "num_key_value_heads": 2}, {"window": 0, "qkv_biases": 1}),
+        (
+            "qwen3",
+            {"sliding_window": 8, "use_sliding_window": True, "max_window_layers": 0},
+            {"window": 8},
+        ),
+        (
+            "qwen3_moe",
+            {**MOE, "mlp_only_layers": [0]},
+            {"expert_d_ff": 32, "dense_layers": 1, "tied": 0},
+        ),
+        ("mixtral", MOE, {"expert_d_ff": 96, "normalise_top_k": 1, "window": 0}),
+        ("deepseek_v3", {**LATENT, "n_shared_experts": 2}, {"shared_d_ff": 64, "head_dim": 10}),
+        ("deepseek_v2", {**LATENT, "q_lora_rank": None}, {"q_rank": 0, "sigmoid_gate": 0}),
+    ],
+)
+def test_quirks_of_configs(podsim, tmp_path, family, keys, want):
+    got = fields_of(podsim, write(tmp_path, family, **keys))
+    assert {name: got.get(name, 0) for name in want} == want
+
+
+def test_nested_config_in_a_folder_with_a_change(podsim, tmp_path):
+    vision = {"hidden_size": 1152, "num_hidden_layers": 27}
+    config = {"vision_config": vision, "model_type": "gemma3", "text_config": SMALL}
+    (tmp_path / "config.json").write_bytes(b"\xef\xbb\xbf" + json.dumps(config).encode() + b"\r\n")
+    got = fields_of(podsim, f"{tmp_path},layers=2")
+    assert (got["d_model"], got["layers"], got["qk_norms"]) == (64, 2, 1)
+    assert "vision tower" in podsim.text("models", tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("family", "keys", "words"),
+    [
+        (
+            "llama",
+            {"hidden_size": ABSENT},
+            'hidden_size is missing; add it, as in "hidden_size": 4096',
+        ),
+        ("llama", {"vocab_size": ABSENT, "vocabsize": 9}, "the nearest key is 'vocabsize'"),
+        ("gpt2", {"hidden_size": ABSENT}, "n_embd is missing"),
+        ("mixtral", {}, "num_local_experts is missing"),
+        ("qwen3_moe", {}, "num_experts is missing"),
+        ("llama", {"model_type": ABSENT}, "model_type is missing"),
+        ("llama", {"num_hidden_layers": 2.5}, "num_hidden_layers: '2.5' is not a whole number"),
+        ("llama", {"hidden_size": 2**64}, "hidden_size: "),
+        ("llama", {"num_key_value_heads": 5}, "5 KV heads do not divide 16 heads; 4 would"),
+        ("llama", {"hidden_act": "relu2"}, "relu2"),
+        ("llama", {"mlp_bias": True}, "mlp_bias"),
+        ("llama", {"layer_types": ["linear_attention"] * 4}, "linear_attention"),
+        ("mistral", {"layer_types": [GLOBAL, LOCAL] * 2}, "pattern"),
+        (
+            "qwen3",
+            {"sliding_window": 8, "use_sliding_window": True, "max_window_layers": 2},
+            "later layers",
+        ),
+        ("qwen3_moe", {**MOE, "decoder_sparse_step": 2}, "decoder_sparse_step"),
+        ("qwen3_5_text", {}, "qwen3_5_text, which has linear attention"),
+        ("falcon", {}, "does not model 'falcon'"),
+        ("llama", {"text_config": []}, "JSON object"),
+    ],
+)
+def test_bad_configs(podsim, tmp_path, family, keys, words):
+    message = podsim.fails("models", write(tmp_path, family, **keys))
+    assert words in message
+    assert "config.json" in message
+
+
+@pytest.mark.parametrize("text", ["", "{\n", '{"a": 1,\n"b" 2}', "{}\n{}", "[" * 1000])
+def test_what_is_not_json(podsim, tmp_path, text):
+    (tmp_path / "c.json").write_text(text)
+    assert re.search(r"c\.json:[12]: this is not JSON", podsim.fails("models", tmp_path / "c.json"))
+
+
+@pytest.mark.parametrize(
+    ("model", "words"),
+    [
+        ("lama-3-8b", "did you mean 'llama-3-8b'"),
+        ("meta-llama/Llama-3.1-8B", "did you mean 'llama-3.1-8b'"),
+        ("layers=2,d_model=64,heads=4,vocab=9", "d_ff is missing"),
+        ("gpt2,layer=2", "did you mean 'layers'"),
+        ("gpt2,layers=2,layers=3", "twice"),
+        ("llama-3-8b,experts=8", "top_k=2"),
+        ("llama-3-8b,heads=24", "head_dim=172"),
+        ("llama-3-8b,layers=4096,d_model=1048576,d_ff=16777216,head_dim=8", "limit"),
+    ],
+)
+def test_bad_names_and_lists(podsim, model, words):
+    assert words in podsim.fails("models", model)
+
+
+TINY = "layers=4,d_model=48,d_ff=64,heads=6,kv_heads=2,vocab=64"
+
+
+@pytest.mark.parametrize(
+    ("flags", "words"),
+    [
+        ("train --batch 8 --mesh fsdp=2,tp=4", "tp=4 does not divide 6 heads; --mesh fsdp=4,tp=2"),
+        ("train --batch 6 --mesh fsdp=8", "does not divide over fsdp=8; --batch 8 or --mesh"),
+        ("train --batch 8 --mesh fsdp=8,tp=8", "multiply to 64, which is not the pod's 8 devices"),
+        ("train --batch 8 --mesh fsdp=-1,tp=3", "does not divide the pod's 8 devices"),
+        ("train --batch 8 --mesh ep=8", "has none"),
+        ("train --batch 8 --mesh pp=8", "needs 8 layers, and the model has 4"),
+        ("train --batch 8 --mesh pp=2,dp=4 --pipeline-repeats 3", "--pipeline-repeats 2"),
+        ("train --batch 8 --mesh fsdp=8 --accumulate 3", "--batch 24"),
+        ("prefill --batch 1 --seq 30 --mesh cp=8", "--seq 32"),
+        ("decode --batch 3 --mesh dp=4,tp=2", "--batch 4"),
+    ],
+)
+def test_every_choice_that_a_message_offers_works(podsim, flags, words):
+    command, *pairs = flags.split()
+    given = dict(zip(pairs[::2], pairs[1::2], strict=True)) | {"--model": TINY, "--pod": "v5e-8"}
+    message = podsim.fails(command, *(f"{flag}={value}" for flag, value in given.items()))
+    assert words in message
+    for choice in re.fullmatch(r".*; (.*) would work", message)[1].split(" or "):
+        changed = given | dict(re.findall(r"(--\S+) (\S+)", choice))
+        if "no pipeline" in choice:
+            changed.pop("--pipeline-repeats", None)
+        assert (
+            podsim(command, *(f"{flag}={value}" for flag, value in changed.items()))["time_s"] > 0
+        )
+
+
+@pytest.mark.parametrize(
+    ("flags", "mesh", "batch"),
+    [
+        ("train --pod v5e-4 --slices 2", "dp=2,fsdp=4", 8),
+        ("train --pod v5e-8 --batch 4", "fsdp=4,tp=2", 4),
+        ("train --pod v5e-8 --batch-per-device 0.5 --mesh data=-1,tensor=2", "dp=4,tp=2", 4),
+        ("decode --pod v5e-8", "dp=4,tp=2", 4),
+    ],
+)
+def test_assumed_mesh_and_batch(podsim, flags, mesh, batch):
+    recipe = podsim(*flags.split(), "--model", TINY)["recipe"]
+    assert (recipe["mesh"], recipe["batch"]) == (mesh, batch)

@@ -1,0 +1,184 @@
+"""search, and sweeps of the model commands."""
+
+import csv
+import io
+import itertools
+import math
+import os
+import subprocess
+import sys
+
+import pytest
+
+# A chip so small that memory decides between the plans.
+MODEL = ["--model", "layers=4,d_model=1024,d_ff=4096,heads=8,kv_heads=2,vocab=4096"]
+TRAIN = [
+    "train",
+    *MODEL,
+    "--seq",
+    1024,
+    "--batch",
+    4,
+    "--pod",
+    "v5e-4",
+    "--set",
+    "chip.hbm_gib=0.39",
+]
+DECODE = ["decode", *MODEL, "--context", 4096, "--pod", "v5e-4"]
+
+
+def meshes(devices, axes):
+    for sizes in itertools.product(range(1, devices + 1), repeat=len(axes)):
+        if math.prod(sizes) == devices:
+            yield ",".join(f"{axis}={n}" for axis, n in zip(axes, sizes, strict=True) if n > 1)
+
+
+def try_all(podsim, *args):
+    """The reports of a sweep over every mesh that divides."""
+    flags = [f"--mesh={mesh}" for mesh in meshes(4, ["pp", "dp", "fsdp", "cp", "tp"])]
+    table = podsim.run("sweep", *args, *flags, "--csv").stdout
+    return [row for row in csv.DictReader(io.StringIO(table)) if not row["error"]]
+
+
+@pytest.mark.slow
+def test_search_finds_what_trying_every_plan_finds(podsim):
+    command = ["search", *TRAIN, "--shard-optimizer", "--accumulate", 1, "--pipeline-repeats", 1]
+    found, everything = podsim(*command, "--budget", 40), podsim(*command, "--exhaustive")
+    assert everything["search"]["is_complete"]
+    assert found["search"]["timed"] < everything["search"]["timed"] / 2
+    assert found["plans"][0]["time_s"] == everything["plans"][0]["time_s"]
+    by_hand = try_all(podsim, *TRAIN, "--remat", "none,minimal,full")
+    fitting = [float(row["time_s"]) for row in by_hand if row["fits"] == "true"]
+    assert min(float(row["time_s"]) for row in by_hand) < min(fitting)
+    assert found["plans"][0]["time_s"] <= min(fitting)
+
+
+def test_plans_are_in_order_and_rerun_as_flags_and_as_maxtext_settings(podsim):
+    report = podsim("search", *TRAIN, "--budget", 16, "--top", 4, "--placement", "split")
+    times = [plan["time_s"] for plan in report["plans"]]
+    assert times == sorted(times)
+    assert len(times) == 4
+    for plan in report["plans"]:
+        again = podsim(*plan["args"])
+        assert (again["time_s"], again["fits"]) == (plan["time_s"], True)
+        pasted = podsim("train", *MODEL, *TRAIN[-4:], *plan["maxtext"].split())
+        assert pasted["time_s"] == plan["time_s"]
+    reasons = " ".join(reject["reason"] for reject in report["rejected"])
+    assert "cannot fit" in reasons
+    assert "the next best" in report["why"][1]
+
+
+def test_given_flags_are_held_and_threads_do_not_show(podsim):
+    command = ["search", *TRAIN, "--mesh", "tp=2", "--remat", "full", "--budget", 8]
+    plans = podsim(*command, "--threads", 1)["plans"]
+    assert plans == podsim(*command, "--threads", 3)["plans"] == podsim(*command, ranks=2)["plans"]
+    assert len(plans) > 1
+    for plan in plans:
+        assert plan["recipe"]["mesh"].endswith("tp=2")
+        assert (plan["recipe"]["remat"], plan["recipe"]["saved"]) == ("full", [])
+
+
+def test_serving_takes_the_most_tokens_within_the_latency(podsim):
+    best = podsim("search", *DECODE, "--latency", "300us", "--budget", 48)["plans"][0]
+    by_hand = try_all(podsim, *DECODE, "--batch", "8..128")
+    in_time = [float(row["tokens_per_s"]) for row in by_hand if float(row["time_s"]) <= 300e-6]
+    assert 0 < len(in_time) < len(by_hand)
+    assert best["time_s"] <= 300e-6
+    assert best["tokens_per_s"] >= max(in_time)
+
+
+def test_when_nothing_will_do(podsim):
+    report = podsim("search", "train", "--model", "llama-3-70b", "--pod", "v5e-4", "--budget", 4)
+    assert not report["plans"][0]["fits"]
+    assert "no plan fits" in report["why"][0]
+    report = podsim("search", *DECODE, "--latency", "1us", "--budget", 4)
+    assert "no plan meets --latency" in report["why"][0]
+
+
+def test_matmul_avoids_what_communication_it_can(podsim):
+    flags = ["--dims", "B=256,D=4096,F=16384", "--pod", "v5e-4", "--mesh", "m=4"]
+    free = podsim("search", "matmul", "X[B,D] * W[D,F] -> Y[B,F]", *flags)["plans"][0]
+    assert free["args"][1] == "X[B,D] * W[D,F_m] -> Y[B,F_m]"
+    assert podsim(*free["args"])["time_s"] == free["time_s"]
+    held = podsim("search", "matmul", "X[B,D] * W[D_m,F] -> Y[B,F]", *flags)["plans"]
+    assert all("W[D_m,F]" in plan["args"][1] for plan in held)
+    assert held[0]["time_s"] > free["time_s"]
+
+
+@pytest.mark.slow
+def test_the_jax_code_runs(podsim):
+    choices = [["--mesh", "tp=4"], ["--mesh", "fsdp=2,cp=2", "--offload", "q", "--save", "k"]]
+    choices.append(["--mesh", "dp=2,pp=2", "--remat", "minimal", "--save", "context"])
+    script = "from jax.sharding import NamedSharding\n"
+    for flags in choices:
+        script += podsim("search", *TRAIN, *flags, "--budget", 1)["plans"][0]["jax"]
+        script += "\nassert mesh.size == 4 and callable(policy)"
+        script += "\nassert not NamedSharding(mesh, specs['embedding']).is_fully_replicated\n"
+    devices = {"XLA_FLAGS": "--xla_force_host_platform_device_count=4"}
+    subprocess.run([sys.executable, "-c", script], env=os.environ | devices, check=True)
+
+
+@pytest.mark.parametrize(
+    ("flags", "words"),
+    [
+        (["run", "a.mlir"], "search takes train, prefill, decode or matmul"),
+        ([*TRAIN, "--values"], "--values is for a single run"),
+        ([*TRAIN, "--mesh", "tp=3"], "would work"),
+        ([*TRAIN, "--mesh", "tq=2"], "no axis 'tq'"),
+        ([*TRAIN, "--dtype", "f16"], "the nearest to f16 is bf16"),
+        ([*TRAIN, "--algorithm", "rign", "--budget", 1], "unknown algorithm"),
+        (["matmul", "A[I] -> B[I]"], "add I=N to --dims"),
+    ],
+)
+def test_bad_searches(podsim, flags, words):
+    assert words in podsim.fails("search", *flags)
+
+
+def test_strong_scaling_and_where_communication_takes_over(podsim):
+    report = podsim("sweep", "train", *MODEL, "--seq", 1024, "--batch", 64, "--pod", "v5e-4..64*4")
+    runs = [point["result"] for point in report["points"]]
+    assert [run["pod"]["chips"] for run in runs] == [4, 16, 64]
+    for point, run in zip(report["points"], runs, strict=True):
+        speedup = runs[0]["time_s"] / run["time_s"]
+        assert point["efficiency"] == pytest.approx(speedup / (run["pod"]["chips"] / 4))
+    assert [run["bound"] for run in runs] == ["compute", "compute", "network"]
+    assert report["scaling"][0]["kind"] == "strong"
+    assert report["scaling"][0]["communication_takes_over_at_chips"] == 64
+
+
+def test_weak_scaling_over_slices_and_generations_with_the_best_mesh(podsim):
+    command = ["sweep", "search", "train", *MODEL, "--batch-per-device", 2, "--budget", 2]
+    command += [
+        "--pod",
+        "v5e-4,v6e-4",
+        "--slices",
+        "1,2",
+        "--tokens",
+        "1B",
+        "--price",
+        2,
+        "--placement",
+        "split",
+    ]
+    rows = list(csv.DictReader(io.StringIO(podsim.text(*command, "--csv"))))
+    assert [row["sequences"] for row in rows] == ["8", "16"] * 2
+    for one, two in rows[:2], rows[2:]:
+        assert float(two["efficiency"]) == pytest.approx(
+            float(one["time_s"]) / float(two["time_s"])
+        )
+        assert float(two["usd"]) == pytest.approx(2 * 8 * 1e9 / float(two["tokens_per_s"]) / 3600)
+        assert podsim(*two["plan"].split()[1:])["time_s"] == float(two["time_s"])
+    assert "v6e: weak scaling from 4 to 8 chips" in podsim.text(*command)
+
+
+def test_serving_frontier(podsim):
+    report = podsim("sweep", *DECODE, "--batch", "4..16384*8", "--kv-dtype", "bf16,int8")
+    fitting = [p["result"] for p in report["points"] if p["result"]["fits"]]
+    assert 0 < len(fitting) < len(report["points"])
+    for point in report["points"]:
+        run = point["result"]
+        is_beaten = any(
+            o["time_s"] < run["time_s"] and o["tokens_per_s"] >= run["tokens_per_s"]
+            for o in fitting
+        )
+        assert point["is_on_frontier"] == (run["fits"] and not is_beaten)

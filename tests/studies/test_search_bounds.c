@@ -1,0 +1,97 @@
+/* A search drops plans by these bounds, so no run may ever beat them. */
+#include "base/random.h"
+#include "studies/model_options.h"
+#include "studies/search/demand.h"
+#include "tests/support/check.h"
+#include "topologies/load.h"
+#include "workloads/model/ways.h"
+
+enum { RUNS = 90 };
+
+static pod_random dice;
+
+static const char *pick(const char *choices)
+{
+    pod_strings all = pod_split(arena, choices, '|');
+    return all.items[pod_random_below(&dice, all.count)];
+}
+
+/* Large matmuls at ideal rates leave the bounds the least slack. */
+static const char *random_command(void)
+{
+    int ways[POD_PARALLELISM_COUNT] = {1, 1, 1, 1, 1, 8};
+    for (int steps = pod_random_below(&dice, 56); steps > 0; steps--)
+        pod_next_ways(ways);
+    const char *command = pick("train|train|prefill|decode");
+    const char *model =
+        ways[POD_EP] > 1
+            ? pick(
+                  "mixtral-8x7b,layers=9|deepseek-v3,layers=12|qwen3-30b-a3b --capacity-factor 0.5")
+            : pick("llama-3-70b,layers=17|gemma-2-9b|gpt3-175b,positions=8192|qwen3-0.6b");
+    const char *flags = *command == 't'
+                            ? pick("--remat none|--remat minimal|--remat full|--save "
+                                   "q,k,v,context,out|--offload layer_input,q|"
+                                   "--offload optimizer --accumulate 2|--shard-optimizer "
+                                   "--param-dtype bf16|--optimizer sgd")
+                            : pick("--kv-dtype int8|--param-dtype int8|--attention flash");
+    const char *length = pick("512|8192"), *dtype = pick("bf16|bf16|int8"),
+               *pod = pick("v5p-16|v6e-8|tpu7x-8");
+    return pod_format(arena,
+                      "%s --model %s --mesh %s --batch 32 --%s %s --dtype %s --pod %s --ideal %s",
+                      command, model, pod_format_ways(arena, ways),
+                      *command == 'd' ? "context" : "seq", length, dtype, pod, flags);
+}
+
+static void no_run_beats_its_bounds(void)
+{
+    double tightest_time = 0, tightest_memory = 0;
+    for (int run = 0; run < RUNS; run++) {
+        const char *command = random_command();
+        test_context("%s", command);
+        pod_strings words = pod_split(arena, command, ' ');
+        pod_request request;
+        REQUIRE_OK(pod_request_parse(arena, &words, &request, &err));
+        request.is_trial = true;
+        pod_host host = {.ranks = pod_ranks_alone(), .threads = 1};
+        pod_study study = {.arena = arena, .request = &request, .host = &host};
+        pod_choice choice = {.pod = pod_option_value(&request, POD_OPT_POD), .ideal = true};
+        REQUIRE_OK(pod_hardware_load(arena, &choice, &study.hardware, &study.notes, &err));
+        study.network = pod_network_build(arena, &study.hardware);
+        pod_model_job job;
+        if (pod_read_model_job(&study, &job, &err) != POD_OK)
+            continue;
+
+        json_object *report = json_object_new_object();
+        pod_arena *scratch = pod_arena_child(arena);
+        REQUIRE_OK(pod_study_run(scratch, &request, &host, report, &err));
+        pod_model_sums sums = pod_sum_model(scratch, &job.model, &job.recipe);
+        pod_demand least = pod_least_demand(&sums, &job.recipe, &study.hardware);
+        double time_share = least.time_s / pod_json_real(report, "time_s");
+        double memory_share = least.hbm_bytes / pod_json_real(report, "hbm_peak_bytes");
+        CHECK_BETWEEN(time_share, 0, 1);
+        CHECK_BETWEEN(memory_share, 0, 1);
+        tightest_time = time_share > tightest_time ? time_share : tightest_time;
+        tightest_memory = memory_share > tightest_memory ? memory_share : tightest_memory;
+        json_object_put(report);
+        pod_arena_destroy(scratch);
+    }
+    CHECK_BETWEEN(tightest_time, 0.8, 1);
+    CHECK_BETWEEN(tightest_memory, 0.8, 1);
+}
+
+/* 2^3 * 3^2 has C(8,5) * C(7,5) ordered factorings into six. */
+static void every_mesh_comes_once(void)
+{
+    int ways[POD_PARALLELISM_COUNT] = {1, 1, 1, 1, 1, 72};
+    pod_strings seen = {0};
+    int count = 0;
+    do {
+        CHECK_EQUAL(ways[0] * ways[1] * ways[2] * ways[3] * ways[4] * ways[5], 72);
+        pod_strings_include(arena, &seen, pod_format_ways(arena, ways));
+        count++;
+    } while (pod_next_ways(ways));
+    CHECK_EQUAL(count, 56 * 21);
+    CHECK_EQUAL(seen.count, count);
+}
+
+TEST_MAIN(TEST(no_run_beats_its_bounds), TEST(every_mesh_comes_once))
