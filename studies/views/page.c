@@ -30,8 +30,11 @@ static bool is_left_out(const char *key)
 /* A copy with its long texts and lists cut short. */
 static json_object *trimmed(pod_page_data *data, json_object *whole, const char *key)
 {
-    if (json_object_is_type(whole, json_type_string))
-        return json_object_new_string(pod_clip(data->arena, json_object_get_string(whole)));
+    if (json_object_is_type(whole, json_type_string)) {
+        const char *text = json_object_get_string(whole);
+        bool is_code = strcmp(key, "jax") == 0 && strlen(text) <= (size_t)data->most;
+        return json_object_new_string(is_code ? text : pod_clip(data->arena, text));
+    }
     if (json_object_is_type(whole, json_type_array)) {
         json_object *copy = json_object_new_array();
         int count = pod_hold_to(data, pod_json_count(whole), 1 + data->most / SPANS_PER_ITEM, key);
@@ -66,11 +69,22 @@ static void add_remarks(pod_page_data *data, json_object *points, json_object *s
     pod_json_put_texts(sweep, key, &all);
 }
 
+static void put_cell(pod_page_data *data, json_object *row, json_object *value)
+{
+    double number = json_object_get_double(value);
+    pod_json_put(row, NULL,
+                 json_object_is_type(value, json_type_double)
+                     ? json_object_new_double_s(number, pod_format(data->arena, "%.6g", number))
+                     : trimmed(data, value, ""));
+}
+
 /* As a table, since 10,000 whole reports would not fit. */
 static void add_sweep(pod_page_data *data, json_object *points)
 {
     static const char *const paths[] = {"settings",
                                         "error",
+                                        "efficiency",
+                                        "result.pod.generation",
                                         "result.pod.chips",
                                         "result.pod.diameter",
                                         "result.pod.mean_hops",
@@ -84,7 +98,9 @@ static void add_sweep(pod_page_data *data, json_object *points)
                                         "result.mfu",
                                         "result.tokens_per_s",
                                         "result.hbm_peak_bytes",
-                                        "result.hbm_capacity_bytes",
+                                        "result.usd_per_million_tokens",
+                                        "result.recipe.mesh",
+                                        "result.plans.0.choice",
                                         "result.fits",
                                         "result.collectives.0.bytes",
                                         "result.collectives.0.algorithm",
@@ -99,7 +115,7 @@ static void add_sweep(pod_page_data *data, json_object *points)
         json_object *row = pod_json_put_array(rows, NULL);
         json_object *point = json_object_array_get_idx(points, i);
         for (int c = 0; c < POD_COUNT(paths); c++)
-            pod_json_put(row, NULL, trimmed(data, pod_json_at(point, paths[c]), paths[c]));
+            put_cell(data, row, pod_json_at(point, paths[c]));
     }
     add_remarks(data, points, sweep, "notes");
     add_remarks(data, points, sweep, "warnings");

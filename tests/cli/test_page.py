@@ -144,10 +144,11 @@ def test_a_training_step(opened):
 
 @pytest.mark.slow
 def test_a_search(opened):
-    page, report = opened("search", *shown.TRAIN)
+    page, report = opened("search", *shown.TRAIN, "--budget", 8)
     assert [row[1] for row in cells(page, "#ranking")] == [p["choice"] for p in report["plans"]]
     page.get_by_label("Plan").select_option(index=1)
     assert " ".join(report["plans"][1]["args"]) in page.inner_text("#use")
+    assert report["plans"][1]["jax"] in page.text_content("#use")
     assert "--report" not in report["plans"][1]["args"]
 
 

@@ -77,6 +77,7 @@ function showSome(holder, items, count, make) {
 }
 
 const textColumn = (title, cell) => ({ title, cell, class: "" });
+const wordColumn = (title, cell) => ({ title, cell, class: "word" });
 const numberColumn = (title, cell) => ({ title, cell, class: "number" });
 
 function table(rows, listed, firstRows = 10) {

@@ -1,6 +1,7 @@
 // Charts of lines, dots and bars.
 //
-//   axis    {title, format, isLog, isBinary, categories}; with categories, values are their indices
+//   axis    {title, format, isLog, isBinary, isSwept, categories}; a swept one has its ticks at its
+//           values, and with categories the values are their indices
 //   series  {name, colour, points, isLine, isGuide}; a guide is a dashed line with no dots
 //   point   {x, y, tip, radius, isHollow}
 
@@ -20,7 +21,7 @@ function logTicks(least, most, isBinary) {
   const multiples = isBinary || most / least > 300 ? [1] : [1, 2, 5];
   const ticks = range(count).flatMap((i) => multiples.map((m) => m * base ** (first + i)))
     .filter((tick) => tick >= least && tick <= most);
-  return ticks.length < 2 ? roundTicks(least, most, 4) : ticks.filter((_, i) => i % Math.ceil(ticks.length / 8) === 0);
+  return ticks.length < 2 ? roundTicks(least, most, 5, isBinary) : ticks.filter((_, i) => i % Math.ceil(ticks.length / 8) === 0);
 }
 
 // Gives the ticks, and `at`, which turns a value into a place between `from` and `to`.
@@ -36,8 +37,9 @@ function makeScale(axis, values, from, to) {
   } else {
     ticks = roundTicks(0, most, 6, axis.isBinary);
   }
-  if (axis.isLog && axis.isBinary && distinct(values).length <= 8) ticks = distinct(values);
   const at = (value) => from + ((to - from) * (bend(value) - bend(least))) / (bend(most) - bend(least));
+  const isRoomy = (own) => own.length <= 12 && own.every((a) => own.every((b) => a === b || Math.abs(at(a) - at(b)) > 40));
+  if (axis.isSwept && isRoomy(distinct(values))) ticks = distinct(values);
   return { ticks, at };
 }
 

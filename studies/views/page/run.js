@@ -128,7 +128,7 @@ function opsSection({ timeline }) {
   return ops.length > 0 && section("ops", "Ops", "What one device spends its time on, the costliest first.", table(ops, [
     textColumn("Op", (op) => withDetail(op.name, !op.name.includes(op.location) && op.location)),
     textColumn("Shapes on a device", (op) => html("code", {}, shapesOf(op))),
-    textColumn("Unit", (op) => op.track),
+    wordColumn("Unit", (op) => op.track),
     ...COST_COLUMNS,
     textColumn("", (op) => bar([[totalSeconds(op) / totalSeconds(ops[0]), themed(trackColour(op.track))]])),
   ]));

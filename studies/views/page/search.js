@@ -8,7 +8,7 @@ function searchSummary({ report }) {
     html("p", { class: "verdict" }, best.fits ? "The best plan is " : html("b", { class: "bad" }, "No plan fits. The nearest is "),
       html("b", {}, best.choice), "."),
     tiles(timeTile(best), mfuTile(best), tokensTile(best), hbmTile(best),
-      tile("Plans timed", formatCount(timed), untried ? `${formatCount(untried)} that might win were not` : "no other could win")),
+      tile("Plans timed", formatCount(timed), untried ? `${formatCount(untried)} more looked worse` : "no other could win")),
     report.why.map((text) => html("p", {}, asSentence(text))),
   ];
 }
@@ -21,7 +21,7 @@ function rankingSection({ plans, ranked_by: key }) {
     legend(spent.map(([, colour, words]) => swatch(themed(colour), words))),
     table(plans, [
       numberColumn("", (_, i) => String(i + 1)),
-      textColumn("Plan", (plan) => html("code", {}, plan.choice)),
+      textColumn("Plan", (plan) => html("code", {}, plan.choice.split(/ (?=--)/).map((flag) => [html("span", { class: "flag" }, flag), " "]))),
       numberColumn("Time", (plan) => formatSeconds(plan.time_s)),
       has("tokens_per_s") && numberColumn("Tokens a second", (plan) => formatSi(plan.tokens_per_s)),
       numberColumn("Speed of the best", (plan) => formatPercent(speedOf(plan))),
@@ -34,9 +34,9 @@ function rankingSection({ plans, ranked_by: key }) {
 function tradeOffSection({ plans, rejected }) {
   const points = plans.map((plan, i) => ({ x: plan.hbm_peak_bytes, y: plan.time_s, radius: 5, isHollow: !plan.fits,
     tip: [`${i + 1}. ${plan.choice}`, `${formatSeconds(plan.time_s)}, with ${formatBytes(plan.hbm_peak_bytes)} of HBM`] }));
-  return section("field", "The field", null, columns(
-    plot("Time against memory", { title: `HBM of a device, which has ${formatBytes(plans[0].hbm_capacity_bytes)}`, format: formatBytes, isBinary: true },
-      { format: formatSeconds }, [{ name: "the others", colour: themed("overhead"), points: points.slice(1) },
+  return section("field", "The other plans", null, columns(
+    plot("Time against memory", { title: `HBM of a device, which has ${formatBytes(plans[0].hbm_capacity_bytes)}`, format: formatBytes, isLog: true, isBinary: true },
+      { format: formatSeconds, isLog: true }, [{ name: "the others", colour: themed("overhead"), points: points.slice(1) },
         { name: "the best", colour: themed("compute"), points: points.slice(0, 1) }]),
     rejected.length > 0 && titled("Plans that were set aside", table(rejected, [
       textColumn("Why", (group) => withDetail(group.reason, group.example)),

@@ -8,12 +8,14 @@ const readRuns = (sweep) => sweep.rows.map((row) =>
 
 const METRICS = [
   { title: "Time", of: (run) => run.time_s, format: formatSeconds, isLog: true, hasIdeal: true },
-  { title: "Tokens a second", of: (run) => run.tokens_per_s, format: (rate) => formatSi(rate) },
+  { title: "Tokens a second", of: (run) => run.tokens_per_s, format: (rate) => formatSi(rate), isLog: true },
+  { title: "Scaling efficiency", of: (run) => run.efficiency, format: formatPercent },
   { title: "MFU", of: (run) => (run.flops ? run.mfu : null), format: formatPercent },
   { title: "Bytes a second", of: (run) => (!run.flops && run.time_s ? run["collectives.0.bytes"] / run.time_s : null),
     format: (rate) => formatSi(rate, "B/s") },
-  { title: "Waiting for the network", of: (run) => (run.flops ? run["time.network_s"] / run.time_s : null), format: formatPercent },
+  { title: "Network exposed", of: (run) => (run.flops ? run["time.network_s"] / run.time_s : null), format: formatPercent },
   { title: "HBM of a device", of: (run) => (run.flops ? run.hbm_peak_bytes : null), format: formatBytes, isBinary: true },
+  { title: "A million tokens", of: (run) => run.usd_per_million_tokens, format: (usd) => `$${formatNumber(usd)}` },
   { title: "Diameter in hops", of: (run) => (run.time_s === null ? run["pod.diameter"] : null), format: formatNumber },
   { title: "Bisection", of: (run) => run["pod.bisection_gbytes_per_s"], format: (rate) => formatSi(rate * 1e9, "B/s") },
   { title: "Goodput with switches", of: (run) => run["goodput.0.with_switches"], format: formatPercent },
@@ -25,19 +27,20 @@ function readQuantity(text) {
   return Number(digits) * (binary ? 1024 : 1000) ** (prefix ? "kmgt".indexOf(prefix.toLowerCase()) + 1 : 0);
 }
 
-// An axis for a variable, with `of` to place a run on it: chips if it changes only their number, a
-// quantity if it is one, and otherwise its values side by side.
+// An axis for a variable: chips if it changes their number, a quantity if it is one, and otherwise
+// its values side by side. `of` places a run on it, and `curveOf` names the run's curve.
 function axisFor(name, runs) {
   const values = distinct(runs.map((run) => run.settings[name])), done = runs.filter((run) => run["pod.chips"]);
-  const countOf = (key) => distinct(done.map(key)).length, valueCount = countOf((run) => run.settings[name]);
-  const growsPod = ["pod", "shape"].includes(name) && countOf((run) => run["pod.chips"]) >= valueCount &&
-    countOf((run) => /^\w+-/.exec(run.settings[name])?.[0]) === 1;
-  if (growsPod || name === "slices")
-    return { name, title: "chips", of: (run) => run["pod.chips"], format: formatCount, isLog: true, isBinary: true, isChips: true };
+  const curveOf = (run) => settingsInWords(run, name), generations = distinct(done.map((run) => run["pod.generation"]));
+  const podCurveOf = (run) => [name === "pod" && generations.length > 1 && run["pod.generation"], curveOf(run)].filter(Boolean).join(", ");
+  const curves = [...groupBy(done, podCurveOf).values()];
+  if (curves.some((own) => own.length > 1) && curves.every((own) => distinct(own.map((run) => run["pod.chips"])).length === own.length))
+    return { name, title: "chips", of: (run) => run["pod.chips"], curveOf: podCurveOf, format: formatCount,
+      isLog: true, isBinary: true, isSwept: true, isChips: true };
   const numbers = values.map(readQuantity);
   if (!numbers.every(Number.isFinite))
-    return { name, title: name, of: (run) => values.indexOf(run.settings[name]), categories: values };
-  return { name, title: name, of: (run) => readQuantity(run.settings[name]), format: name === "bytes" ? formatBytes : formatNumber,
+    return { name, title: name, curveOf, of: (run) => values.indexOf(run.settings[name]), categories: values };
+  return { name, title: name, curveOf, isSwept: true, of: (run) => readQuantity(run.settings[name]), format: name === "bytes" ? formatBytes : formatNumber,
     isLog: largest(numbers) >= 8 * smallest(numbers), isBinary: numbers.every((number) => Number.isInteger(Math.log2(number))) };
 }
 
@@ -52,8 +55,17 @@ function idealCurve(axis, runs) {
     points: runs.map((run) => ({ x: axis.of(run), y: (runs[0].time_s * share(run)) / share(runs[0]) })) };
 }
 
+// What serving trades: a short step against many tokens from each chip.
+function throughputChart(curves) {
+  const series = curves.map(([name, own], i) => ({ name, colour: colourOf(i, curves.length), isLine: true,
+    points: own.filter((run) => run.tokens_per_s).sort((a, b) => a.time_s - b.time_s).map((run) =>
+      ({ x: run.time_s, y: run.tokens_per_s / run["pod.chips"], isHollow: !run.fits, tip: [settingsInWords(run), formatSeconds(run.time_s)] })) }));
+  return plot("Tokens a second on each chip", { title: "time of a step", format: formatSeconds, isLog: true },
+    { format: (rate) => formatSi(rate) }, series);
+}
+
 function sweepCharts(axis, runs) {
-  const curves = [...groupBy(runs, (run) => settingsInWords(run, axis.name))], shown = curves.slice(0, MOST_CURVES);
+  const curves = [...groupBy(runs.filter((run) => run["pod.chips"]), axis.curveOf)], shown = curves.slice(0, MOST_CURVES);
   const radius = (i) => 3 + (5 * (shown.length - 1 - i)) / MOST_CURVES; // so that equal curves all show
   const charts = METRICS.map((metric) => {
     const measured = shown.map(([, own]) => own.filter((run) => Number.isFinite(metric.of(run) ?? NaN)).sort((a, b) => axis.of(a) - axis.of(b)));
@@ -66,7 +78,7 @@ function sweepCharts(axis, runs) {
     return plot(metric.title, axis, metric, [...ideals, ...series]);
   });
   return [curves.length > shown.length && html("p", { class: "faint" }, `These are the first ${shown.length} of ${formatCount(curves.length)} curves.`),
-    columns(charts)];
+    columns(charts, throughputChart(shown))];
 }
 
 function curvesSection(runs) {
@@ -89,22 +101,31 @@ function runsSection(runs) {
   return section("runs", "Runs", null,
     hasFlops && legend(ACTIVITIES.slice(0, 3).map(([, colour, words]) => swatch(themed(colour), words)), swatch(themed("overhead"), "the rest")),
     table(runs, [
-      ...Object.keys(runs[0].settings).map((name) => textColumn(name, (run) => run.settings[name])),
+      ...Object.keys(runs[0].settings).map((name) => wordColumn(name, (run) => run.settings[name])),
       numberColumn("Chips", (run) => run["pod.chips"] && formatCount(run["pod.chips"])),
       ...METRICS.map((metric) => has(metric.of) && numberColumn(metric.title, (run) => (metric.of(run) ?? null) !== null &&
         html("span", { class: metric.isBinary && !run.fits ? "bad" : "" }, metric.format(metric.of(run))))),
+      text("Best plan", "plans.0.choice") || text("Mesh", "recipe.mesh"),
       hasFlops ? text("Bound", "bound") : text("Algorithm", "collectives.0.algorithm"),
       hasFlops && textColumn("Where the time goes", (run) => run.time_s > 0 && timeBar(split(run), run.time_s)),
       has((run) => run.error) && textColumn("Error", (run) => html("span", { class: "bad" }, run.error)),
     ], 40));
 }
 
-function sweepSummary({ sweep }) {
+function scalingInWords(scaling, runs) {
+  const [first, last] = [runs[scaling.first_point], runs[scaling.last_point]], limit = scaling.communication_takes_over_at_chips;
+  return first && last && html("p", {}, `${scaling.series}: ${scaling.kind} scaling from ${formatCount(first["pod.chips"])} to ` +
+    `${formatCount(last["pod.chips"], "chip")} is ${formatPercent(last.efficiency)} efficient`,
+  limit ? `, and communication takes over at ${formatCount(limit, "chip")}.` : ".");
+}
+
+function sweepSummary({ sweep, report }) {
   const runs = readRuns(sweep), failed = runs.filter((run) => run.error).length, names = Object.keys(runs[0].settings);
   const [fastest] = runs.filter((run) => run.fits && names.length).sort((a, b) => a.time_s - b.time_s);
-  return html("p", { class: "verdict" }, html("b", {}, formatCount(runs.length, "run")), names.length > 0 && `, over ${names.join(" and ")}`, ". ",
+  return [html("p", { class: "verdict" }, html("b", {}, formatCount(runs.length, "run")), names.length > 0 && `, over ${names.join(" and ")}`, ". ",
     fastest && `The shortest that fits takes ${formatSeconds(fastest.time_s)}: ${settingsInWords(fastest)}. `,
-    failed > 0 && html("b", { class: "bad" }, `${formatCount(failed)} failed.`));
+    failed > 0 && html("b", { class: "bad" }, `${formatCount(failed)} failed.`)),
+  (report.scaling ?? []).map((scaling) => scalingInWords(scaling, runs))];
 }
 
 function sweepSections({ sweep }) {
