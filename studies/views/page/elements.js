@@ -12,7 +12,8 @@ function fill(node, attributes, children) {
 
 // An attribute whose value is a function listens for that event. Children may be nested arrays, and
 // those that are false, null or empty are left out.
-const html = (tag, attributes = {}, ...children) => fill(document.createElement(tag), attributes, children);
+const html = (tag, attributes = {}, ...children) =>
+  fill(document.createElement(tag), attributes, children);
 const svg = (tag, attributes = {}, ...children) =>
   fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
@@ -22,21 +23,45 @@ function refill(node, ...children) {
 }
 
 const section = (id, title, explanation, ...children) =>
-  html("section", { id }, html("h2", {}, title), explanation && html("p", { class: "explanation" }, explanation), children);
+  html(
+    "section",
+    { id },
+    html("h2", {}, title),
+    explanation && html("p", { class: "explanation" }, explanation),
+    children,
+  );
 const titled = (title, ...children) => html("div", {}, html("h3", {}, title), children);
 const columns = (...children) => html("div", { class: "columns" }, children);
 const tiles = (...children) => html("div", { class: "tiles" }, children);
 const tile = (label, value, detail, tone = "") =>
-  html("div", { class: "tile" }, html("span", {}, label), html("b", { class: tone }, value), html("span", {}, detail));
+  html(
+    "div",
+    { class: "tile" },
+    html("span", {}, label),
+    html("b", { class: tone }, value),
+    html("span", {}, detail),
+  );
 const withDetail = (text, detail) => [text, detail && html("small", {}, detail)];
 
 const themed = (name) => `var(--${name})`;
 // A canvas does not know the style sheet's variables.
-const themeColour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
+const themeColour = (name) =>
+  getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
 
-const PALETTE = ["#3b7be0", "#e8892b", "#2ba37a", "#c9508f", "#8a63d2", "#d1b020", "#2fb0cf", "#a2683c"];
+const PALETTE = [
+  "#3b7be0",
+  "#e8892b",
+  "#2ba37a",
+  "#c9508f",
+  "#8a63d2",
+  "#d1b020",
+  "#2fb0cf",
+  "#a2683c",
+];
 const colourOf = (index, count) =>
-  count <= PALETTE.length ? PALETTE[index] : `oklch(${0.5 + (0.33 * index) / count} 0.125 ${290 - (220 * index) / count})`;
+  count <= PALETTE.length
+    ? PALETTE[index]
+    : `oklch(${0.5 + (0.33 * index) / count} 0.125 ${290 - (220 * index) / count})`;
 
 const swatch = (colour, ...label) =>
   html("span", {}, html("i", { class: "swatch", style: `background: ${colour}` }), label);
@@ -44,20 +69,40 @@ const legend = (...entries) => html("div", { class: "legend" }, entries);
 
 // `parts` are [share, colour].
 const bar = (parts, size = "") =>
-  html("div", { class: `bar ${size}` },
-    parts.map(([share, colour]) => html("i", { style: `width: ${100 * share}%; background: ${colour}` })));
+  html(
+    "div",
+    { class: `bar ${size}` },
+    parts.map(([share, colour]) =>
+      html("i", { style: `width: ${100 * share}%; background: ${colour}` }),
+    ),
+  );
+
+const controls = (...children) => html("div", { class: "controls" }, children);
+const searchBox = (placeholder, seek) =>
+  html("input", {
+    type: "search",
+    placeholder,
+    "aria-label": placeholder,
+    input: (event) => seek(event.target.value),
+  });
 
 // Buttons of which one is down.
 function switcher(labels, chosen, choose) {
-  const buttons = labels.map((label, index) => html("button", { click: () => (press(index), choose(index)) }, label));
-  const press = (index) => buttons.forEach((button, i) => button.setAttribute("aria-pressed", i === index));
+  const buttons = labels.map((label, index) =>
+    html("button", { click: () => (press(index), choose(index)) }, label),
+  );
+  const press = (index) =>
+    buttons.forEach((button, i) => button.setAttribute("aria-pressed", i === index));
   press(chosen);
   return html("span", { class: "buttons" }, buttons);
 }
 
 function menu(label, options, chosen, choose) {
-  const select = html("select", { change: () => choose(select.selectedIndex) },
-    options.map((option) => html("option", {}, option)));
+  const select = html(
+    "select",
+    { change: () => choose(select.selectedIndex) },
+    options.map((option) => html("option", {}, option)),
+  );
   select.selectedIndex = chosen;
   return html("label", {}, label, select);
 }
@@ -66,7 +111,11 @@ function menu(label, options, chosen, choose) {
 function showSome(holder, items, count, make) {
   let shown = 0;
   const more = (added) => {
-    fill(holder, {}, items.slice(shown, shown + added).map((item, i) => make(item, shown + i)));
+    fill(
+      holder,
+      {},
+      items.slice(shown, shown + added).map((item, i) => make(item, shown + i)),
+    );
     shown += added;
     button.hidden = shown >= items.length;
     button.textContent = `Show more (${formatCount(items.length - shown)} left)`;
@@ -81,10 +130,20 @@ const wordColumn = (title, cell) => ({ title, cell, class: "word" });
 const numberColumn = (title, cell) => ({ title, cell, class: "number" });
 
 function table(rows, listed, firstRows = 10) {
-  const shown = listed.filter(Boolean), body = html("tbody");
+  const shown = listed.filter(Boolean);
+  const body = html("tbody");
   const more = showSome(body, rows, firstRows, (row, i) =>
-    html("tr", {}, shown.map((column) => html("td", { class: column.class }, column.cell(row, i)))));
-  const head = html("tr", {}, shown.map((column) => html("th", { class: column.class }, column.title)));
+    html(
+      "tr",
+      {},
+      shown.map((column) => html("td", { class: column.class }, column.cell(row, i))),
+    ),
+  );
+  const head = html(
+    "tr",
+    {},
+    shown.map((column) => html("th", { class: column.class }, column.title)),
+  );
   return html("div", { class: "scroller" }, html("table", {}, html("thead", {}, head), body), more);
 }
 
@@ -93,7 +152,10 @@ function showTip(event, lines) {
   const tip = document.getElementById("tip");
   tip.hidden = !lines;
   if (!lines) return;
-  refill(tip, lines.filter(Boolean).map((line) => html("div", {}, line)));
+  refill(
+    tip,
+    lines.filter(Boolean).map((line) => html("div", {}, line)),
+  );
   tip.style.left = tip.style.top = "0";
   tip.style.left = `${Math.max(Math.min(event.clientX + 14, innerWidth - tip.offsetWidth - 24), 0)}px`;
   const isLow = event.clientY + tip.offsetHeight + 24 > innerHeight;

@@ -20,13 +20,18 @@ const TIME_UNITS = ["ns", "µs", "ms", "s"];
 const formatSeconds = (seconds) => (seconds ? inUnits(seconds * 1e9, 1000, TIME_UNITS) : "0");
 const formatBytes = (bytes) => inUnits(bytes, 1024, ["B", "KiB", "MiB", "GiB", "TiB", "PiB"]);
 const formatSi = (amount, unit = "") =>
-  inUnits(amount, 1000, ["", "k", "M", "G", "T", "P", "E"].map((prefix) => prefix + unit));
+  inUnits(
+    amount,
+    1000,
+    ["", "k", "M", "G", "T", "P", "E"].map((prefix) => prefix + unit),
+  );
 const formatPercent = (share) =>
   share > 0 && share < 0.0005 ? "<0.1%" : `${Number((100 * share).toFixed(1))}%`;
 
 // As a shell would need them.
 function formatArgs(args) {
-  const quote = (word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
+  const quote = (word) =>
+    /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
   return ["podsim", ...args].map(quote).join(" ");
 }
 

@@ -5,9 +5,12 @@ const AXIS_COLOURS = ["compute", "vector", "network"];
 
 // Gives a function from a share of the greatest load to its colour.
 function loadRamp() {
-  const stops = LOAD_COLOURS.map(themeColour).map((hex) => [1, 3, 5].map((at) => parseInt(hex.slice(at, at + 2), 16)));
+  const stops = LOAD_COLOURS.map(themeColour).map((hex) =>
+    [1, 3, 5].map((at) => parseInt(hex.slice(at, at + 2), 16)),
+  );
   return (share) => {
-    const place = share * (stops.length - 1), low = Math.min(Math.floor(place), stops.length - 2);
+    const place = share * (stops.length - 1);
+    const low = Math.min(Math.floor(place), stops.length - 2);
     return `rgb(${stops[low].map((from, i) => Math.round(from + (stops[low + 1][i] - from) * (place - low)))})`;
   };
 }
@@ -17,28 +20,45 @@ const meshCoordinate = (map, position, axis) =>
 
 // Colours each device by its place along some mesh axes.
 function colouringBy(map, axes, label) {
-  const indexOf = (position) => axes.reduce((index, a) => index * map.mesh_sizes[a] + meshCoordinate(map, position, a), 0);
+  const indexOf = (position) =>
+    axes.reduce((index, a) => index * map.mesh_sizes[a] + meshCoordinate(map, position, a), 0);
   return { label, indexOf, count: product(axes.map((axis) => map.mesh_sizes[axis])) };
 }
 
-const speedInWords = (speed) => (speed === 0 ? "dead" : speed < 1 && `at ${formatPercent(speed)} of full speed`);
+const speedInWords = (speed) =>
+  speed === 0 ? "dead" : speed < 1 && `at ${formatPercent(speed)} of full speed`;
 
 function chipTip(map, chip, colouring) {
   const place = (position) =>
-    map.mesh_names.map((name, axis) => map.mesh_sizes[axis] > 1 && `${name} = ${meshCoordinate(map, position, axis)}`)
-      .filter(Boolean).join(", ");
-  return [`Chip ${chip.name}`, speedInWords(chip.speed), ...(map.positions ? chip.positions.map(place) : []),
-    colouring && `${colouring.label}: ${chip.positions.map(colouring.indexOf).join(" and ")}`];
+    map.mesh_names
+      .map(
+        (name, axis) =>
+          map.mesh_sizes[axis] > 1 && `${name} = ${meshCoordinate(map, position, axis)}`,
+      )
+      .filter(Boolean)
+      .join(", ");
+  return [
+    `Chip ${chip.name}`,
+    speedInWords(chip.speed),
+    ...(map.positions ? chip.positions.map(place) : []),
+    colouring && `${colouring.label}: ${chip.positions.map(colouring.indexOf).join(" and ")}`,
+  ];
 }
 
 function linkTip(link, hasLoad) {
-  return [`link:${link.chip.name}:${link.sign > 0 ? "+" : "-"}${AXIS_NAMES[link.axis]}`,
-    `to chip ${link.farEnd()}${link.wraps ? ", by wraparound" : ""}`, speedInWords(link.speed),
-    hasLoad && link.speed > 0 && `${formatBytes(link.bytes)}; busy for ${formatPercent(link.busy)} of the time`];
+  return [
+    `link:${link.chip.name}:${link.sign > 0 ? "+" : "-"}${AXIS_NAMES[link.axis]}`,
+    `to chip ${link.farEnd()}${link.wraps ? ", by wraparound" : ""}`,
+    speedInWords(link.speed),
+    hasLoad &&
+      link.speed > 0 &&
+      `${formatBytes(link.bytes)}; busy for ${formatPercent(link.busy)} of the time`,
+  ];
 }
 
 function drawChip(pen, chip, side, colouring, plain) {
-  const [x, y] = chip.point, part = side / chip.positions.length;
+  const [x, y] = chip.point;
+  const part = side / chip.positions.length;
   chip.positions.forEach((position, i) => {
     pen.fillStyle = colouring ? colourOf(colouring.indexOf(position), colouring.count) : plain;
     pen.beginPath();
@@ -49,9 +69,13 @@ function drawChip(pen, chip, side, colouring, plain) {
 
 // A cross for what is dead, and a ring for what is slow.
 function drawFault(pen, [x, y], speed, reach) {
-  for (const [colour, width] of [["card", 5.5], [speed === 0 ? "bad" : "slow", 2.5]]) {
+  for (const [colour, width] of [
+    ["card", 5.5],
+    [speed === 0 ? "bad" : "slow", 2.5],
+  ]) {
     if (speed === 0) {
-      for (const lean of [reach, -reach]) strokeLine(pen, [x - reach, y - lean], [x + reach, y + lean], themeColour(colour), width);
+      for (const lean of [reach, -reach])
+        strokeLine(pen, [x - reach, y - lean], [x + reach, y + lean], themeColour(colour), width);
       continue;
     }
     Object.assign(pen, { strokeStyle: themeColour(colour), lineWidth: width });
@@ -73,17 +97,31 @@ function drawCompass(pen, map, layout) {
 
 // From the back to the front, and the faults over all.
 function drawMap(canvas, map, chips, view) {
-  const layout = layOutMap(map, chips, view, canvas.clientWidth), pen = penFor(canvas, layout.height);
-  const ramp = loadRamp(), [idle, plain, bad] = ["idle", "chip", "bad"].map(themeColour);
-  const byAxis = AXIS_COLOURS.map(themeColour), thickest = clamp(layout.pitch * (view.isFlat ? 0.12 : 0.06), 1, 7);
+  const layout = layOutMap(map, chips, view, canvas.clientWidth);
+  const pen = penFor(canvas, layout.height);
+  const ramp = loadRamp();
+  const [idle, plain, bad] = ["idle", "chip", "bad"].map(themeColour);
+  const byAxis = AXIS_COLOURS.map(themeColour);
+  const thickest = clamp(layout.pitch * (view.isFlat ? 0.12 : 0.06), 1, 7);
   const side = layout.pitch * (view.isFlat ? 0.3 : 0.15) * (view.colouring ? 1.5 : 1);
   const farthest = largest(chips.map((chip) => Math.abs(chip.depth))) || 1;
   for (const chip of [...chips].sort((a, b) => b.depth - a.depth)) {
     pen.globalAlpha = view.isFlat ? 1 : 0.72 - (0.28 * chip.depth) / farthest;
     for (const link of chip.links) {
       const share = view.mostBusy ? link.busy / view.mostBusy : 0.3;
-      const colour = link.speed === 0 ? bad : share === 0 ? idle : view.mostBusy ? ramp(share) : view.colouring ? idle : byAxis[link.axis];
-      pen.setLineDash(link.wraps && layout.pitch > 24 ? [layout.pitch / 14, layout.pitch / 22] : []);
+      const colour =
+        link.speed === 0
+          ? bad
+          : share === 0
+            ? idle
+            : view.mostBusy
+              ? ramp(share)
+              : view.colouring
+                ? idle
+                : byAxis[link.axis];
+      pen.setLineDash(
+        link.wraps && layout.pitch > 24 ? [layout.pitch / 14, layout.pitch / 22] : [],
+      );
       strokeLine(pen, chip.point, link.end, colour, thickest * (0.35 + 0.65 * share));
     }
     drawChip(pen, chip, side, view.colouring, plain);
@@ -96,115 +134,200 @@ function drawMap(canvas, map, chips, view) {
     for (const link of chip.links)
       if (link.speed < 1 && chip.speed === 1) drawFault(pen, link.end, link.speed, reach);
   }
-  for (const caption of layout.captions) drawText(pen, caption.text, ...caption.point, themeColour("faint"), "center");
+  for (const caption of layout.captions)
+    drawText(pen, caption.text, ...caption.point, themeColour("faint"), "center");
   drawCompass(pen, map, layout);
 }
 
 // The chip or the half of a cable that the pointer is on.
 function mapTip(event, map, chips, view) {
   const distance = ([x, y]) => Math.hypot(x - event.offsetX, y - event.offsetY);
-  let nearest = null, least = 16;
+  let nearest = null;
+  let least = 16;
   const consider = (point, tip) => {
     if (distance(point) < least) [nearest, least] = [tip, distance(point)];
   };
   for (const chip of chips.filter((candidate) => distance(candidate.point) < MAP.mostPitch)) {
     consider(chip.point, () => chipTip(map, chip, view.colouring));
     for (const link of chip.links)
-      consider(chip.point.map((from, i) => from + 0.7 * (link.end[i] - from)), () => linkTip(link, view.mostBusy));
+      consider(
+        chip.point.map((from, i) => from + 0.7 * (link.end[i] - from)),
+        () => linkTip(link, view.mostBusy),
+      );
   }
   return nearest?.();
 }
 
 function mapLegend(map, chips, view) {
   const speeds = chips.flatMap((chip) => [chip, ...chip.links]).map((part) => part.speed);
-  const gradient = `background: linear-gradient(to right, ${LOAD_COLOURS.map(themed)})`, colouring = view.colouring;
+  const gradient = `background: linear-gradient(to right, ${LOAD_COLOURS.map(themed)})`;
+  const colouring = view.colouring;
   return [
     view.mostBusy > 0 && [
-      html("span", {}, "Link busy for 0%", html("i", { class: "swatch ramp", style: gradient }), `${formatPercent(view.mostBusy)} of the time`),
-      swatch(themed("idle"), "unused")],
-    !view.mostBusy && !colouring && range(3).map((a) => map.shape[a] > 1 && swatch(themed(AXIS_COLOURS[a]), `${AXIS_NAMES[a]} links`)),
+      html(
+        "span",
+        {},
+        "Link busy for 0%",
+        html("i", { class: "swatch ramp", style: gradient }),
+        `${formatPercent(view.mostBusy)} of the time`,
+      ),
+      swatch(themed("idle"), "unused"),
+    ],
+    !view.mostBusy &&
+      !colouring &&
+      range(3).map(
+        (a) => map.shape[a] > 1 && swatch(themed(AXIS_COLOURS[a]), `${AXIS_NAMES[a]} links`),
+      ),
     speeds.includes(0) && html("span", {}, html("b", { class: "bad" }, "✕ "), "dead"),
-    speeds.some((speed) => speed > 0 && speed < 1) && html("span", {}, html("b", { style: "color: var(--slow)" }, "◯ "), "slow"),
+    speeds.some((speed) => speed > 0 && speed < 1) &&
+      html("span", {}, html("b", { style: "color: var(--slow)" }, "◯ "), "slow"),
     colouring && html("span", {}, `${colouring.label}:`),
-    colouring && distinct(range(Math.min(colouring.count, 8)).map((i, _, all) =>
-      Math.round((i * (colouring.count - 1)) / Math.max(all.length - 1, 1))))
-      .map((index) => swatch(colourOf(index, colouring.count), String(index))),
+    colouring &&
+      distinct(
+        range(Math.min(colouring.count, 8)).map((i, _, all) =>
+          Math.round((i * (colouring.count - 1)) / Math.max(all.length - 1, 1)),
+        ),
+      ).map((index) => swatch(colourOf(index, colouring.count), String(index))),
   ];
 }
 
 function linkTables({ map, report }) {
   const hasLoad = report.time_s > 0 && map.kinds.some((kind) => kind.used);
-  const links = map.kinds.length > 0 && titled("Links, each way counted", table(map.kinds, [
-    textColumn("Kind", (kind) => kind.name),
-    numberColumn(hasLoad ? "Used" : "Count", (kind) => (hasLoad ? `${formatCount(kind.used)} of ` : "") + formatCount(kind.count)),
-    map.kinds.some((kind) => kind.faulty) && numberColumn("Faulty", (kind) => formatCount(kind.faulty)),
-    numberColumn("Rate", (kind) => formatSi(kind.bytes_per_s, "B/s")),
-    hasLoad && numberColumn("Carried", (kind) => formatBytes(kind.bytes)),
-    hasLoad && numberColumn("Busiest", (kind) => kind.used > 0 && withDetail(formatPercent(kind.busiest_s / report.time_s), kind.busiest)),
-  ]));
-  const mesh = report.mesh?.length > 0 && titled("The mesh on the torus", table(report.mesh, [
-    textColumn("Axis", (axis) => axis.name),
-    numberColumn("Size", (axis) => formatCount(axis.size)),
-    textColumn("Lies as", (axis) => withDetail(axis.lies_as, axis.neighbour_hops > 1 && `neighbours are up to ${axis.neighbour_hops} hops apart`)),
-    textColumn("Shares links with", (axis) => axis.shares_links_with.join(", ") || "none"),
-  ]));
+  const links =
+    map.kinds.length > 0 &&
+    titled(
+      "Links, each way counted",
+      table(map.kinds, [
+        textColumn("Kind", (kind) => kind.name),
+        numberColumn(
+          hasLoad ? "Used" : "Count",
+          (kind) => (hasLoad ? `${formatCount(kind.used)} of ` : "") + formatCount(kind.count),
+        ),
+        map.kinds.some((kind) => kind.faulty) &&
+          numberColumn("Faulty", (kind) => formatCount(kind.faulty)),
+        numberColumn("Rate", (kind) => formatSi(kind.bytes_per_s, "B/s")),
+        hasLoad && numberColumn("Carried", (kind) => formatBytes(kind.bytes)),
+        hasLoad &&
+          numberColumn(
+            "Busiest",
+            (kind) =>
+              kind.used > 0 &&
+              withDetail(formatPercent(kind.busiest_s / report.time_s), kind.busiest),
+          ),
+      ]),
+    );
+  const mesh =
+    report.mesh?.length > 0 &&
+    titled(
+      "The mesh on the torus",
+      table(report.mesh, [
+        textColumn("Axis", (axis) => axis.name),
+        numberColumn("Size", (axis) => formatCount(axis.size)),
+        textColumn("Lies as", (axis) =>
+          withDetail(
+            axis.lies_as,
+            axis.neighbour_hops > 1 && `neighbours are up to ${axis.neighbour_hops} hops apart`,
+          ),
+        ),
+        textColumn("Shares links with", (axis) => axis.shares_links_with.join(", ") || "none"),
+      ]),
+    );
   return columns(links, mesh);
+}
+
+// The canvas with its legend and controls, and how it shows the pod.
+class MapView {
+  yaw = 0.5;
+  tilt = 0.22;
+  colouring = null;
+  key = legend();
+  panelChooser = html("span");
+
+  constructor({ map, report }) {
+    Object.assign(this, { map, allChips: readChips(map, report.pod.slices > 1) });
+    this.links = this.allChips.flatMap((chip) => chip.links);
+    for (const link of this.links) {
+      const kind = map.kinds.find(({ name }) => name === AXIS_NAMES[link.axis]);
+      link.busy = link.bytes ? link.bytes / (kind.bytes_per_s * link.speed) / report.time_s : 0;
+    }
+    this.mostBusy = Math.max(largest(this.links.map((link) => link.busy)), 0);
+    this.canvas = html("canvas", {
+      role: "img",
+      "aria-label": "The chips and links of the pod",
+      ...tipped(
+        (event) => !event.buttons && this.chips[0].point && mapTip(event, map, this.chips, this),
+      ),
+    });
+    this.canvas.addEventListener("pointermove", (event) => this.turn(event));
+    this.setFlat(map.shape[2] === 1 || product(map.shape) > MAP.mostChipsInSpace);
+    keepDrawn(this.canvas, () => this.change({}));
+  }
+
+  change(changes) {
+    Object.assign(this, changes);
+    refill(this.key, mapLegend(this.map, this.allChips, this));
+    this.canvas.style.cursor = this.isFlat ? "" : "grab";
+    if (this.canvas.isConnected) drawMap(this.canvas, this.map, this.chips, this);
+  }
+
+  setFlat(isFlat) {
+    const panels = [...groupBy(this.allChips, (chip) => panelOf(this.map, chip, { isFlat }))];
+    const choices = [["all", this.allChips], ...panels];
+    const choose = (index) => this.change({ chips: choices[index][1] });
+    refill(
+      this.panelChooser,
+      panels.length > 1 &&
+        menu(
+          "Show",
+          choices.map(([caption]) => caption),
+          0,
+          choose,
+        ),
+    );
+    this.change({ isFlat, chips: this.allChips });
+  }
+
+  turn(event) {
+    if (!event.buttons || this.isFlat) return;
+    const tilt = clamp(this.tilt + event.movementY / 200, -1.5, 1.5);
+    this.change({ yaw: this.yaw - event.movementX / 200, tilt });
+  }
 }
 
 // Gives the section, and a way to colour its chips from elsewhere.
 function makeMap(data) {
-  const { map, report } = data, chips = readChips(map, report.pod.slices > 1);
-  const links = chips.flatMap((chip) => chip.links);
-  for (const link of links) {
-    const rate = map.kinds.find((kind) => kind.name === AXIS_NAMES[link.axis]).bytes_per_s * link.speed;
-    link.busy = link.bytes ? link.bytes / rate / report.time_s : 0;
-  }
+  const { map, report } = data;
+  const view = new MapView(data);
   const isSolid = map.shape[2] > 1;
-  const view = { isFlat: !isSolid || product(map.shape) > 256, yaw: 0.5, tilt: 0.22, colouring: null,
-    mostBusy: Math.max(largest(links.map((link) => link.busy)), 0) };
-  const key = legend(), panelChooser = html("span");
-  const draw = () => drawMap(canvas, map, view.chips, view);
-  const setFlat = (isFlat) => {
-    const panels = [...groupBy(chips, (chip) => panelOf(map, chip, { isFlat }))];
-    refill(panelChooser, panels.length > 1 && menu("Show", ["all", ...panels.map(([caption]) => caption)], 0,
-      (index) => change({ chips: index ? panels[index - 1][1] : chips })));
-    change({ isFlat, chips });
-  };
-  const change = (changes) => {
-    refill(key, mapLegend(map, chips, Object.assign(view, changes)));
-    canvas.style.cursor = view.isFlat ? "" : "grab";
-    if (canvas.isConnected) draw();
-  };
-  const canvas = html("canvas", { role: "img", "aria-label": "The chips and links of the pod",
-    ...tipped((event) => !event.buttons && chips[0].point && mapTip(event, map, view.chips, view)) });
-  canvas.addEventListener("pointermove", (event) => {
-    if (!event.buttons || view.isFlat) return;
-    view.yaw -= event.movementX / 200;
-    view.tilt = clamp(view.tilt + event.movementY / 200, -1.5, 1.5);
-    draw();
-  });
-  keepDrawn(canvas, draw);
-
-  const colourings = [null, ...(map.mesh_names ?? []).map((name, axis) => colouringBy(map, [axis], name))
-    .filter((colouring) => colouring.count > 1)];
+  const byAxis = (map.mesh_names ?? []).map((name, axis) => colouringBy(map, [axis], name));
+  const colourings = [null, ...byAxis.filter((colouring) => colouring.count > 1)];
+  const labels = colourings.map((by) => (by ? `mesh axis ${by.label}` : "nothing"));
   const first = !report.time_s && data.args.includes("--mesh") ? colourings.length - 1 : 0;
-  const chooser = menu("Colour chips by", colourings.map((colouring) => (colouring ? `mesh axis ${colouring.label}` : "nothing")),
-    first, (index) => change({ colouring: colourings[index] }));
-  view.colouring = colourings[first];
-  setFlat(view.isFlat);
-  const node = section("pod", "The pod", [
+  const colour = (index) => view.change({ colouring: colourings[index] });
+  const chooser = menu("Colour chips by", labels, first, colour);
+  colour(first);
+  const explanation = [
     "Each square is a chip. ",
     view.mostBusy > 0 && "Each half of a cable shows what the nearer chip sends along it. ",
-    links.some((link) => link.wraps) && `A stub at the edge wraps round to the far side${report.pod.twist ? ", with a twist" : ""}. `,
+    view.links.some((link) => link.wraps) && "A stub at the edge wraps round to the far side. ",
     isSolid && "In space, drag to turn it; in planes, the slanted stubs are the z links. ",
-    "Point at anything for its name and figures."],
-  html("div", { class: "controls" },
-    isSolid && switcher(["In space", "In planes"], Number(view.isFlat), (index) => setFlat(index === 1)),
-    panelChooser, colourings.length > 1 && chooser),
-  canvas, key, linkTables(data));
+    "Point at anything for its name and figures.",
+  ];
+  const flattener = switcher(["In space", "In planes"], Number(view.isFlat), (index) =>
+    view.setFlat(index === 1),
+  );
+  const node = section(
+    "pod",
+    "The pod",
+    explanation,
+    controls(isSolid && flattener, view.panelChooser, colourings.length > 1 && chooser),
+    view.canvas,
+    view.key,
+    linkTables(data),
+  );
   const showShards = (axes, label) => {
     chooser.lastChild.selectedIndex = -1;
-    change({ colouring: colouringBy(map, axes, label) });
+    view.change({ colouring: colouringBy(map, axes, label) });
     node.scrollIntoView({ behavior: "smooth" });
   };
   return { node, showShards };

@@ -1,46 +1,95 @@
 // The frame of every page, and the choice of what goes in it.
 
 function podInWords(pod) {
-  const form = pod.wrap.length === 0 ? "mesh with no wraparound"
-    : pod.wrap.length === pod.shape.split("x").length ? `${pod.twist ? "twisted " : ""}torus` : `mesh that wraps on ${pod.wrap.join(" and ")}`;
-  return [`${formatCount(pod.chips, "chip")} of TPU ${pod.generation}, in ${pod.slices > 1 ? `${pod.slices} slices, each a` : "a"} ${pod.shape} ${form}`,
-    pod.failed.length && `dead: ${pod.failed.join(", ")}`, pod.slowed.length && `slow: ${pod.slowed.join(", ")}`,
-    pod.ideal && "at datasheet rates"].filter(Boolean).join("; ");
+  const form =
+    pod.wrap.length === 0
+      ? "mesh with no wraparound"
+      : pod.wrap.length === pod.shape.split("x").length
+        ? `${pod.twist ? "twisted " : ""}torus`
+        : `mesh that wraps on ${pod.wrap.join(" and ")}`;
+  return [
+    `${formatCount(pod.chips, "chip")} of TPU ${pod.generation}, in ${pod.slices > 1 ? `${pod.slices} slices, each a` : "a"} ${pod.shape} ${form}`,
+    pod.failed.length && `dead: ${pod.failed.join(", ")}`,
+    pod.slowed.length && `slow: ${pod.slowed.join(", ")}`,
+    pod.ideal && "at datasheet rates",
+  ]
+    .filter(Boolean)
+    .join("; ");
 }
 
 function titleOf({ args, report }) {
-  const flags = args.findIndex((word) => word.startsWith("--")), words = args.slice(0, flags < 0 ? args.length : flags);
+  const flags = args.findIndex((word) => word.startsWith("--"));
+  const words = args.slice(0, flags < 0 ? args.length : flags);
   const valueOf = (flag) => args.includes(flag) && args[args.indexOf(flag) + 1];
   const pod = report.pod?.name ?? valueOf("--pod");
-  return [...words, valueOf("--model"), pod && !pod.includes(",") && `on ${pod}`].filter(Boolean).join(" ");
+  return [...words, valueOf("--model"), pod && !pod.includes(",") && `on ${pod}`]
+    .filter(Boolean)
+    .join(" ");
 }
 
 function subtitles({ pod, params, recipe }) {
-  const job = recipe && `${formatCount(params)} parameters; ${formatCount(recipe.batch, "sequence")} of ` +
-    `${formatCount(recipe.seq, "token")} in ${recipe.dtype}; mesh ${recipe.mesh}${recipe.remat ? `; remat ${recipe.remat}` : ""}`;
+  const job =
+    recipe &&
+    `${formatCount(params)} parameters; ${formatCount(recipe.batch, "sequence")} of ` +
+      `${formatCount(recipe.seq, "token")} in ${recipe.dtype}; mesh ${recipe.mesh}${recipe.remat ? `; remat ${recipe.remat}` : ""}`;
   return html("p", { class: "faint" }, pod && podInWords(pod), job && [html("br"), job]);
 }
 
 function remarks(data) {
-  const remark = (kind, text) => html("p", { class: `remark ${kind.toLowerCase()}` }, html("b", {}, `${kind}: `), text);
+  const remark = (kind, text) =>
+    html("p", { class: `remark ${kind.toLowerCase()}` }, html("b", {}, `${kind}: `), text);
   const all = (key) => [...(data.report[key] ?? []), ...(data.sweep?.[key] ?? [])];
-  return [all("warnings").map((text) => remark("Warning", text)), all("notes").map((text) => remark("Note", text)),
+  return [
+    all("warnings").map((text) => remark("Warning", text)),
+    all("notes").map((text) => remark("Note", text)),
     data.report.accuracy && remark("Accuracy", data.report.accuracy.summary),
-    data.omissions.map((text) => remark("Note", `to keep this page small, ${text}`))];
+    data.omissions.map((text) => remark("Note", `to keep this page small, ${text}`)),
+  ];
 }
 
 function showPage(data) {
-  const [summary, details] = data.sweep ? [sweepSummary, sweepSections]
-    : data.report.plans ? [searchSummary, searchSections]
-    : data.timeline ? [runSummary, runSections] : [topoSummary, topoSections];
+  const [summary, details] = data.sweep
+    ? [sweepSummary, sweepSections]
+    : data.report.plans
+      ? [searchSummary, searchSections]
+      : data.timeline
+        ? [runSummary, runSections]
+        : [topoSummary, topoSections];
   const sections = [
-    section("summary", "Summary", null, summary(data), html("code", { class: "command" }, formatArgs(data.args)), remarks(data)),
-    ...details(data)].filter(Boolean);
+    section(
+      "summary",
+      "Summary",
+      null,
+      summary(data),
+      html("code", { class: "command" }, formatArgs(data.args)),
+      remarks(data),
+    ),
+    ...details(data),
+  ].filter(Boolean);
   document.title = `${titleOf(data)} · podsim`;
   document.body.append(
-    html("nav", {}, html("div", {}, html("b", {}, "podsim"),
-      sections.map((node) => html("a", { href: `#${node.id}` }, node.firstChild.textContent)))),
-    html("main", {}, html("h1", {}, titleOf(data)), subtitles(data.report),
-      sections, html("footer", {}, `Simulated by podsim ${data.version}. These are predictions, not measurements.`)),
-    html("div", { id: "tip", hidden: "" }));
+    html(
+      "nav",
+      {},
+      html(
+        "div",
+        {},
+        html("b", {}, "podsim"),
+        sections.map((node) => html("a", { href: `#${node.id}` }, node.firstChild.textContent)),
+      ),
+    ),
+    html(
+      "main",
+      {},
+      html("h1", {}, titleOf(data)),
+      subtitles(data.report),
+      sections,
+      html(
+        "footer",
+        {},
+        `Simulated by podsim ${data.version}. These are predictions, not measurements.`,
+      ),
+    ),
+    html("div", { id: "tip", hidden: "" }),
+  );
 }
