@@ -17,7 +17,8 @@ static const char *without_entry(const char *name)
     return end ? end + 2 : name;
 }
 
-/* "mlp/up/dot_general", "layers.mlp_up: dot_general", "all-gather W for mlp/up/dot_general", "tanh at model.py:7:4" */
+/* "mlp/up/dot_general", "layers.mlp_up: dot_general", "all-gather W for mlp/up/dot_general", "tanh
+ * at model.py:7:4" */
 static const char *name_of(pod_arena *arena, const pod_task *task)
 {
     const pod_op *op = pod_chief_op(task);

@@ -84,9 +84,10 @@ def test_a_matmul(opened):
     # The shards of A, B and C are 2 MiB each, and A and B are gathered to 8 MiB.
     assert "22 MiB of HBM held" in tip_at(page, "#timeline canvas", width - 5, 200)
 
-    # The chips stand 86 pixels apart about the middle. The third along x sends on three shards.
+    # The chips stand 86 pixels apart, about the middle of what the compass and the caption leave.
+    # The third along x sends on three shards.
     box = page.locator("#pod canvas").bounding_box()
-    x, y = box["width"] / 2 + 43, (box["height"] + 22) / 2 + 43
+    x, y = (box["width"] + 64) / 2 + 43, (box["height"] + 22) / 2 + 43
     assert "link:2,1:+x\nto chip 3,1\n6 MiB" in tip_at(page, "#pod canvas", x + 30, y)
     page.click("#arrays .array >> nth=0")
     assert tip_at(page, "#pod canvas", x, y) == "Chip 2,1\nx = 2, y = 1\nShard of A: 9"
@@ -139,7 +140,9 @@ def test_a_training_step(opened):
     page, report = opened(*shown.TRAIN, "--mesh", "fsdp=4,tp=2", "--set", "chip.hbm_gib=0.125")
     assert "does not fit" in page.inner_text(".verdict")
     assert f"{report['params']:,} parameters" in page.inner_text("main")
-    assert f"weights: {report['memory']['weights_bytes'] / 2**20:.3g} MiB" in page.inner_text("#chip")
+    assert f"weights: {report['memory']['weights_bytes'] / 2**20:.3g} MiB" in page.inner_text(
+        "#chip"
+    )
 
 
 @pytest.mark.slow

@@ -205,4 +205,8 @@ def test_perfetto_reads_it(podsim, tmp_path):
                    where name = 'HBM held bytes'"""
             )
             assert peak == trace.report["hbm_peak_bytes"]
-        assert (shown.AWKWARD_NAME + "??/0",) in perfetto.query("select name from slice")
+        manual = (shown.ROOT / "docs/views.md").read_text()
+        [(name, _)] = perfetto.query(
+            manual.split("```sql")[1].split("```")[0].replace("0,0,0", "0,0")
+        )
+        assert name == shown.AWKWARD_NAME + "??/0"

@@ -37,6 +37,8 @@ function drawBlocks(array) {
   const shardAt = (dim, index, count) =>
     Math.floor((index * dim.cuts) / count) *
     product(array.dims.slice(array.dims.indexOf(dim) + 1).map((later) => later.cuts));
+  const colourAt = (row, column) =>
+    colourOf(shardAt(rows, row, rowCount) + shardAt(across, column, columnCount), total);
   const blocks = range(rowCount).map((row) =>
     range(columnCount).map((column) =>
       svg("rect", {
@@ -45,7 +47,7 @@ function drawBlocks(array) {
         width: width / columnCount - 0.8,
         height: height / rowCount - 0.8,
         rx: 1,
-        style: `fill: ${total > 1 ? colourOf(shardAt(rows, row, rowCount) + shardAt(across, column, columnCount), total) : themed("idle")}`,
+        style: `fill: ${total > 1 ? colourAt(row, column) : themed("idle")}`,
       }),
     ),
   );
@@ -131,8 +133,9 @@ function arraysSection({ arrays, map }, showShards) {
   return section(
     "arrays",
     "Sharding",
-    "Each block is the part of an array that one device holds; 1024@x is a dimension of 1024 cut along the mesh axis x. " +
-      "The largest shards come first. Click an array to see which chips hold which block.",
+    "Each block is the part of an array that one device holds; 1024@x is a dimension of 1024 " +
+      "cut along the mesh axis x. The largest shards come first. Click an array " +
+      " to see which chips hold which block.",
     controls(
       switcher(
         groups.map(([title, list]) => `${title} (${formatCount(list.length)})`),

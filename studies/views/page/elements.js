@@ -157,7 +157,8 @@ function showTip(event, lines) {
     lines.filter(Boolean).map((line) => html("div", {}, line)),
   );
   tip.style.left = tip.style.top = "0";
-  tip.style.left = `${Math.max(Math.min(event.clientX + 14, innerWidth - tip.offsetWidth - 24), 0)}px`;
+  const left = Math.min(event.clientX + 14, innerWidth - tip.offsetWidth - 24);
+  tip.style.left = `${Math.max(left, 0)}px`;
   const isLow = event.clientY + tip.offsetHeight + 24 > innerHeight;
   tip.style.top = `${event.clientY + (isLow ? -tip.offsetHeight - 10 : 16)}px`;
 }

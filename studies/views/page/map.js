@@ -11,7 +11,8 @@ function loadRamp() {
   return (share) => {
     const place = share * (stops.length - 1);
     const low = Math.min(Math.floor(place), stops.length - 2);
-    return `rgb(${stops[low].map((from, i) => Math.round(from + (stops[low + 1][i] - from) * (place - low)))})`;
+    const mix = (from, i) => Math.round(from + (stops[low + 1][i] - from) * (place - low));
+    return `rgb(${stops[low].map(mix)})`;
   };
 }
 
@@ -86,12 +87,12 @@ function drawFault(pen, [x, y], speed, reach) {
 }
 
 function drawCompass(pen, map, layout) {
-  const corner = [36, layout.height - 36];
+  const corner = [MAP.compass / 2, layout.height - MAP.compass / 2];
   layout.hops.forEach((hop, axis) => {
     const along = (length) => corner.map((from, i) => from + length * hop[i]);
     if (map.shape[axis] === 1) return;
-    strokeLine(pen, corner, along(20), themeColour("faint"));
-    drawText(pen, AXIS_NAMES[axis], ...along(30), themeColour("faint"), "center");
+    strokeLine(pen, corner, along(19), themeColour("faint"));
+    drawText(pen, AXIS_NAMES[axis], ...along(27), themeColour("faint"), "center");
   });
 }
 

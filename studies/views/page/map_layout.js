@@ -2,7 +2,7 @@
 // one plane of it seen flat.
 
 const AXIS_NAMES = ["x", "y", "z"];
-const MAP = { mostHeight: 640, mostPitch: 86, caption: 22, mostChipsInSpace: 256 };
+const MAP = { mostHeight: 640, mostPitch: 86, caption: 22, compass: 64, mostChipsInSpace: 256 };
 
 // The chips, each with its six outgoing links; a link that does not exist is left out.
 function readChips(map, hasSlices) {
@@ -102,7 +102,8 @@ function packPanels(count, [width, height], room) {
 }
 
 // Sets each chip's `point` and `depth` and each link's `end`, which is halfway to the next chip.
-function layOutMap(map, chips, view, room) {
+function layOutMap(map, chips, view, canvasWidth) {
+  const room = canvasWidth - MAP.compass;
   const hops = hopsOf(map.shape, view);
   const axes = range(view.isFlat ? 2 : 3);
   const panels = [...groupBy(chips, (chip) => panelOf(map, chip, view))];
@@ -112,7 +113,7 @@ function layOutMap(map, chips, view, room) {
   const { across, rows, pitch } = packPanels(panels.length, size, room);
   const [width, height] = [size[0] * pitch, size[1] * pitch + MAP.caption];
   const captions = panels.map(([text, panel], p) => {
-    const left = (room - across * width) / 2 + (p % across) * width;
+    const left = MAP.compass + (room - across * width) / 2 + (p % across) * width;
     const top = Math.floor(p / across) * height;
     const centre = [left + width / 2, top + (height + MAP.caption) / 2, 0];
     for (const chip of panel) {

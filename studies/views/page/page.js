@@ -7,8 +7,9 @@ function podInWords(pod) {
       : pod.wrap.length === pod.shape.split("x").length
         ? `${pod.twist ? "twisted " : ""}torus`
         : `mesh that wraps on ${pod.wrap.join(" and ")}`;
+  const each = pod.slices > 1 ? `${pod.slices} slices, each a` : "a";
   return [
-    `${formatCount(pod.chips, "chip")} of TPU ${pod.generation}, in ${pod.slices > 1 ? `${pod.slices} slices, each a` : "a"} ${pod.shape} ${form}`,
+    `${formatCount(pod.chips, "chip")} of TPU ${pod.generation}, in ${each} ${pod.shape} ${form}`,
     pod.failed.length && `dead: ${pod.failed.join(", ")}`,
     pod.slowed.length && `slow: ${pod.slowed.join(", ")}`,
     pod.ideal && "at datasheet rates",
@@ -31,7 +32,8 @@ function subtitles({ pod, params, recipe }) {
   const job =
     recipe &&
     `${formatCount(params)} parameters; ${formatCount(recipe.batch, "sequence")} of ` +
-      `${formatCount(recipe.seq, "token")} in ${recipe.dtype}; mesh ${recipe.mesh}${recipe.remat ? `; remat ${recipe.remat}` : ""}`;
+      `${formatCount(recipe.seq, "token")} in ${recipe.dtype}; mesh ${recipe.mesh}` +
+      (recipe.remat ? `; remat ${recipe.remat}` : "");
   return html("p", { class: "faint" }, pod && podInWords(pod), job && [html("br"), job]);
 }
 

@@ -35,9 +35,9 @@ function logTicks(least, most, isBinary) {
 // Gives the ticks, and `at`, which turns a value into a place between `from` and `to`.
 function makeScale(axis, values, from, to) {
   let least = 0;
-  let most = 1.08 * largest(values) || 1,
-    ticks,
-    bend = (value) => value;
+  let most = 1.08 * largest(values) || 1;
+  let ticks;
+  let bend = (value) => value;
   if (axis.categories) {
     [least, most] = [-0.5, axis.categories.length - 0.5];
     ticks = range(axis.categories.length).filter(
@@ -126,7 +126,8 @@ function drawSeries(series, xScale, yScale) {
       cy: yScale.at(point.y),
       r: point.radius ?? 3.5,
       style:
-        `stroke: ${series.colour}; stroke-width: 1.5; fill: ${point.isHollow ? themed("card") : series.colour};` +
+        `stroke: ${series.colour}; stroke-width: 1.5;` +
+        `fill: ${point.isHollow ? themed("card") : series.colour};` +
         `fill-opacity: ${series.isLine ? 1 : 0.5}`,
       ...tipped(() => point.tip),
     });

@@ -11,8 +11,7 @@ const ACTIVITIES = [
 ];
 
 const ADVICE = {
-  compute:
-    "The MXUs and vector units set the pace, so only more chips, narrower types or less work will speed it up.",
+  compute: "Arithmetic sets the pace. More chips, narrower types or less work would help.",
   memory: "The units wait for HBM. Larger batches or narrower types do more for each byte read.",
   network:
     "The links set the pace. Try another sharding, or a slice with more links or wraparound.",
@@ -104,7 +103,8 @@ function runSummary({ report }) {
       spent.map(([key, colour, words]) =>
         swatch(
           themed(colour),
-          `${words}: ${formatSeconds(report.time[`${key}_s`])} (${formatPercent(report.time[`${key}_s`] / report.time_s)})`,
+          `${words}: ${formatSeconds(report.time[`${key}_s`])} ` +
+            `(${formatPercent(report.time[`${key}_s`] / report.time_s)})`,
         ),
       ),
     ),
@@ -126,7 +126,8 @@ function roofline({ timeline, roof }) {
     radius: 3 + 9 * Math.sqrt(totalSeconds(op) / totalSeconds(matmuls[0])),
     tip: [
       ...opTip(op),
-      `${formatSi(op.flops / op.time_s, "FLOP/s")} at ${formatNumber(op.flops / op.hbm_bytes)} FLOPs a byte`,
+      `${formatSi(op.flops / op.time_s, "FLOP/s")} ` +
+        `at ${formatNumber(op.flops / op.hbm_bytes)} FLOPs a byte`,
     ],
   }));
   const xs = [ridge, ...points.map((point) => point.x)];
@@ -144,7 +145,9 @@ function roofline({ timeline, roof }) {
     { format: (rate) => formatSi(rate, "FLOP/s"), isLog: true },
     [
       {
-        name: `the roof: ${formatSi(roof.hbm_bytes_per_s, "B/s")} of HBM, ${formatSi(roof.flops_per_s, "FLOP/s")} in bf16`,
+        name:
+          `the roof: ${formatSi(roof.hbm_bytes_per_s, "B/s")} of HBM, ` +
+          `${formatSi(roof.flops_per_s, "FLOP/s")} in bf16`,
         colour: themed("ink"),
         isGuide: true,
         points: roofAt(1),
@@ -214,8 +217,8 @@ function chipSection(data) {
     "chip",
     chart ? "Roofline and memory" : "Memory",
     chart &&
-      "A dot is a matmul, sized by its time in the step. Under the slope HBM limits it, and under the flat part the MXUs; " +
-        "far below both, it is small or badly tiled.",
+      "A dot is a matmul, sized by its time in the step. Under the slope HBM limits it, " +
+        "and under the flat part the MXUs; far below both, it is small or badly tiled.",
     columns(chart, memoryTable(data)),
   );
 }
@@ -300,7 +303,8 @@ function collectivesSection({ timeline }) {
     section(
       "collectives",
       "Collectives",
-      "Why each is there, and what it costs. The dark part of a bar is exposed: the units stood idle for it.",
+      "Why each is there, and what it costs. The dark part of a bar is exposed: " +
+        "the units stood idle for it.",
       ops.length > 4 && axesTable(ops),
       table(ops, [
         textColumn("Collective", (op) => withDetail(op.name, op.reason)),

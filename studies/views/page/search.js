@@ -4,8 +4,8 @@ const asSentence = (text) =>
   `${text[0].toUpperCase()}${text.slice(1)}${text.endsWith(".") ? "" : "."}`;
 
 function searchSummary({ report }) {
-  const [best] = report.plans,
-    { timed, untried } = report.search;
+  const [best] = report.plans;
+  const { timed, untried } = report.search;
   return [
     html(
       "p",

@@ -171,7 +171,8 @@ function sweepCharts(axis, runs) {
       ),
     ],
     shown = curves.slice(0, MOST_CURVES);
-  const radius = (i) => 3 + (5 * (shown.length - 1 - i)) / MOST_CURVES; // so that equal curves all show
+  // Earlier curves get larger dots, so that equal ones all show.
+  const radius = (i) => 3 + (5 * (shown.length - 1 - i)) / MOST_CURVES;
   const charts = METRICS.map((metric) => {
     const measured = shown.map(([, own]) =>
       own
@@ -327,7 +328,8 @@ function sweepSummary({ sweep, report }) {
       names.length > 0 && `, over ${names.join(" and ")}`,
       ". ",
       fastest &&
-        `The shortest that fits takes ${formatSeconds(fastest.time_s)}: ${settingsInWords(fastest)}. `,
+        `The shortest that fits takes ${formatSeconds(fastest.time_s)}: ` +
+          `${settingsInWords(fastest)}. `,
       failed > 0 && html("b", { class: "bad" }, `${formatCount(failed)} failed.`),
     ),
     (report.scaling ?? []).map((scaling) => scalingInWords(scaling, runs)),

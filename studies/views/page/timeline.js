@@ -67,7 +67,8 @@ function opTip(op) {
       `${formatBytes(op.bytes)}${op.over ? ` over ${op.over}` : ""}, by ${op.algorithm}`,
     op.reason,
     "compute_s" in op &&
-      `${formatSeconds(op.compute_s)} of arithmetic; ${formatSeconds(op.memory_s)} to move ${formatBytes(op.hbm_bytes)} of HBM`,
+      `${formatSeconds(op.compute_s)} of arithmetic; ` +
+        `${formatSeconds(op.memory_s)} to move ${formatBytes(op.hbm_bytes)} of HBM`,
     "trips" in op && formatCount(op.trips, "trip"),
     `${formatSeconds(op.time_s)} a run; ${formatCount(op.runs, "run")} in the step`,
   ];
