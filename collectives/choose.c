@@ -45,6 +45,9 @@ static pod_status try_schedule(contest *c, const pod_algorithm *algorithm, int c
     *out_goes_on = enters && planner.can_pipeline && !price.too_large;
 
     if (price.time_ps >= limits.deadline_ps) {
+        /* Chunks gain less and cost more the more there are, so once they lose they go on losing.
+         */
+        *out_goes_on &= !c->best->schedule || c->best->schedule->algorithm != algorithm->name;
         pod_arena_destroy(planner.arena);
         return POD_OK;
     }

@@ -15,12 +15,17 @@ static void fill_image(const pod_network *network, pod_axis axis, int hops, int 
     }
 }
 
-/* Chips that share a NIC must still share one. A single slice uses none. */
+/* Chips that share a NIC must still share one. A single slice uses none. It is enough to look along
+ * the three edges from a corner, since hosts are boxes and a shift moves all of a line alike. */
 static bool keeps_hosts_whole(const pod_network *network, const int *image)
 {
-    for (int chip = 0; network->torus.spec.count > 1 && chip < network->torus.chip_count; chip++)
-        if (pod_host_start(network, image[chip]) != image[pod_host_start(network, chip)])
-            return false;
+    for (int axis = 0; network->torus.spec.count > 1 && axis < POD_AXES; axis++) {
+        for (pod_vector at = {0}; at.at[axis] < network->torus.spec.shape[axis]; at.at[axis]++) {
+            int chip = pod_torus_chip(&network->torus, at);
+            if (pod_host_start(network, image[chip]) != image[pod_host_start(network, chip)])
+                return false;
+        }
+    }
     return true;
 }
 

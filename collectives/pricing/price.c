@@ -12,6 +12,10 @@
 
 /* A schedule that looks like ending within this share of the deadline is worth more work. */
 #define PROMISING_SHARE 0.9
+/* One that looks like taking this many times as long is not priced. */
+#define HOPELESS_FACTOR 1.25
+/* Of a longer phase, only so many steps are looked at to see whether it is hopeless. */
+enum { MOST_SAMPLED_STEPS = 32 };
 
 typedef struct estimate {
     double flows, time_ps;
@@ -68,6 +72,39 @@ static estimate estimate_stage(pricer *p, const pod_stage *stage)
     guess.flows *= p->load.fold.class_count;
     guess.time_ps = fmax(guess.time_ps, load_ps / (2 * network->torus.spec.axes));
     return guess;
+}
+
+/* A device ends a step no sooner than its messages have left it, if each had the links to itself.
+ */
+static double least_step_ps(pricer *p, const pod_step *step, int device)
+{
+    pod_post_fill(&p->post, step, device);
+    if (p->post.sent_count == 0)
+        return 0;
+    double sending_ps = (double)pod_issue_ps(p->network, p->post.sent_count);
+    for (int i = 0; i < pod_min(p->post.sent_count, 2); i++) {
+        pod_route(&p->router, device, p->post.sent[i].to_device, p->post.sent[i].bytes);
+        sending_ps = fmax(sending_ps, pod_route_cost_of(&p->router).alone_ps);
+    }
+    return sending_ps + (double)pod_step_overhead_ps(p->network);
+}
+
+/* By one device's way through each stage's first lane. This needs no fold, which on a large pod
+ * costs more than all else that is done for a rival. */
+static double least_time_ps(pricer *p, const pod_job *job)
+{
+    double time_ps = 0;
+    for (const pod_stage *stage = job->stages; stage < job->stages + job->stage_count; stage++) {
+        const pod_lane *lane = stage->lanes.items;
+        for (const pod_phase *phase = lane->phases; phase < lane->phases + lane->phase_count;
+             phase++) {
+            int stride = (int)pod_ceil_div(phase->step_count, MOST_SAMPLED_STEPS);
+            for (int index = stride - 1; index < phase->step_count; index += stride)
+                time_ps += stride * least_step_ps(p, &(pod_step){stage, lane, phase, index},
+                                                  lane->grid->device_at[0]);
+        }
+    }
+    return time_ps;
 }
 
 /* One that is too large, but could not have met the deadline anyway, is merely late. */
@@ -197,6 +234,9 @@ static pod_status price_stage(pricer *p, const pod_stage *stage, int64_t *out_ps
 /* Alone on the network, a job's stages are independent, and each can take its own shortcut. */
 static pod_status price_alone(pricer *p, pod_job *job, pod_error *err)
 {
+    if (p->limits.deadline_ps < POD_FOREVER_PS &&
+        least_time_ps(p, job) > HOPELESS_FACTOR * (double)p->limits.deadline_ps)
+        job->end_ps = POD_FOREVER_PS;
     for (int stage = 0; stage < job->stage_count && job->end_ps < POD_FOREVER_PS; stage++) {
         int64_t stage_ps;
         POD_TRY(price_stage(p, &job->stages[stage], &stage_ps, err));
