@@ -37,6 +37,12 @@ double pod_matmul_flops(const pod_op *op)
     return op->code == POD_OP_ATTENTION ? attention_flops(op) : 0;
 }
 
+/* jax.checkpoint makes its ops again under this name. */
+static bool is_recomputed(const pod_op *op)
+{
+    return op->name && strstr(op->name, "rematted_computation");
+}
+
 static double block_flops(const pod_mesh *mesh, const pod_block *block, int assumed_trips);
 
 static double op_flops(const pod_mesh *mesh, const pod_op *op, int assumed_trips)
@@ -57,7 +63,7 @@ static double op_flops(const pod_mesh *mesh, const pod_op *op, int assumed_trips
             flops = fmax(flops, block_flops(mesh, op->regions.items[r], assumed_trips));
         return flops;
     default:
-        return pod_matmul_flops(op) * (1 - op->wasted_share);
+        return is_recomputed(op) ? 0 : pod_matmul_flops(op) * (1 - op->wasted_share);
     }
 }
 

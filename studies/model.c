@@ -4,6 +4,8 @@
 #include "studies/road.h"
 #include "studies/values.h"
 
+#include <math.h>
+
 typedef struct feeder {
     const pod_model_step *step;
     int seed;
@@ -38,6 +40,13 @@ static pod_status compute_values(pod_study *study, const pod_model_job *job,
                      ? "the weights are fresh, and every step learns one batch of seeded random "
                        "tokens; --in gives real ones"
                      : "the weights and tokens are seeded random numbers; --in gives real ones");
+    const pod_experts *experts = &job->model.experts;
+    if (experts->count > experts->top_k && job->recipe.capacity_factor == 0)
+        POD_PUSH(study->arena, &study->notes,
+                 pod_format(study->arena,
+                            "in the values, an expert drops the tokens beyond an even load; "
+                            "--capacity-factor %g drops none",
+                            ceil((double)experts->count / (double)experts->top_k)));
     feeder f = {step, study->seed,
                 is_training ? pod_json_put_array(study->report, "losses") : NULL};
     pod_feed feed = {make_input, record_loss, &f, is_training ? job->steps : 1, step->state_count};

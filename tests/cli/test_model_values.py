@@ -263,3 +263,11 @@ def test_the_loss_falls_and_the_ranks_do_not_show(podsim, name):
     assert alone["losses"][-1] < 0.7 * alone["losses"][0]
     assert (alone["checksum"], alone["time_s"]) == (launched["checksum"], launched["time_s"])
     assert podsim.time_s(*command("train", name, "fsdp=2,tp=2")) == alone["time_s"]
+
+
+@pytest.mark.parametrize("plan", ["pp=2,tp=2 --pipeline-repeats 2", "pp=3 --microbatches 2"])
+def test_fresh_weights_do_not_depend_on_the_plan(podsim, plan):
+    alone, piped = (
+        podsim(*command("train", "llama", p), *EXACT, "--steps", 2) for p in ("dp=1", plan)
+    )
+    assert piped["losses"] == pytest.approx(alone["losses"], rel=1e-5)

@@ -201,7 +201,7 @@ static void random_case(pod_random *random, pod_hardware *pod, pod_mesh *mesh)
     static const char *const generations[] = {"v3", "v4", "v5e", "v5p", "tpu7x", "future"};
     static const int lengths[] = {1, 2, 2, 3, 4, 4, 5, 6, 7, 10};
     *pod = pod_of(generations[pod_random_below(random, POD_COUNT(generations))], "1x1x1");
-    pod->slice.count = 1 + pod_random_below(random, 2) * pod_random_below(random, 4);
+    pod->slice.count = pod_random_below(random, 2) ? 1 + pod_random_below(random, 4) : 1;
     int devices = pod->slice.count * pod->chip.devices;
     for (int axis = 0; axis < POD_AXES; axis++) {
         devices *= pod->slice.shape[axis] = lengths[pod_random_below(random, POD_COUNT(lengths))];

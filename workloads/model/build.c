@@ -16,8 +16,8 @@ pod_array *pod_token_argument(pod_net *net, const char *name, int64_t length, bo
     if (recipe->ways[POD_PP] > 1)
         pod_shape_add(&parts, 'm', recipe->microbatches);
     pod_shape_add(&parts, 's', length);
-    pod_filling filling = {is_next ? POD_FILL_NEXT_TOKENS : POD_FILL_TOKENS,
-                           (double)net->model->vocab};
+    pod_filling filling = {.how = is_next ? POD_FILL_NEXT_TOKENS : POD_FILL_TOKENS,
+                           .amount = (double)net->model->vocab};
     net->tracer.site.name = name;
     return pod_reshape(pod_net_argument(net, &whole, name, NULL, filling), &parts);
 }

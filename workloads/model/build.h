@@ -14,10 +14,15 @@
 #define POD_KIND_GATHERED "gathered_weights"
 #define POD_KIND_LOGITS "logits"
 
+typedef POD_LIST(int64_t) pod_layer_list;
+
 /* What an argument holds when no file gives it. */
 typedef struct pod_filling {
     enum { POD_FILL_CONSTANT, POD_FILL_UNIFORM, POD_FILL_TOKENS, POD_FILL_NEXT_TOKENS } how;
     double amount; /* the constant, the largest magnitude, or the size of the vocabulary */
+    /* A weight's numbers follow from its own name and its layer, and so not from the plan. */
+    const char *name;
+    pod_layer_list layers; /* of each row of a stack */
 } pod_filling;
 
 typedef struct pod_model_step {

@@ -1,38 +1,45 @@
 /* Fresh weights, an empty optimizer and seeded random tokens. */
 #include "workloads/model/build.h"
 
+#include "base/units.h"
+
 #include <math.h>
 
 /* Each sequence has one token more than is fed, so that the targets are the tokens moved by one. */
-static double token_at(const pod_type *type, pod_filling filling, uint64_t seed, int64_t at)
+static double token_at(const pod_type *type, const pod_filling *filling, uint64_t seed, int64_t at)
 {
-    uint64_t draws = (uint64_t)(at + at / type->dims[1] + (filling.how == POD_FILL_NEXT_TOKENS));
+    uint64_t draws = (uint64_t)(at + at / type->dims[1] + (filling->how == POD_FILL_NEXT_TOKENS));
     pod_random random = pod_random_after((pod_random){pod_scramble(seed)}, draws);
-    return floor(pod_random_unit(&random) * filling.amount);
+    return floor(pod_random_unit(&random) * filling->amount);
 }
 
-/* A weight's numbers follow from its name, so they do not depend on the other arguments. */
-static pod_random random_for(const char *name, uint64_t seed)
+static void fill_uniformly(const pod_tensor *tensor, const pod_filling *filling, uint64_t seed)
 {
-    for (; *name; name++)
-        seed = pod_scramble(seed + (unsigned char)*name);
-    return (pod_random){seed};
+    for (const char *letter = filling->name; *letter; letter++)
+        seed = pod_scramble(seed + (unsigned char)*letter);
+    int rows = (int)pod_max(filling->layers.count, 1);
+    int64_t count = pod_type_elements(&tensor->type) / rows;
+    for (int row = 0; row < rows; row++) {
+        pod_random random = {pod_scramble(
+            seed + (filling->layers.count ? (uint64_t)filling->layers.items[row] : 0))};
+        for (int64_t at = row * count; at < (row + 1) * count; at++)
+            pod_store_real(tensor->type.dtype, tensor->data, at,
+                           filling->amount * (2 * pod_random_unit(&random) - 1));
+    }
 }
 
 pod_tensor pod_model_input(pod_arena *arena, const pod_model_step *step, int argument,
                            uint64_t seed)
 {
-    const pod_value *value = step->graph->main->arguments.items[argument];
-    pod_filling filling = step->fillings.items[argument];
-    pod_tensor tensor = pod_tensor_zeros(arena, &value->type);
-    pod_random random = random_for(value->name, seed);
-    for (int64_t at = 0, count = filling.amount == 0 ? 0 : pod_type_elements(&value->type);
-         at < count; at++) {
-        double number = filling.how == POD_FILL_CONSTANT ? filling.amount
-                        : filling.how == POD_FILL_UNIFORM
-                            ? filling.amount * (2 * pod_random_unit(&random) - 1)
-                            : token_at(&value->type, filling, seed, at);
-        pod_store_real(value->type.dtype, tensor.data, at, number);
-    }
+    const pod_type *type = &step->graph->main->arguments.items[argument]->type;
+    const pod_filling *filling = &step->fillings.items[argument];
+    pod_tensor tensor = pod_tensor_zeros(arena, type);
+    if (filling->how == POD_FILL_UNIFORM)
+        fill_uniformly(&tensor, filling, seed);
+    else if (filling->amount != 0)
+        for (int64_t at = 0, count = pod_type_elements(type); at < count; at++)
+            pod_store_real(type->dtype, tensor.data, at,
+                           filling->how == POD_FILL_CONSTANT ? filling->amount
+                                                             : token_at(type, filling, seed, at));
     return tensor;
 }

@@ -25,6 +25,7 @@ typedef struct pod_stash {
 typedef struct pod_slot {
     const char *name;
     int64_t first_layer;
+    pod_layer_list layers; /* by row of its weights */
     pod_params params;
     POD_LIST(pod_stash) stashes;
 } pod_slot;

@@ -41,11 +41,12 @@ void pod_declare_params(pod_net *net, pod_slot *slot, pod_weights weights, const
         shape.type.dtype = is_coded && !is_large(w) ? net->dtype : net->recipe->param_dtype;
         for (int d = 0; w->dims[d]; d++)
             pod_shape_add(&shape, w->dims[d], w->sizes[d]);
-        pod_filling filling = {POD_FILL_CONSTANT, w->role == POD_NORM_SCALE};
-        if (is_large(w))
-            filling = (pod_filling){POD_FILL_UNIFORM,
-                                    sqrt(3) * deviation_of(w) /
-                                        (is_coded ? code_scale(w, shape.type.dtype) : 1)};
+        pod_filling filling = {POD_FILL_CONSTANT, w->role == POD_NORM_SCALE, w->name, slot->layers};
+        if (is_large(w)) {
+            filling.how = POD_FILL_UNIFORM;
+            filling.amount =
+                sqrt(3) * deviation_of(w) / (is_coded ? code_scale(w, shape.type.dtype) : 1);
+        }
         const char *name = slot->name ? pod_format(arena, "%s.%s", slot->name, w->name) : w->name;
         pod_param *param = POD_NEW(arena, pod_param, 1);
         *param =

@@ -27,6 +27,13 @@ static int64_t add_segment(pod_net *net, int64_t first, pod_segment segment)
     for (int j = 0; j < segment.period; j++) {
         pod_slot *slot = &segment.slots[j];
         slot->first_layer = first + j;
+        for (int64_t row = 0; row < stages * rows; row++) {
+            int64_t stage = row / rows, repeat = row % rows / segment.trips,
+                    trip = row % segment.trips;
+            POD_PUSH(arena, &slot->layers,
+                     first + j +
+                         ((repeat * stages + stage) * segment.trips + trip) * segment.period);
+        }
         slot->name = name_layers(arena, first + j, end, segment.period);
         pod_declare_params(net, slot, pod_layer_weights(arena, net->model, first + j), &stack);
     }

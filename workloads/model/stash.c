@@ -87,8 +87,10 @@ static pod_variable *start_cache(pod_visit *v, const char *part, const pod_array
     if (net->recipe->phase == POD_PREFILLING)
         return start_variable(&net->tracer, &all, name, POD_KIND_CACHE);
     bool is_coded = pod_dtypes[all.type.dtype].bytes == 1;
-    pod_filling filling = {POD_FILL_UNIFORM,
-                           is_coded ? pod_largest_code(all.type.dtype) / LARGEST_CACHED : 1};
+    pod_filling filling = {.how = POD_FILL_UNIFORM,
+                           .name = name,
+                           .amount =
+                               is_coded ? pod_largest_code(all.type.dtype) / LARGEST_CACHED : 1};
     pod_array *cache = pod_net_argument(net, &all, name, POD_KIND_CACHE, filling);
     cache->value->is_donated = true;
     return pod_outer_variable(cache);
