@@ -3,7 +3,9 @@
  * Each side starts from row-major operands and allocates its result, so packing counts. The two
  * take turns and each keeps its best time, which sees through the noise of a shared host. */
 #include "chip/mxu.h"
+#include "base/magnitude.h"
 #include "base/units.h"
+#include "bench/apart.h"
 
 #include <cblas.h>
 #include <dnnl.h>
@@ -11,9 +13,6 @@
 #include <math.h>
 #include <omp.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #define DNNL_TRY(call)                                                                             \
     do {                                                                                           \
@@ -22,25 +21,9 @@
             return pod_fail(err, POD_ECANNOT, "oneDNN: %s", dnnl_status2str(status_));             \
     } while (0)
 
-enum { LEAST_TURNS = 5 };
-static const double least_seconds = 0.6;
-
-/* A limit on oneDNN's instructions lasts for a process, so each contest has its own. */
-typedef struct contest {
-    const char *name, *peer, *kernel;
-    pod_dtype dtype;
-    dnnl_cpu_isa_t isa;
-    bool has_skinny_shapes;
-} contest;
-
-static const contest contests[] = {
-    {"bf16", "oneDNN", NULL, POD_BF16, dnnl_cpu_isa_avx512_core_bf16, true},
-    {"bf16-amx", "oneDNN with AMX", NULL, POD_BF16, dnnl_cpu_isa_all, false},
-    {"int8", "oneDNN", NULL, POD_I8, dnnl_cpu_isa_avx512_core_bf16, false},
-    {"int8-amx", "oneDNN with AMX", NULL, POD_I8, dnnl_cpu_isa_all, false},
-    {"f32", "OpenBLAS", NULL, POD_F32, dnnl_cpu_isa_all, false},
-    {"f32-avx2", "oneDNN on AVX2", "avx2", POD_F32, dnnl_cpu_isa_avx2, false},
-};
+enum { PODSIM, PEER, SIDES };
+enum { LEAST_TURNS = 3 };
+static const double least_seconds = 0.4;
 
 static const pod_dot_size shapes[] = {
     {1, 512, 512, 512},  {1, 1024, 1024, 1024}, {1, 2048, 2048, 2048}, {1, 4096, 4096, 4096},
@@ -48,16 +31,36 @@ static const pod_dot_size shapes[] = {
     {1, 4096, 4096, 64}, {1, 4096, 4096, 8},    {1, 4096, 4096, 1},
 };
 
+static const pod_dot_size two_squares[] = {{1, 512, 512, 512}, {1, 4096, 4096, 4096}};
+
+typedef struct contest {
+    const char *name, *peer, *kernel;
+    pod_dtype dtype;
+    dnnl_cpu_isa_t isa; /* the most that oneDNN may use */
+    const pod_dot_size *shapes;
+    int shape_count;
+} contest;
+
+static const contest contests[] = {
+    {"bf16", "oneDNN", NULL, POD_BF16, dnnl_cpu_isa_avx512_core_bf16, shapes, POD_COUNT(shapes)},
+    {"bf16-amx", "oneDNN with AMX", NULL, POD_BF16, dnnl_cpu_isa_all, two_squares, 2},
+    {"int8", "oneDNN", NULL, POD_I8, dnnl_cpu_isa_avx512_core_bf16, two_squares, 2},
+    {"int8-amx", "oneDNN with AMX", NULL, POD_I8, dnnl_cpu_isa_all, two_squares, 2},
+    {"f32", "OpenBLAS", NULL, POD_F32, dnnl_cpu_isa_all, two_squares, 2},
+    {"f32-avx2", "oneDNN on AVX2", "avx2", POD_F32, dnnl_cpu_isa_avx2, two_squares, 2},
+};
+
 typedef struct match {
     const contest *rules;
     pod_dot_size size;
     pod_mxu mxu;
-    pod_tensor lhs, rhs;
+    pod_tensor lhs[SIDES], rhs[SIDES];
     pod_type result_type;
     dnnl_engine_t engine;
     dnnl_stream_t stream;
     dnnl_primitive_t matmul; /* NULL against OpenBLAS */
     dnnl_exec_arg_t args[3];
+    double best_s[SIDES];
 } match;
 
 static const pod_dot matrix_product = {.contracting = {{1, {1}}, {1, {0}}}};
@@ -67,7 +70,7 @@ static pod_status start_onednn(match *game, pod_error *err)
     static const dnnl_data_type_t dnnl_types[POD_DTYPE_COUNT] = {
         [POD_BF16] = dnnl_bf16, [POD_F32] = dnnl_f32, [POD_I8] = dnnl_s8, [POD_I32] = dnnl_s32};
     static const int roles[] = {DNNL_ARG_SRC, DNNL_ARG_WEIGHTS, DNNL_ARG_DST};
-    pod_tensor arrays[] = {game->lhs, game->rhs, {game->result_type, NULL}};
+    pod_tensor arrays[] = {game->lhs[PEER], game->rhs[PEER], {game->result_type, NULL}};
     dnnl_memory_desc_t layouts[3];
     DNNL_TRY(dnnl_engine_create(&game->engine, dnnl_cpu, 0));
     DNNL_TRY(dnnl_stream_create(&game->stream, game->engine, dnnl_stream_default_flags));
@@ -99,7 +102,7 @@ static void stop_onednn(match *game)
 static pod_status run_podsim(pod_arena *arena, const match *game, pod_tensor *out, pod_error *err)
 {
     (void)err;
-    *out = pod_mxu_dot(arena, &game->mxu, &matrix_product, &game->lhs, &game->rhs,
+    *out = pod_mxu_dot(arena, &game->mxu, &matrix_product, &game->lhs[PODSIM], &game->rhs[PODSIM],
                        game->result_type.dtype);
     return POD_OK;
 }
@@ -109,8 +112,8 @@ static pod_status run_peer(pod_arena *arena, const match *game, pod_tensor *out,
     *out = pod_tensor_alloc(arena, &game->result_type);
     if (!game->matmul) {
         int m = (int)game->size.rows, k = (int)game->size.depth, n = (int)game->size.columns;
-        cblas_sgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, m, n, k, 1, game->lhs.data, k,
-                    game->rhs.data, n, 0, out->data, n);
+        cblas_sgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, m, n, k, 1, game->lhs[PEER].data, k,
+                    game->rhs[PEER].data, n, 0, out->data, n);
         return POD_OK;
     }
     DNNL_TRY(dnnl_memory_set_data_handle(game->args[2].memory, out->data));
@@ -119,91 +122,99 @@ static pod_status run_peer(pod_arena *arena, const match *game, pod_tensor *out,
     return POD_OK;
 }
 
-/* A fast wrong answer must not win. */
-static pod_status check_agreement(pod_arena *arena, const match *game, pod_error *err)
+/* Where the host has no bf16 instructions, oneDNN's fastest way to the same product is in f32. */
+static pod_dtype peer_dtype(const contest *rules)
 {
-    pod_tensor ours, theirs;
-    POD_TRY(run_podsim(arena, game, &ours, err));
-    POD_TRY(run_peer(arena, game, &theirs, err));
-    for (int64_t i = 0; i < pod_type_elements(&ours.type); i++) {
-        double a = pod_load_real(ours.type.dtype, ours.data, i);
-        double b = pod_load_real(ours.type.dtype, theirs.data, i);
-        if (!(fabs(a - b) < 0.01))
-            return pod_fail(err, POD_ECHECK, "podsim gives %g and %s %g", a, game->rules->peer, b);
+    int needed = dnnl_cpu_isa_avx512_core_bf16;
+    bool has_bf16 = ((int)dnnl_get_effective_cpu_isa() & needed) == needed;
+    return rules->dtype == POD_BF16 && !has_bf16 ? POD_F32 : rules->dtype;
+}
+
+static void make_operand(pod_arena *arena, const contest *rules, int64_t rows, int64_t columns,
+                         pod_random *random, pod_tensor out[SIDES])
+{
+    out[PODSIM] = pod_tensor_random(arena, &(pod_type){rules->dtype, 2, {rows, columns}}, random);
+    /* Without VNNI, oneDNN's sums of products saturate unless the bytes are small. */
+    for (int64_t i = 0; rules->dtype == POD_I8 && i < rows * columns; i++)
+        ((int8_t *)out[PODSIM].data)[i] /= 2;
+    out[PEER] = pod_tensor_convert(arena, &out[PODSIM], peer_dtype(rules), POD_NUMERICS_IEEE);
+}
+
+static pod_status take_turns(pod_arena *arena, match *game, pod_error *err)
+{
+    double end_s = pod_wall_clock_s() + least_seconds;
+    game->best_s[PODSIM] = game->best_s[PEER] = INFINITY;
+    for (int turn = 0; turn < LEAST_TURNS || pod_wall_clock_s() < end_s; turn++) {
+        pod_tensor results[SIDES];
+        for (int side = 0; side < SIDES; side++) {
+            double start_s = pod_wall_clock_s();
+            POD_TRY((side == PEER ? run_peer : run_podsim)(arena, game, &results[side], err));
+            game->best_s[side] = fmin(game->best_s[side], pod_wall_clock_s() - start_s);
+            if (turn > 0)
+                pod_tensor_free(&results[side]);
+        }
+        /* A fast wrong answer must not win. */
+        if (turn == 0 && pod_tensor_difference(&results[PODSIM], &results[PEER]).largest > 0.01)
+            return pod_fail(err, POD_ECHECK, "%s: podsim and %s give different results",
+                            game->rules->name, game->rules->peer);
     }
-    pod_tensor_free(&ours);
-    pod_tensor_free(&theirs);
     return POD_OK;
 }
 
 static pod_status play(pod_arena *arena, void *context, pod_error *err)
 {
     match *game = context;
+    const contest *rules = game->rules;
     pod_dot_size size = game->size;
-    pod_dtype dtype = game->rules->dtype;
     pod_random random = {1};
-    POD_TRY(pod_kernel_find(arena, game->rules->kernel, &game->mxu.kernel, err));
-    game->mxu.numerics = dtype == POD_F32 ? POD_NUMERICS_IEEE : POD_NUMERICS_TPU;
-    game->lhs = pod_tensor_random(arena, &(pod_type){dtype, 2, {size.rows, size.depth}}, &random);
-    game->rhs =
-        pod_tensor_random(arena, &(pod_type){dtype, 2, {size.depth, size.columns}}, &random);
+    make_operand(arena, rules, size.rows, size.depth, &random, game->lhs);
+    make_operand(arena, rules, size.depth, size.columns, &random, game->rhs);
     game->result_type =
-        (pod_type){dtype == POD_I8 ? POD_I32 : POD_F32, 2, {size.rows, size.columns}};
+        (pod_type){rules->dtype == POD_I8 ? POD_I32 : POD_F32, 2, {size.rows, size.columns}};
     omp_set_num_threads(game->mxu.threads);
-    if (strcmp(game->rules->peer, "OpenBLAS") == 0)
+    if (strcmp(rules->peer, "OpenBLAS") == 0) {
         openblas_set_num_threads(game->mxu.threads);
-    else
-        POD_TRY(start_onednn(game, err));
-    POD_TRY(check_agreement(arena, game, err));
+        return take_turns(arena, game, err);
+    }
+    POD_TRY(start_onednn(game, err));
+    pod_status status = take_turns(arena, game, err);
+    stop_onednn(game);
+    return status;
+}
 
-    double best_s[2] = {INFINITY, INFINITY}, end_s = pod_wall_clock_s() + least_seconds;
-    for (int turn = 0; turn < LEAST_TURNS || pod_wall_clock_s() < end_s; turn++)
-        for (int side = 0; side < 2; side++) {
-            pod_tensor result;
-            double start_s = pod_wall_clock_s();
-            POD_TRY((side ? run_peer : run_podsim)(arena, game, &result, err));
-            best_s[side] = fmin(best_s[side], pod_wall_clock_s() - start_s);
-            pod_tensor_free(&result);
-        }
-    if (game->matmul)
-        stop_onednn(game);
-    double giga_ops = pod_dot_flops(size) / 1e9;
-    printf("| %s | %s | %dx%dx%d | %d | %.0f | %s | %.0f | %.2f |\n", pod_dtypes[dtype].name,
-           pod_kernel_name(game->mxu.kernel), (int)size.rows, (int)size.depth, (int)size.columns,
-           game->mxu.threads, giga_ops / best_s[0], game->rules->peer, giga_ops / best_s[1],
-           best_s[1] / best_s[0]);
+static pod_status print_row(match game, const int thread_counts[2], pod_error *err)
+{
+    const contest *rules = game.rules;
+    printf("| %s | %s | %s%s | %d x %d x %d |", pod_dtypes[rules->dtype].name,
+           pod_kernel_name(game.mxu.kernel), rules->peer,
+           peer_dtype(rules) == rules->dtype ? "" : " in f32", (int)game.size.rows,
+           (int)game.size.depth, (int)game.size.columns);
+    for (int i = 0; i < 2; i++) {
+        game.mxu.threads = thread_counts[i];
+        POD_TRY(pod_arena_run(play, &game, err));
+        double giga_ops = pod_dot_flops(game.size) / 1e9;
+        printf(" %.0f | %.0f | %.2f |", giga_ops / game.best_s[PODSIM],
+               giga_ops / game.best_s[PEER], game.best_s[PEER] / game.best_s[PODSIM]);
+    }
+    printf("\n");
     return POD_OK;
 }
 
-static pod_status hold(const contest *rules, const pod_dot_size *only, pod_error *err)
+static pod_status hold(pod_arena *arena, void *context, pod_error *err)
 {
+    const contest *rules = context;
     DNNL_TRY(dnnl_set_max_cpu_isa(rules->isa));
     if (strstr(rules->name, "amx") && dnnl_get_effective_cpu_isa() != dnnl_cpu_isa_avx512_core_amx)
         return POD_OK;
-    int most_threads = omp_get_max_threads();
-    for (int threads = 1; threads <= most_threads; threads += (int)pod_max(1, most_threads - 1))
-        for (int i = 0; i < (only ? 1 : POD_COUNT(shapes)); i++) {
-            match game = {.rules = rules, .size = only ? *only : shapes[i], .mxu.threads = threads};
-            bool is_square =
-                game.size.rows == game.size.depth && game.size.rows == game.size.columns;
-            if (only || is_square || rules->has_skinny_shapes)
-                POD_TRY(pod_arena_run(play, &game, err));
-        }
-    return POD_OK;
-}
-
-static bool hold_apart(const contest *rules, const pod_dot_size *only)
-{
-    pid_t child = fork();
-    if (child == 0) {
-        pod_error err;
-        pod_status status = hold(rules, only, &err);
-        if (status != POD_OK)
-            fprintf(stderr, "%s: %s\n", rules->name, err.message);
-        exit((int)status);
+    match game = {.rules = rules,
+                  .mxu.numerics = rules->dtype == POD_F32 ? POD_NUMERICS_IEEE : POD_NUMERICS_TPU};
+    POD_TRY(pod_kernel_find(arena, rules->kernel, &game.mxu.kernel, err));
+    const int thread_counts[] = {1, omp_get_max_threads()};
+    for (int i = 0; i < rules->shape_count; i++) {
+        game.size = rules->shapes[i];
+        POD_TRY(print_row(game, thread_counts, err));
     }
-    int status;
-    return child > 0 && waitpid(child, &status, 0) == child && status == 0;
+    return POD_OK;
 }
 
 static int usage(void)
@@ -233,10 +244,17 @@ int main(int argc, char **argv)
             return usage();
 
     setvbuf(stdout, NULL, _IOLBF, 0);
-    printf("| Type | Kernel | MxKxN | Threads | podsim, GOP/s | Peer | Peer, GOP/s | Ratio |\n"
-           "|---|---|---|---|---|---|---|---|\n");
+    printf("| Type | Kernel | Peer | M x K x N | podsim, 1 thread | Peer | Ratio "
+           "| podsim, %d threads | Peer | Ratio |\n|---|---|---|---|---|---|---|---|---|---|\n",
+           omp_get_max_threads());
     bool all_held = true;
-    for (int i = first; i < end; i++)
-        all_held &= hold_apart(&contests[i], argc == 5 ? &only : NULL);
+    for (int i = first; i < end; i++) {
+        contest rules = contests[i];
+        if (argc == 5) {
+            rules.shapes = &only;
+            rules.shape_count = 1;
+        }
+        all_held &= run_apart(hold, &rules);
+    }
     return !all_held;
 }

@@ -3,6 +3,7 @@
  *
  *   build/bench/network            pods of up to 512 chips
  *   build/bench/network large      also 4,096 chips, which takes SimGrid far longer */
+#include "bench/apart.h"
 #include "collectives/choose.h"
 #include "sharding/mesh.h"
 #include "topologies/load.h"
@@ -16,7 +17,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 typedef struct bench_case {
@@ -184,36 +184,21 @@ static pod_status run_case(pod_arena *arena, void *context, pod_error *err)
     start_s = pod_wall_clock_s();
     POD_TRY(load_platform(&hardware, network->chip_count, err));
     double peer_s = replay_s(arena, network, schedule), peer_wall_s = pod_wall_clock_s() - start_s;
-    printf("%-12s %-10s %-16s %8s %2d us %9s %9s %+7.2f%% %9s %9s %7.0fx\n", c->pod, c->op,
-           c->algorithm, pod_format_bytes(arena, (double)c->bytes), c->hop_latency_us,
+    printf("| %s | %s %s | %s | %d us | %s | %s | %+.2f%% | %.0f |\n", strchr(c->pod, '-') + 1,
+           c->algorithm, c->op, pod_format_bytes(arena, (double)c->bytes), c->hop_latency_us,
            pod_format_seconds(arena, own_s), pod_format_seconds(arena, peer_s),
-           100 * (own_s / peer_s - 1), pod_format_seconds(arena, own_wall_s),
-           pod_format_seconds(arena, peer_wall_s), peer_wall_s / own_wall_s);
+           100 * (own_s / peer_s - 1), peer_wall_s / own_wall_s);
     return POD_OK;
 }
 
 int main(int argc, char **argv)
 {
-    bool has_large = argc > 1 && strcmp(argv[1], "large") == 0;
-    printf("%-12s %-10s %-16s %8s %5s %9s %9s %8s %9s %9s %8s\n", "torus", "op", "algorithm",
-           "bytes", "hop", "podsim", "SimGrid", "differs", "our wall", "its wall", "ratio");
-    int failures = 0;
+    bool has_large = argc > 1 && strcmp(argv[1], "large") == 0, all_ran = true;
+    printf("| Torus | Schedule | Bytes | Hop | podsim | SimGrid | Difference | Times as fast |\n"
+           "|---|---|---|---|---|---|---|---|\n");
     for (int i = 0; i < POD_COUNT(cases) - !has_large; i++) {
-        fflush(stdout);
-        /* SimGrid runs one simulation in a process. */
-        pid_t child = fork();
-        if (child == 0) {
-            pod_error err;
-            bench_case c = cases[i];
-            pod_status status = pod_arena_run(run_case, &c, &err);
-            if (status != POD_OK)
-                fprintf(stderr, "%s\n", err.message);
-            fflush(stdout);
-            _exit(status);
-        }
-        int status = 1;
-        waitpid(child, &status, 0);
-        failures += status != 0;
+        bench_case c = cases[i];
+        all_ran &= run_apart(run_case, &c);
     }
-    return failures > 0;
+    return !all_ran;
 }
