@@ -140,7 +140,7 @@ def test_sizes_that_do_not_divide_change_no_value(podsim, tmp_path, seed):
         "ieee",
     ]
     meshes = [["v5e-1", "dp=1"], ["v5e-8", f"{axes[0]}=2,{axes[1]}=4"]]
-    flags = ["--steps", 2] if verb == "train" else []
+    flags = ["--threads", 1, *(["--steps", 2] if verb == "train" else [])]
     alone, sharded = (
         podsim(*words, *flags, "--pod", pod, "--mesh", mesh, "--out", tmp_path / pod)["written"][0]
         for pod, mesh in meshes

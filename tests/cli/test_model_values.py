@@ -40,7 +40,7 @@ def command(verb, name, plan, length=SEQ):
     chips = math.prod(int(size) for size in re.findall(r"=(\d+)", mesh))
     chips //= int(flags[flags.index("--slices") + 1]) if "--slices" in flags else 1
     model = ",".join(f"{key}={value}" for key, value in MODELS[name].items())
-    size = ["--context" if verb == "decode" else "--seq", length, "--batch", BATCH]
+    size = ["--context" if verb == "decode" else "--seq", length, "--batch", BATCH, "--threads", 1]
     return [
         verb,
         "--model",

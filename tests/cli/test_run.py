@@ -287,3 +287,14 @@ def test_a_loop_that_never_ends_is_stopped(podsim, files):
     endless = files(np.full((1, 1), np.inf, np.float32))
     message = podsim.fails("run", PROGRAMS / "halving.mlir", "--pod", "v5e-1", *endless, status=3)
     assert "halving.mlir:5: this loop has not ended" in message
+
+
+def test_what_jax_checkpoint_makes_again_is_no_useful_work(podsim, tmp_path):
+    dot = "stablehlo.dot_general {}, %x, contracting_dims = [1] x [0] : (T, T) -> T"
+    text = f"""func.func @main(%x: T) -> T {{
+      %y = {dot.format("%x")} loc("jit(f)/dot_general")
+      %z = {dot.format("%y")} loc("jit(f)/checkpoint/rematted_computation/dot_general")
+      return %z : T
+    }}"""
+    (tmp_path / "f.mlir").write_text(text.replace("T", "tensor<8x8xf32>"))
+    assert podsim("run", tmp_path / "f.mlir", "--pod", "v5e-1")["flops"] == 2 * 8**3
