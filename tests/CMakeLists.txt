@@ -17,4 +17,8 @@ endforeach()
 add_executable(delayed mpi/delayed.c)
 target_link_libraries(delayed libpodsim)
 
+# For the warnings and the linters. tests/packaging builds it against an installed copy.
+add_executable(compare_pods ../examples/c/compare_pods.c)
+target_link_libraries(compare_pods libpodsim)
+
 add_subdirectory(fuzz)

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jax.sharding import AbstractMesh, AxisType, Mesh, NamedSharding, PartitionSpec
 from jaxlib import xla_client
@@ -22,11 +23,10 @@ MOST_CPU_DEVICES = 256  # each takes two threads
 def _cpu_devices(count: int) -> Sequence[Any]:
     """JAX fixes its number of CPU devices at its first use, but a second client has its own."""
     own = jax.devices("cpu")
-    return (
-        own[:count]
-        if len(own) >= count
-        else xla_client.make_cpu_client(num_devices=count).devices()
-    )
+    if len(own) >= count:
+        return own[:count]
+    client: Any = xla_client.make_cpu_client(num_devices=count)
+    return list(client.devices())
 
 
 def make_mesh(sizes: Mapping[str, int], axis_type: AxisType | None) -> Mesh | AbstractMesh:
@@ -39,7 +39,7 @@ def make_mesh(sizes: Mapping[str, int], axis_type: AxisType | None) -> Mesh | Ab
 
 
 def _is_key(array: Any) -> bool:
-    return hasattr(array, "dtype") and jax.dtypes.issubdtype(array.dtype, jax.dtypes.prng_key)
+    return hasattr(array, "dtype") and jnp.issubdtype(array.dtype, jax.dtypes.prng_key)
 
 
 def _spec(type_text: str, shape: tuple[int, ...], mesh: Mesh) -> PartitionSpec:
@@ -107,7 +107,7 @@ class Program:
         leaves = []
         for result, type_text, info in zip(results, types, wanted, strict=True):
             array = (
-                jax.random.wrap_key_data(result, dtype=info.dtype)
+                jax.random.wrap_key_data(jnp.asarray(result), dtype=info.dtype)
                 if _is_key(info)
                 else result.astype(info.dtype, copy=False)
             )

@@ -84,7 +84,10 @@ class Pod:
 
     def sweep(self, name: str, /, *operands: Any, **options: Any) -> list[Record]:
         """As podsim.sweep. The pod's own options are not swept, even those that are lists."""
-        own = {k: tuple(v) if isinstance(v, list) else v for k, v in self._options.items()}
+        own: dict[str, Any] = {
+            key: tuple(value) if isinstance(value, list) else value
+            for key, value in self._options.items()
+        }
         return _studies.sweep(name, *operands, **(own | options))
 
     def matmul(

@@ -14,7 +14,7 @@ static int64_t *dealt_in_blocks(int ranks, int machines)
 {
     int64_t *machine_of = POD_NEW(arena, int64_t, ranks);
     for (int rank = 0; rank < ranks; rank++)
-        machine_of[rank] = rank - rank % (ranks / machines);
+        machine_of[rank] = rank * machines / ranks * ranks / machines;
     return machine_of;
 }
 
