@@ -13,7 +13,7 @@ static int hops_between(const pod_network *network, int device, int other)
 
 static double axis_gbytes_per_s(const pod_hardware *hardware, pod_axis axis)
 {
-    return axis == POD_AXIS_SLICE  ? hardware->dcn.gbytes_per_s_per_chip
+    return axis == POD_AXIS_SLICE  ? hardware->dcn.gbytes_per_s_per_chip * hardware->dcn.efficiency
            : axis == POD_AXIS_CORE ? hardware->ici.core.link_gbytes_per_s
                                    : hardware->ici.axis[axis % POD_AXIS_COUNT].link_gbytes_per_s;
 }

@@ -13,15 +13,15 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* In spreads: the step that measures a slope, the move after which slopes are measured again, and
- * the longest move of the first round. */
+/* In spreads: the step that measures a slope, and the longest move of the first round. */
 #define PROBE 0.2
-#define STALE 0.5
 #define FIRST_REACH 3.0
 /* A timing shows a constant if one spread of that changes it by this share. */
 #define LEAST_SLOPE 0.002
 /* A round must promise to lower the mean miss by this much. */
 #define LEAST_GAIN 0.0005
+/* Slopes are measured again when they foresaw a move worse than this, for any timing. */
+#define MOST_SURPRISE 0.01
 enum { MOST_ROUNDS = 12, MOST_FOLDS = 10 };
 
 typedef struct stage {
@@ -167,19 +167,32 @@ static pod_status begin(const fitter *f, stage *s, pod_error *err)
     return POD_OK;
 }
 
-static double distance(const pod_point *a, const pod_point *b)
+/* A time is nearly a sum of parts, each in proportion to a constant or to its inverse. So the
+ * slopes after a move follow from those before it, unless the misses turned out other than
+ * foreseen. */
+static bool carry_slopes(const stage *s, pod_regression *moved)
 {
-    double furthest = 0;
-    for (int t = 0; t < POD_MOST_CONSTANTS; t++)
-        furthest = fmax(furthest, fabs(a->x[t] - b->x[t]));
-    return furthest;
+    const pod_regression *before = &s->problem;
+    double surprise = 0;
+    for (int r = 0; r < moved->row_count; r++) {
+        pod_observation *row = &moved->rows[r];
+        double growth = exp(row->miss - before->rows[r].miss), foreseen = 1;
+        for (int t = 0; t < moved->term_count; t++) {
+            double log_spread = log(pod_constants[s->constant_of[t]].spread);
+            double move = moved->origin.x[t] - before->origin.x[t];
+            double part_growth = exp(copysign(log_spread, row->slopes[t]) * move);
+            foreseen += fabs(row->slopes[t]) / log_spread * (part_growth - 1);
+            row->slopes[t] *= moved->terms[t].is_switch ? 1 : part_growth / growth;
+        }
+        surprise = fmax(surprise, fabs(foreseen / growth - 1));
+    }
+    return surprise <= MOST_SURPRISE;
 }
 
 static pod_status fit_stage(const fitter *f, stage *s, pod_error *err)
 {
     POD_TRY(begin(f, s, err));
     pod_regression *problem = &s->problem, moved;
-    pod_point sloped = problem->origin;
     double reach = FIRST_REACH;
     for (int round = 0; round < MOST_ROUNDS; round++) {
         pod_point best = pod_regression_solve(problem, reach);
@@ -191,11 +204,9 @@ static pod_status fit_stage(const fitter *f, stage *s, pod_error *err)
             reach /= 3;
             continue;
         }
+        bool has_slopes = carry_slopes(s, &moved);
         *problem = moved;
-        if (distance(&problem->origin, &sloped) < STALE)
-            continue;
-        sloped = problem->origin;
-        for (int t = 0; t < problem->term_count; t++)
+        for (int t = 0; !has_slopes && t < problem->term_count; t++)
             POD_TRY(measure_slopes(f, s, t, err));
     }
     set_values(f, s, &problem->origin, &f->fit->values);
