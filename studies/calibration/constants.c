@@ -14,9 +14,9 @@ const pod_constant pod_constants[] = {
     {"chip.op_overhead_us",       POD_FIT_CHIP,     0.9,    2,     0.01, 1000, false},
     {"chip.window_mib",           POD_FIT_CHIP,     5,      3,     0.01, 128,  false},
     {"chip.resident_mib",         POD_FIT_CHIP,     0,      2,     0,    16,   true},
-    {"chip.program_efficiency",   POD_FIT_PROGRAMS, 0.87,   1.1,   0.05, 1,    false},
+    {"chip.program_efficiency",   POD_FIT_PROGRAMS, 0.9,    1.1,   0.05, 1,    false},
     {"chip.attention_efficiency", POD_FIT_PROGRAMS, 0.75,   1.3,   0.05, 1,    false},
-    {"ici.core_share",            POD_FIT_PROGRAMS, 0.4,    2,     0.01, 0.8,  false},
+    {"ici.core_share",            POD_FIT_PROGRAMS, 0.25,   2,     0.01, 0.8,  false},
     {"dcn.core_share",            POD_FIT_PROGRAMS, 0.6,    1.4,   0.01, 0.8,  false},
     {"dcn.straggler_share",       POD_FIT_PROGRAMS, 0.02,   2,     1e-4, 1,    false},
 };
