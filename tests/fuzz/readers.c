@@ -2,6 +2,7 @@
 
 #include "base/encoding.h"
 #include "base/npy.h"
+#include "base/progress.h"
 #include "base/units.h"
 #include "ici/faults.h"
 #include "program/verify.h"
@@ -17,7 +18,9 @@
 
 #include <assert.h>
 #include <ctype.h>
+#include <signal.h>
 #include <stdlib.h>
+#include <sys/time.h>
 
 /* Larger pods and runs are only slower. */
 enum { MOST_CHIPS = 512, MOST_DEVICES_WITH_VALUES = 16, MOST_BYTES_WITH_VALUES = 1 << 20 };
@@ -236,11 +239,24 @@ static pod_status read_timings(pod_arena *arena, const fuzz_input *input, pod_er
     return pod_read_timings(arena, save(input, "in.csv"), "v5e-4", &(pod_timings){0}, err);
 }
 
-/* The caller releases *out, which is NULL if there is no report. */
+static pod_monitor monitor;
+
+static void cancel(int signal_number)
+{
+    (void)signal_number;
+    monitor.is_cancelled = true;
+}
+
+/* A valid command can be as long as it likes, so each is cancelled after a second of CPU time.
+ * The caller releases *out, which is NULL if there is no report. */
 static pod_status run(const pod_strings *words, json_object **out, pod_error *err)
 {
     char *text;
-    pod_status status = pod_run(words->count, words->items, &text, err);
+    monitor.is_cancelled = false;
+    sigaction(SIGVTALRM, &(struct sigaction){.sa_handler = cancel, .sa_flags = SA_RESTART}, NULL);
+    setitimer(ITIMER_VIRTUAL, &(struct itimerval){.it_value.tv_sec = 1}, NULL);
+    pod_status status = pod_run_monitored(&monitor, words->count, words->items, &text, err);
+    setitimer(ITIMER_VIRTUAL, &(struct itimerval){0}, NULL);
     *out = text ? json_tokener_parse(text) : NULL;
     assert(!text == !*out);
     free(text);
