@@ -5,6 +5,7 @@
 #include "chip/residence.h"
 #include "chip/task_cost.h"
 #include "program/trips.h"
+#include "runtime/memory_plan.h"
 #include "runtime/scheduler.h"
 
 #include <math.h>
@@ -132,12 +133,17 @@ static void find_makers(simulator *s, const pod_tasks *block, pod_node *n)
     }
 }
 
+static bool is_on_host(const pod_task *task)
+{
+    const pod_values *results = &task->op->results;
+    return !task->regions && results->count > 0 && pod_is_offloaded(results->items[0]);
+}
+
 static pod_status time_alone(simulator *s, pod_node *n, int64_t runs, pod_error *err)
 {
     const pod_op *op = n->task->op;
     n->is_mover =
-        op->code == POD_OP_COLLECTIVE || op->code == POD_OP_TRANSFER ||
-        (!n->task->regions && op->results.count > 0 && pod_is_offloaded(op->results.items[0]));
+        op->code == POD_OP_COLLECTIVE || op->code == POD_OP_TRANSFER || is_on_host(n->task);
     if (op->code == POD_OP_TRANSFER) {
         time_transfer(s, n);
         return POD_OK;
@@ -191,6 +197,24 @@ static pod_status simulate_block(simulator *s, pod_tasks *tasks, int64_t runs, i
     return schedule_passes(s, nodes, tasks, passes, out, err);
 }
 
+/* Only where it matters, since the run could otherwise seem to beat HBM. */
+static void note_resident_argument(const simulator *s, const pod_values *arguments)
+{
+    pod_arena *arena = s->scheduler.arena;
+    for (int i = 0; i < arguments->count; i++) {
+        const pod_value *argument = arguments->items[i];
+        double saved_s =
+            (double)pod_type_bytes(&argument->type) / pod_hbm_bytes_per_s(s->costing.chip);
+        if (s->costing.is_on_chip[argument->id] &&
+            saved_s > pod_seconds(s->timeline->times.total_ps) / 4)
+            POD_PUSH(arena, &s->timeline->assumptions,
+                     pod_format(arena,
+                                "%s is taken to stay on the chip from run to run; if it changes, "
+                                "add --set chip.resident_mib=0",
+                                pod_array_label(arena, argument)));
+    }
+}
+
 pod_status pod_simulate(pod_arena *arena, pod_exchanges *exchanges, pod_tasks *tasks,
                         pod_timeline_options options, pod_timeline *out, pod_error *err)
 {
@@ -206,6 +230,7 @@ pod_status pod_simulate(pod_arena *arena, pod_exchanges *exchanges, pod_tasks *t
                    .timeline = out,
                    .origins = POD_NEW(scratch, origin, program->value_count)};
     POD_TRY(simulate_block(&s, tasks, 1, 1, &out->times, err));
+    note_resident_argument(&s, &program->main->arguments);
     pod_arena_destroy(scratch);
     if (out->times.total_ps == POD_FOREVER_PS)
         return pod_fail(err, POD_EINVAL, "this run takes longer than the limit of 53 days");

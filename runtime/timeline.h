@@ -17,8 +17,8 @@ typedef struct pod_timeline_options {
 
 typedef struct pod_timeline {
     pod_times times;
-    pod_strings assumptions;                  /* about control flow that depends on the data */
-    bool knows_all_traffic;                   /* no collective is under such control flow */
+    pod_strings assumptions; /* for the report's notes */
+    bool knows_all_traffic;  /* no collective is under control flow that depends on the data */
     POD_LIST(const pod_op *) sparse_core_ops; /* the gathers and scatters that ran there */
 } pod_timeline;
 

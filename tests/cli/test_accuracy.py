@@ -22,7 +22,10 @@ MATMUL = ["matmul", "A[M,K] * B[K,N] -> C[M,N]", "--dims", "M=8,K=2048,N=2048", 
 def rows(podsim):
     def predict(row):
         report = podsim(*shlex.split(row["args"]))
-        return row | {"report": report, "error": abs(report["time_s"] / float(row["measured_s"]) - 1)}
+        return row | {
+            "report": report,
+            "error": abs(report["time_s"] / float(row["measured_s"]) - 1),
+        }
 
     with TIMINGS.open(newline="") as file, ThreadPoolExecutor(2) as pool:
         return list(pool.map(predict, csv.DictReader(file)))

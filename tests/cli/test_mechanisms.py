@@ -1,0 +1,111 @@
+"""Each fitted or assumed mechanism, alone on an ideal pod, against its closed form."""
+
+import pytest
+
+HBM = 820e9  # of v5e, as are the next two
+PEAK = 197e12
+NIC = 3.125e9
+TWO_MATMULS = """
+func.func public @main(%x: {0}, %w: tensor<1024x1024xbf16>) -> {0} {{
+  %0 = stablehlo.dot_general %x, %w, contracting_dims = [1] x [0] : {1}
+  %1 = stablehlo.dot_general %0, %w, contracting_dims = [1] x [0] : {1}
+  return %1 : {0}
+}}
+"""
+
+
+@pytest.fixture
+def ideal(podsim):
+    def report(*args, **settings):
+        flags = [f"--set={key.replace('_', '.', 1)}={value}" for key, value in settings.items()]
+        return podsim(*args, "--ideal", "--time-only", *flags)
+
+    return report
+
+
+def matmul(m, k, n):
+    return ["matmul", "A[M,K] * B[K,N] -> C[M,N]", "--dims", f"M={m},K={k},N={n}", "--pod", "v5e-1"]
+
+
+def two_matmuls(folder, rows):
+    activations = f"tensor<{rows}x1024xbf16>"
+    path = folder / "two.mlir"
+    path.write_text(
+        TWO_MATMULS.format(activations, f"({activations}, tensor<1024x1024xbf16>) -> {activations}")
+    )
+    return ["run", path, "--pod", "v5e-1"]
+
+
+def hbm_bytes(report):
+    return pytest.approx(report["hbm_utilisation"] * HBM * report["time_s"], rel=1e-6)
+
+
+def test_only_the_largest_argument_that_fits_stays_on_the_chip(ideal):
+    small, large = 2 * 8 * 2048, 2 * 2048 * 2048
+    resident = ideal(*matmul(8, 2048, 2048), chip_resident_mib=8)
+    assert hbm_bytes(resident) == 2 * small
+    assert "B bf16[2048,2048] is taken to stay on the chip" in resident["notes"][-1]
+    assert hbm_bytes(ideal(*matmul(8, 2048, 2048), chip_resident_mib=7)) == large + small
+    assert ideal(*matmul(1, 2048, 2048), chip_resident_mib=8)["time_s"] > large / HBM
+
+
+def test_a_result_stays_in_vmem_if_there_is_room(ideal, tmp_path):
+    program, mib = two_matmuls(tmp_path, 8192), 2**20
+    outer_bytes = 2 * 16 * mib + 2 * 2 * mib
+    assert hbm_bytes(ideal(*program, chip_spare_vmem_share=0.25)) == outer_bytes
+    assert hbm_bytes(ideal(*program, chip_spare_vmem_share=0.24)) == outer_bytes + 2 * 16 * mib
+
+
+def test_only_a_matmul_among_others_is_slowed(ideal, tmp_path):
+    alone_s = 2 * 65536 * 1024 * 1024 / PEAK
+    lone = ideal(*matmul(65536, 1024, 1024), chip_program_efficiency=0.5)
+    both = ideal(*two_matmuls(tmp_path, 65536), chip_program_efficiency=0.5)
+    assert lone["time"]["compute_s"] == pytest.approx(alone_s, rel=0.01)
+    assert both["time"]["compute_s"] == pytest.approx(4 * alone_s, rel=0.01)
+
+
+def test_weights_arrive_during_collectives_but_no_faster_than_hbm(ideal):
+    model = "layers=32,d_model=4096,d_ff=16384,heads=32,kv_heads=32,head_dim=128,vocab=128"
+    step = ["decode", "--model", f"{model},gated_mlp=1,tied=0", "--context", 16, "--batch", 1]
+    step += ["--pod", "v5e-8", "--mesh", "tp=8"]
+    weights_s = 2 * 32 * (4 * 4096**2 + 3 * 4096 * 16384) / 8 / HBM
+    early, late = ideal(*step), ideal(*step, chip_spare_vmem_share=0)
+    assert late["time"]["communication_s"] > 0.1 * weights_s
+    assert late["time_s"] >= weights_s + late["time"]["communication_s"]
+    assert weights_s <= early["time_s"] <= 1.03 * weights_s
+
+
+@pytest.mark.parametrize("efficiency", [1, 0.5])
+def test_attention_takes_its_causal_flops_over_its_efficiency(ideal, efficiency):
+    model = "layers=1,d_model=128,d_ff=128,heads=4,kv_heads=4,head_dim=256,vocab=128"
+    step = ["prefill", "--model", f"{model},gated_mlp=1,tied=0", "--seq", 2**17, "--batch", 1]
+    report = ideal(*step, "--pod", "v5e-1", chip_attention_efficiency=efficiency)
+    (time_s,) = (step["time_s"] for step in report["steps"] if step["op"] == "attention")
+    assert time_s == pytest.approx(4 * 4 * 256 * 2**34 / 2 / PEAK / efficiency, rel=0.02)
+
+
+def test_slices_wait_for_the_slowest_only_if_they_exchange(ideal):
+    def compute_s(einsum, share):
+        dims = ["--dims", "I=8192,J=8192,K=8192", "--pod", "v5e-4", "--slices", 8]
+        return ideal("matmul", einsum, *dims, dcn_straggler_share=share)["time"]["compute_s"]
+
+    apart, summed = "A[I_slice,J] * B[J,K] -> C[I_slice,K]", "A[I,J_slice] * B[J_slice,K] -> C[I,K]"
+    assert compute_s(apart, 0.1) == compute_s(apart, 0)
+    assert compute_s(summed, 0.1) == pytest.approx(1.3 * compute_s(summed, 0))
+
+
+def test_a_nic_reaches_its_efficiency(ideal):
+    across = ["collective", "all-reduce", "--bytes", "1GB", "--over", "slice", "--slices", 2]
+    report = ideal(*across, "--pod", "v5e-8", dcn_efficiency=0.5)
+    assert report["time_s"] == pytest.approx(1e9 / (0.5 * NIC), rel=0.01)
+
+
+def test_offloading_costs_no_hbm_and_no_time_while_the_host_keeps_up(ideal):
+    step = ["train", "--model", "llama-3-8b", "--seq", 8192, "--batch", 48, "--pod", "v6e-16"]
+    step += ["--mesh", "fsdp=16", "--remat", "full"]
+    kept, offloaded = (ideal(*step, how, "layer_input,q,out") for how in ("--save", "--offload"))
+    one_layer_bytes = 3 * 3 * 8192 * 4096 * 2
+    assert offloaded["time"]["transfers_s"] == pytest.approx(2 * 32 * one_layer_bytes / 32e9)
+    assert offloaded["time_s"] == pytest.approx(kept["time_s"], rel=0.02)
+    # One layer's are in use and one's on their way, and early work may fill a sixteenth of HBM.
+    assert kept["hbm_peak_bytes"] - offloaded["hbm_peak_bytes"] >= 30 * one_layer_bytes - 2**31
