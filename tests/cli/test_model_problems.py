@@ -321,7 +321,7 @@ def test_26_serving_llama_3_70b(podsim):
     )
     assert pod_bytes(eight, "weights", "kv_cache") == approx(113e9, rel=0.01)
     assert hbm_s(eight) == approx(17.4e-3, rel=0.12)
-    # The book shards the cache 16 ways. Eight KV heads are replicated instead, so only the weights halve.
+    # The book shards the cache 16 ways. Here its 8 heads are replicated, so only weights halve.
     assert hbm_s(eight) - hbm_s(sixteen) == approx(70e9 / 16 / 820e9, rel=0.12)
     prefill = ideal(podsim, "prefill", "llama-3-70b", "v5e-16", 8, 1024)
     assert prefill["time_s"] * prefill["mfu"] / 0.4 == approx(0.910, rel=0.02)

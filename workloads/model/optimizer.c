@@ -14,8 +14,7 @@ static pod_array **declare_moment(pod_net *net, const char *prefix)
     for (int i = 0; i < net->params.count; i++) {
         const pod_array *weight = net->params.items[i]->array;
         pod_shape shape = pod_shape_of(weight);
-        for (char *letter = shape.dims; *letter; letter++)
-            *letter = *letter == 'D' ? 'Z' : *letter;
+        pod_shape_relabel(&shape, "D", "Z");
         const char *name = pod_format(arena, "%s of %s", prefix, weight->value->name);
         moments[i] = pod_net_argument(net, &shape, name, POD_KIND_OPTIMIZER, (pod_filling){0});
         moments[i]->value->is_offloaded = net->recipe->offloads_optimizer;

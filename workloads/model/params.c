@@ -77,9 +77,8 @@ static pod_variable *start_gradient(pod_net *net, const pod_param *param)
     if (net->sums_late)
         pod_shape_add(&shape, 'r', net->recipe->ways[POD_DP]);
     pod_shape_merge(&shape, param->array, "");
-    char *width = strchr(shape.dims, 'D');
-    if (width && !net->sums_late)
-        *width = 'Z';
+    if (!net->sums_late)
+        pod_shape_relabel(&shape, "D", "Z");
     pod_array *zeros = pod_outer_zeros(&net->tracer, &shape);
     zeros->value->kind = POD_KIND_GRADIENTS;
     zeros->value->name = pod_format(net->tracer.arena, "gradient of %s", param->array->value->name);

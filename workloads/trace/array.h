@@ -59,6 +59,8 @@ void pod_shape_add(pod_shape *shape, char letter, int64_t size);
 /* Adds those of x's dimensions that the shape lacks and `except` does not name. */
 void pod_shape_merge(pod_shape *shape, const pod_array *x, const char *except);
 pod_shape pod_shape_without(const pod_array *x, const char *letters);
+/* Each letter of `from` that the shape has becomes the one of `to` in its place. */
+void pod_shape_relabel(pod_shape *shape, const char *from, const char *to);
 
 static inline pod_dtype pod_dtype_of(const pod_array *x)
 {
@@ -132,7 +134,7 @@ void pod_rate_product(const pod_tracer *t, pod_op *op);
 pod_array *pod_arrange(pod_array *x, const pod_shape *shape);
 /* With one more dimension, in front. */
 pod_array *pod_spread(pod_array *x, char letter, int64_t size);
-/* Each letter of `from` that x has becomes the one of `to` in its place. */
+/* As pod_shape_relabel, and so a reshard. */
 pod_array *pod_relabel(pod_array *x, const char *from, const char *to);
 pod_array *pod_reshape(pod_array *x, const pod_shape *shape);
 /* One dimension into the two of `pair`, and back. */

@@ -51,9 +51,7 @@ static void relabel_adjoint(pod_array *y, pod_array *gradient)
 pod_array *pod_relabel(pod_array *x, const char *from, const char *to)
 {
     pod_shape shape = pod_shape_of(x);
-    for (char *letter = shape.dims; *letter; letter++)
-        if (pod_dim(from, *letter) >= 0)
-            *letter = to[pod_dim(from, *letter)];
+    pod_shape_relabel(&shape, from, to);
     if (strcmp(shape.dims, x->dims) == 0)
         return x;
     return pod_record(unary(POD_OP_SHARDING_CONSTRAINT, x, shape), relabel_adjoint, x, NULL, NULL);

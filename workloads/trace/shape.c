@@ -41,6 +41,13 @@ pod_shape pod_shape_without(const pod_array *x, const char *letters)
     return shape;
 }
 
+void pod_shape_relabel(pod_shape *shape, const char *from, const char *to)
+{
+    for (char *letter = shape->dims; *letter; letter++)
+        if (pod_dim(from, *letter) >= 0)
+            *letter = to[pod_dim(from, *letter)];
+}
+
 /* What is made from nothing but scalars needs no sharding: each user makes its own part. */
 static bool is_generated(const pod_op *op)
 {
