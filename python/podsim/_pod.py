@@ -105,7 +105,7 @@ class Pod:
         Auto unless `axis_type` is given. Above 256 devices the mesh is abstract: it describes
         shapes, but holds no arrays.
         """
-        long_axes = self.command("topo", mesh=sizes or None)["mesh"]
+        long_axes = self.command("topo", **({"mesh": sizes} if sizes else {}))["mesh"]
         sizes = dict.fromkeys(sizes, 1) | {axis["name"]: axis["size"] for axis in long_axes}
         mesh: Mesh | AbstractMesh = _jax().make_mesh(sizes or {"x": 1}, axis_type)
         return mesh
