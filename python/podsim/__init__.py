@@ -25,3 +25,6 @@ __all__ = [
     "sweep",
 ]
 __version__ = version()
+
+for _public in BadInput, CannotRun, CheckFailed, Error, Pod, Progress, Report:
+    _public.__module__ = __name__  # as tracebacks and help() should show it

@@ -38,10 +38,11 @@ static void check_cancelled(pod_monitor *monitor, const char *command)
 static void stops_in_each_stage(void)
 {
     static const char *const cases[][2] = {
-        {"planning", "collective all-to-all --bytes 64MiB --pod v5p-1024 --engine messages"},
+        {"planning",
+         "collective all-to-all --bytes 64MiB --pod v5p-1024 --engine messages --time-only"},
         {"sweeping",
          "sweep collective all-to-all --bytes 1KiB..1GiB --pod v5p-1024 --engine messages"},
-        {"searching", "search train --model llama-3-8b --batch 256 --pod v5p-128 --exhaustive"},
+        {"searching", "search train --model llama-3-8b --batch 64 --pod v6e-16 --exhaustive"},
         {"computing values", "matmul A[I,J]*B[J,K]->C[I,K] --dims I=1024,J=1024,K=1024 --pod "
                              "v5e-16 --kernel scalar"}};
     for (int i = 0; i < POD_COUNT(cases); i++) {
