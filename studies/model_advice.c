@@ -2,8 +2,10 @@
 #include "studies/model.h"
 
 #include "chip/memory.h"
+#include "sharding/mesh.h"
 #include "studies/road.h"
 #include "topologies/load.h"
+#include "workloads/model/ways.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -146,22 +148,23 @@ static void try_serving_remedies(const adviser *a)
     weights.recipe.param_dtype = both.recipe.param_dtype = POD_I8;
     cache.recipe.kv_dtype = both.recipe.kv_dtype = POD_I8;
     bool is_enough = try_remedy(a, &weights, "--param-dtype int8");
+    pod_model_job sharded = *a->job;
+    sharded.recipe.shards_cache = true;
+    if (!a->job->recipe.shards_cache)
+        try_remedy(a, &sharded, "--shard-cache");
     if (!try_remedy(a, &cache, "--kv-dtype int8") && !is_enough)
         try_remedy(a, &both, "--param-dtype int8 --kv-dtype int8");
 }
 
+/* To the recipe's ways, and gives them as text. */
 static const char *set_mesh(pod_arena *arena, pod_model_job *job)
 {
-    pod_strings names = pod_split(arena, POD_PARALLELISM_NAMES, ',');
-    pod_mesh *mesh = job->mesh = POD_NEW(arena, pod_mesh, 1);
-    mesh->device_count = 1;
-    for (int kind = 0; kind < POD_PARALLELISM_COUNT; kind++) {
-        if (job->recipe.ways[kind] == 1)
-            continue;
-        mesh->device_count *= mesh->sizes[mesh->names.count] = job->recipe.ways[kind];
-        POD_PUSH(arena, &mesh->names, names.items[kind]);
-    }
-    return pod_mesh_format(arena, mesh);
+    const char *text = pod_format_ways(arena, job->recipe.ways);
+    int devices = 1;
+    for (int kind = 0; kind < POD_PARALLELISM_COUNT; kind++)
+        devices *= job->recipe.ways[kind];
+    (void)pod_mesh_parse(arena, text, devices, &job->mesh, &(pod_error){0});
+    return text;
 }
 
 static void try_sharding_replicas(const adviser *a)

@@ -2,6 +2,7 @@
 
 #include "base/magnitude.h"
 #include "base/npy.h"
+#include "base/progress.h"
 #include "runtime/whole.h"
 #include "studies/admission.h"
 #include "studies/verify.h"
@@ -175,6 +176,7 @@ static pod_status read_inputs(pod_study *study, const pod_values *arguments, con
                               pod_tensor *inputs, pod_error *err)
 {
     const pod_strings *paths = &study->input_paths;
+    pod_progress_begin(study->arena, "making inputs", arguments->count);
     for (int i = 0; i < arguments->count; i++) {
         const pod_type *type = &arguments->items[i]->type;
         pod_random random = pod_input_random(study, i);
@@ -185,6 +187,7 @@ static pod_status read_inputs(pod_study *study, const pod_values *arguments, con
             inputs[i] = feed->make(study->arena, feed->context, i);
         else
             inputs[i] = pod_tensor_random(study->arena, type, &random);
+        pod_progress_add(study->arena, 1);
     }
     return POD_OK;
 }

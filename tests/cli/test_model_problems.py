@@ -315,13 +315,12 @@ def test_25_decoding_against_the_batch(podsim, batch, time_ms):
 
 
 def test_26_serving_llama_3_70b(podsim):
-    flags = ["--dtype", "int8", "--param-dtype", "int8", "--kv-dtype", "int8"]
+    flags = ["--dtype", "int8", "--param-dtype", "int8", "--kv-dtype", "int8", "--shard-cache"]
     eight, sixteen = (
         ideal(podsim, "decode", "llama-3-70b", pod, 32, 8192, *flags) for pod in ("v5e-8", "v5e-16")
     )
     assert pod_bytes(eight, "weights", "kv_cache") == approx(113e9, rel=0.01)
     assert hbm_s(eight) == approx(17.4e-3, rel=0.12)
-    # The book shards the cache 16 ways. Here its 8 heads are replicated, so only weights halve.
-    assert hbm_s(eight) - hbm_s(sixteen) == approx(70e9 / 16 / 820e9, rel=0.12)
+    assert hbm_s(sixteen) == approx(8.7e-3, rel=0.12)
     prefill = ideal(podsim, "prefill", "llama-3-70b", "v5e-16", 8, 1024)
     assert prefill["time_s"] * prefill["mfu"] / 0.4 == approx(0.910, rel=0.02)

@@ -238,7 +238,8 @@ def serve(podsim, folder, name, plan, flags):
         ("llama", "fsdp=2,cp=2"),
         ("llama", "pp=2,tp=2 --microbatches 4 --pipeline-repeats 2"),
         ("gemma", "pp=2,cp=2"),
-        ("deepseek", "ep=4,tp=2"),
+        ("llama", "tp=4 --shard-cache"),
+        ("deepseek", "ep=4,tp=2 --shard-cache"),
         ("deepseek", "fsdp=4,ep=4"),
     ],
 )

@@ -64,10 +64,17 @@ static pod_array *attend(pod_visit *v, pod_array *q, pod_array *k, pod_array *va
                                                                                         values);
 }
 
+/* The queries go to where their part of the cache is. */
+static pod_array *score_cache(pod_array *q, pod_array *keys, const char *letters)
+{
+    return pod_contract(pod_relabel(q, "bkg", "CKG"), keys, letters);
+}
+
 /* The cache is full, so there is nothing to mask. */
 static pod_array *weigh_cache(const pod_model *model, pod_array *scores, pod_array *values)
 {
-    return pod_contract(pod_softmax(scale_scores(model, scores), 'T'), values, "T");
+    pod_array *context = pod_contract(pod_softmax(scale_scores(model, scores), 'T'), values, "T");
+    return pod_relabel(context, "CKG", "bkg");
 }
 
 static pod_array *plain_context(pod_visit *v, pod_array *x)
@@ -82,7 +89,7 @@ static pod_array *plain_context(pod_visit *v, pod_array *x)
     if (net->recipe->phase != POD_DECODING)
         return attend(v, q, k, values);
     pod_enter(v, "attention");
-    return weigh_cache(net->model, pod_contract(q, k, "h"), values);
+    return weigh_cache(net->model, score_cache(q, k, "h"), values);
 }
 
 /* The narrow projections run where the tokens already are, and their results are gathered. */
@@ -114,8 +121,8 @@ static pod_array *latent_context(pod_visit *v, pod_array *x)
     /* The expansions move over to the query's side, so that the cache is read as it is. */
     pod_array *q_latent = pod_project(v, "key", q_plain, "h");
     pod_enter(v, "attention");
-    pod_array *scores = pod_contract(q_latent, latent, "a");
-    scores = pod_plus(scores, pod_contract(q_rope, k_rope, "h"));
+    pod_array *scores = score_cache(q_latent, latent, "a");
+    scores = pod_plus(scores, score_cache(q_rope, k_rope, "h"));
     return pod_project(v, "value", weigh_cache(net->model, scores, latent), "a");
 }
 

@@ -44,16 +44,26 @@ void pod_lay_out(pod_tracer *t, const pod_model *model, const pod_recipe *recipe
     bool shards_sequence = recipe->shards_sequence && recipe->phase != POD_DECODING &&
                            recipe->seq % (recipe->ways[POD_CP] * recipe->ways[POD_TP]) == 0;
     unsigned between = shards_sequence ? TP : 0;
+    unsigned spare = !recipe->shards_cache ? 0 : model->latent.kv_rank ? TP : 1 << QUERY_TP;
     unsigned stored = recipe->phase == POD_TRAINING ? PP | FSDP | CP | EP : FSDP;
     const struct {
         const char *letters;
         unsigned roles;
-    } rules[] = {{"Br", DP},         {"Bb", FSDP | EP},
-                 {"c", FSDP},        {"mp", PP},
-                 {"sSTo", CP},       {"Sw", between},
-                 {"DQAZ", stored},   {"Z", recipe->shards_optimizer ? DP : 0},
-                 {"k", 1 << KEY_TP}, {"g", 1 << QUERY_TP},
-                 {"fv", TP},         {"eY", EP}};
+    } rules[] = {{"Br", DP},
+                 {"BbC", FSDP | EP},
+                 {"C", spare},
+                 {"K", 1 << KEY_TP & ~spare},
+                 {"G", 1 << QUERY_TP & ~spare},
+                 {"c", FSDP},
+                 {"mp", PP},
+                 {"sSTo", CP},
+                 {"Sw", between},
+                 {"DQAZ", stored},
+                 {"Z", recipe->shards_optimizer ? DP : 0},
+                 {"k", 1 << KEY_TP},
+                 {"g", 1 << QUERY_TP},
+                 {"fv", TP},
+                 {"eY", EP}};
     for (int i = 0; i < POD_COUNT(rules); i++)
         for (const char *letter = rules[i].letters; *letter; letter++)
             for (int role = 0; role < ROLE_COUNT; role++)

@@ -1,17 +1,20 @@
 /* The letters of a model's dimensions, and the mesh axes that shard each. Where two letters name
- * one dimension, relabelling from one to the other is a collective.
+ * one dimension, to relabel from one to the other is a collective.
  *
- *   Batch     B  whole: dp, fsdp, ep        r  replica: dp       m  microbatch: pp
- *             b  the rest: fsdp, ep         c  the same, at the experts: fsdp
- *   Sequence  s  cp     S  between the matmuls: cp, tp     t  as keys     T  in the cache: cp
- *   Width     d  whole  D  of a stored weight: fsdp; in training also cp, ep and pp
- *             w  on its way to the experts: tp             Z  D in the optimizer, which may add dp
- *   Heads     k  of keys: tp     g  of queries, for each of k: what is left of tp
- *             h  width of a key  u  of a value             q, Q, a, A  latent widths, as d and D
- *   MLP       f  hidden width: tp                          v  vocabulary: tp
- *   Experts   x  all    e  where they live: ep             j  a token's choices    n  an expert's
- * slots y  all slots       o  routing group: cp      z  token in its group Stacks    p  pipeline
- * stage: pp      l  layer          i  any other index */
+ *   B  the whole batch: dp, fsdp, ep    r  its replicas: dp       m  its microbatches: pp
+ *   b  the rest of it: fsdp, ep         c  b at the experts: fsdp
+ *   s  the sequence: cp                 S  s between the matmuls: cp, tp       t  s as keys
+ *   d  the model's width                w  d on its way to the experts: tp
+ *   D  d in a stored weight: fsdp, and in training cp, ep and pp too
+ *   Z  D in the optimizer, which may add dp
+ *   k  key heads: tp                    g  the query heads of each: what is left of tp
+ *   h  the width of a key               u  of a value             q, Q, a, A  latent, as d and D
+ *   T  s in the cache: cp               C, K, G  b, k and g there; C may take tp from the others
+ *   f  the MLP's width: tp              v  the vocabulary: tp
+ *   x  all experts                      e  x where they live: ep  j  a token's choices
+ *   n  an expert's slots                y  all slots              Y  y where they live: ep
+ *   o  routing groups: cp               z  the tokens of one
+ *   p  pipeline stages: pp              l  layers                 i  any other index */
 #ifndef POD_WORKLOADS_MODEL_LAYOUT_H
 #define POD_WORKLOADS_MODEL_LAYOUT_H
 

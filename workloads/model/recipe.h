@@ -47,6 +47,7 @@ typedef struct pod_recipe {
     int ways[POD_PARALLELISM_COUNT];
     pod_dtype dtype; /* of the layers' weight matmuls: bf16, f32, int8 or fp8 */
     pod_dtype param_dtype, kv_dtype;
+    bool shards_cache;        /* over the batch, where tp would replicate it */
     bool has_dense_attention; /* whose scores pass through HBM; or else a flash kernel */
     bool shards_sequence;     /* over tp, between the matmuls, if it divides */
     double capacity_factor;   /* 0 for an even load, as a dropless kernel has at best */

@@ -112,7 +112,7 @@ pod_array *pod_cache(pod_visit *v, const char *name, pod_array *x)
     pod_shape shape = pod_shape_without(x, "shua");
     pod_shape_add(&shape, 's', pod_size(x, 's'));
     pod_shape_merge(&shape, x, "");
-    pod_array *fresh = pod_relabel(pod_arrange(x, &shape), "s", "T");
+    pod_array *fresh = pod_relabel(pod_arrange(x, &shape), "sbk", "TCK");
     if (!decodes)
         fresh = pod_roll(pod_stretch(fresh, 'T', seq - size, seq), 'T', seq);
     if (is_coded)
