@@ -114,8 +114,9 @@ static void put_links(pod_arena *arena, json_object *map, const pod_loads *loads
 static const char *kind_of_port(int port)
 {
     static const char *const outer_kinds[] = {"PCIe", "NIC", "DCN"};
-    return pod_port_axis(port) == POD_AXIS_SLICE ? outer_kinds[(port - POD_PORT_PCIE_OUT) / 2]
-                                                 : pod_axis_names[pod_port_axis(port)];
+    if (POD_PORT_PCIE_OUT <= port && port < POD_PORT_CORE)
+        return outer_kinds[(port - POD_PORT_PCIE_OUT) / 2];
+    return pod_axis_names[pod_port_axis(port)];
 }
 
 /* The totals of the links at ports [first, end) of every chip of the pod. */

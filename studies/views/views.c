@@ -5,6 +5,7 @@
 #include "studies/views/trace.h"
 
 #include <sys/stat.h>
+#include <unistd.h>
 
 enum { MOST_WORDS = 128 };
 
@@ -15,11 +16,23 @@ static bool wants_views(const pod_request *request)
     return pod_option_value(request, POD_OPT_TRACE) || pod_option_value(request, POD_OPT_REPORT);
 }
 
+static bool is_file_of(const char *path, const struct stat *known)
+{
+    struct stat info;
+    return stat(path, &info) == 0 && info.st_dev == known->st_dev && info.st_ino == known->st_ino;
+}
+
 static bool is_same_file(const char *a, const char *b)
 {
-    struct stat first, second;
-    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
-           first.st_ino == second.st_ino;
+    struct stat info;
+    return stat(a, &info) == 0 && is_file_of(b, &info);
+}
+
+/* Replacing it would lose what was printed, as with "--report /dev/stdout >> log". */
+static bool is_standard_output(const char *path)
+{
+    struct stat info;
+    return fstat(STDOUT_FILENO, &info) == 0 && is_file_of(path, &info);
 }
 
 static bool names_file(const pod_strings *words, const char *path)
@@ -55,6 +68,8 @@ static pod_status check_file(const pod_study *study, pod_option option, pod_erro
                         "a trace shows a single run; use --report, or trace one of the runs");
     if (is_read(request, path))
         return pod_fail(err, POD_EINVAL, "this run reads '%s'; name another file", path);
+    if (is_standard_output(path))
+        return pod_fail(err, POD_EINVAL, "'%s' is standard output; name another file", path);
     pod_new_file probe;
     POD_TRY(pod_new_file_open(study->arena, path, &probe, err));
     pod_new_file_discard(&probe);

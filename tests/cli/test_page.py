@@ -61,6 +61,13 @@ def tip_at(page, selector, x, y):
     return page.inner_text("#tip")
 
 
+def drag(page, selector, from_x, to_x):
+    page.hover(selector, position={"x": from_x, "y": 10})
+    page.mouse.down()
+    page.hover(selector, position={"x": to_x, "y": 10})
+    page.mouse.up()
+
+
 def cells(page, selector):
     return [row.split("\t") for row in page.locator(f"{selector} tbody tr").all_inner_texts()]
 
@@ -81,6 +88,9 @@ def test_a_matmul(opened):
 
     width = page.locator("#timeline canvas").bounding_box()["width"]
     assert "dot_general C" in tip_at(page, "#timeline canvas", width - 5, 38)
+    drag(page, "#timeline canvas", 110, 200)
+    assert "all-gather" in tip_at(page, "#timeline canvas", width - 5, 90)
+    page.get_by_text("Whole step").click()
     # The shards of A, B and C are 2 MiB each, and A and B are gathered to 8 MiB.
     assert "22 MiB of HBM held" in tip_at(page, "#timeline canvas", width - 5, 200)
 
@@ -114,6 +124,10 @@ def test_zooming_in_on_a_trip(opened, tmp_path):
 )
 def test_a_dead_link_is_where_it_is_drawn(opened, pod, link):
     page, _ = opened("topo", "--pod", *pod, "--fail", f"link:{link}+x")
+    if "--twist" in pod:
+        before = page.eval_on_selector("#pod canvas", FIND_COLOUR, DEAD)
+        drag(page, "#pod canvas", 300, 400)
+        assert abs(page.eval_on_selector("#pod canvas", FIND_COLOUR, DEAD)[0] - before[0]) > 5
     if "/" in link:
         page.get_by_text("In planes", exact=True).click()
         slice_, z = link.split("/")[0], link[-2]

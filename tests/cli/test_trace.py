@@ -1,6 +1,7 @@
 """--trace, read as JSON and by Perfetto's own trace processor."""
 
 import json
+import subprocess
 from collections import defaultdict
 
 import pytest
@@ -173,6 +174,9 @@ def test_no_file_is_lost(podsim, tmp_path):
     assert "--dump" in podsim.fails(*args, "--trace", older, "--dump", "fuse")
     assert "single run" in podsim.fails("sweep", *args, "--trace", older)
     podsim.fails(*args, "--trace", older, "--fail", "link:1,0:+x", status=3)
+    with older.open("a") as log:
+        command = [podsim.program, "topo", "--report", older]
+        assert subprocess.run(command, stdout=log, check=False).returncode == 2
     assert (program.read_text(), older.read_text()) == (text, "kept")
     assert set(tmp_path.iterdir()) == {program, older}
 

@@ -28,6 +28,8 @@ const formatSi = (amount, unit = "") =>
 const formatPercent = (share) =>
   share > 0 && share < 0.0005 ? "<0.1%" : `${Number((100 * share).toFixed(1))}%`;
 
+const formatDollars = (usd) => `$${usd >= 1 ? usd.toFixed(2) : usd.toPrecision(3)}`;
+
 // As a shell would need them.
 function formatArgs(args) {
   const quote = (word) =>

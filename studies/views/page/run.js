@@ -58,8 +58,8 @@ function runTiles(report) {
     report.usd_per_million_tokens > 0 &&
       tile(
         "A million tokens",
-        `$${formatNumber(report.usd_per_million_tokens)}`,
-        `at $${report.price.usd_per_chip_hour.toFixed(2)} a chip-hour`,
+        formatDollars(report.usd_per_million_tokens),
+        `at ${formatDollars(report.price.usd_per_chip_hour)} a chip-hour`,
       ),
     report.pipeline &&
       tile(

@@ -40,7 +40,7 @@ function rankingSection({ plans, ranked_by: key }) {
   return section(
     "ranking",
     "Ranking",
-    `By ${key === "time_s" ? "time" : "tokens a second"}, the best first.`,
+    `By ${!plans[0].fits ? "memory" : key === "time_s" ? "time" : "tokens a second"}, the best first.`,
     legend(spent.map(([, colour, words]) => swatch(themed(colour), words))),
     table(
       plans,
@@ -58,7 +58,7 @@ function rankingSection({ plans, ranked_by: key }) {
         numberColumn("Time", (plan) => formatSeconds(plan.time_s)),
         has("tokens_per_s") &&
           numberColumn("Tokens a second", (plan) => formatSi(plan.tokens_per_s)),
-        numberColumn("Speed of the best", (plan) => formatPercent(speedOf(plan))),
+        numberColumn("Speed, of the first's", (plan) => formatPercent(speedOf(plan))),
         numberColumn("MFU", (plan) => formatPercent(plan.mfu)),
         numberColumn("HBM", (plan) =>
           html("span", { class: plan.fits ? "" : "bad" }, formatBytes(plan.hbm_peak_bytes)),

@@ -34,11 +34,7 @@ const METRICS = [
     format: formatBytes,
     isBinary: true,
   },
-  {
-    title: "A million tokens",
-    of: (run) => run.usd_per_million_tokens,
-    format: (usd) => `$${formatNumber(usd)}`,
-  },
+  { title: "A million tokens", of: (run) => run.usd_per_million_tokens, format: formatDollars },
   {
     title: "Diameter in hops",
     of: (run) => (run.time_s === null ? run["pod.diameter"] : null),
