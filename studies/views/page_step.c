@@ -111,11 +111,11 @@ static int larger_first(const void *a, const void *b)
     return ours != theirs ? (ours < theirs) - (ours > theirs) : left->place - right->place;
 }
 
-static void put_largest(pod_arena *arena, json_object *list, named_shards *arrays, int count)
+static void put_largest(pod_arena *arena, json_object *list, named_shards *arrays, int most)
 {
     if (arrays->count > 1)
         qsort(arrays->items, arrays->count, sizeof *arrays->items, larger_first);
-    for (int i = 0; i < count; i++)
+    for (int i = 0; i < arrays->count && i < most; i++)
         put_array(arena, list, arrays->items[i]);
 }
 
@@ -149,6 +149,5 @@ void pod_add_arrays(pod_page_data *data, const pod_step_work *step)
                          (named_shard){work->name, results->items[r], inner.count});
     }
     int most = (int)pod_min(MOST_INNER_ARRAYS, data->most / SPANS_PER_ARRAY);
-    put_largest(data->arena, pod_json_put_array(arrays, "inner"), &inner,
-                (int)pod_min(inner.count, most));
+    put_largest(data->arena, pod_json_put_array(arrays, "inner"), &inner, most);
 }

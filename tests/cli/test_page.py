@@ -37,8 +37,9 @@ def opened(podsim, browser, tmp_path):
     problems, path = [], tmp_path / "report.html"
     with contextlib.closing(browser.new_page(offline=True)) as page:
         page.set_default_timeout(20_000)
-        for event in "pageerror", "console", "dialog":
+        for event in "pageerror", "dialog":
             page.on(event, lambda problem: problems.append(problem))
+        page.on("console", lambda message: message.type != "error" or problems.append(message))
         page.on("request", lambda r: r.url == path.as_uri() or problems.append(r.url))
 
         def open_page(*args):

@@ -36,11 +36,12 @@ function rankingSection({ plans, ranked_by: key }) {
   const has = (name) => plans.some((plan) => plan[name]);
   const speedOf = (plan) =>
     key === "time_s" ? plans[0].time_s / plan.time_s : plan[key] / plans[0][key];
+  const measure = key === "time_s" ? "time" : "tokens a second";
   const spent = ACTIVITIES.filter(([name]) => plans.some((plan) => plan.time[`${name}_s`] > 0));
   return section(
     "ranking",
     "Ranking",
-    `By ${!plans[0].fits ? "memory" : key === "time_s" ? "time" : "tokens a second"}, the best first.`,
+    `By ${plans[0].fits ? measure : "memory"}, the best first.`,
     legend(spent.map(([, colour, words]) => swatch(themed(colour), words))),
     table(
       plans,
