@@ -66,7 +66,7 @@ def panel(title: str, points: list[Point], colours: dict[str, str]) -> Iterator[
         yield dot(along(measured_s), SIDE - along(predicted_s), colours[chip])
         yield dot(along(measured_s), error_y(error), colours[chip])
         if abs(error) > MOST_ERROR:
-            yield text(along(measured_s) + 6, error_y(error) - 4, f"{error:+.0%}", "start")
+            yield text(along(measured_s) + 6, error_y(error) + 4, f"{error:+.0%}", "start")
 
 
 def draw(panels: dict[str, list[Point]]) -> str:

@@ -6,7 +6,7 @@ Run it on every host of the slice at once; the first writes the file. It needs o
     python time_on_tpu.py --pod v5e-16 --out timings.csv
     podsim calibrate timings.csv --out mine.cfg
 
-A time is the cost of one more trip of a compiled loop, so the host's dispatch does not count.
+A time is the cost of one more step in a compiled loop, so the host's dispatch does not count.
 """
 
 import argparse
@@ -46,10 +46,17 @@ class Case:
 
 
 def loop(step: Callable[..., jax.Array]) -> Callable[..., jax.Array]:
-    """Calls step(trip, result, *operands) again and again; the count is not compiled in."""
+    """Calls step(i, result, *operands) twice a trip; the count of trips is not compiled in.
+
+    With two steps the result ends in the buffer where it began, and so needs no copy.
+    """
 
     def repeat(trips: jax.Array, result: jax.Array, *operands: jax.Array) -> jax.Array:
-        final: jax.Array = lax.fori_loop(0, trips, lambda i, r: step(i, r, *operands), result)
+        def trip(i: jax.Array, before: jax.Array) -> jax.Array:
+            between = lax.optimization_barrier(step(2 * i, before, *operands))
+            return step(2 * i + 1, between, *operands)
+
+        final: jax.Array = lax.fori_loop(0, trips, trip, result)
         return final
 
     return repeat
@@ -172,7 +179,7 @@ def agreed(value: float) -> float:
     return float(multihost_utils.broadcast_one_to_all(np.float32(value)))
 
 
-def seconds_per_trip(run: Run, least_s: float) -> float:
+def seconds_per_step(run: Run, least_s: float) -> float:
     wall_seconds(run, 1)  # compiles
     trips = 1
     while True:
@@ -183,7 +190,7 @@ def seconds_per_trip(run: Run, least_s: float) -> float:
             ]
             gain_s = agreed(statistics.median(gains))
             if gain_s >= least_s / 2:  # or else the first was noise
-                return gain_s / trips
+                return gain_s / (2 * trips)
         trips *= 2
 
 
@@ -213,7 +220,7 @@ def main() -> None:
         table = csv.writer(file)
         table.writerow(["args", "measured_s", "source"])
         for number, case in enumerate(cases, 1):
-            seconds = seconds_per_trip(case.prepare(), 0.002 if options.quick else 0.2)
+            seconds = seconds_per_step(case.prepare(), 0.002 if options.quick else 0.2)
             table.writerow([case.args, f"{seconds:.6g}", source])
             print(f"{number}/{len(cases)}  {seconds:.3g} s  {case.args}", file=sys.stderr)
 
