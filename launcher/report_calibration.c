@@ -3,6 +3,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { WORST_SHOWN = 5 };
 
@@ -76,5 +77,6 @@ void pod_print_calibration(const pod_page *page)
     print_worst(page);
     const char *written = pod_json_text(report, "written");
     if (*written)
-        fprintf(page->out, "\nWrote %s. Use it as: --pod %s --shape AxB\n", written, written);
+        fprintf(page->out, "\nWrote %s. Use it as --pod %s%s, with --shape for the slice\n",
+                written, strpbrk(written, "./") ? "" : "./", written);
 }

@@ -6,6 +6,7 @@
 #include "studies/calibration/pod_file.h"
 #include "topologies/load.h"
 
+#include <assert.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -42,6 +43,7 @@ static pod_status choose_timings(calibration *c, pod_error *err)
     pod_strings generations = {0};
     for (int i = 0; i < all.count; i++)
         pod_strings_include(c->arena, &generations, all.items[i].generation);
+    assert(generations.count > 0);
     const char *names = pod_join(c->arena, &generations, ", ");
     if (!c->pod && generations.count > 1)
         return pod_fail(err, POD_EINVAL, "%s has timings of %s; choose one, as in --pod %s",

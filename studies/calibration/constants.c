@@ -4,21 +4,21 @@
 
 // clang-format off
 const pod_constant pod_constants[] = {
-    /* key                        stage             typical spread least most */
-    {"ici.link_efficiency",       POD_FIT_LINKS,    0.95,   1.1,   0.05, 1,    false},
-    {"ici.step_overhead_us",      POD_FIT_LINKS,    0.6,    2,     0.01, 100,  false},
-    {"ici.launch_overhead_us",    POD_FIT_LINKS,    4,      2,     0.01, 1000, false},
-    {"dcn.efficiency",            POD_FIT_LINKS,    0.6,    1.4,   0.05, 1,    false},
-    {"chip.mxu_efficiency",       POD_FIT_CHIP,     0.92,   1.1,   0.05, 1,    false},
-    {"chip.hbm_efficiency",       POD_FIT_CHIP,     0.88,   1.1,   0.05, 1,    false},
-    {"chip.op_overhead_us",       POD_FIT_CHIP,     0.9,    2,     0.01, 1000, false},
-    {"chip.window_mib",           POD_FIT_CHIP,     5,      3,     0.01, 128,  false},
-    {"chip.resident_mib",         POD_FIT_CHIP,     0,      2,     0,    16,   true},
-    {"chip.program_efficiency",   POD_FIT_PROGRAMS, 0.9,    1.1,   0.05, 1,    false},
-    {"chip.attention_efficiency", POD_FIT_PROGRAMS, 0.75,   1.3,   0.05, 1,    false},
-    {"ici.core_share",            POD_FIT_PROGRAMS, 0.25,   2,     0.01, 0.8,  false},
-    {"dcn.core_share",            POD_FIT_PROGRAMS, 0.6,    1.4,   0.01, 0.8,  false},
-    {"dcn.straggler_share",       POD_FIT_PROGRAMS, 0.02,   2,     1e-4, 1,    false},
+    /* key                        typical spread least most  stage             is_switch */
+    {"ici.link_efficiency",       0.95,   1.1,   0.05, 1,    POD_FIT_LINKS,    false},
+    {"ici.step_overhead_us",      0.6,    2,     0.01, 100,  POD_FIT_LINKS,    false},
+    {"ici.launch_overhead_us",    4,      2,     0.01, 1000, POD_FIT_LINKS,    false},
+    {"dcn.efficiency",            0.6,    1.4,   0.05, 1,    POD_FIT_LINKS,    false},
+    {"chip.mxu_efficiency",       0.92,   1.1,   0.05, 1,    POD_FIT_CHIP,     false},
+    {"chip.hbm_efficiency",       0.88,   1.1,   0.05, 1,    POD_FIT_CHIP,     false},
+    {"chip.op_overhead_us",       0.9,    2,     0.01, 1000, POD_FIT_CHIP,     false},
+    {"chip.window_mib",           5,      3,     0.01, 128,  POD_FIT_CHIP,     false},
+    {"chip.resident_mib",         0,      2,     0,    16,   POD_FIT_CHIP,     true},
+    {"chip.program_efficiency",   0.9,    1.1,   0.05, 1,    POD_FIT_PROGRAMS, false},
+    {"chip.attention_efficiency", 0.75,   1.3,   0.05, 1,    POD_FIT_PROGRAMS, false},
+    {"ici.core_share",            0.25,   2,     0.01, 0.8,  POD_FIT_PROGRAMS, false},
+    {"dcn.core_share",            0.6,    1.4,   0.01, 0.8,  POD_FIT_PROGRAMS, false},
+    {"dcn.straggler_share",       0.02,   2,     1e-4, 1,    POD_FIT_PROGRAMS, false},
 };
 // clang-format on
 const int pod_constant_count = POD_COUNT(pod_constants);

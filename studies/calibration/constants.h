@@ -14,10 +14,10 @@ typedef enum pod_fit_stage {
 
 typedef struct pod_constant {
     const char *key;
-    pod_fit_stage stage;
     double typical; /* on any generation: where a fit starts, and stays unless timings object */
     double spread;  /* the factor by which generations may be expected to differ from that */
     double least, most;
+    pod_fit_stage stage;
     bool is_switch; /* it is either `least`, which is typical, or `most` */
 } pod_constant;
 
