@@ -16,8 +16,9 @@ enum {
     MOST_BYTES = 45 * 1000 * 1000,
     ENDING_BYTES = 1000 * 1000, /* kept free for the notes and the arguments */
     MOST_SPANS = 100 * 1000,
-    LEAST_KINDS = 4, /* of chips, that there must be room for */
-    MOST_KINDS = 32, /* that stand for all, if not all fit */
+    LEAST_KINDS = 4,  /* of chips, that there must be room for */
+    MOST_KINDS = 32,  /* that stand for all, if not all fit */
+    MOST_CHIPS = 256, /* Perfetto slows to a crawl with thousands */
     STEP_PID = 1,
     THREADS_PER_PROCESS = 100
 };
@@ -205,7 +206,6 @@ static int add_events(tracer *t)
     pod_document_rewind(&t->out, 0);
     pod_document_add(&t->out, "{\"traceEvents\":[");
     add_step(t);
-    size_t first_chip_at = t->out.bytes;
     int shown = 0, wanted = t->loads.network->chip_count;
     for (; shown < wanted; shown++) {
         size_t chip_at = t->out.bytes;
@@ -214,7 +214,8 @@ static int add_events(tracer *t)
             pod_document_rewind(&t->out, chip_at);
             return shown < pod_min(t->loads.kind_count, LEAST_KINDS) ? 0 : shown;
         }
-        if (shown == 0 && first_chip_at + (t->out.bytes - chip_at) * wanted > t->out.limit_bytes)
+        size_t all_bytes = chip_at + (t->out.bytes - chip_at) * wanted; /* were all like this one */
+        if (shown == 0 && (wanted > MOST_CHIPS || all_bytes > t->out.limit_bytes))
             wanted = (int)pod_min(t->loads.kind_count, MOST_KINDS);
     }
     return shown;

@@ -140,11 +140,10 @@ def test_a_long_program_keeps_its_longest_ops(podsim, tmp_path):
     assert "shortest ops" in trace.omissions
 
 
-@pytest.mark.slow
 def test_a_large_pod_shows_one_chip_of_each_kind(podsim, tmp_path):
-    args = ["collective", "all-reduce", "--bytes", "1GiB", "--pod", "v5p-4x4x4", "--slices", 1024]
+    args = ["collective", "all-reduce", "--bytes", "1GiB", "--pod", "v5p-4x4x4", "--slices", 64]
     trace = Trace(podsim, tmp_path, *args, "--time-only").check()
-    assert f"{len(trace.chips)} of the 65536 chips" in trace.omissions
+    assert f"{len(trace.chips)} of the 4096 chips" in trace.omissions
     assert trace.report["links"]["busiest"]["bytes"] in trace.link_bytes().values()
 
 
