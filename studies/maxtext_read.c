@@ -355,7 +355,8 @@ static pod_status translate_arithmetic(translator *t)
     put(t, POD_OPT_CAPACITY_FACTOR, capacity && *capacity != '-' ? capacity : NULL);
     bool splits_axes = false;
     POD_TRY(take_truth(t, "allow_split_physical_axes", &splits_axes));
-    put(t, POD_OPT_PLACEMENT, splits_axes ? "split" : NULL);
+    put(t, POD_OPT_PLACEMENT,
+        splits_axes && pod_option_value(t->request, POD_OPT_MESH) ? "split" : NULL);
     return POD_OK;
 }
 

@@ -1,6 +1,7 @@
 #include "studies/maxtext.h"
 
 #include "base/units.h"
+#include "sharding/placement.h"
 #include "workloads/model/catalogue.h"
 #include "workloads/model/ways.h"
 
@@ -118,6 +119,10 @@ const char *pod_maxtext_format(pod_arena *arena, const pod_model_job *job,
         recipe->phase == POD_PREFILLING ? "max_prefill_predict_length" : "max_target_length",
         recipe->seq);
     say_mesh(&w, job->mesh, hardware->slice.count);
+    pod_mesh placed = *job->mesh;
+    if (pod_mesh_place(arena, hardware, "jax", &placed, &(pod_strings){0}, &(pod_error){0}) !=
+        POD_OK)
+        say(&w, "allow_split_physical_axes=true");
     if (recipe->ways[POD_PP] > 1) {
         int64_t period = pod_max(job->model.global_period, 1);
         int64_t visits = (int64_t)recipe->ways[POD_PP] * recipe->pipeline_repeats;
@@ -131,5 +136,7 @@ const char *pod_maxtext_format(pod_arena *arena, const pod_model_job *job,
     if (recipe->phase == POD_TRAINING)
         say_training(&w, recipe);
     say_arithmetic(&w, recipe);
+    if (recipe->shards_cache)
+        say(&w, "# and logical_axis_rules that shard cache_batch over tensor");
     return pod_join(arena, &w.words, " ");
 }

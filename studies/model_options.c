@@ -105,6 +105,7 @@ static pod_status read_arithmetic(pod_study *study, pod_model_job *job, pod_erro
                               &shards_sequence, err));
     recipe->has_dense_attention = is_dense;
     recipe->shards_sequence = shards_sequence;
+    recipe->shards_cache = pod_option_value(request, POD_OPT_SHARD_CACHE);
     POD_TRY(read_amount(request, POD_OPT_CAPACITY_FACTOR, plain, "1.25", &recipe->capacity_factor,
                         err));
     if (recipe->capacity_factor > 0 && !job->model.experts.count) {

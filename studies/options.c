@@ -47,6 +47,8 @@ const pod_option_info pod_options[POD_OPTION_COUNT] = {
         "of the stored weights (default: f32 to train, --dtype to serve)"},
     [POD_OPT_KV_DTYPE] = {"--kv-dtype", "TYPE", SERVING, POD_ONE_WORD,
         "of the cache: bf16 (default), f32, int8 or fp8"},
+    [POD_OPT_SHARD_CACHE] = {"--shard-cache", NULL, SERVING, POD_ONCE,
+        "shard the cache over the batch where tp would replicate it"},
     [POD_OPT_ATTENTION] = {"--attention", "flash|dense", MODELS, POD_ONE_WORD,
         "dense passes the scores through HBM (default flash)"},
     [POD_OPT_SEQUENCE_PARALLEL] = {"--sequence-parallel", "on|off", MODELS, POD_ONE_WORD,

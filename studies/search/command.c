@@ -9,7 +9,7 @@
 
 enum { DEFAULT_TOP = 10, MOST_TOP = 100 * 1000, LEADERS = 3 };
 /* Large pods take longer to simulate, and so get fewer plans. */
-enum { SMALL_POD_DEVICES = 256, SMALL_POD_BUDGET = 160, LEAST_BUDGET = 40 };
+enum { SMALL_POD_DEVICES = 64, SMALL_POD_BUDGET = 160, LEAST_BUDGET = 32 };
 
 static int usual_budget(int devices)
 {
@@ -76,7 +76,7 @@ static void refine_leaders(pod_search *search)
         if (!pod_option_value(request, POD_OPT_MESH) ||
             pod_option_value(request, POD_OPT_PLACEMENT) || !ranking.items[i]->outcome->fits)
             continue;
-        bool is_small = search->study->network->device_count <= SMALL_POD_DEVICES;
+        bool is_small = search->study->network->device_count <= SMALL_POD_DEVICES * (i ? 1 : 4);
         add_placement(search, ranking.items[i],
                       is_small || search->is_exhaustive ? "best" : "folded", &round);
     }

@@ -244,9 +244,7 @@ pod_demand pod_guess_demand(const pod_model_sums *sums, const pod_recipe *recipe
            parts = (double)recipe->microbatches * recipe->accumulation_steps;
     double weight_bytes = fmin(pod_dtypes[recipe->param_dtype].bytes, 2) / ways[POD_TP] *
                           (sums->params - sums->expert_params + sums->expert_params / ways[POD_EP]);
-    double copies = model->latent.kv_rank
-                        ? ways[POD_TP]
-                        : (double)(ways[POD_TP] / pod_gcd(ways[POD_TP], model->kv_heads));
+    double copies = pod_cache_copies(model, recipe);
     double cache = cache_bytes(sums, recipe) * copies;
     double memory_s = (weight_bytes / ways[POD_PP] * parts * (trains ? 4 : 1) + cache) * bubble /
                       pod_hbm_bytes_per_s(&hardware->chip);

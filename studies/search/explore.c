@@ -10,7 +10,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { ROUND = 8 };
+enum { ROUND = 8, KIN_PARTS = 8 };
 /* How fast a timed plan stops telling of others, with their distance. */
 #define FADING 0.4
 
@@ -138,13 +138,19 @@ pod_trials pod_search_ranking(const pod_search *search)
     return ranking;
 }
 
+static float distance_between(const pod_trial *a, const pod_trial *b)
+{
+    float distance = 0;
+    for (int c = 0; c < POD_SEARCH_COORDINATES; c++)
+        distance += fabsf(a->at[c] - b->at[c]);
+    return distance;
+}
+
 static void learn_from(pod_search *search, const pod_trial *timed)
 {
     for (int i = 0; timed->outcome->status == POD_OK && i < search->waiting.count; i++) {
         pod_trial *trial = search->waiting.items[i];
-        float distance = 0;
-        for (int c = 0; c < POD_SEARCH_COORDINATES; c++)
-            distance += fabsf(trial->at[c] - timed->at[c]);
+        float distance = distance_between(trial, timed);
         if (!trial->nearest_timed || distance < trial->nearest_distance) {
             trial->nearest_timed = timed;
             trial->nearest_distance = distance;
@@ -238,6 +244,38 @@ static pod_trials choose_round(pod_search *search, int size, bool wants_new_layo
     return round;
 }
 
+/* The guesses are at their worst between plans of one layout, so the best plan's nearest kin are
+ * timed whatever they promise. */
+static pod_trials choose_kin(pod_search *search, const pod_trial *best)
+{
+    POD_LIST(ranked) kin = {0};
+    for (int i = 0; i < search->waiting.count; i++) {
+        pod_trial *trial = search->waiting.items[i];
+        if (trial->layout == best->layout)
+            POD_PUSH(search->arena, &kin,
+                     (ranked){0, i, distance_between(trial, best), trial->guess.time_s, trial});
+    }
+    if (kin.count > 1)
+        qsort(kin.items, kin.count, sizeof *kin.items, best_first);
+    pod_trials round = {0};
+    for (int i = 0; i < pod_min(kin.count, pod_min(search->budget / KIN_PARTS, ROUND)); i++)
+        POD_PUSH(search->arena, &round, kin.items[i].trial);
+    return round;
+}
+
+static void climb_from_best(pod_search *search)
+{
+    for (const pod_trial *last = NULL;;) {
+        choose_round(search, 0, false); /* which thins out the plans that wait */
+        pod_trials ranking = pod_search_ranking(search);
+        if (!ranking.count || ranking.items[0] == last)
+            return;
+        last = ranking.items[0];
+        pod_trials round = choose_kin(search, last);
+        pod_search_time(search, &round);
+    }
+}
+
 void pod_search_explore(pod_search *search)
 {
     if (search->is_exhaustive) {
@@ -248,9 +286,10 @@ void pod_search_explore(pod_search *search)
         int left = (int)pod_max(search->budget - search->timed.count, 0);
         pod_trials round = choose_round(search, (int)pod_min(left, ROUND), wants_new_layouts);
         if (!round.count)
-            return;
+            break;
         pod_search_time(search, &round);
         for (int i = 0; i < round.count; i++)
             learn_from(search, round.items[i]);
     }
+    climb_from_best(search);
 }

@@ -91,7 +91,8 @@ static void offer(pod_search *search, const pod_recipe *recipe, int policy, int 
                      recipe->accumulation_steps == usual->accumulation_steps &&
                      recipe->microbatches == usual->microbatches &&
                      recipe->pipeline_repeats == usual->pipeline_repeats &&
-                     recipe->shards_optimizer == usual->shards_optimizer;
+                     recipe->shards_optimizer == usual->shards_optimizer &&
+                     recipe->shards_cache == usual->shards_cache;
     float *at = trial.at;
     for (int axis = 0; axis < POD_PARALLELISM_COUNT; axis++)
         *at++ = log2f((float)recipe->ways[axis]) / 2;
@@ -100,7 +101,7 @@ static void offer(pod_search *search, const pod_recipe *recipe, int policy, int 
     *at++ = log2f((float)recipe->microbatches) / 4;
     *at++ = log2f((float)recipe->pipeline_repeats) / 4;
     *at++ = log2f((float)recipe->batch) / 4;
-    *at = (float)recipe->shards_optimizer / 8;
+    *at = (float)(recipe->shards_optimizer || recipe->shards_cache) / 8;
     pod_search_offer(search, trial);
 }
 
@@ -137,6 +138,10 @@ static void offer_if_it_divides(pod_search *search, pod_recipe recipe)
     if (recipe.phase == POD_TRAINING && recipe.ways[POD_DP] > 1 && recipe.optimizer == POD_ADAMW &&
         !recipe.shards_optimizer) {
         recipe.shards_optimizer = true;
+        offer_policies(search, recipe);
+    }
+    if (recipe.phase != POD_TRAINING && pod_cache_copies(&space->job.model, &recipe) > 1) {
+        recipe.shards_cache = true;
         offer_policies(search, recipe);
     }
 }
@@ -273,6 +278,7 @@ static void spell(const pod_search *search, const void *plan, pod_request *reque
                 recipe->ways[POD_PP] > 1);
     spell_count(arena, request, POD_OPT_PIPELINE_REPEATS, recipe->pipeline_repeats,
                 recipe->pipeline_repeats > 1);
+    pod_option_set(arena, request, POD_OPT_SHARD_CACHE, recipe->shards_cache ? "" : NULL);
     if (recipe->phase != POD_TRAINING)
         return;
     spell_count(arena, request, POD_OPT_ACCUMULATE, recipe->accumulation_steps,

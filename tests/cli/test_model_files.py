@@ -127,7 +127,12 @@ LOCAL, GLOBAL = "sliding_attention", "full_attention"
         ("qwen2", {"sliding_window": 8, "num_key_value_heads": 2}, {"window": 0, "qkv_biases": 1}),
         (
             "qwen3",
-            {"sliding_window": 8, "use_sliding_window": True, "max_window_layers": 0},
+            {
+                "sliding_window": 8,
+                "use_sliding_window": True,
+                "num_key_value_heads": 2,
+                "max_window_layers": 0,
+            },
             {"window": 8},
         ),
         (
@@ -176,7 +181,12 @@ def test_nested_config_in_a_folder_with_a_change(podsim, tmp_path):
         ("mistral", {"layer_types": [GLOBAL, LOCAL] * 2}, "pattern"),
         (
             "qwen3",
-            {"sliding_window": 8, "use_sliding_window": True, "max_window_layers": 2},
+            {
+                "sliding_window": 8,
+                "use_sliding_window": True,
+                "num_key_value_heads": 2,
+                "max_window_layers": 2,
+            },
             "later layers",
         ),
         ("qwen3_moe", {**MOE, "decoder_sparse_step": 2}, "decoder_sparse_step"),

@@ -33,7 +33,7 @@ static const char *random_command(void)
                                    "q,k,v,context,out|--offload layer_input,q|"
                                    "--offload optimizer --accumulate 2|--shard-optimizer "
                                    "--param-dtype bf16|--optimizer sgd")
-                            : pick("--kv-dtype int8|--param-dtype int8|--attention flash");
+                            : pick("--kv-dtype int8|--param-dtype int8|--shard-cache");
     const char *length = pick("512|8192"), *dtype = pick("bf16|bf16|int8"),
                *pod = pick("v5p-16|v6e-8|tpu7x-8");
     return pod_format(arena,

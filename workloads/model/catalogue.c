@@ -21,13 +21,13 @@ const pod_family pod_families[] = {
     {"llama", "", 0},
     {"mistral", "kv_heads=8,window=4096", POD_CAN_WINDOW},
     {"mixtral", "kv_heads=8,rope_theta=1e6,norm_epsilon=1e-5", POD_CAN_WINDOW | POD_HAS_EXPERTS},
-    {"gemma", GEMMA, 0},
+    {"gemma", GEMMA ",kv_heads=16", 0},
     {"gemma2", GEMMA ",post_norms=1,kv_heads=4,window=4096,global_period=2,score_cap=50,"
         "logit_cap=30,query_scale=0.0625", POD_CAN_WINDOW | POD_CAN_CAP},
     {"gemma3_text", GEMMA ",post_norms=1,qk_norms=1,heads=8,kv_heads=4,vocab=262208,window=4096,"
         "global_period=6,rope_theta=1e6,query_scale=0.0625", POD_CAN_WINDOW | POD_CAN_CAP},
-    {"qwen2", "qkv_biases=1", POD_CAN_WINDOW | POD_OPTS_IN_TO_WINDOW},
-    {"qwen3", "qk_norms=1,head_dim=128", POD_CAN_WINDOW | POD_OPTS_IN_TO_WINDOW},
+    {"qwen2", "qkv_biases=1,kv_heads=32", POD_CAN_WINDOW | POD_OPTS_IN_TO_WINDOW},
+    {"qwen3", "qk_norms=1,kv_heads=32,head_dim=128", POD_CAN_WINDOW | POD_OPTS_IN_TO_WINDOW},
     {"qwen3_moe", "qk_norms=1,kv_heads=4,normalise_top_k=0",
         POD_CAN_WINDOW | POD_OPTS_IN_TO_WINDOW | POD_HAS_EXPERTS},
     {"deepseek_v2", "normalise_top_k=0,q_rank=1536", POD_HAS_EXPERTS | POD_HAS_LATENT},

@@ -317,8 +317,9 @@ static pod_status read_deepseek(reader *r)
     model->head_dim = 0;
     POD_TRY(read_key(r, &unrotated));
     model->head_dim += model->latent.rope_dim;
-    int64_t shared = model->experts.has_sigmoid_gate &&
-                     !json_object_object_get_ex(r->text, "n_shared_experts", NULL);
+    int64_t shared = json_object_object_get_ex(r->text, "n_shared_experts", NULL) ? 0
+                     : model->experts.has_sigmoid_gate                            ? 1
+                                                                                  : 2;
     POD_TRY(read_count(r, "n_shared_experts", &shared));
     model->experts.shared_d_ff = shared * model->experts.d_ff;
     if (at(r, "scoring_func"))

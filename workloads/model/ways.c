@@ -24,6 +24,14 @@ bool pod_heads_divide(const pod_model *model, int64_t tp)
     return model->heads / model->kv_heads % (tp / pod_gcd(tp, model->kv_heads)) == 0;
 }
 
+int pod_cache_copies(const pod_model *model, const pod_recipe *recipe)
+{
+    int tp = recipe->ways[POD_TP];
+    return recipe->shards_cache    ? 1
+           : model->latent.kv_rank ? tp
+                                   : tp / (int)pod_gcd(tp, model->kv_heads);
+}
+
 pod_misfit pod_find_misfit(const pod_model *model, const pod_recipe *recipe)
 {
     const int *ways = recipe->ways;

@@ -23,6 +23,8 @@ int64_t pod_batch_multiple(const pod_recipe *recipe);
 /* The whole periods of alike layers that a pipeline can share out. */
 int64_t pod_pipeline_periods(const pod_model *model);
 bool pod_heads_divide(const pod_model *model, int64_t tp);
+/* Of each entry of the cache, along tp. */
+int pod_cache_copies(const pod_model *model, const pod_recipe *recipe);
 
 /* Steps through every way to factor the product of `ways`, starting from all of it in tp. False
  * after the last. */
