@@ -157,12 +157,12 @@ static pod_status evaluate(run *r, int s, pod_tensor *results, pod_error *err)
         *results = new_tensor(r, s);
         return pod_evaluate_into(r->arena, &r->mxu, op, operands, results, err);
     }
-    if (op->code != POD_OP_DOT_GENERAL && op->code != POD_OP_CONVOLUTION)
+    if (op != r->routine->task->matmul)
         return pod_evaluate(r->arena, &r->mxu, op, operands, results, err);
     double start_s = pod_wall_clock_s();
     pod_status status = pod_evaluate(r->arena, &r->mxu, op, operands, results, err);
-    device->mxu_thread_s += (pod_wall_clock_s() - start_s) * r->mxu.threads;
-    device->mxu_flops += pod_dot_flops(pod_matmul_size(op));
+    device->mxu_s += (pod_wall_clock_s() - start_s) / device->abreast;
+    device->mxu_flops += pod_matmul_flops(op);
     return status;
 }
 

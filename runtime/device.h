@@ -11,7 +11,8 @@ typedef struct pod_device {
     int position;
     pod_registers registers;
     pod_tile_tally tally; /* with a side of 0, nothing is counted */
-    double mxu_flops, mxu_thread_s;
+    int abreast;          /* how many devices work at once, and so share the host's seconds */
+    double mxu_flops, mxu_s;
 } pod_device;
 
 /* Sets the registers of the task's results, even if it fails. `arena` is the calling thread's. */

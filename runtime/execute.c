@@ -5,8 +5,8 @@
 #include "base/progress.h"
 #include "runtime/blocks.h"
 
-/* Elements that repay waking the threads. */
-enum { LEAST_SHARED_WORK = 64 * 1024 };
+/* Elements that repay waking the threads, which on a busy host can take a millisecond. */
+enum { LEAST_SHARED_WORK = 1024 * 1024, COPIES_PER_ELEMENT_OF_WORK = 4 };
 
 /* What each active device does for itself. */
 typedef struct errand {
@@ -26,31 +26,35 @@ static pod_status run_errand(pod_arena *arena, void *context, pod_error *err)
     return POD_OK;
 }
 
-/* Ops share their own work among threads too, but that leaves some of it to one. */
-static bool goes_side_by_side(const pod_machine *m, const bool *is_active, double work)
+/* How many devices work at once. If only one, its ops share their work among the threads; that is
+ * slower, but keeps them all busy when the devices are few. */
+static int count_abreast(const pod_machine *m, const bool *is_active, double work)
 {
     int devices = 0, threads = m->mxu->threads;
-    if (threads == 1 || m->observer || work * m->mover.device_count < LEAST_SHARED_WORK)
-        return false;
     FOR_EACH_ACTIVE (local, m, is_active)
         devices++;
-    double busy_share = (double)devices / (double)pod_round_up(devices, threads);
-    return devices > 1 && (busy_share >= 0.8 || work < (double)threads * LEAST_SHARED_WORK);
+    if (m->observer || work * devices < LEAST_SHARED_WORK)
+        return 1;
+    bool fills_threads = devices >= 0.8 * (double)pod_round_up(devices, threads);
+    return fills_threads || work < LEAST_SHARED_WORK ? (int)pod_min(devices, threads) : 1;
 }
 
 /* `work` is that of one device. */
 static void send_everyone(errand e, const bool *is_active, double work)
 {
     pod_machine *m = e.m;
+    int abreast = count_abreast(m, is_active, work);
     e.mxu = *m->mxu;
-    if (!goes_side_by_side(m, is_active, work)) {
+    e.mxu.threads = abreast > 1 || work < LEAST_SHARED_WORK ? 1 : e.mxu.threads;
+    FOR_EACH_ACTIVE (local, m, is_active)
+        m->devices[local].abreast = abreast;
+    if (abreast == 1) {
         FOR_EACH_ACTIVE (local, m, is_active) {
             e.local = local;
             e.run(m->arena, &e);
         }
         return;
     }
-    e.mxu.threads = 1;
     int failures = 0;
 #pragma omp parallel for num_threads(m->mxu->threads) schedule(dynamic) firstprivate(e) reduction(+ : failures)
     for (int local = 0; local < m->mover.device_count; local++) {
@@ -168,12 +172,12 @@ static void run_collective(pod_machine *m, const pod_routine *routine, const boo
     collective_run run = {
         schedule, pod_groups_index(scratch, groups, m->device_count) + m->mover.first_device,
         POD_NEW(scratch, void *, m->mover.device_count)};
-    send_everyone((errand){m, load_buffer, routine, .collective = &run}, joins, routine->work);
+    double work = routine->work / COPIES_PER_ELEMENT_OF_WORK;
+    send_everyone((errand){m, load_buffer, routine, .collective = &run}, joins, work);
     pod_move(&m->mover, schedule, op->collective->reducer, joins, run.buffers);
     FOR_EACH_ACTIVE (local, m, joins) /* an all-to-all gives back other buffers */
         pod_buffer_move(m->devices[local].registers.hbm, run.buffers[local]);
-    send_everyone((errand){m, unload_buffer, routine, .collective = &run}, is_active,
-                  routine->work);
+    send_everyone((errand){m, unload_buffer, routine, .collective = &run}, is_active, work);
     pod_arena_destroy(scratch);
 }
 

@@ -76,12 +76,12 @@ int64_t pod_machine_device_bytes(pod_arena *arena, const pod_machine *machine)
 
 double pod_machine_mxu_flops_per_s(const pod_machine *machine)
 {
-    double flops = 0, thread_s = 0;
+    double flops = 0, seconds = 0;
     for (int local = 0; local < machine->mover.device_count; local++) {
         flops += machine->devices[local].mxu_flops;
-        thread_s += machine->devices[local].mxu_thread_s;
+        seconds += machine->devices[local].mxu_s;
     }
-    return thread_s > 0 ? flops / thread_s * machine->mxu->threads : 0;
+    return seconds > 0 ? flops / seconds : 0;
 }
 
 double pod_machine_zero_tile_share(const pod_machine *machine)
