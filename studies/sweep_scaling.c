@@ -5,9 +5,9 @@
 
 /* Runs on one generation that differ only in the size of the pod make a series. */
 typedef struct run {
-    const char *series;
+    int index, group;
+    const char *generation;
     double chips;
-    int index;
     json_object *point;
 } run;
 
@@ -16,25 +16,52 @@ static double figure(const run *r, const char *path)
     return pod_json_real(pod_json_at(r->point, "result"), path);
 }
 
-static const char *series_of(pod_arena *arena, const pod_sweep_grid *grid, int index,
-                             json_object *point)
+static bool sets_no_size(pod_option option)
+{
+    return option != POD_OPT_POD && option != POD_OPT_SHAPE && option != POD_OPT_SLICES;
+}
+
+static bool sets_the_task(pod_option option)
+{
+    return option == POD_OPT_MODEL || option == POD_OPT_SEQ || option == POD_OPT_CONTEXT;
+}
+
+/* The same for all points that agree in the variables that count. */
+static int group_of(const pod_sweep_grid *grid, int index, bool (*counts)(pod_option))
+{
+    int group = 0;
+    for (int i = grid->variables.count - 1, stride = 1; i >= 0; i--) {
+        const pod_variable *variable = &grid->variables.items[i];
+        group += counts(variable->option) ? index / stride % variable->values.count * stride : 0;
+        stride *= variable->values.count;
+    }
+    return group;
+}
+
+static const char *name_series(pod_arena *arena, const pod_sweep_grid *grid, const run *r)
 {
     pod_strings parts = {0};
-    POD_PUSH(arena, &parts, pod_json_text(point, "result.pod.generation"));
+    POD_PUSH(arena, &parts, r->generation);
     for (int i = 0; i < grid->variables.count; i++) {
         const pod_variable *variable = &grid->variables.items[i];
-        if (variable->values.count > 1 && variable->option != POD_OPT_POD &&
-            variable->option != POD_OPT_SHAPE && variable->option != POD_OPT_SLICES)
-            POD_PUSH(arena, &parts,
-                     pod_format(arena, "%s %s", variable->name, pod_sweep_value(grid, index, i)));
+        if (variable->values.count > 1 && sets_no_size(variable->option))
+            POD_PUSH(
+                arena, &parts,
+                pod_format(arena, "%s %s", variable->name, pod_sweep_value(grid, r->index, i)));
     }
     return pod_join(arena, &parts, ", ");
+}
+
+static int by_series(const run *left, const run *right)
+{
+    int order = strcmp(left->generation, right->generation);
+    return order ? order : left->group - right->group;
 }
 
 static int by_series_and_size(const void *a, const void *b)
 {
     const run *left = a, *right = b;
-    int order = strcmp(left->series, right->series);
+    int order = by_series(left, right);
     if (order == 0 && left->chips != right->chips)
         return left->chips < right->chips ? -1 : 1;
     return order ? order : left->index - right->index;
@@ -45,9 +72,16 @@ static bool is_bound_by_network(const run *r)
     return strcmp(pod_json_text(r->point, "result.bound"), "network") == 0;
 }
 
+/* Runs that each chose their own batch scale neither strongly nor weakly. */
+static bool chose_batch(const run *r)
+{
+    return strcmp(pod_json_text(r->point, "result.ranked_by"), "tokens_per_s") == 0;
+}
+
 /* Efficiency is the useful work that a chip does in a second, over that on the smallest pod that
  * fits. The work may be fixed, or grow with the pod. */
-static void describe_series(const run *first, const run *end, json_object *entries)
+static void describe_series(const char *name, const run *first, const run *end,
+                            json_object *entries)
 {
     const run *base = first, *last = end - 1;
     while (base < end && !figure(base, "fits"))
@@ -66,7 +100,7 @@ static void describe_series(const run *first, const run *end, json_object *entri
     if (last->chips == base->chips)
         return;
     json_object *entry = pod_json_put_object(entries, NULL);
-    pod_json_put_text(entry, "series", first->series);
+    pod_json_put_text(entry, "series", name);
     pod_json_put_text(entry, "kind",
                       figure(last, "flops") > 1.001 * figure(base, "flops") ? "weak" : "strong");
     pod_json_put_integer(entry, "first_point", base->index);
@@ -80,7 +114,7 @@ static void describe_series(const run *first, const run *end, json_object *entri
 static int fastest_first(const void *a, const void *b)
 {
     const run *left = a, *right = b;
-    int order = strcmp(left->series, right->series);
+    int order = left->group - right->group;
     double gap = figure(left, "time_s") - figure(right, "time_s");
     if (gap == 0)
         gap = figure(right, "tokens_per_s_per_chip") - figure(left, "tokens_per_s_per_chip");
@@ -89,16 +123,14 @@ static int fastest_first(const void *a, const void *b)
 
 /* A run is on the frontier if it fits, and no run of the same model and length that fits has both
  * a shorter step and more tokens for each chip. */
-static void mark_frontier(pod_arena *arena, run *runs, int count)
+static void mark_frontier(const pod_sweep_grid *grid, run *runs, int count)
 {
     for (run *r = runs; r < runs + count; r++)
-        r->series = pod_format(arena, "%s %s %s", pod_json_text(r->point, "settings.model"),
-                               pod_json_text(r->point, "settings.seq"),
-                               pod_json_text(r->point, "settings.context"));
+        r->group = group_of(grid, r->index, sets_the_task);
     qsort(runs, count, sizeof *runs, fastest_first);
     double most = 0;
     for (const run *r = runs; r < runs + count; r++) {
-        if (r > runs && strcmp(r->series, r[-1].series) != 0)
+        if (r > runs && r->group != r[-1].group)
             most = 0;
         bool is_on = figure(r, "fits") && figure(r, "tokens_per_s_per_chip") > most;
         most = is_on ? figure(r, "tokens_per_s_per_chip") : most;
@@ -113,17 +145,19 @@ void pod_describe_scaling(pod_arena *arena, const pod_sweep_grid *grid, json_obj
     for (int i = 0; i < grid->point_count; i++) {
         json_object *point = json_object_array_get_idx(pod_json_at(report, "points"), i);
         if (pod_json_real(point, "result.mfu") > 0)
-            runs[count++] = (run){series_of(arena, grid, i, point),
-                                  pod_json_real(point, "result.pod.chips"), i, point};
+            runs[count++] = (run){i, group_of(grid, i, sets_no_size),
+                                  pod_json_text(point, "result.pod.generation"),
+                                  pod_json_real(point, "result.pod.chips"), point};
     }
     qsort(runs, count, sizeof *runs, by_series_and_size);
     json_object *entries = pod_json_put_array(report, "scaling");
     for (int first = 0, end = 1; first < count; first = end++) {
-        while (end < count && strcmp(runs[end].series, runs[first].series) == 0)
+        while (end < count && by_series(&runs[end], &runs[first]) == 0)
             end++;
-        if (runs[end - 1].chips > runs[first].chips)
-            describe_series(&runs[first], &runs[end], entries);
+        if (runs[end - 1].chips > runs[first].chips && !chose_batch(&runs[first]))
+            describe_series(name_series(arena, grid, &runs[first]), &runs[first], &runs[end],
+                            entries);
     }
     if (grid->fixed.command == POD_PREFILL || grid->fixed.command == POD_DECODE)
-        mark_frontier(arena, runs, count);
+        mark_frontier(grid, runs, count);
 }

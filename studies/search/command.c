@@ -9,7 +9,7 @@
 
 enum { DEFAULT_TOP = 10, MOST_TOP = 100 * 1000, LEADERS = 3 };
 /* Large pods take longer to simulate, and so get fewer plans. */
-enum { SMALL_POD_DEVICES = 64, SMALL_POD_BUDGET = 160, LEAST_BUDGET = 32 };
+enum { SMALL_POD_DEVICES = 64, SMALL_POD_BUDGET = 160, LEAST_BUDGET = 64 };
 
 static int usual_budget(int devices)
 {

@@ -327,8 +327,10 @@ static pod_status read_usual(pod_search *search, model_space *space, pod_error *
         pod_option_set(search->arena, &request, POD_OPT_MESH, NULL);
     pod_model_job job;
     pod_status status = pod_read_model_job(&quiet, &job, err);
-    if (status == POD_OK)
+    if (status == POD_OK) {
         space->usual = job.recipe;
+        space->usual.batch = space->job.recipe.batch; /* with none, no plan is the usual one */
+    }
     if (status == POD_OK && space->holds_mesh)
         memcpy(space->held, job.recipe.ways, sizeof space->held);
     return status;
