@@ -60,6 +60,12 @@ static void chips_share_their_hosts_nic(void)
     CHECK_ARRIVALS(pod, {0, 8, 80000, 0, 40000});
     CHECK_ARRIVALS(pod, {0, 8, 80000, 0, 80000}, {2, 10, 80000, 0, 80000}, {4, 12, 80000, 0, 80000},
                    {6, 14, 80000, 0, 80000}, {1, 9, 80000, 0, 40000});
+    /* From two hosts into one. */
+    CHECK_ARRIVALS(pod, {0, 8, 80000, 0, 80000}, {2, 10, 80000, 0, 80000}, {1, 12, 80000, 0, 80000},
+                   {3, 14, 80000, 0, 80000});
+    /* The host at the edge of this shape has two chips, and so half the NIC. */
+    CHECK_ARRIVALS("v4-3x2x1 slices=2 dcn.gbytes_per_s_per_chip=1", {4, 10, 80000, 0, 80000},
+                   {5, 11, 80000, 0, 80000});
 }
 
 static void hosts_share_the_data_centre_network(void)
