@@ -9,7 +9,11 @@
 
 /* Once all is inlined, the counts are constants, the loops unroll and the arrays are registers. */
 #define INLINE static inline __attribute__((always_inline)) TARGET
+#ifdef __clang__ /* given a count, it would unroll before it knows the constants */
+#define UNROLLED _Pragma("clang loop unroll(full)")
+#else
 #define UNROLLED _Pragma("GCC unroll 16")
+#endif
 
 enum { COLUMNS = LANES * VECTORS, LONE_ROW_VECTORS = 8 };
 
