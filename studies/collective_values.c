@@ -2,6 +2,7 @@
 
 #include "base/magnitude.h"
 #include "base/npy.h"
+#include "base/progress.h"
 #include "studies/values.h"
 
 #include <float.h>
@@ -142,6 +143,7 @@ static pod_status collect(const pod_study *study, pod_machine *machine, int inde
 {
     int devices = study->network->device_count;
     const char *path = pod_is_root(study) ? pod_output_path(study, index) : NULL;
+    pod_progress_begin(study->arena, "checking", path ? 0 : devices);
     pod_new_file file;
     POD_TRY(pod_from_root(study, path ? pod_new_file_open(study->arena, path, &file, err) : POD_OK,
                           NULL, 0, err));
@@ -161,6 +163,8 @@ static pod_status collect(const pod_study *study, pod_machine *machine, int inde
                 fmax(v->largest, pod_largest_magnitude(got.type.dtype, got.data, got.type.dims[0]));
         if (path)
             pod_npy_write_elements(&file, &got);
+        else /* cancelling would leave the file open */
+            pod_progress_add(study->arena, 1);
         pod_tensor_free(&got);
     }
     if (path)
@@ -179,11 +183,14 @@ pod_status pod_run_lone_collectives(pod_study *study, const pod_plan *plan,
     for (int i = 0; i < count; i++) {
         POD_TRY(pod_from_root(study, start_trial(study, plan, i, &collectives[i], &trials[i], err),
                               NULL, 0, err));
-        for (int position = 0; position < devices; position++)
+        pod_progress_begin(study->arena, "making inputs", devices);
+        for (int position = 0; position < devices; position++) {
             pod_machine_give(machine, i, position,
                              pod_is_root(study)
                                  ? input_run(&trials[i], position, 0, trials[i].input.dims[0])
                                  : (pod_tensor){0});
+            pod_progress_add(study->arena, 1);
+        }
     }
     POD_TRY(pod_values_execute(study, plan, machine, err));
     tally v = {0};
