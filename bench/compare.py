@@ -31,14 +31,18 @@ TRAIN = f"train --model {MODEL} --seq 256 --batch 8 --pod v5e-8 --mesh fsdp=4,tp
 MATMUL = "matmul A[I_x,J_y]*B[J_x,K_y]->C[I_x,K_y] --dims I=4096,J=4096,K=4096 --pod v5e-16"
 PODS = {"matmul": "v5e-16", "train": "v5e-8"}
 LARGE_PODS = [
-    "all-reduce --pod v4-16x16x16",
-    "all-reduce --pod v4-16x16x16 --fail link:1,2,0:+x",
-    "all-reduce --pod v4-16x16x16 --wrap none",
-    "all-to-all --pod v5p-16x16x24",
-    "all-to-all --pod v5p-8x16x16 --twist",
-    "all-reduce --pod v5p-8x16x16 --twist",
-    "all-reduce --pod v5p-16x16x24 --slices 3",
-]
+    f"collective {words} --bytes 64MiB --time-only"
+    for words in [
+        "all-reduce --pod v4-16x16x16",
+        "all-reduce --pod v4-16x16x16 --fail link:1,2,0:+x",
+        "all-reduce --pod v4-16x16x16 --wrap none",
+        "all-to-all --pod v5p-16x16x24",
+        "all-to-all --pod v5p-8x16x16 --twist",
+        "all-reduce --pod v5p-8x16x16 --twist",
+        "all-reduce --pod v5p-16x16x24 --slices 3",
+    ]
+] + ["train --model llama-3.1-405b --seq 8192 --batch 4608 --pod v5p-12288 --slices 3"]
+SEARCH = "search train --model llama-3-70b --seq 8192 --batch 1024 --pod v5p-8192"
 
 
 @dataclass(frozen=True)
@@ -169,13 +173,23 @@ def memory() -> Iterator[str]:
         )
 
 
+def checked_search() -> Run:
+    run = podsim(SEARCH)
+    best = run.report["plans"][0]
+    if not best["fits"] or podsim(" ".join(best["args"])).report["time_s"] != best["time_s"]:
+        sys.exit("the search's best plan does not fit, or takes another time when it is run")
+    return run
+
+
 def large_pods() -> Iterator[str]:
-    yield head("`podsim collective`", "Chips", "Wall time", "Host memory")
-    for words in LARGE_PODS:
-        runs = (podsim(f"collective {words} --bytes 64MiB --time-only") for _ in range(TURNS))
-        run = min(runs, key=lambda run: run.wall_s)
+    runs = {
+        command: min((podsim(command) for _ in range(TURNS)), key=lambda run: run.wall_s)
+        for command in LARGE_PODS
+    }
+    yield head("Command", "Chips", "Wall time", "Host memory")
+    for command, run in (runs | {SEARCH: checked_search()}).items():
         chips = run.report["pod"]["chips"]
-        yield row(f"`{words}`", f"{chips:,}", f"{run.wall_s:.2f} s", f"{run.peak_mib:.0f} MiB")
+        yield row(f"`{command}`", f"{chips:,}", f"{run.wall_s:.2f} s", f"{run.peak_mib:.0f} MiB")
 
 
 TABLES: dict[str, Callable[[], Iterator[str]]] = {

@@ -63,43 +63,44 @@ INLINE vector widened(const char *bf16)
     return lanes << 16;
 }
 
-/* A few rows of one panel, on their way through its depth. */
+/* A few rows of one panel, on their way through its depth. The arrays lie outside it, or clang
+ * would not see that the rest are constants. */
 typedef struct pass {
     step_function *step;
     contents holds;
     int rows, vectors;
-    const pod_word *lhs[POD_TILE_ROWS];
-    vector sums[POD_TILE_ROWS][LONE_ROW_VECTORS];
+    const pod_word **lhs;
+    vector *sums; /* [rows][vectors] */
 } pass;
 
-INLINE void add_word(pass *p, const pod_tile *tile, const char *rhs, int64_t w)
+INLINE void add_word(pass p, const pod_tile *tile, const char *rhs, int64_t w)
 {
     vector b[LONE_ROW_VECTORS];
     UNROLLED
-    for (int at = 0; at < p->vectors * LANES / 2; at += POD_LINE_WORDS)
-        if (p->holds == NARROW_FLOATS)
+    for (int at = 0; at < p.vectors * LANES / 2; at += POD_LINE_WORDS)
+        if (p.holds == NARROW_FLOATS)
             pod_prefetch(rhs, tile->words * tile->rhs_stride_bytes + at * (int)sizeof(pod_word));
     UNROLLED
-    for (int v = 0; v < p->vectors; v++)
-        if (p->holds == NARROW_FLOATS)
+    for (int v = 0; v < p.vectors; v++)
+        if (p.holds == NARROW_FLOATS)
             b[v] = widened(rhs + v * sizeof(vector) / 2);
         else
             b[v] = ((const stored_vector *)rhs)[v];
     UNROLLED
-    for (int r = 0; r < p->rows; r++) {
-        vector a = broadcast(p->lhs[r][w]);
+    for (int r = 0; r < p.rows; r++) {
+        vector a = broadcast(p.lhs[r][w]);
         UNROLLED
-        for (int v = 0; v < p->vectors; v++)
-            p->sums[r][v] = p->step(p->sums[r][v], a, b[v]);
+        for (int v = 0; v < p.vectors; v++)
+            p.sums[r * p.vectors + v] = p.step(p.sums[r * p.vectors + v], a, b[v]);
     }
 }
 
 /* Adds words from `w` on, `count` at a time, for as long as that many are left before `end`. */
-INLINE int64_t add_words(pass *p, const pod_tile *tile, int64_t w, int64_t end, int count)
+INLINE int64_t add_words(pass p, const pod_tile *tile, int64_t w, int64_t end, int count)
 {
-    bool is_whole = p->vectors == VECTORS && p->holds != NARROW_FLOATS;
+    bool is_whole = p.vectors == VECTORS && p.holds != NARROW_FLOATS;
     int64_t stride_bytes = is_whole ? COLUMNS * (int)sizeof(pod_word) : tile->rhs_stride_bytes;
-    int swaps = p->holds == SWAPPED_FLOATS || p->holds == NARROW_FLOATS;
+    int swaps = p.holds == SWAPPED_FLOATS || p.holds == NARROW_FLOATS;
     for (const char *rhs = tile->rhs + w * stride_bytes; w + count <= end; w += count) {
         UNROLLED
         for (int i = 0; i < count; i++)
@@ -109,48 +110,48 @@ INLINE int64_t add_words(pass *p, const pod_tile *tile, int64_t w, int64_t end, 
     return w;
 }
 
-INLINE void add_depth(pass *p, const pod_tile *tile, int first_row)
+INLINE void add_depth(pass p, const pod_tile *tile, int first_row)
 {
     for (int64_t w = 0; w < tile->words;) {
         int64_t end = tile->words;
-        if (tile->next_lhs && p->holds != NARROW_FLOATS) {
+        if (tile->next_lhs && p.holds != NARROW_FLOATS) {
             UNROLLED
-            for (int r = 0; r < p->rows; r++)
+            for (int r = 0; r < p.rows; r++)
                 pod_prefetch(tile->next_lhs,
                              (first_row + r) * tile->next_stride_bytes + w * tile->next_word_bytes);
             end = pod_min(w + POD_LINE_WORDS, end);
         }
         /* With narrow vectors, the loop's own instructions are a tenth of the time. */
-        if (LANES == 8 && p->rows == 6 && p->vectors == VECTORS && p->holds != NARROW_FLOATS &&
-            p->holds != FLIPPED_BYTES)
+        if (LANES == 8 && p.rows == 6 && p.vectors == VECTORS && p.holds != NARROW_FLOATS &&
+            p.holds != FLIPPED_BYTES)
             w = add_words(p, tile, w, end, 8);
-        w = add_words(p, tile, w, end, p->holds <= NARROW_FLOATS ? 2 : 1);
+        w = add_words(p, tile, w, end, p.holds <= NARROW_FLOATS ? 2 : 1);
     }
 }
 
 INLINE void multiply_rows(const pod_tile *tile, step_function *step, contents holds, int first_row,
                           int rows, int vectors)
 {
-    pass p;
-    p.step = step, p.holds = holds, p.rows = rows, p.vectors = vectors;
+    const pod_word *lhs[POD_TILE_ROWS];
+    vector sums[6 * VECTORS];
     UNROLLED
     for (int r = 0; r < rows; r++) {
-        p.lhs[r] = (const pod_word *)(tile->lhs + (first_row + r) * tile->lhs_stride_bytes);
+        lhs[r] = (const pod_word *)(tile->lhs + (first_row + r) * tile->lhs_stride_bytes);
         vector zero =
-            broadcast(holds == FLIPPED_BYTES ? -flip_excess(step, p.lhs[r], tile->words) : 0);
+            broadcast(holds == FLIPPED_BYTES ? -flip_excess(step, lhs[r], tile->words) : 0);
         int64_t at = (first_row + r) * tile->start_stride;
         UNROLLED
         for (int v = 0; v < vectors; v++)
-            p.sums[r][v] =
+            sums[r * vectors + v] =
                 tile->start ? zero + ((const stored_vector *)(tile->start + at))[v] : zero;
     }
-    add_depth(&p, tile, first_row);
+    add_depth((pass){step, holds, rows, vectors, lhs, sums}, tile, first_row);
     UNROLLED
     for (int r = 0; r < rows; r++) {
         stored_vector *to = (stored_vector *)(tile->sums + (first_row + r) * tile->sums_stride);
         UNROLLED
         for (int v = 0; v < vectors; v++)
-            to[v] = p.sums[r][v];
+            to[v] = sums[r * vectors + v];
     }
 }
 
