@@ -45,7 +45,7 @@ static void print_the_rest(const pod_page *page)
         pod_table_row(&table, "%s\t%s%s%s", pod_json_text(reject, "count"),
                       pod_json_text(reject, "reason"), *example ? ", such as " : "", example);
     }
-    bool is_complete = pod_json_real(page->report, "search.is_complete");
+    bool is_complete = pod_json_real(page->report, "search.is_complete") != 0;
     if (!is_complete)
         pod_table_row(
             &table, "%s\tplans that looked worse, and were not tried; a larger --budget tries more",

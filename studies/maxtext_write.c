@@ -124,14 +124,13 @@ const char *pod_maxtext_format(pod_arena *arena, const pod_model_job *job,
         POD_OK)
         say(&w, "allow_split_physical_axes=true");
     if (recipe->ways[POD_PP] > 1) {
-        int64_t period = pod_max(job->model.global_period, 1);
-        int64_t visits = (int64_t)recipe->ways[POD_PP] * recipe->pipeline_repeats;
-        int64_t per_stage = pod_pipeline_periods(&job->model) / visits * period;
+        int64_t piped = pod_piped_layers(&job->model, recipe);
+        int64_t per_stage = piped / recipe->ways[POD_PP] / recipe->pipeline_repeats;
         say(&w, "num_pipeline_microbatches=%d", recipe->microbatches);
         say(&w, "num_layers_per_pipeline_stage=%" PRId64, per_stage);
         say(&w, "num_pipeline_repeats=%d", recipe->pipeline_repeats);
-        if (per_stage * visits < job->model.layers - job->model.experts.dense_layers)
-            say(&w, "pipeline_parallel_layers=%" PRId64, per_stage * visits);
+        if (piped < job->model.layers - job->model.experts.dense_layers)
+            say(&w, "pipeline_parallel_layers=%" PRId64, piped);
     }
     if (recipe->phase == POD_TRAINING)
         say_training(&w, recipe);

@@ -93,9 +93,8 @@ static double passes_of(const pod_recipe *recipe, int checkpoint)
 /* The layers' time with a pipeline's bubble, over their time without. */
 static double bubble_of(const pod_model *model, const pod_recipe *recipe)
 {
-    int64_t stages = recipe->ways[POD_PP], visits = stages * recipe->pipeline_repeats;
-    double piped =
-        (double)(pod_pipeline_periods(model) / visits * visits * pod_max(model->global_period, 1));
+    int64_t stages = recipe->ways[POD_PP];
+    double piped = (double)pod_piped_layers(model, recipe);
     double turns = (double)recipe->microbatches * recipe->pipeline_repeats;
     return 1 + (double)(stages - 1) / turns * piped / (double)model->layers;
 }

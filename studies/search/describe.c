@@ -35,8 +35,8 @@ static const char *choice_of(const pod_search *search, const pod_trial *trial)
         pod_option option = (pod_option)((POD_OPT_MESH + i) % POD_OPTION_COUNT);
         const char *value = pod_option_value(request, option),
                    *given = pod_option_value(&search->base, option);
-        bool is_chosen = value && (!given || strcmp(given, value) != 0);
-        if (is_chosen || (option == POD_OPT_MESH && !words.count))
+        bool is_shown = option == POD_OPT_MESH && !words.count;
+        if (value && (is_shown || !given || strcmp(given, value) != 0))
             POD_PUSH(search->arena, &words,
                      pod_format(search->arena, "%s%s%s", pod_options[option].name,
                                 *value ? " " : "", value));

@@ -183,7 +183,7 @@ static double promise_of(const pod_search *search, const pod_trial *trial, const
 
 static double cost_at(const pod_search *search, const pod_trials *ranking, int place)
 {
-    const pod_trial *trial = place < ranking->count ? ranking->items[place] : NULL;
+    const pod_trial *trial = place >= 0 && place < ranking->count ? ranking->items[place] : NULL;
     return trial && pod_trial_is_feasible(search, trial)
                ? trial->outcome->demand.time_s / trial->work
                : INFINITY;

@@ -23,7 +23,8 @@ FIGURES = ["time_s", "hbm_peak_bytes", "params", "recipe", "offloaded_bytes"]
             "train",
             "per_device_batch_size=1 gradient_accumulation_steps=2 compile_topology_num_slices=2 "
             "shard_optimizer_over_data=True ici_fsdp_parallelism=8 weight_dtype=bfloat16",
-            "--batch 32 --accumulate 2 --slices 2 --mesh dp=2,fsdp=8 --shard-optimizer --param-dtype bf16",
+            "--batch 32 --accumulate 2 --slices 2 --mesh dp=2,fsdp=8 --shard-optimizer "
+            "--param-dtype bf16",
         ),
         (
             "train",
@@ -39,7 +40,8 @@ FIGURES = ["time_s", "hbm_peak_bytes", "params", "recipe", "offloaded_bytes"]
             "train",
             "remat_policy=custom decoder_layer_input=offload qkv_proj=device mlpwo=offload "
             "optimizer_memory_host_offload=true quantization=int8 attention=dot_product",
-            "--batch 96 --save q,k,v --offload layer_input,mlp_out,optimizer --dtype int8 --attention dense",
+            "--batch 96 --save q,k,v --offload layer_input,mlp_out,optimizer "
+            "--dtype int8 --attention dense",
         ),
         (
             "train",
@@ -48,7 +50,8 @@ FIGURES = ["time_s", "hbm_peak_bytes", "params", "recipe", "offloaded_bytes"]
         ),
         (
             "decode",
-            "per_device_batch_size=1 ici_fsdp_parallelism=2 ici_autoregressive_parallelism=-1 quantize_kvcache=True",
+            "per_device_batch_size=1 ici_fsdp_parallelism=2 ici_autoregressive_parallelism=-1 "
+            "quantize_kvcache=True",
             "--batch 8 --mesh fsdp=2,tp=4 --kv-dtype int8",
         ),
     ],

@@ -18,8 +18,14 @@ int64_t pod_pipeline_periods(const pod_model *model)
     return (model->layers - model->experts.dense_layers) / pod_max(model->global_period, 1);
 }
 
+int64_t pod_piped_layers(const pod_model *model, const pod_recipe *recipe)
+{
+    int64_t visits = (int64_t)recipe->ways[POD_PP] * recipe->pipeline_repeats;
+    return pod_pipeline_periods(model) / visits * visits * pod_max(model->global_period, 1);
+}
+
 /* What is left of tp after the KV heads splits each one's queries, and copies the KV head. */
-bool pod_heads_divide(const pod_model *model, int64_t tp)
+static bool heads_divide(const pod_model *model, int64_t tp)
 {
     return model->heads / model->kv_heads % (tp / pod_gcd(tp, model->kv_heads)) == 0;
 }
@@ -35,7 +41,7 @@ int pod_cache_copies(const pod_model *model, const pod_recipe *recipe)
 pod_misfit pod_find_misfit(const pod_model *model, const pod_recipe *recipe)
 {
     const int *ways = recipe->ways;
-    if (!pod_heads_divide(model, ways[POD_TP]))
+    if (!heads_divide(model, ways[POD_TP]))
         return POD_MISFIT_HEADS;
     if (pod_max(model->experts.count, 1) % ways[POD_EP])
         return POD_MISFIT_EXPERTS;
@@ -86,7 +92,8 @@ bool pod_nearest_mesh(const pod_model *model, const pod_recipe *recipe, int devi
     double least = INFINITY;
     do {
         bool is_piped = trial.ways[POD_PP] > 1;
-        trial.microbatches = is_piped ? asked.microbatches : 1;
+        bool has_one_each = asked.microbatches == asked.ways[POD_PP];
+        trial.microbatches = is_piped && !has_one_each ? asked.microbatches : trial.ways[POD_PP];
         trial.pipeline_repeats = is_piped ? asked.pipeline_repeats : 1;
         if (pod_find_misfit(model, &trial) == POD_DIVIDES &&
             distance(asked.ways, trial.ways) < least) {

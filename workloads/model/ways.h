@@ -22,7 +22,8 @@ pod_misfit pod_find_misfit(const pod_model *model, const pod_recipe *recipe);
 int64_t pod_batch_multiple(const pod_recipe *recipe);
 /* The whole periods of alike layers that a pipeline can share out. */
 int64_t pod_pipeline_periods(const pod_model *model);
-bool pod_heads_divide(const pod_model *model, int64_t tp);
+/* The rest run outside the pipeline. */
+int64_t pod_piped_layers(const pod_model *model, const pod_recipe *recipe);
 /* Of each entry of the cache, along tp. */
 int pod_cache_copies(const pod_model *model, const pod_recipe *recipe);
 
