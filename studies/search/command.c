@@ -7,7 +7,7 @@
 
 #include <math.h>
 
-enum { DEFAULT_TOP = 10, MOST_TOP = 100 * 1000, LEADERS = 3 };
+enum { DEFAULT_TOP = 10, MOST_TOP = 100 * 1000 };
 /* Large pods take longer to simulate, and so get fewer plans. */
 enum { SMALL_POD_DEVICES = 64, SMALL_POD_BUDGET = 160, LEAST_BUDGET = 64 };
 
@@ -64,14 +64,14 @@ static void refine_leaders(pod_search *search)
 {
     pod_trials ranking = pod_search_ranking(search), others = search->waiting, round = {0};
     search->waiting = (pod_trials){0};
-    for (int i = 0; search->space->vary && i < pod_min(ranking.count, LEADERS); i++)
+    for (int i = 0; search->space->vary && i < pod_min(ranking.count, POD_SEARCH_LEADERS); i++)
         if (pod_trial_is_feasible(search, ranking.items[i]))
             search->space->vary(search, ranking.items[i]);
     pod_search_time(search, &search->waiting);
     search->waiting = others;
 
     ranking = pod_search_ranking(search);
-    for (int i = 0; i < pod_min(ranking.count, LEADERS); i++) {
+    for (int i = 0; i < pod_min(ranking.count, POD_SEARCH_LEADERS); i++) {
         const pod_request *request = &ranking.items[i]->outcome->request;
         if (!pod_option_value(request, POD_OPT_MESH) ||
             pod_option_value(request, POD_OPT_PLACEMENT) || !ranking.items[i]->outcome->fits)

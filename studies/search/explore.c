@@ -244,7 +244,7 @@ static pod_trials choose_round(pod_search *search, int size, bool wants_new_layo
     return round;
 }
 
-/* The guesses are at their worst between plans of one layout, so the best plan's nearest kin are
+/* The guesses are at their worst between plans of one layout, so a leader's nearest kin are
  * timed whatever they promise. */
 static pod_trials choose_kin(pod_search *search, const pod_trial *best)
 {
@@ -263,16 +263,23 @@ static pod_trials choose_kin(pod_search *search, const pod_trial *best)
     return round;
 }
 
-static void climb_from_best(pod_search *search)
+/* The first of the leaders whose kin have not been timed; NULL if there is none. */
+static pod_trial *next_to_climb_from(const pod_search *search)
 {
-    for (const pod_trial *last = NULL;;) {
-        choose_round(search, 0, false); /* which thins out the plans that wait */
-        pod_trials ranking = pod_search_ranking(search);
-        if (!ranking.count || ranking.items[0] == last)
-            return;
-        last = ranking.items[0];
-        pod_trials round = choose_kin(search, last);
+    pod_trials ranking = pod_search_ranking(search);
+    for (int i = 0; i < ranking.count && i < POD_SEARCH_LEADERS; i++)
+        if (!ranking.items[i]->has_timed_kin)
+            return ranking.items[i];
+    return NULL;
+}
+
+static void climb_from_leaders(pod_search *search)
+{
+    for (pod_trial *leader; (leader = next_to_climb_from(search));) {
+        pod_trials round = choose_kin(search, leader);
+        leader->has_timed_kin = true;
         pod_search_time(search, &round);
+        choose_round(search, 0, false); /* which thins out the plans that wait */
     }
 }
 
@@ -291,5 +298,5 @@ void pod_search_explore(pod_search *search)
         for (int i = 0; i < round.count; i++)
             learn_from(search, round.items[i]);
     }
-    climb_from_best(search);
+    climb_from_leaders(search);
 }

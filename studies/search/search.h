@@ -7,7 +7,7 @@
 
 #include "studies/planning.h"
 
-enum { POD_SEARCH_COORDINATES = 12 };
+enum { POD_SEARCH_COORDINATES = 12, POD_SEARCH_LEADERS = 3 /* that get a closer look */ };
 
 typedef struct pod_demand {
     double time_s, hbm_bytes;
@@ -24,6 +24,7 @@ typedef struct pod_trial {
     struct pod_outcome *outcome; /* NULL until it is timed */
     const struct pod_trial *nearest_timed;
     float nearest_distance;
+    bool has_timed_kin;
 } pod_trial;
 
 typedef struct pod_outcome {
