@@ -1,0 +1,57 @@
+/* What follows from an op's attributes alone, beyond its values. */
+#include "program/flops.h"
+#include "tests/support/mlir.h"
+
+#define SQUARE " : (<4x4xf32>) -> <4x4xf32>"
+#define CONVOLUTION(window, groups)                                                                \
+    "convolution(%image, %kernel) dim_numbers = [b, f, 0]x[o, i, 0]->[b, f, 0], window = {" window \
+    "} {batch_group_count = 1 : i64, feature_group_count = " groups " : i64}"
+#define CONVOLVED " : (<1x2x5xf32>, <3x2x2xf32>) -> <1x3x5xf32>"
+
+static int ops_after_merging(const char *first, const char *second)
+{
+    pod_graph *graph = mlir_read(pod_format(
+        arena,
+        "func.func @main(%%a: <4x4xf32>, %%s: <f32>, %%image: <1x2x5xf32>, %%kernel: <3x2x2xf32>) {"
+        "  %%0 = stablehlo.%s  %%1 = stablehlo.%s  return }",
+        first, second));
+    pod_merge_common_subexpressions(graph);
+    return graph->main->ops.count;
+}
+
+static void ops_that_differ_in_one_attribute_stay_apart(void)
+{
+    static const char *const pairs[][2] = {
+        {"pad %a, %s, low = [1, 0], high = [0, 0], interior = [0, 0]"
+         " : (<4x4xf32>, <f32>) -> <5x4xf32>",
+         "pad %a, %s, low = [0, 0], high = [1, 0], interior = [0, 0]"
+         " : (<4x4xf32>, <f32>) -> <5x4xf32>"},
+        {"reverse %a, dims = [0] : <4x4xf32>", "reverse %a, dims = [1] : <4x4xf32>"},
+        {"transpose %a, dims = [0, 1]" SQUARE, "transpose %a, dims = [1, 0]" SQUARE},
+        {"reduce_precision %a, format = e5m2 : <4x4xf32>",
+         "reduce_precision %a, format = e5m3 : <4x4xf32>"},
+        {"compare LT, %s, %s : (<f32>, <f32>) -> <i1>",
+         "compare LE, %s, %s : (<f32>, <f32>) -> <i1>"},
+        {"dot_general %a, %a, contracting_dims = [0] x [0] : (<4x4xf32>, <4x4xf32>) -> <4x4xf32>",
+         "dot_general %a, %a, contracting_dims = [1] x [0] : (<4x4xf32>, <4x4xf32>) -> <4x4xf32>"},
+        {CONVOLUTION("pad = [[0, 1]]", "1") CONVOLVED,
+         CONVOLUTION("pad = [[1, 0]]", "1") CONVOLVED},
+    };
+    for (int i = 0; i < POD_COUNT(pairs); i++) {
+        test_context("%s", pairs[i][1]);
+        CHECK_EQUAL(ops_after_merging(pairs[i][1], pairs[i][1]), 1);
+        CHECK_EQUAL(ops_after_merging(pairs[i][0], pairs[i][1]), 2);
+    }
+}
+
+/* Each of the 6 x 4 results sums 2 taps of the 3 features of its own group. */
+static void a_grouped_convolution_multiplies_within_groups(void)
+{
+    const pod_graph *graph = mlir_read(
+        "func.func @main(%image: <1x6x5xf32>, %kernel: <6x3x2xf32>) { %0 = stablehlo." CONVOLUTION(
+            "", "2") " : (<1x6x5xf32>, <6x3x2xf32>) -> <1x6x4xf32> return }");
+    CHECK_NEAR(pod_useful_flops(graph, 1), 2 * (6 * 4) * (2 * 3), 0);
+}
+
+TEST_MAIN(TEST(ops_that_differ_in_one_attribute_stay_apart),
+          TEST(a_grouped_convolution_multiplies_within_groups))
