@@ -24,7 +24,7 @@ typedef vector stored_vector __attribute__((may_alias, aligned(1)));
 /* Adds to each lane of `sums` the products of the elements in that lane of `a` and `b`. */
 typedef vector step_function(vector sums, vector a, vector b);
 
-/* What a word holds. */
+/* What a word holds. The floats come first, and of them those that are one to a word. */
 typedef enum contents {
     SINGLE_FLOATS,
     SWAPPED_FLOATS, /* of which each odd one goes before its even one */
@@ -112,6 +112,9 @@ INLINE int64_t add_words(pass p, const pod_tile *tile, int64_t w, int64_t end, i
 
 INLINE void add_depth(pass p, const pod_tile *tile, int first_row)
 {
+    /* With narrow vectors, the loop's own instructions would be a tenth of the time. */
+    bool is_unrolled = LANES == 8 && p.rows == 6 && p.vectors == VECTORS &&
+                       p.holds != NARROW_FLOATS && p.holds != FLIPPED_BYTES;
     for (int64_t w = 0; w < tile->words;) {
         int64_t end = tile->words;
         if (tile->next_lhs && p.holds != NARROW_FLOATS) {
@@ -121,11 +124,10 @@ INLINE void add_depth(pass p, const pod_tile *tile, int first_row)
                              (first_row + r) * tile->next_stride_bytes + w * tile->next_word_bytes);
             end = pod_min(w + POD_LINE_WORDS, end);
         }
-        /* With narrow vectors, the loop's own instructions are a tenth of the time. */
-        if (LANES == 8 && p.rows == 6 && p.vectors == VECTORS && p.holds != NARROW_FLOATS &&
-            p.holds != FLIPPED_BYTES)
+        if (is_unrolled)
             w = add_words(p, tile, w, end, 8);
-        w = add_words(p, tile, w, end, p.holds <= NARROW_FLOATS ? 2 : 1);
+        if (__builtin_expect(w < end, !is_unrolled)) /* so the registers suit the loop above */
+            w = add_words(p, tile, w, end, p.holds <= NARROW_FLOATS ? 2 : 1);
     }
 }
 
