@@ -4,24 +4,18 @@
 #if defined(__x86_64__)
 #define TARGET __attribute__((target("avx2,fma")))
 enum { LANES = 8, VECTORS = 2 };
+#include "chip/kernels/avx2_loop.h"
 #include "chip/kernels/lines.h"
 #include "chip/kernels/registers.h"
 
-/* These use all sixteen registers. Given intrinsics, gcc reorders them and runs out. */
-
 INLINE vector step_f32(vector sums, vector a, vector b)
 {
-    __asm__ volatile("vfmadd231ps %2, %1, %0" : "+x"(sums) : "x"(a), "x"(b));
-    return sums;
+    return (vector)_mm256_fmadd_ps((__m256)a, (__m256)b, (__m256)sums);
 }
 
 INLINE vector step_int16(vector sums, vector a, vector b)
 {
-    vector products;
-    __asm__ volatile("vpmaddwd %3, %2, %1; vpaddd %1, %0, %0"
-                     : "+x"(sums), "=&x"(products)
-                     : "x"(a), "x"(b));
-    return sums;
+    return sums + (vector)_mm256_madd_epi16((__m256i)a, (__m256i)b);
 }
 
 static TARGET void multiply_f32(const pod_tile *tile)

@@ -1,6 +1,7 @@
 /* The loop that keeps a tile's sums in vector registers, written once for every instruction set.
  * The file that includes this first defines TARGET, its function attribute; LANES, the words in a
- * vector; and VECTORS, how many of them span a panel. It then supplies the one instruction. */
+ * vector; and VECTORS, how many of them span a panel. It then supplies the one instruction.
+ * It may also define ADD_SIX_ROWS, as avx2_loop.h does. */
 #ifndef POD_CHIP_KERNELS_REGISTERS_H
 #define POD_CHIP_KERNELS_REGISTERS_H
 
@@ -12,7 +13,7 @@
 #ifdef __clang__ /* given a count, it would unroll before it knows the constants */
 #define UNROLLED _Pragma("clang loop unroll(full)")
 #else
-#define UNROLLED _Pragma("GCC unroll 16")
+#define UNROLLED _Pragma("GCC unroll 24")
 #endif
 
 enum { COLUMNS = LANES * VECTORS, LONE_ROW_VECTORS = 8 };
@@ -63,6 +64,12 @@ INLINE vector widened(const char *bf16)
     return lanes << 16;
 }
 
+INLINE vector with_nans_alike(vector sums)
+{
+    vector is_nan = (vector)((signed_vector)(sums & 0x7fffffff) > 0x7f800000);
+    return (sums & ~is_nan) | (is_nan & 0x7fc00000);
+}
+
 /* A few rows of one panel, on their way through its depth. The arrays lie outside it, or clang
  * would not see that the rest are constants. */
 typedef struct pass {
@@ -95,13 +102,14 @@ INLINE void add_word(pass p, const pod_tile *tile, const char *rhs, int64_t w)
     }
 }
 
-/* Adds words from `w` on, `count` at a time, for as long as that many are left before `end`. */
-INLINE int64_t add_words(pass p, const pod_tile *tile, int64_t w, int64_t end, int count)
+/* Gives `end`. Floats that are one to a word go in pairs, whose order may be swapped. */
+INLINE int64_t add_words(pass p, const pod_tile *tile, int64_t w, int64_t end)
 {
     bool is_whole = p.vectors == VECTORS && p.holds != NARROW_FLOATS;
     int64_t stride_bytes = is_whole ? COLUMNS * (int)sizeof(pod_word) : tile->rhs_stride_bytes;
+    int count = p.holds <= NARROW_FLOATS ? 2 : 1;
     int swaps = p.holds == SWAPPED_FLOATS || p.holds == NARROW_FLOATS;
-    for (const char *rhs = tile->rhs + w * stride_bytes; w + count <= end; w += count) {
+    for (const char *rhs = tile->rhs + w * stride_bytes; w < end; w += count) {
         UNROLLED
         for (int i = 0; i < count; i++)
             add_word(p, tile, rhs + (i ^ swaps) * stride_bytes, w + (i ^ swaps));
@@ -112,9 +120,21 @@ INLINE int64_t add_words(pass p, const pod_tile *tile, int64_t w, int64_t end, i
 
 INLINE void add_depth(pass p, const pod_tile *tile, int first_row)
 {
-    /* With narrow vectors, the loop's own instructions would be a tenth of the time. */
-    bool is_unrolled = LANES == 8 && p.rows == 6 && p.vectors == VECTORS &&
-                       p.holds != NARROW_FLOATS && p.holds != FLIPPED_BYTES;
+#ifdef ADD_SIX_ROWS
+    if (p.rows == 6 && p.vectors == VECTORS && p.holds != NARROW_FLOATS && !tile->next_lhs &&
+        tile->words % 8 == 0) {
+        const pod_word *a = p.lhs[0], *b = (const pod_word *)tile->rhs;
+        const pod_word *end = b + tile->words * COLUMNS;
+        int64_t stride_bytes = tile->lhs_stride_bytes;
+        if (p.holds == SINGLE_FLOATS)
+            ADD_SIX_ROWS(ADD_FLOATS, "0,1,2,3,4,5,6,7", p.sums, a, stride_bytes, b, end);
+        else if (p.holds == SWAPPED_FLOATS)
+            ADD_SIX_ROWS(ADD_FLOATS, "1,0,3,2,5,4,7,6", p.sums, a, stride_bytes, b, end);
+        else
+            ADD_SIX_ROWS(ADD_PAIRS, "0,1,2,3,4,5,6,7", p.sums, a, stride_bytes, b, end);
+        return;
+    }
+#endif
     for (int64_t w = 0; w < tile->words;) {
         int64_t end = tile->words;
         if (tile->next_lhs && p.holds != NARROW_FLOATS) {
@@ -124,10 +144,7 @@ INLINE void add_depth(pass p, const pod_tile *tile, int first_row)
                              (first_row + r) * tile->next_stride_bytes + w * tile->next_word_bytes);
             end = pod_min(w + POD_LINE_WORDS, end);
         }
-        if (is_unrolled)
-            w = add_words(p, tile, w, end, 8);
-        if (__builtin_expect(w < end, !is_unrolled)) /* so the registers suit the loop above */
-            w = add_words(p, tile, w, end, p.holds <= NARROW_FLOATS ? 2 : 1);
+        w = add_words(p, tile, w, end);
     }
 }
 
@@ -148,6 +165,11 @@ INLINE void multiply_rows(const pod_tile *tile, step_function *step, contents ho
                 tile->start ? zero + ((const stored_vector *)(tile->start + at))[v] : zero;
     }
     add_depth((pass){step, holds, rows, vectors, lhs, sums}, tile, first_row);
+    if (holds <= FLOAT_PAIRS && tile->is_last) {
+        UNROLLED
+        for (int i = 0; i < rows * vectors; i++)
+            sums[i] = with_nans_alike(sums[i]);
+    }
     UNROLLED
     for (int r = 0; r < rows; r++) {
         stored_vector *to = (stored_vector *)(tile->sums + (first_row + r) * tile->sums_stride);
@@ -171,21 +193,12 @@ INLINE void multiply_vectors(const pod_tile *tile, step_function *step, contents
         multiply_rows(tile, step, holds, row, 1, vectors);
 }
 
-INLINE void make_nans_alike(pod_tile tile)
-{
-    for (int r = 0; r < tile.rows; r++)
-        for (int c = 0; c < tile.columns; c += LANES) {
-            stored_vector *sums = (stored_vector *)(tile.sums + r * tile.sums_stride + c);
-            vector is_nan = (vector)((signed_vector)(*sums & 0x7fffffff) > 0x7f800000);
-            *sums = (*sums & ~is_nan) | (is_nan & 0x7fc00000);
-        }
-}
-
 INLINE void prefetch_sums_below(const pod_tile *tile)
 {
     for (int r = POD_TILE_ROWS; r < 2 * POD_TILE_ROWS; r++)
         for (int c = 0; c < tile->columns; c += POD_LINE_WORDS) {
-            pod_prefetch(tile->start, (r * tile->start_stride + c) * (int)sizeof(pod_word));
+            if (tile->start)
+                pod_prefetch(tile->start, (r * tile->start_stride + c) * (int)sizeof(pod_word));
             pod_prefetch(tile->sums, (r * tile->sums_stride + c) * (int)sizeof(pod_word));
         }
 }
@@ -195,7 +208,7 @@ INLINE void multiply_in_registers(const pod_tile *whole, step_function *step, co
     const pod_tile tile = *whole; /* a copy, which no sum that is stored can alias */
     for (int i = 0; i * COLUMNS < tile.columns; i++) {
         pod_tile panel = pod_tile_panel(&tile, i, COLUMNS);
-        if (tile.start && tile.rows == POD_TILE_ROWS && holds != NARROW_FLOATS)
+        if ((tile.start || tile.is_last) && tile.rows == POD_TILE_ROWS && holds != NARROW_FLOATS)
             prefetch_sums_below(&panel);
         /* One row of one panel has too few sums to keep busy. Operands in place have no panels. */
         if (holds == NARROW_FLOATS && tile.rows == 1 &&
@@ -213,8 +226,6 @@ INLINE void multiply_in_registers(const pod_tile *whole, step_function *step, co
         else
             multiply_vectors(&panel, step, holds, 1);
     }
-    if (holds <= FLOAT_PAIRS && tile.is_last)
-        make_nans_alike(tile);
 }
 
 #if defined(__x86_64__)
