@@ -17,6 +17,8 @@ static void short_arrays_take_short_tiles(void)
 {
     CHECK_EQUAL(TILED(POD_F32, 2, 1, 5), 2 * 128 * 4);
     CHECK_EQUAL(TILED(POD_F32, 2, 3, 5), 2048);
+    CHECK_EQUAL(TILED(POD_F32, 2, 2, 5), 2 * 128 * 4);
+    CHECK_EQUAL(TILED(POD_BF16, 2, 4, 5), 4 * 128 * 2);
     CHECK_EQUAL(TILED(POD_F32, 2, 5, 129), 8 * 256 * 4);
     CHECK_EQUAL(TILED(POD_F32, 2, 100, 10), 53248);
     CHECK_EQUAL(TILED(POD_BOOL, 2, 1, 1), 8 * 128);

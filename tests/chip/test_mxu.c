@@ -55,6 +55,8 @@ static void flushes_only_as_a_tpu(void)
 {
     CHECK_NEAR(product(POD_PRECISION_HIGHEST, POD_NUMERICS_TPU, 0x1p-127, 0x1p100), 0, 0);
     CHECK_NEAR(product(POD_PRECISION_HIGHEST, POD_NUMERICS_TPU, 0x1p-64, 0x1p-64), 0, 0);
+    /* Were it rounded before it is flushed, this would become the least normal number. */
+    CHECK_NEAR(product(POD_PRECISION_DEFAULT, POD_NUMERICS_TPU, 0x1.ffp-127, 0x1p100), 0, 0);
     CHECK_NEAR(product(POD_PRECISION_DEFAULT, POD_NUMERICS_IEEE, 0x1p-127, 0x1p100), 0x1p-27, 0);
     CHECK_NEAR(product(POD_PRECISION_DEFAULT, POD_NUMERICS_IEEE, 0x1p-64, 0x1p-64), 0x1p-128, 0);
 }
