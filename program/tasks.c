@@ -17,8 +17,8 @@ static const char *label_of(pod_arena *arena, const pod_value *value)
 static void add_lines(pod_arena *arena, const pod_tasks *tasks, bool shows_deaths, int indent,
                       pod_strings *lines)
 {
-    for (const pod_task *task = tasks->list.items; task < tasks->list.items + tasks->list.count;
-         task++) {
+    for (int n = 0; n < tasks->list.count; n++) {
+        const pod_task *task = &tasks->list.items[n];
         pod_strings ops = {0}, reads = {0}, writes = {0}, dying = {0};
         for (int i = 0; i < task->ops.count; i++)
             POD_PUSH(arena, &ops, pod_op_name(task->ops.items[i]));

@@ -201,9 +201,9 @@ static void find_handed_over(planner *p, pod_routine *r)
     const pod_task *loop = r->task;
     for (int region = 0; region < loop->op->regions.count; region++) {
         const pod_tasks *tasks = &loop->regions[region];
-        for (const pod_task *t = tasks->list.items; t < tasks->list.items + tasks->list.count; t++)
-            for (int i = 0; i < t->reads.count; i++)
-                p->reader[t->reads.items[i].value->id] = loop;
+        for (int t = 0; t < tasks->list.count; t++)
+            for (int i = 0; i < tasks->list.items[t].reads.count; i++)
+                p->reader[tasks->list.items[t].reads.items[i].value->id] = loop;
         for (int i = 0; i < tasks->block->results.count; i++)
             p->reader[tasks->block->results.items[i]->id] = loop;
     }

@@ -230,7 +230,8 @@ static void describe_traffic(pod_study *study, const pod_model_job *job, const p
                                 times->activity_ps[POD_WAITING_FOR_HOST]);
     traffic_list all = sum_traffic(study->arena, plan);
     json_object *list = pod_json_put_array(study->report, "communication");
-    for (const traffic *sum = all.items; sum < all.items + all.count; sum++) {
+    for (int n = 0; n < all.count; n++) {
+        const traffic *sum = &all.items[n];
         json_object *entry = pod_json_put_object(list, NULL),
                     *ops = pod_json_put_array(entry, "ops");
         for (int kind = 0; kind < POD_COLLECTIVE_KINDS; kind++)

@@ -36,7 +36,8 @@ static const char *take(translator *t, const char *key)
 {
     const char *value = NULL;
     pod_strings_include(t->arena, &t->asked, key);
-    for (setting *s = t->settings.items; s < t->settings.items + t->settings.count; s++) {
+    for (int n = 0; n < t->settings.count; n++) {
+        setting *s = &t->settings.items[n];
         if (strcmp(s->key, key) == 0) {
             s->is_used = true;
             value = *s->value ? s->value : NULL;
@@ -370,7 +371,8 @@ static void remark(translator *t, pod_strings *remarks, const char *text, const 
 static void account_for_the_rest(translator *t)
 {
     pod_strings patterns = pod_split(t->arena, IDLE_KEYS, ','), idle = {0}, unknown = {0};
-    for (const setting *s = t->settings.items; s < t->settings.items + t->settings.count; s++) {
+    for (int n = 0; n < t->settings.count; n++) {
+        const setting *s = &t->settings.items[n];
         bool is_idle = false;
         for (int i = 0; i < patterns.count; i++)
             is_idle |= fnmatch(patterns.items[i], s->key, 0) == 0;

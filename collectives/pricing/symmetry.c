@@ -55,7 +55,8 @@ static bool maps_row_to_row(const traffic *t, const pod_shift *shift, const rows
 static bool survives_shift(const void *context, const pod_shift *shift)
 {
     const traffic *t = context;
-    for (const rows *r = t->all_rows.items; r < t->all_rows.items + t->all_rows.count; r++) {
+    for (int n = 0; n < t->all_rows.count; n++) {
+        const rows *r = &t->all_rows.items[n];
         const pod_grid_dim *dim = &r->grid->dims[r->dim];
         for (int outer = 0; outer < r->grid->cell_count; outer += dim->length * dim->stride)
             for (int inner = 0; inner < dim->stride; inner++)

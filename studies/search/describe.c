@@ -170,8 +170,8 @@ static void describe_rejects(pod_search *search)
                                          outcome->status == POD_OK ? "" : outcome->error.message);
     }
     json_object *entries = pod_json_put_array(search->study->report, "rejected");
-    for (const pod_reject *r = search->rejects.items;
-         r < search->rejects.items + search->rejects.count; r++) {
+    for (int n = 0; n < search->rejects.count; n++) {
+        const pod_reject *r = &search->rejects.items[n];
         json_object *entry = pod_json_put_object(entries, NULL);
         pod_json_put_text(entry, "reason", r->reason);
         pod_json_put_integer(entry, "count", r->count);

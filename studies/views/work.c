@@ -223,8 +223,9 @@ int64_t pod_work_link_bytes(const pod_work *work, int link)
                                   pass_link_bytes(&work->body, link));
     const pod_price *price = &work->exchange->winner->price;
     int64_t bytes = 0;
-    for (const pod_link_load *load = price->loads.items;
-         load < price->loads.items + price->loads.count; load++)
+    for (int i = 0; i < price->loads.count; i++) {
+        const pod_link_load *load = &price->loads.items[i];
         bytes = pod_saturating_add(bytes, load->folded_bytes[pod_folded_link(&load->fold, link)]);
+    }
     return bytes;
 }
