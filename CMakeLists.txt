@@ -35,8 +35,8 @@ if(CMAKE_C_COMPILER_ID MATCHES Clang)
   # It would warn of each "omp simd" loop that the target, or a sanitizer, leaves scalar.
   add_compile_options(-Wno-pass-failed)
   if(PODSIM_SANITIZE)
-    # Unrolled with the checks in it, one kernel takes most of a minute to compile.
-    add_compile_options("SHELL:-mllvm -pragma-unroll-threshold=1")
+    # Inlined and unrolled by force, with the checks in it, one kernel takes a minute to compile.
+    add_compile_options("SHELL:-mllvm -pragma-unroll-threshold=1" -Dalways_inline=unused)
   endif()
 endif()
 if(PODSIM_FUZZ)

@@ -43,8 +43,9 @@ static void stops_in_each_stage(void)
         {"sweeping",
          "sweep collective all-to-all --bytes 1KiB..1GiB --pod v5p-1024 --engine messages"},
         {"searching", "search train --model llama-3-8b --batch 64 --pod v6e-16 --exhaustive"},
-        {"computing values", "matmul A[I,J]*B[J,K]->C[I,K] --dims I=1024,J=1024,K=1024 --pod "
-                             "v5e-16 --kernel scalar"}};
+        {"computing values",
+         "matmul A[I_x,J]*B[J,K_y]->C[I_x,K_y] --dims I=2048,J=512,K=2048 --pod "
+         "v5e-16 --kernel scalar"}};
     for (int i = 0; i < POD_COUNT(cases); i++) {
         test_context("%s", cases[i][1]);
         ambush a = {.monitor = pod_monitor_create(), .stage = cases[i][0]};
