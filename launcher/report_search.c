@@ -36,6 +36,23 @@ static void print_plans(const pod_page *page)
     pod_table_print(&table, page->out);
 }
 
+static void print_cost(const pod_page *page)
+{
+    json_object *report = page->report;
+    if (pod_json_at(report, "usd_per_million_tokens"))
+        fprintf(page->out, "\nThe first costs $%s a million tokens, at $%.2f a chip-hour\n",
+                pod_show_amount(page, report, "usd_per_million_tokens"),
+                pod_json_real(report, "price.usd_per_chip_hour"));
+    if (pod_json_at(report, "budget"))
+        fprintf(page->out, "  %s tokens take %s days and %s chip-hours%s%s\n",
+                pod_show_amount(page, report, "budget.tokens"),
+                pod_show_amount(page, report, "budget.days"),
+                pod_show_amount(page, report, "budget.chip_hours"),
+                pod_json_at(report, "budget.usd") ? ", for $" : "",
+                pod_json_at(report, "budget.usd") ? pod_show_amount(page, report, "budget.usd")
+                                                  : "");
+}
+
 static void print_the_rest(const pod_page *page)
 {
     pod_table table = {.arena = page->arena};
@@ -72,6 +89,7 @@ void pod_print_search(const pod_page *page, const pod_request *request)
             request->command == POD_MATMUL ? "shard" : pod_command_names[request->command],
             pod_json_text(page->report, "program"));
     print_plans(page);
+    print_cost(page);
     fputs("\nWhy the first\n", page->out);
     FOR_EACH_ENTRY (reason, page->report, "why")
         fprintf(page->out, "  %s\n", pod_json_text(reason, ""));

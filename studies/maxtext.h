@@ -5,9 +5,18 @@
 #include "studies/model_options.h"
 #include "studies/planning.h"
 
-/* The settings that run this job, whose mesh has its slices along the first axes. */
-const char *pod_maxtext_format(pod_arena *arena, const pod_model_job *job,
-                               const pod_hardware *hardware);
+/* The settings that run the study's job. A comment at their end names what they cannot say. */
+const char *pod_maxtext_format(const pod_study *study, const pod_model_job *job);
+/* Adds to a message that offers another mesh the settings that would give it. */
+void pod_maxtext_reword(const pod_study *study, const pod_model_job *job, pod_error *err);
+
+typedef struct pod_maxtext_size {
+    const char *key, *field;
+    int64_t standard; /* in MaxText's default model, which has no experts */
+    int turn;         /* at which global_parameter_scale doubles it, from 1 to 3; or 0 */
+} pod_maxtext_size;
+/* Ends with a NULL key. */
+extern const pod_maxtext_size pod_maxtext_sizes[];
 
 /* MaxText's word for each pod_parallelism. */
 extern const char *const pod_parallelism_words[POD_PARALLELISM_COUNT];

@@ -2,7 +2,6 @@
 #include "studies/maxtext.h"
 
 #include "base/units.h"
-#include "studies/job_parts.h"
 #include "workloads/model/ways.h"
 
 #include <fnmatch.h>
@@ -14,7 +13,8 @@
     "tokeniz*,*profil*,*metrics*,log_*,*tensorboard*,*goodput*,*_seed,*learning_rate*,adam_*,"     \
     "warmup_*,gradient_clipping_threshold,reuse_example_batch,enable_data_shuffling,dump_*,"       \
     "*_to_gcs,override_model_config,sharding_tolerance,hardware,prompt,add_bos,add_eos,"           \
-    "num_epoch,skip_jax_distributed_system,enable_single_controller,*stack_trace*"
+    "num_epoch,skip_jax_distributed_system,enable_single_controller,*stack_trace*,"                \
+    "num_pipeline_*,num_layers_per_pipeline_stage,max_prefill_predict_length"
 
 typedef struct setting {
     const char *key, *value;
@@ -26,8 +26,8 @@ typedef struct translator {
     pod_study *study;
     pod_request *request;
     POD_LIST(setting) settings;
-    pod_strings asked, overridden;
-    int64_t stages;
+    pod_strings asked, overridden, unusable;
+    int64_t stages; /* of the pipeline; -1 if the settings do not tell */
     pod_error *err;
 } translator;
 
@@ -80,9 +80,11 @@ static pod_status take_truth(translator *t, const char *key, bool *out)
 static void put(translator *t, pod_option option, const char *value)
 {
     const char *given = pod_option_value(t->request, option);
-    if (!value || !(pod_options[option].commands >> t->request->command & 1))
+    if (!value)
         return;
-    if (!given)
+    if (!(pod_options[option].commands >> t->request->command & 1))
+        POD_PUSH(t->arena, &t->unusable, pod_options[option].name);
+    else if (!given)
         pod_option_set(t->arena, t->request, option, value);
     else if (strcmp(given, value) != 0)
         POD_PUSH(t->arena, &t->overridden, pod_options[option].name);
@@ -93,23 +95,9 @@ static void put_count(translator *t, pod_option option, int64_t count)
     put(t, option, count > 0 ? pod_format(t->arena, "%" PRId64, count) : NULL);
 }
 
-/* global_parameter_scale doubles the heads and the MLP, then the width, then the depth, in turn. */
 static pod_status translate_model(translator *t)
 {
-    static const struct {
-        const char *key, *field;
-        int64_t standard;
-        int turn;
-    } sizes[] = {{"base_num_decoder_layers", "layers", 16, 3},
-                 {"base_emb_dim", "d_model", 2048, 2},
-                 {"base_mlp_dim", "d_ff", 7168, 1},
-                 {"base_num_query_heads", "heads", 16, 1},
-                 {"base_num_kv_heads", "kv_heads", 16, 1},
-                 {"head_dim", "head_dim", 128, 0},
-                 {"vocab_size", "vocab", 32000, 0},
-                 {"num_experts", "experts", 0, 0},
-                 {"num_experts_per_tok", "top_k", 0, 0},
-                 {"base_moe_mlp_dim", "expert_d_ff", 0, 0}};
+    const pod_maxtext_size *sizes = pod_maxtext_sizes;
     const char *name = take(t, "model_name");
     bool is_named =
         name ? strcmp(name, "default") != 0 : pod_option_value(t->request, POD_OPT_MODEL) != NULL;
@@ -124,7 +112,7 @@ static pod_status translate_model(translator *t)
         POD_PUSH(t->arena, &fields, name ? name : pod_option_value(t->request, POD_OPT_MODEL));
     if (is_named && !name)
         pod_option_set(t->arena, t->request, POD_OPT_MODEL, NULL);
-    for (int i = 0; i < POD_COUNT(sizes); i++) {
+    for (int i = 0; sizes[i].key; i++) {
         int64_t size = is_named ? 0 : sizes[i].standard;
         POD_TRY(take_count(t, sizes[i].key, &size));
         if (sizes[i].turn)
@@ -211,6 +199,7 @@ static pod_status translate_mesh(translator *t)
         put_count(t, POD_OPT_SLICES, count);
     if (dcn.free >= 0)
         dcn.ways[dcn.free] *= count / dcn.product;
+    t->stages = pod_option_value(t->request, POD_OPT_MESH) ? -1 : 1;
     if (!ici.is_given && !dcn.is_given)
         return POD_OK;
     /* Slices lie along a mesh's first axes, and one that spans chips too must be the last such. */
@@ -230,21 +219,27 @@ static pod_status translate_mesh(translator *t)
     return POD_OK;
 }
 
+/* As in MaxText, these count only if there is a pipeline, whose repeats follow from its layers. */
 static pod_status translate_pipeline(translator *t)
 {
-    int64_t microbatches = -1, repeats = -1, layers_per_stage = 1;
+    int64_t microbatches = -1, repeats = -1, per_stage = -1;
+    if (t->stages == 1)
+        return POD_OK;
     POD_TRY(take_count(t, "num_pipeline_microbatches", &microbatches));
     POD_TRY(take_count(t, "num_pipeline_repeats", &repeats));
-    POD_TRY(take_count(t, "num_layers_per_pipeline_stage", &layers_per_stage));
-    const char *mesh = pod_option_value(t->request, POD_OPT_MESH);
-    if (!mesh || (!strstr(mesh, "pp") && !strstr(mesh, "pipeline")))
-        return POD_OK; /* MaxText too reads these only for a pipeline */
-    pod_model model = {0};
-    if (repeats < 0 && t->stages > 1) {
+    if (t->stages > 1) {
+        pod_model model;
+        POD_TRY(take_count(t, "num_layers_per_pipeline_stage", &per_stage));
         POD_TRY(pod_study_load_model(t->study, pod_option_value(t->request, POD_OPT_MODEL), &model,
                                      &(pod_strings){0}, t->err));
-        int64_t per_stage = pod_max(layers_per_stage / pod_max(model.global_period, 1), 1);
-        repeats = pod_pipeline_periods(&model) / t->stages / per_stage;
+        int64_t period = pod_max(model.global_period, 1),
+                share = pod_pipeline_periods(&model) / t->stages;
+        repeats = repeats > 0 ? repeats : pod_max(share / pod_max(per_stage / period, 1), 1);
+        if (per_stage > 0 && per_stage != share / repeats * period && share >= repeats)
+            return pod_fail(t->err, POD_EINVAL,
+                            "%" PRId64 " stages and %" PRId64 " repeats do not take %" PRId64
+                            " layers each; num_layers_per_pipeline_stage=%" PRId64 " would work",
+                            t->stages, repeats, per_stage, share / repeats * period);
     }
     put_count(t, POD_OPT_MICROBATCHES, microbatches);
     put_count(t, POD_OPT_PIPELINE_REPEATS, repeats);
@@ -254,7 +249,7 @@ static pod_status translate_pipeline(translator *t)
 static pod_status translate_batch(translator *t)
 {
     pod_command command = t->request->command;
-    int64_t steps = -1, length = -1, prompt = -1;
+    int64_t steps = -1, length = -1;
     double each = 12;
     const char *text = take(t, "per_device_batch_size");
     if (text && (pod_parse_real(text, &each, t->err) != POD_OK || each <= 0))
@@ -262,10 +257,10 @@ static pod_status translate_batch(translator *t)
                         "per_device_batch_size: '%.200s' is not a number above 0", text);
     POD_TRY(take_count(t, "gradient_accumulation_steps", &steps));
     POD_TRY(take_count(t, "max_target_length", &length));
-    POD_TRY(take_count(t, "max_prefill_predict_length", &prompt));
+    if (command == POD_PREFILL)
+        POD_TRY(take_count(t, "max_prefill_predict_length", &length));
     put_count(t, POD_OPT_ACCUMULATE, steps);
-    put_count(t, POD_OPT_SEQ, command == POD_PREFILL && prompt > 0 ? prompt : length);
-    put_count(t, POD_OPT_CONTEXT, length);
+    put_count(t, command == POD_DECODE ? POD_OPT_CONTEXT : POD_OPT_SEQ, length);
     if (command == POD_TRAIN)
         each *= (double)pod_max(steps, 1);
     if (command == POD_PREFILL && !pod_option_value(t->request, POD_OPT_BATCH) && !text)
@@ -353,7 +348,10 @@ static pod_status translate_arithmetic(translator *t)
     put(t, POD_OPT_ATTENTION, attentions[attention]);
     put(t, POD_OPT_OPTIMIZER, optimizers[optimizer]);
     put(t, POD_OPT_SHARD_OPTIMIZER, shards_optimizer ? "" : NULL);
-    put(t, POD_OPT_CAPACITY_FACTOR, capacity && *capacity != '-' ? capacity : NULL);
+    double factor = -1;
+    if (capacity)
+        POD_TRY(blame(t, "capacity_factor", pod_parse_real(capacity, &factor, t->err)));
+    put(t, POD_OPT_CAPACITY_FACTOR, factor > 0 ? capacity : NULL);
     bool splits_axes = false;
     POD_TRY(take_truth(t, "allow_split_physical_axes", &splits_axes));
     put(t, POD_OPT_PLACEMENT,
@@ -378,21 +376,37 @@ static void account_for_the_rest(translator *t)
             is_idle |= fnmatch(patterns.items[i], s->key, 0) == 0;
         if (s->is_used)
             continue;
-        const char *hint = is_idle ? "" : pod_suggest(t->arena, s->key, &t->asked);
+        /* A key that holds another, as mu_dtype does, is not a misspelling of it. */
+        const char *meant = is_idle ? NULL : pod_closest(t->arena, s->key, &t->asked);
         pod_strings_include(t->arena, is_idle ? &idle : &unknown,
-                            strchr(hint, '?') ? pod_format(t->arena, "%s (%s)", s->key, hint)
-                                              : s->key);
+                            meant && !strstr(s->key, pod_format(t->arena, "_%s", meant))
+                                ? pod_format(t->arena, "%s (did you mean '%s'?)", s->key, meant)
+                                : s->key);
     }
     remark(t, &t->study->notes, "these settings do not bear on a step", &idle);
     remark(t, &t->study->notes, "these flags win over MaxText's settings", &t->overridden);
+    remark(t, &t->study->warnings,
+           pod_format(t->arena, "%s has no use for the settings that give",
+                      pod_command_names[t->request->command]),
+           &t->unusable);
     remark(t, &t->study->warnings, "these settings are not modelled", &unknown);
+}
+
+/* The words before the settings, in python3 -m MaxText.train MaxText/configs/base.yml */
+static bool is_preamble(const char *word)
+{
+    static const char *const patterns[] = {"python*", "-m", "[Mm]ax[Tt]ext.*", "*.py", "*base.yml"};
+    for (int i = 0; i < POD_COUNT(patterns); i++)
+        if (fnmatch(patterns[i], word, 0) == 0)
+            return true;
+    return false;
 }
 
 static pod_status split_settings(translator *t, const pod_strings *words)
 {
     for (int i = 0; i < words->count; i++) {
         const char *word = words->items[i], *equals = strchr(word, '=');
-        if (!equals && fnmatch("*base.yml", word, 0) == 0)
+        if (!equals && is_preamble(word))
             continue;
         if (!equals || equals == word)
             return pod_fail(t->err, POD_EINVAL,
@@ -413,6 +427,7 @@ pod_status pod_maxtext_read(pod_study *study, pod_error *err)
         return POD_OK;
     translator t = {.arena = study->arena, .study = study, .stages = 1, .err = err};
     study->request = t.request = pod_arena_copy(study->arena, given, 1, sizeof *given);
+    t.request->speaks_maxtext = true;
     t.request->operands = (pod_strings){0};
     POD_TRY(split_settings(&t, &given->operands));
     POD_TRY(translate_model(&t));

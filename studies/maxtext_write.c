@@ -3,9 +3,13 @@
 #include "base/units.h"
 #include "sharding/placement.h"
 #include "workloads/model/catalogue.h"
+#include "workloads/model/fields.h"
 #include "workloads/model/ways.h"
+#include "workloads/model/weights.h"
 
 #include <inttypes.h>
+
+enum { OTHER_FAMILY = 100 };
 
 const char *const pod_parallelism_words[POD_PARALLELISM_COUNT] = {"pipeline", "data",   "fsdp",
                                                                   "context",  "expert", "tensor"};
@@ -17,10 +21,21 @@ const char *const pod_maxtext_tensors[POD_CHECKPOINT_COUNT] = {"decoder_layer_in
                                                                "out_proj",
                                                                "mlpwi_0,mlpwi_1,mlpwi",
                                                                "mlpwo"};
+const pod_maxtext_size pod_maxtext_sizes[] = {{"base_num_decoder_layers", "layers", 16, 3},
+                                              {"base_emb_dim", "d_model", 2048, 2},
+                                              {"base_mlp_dim", "d_ff", 7168, 1},
+                                              {"base_num_query_heads", "heads", 16, 1},
+                                              {"base_num_kv_heads", "kv_heads", 16, 1},
+                                              {"head_dim", "head_dim", 128, 0},
+                                              {"vocab_size", "vocab", 32000, 0},
+                                              {"num_experts", "experts", 0, 0},
+                                              {"num_experts_per_tok", "top_k", 0, 0},
+                                              {"base_moe_mlp_dim", "expert_d_ff", 0, 0},
+                                              {0}};
 
 typedef struct writer {
     pod_arena *arena;
-    pod_strings words;
+    pod_strings words, unsaid;
 } writer;
 
 POD_PRINTF(2) static void say(writer *w, const char *format, ...)
@@ -30,6 +45,66 @@ POD_PRINTF(2) static void say(writer *w, const char *format, ...)
     const char *word = pod_vformat(w->arena, format, args);
     va_end(args);
     POD_PUSH(w->arena, &w->words, word);
+}
+
+static int count_differences(pod_arena *arena, const pod_model *a, const pod_model *b)
+{
+    int count = (a->is_tied != b->is_tied) + (a->has_gated_mlp != b->has_gated_mlp);
+    for (const pod_maxtext_size *size = pod_maxtext_sizes; size->key; size++) {
+        const char *left = pod_model_get(arena, a, size->field),
+                   *right = pod_model_get(arena, b, size->field);
+        count += strcmp(left ? left : "", right ? right : "") != 0;
+    }
+    return count;
+}
+
+/* The most alike of the models that MaxText knows; among equals, the one of the same name. */
+static const pod_known_model *nearest_model(pod_arena *arena, const pod_model *model,
+                                            pod_model *out)
+{
+    const pod_known_model *nearest = pod_known_models;
+    int least = INT32_MAX;
+    for (const pod_known_model *known = pod_known_models; known->name; known++) {
+        pod_model other;
+        if (!known->maxtext_name || pod_model_load(arena, known->name, &other, &(pod_strings){0},
+                                                   &(pod_error){0}) != POD_OK)
+            continue;
+        int distance = OTHER_FAMILY * (strcmp(known->family, model->family) != 0) +
+                       2 * count_differences(arena, model, &other) +
+                       (strncmp(known->name, model->name, strlen(known->name)) != 0);
+        if (distance < least) {
+            least = distance;
+            nearest = known;
+            *out = other;
+        }
+    }
+    return nearest;
+}
+
+static void say_model(writer *w, const pod_model *model)
+{
+    pod_model said = {0};
+    say(w, "model_name=%s", nearest_model(w->arena, model, &said)->maxtext_name);
+    if (count_differences(w->arena, model, &said)) {
+        say(w, "override_model_config=true logits_via_embedding=%s",
+            model->is_tied ? "true" : "false");
+        for (const pod_maxtext_size *size = pod_maxtext_sizes; size->key; size++) {
+            const char *text = pod_model_get(w->arena, model, size->field);
+            if (text &&
+                pod_model_set(w->arena, &said, size->field, text, &(pod_error){0}) == POD_OK)
+                say(w, "%s=%s", size->key, text);
+        }
+        if (model->has_gated_mlp != said.has_gated_mlp)
+            say(w, "'mlp_activations=[\"%s\"%s]'", model->uses_gelu ? "gelu" : "silu",
+                model->has_gated_mlp ? ",\"linear\"" : "");
+        said.is_tied = model->is_tied;
+        said.has_gated_mlp = model->has_gated_mlp;
+        said.value_dim = said.latent.kv_rank ? said.value_dim : said.head_dim;
+    }
+    if (pod_count_params(w->arena, &said) != pod_count_params(w->arena, model) ||
+        said.window != model->window || said.global_period != model->global_period)
+        POD_PUSH(w->arena, &w->unsaid,
+                 "how the model differs from that one in more than its sizes");
 }
 
 static void say_mesh(writer *w, const pod_mesh *mesh, int slices)
@@ -88,10 +163,15 @@ static void say_training(writer *w, const pod_recipe *recipe)
 static void say_arithmetic(writer *w, const pod_recipe *recipe)
 {
     bool trains = recipe->phase == POD_TRAINING;
-    pod_dtype quantised =
-        pod_dtypes[recipe->dtype].bytes == 1 ? recipe->dtype : recipe->param_dtype;
-    if (pod_dtypes[quantised].bytes == 1)
-        say(w, "quantization=%s", quantised == POD_I8 ? "int8" : "fp8_full");
+    if (pod_dtypes[recipe->dtype].bytes == 1)
+        say(w, "quantization=%s", recipe->dtype == POD_I8 ? "int8" : "fp8_full");
+    /* MaxText serves from quantised weights if, and only if, it quantises the matmuls. */
+    if (!trains && recipe->param_dtype != recipe->dtype &&
+        (pod_dtypes[recipe->param_dtype].bytes == 1 || pod_dtypes[recipe->dtype].bytes == 1))
+        POD_PUSH(w->arena, &w->unsaid,
+                 pod_format(w->arena, "--param-dtype %s", pod_dtypes[recipe->param_dtype].name));
+    if (!trains && recipe->param_dtype == POD_F32)
+        say(w, "weight_dtype=float32");
     if (recipe->dtype == POD_F32)
         say(w, "dtype=float32");
     if (recipe->param_dtype == POD_BF16)
@@ -105,14 +185,44 @@ static void say_arithmetic(writer *w, const pod_recipe *recipe)
         say(w, "capacity_factor=%g", recipe->capacity_factor);
 }
 
-const char *pod_maxtext_format(pod_arena *arena, const pod_model_job *job,
-                               const pod_hardware *hardware)
+static void list_unsaid_flags(writer *w, const pod_request *request)
+{
+    static const pod_option options[] = {POD_OPT_PLACEMENT,   POD_OPT_SEQUENCE_PARALLEL,
+                                         POD_OPT_SHARD_CACHE, POD_OPT_OPTIMIZER,
+                                         POD_OPT_ALGORITHM,   POD_OPT_OVERLAP};
+    pod_strings said = pod_split(w->arena, "split,jax,on,adamw,sgd", ',');
+    for (int i = 0; i < POD_COUNT(options); i++) {
+        const char *value = pod_option_value(request, options[i]);
+        if (value && pod_strings_find(&said, value) < 0)
+            POD_PUSH(w->arena, &w->unsaid,
+                     pod_format(w->arena, "%s%s%s", pod_options[options[i]].name, *value ? " " : "",
+                                value));
+    }
+}
+
+void pod_maxtext_reword(const pod_study *study, const pod_model_job *job, pod_error *err)
+{
+    int devices = study->network->device_count;
+    writer w = {.arena = study->arena};
+    pod_recipe nearest;
+    pod_mesh *mesh;
+    if (!pod_nearest_mesh(&job->model, &job->recipe, devices, &nearest) ||
+        memcmp(nearest.ways, job->recipe.ways, sizeof nearest.ways) == 0 ||
+        pod_mesh_parse(w.arena, pod_format_ways(w.arena, nearest.ways), devices, &mesh,
+                       &(pod_error){0}) != POD_OK)
+        return;
+    say_mesh(&w, mesh, study->hardware.slice.count);
+    pod_error_set(err, "%s. As settings, the nearest mesh is %s",
+                  pod_format(w.arena, "%s", err->message), pod_join(w.arena, &w.words, " "));
+}
+
+const char *pod_maxtext_format(const pod_study *study, const pod_model_job *job)
 {
     const pod_recipe *recipe = &job->recipe;
-    const pod_known_model *known = pod_known_model_find(job->model.name);
+    const pod_hardware *hardware = &study->hardware;
+    pod_arena *arena = study->arena;
     writer w = {.arena = arena};
-    if (known && known->maxtext_name)
-        say(&w, "model_name=%s", known->maxtext_name);
+    say_model(&w, &job->model);
     say(&w, "per_device_batch_size=%.15g",
         (double)recipe->batch / recipe->accumulation_steps / job->mesh->device_count);
     say(&w, "%s=%" PRId64,
@@ -135,7 +245,8 @@ const char *pod_maxtext_format(pod_arena *arena, const pod_model_job *job,
     if (recipe->phase == POD_TRAINING)
         say_training(&w, recipe);
     say_arithmetic(&w, recipe);
-    if (recipe->shards_cache)
-        say(&w, "# and logical_axis_rules that shard cache_batch over tensor");
+    list_unsaid_flags(&w, study->request);
+    if (w.unsaid.count)
+        say(&w, "# no setting gives %s", pod_join(arena, &w.unsaid, ", or "));
     return pod_join(arena, &w.words, " ");
 }

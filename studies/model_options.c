@@ -1,10 +1,11 @@
 #include "studies/model_options.h"
 
 #include "base/units.h"
+#include "chip/memory.h"
 #include "sharding/mesh.h"
-#include "studies/job_parts.h"
 #include "studies/maxtext.h"
 #include "workloads/model/ways.h"
+#include "workloads/model/weights.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -12,6 +13,7 @@
 #include <strings.h>
 
 enum { DEFAULT_SEQ = 2048, MOST_SEQ = 1 << 26, MOST_BATCH = 1 << 26, MOST_PARTS = 1 << 16 };
+enum { HBM_PARTS_FOR_COPIES = 3 };
 #define DEFAULT_LEARNING_RATE 1e-3
 
 typedef struct unit {
@@ -220,14 +222,8 @@ static pod_status read_ways(pod_arena *arena, pod_mesh *mesh, int *ways, pod_err
     return POD_OK;
 }
 
-/* Settles what the size of the pipeline decides. */
-static pod_status read_pipeline(const pod_request *request, pod_recipe *recipe, pod_error *err)
+pod_status pod_settle_without_pipeline(pod_recipe *recipe, pod_error *err)
 {
-    if (recipe->ways[POD_PP] > 1) {
-        if (!pod_option_value(request, POD_OPT_MICROBATCHES))
-            recipe->microbatches = recipe->ways[POD_PP];
-        return POD_OK;
-    }
     if (recipe->pipeline_repeats > 1 || (recipe->microbatches > 1 && recipe->phase != POD_TRAINING))
         return pod_fail(err, POD_EINVAL, "%s is for a pipeline; add one, as in --mesh pp=2,tp=-1",
                         recipe->pipeline_repeats > 1 ? "--pipeline-repeats" : "--microbatches");
@@ -236,6 +232,15 @@ static pod_status read_pipeline(const pod_request *request, pod_recipe *recipe, 
                         "without a pipeline, --microbatches is --accumulate; give only one");
     recipe->accumulation_steps *= recipe->microbatches;
     recipe->microbatches = 1;
+    return POD_OK;
+}
+
+static pod_status read_pipeline(const pod_request *request, pod_recipe *recipe, pod_error *err)
+{
+    if (recipe->ways[POD_PP] == 1)
+        return pod_settle_without_pipeline(recipe, err);
+    if (!pod_option_value(request, POD_OPT_MICROBATCHES))
+        recipe->microbatches = recipe->ways[POD_PP];
     return POD_OK;
 }
 
@@ -264,6 +269,24 @@ static pod_status read_mesh(pod_study *study, const char *text, pod_model_job *j
                    : status;
 }
 
+/* Experts go over ep, since tp would cut them into slivers. But ep copies all other weights, so tp
+ * first brings those down to a part of HBM. Gives the devices that it uses. */
+static int spread_for_serving(const pod_study *study, pod_model_job *job, int devices)
+{
+    pod_model shared = job->model;
+    shared.experts.top_k = 0;
+    int64_t bytes =
+        pod_count_active_params(study->arena, &shared) * pod_dtypes[job->recipe.param_dtype].bytes;
+    int64_t room_bytes = pod_hbm_capacity_bytes(&study->hardware.chip) / HBM_PARTS_FOR_COPIES;
+    int tp = 1, most_tp = (int)pod_gcd(devices, job->model.heads);
+    while (tp < most_tp && (most_tp % tp || bytes / tp > room_bytes))
+        tp++;
+    int ep = job->recipe.ways[POD_EP] =
+        (int)pod_gcd(devices / tp, pod_max(job->model.experts.count, 1));
+    job->recipe.ways[POD_TP] = (int)pod_gcd(devices / ep, job->model.heads);
+    return ep * job->recipe.ways[POD_TP];
+}
+
 /* As MaxText trains, and as most people serve; or else the nearest mesh that divides. */
 static pod_status assume_mesh(pod_study *study, pod_model_job *job, pod_error *err)
 {
@@ -272,7 +295,7 @@ static pod_status assume_mesh(pod_study *study, pod_model_job *job, pod_error *e
     if (recipe->phase == POD_TRAINING)
         recipe->ways[POD_FSDP] = inner;
     else
-        inner = recipe->ways[POD_TP] = (int)pod_gcd(inner, job->model.heads);
+        inner = spread_for_serving(study, job, inner);
     recipe->ways[POD_DP] = devices / inner;
     POD_TRY(read_pipeline(study->request, recipe, err));
     if (pod_find_misfit(&job->model, recipe) != POD_DIVIDES)
@@ -285,17 +308,55 @@ static pod_status assume_mesh(pod_study *study, pod_model_job *job, pod_error *e
     return pod_mesh_parse(study->arena, text, devices, &job->mesh, err);
 }
 
-pod_status pod_read_model_job(pod_study *study, pod_model_job *out, pod_error *err)
+static void warn_of_idle_flags(pod_study *study, const pod_model_job *job)
+{
+    const pod_recipe *recipe = &job->recipe;
+    pod_recipe unsharded = *recipe;
+    unsharded.shards_cache = false;
+    const struct {
+        bool is_idle;
+        const char *flag, *reason;
+    } flags[] = {
+        {recipe->shards_optimizer && recipe->ways[POD_DP] == 1, "--shard-optimizer",
+         "the mesh has no dp"},
+        {recipe->offloads_optimizer && recipe->optimizer != POD_ADAMW, "--offload optimizer",
+         "only adamw has a state"},
+        {recipe->shards_cache && pod_cache_copies(&job->model, &unsharded) == 1, "--shard-cache",
+         "tp does not copy the cache"},
+        {!recipe->shards_sequence && recipe->ways[POD_TP] == 1, "--sequence-parallel",
+         "the mesh has no tp"},
+        {recipe->saved && recipe->remat == POD_REMAT_NONE, "--save",
+         "--remat none saves everything"},
+        {pod_option_value(study->request, POD_OPT_LEARNING_RATE) && !study->computes_values,
+         "--learning-rate", "no values are computed"}};
+    for (int i = 0; i < POD_COUNT(flags); i++)
+        if (flags[i].is_idle)
+            POD_PUSH(study->arena, &study->warnings,
+                     pod_format(study->arena, "%s, so %s changes nothing", flags[i].reason,
+                                flags[i].flag));
+}
+
+static pod_status read_mesh_and_batch(pod_study *study, pod_model_job *job, pod_error *err)
 {
     const char *mesh = pod_option_value(study->request, POD_OPT_MESH);
-    POD_TRY(pod_read_job_settings(study, out, err));
-    POD_TRY(mesh ? read_mesh(study, mesh, out, err) : assume_mesh(study, out, err));
-    if (!out->recipe.batch) {
-        out->recipe.batch = pod_batch_multiple(&out->recipe);
+    POD_TRY(mesh ? read_mesh(study, mesh, job, err) : assume_mesh(study, job, err));
+    if (!job->recipe.batch) {
+        job->recipe.batch = pod_batch_multiple(&job->recipe);
         POD_PUSH(study->arena, &study->notes,
                  pod_format(study->arena,
                             "assumed --batch %" PRId64 ", the least that the mesh takes",
-                            out->recipe.batch));
+                            job->recipe.batch));
     }
-    return pod_recipe_check(study->arena, &out->model, &out->recipe, err);
+    return pod_recipe_check(study->arena, &job->model, &job->recipe, err);
+}
+
+pod_status pod_read_model_job(pod_study *study, pod_model_job *out, pod_error *err)
+{
+    POD_TRY(pod_read_job_settings(study, out, err));
+    pod_status status = read_mesh_and_batch(study, out, err);
+    if (status == POD_OK)
+        warn_of_idle_flags(study, out);
+    else if (study->request->speaks_maxtext)
+        pod_maxtext_reword(study, out, err);
+    return status;
 }

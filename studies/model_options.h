@@ -18,4 +18,19 @@ typedef struct pod_model_job {
 /* Every rank calls this, and gets the same job. It has passed pod_recipe_check. */
 pod_status pod_read_model_job(pod_study *study, pod_model_job *out, pod_error *err);
 
+/* All but the mesh, and unchecked. The batch is 0 if none is given. */
+pod_status pod_read_job_settings(pod_study *study, pod_model_job *out, pod_error *err);
+
+/* The root reads any file, and every rank gets the model. */
+pod_status pod_study_load_model(pod_study *study, const char *text, pod_model *model,
+                                pod_strings *notes, pod_error *err);
+
+/* Takes "tp" or "tensor". */
+pod_status pod_find_parallelism(pod_arena *arena, const char *name, pod_parallelism *out,
+                                pod_error *err);
+
+/* Without a pipeline, training takes its microbatches as steps of accumulation. Fails if the flags
+ * for a pipeline cannot be met. */
+pod_status pod_settle_without_pipeline(pod_recipe *recipe, pod_error *err);
+
 #endif

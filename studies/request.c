@@ -36,9 +36,9 @@ pod_status pod_option_find(pod_arena *arena, const pod_request *request, const c
         if (takes(request, *out))
             POD_PUSH(arena, &names, pod_options[*out].name);
     }
-    const char *suggestion = pod_suggest(arena, name, &names);
-    if (!strchr(suggestion, '?'))
-        suggestion = pod_format(arena, "see 'podsim %s --help'", command);
+    const char *suggestion = pod_closest(arena, name, &names)
+                                 ? pod_suggest(arena, name, &names)
+                                 : pod_format(arena, "see 'podsim %s --help'", command);
     return pod_fail(err, POD_EINVAL, "unknown flag '%.200s'; %s", name, suggestion);
 }
 
@@ -111,7 +111,9 @@ pod_status pod_request_parse(pod_arena *arena, const pod_strings *words, pod_req
     if (out->is_sweep && (out->command == POD_MODELS || out->command == POD_CALIBRATE))
         return pod_fail(err, POD_EINVAL, "%s has nothing to sweep", command);
     while (at < words->count) {
-        if (words->items[at][0] == '-')
+        /* A pasted MaxText command line starts with python3 -m. */
+        bool is_pasted = pod_is_model_command(out->command) && strcmp(words->items[at], "-m") == 0;
+        if (words->items[at][0] == '-' && !is_pasted)
             POD_TRY(parse_option(arena, words, &at, out, err));
         else
             POD_PUSH(arena, &out->operands, words->items[at++]);

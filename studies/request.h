@@ -114,7 +114,8 @@ extern const pod_option_info pod_options[POD_OPTION_COUNT];
 typedef struct pod_request {
     pod_command command; /* never a sweep or a search, but the command that it repeats */
     bool is_sweep, is_search;
-    bool is_trial; /* one of many runs, which gives no advice that would take further plans */
+    bool speaks_maxtext; /* its flags came from MaxText's settings */
+    bool is_trial;       /* one of many runs, which gives no advice that would take further plans */
     pod_strings operands;
     pod_strings values[POD_OPTION_COUNT];
 } pod_request;

@@ -65,7 +65,7 @@ static void refine_leaders(pod_search *search)
     pod_trials ranking = pod_search_ranking(search), others = search->waiting, round = {0};
     search->waiting = (pod_trials){0};
     for (int i = 0; search->space->vary && i < pod_min(ranking.count, POD_SEARCH_LEADERS); i++)
-        if (pod_trial_is_feasible(search, ranking.items[i]))
+        if (pod_trial_is_feasible(ranking.items[i]))
             search->space->vary(search, ranking.items[i]);
     pod_search_time(search, &search->waiting);
     search->waiting = others;

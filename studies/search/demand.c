@@ -7,6 +7,11 @@
 
 #include <math.h>
 
+/* These shape only the guess, and so only the order in which plans are timed. */
+#define WORK_OVER_MATMULS 1.25 /* all computing, over the matmuls' time at the peak rate */
+#define UNOVERLAPPED 0.15      /* of computing, HBM's traffic and the weights' */
+#define EXPOSED 0.7            /* of the traffic that later work waits for */
+
 /* The matmuls whose results no checkpoint holds go with the one that is never done again. */
 static int checkpoint_of(const char *weight)
 {
@@ -96,6 +101,8 @@ static double bubble_of(const pod_model *model, const pod_recipe *recipe)
     int64_t stages = recipe->ways[POD_PP];
     double piped = (double)pod_piped_layers(model, recipe);
     double turns = (double)recipe->microbatches * recipe->pipeline_repeats;
+    if (recipe->phase == POD_DECODING) /* where the next tokens keep the pipeline full */
+        return 1;
     return 1 + (double)(stages - 1) / turns * piped / (double)model->layers;
 }
 
@@ -141,8 +148,8 @@ static double shard_params(const pod_model_sums *sums, const pod_recipe *recipe)
 {
     const int *ways = recipe->ways;
     double params = sums->params;
-    if (recipe->phase !=
-        POD_TRAINING) /* which copies them along cp, and all but experts along ep */
+    /* Serving copies them along cp, and all but the experts along ep. */
+    if (recipe->phase != POD_TRAINING)
         params =
             (sums->expert_params + (params - sums->expert_params) * ways[POD_EP]) * ways[POD_CP];
     return params * ways[POD_DP] / devices_of(recipe);
@@ -240,17 +247,19 @@ pod_demand pod_guess_demand(const pod_model_sums *sums, const pod_recipe *recipe
     pod_demand guess = pod_least_demand(sums, recipe, hardware);
     bool trains = recipe->phase == POD_TRAINING;
     double bubble = bubble_of(model, recipe),
-           parts = (double)recipe->microbatches * recipe->accumulation_steps;
+           parts =
+               fmax(recipe->microbatches, trains ? 1 : ways[POD_PP]) * recipe->accumulation_steps;
     double weight_bytes = fmin(pod_dtypes[recipe->param_dtype].bytes, 2) / ways[POD_TP] *
                           (sums->params - sums->expert_params + sums->expert_params / ways[POD_EP]);
     double copies = pod_cache_copies(model, recipe);
     double cache = cache_bytes(sums, recipe) * copies;
     double memory_s = (weight_bytes / ways[POD_PP] * parts * (trains ? 4 : 1) + cache) * bubble /
                       pod_hbm_bytes_per_s(&hardware->chip);
-    double compute_s = matmul_s(sums, recipe, &hardware->chip) * bubble * 1.25, beside_s, between_s;
+    double compute_s = matmul_s(sums, recipe, &hardware->chip) * bubble * WORK_OVER_MATMULS,
+           beside_s, between_s;
     guess_traffic(sums, recipe, hardware, &beside_s, &between_s);
-    guess.time_s = 0.85 * fmax(fmax(compute_s, memory_s), beside_s) +
-                   0.15 * (compute_s + memory_s + beside_s) + 0.7 * between_s;
+    guess.time_s = (1 - UNOVERLAPPED) * fmax(fmax(compute_s, memory_s), beside_s) +
+                   UNOVERLAPPED * (compute_s + memory_s + beside_s) + EXPOSED * between_s;
 
     double tokens = tokens_of(recipe) / recipe->accumulation_steps / devices_of(recipe);
     guess.hbm_bytes += cache * (1 - 1 / copies) + kept_bytes(sums, recipe, false) * (bubble - 1) +

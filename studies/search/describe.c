@@ -6,16 +6,28 @@
 #include <math.h>
 
 /* What the report of a search takes from that of a plan. */
-static const char *const figures[] = {"time_s",         "fits",
-                                      "hbm_peak_bytes", "hbm_capacity_bytes",
-                                      "flops",          "mfu",
-                                      "bound",          "time",
-                                      "mesh",           "recipe",
-                                      "pipeline",       "memory",
-                                      "communication",  "tokens",
-                                      "tokens_per_s",   "tokens_per_s_per_chip",
-                                      "meets_latency",  "usd_per_million_tokens",
-                                      "price",          "budget"};
+static const char *const figures[] = {"time_s",
+                                      "fits",
+                                      "hbm_peak_bytes",
+                                      "hbm_capacity_bytes",
+                                      "flops",
+                                      "mfu",
+                                      "bound",
+                                      "time",
+                                      "mesh",
+                                      "recipe",
+                                      "pipeline",
+                                      "memory",
+                                      "communication",
+                                      "tokens",
+                                      "tokens_per_s",
+                                      "tokens_per_s_per_chip",
+                                      "meets_latency",
+                                      "fits_host",
+                                      "time_per_token_s",
+                                      "usd_per_million_tokens",
+                                      "price",
+                                      "budget"};
 
 static void copy_figures(json_object *from, json_object *to)
 {
@@ -66,7 +78,7 @@ static const char *compare(const pod_search *search, const pod_trial *best, cons
                            const char *title)
 {
     static const char *const parts[][2] = {{"time.compute_s", "computing"},
-                                           {"time.network_s", "waiting for the network"},
+                                           {"time.network_s", "on communication"},
                                            {"time.memory_s", "waiting for HBM"},
                                            {"time.host_s", "waiting for the host"},
                                            {"time.overhead_s", "starting ops"}};
@@ -78,7 +90,9 @@ static const char *compare(const pod_search *search, const pod_trial *best, cons
             arena, "%s needs %s of HBM, %s too much", title,
             pod_format_bytes(arena, outcome->demand.hbm_bytes),
             pod_format_bytes(arena, outcome->demand.hbm_bytes - search->capacity_bytes));
-    if (!pod_trial_is_feasible(search, other))
+    if (!outcome->fits_host)
+        return pod_format(arena, "%s offloads more than the hosts can hold", title);
+    if (!outcome->meets_latency)
         return pod_format(arena, "%s takes %s, which is above --latency", title,
                           pod_format_seconds(arena, outcome->demand.time_s));
     double excess = cost_of(other) / cost_of(best) - 1;
@@ -113,12 +127,14 @@ static const char *verdict(const pod_search *search, const pod_trial *best)
                           pod_format_bytes(arena, outcome->demand.hbm_bytes),
                           pod_format_bytes(arena, search->capacity_bytes),
                           exp2(ceil(log2(outcome->demand.hbm_bytes / search->capacity_bytes))));
-    if (!pod_trial_is_feasible(search, best))
+    if (!outcome->fits_host)
+        return "no plan fits: those that fit in HBM offload more than the hosts can hold";
+    if (!outcome->meets_latency)
         return pod_format(arena, "no plan meets --latency: the fastest that fits takes %s",
                           pod_format_seconds(arena, outcome->demand.time_s));
     double share = outcome->demand.time_s > 0 ? 100 / outcome->demand.time_s : 0;
     return pod_format(arena,
-                      "it computes for %.0f%% of its time, waits for the network for %.0f%%, and "
+                      "it spends %.0f%% of its time computing and %.0f%% on communication, and "
                       "fills %.0f%% of HBM",
                       share * pod_json_real(outcome->report, "time.compute_s"),
                       share * pod_json_real(outcome->report, "time.network_s"),
@@ -130,7 +146,7 @@ static void explain_best(const pod_search *search, const pod_trials *ranking)
     const pod_trial *best = ranking->items[0], *usual = NULL, *faster = NULL;
     json_object *why = pod_json_put_array(search->study->report, "why");
     pod_json_put_text(why, NULL, verdict(search, best));
-    if (!pod_trial_is_feasible(search, best))
+    if (!pod_trial_is_feasible(best))
         return;
     for (int i = 0; i < search->timed.count; i++) {
         const pod_trial *trial = search->timed.items[i];
@@ -158,12 +174,13 @@ static void describe_rejects(pod_search *search)
     for (int i = 0; i < search->timed.count; i++) {
         const pod_trial *trial = search->timed.items[i];
         const pod_outcome *outcome = trial->outcome;
-        if (pod_trial_is_feasible(search, trial))
+        if (pod_trial_is_feasible(trial))
             continue;
         pod_reject *reject =
             pod_search_reject(search, outcome->status != POD_OK ? "plans that could not be timed"
-                                      : outcome->fits ? "plans that were timed, and miss --latency"
-                                                      : "plans that were timed, and do not fit");
+                                      : outcome->fits && outcome->fits_host
+                                          ? "plans that were timed, and miss --latency"
+                                          : "plans that were timed, and do not fit");
         if (!reject->example)
             reject->example = pod_format(search->arena, "%s%s%s", choice_of(search, trial),
                                          outcome->status == POD_OK ? "" : ": ",
@@ -186,8 +203,7 @@ static void describe_coverage(const pod_search *search, const pod_trial *best)
         const pod_trial *trial = search->waiting.items[i];
         open += trial->least.hbm_bytes <= search->capacity_bytes &&
                 trial->least.time_s <= search->latency_limit_s &&
-                (!pod_trial_is_feasible(search, best) ||
-                 trial->least.time_s / trial->work < cost_of(best));
+                (!pod_trial_is_feasible(best) || trial->least.time_s / trial->work < cost_of(best));
     }
     json_object *coverage = pod_json_put_object(search->study->report, "search");
     pod_json_put_integer(coverage, "timed", search->timed.count);
@@ -206,8 +222,7 @@ void pod_describe_search(pod_search *search, const pod_trials *ranking)
         pod_json_put(report, "model", json_object_get(pod_json_at(best->outcome->report, "model")));
     json_object *plans = pod_json_put_array(report, "plans");
     for (int i = 0; i < pod_min(ranking->count, search->top); i++)
-        if (pod_trial_is_feasible(search, ranking->items[i]) ||
-            !pod_trial_is_feasible(search, best))
+        if (pod_trial_is_feasible(ranking->items[i]) || !pod_trial_is_feasible(best))
             describe_plan(search, ranking->items[i], pod_json_put_object(plans, NULL));
     explain_best(search, ranking);
     describe_rejects(search);

@@ -43,12 +43,25 @@ static pod_status run_trial(pod_arena *arena, void *context, pod_error *err)
     request.is_trial = true;
     pod_option_set(arena, &request, POD_OPT_TIME_ONLY, "");
     POD_TRY(pod_study_run(arena, &request, &host, outcome->report, err));
-    outcome->demand = (pod_demand){pod_json_real(outcome->report, "time_s"),
-                                   pod_json_real(outcome->report, "hbm_peak_bytes")};
     for (int i = 0; i < POD_COUNT(bulky); i++)
         json_object_object_del(outcome->report, bulky[i]);
-    outcome->fits = json_object_get_boolean(pod_json_at(outcome->report, "fits"));
     return POD_OK;
+}
+
+static bool holds_unless_denied(json_object *report, const char *key)
+{
+    return !pod_json_at(report, key) || json_object_get_boolean(pod_json_at(report, key));
+}
+
+static void read_outcome(const pod_search *search, pod_outcome *outcome)
+{
+    json_object *report = outcome->report;
+    bool has_rate = search->ranks_by_rate && pod_json_at(report, "time_per_token_s");
+    outcome->demand = (pod_demand){pod_json_real(report, has_rate ? "time_per_token_s" : "time_s"),
+                                   pod_json_real(report, "hbm_peak_bytes")};
+    outcome->fits = holds_unless_denied(report, "fits");
+    outcome->fits_host = holds_unless_denied(report, "fits_host");
+    outcome->meets_latency = holds_unless_denied(report, "meets_latency");
 }
 
 void pod_search_time(pod_search *search, const pod_trials *trials)
@@ -67,15 +80,16 @@ void pod_search_time(pod_search *search, const pod_trials *trials)
     for (int i = 0; i < trials->count; i++) {
         pod_outcome *outcome = trials->items[i]->outcome;
         outcome->status = pod_run_part(search->arena, run_trial, outcome, &outcome->error);
+        read_outcome(search, outcome);
     }
     pod_checkpoint(search->arena);
 }
 
-bool pod_trial_is_feasible(const pod_search *search, const pod_trial *trial)
+bool pod_trial_is_feasible(const pod_trial *trial)
 {
     const pod_outcome *outcome = trial->outcome;
-    return outcome->status == POD_OK && outcome->fits &&
-           outcome->demand.time_s <= search->latency_limit_s;
+    return outcome->status == POD_OK && outcome->fits && outcome->fits_host &&
+           outcome->meets_latency;
 }
 
 typedef struct ranked {
@@ -126,7 +140,7 @@ pod_trials pod_search_ranking(const pod_search *search)
     for (int i = 0; i < search->timed.count; i++) {
         pod_trial *trial = search->timed.items[i];
         pod_demand demand = trial->outcome->demand;
-        if (pod_trial_is_feasible(search, trial))
+        if (pod_trial_is_feasible(trial))
             all[count++] = (ranked){0, i, demand.time_s / trial->work, demand.hbm_bytes, trial};
         else if (trial->outcome->status == POD_OK && trial->outcome->fits)
             all[count++] = (ranked){1, i, demand.time_s, demand.hbm_bytes, trial};
@@ -181,19 +195,18 @@ static double promise_of(const pod_search *search, const pod_trial *trial, const
     return expected.time_s / trial->work * excess * excess;
 }
 
-static double cost_at(const pod_search *search, const pod_trials *ranking, int place)
+static double cost_at(const pod_trials *ranking, int place)
 {
     const pod_trial *trial = place >= 0 && place < ranking->count ? ranking->items[place] : NULL;
-    return trial && pod_trial_is_feasible(search, trial)
-               ? trial->outcome->demand.time_s / trial->work
-               : INFINITY;
+    return trial && pod_trial_is_feasible(trial) ? trial->outcome->demand.time_s / trial->work
+                                                 : INFINITY;
 }
 
 /* Drops the plans that are timed, or whose bounds keep them off the list. */
 static void thin_out(pod_search *search, const pod_trials *ranking, const double *layout_costs)
 {
-    double last_cost = cost_at(search, ranking, search->top - 1);
-    bool has_feasible = isfinite(cost_at(search, ranking, 0));
+    double last_cost = cost_at(ranking, search->top - 1);
+    bool has_feasible = isfinite(cost_at(ranking, 0));
     int kept = 0;
     for (int i = 0; i < search->waiting.count; i++) {
         pod_trial *trial = search->waiting.items[i];
@@ -223,11 +236,11 @@ static pod_trials choose_round(pod_search *search, int size, bool wants_new_layo
         layout_costs[layout] = INFINITY;
     bool *is_tried = POD_NEW(scratch, bool, search->layout_count);
     for (int i = 0; i < ranking.count; i++) {
-        layout_costs[ranking.items[i]->layout] = cost_at(search, &ranking, i);
+        layout_costs[ranking.items[i]->layout] = cost_at(&ranking, i);
         is_tried[ranking.items[i]->layout] = true;
     }
     thin_out(search, &ranking, layout_costs);
-    double best_cost = cost_at(search, &ranking, 0);
+    double best_cost = cost_at(&ranking, 0);
     ranked *all = POD_NEW(scratch, ranked, search->waiting.count);
     for (int i = 0; i < search->waiting.count; i++) {
         pod_trial *trial = search->waiting.items[i];

@@ -1,7 +1,6 @@
 /* The plans of a model: every mesh that divides, with each way to split the batch and to trade
  * memory for time. A flag that the user gave leaves one choice. */
 #include "base/units.h"
-#include "studies/job_parts.h"
 #include "studies/maxtext.h"
 #include "studies/search/demand.h"
 #include "workloads/model/ways.h"
@@ -152,11 +151,7 @@ static void offer_splits(pod_search *search, pod_recipe recipe)
     const model_space *space = search->context;
     int stages = recipe.ways[POD_PP];
     bool holds_parts = is_given(search, POD_OPT_MICROBATCHES);
-    if (stages == 1 && recipe.phase == POD_TRAINING && recipe.accumulation_steps == 1) {
-        recipe.accumulation_steps = recipe.microbatches;
-        recipe.microbatches = 1;
-    }
-    if (stages == 1 && (recipe.microbatches > 1 || recipe.pipeline_repeats > 1))
+    if (stages == 1 && pod_settle_without_pipeline(&recipe, &(pod_error){0}) != POD_OK)
         return;
     if (stages == 1)
         holds_parts |= recipe.phase != POD_TRAINING || is_given(search, POD_OPT_ACCUMULATE);
@@ -300,8 +295,7 @@ static void describe(const pod_search *search, const pod_trial *trial, json_obje
     quiet.notes = quiet.warnings = (pod_strings){0};
     if (pod_read_model_job(&quiet, &job, &(pod_error){0}) != POD_OK)
         return;
-    pod_json_put_text(entry, "maxtext",
-                      pod_maxtext_format(search->arena, &job, &search->study->hardware));
+    pod_json_put_text(entry, "maxtext", pod_maxtext_format(&quiet, &job));
 }
 
 /* Batches double, so a larger one may still fit between this and the next. */
@@ -363,6 +357,7 @@ pod_status pod_search_model(pod_search *search, pod_error *err)
     pod_json_put_text(study->report, "program", space->job.model.name);
     pod_json_put_integer(study->report, "params", (int64_t)space->sums.params);
     pod_json_put_text(study->report, "ranked_by", recipe->batch ? "time_s" : "tokens_per_s");
+    search->ranks_by_rate = !recipe->batch;
     offer_meshes(search);
     if (search->waiting.count || usual_status != POD_OK)
         return search->waiting.count ? POD_OK : usual_status;

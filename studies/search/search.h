@@ -33,7 +33,7 @@ typedef struct pod_outcome {
     pod_error error;
     json_object *report;
     pod_demand demand;
-    bool fits;
+    bool fits, fits_host, meets_latency;
 } pod_outcome;
 
 typedef struct pod_reject {
@@ -66,6 +66,7 @@ struct pod_search {
     double capacity_bytes, latency_limit_s;
     int top, budget; /* of plans to list, and to time */
     bool is_exhaustive;
+    bool ranks_by_rate;   /* of tokens, so that a pipeline counts as kept full */
     json_object *reports; /* owns those of the outcomes */
 };
 
@@ -82,7 +83,7 @@ void pod_search_explore(pod_search *search);
 /* Times these, side by side. A trial with no outcome gets its request from the space. */
 void pod_search_time(pod_search *search, const pod_trials *trials);
 
-bool pod_trial_is_feasible(const pod_search *search, const pod_trial *trial);
+bool pod_trial_is_feasible(const pod_trial *trial);
 /* The best plan of each layout, best first. Those that are not feasible come last. */
 pod_trials pod_search_ranking(const pod_search *search);
 

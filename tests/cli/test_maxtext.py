@@ -57,7 +57,15 @@ FIGURES = ["time_s", "hbm_peak_bytes", "params", "recipe", "offloaded_bytes"]
     ],
 )
 def test_settings_are_flags(podsim, command, settings, flags):
-    got = podsim(command, "configs/base.yml", *SIZES.split(), *settings.split())
+    got = podsim(
+        command,
+        "python3",
+        "-m",
+        "MaxText.train",
+        "configs/base.yml",
+        *SIZES.split(),
+        *settings.split(),
+    )
     length = "--context" if command == "decode" else "--seq"
     want = podsim(command, *MODEL.split(), length, 128, *flags.split())
     assert [got[key] for key in FIGURES] == [want[key] for key in FIGURES]
@@ -75,6 +83,11 @@ def test_no_setting_passes_in_silence(podsim):
     assert "sa_block_q, remat_polcy (did you mean 'remat_policy'?)" in warnings
     assert "remat_policy=custom" in warnings
     assert report["recipe"]["batch"] == 8
+    extras = "remat_policy=minimal gradient_accumulation_steps=4 mu_dtype=bfloat16"
+    assert podsim("decode", *SIZES.split(), *extras.split())["warnings"][:2] == [
+        "decode has no use for the settings that give: --accumulate, --remat",
+        "these settings are not modelled: mu_dtype",
+    ]
 
 
 @pytest.mark.parametrize(
@@ -85,6 +98,13 @@ def test_no_setting_passes_in_silence(podsim):
         ("dcn_data_parallelism=2 compile_topology_num_slices=3", "compile_topology_num_slices=2"),
         ("remat_policy=save_qkv", "remat_policy: unknown value"),
         ("per_device_batch_size=0.3", "--batch 2"),
+        ("capacity_factor=-banana", "capacity_factor: '-banana' is not a number"),
+        ("ici_tensor_parallelism=8", "is ici_fsdp_parallelism=2 ici_tensor_parallelism=4"),
+        (
+            "ici_pipeline_parallelism=2 num_layers_per_pipeline_stage=3",
+            "per_pipeline_stage=2 would",
+        ),
+        ("model_name=mixtral-8x22b", "a config.json gives any other"),
         ("models/mine.yml", "unexpected argument"),
     ],
 )

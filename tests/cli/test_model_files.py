@@ -268,3 +268,32 @@ def test_every_choice_that_a_message_offers_works(podsim, flags, words):
 def test_assumed_mesh_and_batch(podsim, flags, mesh, batch):
     recipe = podsim(*flags.split(), "--model", TINY)["recipe"]
     assert (recipe["mesh"], recipe["batch"]) == (mesh, batch)
+
+
+@pytest.mark.parametrize(
+    ("model", "pod", "mesh"),
+    [
+        ("mixtral-8x7b", "v5e-8", "ep=8"),
+        ("mixtral-8x7b", "v5e-16", "ep=8,tp=2"),
+        ("deepseek-v3", "v6e-64", "ep=16,tp=4"),
+    ],
+)
+def test_experts_are_served_over_ep(podsim, model, pod, mesh):
+    assert podsim("decode", "--model", model, "--pod", pod, "--batch", 64)["recipe"]["mesh"] == mesh
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        "train --shard-optimizer",
+        "train --offload optimizer --optimizer sgd",
+        "train --sequence-parallel off",
+        "train --save q --remat none",
+        "train --learning-rate 0.1",
+        "train --capacity-factor 2",
+        "decode --shard-cache --mesh dp=2,tp=2",
+    ],
+)
+def test_a_flag_that_changes_nothing_gets_a_warning(podsim, flags):
+    warnings = podsim(*flags.split(), "--model", TINY, "--pod", "v5e-4")["warnings"]
+    assert any(flags.split()[1] in text and "changes nothing" in text for text in warnings)

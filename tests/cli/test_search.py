@@ -5,6 +5,8 @@ import io
 import itertools
 import math
 import os
+import re
+import shlex
 import subprocess
 import sys
 
@@ -61,7 +63,7 @@ def test_plans_are_in_order_and_rerun_as_flags_and_as_maxtext_settings(podsim):
     for plan in report["plans"]:
         again = podsim(*plan["args"])
         assert (again["time_s"], again["fits"]) == (plan["time_s"], True)
-        pasted = podsim("train", *MODEL, *TRAIN[-4:], *plan["maxtext"].split())
+        pasted = podsim("train", *TRAIN[-4:], *shlex.split(plan["maxtext"]))
         assert pasted["time_s"] == plan["time_s"]
     reasons = " ".join(reject["reason"] for reject in report["rejected"])
     assert "cannot fit" in reasons
@@ -85,6 +87,38 @@ def test_serving_takes_the_most_tokens_within_the_latency(podsim):
     assert 0 < len(in_time) < len(by_hand)
     assert best["time_s"] <= 300e-6
     assert best["tokens_per_s"] >= max(in_time)
+
+
+@pytest.mark.parametrize(
+    ("model", "flags", "unsaid"),
+    [
+        ("llama-3.1-8b", [], ""),
+        ("mixtral-8x7b,layers=2,gated_mlp=0,tied=1", [], ""),
+        (
+            "qwen3-0.6b",
+            ["--placement", "folded", "--param-dtype", "int8"],
+            "--param-dtype int8, or --placement folded",
+        ),
+        ("gemma-3-1b", [], "how the model differs from that one in more than its sizes"),
+    ],
+)
+def test_maxtext_settings_give_the_model_or_say_what_they_lack(podsim, model, flags, unsaid):
+    flags = [*(flags or ["--placement", "split"]), "--mesh", "tp=4", "--batch", 4, "--pod", "v5e-4"]
+    report = podsim("search", "decode", "--model", model, *flags, "--budget", 1)
+    settings, _, comment = report["plans"][0]["maxtext"].partition(" # no setting gives ")
+    assert comment == unsaid
+    assert podsim("decode", *shlex.split(settings), "--pod", "v5e-4")["params"] == report["params"]
+
+
+def test_search_prints_days_and_cost(podsim):
+    text = podsim.text(
+        "search", *TRAIN, "--budget", 1, "--tokens", "1T", "--price", 3, "--placement", "split"
+    )
+    days, chip_hours, usd = re.search(
+        r"take (\S+) days and (\S+) chip-hours, for \$(\S+)", text
+    ).groups()
+    assert float(chip_hours) == pytest.approx(4 * 24 * float(days), rel=0.01)
+    assert float(usd) == pytest.approx(3 * float(chip_hours), rel=0.01)
 
 
 def test_when_nothing_will_do(podsim):

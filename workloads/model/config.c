@@ -97,10 +97,10 @@ static pod_status fail_for_lack(const reader *r, const char *key, const char *fi
             pod_strings aliases = pod_split(r->arena, keys[k].aliases, ',');
             is_spoken_for |= pod_strings_find(&aliases, name) >= 0;
         }
-        if (!is_spoken_for && strlen(name) < 100 && !strchr(name, '?'))
+        if (!is_spoken_for && strlen(name) < 100)
             POD_PUSH(r->arena, &present, name);
     }
-    const char *nearest = pod_suggest(r->arena, key, &present), *example = "";
+    const char *nearest = pod_closest(r->arena, key, &present), *example = "";
     for (const pod_known_model *known = pod_known_models; known->name && !*example; known++) {
         pod_model model;
         if (strcmp(known->family, r->family->name) == 0 &&
@@ -109,12 +109,9 @@ static pod_status fail_for_lack(const reader *r, const char *key, const char *fi
             example = pod_format(r->arena, ", as in \"%s\": %s (for %s)", key,
                                  pod_model_get(r->arena, &model, field), known->name);
     }
-    const char *quote = strchr(nearest, '?') ? strchr(nearest, '\'') : NULL;
-    return pod_fail(
-        r->err, POD_EINVAL, "%s is missing%s; add it%s", key,
-        quote ? pod_format(r->arena, " (the nearest key is %.*s)", (int)strlen(quote) - 1, quote)
-              : "",
-        example);
+    return pod_fail(r->err, POD_EINVAL, "%s is missing%s; add it%s", key,
+                    nearest ? pod_format(r->arena, " (the nearest key is '%s')", nearest) : "",
+                    example);
 }
 
 /* The one that the family's own configs use. */

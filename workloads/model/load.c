@@ -11,6 +11,17 @@ static bool exists(const char *path)
     return access(path, F_OK) == 0;
 }
 
+/* A name with other digits is another model, not a misspelling. */
+static bool have_same_digits(const char *a, const char *b)
+{
+    for (;; a++, b++) {
+        a += strcspn(a, "0123456789");
+        b += strcspn(b, "0123456789");
+        if (!*a || *a != *b)
+            return *a == *b;
+    }
+}
+
 static pod_status start_from(pod_arena *arena, const char *base, pod_model *out, pod_strings *notes,
                              pod_error *err)
 {
@@ -23,16 +34,15 @@ static pod_status start_from(pod_arena *arena, const char *base, pod_model *out,
     }
     if (exists(base) || strstr(base, ".json"))
         return pod_config_read(arena, base, out, notes, err);
-    /* Perhaps a name on the Hub, such as meta-llama/Llama-3.1-8B. */
-    const char *slash = strrchr(base, '/');
-    known = slash ? pod_known_model_find(slash + 1) : NULL;
+    /* It may be a name on the Hub, such as meta-llama/Llama-3.1-8B. */
+    const char *name = strrchr(base, '/') ? strrchr(base, '/') + 1 : base;
     pod_strings names = {0};
     for (const pod_known_model *k = pod_known_models; k->name; k++)
-        POD_PUSH(arena, &names, k->name);
-    const char *suggestion = pod_suggest(arena, known ? known->name : base, &names);
+        if (have_same_digits(k->name, name))
+            POD_PUSH(arena, &names, k->name);
     return pod_fail(err, POD_EINVAL, "'%.200s' is not a built-in model or a file; %s", base,
-                    strchr(suggestion, '?')
-                        ? suggestion
+                    pod_closest(arena, name, &names)
+                        ? pod_suggest(arena, name, &names)
                         : "'podsim models' lists the names, and a config.json gives any other");
 }
 
