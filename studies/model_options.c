@@ -3,7 +3,7 @@
 #include "base/units.h"
 #include "chip/memory.h"
 #include "sharding/mesh.h"
-#include "studies/maxtext.h"
+#include "studies/maxtext/maxtext.h"
 #include "workloads/model/ways.h"
 #include "workloads/model/weights.h"
 

@@ -1,7 +1,7 @@
 /* The plans of a model: every mesh that divides, with each way to split the batch and to trade
  * memory for time. A flag that the user gave leaves one choice. */
 #include "base/units.h"
-#include "studies/maxtext.h"
+#include "studies/maxtext/maxtext.h"
 #include "studies/search/demand.h"
 #include "workloads/model/ways.h"
 

@@ -1,4 +1,4 @@
-#include "studies/maxtext.h"
+#include "studies/maxtext/maxtext.h"
 
 #include "base/units.h"
 #include "sharding/placement.h"

@@ -1,6 +1,6 @@
 /* MaxText's key=value settings, to and from podsim's flags. */
-#ifndef POD_STUDIES_MAXTEXT_H
-#define POD_STUDIES_MAXTEXT_H
+#ifndef POD_STUDIES_MAXTEXT_MAXTEXT_H
+#define POD_STUDIES_MAXTEXT_MAXTEXT_H
 
 #include "studies/model_options.h"
 #include "studies/planning.h"

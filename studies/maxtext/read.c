@@ -1,109 +1,21 @@
 /* The keys, and the defaults that apply without them, are those of MaxText's configs/base.yml. */
-#include "studies/maxtext.h"
+#include "studies/maxtext/maxtext.h"
 
 #include "base/units.h"
+#include "studies/maxtext/settings.h"
 #include "workloads/model/ways.h"
 
-#include <fnmatch.h>
 #include <inttypes.h>
 
-/* Patterns of the keys that cannot change a step's time or memory. */
-#define IDLE_KEYS                                                                                  \
-    "run_name,steps,*_path,*_dir,*_directory,*_file,*checkpoint*,dataset_*,hf_*,grain_*,eval_*,"   \
-    "tokeniz*,*profil*,*metrics*,log_*,*tensorboard*,*goodput*,*_seed,*learning_rate*,adam_*,"     \
-    "warmup_*,gradient_clipping_threshold,reuse_example_batch,enable_data_shuffling,dump_*,"       \
-    "*_to_gcs,override_model_config,sharding_tolerance,hardware,prompt,add_bos,add_eos,"           \
-    "num_epoch,skip_jax_distributed_system,enable_single_controller,*stack_trace*,"                \
-    "num_pipeline_*,num_layers_per_pipeline_stage,max_prefill_predict_length"
-
-typedef struct setting {
-    const char *key, *value;
-    bool is_used;
-} setting;
-
-typedef struct translator {
-    pod_arena *arena;
-    pod_study *study;
-    pod_request *request;
-    POD_LIST(setting) settings;
-    pod_strings asked, overridden, unusable;
-    int64_t stages; /* of the pipeline; -1 if the settings do not tell */
-    pod_error *err;
-} translator;
-
-/* The key's last value; NULL if it is absent or empty. */
-static const char *take(translator *t, const char *key)
-{
-    const char *value = NULL;
-    pod_strings_include(t->arena, &t->asked, key);
-    for (int n = 0; n < t->settings.count; n++) {
-        setting *s = &t->settings.items[n];
-        if (strcmp(s->key, key) == 0) {
-            s->is_used = true;
-            value = *s->value ? s->value : NULL;
-        }
-    }
-    return value;
-}
-
-static pod_status blame(const translator *t, const char *key, pod_status status)
-{
-    if (status != POD_OK)
-        pod_error_locate(t->err, "%s", key);
-    return status;
-}
-
-/* These leave *out as it is if the key is absent. A count may be -1, for MaxText to work out. */
-static pod_status take_count(translator *t, const char *key, int64_t *out)
-{
-    const char *text = take(t, key);
-    if (text && (pod_parse_integer(text, -1, INT32_MAX, out, t->err) != POD_OK || *out == 0))
-        return pod_fail(t->err, POD_EINVAL, "%s: '%.200s' is not a count, or -1", key, text);
-    return POD_OK;
-}
-
-static pod_status take_choice(translator *t, const char *key, const char *choices, int *out)
-{
-    const char *text = take(t, key);
-    pod_strings known = pod_split(t->arena, choices, ',');
-    return text ? blame(t, key, pod_choose(t->arena, "value", text, &known, out, t->err)) : POD_OK;
-}
-
-static pod_status take_truth(translator *t, const char *key, bool *out)
-{
-    int choice = *out;
-    POD_TRY(take_choice(t, key, "false,true,0,1", &choice));
-    *out = choice % 2;
-    return POD_OK;
-}
-
-static void put(translator *t, pod_option option, const char *value)
-{
-    const char *given = pod_option_value(t->request, option);
-    if (!value)
-        return;
-    if (!(pod_options[option].commands >> t->request->command & 1))
-        POD_PUSH(t->arena, &t->unusable, pod_options[option].name);
-    else if (!given)
-        pod_option_set(t->arena, t->request, option, value);
-    else if (strcmp(given, value) != 0)
-        POD_PUSH(t->arena, &t->overridden, pod_options[option].name);
-}
-
-static void put_count(translator *t, pod_option option, int64_t count)
-{
-    put(t, option, count > 0 ? pod_format(t->arena, "%" PRId64, count) : NULL);
-}
-
-static pod_status translate_model(translator *t)
+static pod_status translate_model(pod_translator *t)
 {
     const pod_maxtext_size *sizes = pod_maxtext_sizes;
-    const char *name = take(t, "model_name");
+    const char *name = pod_take_text(t, "model_name");
     bool is_named =
         name ? strcmp(name, "default") != 0 : pod_option_value(t->request, POD_OPT_MODEL) != NULL;
     int64_t scale = 1, experts = is_named ? 0 : 1; /* one expert makes a dense model */
-    POD_TRY(take_count(t, "num_experts", &experts));
-    POD_TRY(take_count(t, "global_parameter_scale", &scale));
+    POD_TRY(pod_take_count(t, "num_experts", &experts));
+    POD_TRY(pod_take_count(t, "global_parameter_scale", &scale));
     if (scale < 1 || scale & (scale - 1) || (is_named && scale > 1))
         return pod_fail(t->err, POD_EINVAL,
                         "global_parameter_scale is a power of 2, and only for model_name=default");
@@ -114,20 +26,21 @@ static pod_status translate_model(translator *t)
         pod_option_set(t->arena, t->request, POD_OPT_MODEL, NULL);
     for (int i = 0; sizes[i].key; i++) {
         int64_t size = is_named ? 0 : sizes[i].standard;
-        POD_TRY(take_count(t, sizes[i].key, &size));
+        POD_TRY(pod_take_count(t, sizes[i].key, &size));
         if (sizes[i].turn)
             size *= 1 << (__builtin_ctzll(scale) + 3 - sizes[i].turn) / 3;
         if (size && (sizes[i].standard || experts != 1))
             POD_PUSH(t->arena, &fields, pod_format(t->arena, "%s=%" PRId64, sizes[i].field, size));
     }
-    const char *activations = take(t, "mlp_activations"), *tied = take(t, "logits_via_embedding");
+    const char *activations = pod_take_text(t, "mlp_activations"),
+               *tied = pod_take_text(t, "logits_via_embedding");
     if (activations)
         POD_PUSH(t->arena, &fields, strchr(activations, ',') ? "gated_mlp=1" : "gated_mlp=0");
     if (tied)
         POD_PUSH(t->arena, &fields, pod_format(t->arena, "tied=%s", tied));
     if (!name && !is_named)
         POD_PUSH(t->arena, &t->study->notes, "with no model_name, the model is MaxText's default");
-    put(t, POD_OPT_MODEL, pod_join(t->arena, &fields, ","));
+    pod_give_flag(t, POD_OPT_MODEL, pod_join(t->arena, &fields, ","));
     return POD_OK;
 }
 
@@ -137,12 +50,12 @@ typedef struct level {
     bool is_given;
 } level;
 
-static pod_status take_axis(translator *t, const char *prefix, const char *word, int axis,
+static pod_status take_axis(pod_translator *t, const char *prefix, const char *word, int axis,
                             int64_t size, level *l)
 {
     const char *key = pod_format(t->arena, "%s_%s_parallelism", prefix, word);
-    l->is_given |= take(t, key) != NULL;
-    POD_TRY(take_count(t, key, &size));
+    l->is_given |= pod_take_text(t, key) != NULL;
+    POD_TRY(pod_take_count(t, key, &size));
     if (size < 0 && l->free >= 0)
         return pod_fail(t->err, POD_EINVAL,
                         "%s: only one axis can be -1, and %s_%s_parallelism is too; set it to 1",
@@ -153,7 +66,7 @@ static pod_status take_axis(translator *t, const char *prefix, const char *word,
     return POD_OK;
 }
 
-static pod_status take_level(translator *t, const char *prefix, int usually_free, level *l)
+static pod_status take_level(pod_translator *t, const char *prefix, int usually_free, level *l)
 {
     static const struct {
         const char *word;
@@ -177,16 +90,16 @@ static pod_status take_level(translator *t, const char *prefix, int usually_free
     return POD_OK;
 }
 
-static pod_status translate_mesh(translator *t)
+static pod_status translate_mesh(pod_translator *t)
 {
     level ici, dcn;
     int64_t slices = -1;
-    put(t, POD_OPT_POD, take(t, "compile_topology"));
-    POD_TRY(take_count(t, "num_slices", &slices));
-    POD_TRY(take_count(t, "compile_topology_num_slices", &slices));
+    pod_give_flag(t, POD_OPT_POD, pod_take_text(t, "compile_topology"));
+    POD_TRY(pod_take_count(t, "num_slices", &slices));
+    POD_TRY(pod_take_count(t, "compile_topology_num_slices", &slices));
     POD_TRY(take_level(t, "ici", POD_FSDP, &ici));
     POD_TRY(take_level(t, "dcn", POD_DP, &dcn));
-    put_count(t, POD_OPT_SLICES, slices);
+    pod_give_count(t, POD_OPT_SLICES, slices);
     int count = (int)pod_min(dcn.product, INT32_MAX);
     POD_TRY(pod_option_integer(t->request, POD_OPT_SLICES, 1, INT32_MAX, &count, t->err));
     if (dcn.free < 0 ? count != dcn.product : count % dcn.product != 0)
@@ -196,7 +109,7 @@ static pod_status translate_mesh(translator *t)
                         dcn.product, count == 1 ? "is" : "are", count, count == 1 ? "" : "s",
                         dcn.product);
     if (count > 1 && !pod_option_value(t->request, POD_OPT_SLICES))
-        put_count(t, POD_OPT_SLICES, count);
+        pod_give_count(t, POD_OPT_SLICES, count);
     if (dcn.free >= 0)
         dcn.ways[dcn.free] *= count / dcn.product;
     t->stages = pod_option_value(t->request, POD_OPT_MESH) ? -1 : 1;
@@ -215,21 +128,21 @@ static pod_status translate_mesh(translator *t)
         }
     }
     t->stages = ici.free == POD_PP ? -1 : pod_saturating_times(ici.ways[POD_PP], dcn.ways[POD_PP]);
-    put(t, POD_OPT_MESH, axes.count ? pod_join(t->arena, &axes, ",") : "dp=1");
+    pod_give_flag(t, POD_OPT_MESH, axes.count ? pod_join(t->arena, &axes, ",") : "dp=1");
     return POD_OK;
 }
 
 /* As in MaxText, these count only if there is a pipeline, whose repeats follow from its layers. */
-static pod_status translate_pipeline(translator *t)
+static pod_status translate_pipeline(pod_translator *t)
 {
     int64_t microbatches = -1, repeats = -1, per_stage = -1;
     if (t->stages == 1)
         return POD_OK;
-    POD_TRY(take_count(t, "num_pipeline_microbatches", &microbatches));
-    POD_TRY(take_count(t, "num_pipeline_repeats", &repeats));
+    POD_TRY(pod_take_count(t, "num_pipeline_microbatches", &microbatches));
+    POD_TRY(pod_take_count(t, "num_pipeline_repeats", &repeats));
     if (t->stages > 1) {
         pod_model model;
-        POD_TRY(take_count(t, "num_layers_per_pipeline_stage", &per_stage));
+        POD_TRY(pod_take_count(t, "num_layers_per_pipeline_stage", &per_stage));
         POD_TRY(pod_study_load_model(t->study, pod_option_value(t->request, POD_OPT_MODEL), &model,
                                      &(pod_strings){0}, t->err));
         int64_t period = pod_max(model.global_period, 1),
@@ -241,26 +154,26 @@ static pod_status translate_pipeline(translator *t)
                             " layers each; num_layers_per_pipeline_stage=%" PRId64 " would work",
                             t->stages, repeats, per_stage, share / repeats * period);
     }
-    put_count(t, POD_OPT_MICROBATCHES, microbatches);
-    put_count(t, POD_OPT_PIPELINE_REPEATS, repeats);
+    pod_give_count(t, POD_OPT_MICROBATCHES, microbatches);
+    pod_give_count(t, POD_OPT_PIPELINE_REPEATS, repeats);
     return POD_OK;
 }
 
-static pod_status translate_batch(translator *t)
+static pod_status translate_batch(pod_translator *t)
 {
     pod_command command = t->request->command;
     int64_t steps = -1, length = -1;
     double each = 12;
-    const char *text = take(t, "per_device_batch_size");
+    const char *text = pod_take_text(t, "per_device_batch_size");
     if (text && (pod_parse_real(text, &each, t->err) != POD_OK || each <= 0))
         return pod_fail(t->err, POD_EINVAL,
                         "per_device_batch_size: '%.200s' is not a number above 0", text);
-    POD_TRY(take_count(t, "gradient_accumulation_steps", &steps));
-    POD_TRY(take_count(t, "max_target_length", &length));
+    POD_TRY(pod_take_count(t, "gradient_accumulation_steps", &steps));
+    POD_TRY(pod_take_count(t, "max_target_length", &length));
     if (command == POD_PREFILL)
-        POD_TRY(take_count(t, "max_prefill_predict_length", &length));
-    put_count(t, POD_OPT_ACCUMULATE, steps);
-    put_count(t, command == POD_DECODE ? POD_OPT_CONTEXT : POD_OPT_SEQ, length);
+        POD_TRY(pod_take_count(t, "max_prefill_predict_length", &length));
+    pod_give_count(t, POD_OPT_ACCUMULATE, steps);
+    pod_give_count(t, command == POD_DECODE ? POD_OPT_CONTEXT : POD_OPT_SEQ, length);
     if (command == POD_TRAIN)
         each *= (double)pod_max(steps, 1);
     if (command == POD_PREFILL && !pod_option_value(t->request, POD_OPT_BATCH) && !text)
@@ -272,11 +185,11 @@ static pod_status translate_batch(translator *t)
         return POD_OK;
     if (!text)
         POD_PUSH(t->arena, &t->study->notes, "assumed MaxText's per_device_batch_size=12");
-    put(t, POD_OPT_BATCH_PER_DEVICE, pod_format(t->arena, "%.15g", each));
+    pod_give_flag(t, POD_OPT_BATCH_PER_DEVICE, pod_format(t->arena, "%.15g", each));
     return POD_OK;
 }
 
-static pod_status translate_remat(translator *t)
+static pod_status translate_remat(pod_translator *t)
 {
     static const struct {
         const char *name, *remat, *saved, *offloaded;
@@ -298,12 +211,12 @@ static pod_status translate_remat(translator *t)
     for (int i = 0; i < POD_COUNT(policies); i++)
         POD_PUSH(t->arena, &names, policies[i].name);
     int policy = -1;
-    POD_TRY(take_choice(t, "remat_policy", pod_join(t->arena, &names, ","), &policy));
+    POD_TRY(pod_take_choice(t, "remat_policy", pod_join(t->arena, &names, ","), &policy));
     pod_strings ours = pod_split(t->arena, POD_CHECKPOINT_NAMES, ',');
     for (int i = 0; i < POD_CHECKPOINT_COUNT; i++) {
         pod_strings keys = pod_split(t->arena, pod_maxtext_tensors[i], ',');
         for (int k = 0, place = REMAT; k < keys.count; k++) {
-            POD_TRY(take_choice(t, keys.items[k], "remat,device,offload", &place));
+            POD_TRY(pod_take_choice(t, keys.items[k], "remat,device,offload", &place));
             pod_strings_include(t->arena, &lists[place], ours.items[i]);
         }
     }
@@ -318,105 +231,48 @@ static pod_status translate_remat(translator *t)
     if (policy >= 0 && policies[policy].offloaded)
         POD_PUSH(t->arena, &lists[OFFLOAD], policies[policy].offloaded);
     bool offloads_optimizer = false;
-    POD_TRY(take_truth(t, "optimizer_memory_host_offload", &offloads_optimizer));
+    POD_TRY(pod_take_truth(t, "optimizer_memory_host_offload", &offloads_optimizer));
     if (offloads_optimizer)
         POD_PUSH(t->arena, &lists[OFFLOAD], "optimizer");
-    put(t, POD_OPT_REMAT, policy < 0 ? NULL : policies[policy].remat);
-    put(t, POD_OPT_SAVE, lists[DEVICE].count ? pod_join(t->arena, &lists[DEVICE], ",") : NULL);
-    put(t, POD_OPT_OFFLOAD, lists[OFFLOAD].count ? pod_join(t->arena, &lists[OFFLOAD], ",") : NULL);
+    pod_give_flag(t, POD_OPT_REMAT, policy < 0 ? NULL : policies[policy].remat);
+    pod_give_flag(t, POD_OPT_SAVE,
+                  lists[DEVICE].count ? pod_join(t->arena, &lists[DEVICE], ",") : NULL);
+    pod_give_flag(t, POD_OPT_OFFLOAD,
+                  lists[OFFLOAD].count ? pod_join(t->arena, &lists[OFFLOAD], ",") : NULL);
     return POD_OK;
 }
 
-static pod_status translate_arithmetic(translator *t)
+static pod_status translate_arithmetic(pod_translator *t)
 {
     static const char *const quantised[] = {NULL, "int8", "fp8", "fp8"};
     static const char *const attentions[] = {NULL, "flash", "flash", "dense"};
     static const char *const optimizers[] = {NULL, "adamw", "adamw", "sgd"};
     int quantisation = 0, attention = 0, optimizer = 0;
     bool quantises_cache = false, shards_optimizer = false;
-    POD_TRY(take_choice(t, "quantization", "none,int8,fp8,fp8_full", &quantisation));
-    POD_TRY(take_choice(t, "attention", "autoselected,flash,paged,dot_product", &attention));
-    POD_TRY(take_choice(t, "opt_type", "default,adamw,adam_pax,sgd", &optimizer));
-    POD_TRY(take_truth(t, "quantize_kvcache", &quantises_cache));
-    POD_TRY(take_truth(t, "shard_optimizer_over_data", &shards_optimizer));
-    const char *dtype = take(t, "dtype"), *weights = take(t, "weight_dtype");
-    const char *cache = take(t, "kv_quant_dtype"), *capacity = take(t, "capacity_factor");
-    put(t, POD_OPT_DTYPE, quantisation ? quantised[quantisation] : dtype);
+    POD_TRY(pod_take_choice(t, "quantization", "none,int8,fp8,fp8_full", &quantisation));
+    POD_TRY(pod_take_choice(t, "attention", "autoselected,flash,paged,dot_product", &attention));
+    POD_TRY(pod_take_choice(t, "opt_type", "default,adamw,adam_pax,sgd", &optimizer));
+    POD_TRY(pod_take_truth(t, "quantize_kvcache", &quantises_cache));
+    POD_TRY(pod_take_truth(t, "shard_optimizer_over_data", &shards_optimizer));
+    const char *dtype = pod_take_text(t, "dtype"), *weights = pod_take_text(t, "weight_dtype");
+    const char *cache = pod_take_text(t, "kv_quant_dtype"),
+               *capacity = pod_take_text(t, "capacity_factor");
+    pod_give_flag(t, POD_OPT_DTYPE, quantisation ? quantised[quantisation] : dtype);
     /* MaxText serves from quantised weights, whatever their type was. */
-    put(t, POD_OPT_PARAM_DTYPE, quantisation && t->request->command != POD_TRAIN ? NULL : weights);
-    put(t, POD_OPT_KV_DTYPE, !quantises_cache ? NULL : cache ? cache : "int8");
-    put(t, POD_OPT_ATTENTION, attentions[attention]);
-    put(t, POD_OPT_OPTIMIZER, optimizers[optimizer]);
-    put(t, POD_OPT_SHARD_OPTIMIZER, shards_optimizer ? "" : NULL);
+    pod_give_flag(t, POD_OPT_PARAM_DTYPE,
+                  quantisation && t->request->command != POD_TRAIN ? NULL : weights);
+    pod_give_flag(t, POD_OPT_KV_DTYPE, !quantises_cache ? NULL : cache ? cache : "int8");
+    pod_give_flag(t, POD_OPT_ATTENTION, attentions[attention]);
+    pod_give_flag(t, POD_OPT_OPTIMIZER, optimizers[optimizer]);
+    pod_give_flag(t, POD_OPT_SHARD_OPTIMIZER, shards_optimizer ? "" : NULL);
     double factor = -1;
-    if (capacity)
-        POD_TRY(blame(t, "capacity_factor", pod_parse_real(capacity, &factor, t->err)));
-    put(t, POD_OPT_CAPACITY_FACTOR, factor > 0 ? capacity : NULL);
+    if (capacity && pod_parse_real(capacity, &factor, t->err) != POD_OK)
+        return pod_fail(t->err, POD_EINVAL, "capacity_factor: '%.200s' is not a number", capacity);
+    pod_give_flag(t, POD_OPT_CAPACITY_FACTOR, factor > 0 ? capacity : NULL);
     bool splits_axes = false;
-    POD_TRY(take_truth(t, "allow_split_physical_axes", &splits_axes));
-    put(t, POD_OPT_PLACEMENT,
-        splits_axes && pod_option_value(t->request, POD_OPT_MESH) ? "split" : NULL);
-    return POD_OK;
-}
-
-static void remark(translator *t, pod_strings *remarks, const char *text, const pod_strings *keys)
-{
-    if (keys->count)
-        POD_PUSH(t->arena, remarks,
-                 pod_format(t->arena, "%s: %s", text, pod_join(t->arena, keys, ", ")));
-}
-
-static void account_for_the_rest(translator *t)
-{
-    pod_strings patterns = pod_split(t->arena, IDLE_KEYS, ','), idle = {0}, unknown = {0};
-    for (int n = 0; n < t->settings.count; n++) {
-        const setting *s = &t->settings.items[n];
-        bool is_idle = false;
-        for (int i = 0; i < patterns.count; i++)
-            is_idle |= fnmatch(patterns.items[i], s->key, 0) == 0;
-        if (s->is_used)
-            continue;
-        /* A key that holds another, as mu_dtype does, is not a misspelling of it. */
-        const char *meant = is_idle ? NULL : pod_closest(t->arena, s->key, &t->asked);
-        pod_strings_include(t->arena, is_idle ? &idle : &unknown,
-                            meant && !strstr(s->key, pod_format(t->arena, "_%s", meant))
-                                ? pod_format(t->arena, "%s (did you mean '%s'?)", s->key, meant)
-                                : s->key);
-    }
-    remark(t, &t->study->notes, "these settings do not bear on a step", &idle);
-    remark(t, &t->study->notes, "these flags win over MaxText's settings", &t->overridden);
-    remark(t, &t->study->warnings,
-           pod_format(t->arena, "%s has no use for the settings that give",
-                      pod_command_names[t->request->command]),
-           &t->unusable);
-    remark(t, &t->study->warnings, "these settings are not modelled", &unknown);
-}
-
-/* The words before the settings, in python3 -m MaxText.train MaxText/configs/base.yml */
-static bool is_preamble(const char *word)
-{
-    static const char *const patterns[] = {"python*", "-m", "[Mm]ax[Tt]ext.*", "*.py", "*base.yml"};
-    for (int i = 0; i < POD_COUNT(patterns); i++)
-        if (fnmatch(patterns[i], word, 0) == 0)
-            return true;
-    return false;
-}
-
-static pod_status split_settings(translator *t, const pod_strings *words)
-{
-    for (int i = 0; i < words->count; i++) {
-        const char *word = words->items[i], *equals = strchr(word, '=');
-        if (!equals && is_preamble(word))
-            continue;
-        if (!equals || equals == word)
-            return pod_fail(t->err, POD_EINVAL,
-                            "unexpected argument '%.200s'; name a model with --model, and write "
-                            "MaxText's settings as KEY=VALUE",
-                            word);
-        POD_PUSH(
-            t->arena, &t->settings,
-            (setting){pod_format(t->arena, "%.*s", (int)(equals - word), word), equals + 1, false});
-    }
+    POD_TRY(pod_take_truth(t, "allow_split_physical_axes", &splits_axes));
+    pod_give_flag(t, POD_OPT_PLACEMENT,
+                  splits_axes && pod_option_value(t->request, POD_OPT_MESH) ? "split" : NULL);
     return POD_OK;
 }
 
@@ -425,17 +281,17 @@ pod_status pod_maxtext_read(pod_study *study, pod_error *err)
     const pod_request *given = study->request;
     if (!pod_is_model_command(given->command) || !given->operands.count)
         return POD_OK;
-    translator t = {.arena = study->arena, .study = study, .stages = 1, .err = err};
+    pod_translator t = {.arena = study->arena, .study = study, .stages = 1, .err = err};
     study->request = t.request = pod_arena_copy(study->arena, given, 1, sizeof *given);
     t.request->speaks_maxtext = true;
     t.request->operands = (pod_strings){0};
-    POD_TRY(split_settings(&t, &given->operands));
+    POD_TRY(pod_split_settings(&t, &given->operands));
     POD_TRY(translate_model(&t));
     POD_TRY(translate_mesh(&t));
     POD_TRY(translate_pipeline(&t));
     POD_TRY(translate_batch(&t));
     POD_TRY(translate_remat(&t));
     POD_TRY(translate_arithmetic(&t));
-    account_for_the_rest(&t);
+    pod_account_for_settings(&t);
     return POD_OK;
 }
