@@ -115,7 +115,7 @@ pod_status pod_make_folder(pod_arena *arena, const char *path, pod_error *err)
             return pod_fail(err, POD_EINVAL, "'%s' is a file, not a folder; choose another name",
                             parents);
     }
-    pod_new_file probe;
+    pod_new_file probe = {0};
     int cause = open_output(arena, parents, &probe);
     if (cause)
         return fail_writing("write in the folder", path, cause, err);
