@@ -32,7 +32,7 @@ typedef struct pod_chip_spec {
     double program_efficiency;   /* fitted: a matmul's rate among others, over its rate alone */
     double attention_efficiency; /* fitted */
     double window_mib;   /* fitted: the HBM traffic of an op that its arithmetic cannot hide */
-    double resident_mib; /* fitted: an argument this small stays on the chip from run to run */
+    double resident_mib; /* fitted: this much of one argument stays on the chip from run to run */
 } pod_chip_spec;
 
 typedef struct pod_link_spec {
@@ -53,6 +53,7 @@ typedef struct pod_ici_spec {
 typedef struct pod_host_spec {
     int shape[POD_AXES]; /* the block of chips on one host, turned and cut to fit the slice */
     double pcie_gbytes_per_s_per_chip;
+    double memory_gib_per_chip; /* 0 if unknown */
 } pod_host_spec;
 
 typedef struct pod_dcn_spec {

@@ -84,6 +84,7 @@ const pod_key pod_keys[] = {
 
     {HARDWARE(host.shape, POD_KEY_SHAPE)},
     {REAL(host.pcie_gbytes_per_s_per_chip, AMOUNT)},
+    {REAL(host.memory_gib_per_chip, AMOUNT), OR_NONE},
 
     {REAL(dcn.gbytes_per_s_per_chip, AMOUNT)},
     {REAL(dcn.gbytes_per_s_per_slice, AMOUNT), OR_NONE},
