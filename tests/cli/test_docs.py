@@ -14,15 +14,14 @@ ROOT = Path(__file__).resolve().parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 # Keeps the manual's mpirun on this machine. It moves itself to the end of the PATH first.
 MPIRUN = """#!/bin/sh
-if [ "$1" = --oversubscribe ]; then shift; fi
+if [ "$1" = --oversubscribe ]; then shift; fi # MPICH lacks it, and mpirun-local adds it
 PATH="${{PATH#*:}}:${{PATH%%:*}}" exec {launcher} "$@"
 """
 
 
 def case(page):
-    blocks = blocks_of(page)
-    uses_python = any(b.language == "python" or "python" in b.text.split() for b in blocks)
-    marks = [pytest.mark.slow] if uses_python or page.parent.name == "tutorials" else []
+    """The page of commands touches each of them, so it alone also runs under sanitizers."""
+    marks = [] if page.name == "commands.md" else [pytest.mark.slow]
     return pytest.param(page, id=str(page.relative_to(ROOT)), marks=marks)
 
 
