@@ -55,6 +55,7 @@ static void print_job(const pod_page *page)
 static void add_costs(const pod_page *page, pod_table *table)
 {
     json_object *report = page->report, *budget = pod_json_at(report, "budget");
+    double days = pod_json_real(budget, "days");
     const char *date = pod_json_text(report, "price.date");
     if (pod_json_at(report, "price"))
         pod_table_row(table, "cost\t$%.3g a million tokens, at $%.2f a chip-hour%s%s",
@@ -62,11 +63,11 @@ static void add_costs(const pod_page *page, pod_table *table)
                       pod_json_real(report, "price.usd_per_chip_hour"),
                       *date ? " on demand in " : "", date);
     if (budget)
-        pod_table_row(table, "%s tokens\t%.3g days, %s chip-hours%s%s",
-                      show_many(page, budget, "tokens"), pod_json_real(budget, "days"),
-                      show_many(page, budget, "chip_hours"),
-                      pod_json_at(budget, "usd") ? ", $" : "",
-                      pod_json_at(budget, "usd") ? show_many(page, budget, "usd") : "");
+        pod_table_row(
+            table, "%s tokens\t%s days, %s chip-hours%s%s", show_many(page, budget, "tokens"),
+            pod_format(page->arena, days < 100 ? "%.3g" : "%.0f", days),
+            show_many(page, budget, "chip_hours"), pod_json_at(budget, "usd") ? ", $" : "",
+            pod_json_at(budget, "usd") ? show_many(page, budget, "usd") : "");
 }
 
 static void print_speed(const pod_page *page)
@@ -86,23 +87,29 @@ static void print_speed(const pod_page *page)
                       pod_show_count(page, pipeline, "stages", "stage"),
                       pod_json_text(pipeline, "microbatches"),
                       pod_show_count(page, pipeline, "repeats", "repeat"));
+    if (pipeline && pod_json_at(report, "time_per_token_s"))
+        pod_table_row(&table,
+                      "\tof a lone step; the time per token is that of a pipeline kept full");
     add_costs(page, &table);
-    const char *what = pod_json_at(report, "time_per_token_s")        ? "Time per token"
+    bool decodes = pod_json_at(report, "time_per_token_s");
+    const char *what = decodes                                        ? "Time per token"
                        : pod_json_at(report, "time_to_first_token_s") ? "Time to first token"
                                                                       : "Step";
     bool is_late = pod_json_at(report, "meets_latency") && !pod_json_real(report, "meets_latency");
-    pod_print_section(page,
-                      pod_format(page->arena, "%s: %s%s%s", what,
-                                 pod_show_seconds(page, report, "time_s"),
-                                 is_late ? ", ABOVE --latency" : "",
-                                 pod_json_real(report, "fits") ? "" : ", but it DOES NOT FIT"),
-                      &table);
+    pod_print_section(
+        page,
+        pod_format(page->arena, "%s: %s%s%s", what,
+                   pod_show_seconds(page, report, decodes ? "time_per_token_s" : "time_s"),
+                   is_late ? ", ABOVE --latency" : "",
+                   pod_json_real(report, "fits") ? "" : ", but it DOES NOT FIT"),
+        &table);
 }
 
 static void print_traffic(const pod_page *page)
 {
     pod_table table = {.arena = page->arena};
-    pod_table_row(&table, "over\tlinks\tbytes\ttime\texposed\tof the work\tcritical batch\tops");
+    pod_table_row(&table, "over\tlinks\tbytes\ttime\texposed\tof the work\t%s\tops",
+                  pod_json_at(page->report, "recipe.remat") ? "critical batch" : "");
     FOR_EACH_ENTRY (sum, page->report, "communication") {
         if (table.rows.count > 1 && pod_json_real(sum, "share_of_work") < NOTABLE_SHARE)
             continue;
@@ -117,6 +124,8 @@ static void print_traffic(const pod_page *page)
                 : "",
             pod_join(page->arena, &ops, ", "));
     }
+    pod_table_note(&table,
+                   "exposed is waiting, and the cores' own part in a collective that they overlap");
     if (table.rows.count > 1)
         pod_print_section(page, "Communication of each device in one step", &table);
 }
@@ -149,7 +158,7 @@ static void print_memory(const pod_page *page)
         pod_print_section(
             page,
             remedies.rows.count
-                ? "Any one of these makes it fit"
+                ? "Any one of these makes it fit; 'podsim search' tries other meshes too"
                 : "No single change makes it fit; 'podsim search' tries several at once",
             &remedies);
 }

@@ -1,6 +1,7 @@
 /* A plan in a model's terms: tokens, memory by kind, traffic by mesh axis, days and dollars. */
 #include "studies/model.h"
 
+#include "runtime/offload.h"
 #include "workloads/model/weights.h"
 
 #include <stdlib.h>
@@ -78,11 +79,6 @@ static void describe_recipe(pod_study *study, const pod_model_job *job, const po
     pod_json_put_real(entry, "bubble", step->bubble_share);
 }
 
-static double tokens_in(const pod_recipe *recipe)
-{
-    return (double)recipe->batch * (recipe->phase == POD_DECODING ? 1 : (double)recipe->seq);
-}
-
 static void describe_cost(pod_study *study, const pod_model_job *job, double tokens_per_s)
 {
     json_object *report = study->report;
@@ -108,16 +104,28 @@ static void describe_cost(pod_study *study, const pod_model_job *job, double tok
         pod_json_put_real(budget, "usd", job->token_budget * chip_hours_per_token * price);
 }
 
-static void describe_speed(pod_study *study, const pod_model_job *job)
+/* A server starts each microbatch's next token as soon as it can, so its pipeline does not drain.
+ */
+static double draining_s(const pod_recipe *recipe, const pod_model_step *step, const pod_plan *plan)
+{
+    const pod_tasks *tasks = plan->tasks;
+    for (int t = 0; recipe->phase == POD_DECODING && t < tasks->list.count; t++)
+        if (tasks->list.items[t].regions &&
+            strcmp(tasks->list.items[t].op->location, POD_PIPELINE_NAME) == 0)
+            return pod_seconds(tasks->list.items[t].busy_ps) * step->draining_share;
+    return 0;
+}
+
+static void describe_speed(pod_study *study, const pod_model_job *job, double time_s)
 {
     json_object *report = study->report;
-    double time_s = pod_json_real(report, "time_s"),
-           tokens_per_s = tokens_in(&job->recipe) / time_s;
-    pod_json_put_real(report, "tokens", tokens_in(&job->recipe));
+    double tokens_per_s = pod_step_tokens(&job->recipe) / time_s;
+    pod_json_put_real(report, "tokens", pod_step_tokens(&job->recipe));
     pod_json_put_real(report, "tokens_per_s", tokens_per_s);
     pod_json_put_real(report, "tokens_per_s_per_chip", tokens_per_s / study->network->chip_count);
     pod_json_put_real(report, "tflops_per_s_per_chip",
-                      pod_json_real(report, "flops") / 1e12 / time_s / study->network->chip_count);
+                      pod_json_real(report, "flops") / 1e12 / pod_json_real(report, "time_s") /
+                          study->network->chip_count);
     pod_json_put_text(report, "mfu_definition", MFU_DEFINITION);
     if (job->recipe.phase != POD_TRAINING)
         pod_json_put_real(report,
@@ -157,24 +165,25 @@ static void describe_memory(pod_study *study, const pod_plan *plan)
     pod_json_put_integer(memory, "padding_bytes", padding_bytes);
 }
 
-/* An offloaded array is an argument, or begins as zeros. */
 static void describe_offloaded(pod_study *study, const pod_graph *program)
 {
-    int64_t bytes = 0;
-    const pod_block *block = program->main;
-    for (int i = 0; i < block->arguments.count + block->ops.count; i++) {
-        const pod_op *op =
-            i < block->arguments.count ? NULL : block->ops.items[i - block->arguments.count];
-        const pod_value *shard = op ? op->results.items[0] : block->arguments.items[i];
-        if ((!op || op->code == POD_OP_CONSTANT) && pod_is_offloaded(shard))
-            bytes = pod_saturating_add(bytes, pod_type_bytes(&shard->type));
-    }
+    int64_t bytes = pod_offloaded_bytes(program);
     pod_json_put_integer(study->report, "offloaded_bytes", bytes);
+    pod_json_put_bool(study->report, "fits_host", pod_host_holds(&study->hardware, bytes));
+    if (!pod_host_holds(&study->hardware, bytes))
+        POD_PUSH(
+            study->arena, &study->warnings,
+            pod_format(study->arena,
+                       "each chip offloads %s, but its share of the host's memory is about %g GiB "
+                       "(host.memory_gib_per_chip)",
+                       pod_format_bytes(study->arena, (double)bytes * study->hardware.chip.devices),
+                       study->hardware.host.memory_gib_per_chip));
 }
 
 /* The collectives over one set of mesh axes. */
 typedef struct traffic {
     const char *over;
+    bool is_of_weights; /* or of their gradients */
     unsigned kinds, links;
     double bytes, time_s, exposed_s;
 } traffic;
@@ -189,6 +198,12 @@ static const char *axes_name(pod_arena *arena, const pod_mesh *mesh, const pod_a
             pod_strings_include(arena, &names,
                                 pod_split(arena, mesh->names.items[axis], ':').items[0]);
     return pod_join(arena, &names, ",");
+}
+
+static bool names_axis(pod_arena *arena, const char *over, pod_parallelism kind)
+{
+    pod_strings names = pod_split(arena, over, ',');
+    return pod_strings_find(&names, name_in(arena, POD_PARALLELISM_NAMES, kind)) >= 0;
 }
 
 static int longer_first(const void *a, const void *b)
@@ -208,7 +223,10 @@ static traffic_list sum_traffic(pod_arena *arena, const pod_plan *plan)
         while (at < all.count && strcmp(all.items[at].over, over) != 0)
             at++;
         if (at == all.count)
-            POD_PUSH(arena, &all, (traffic){.over = over});
+            POD_PUSH(arena, &all,
+                     (traffic){.over = over,
+                               .is_of_weights = names_axis(arena, over, POD_DP) ||
+                                                names_axis(arena, over, POD_FSDP)});
         traffic *sum = &all.items[at];
         double runs = (double)exchange->runs;
         sum->kinds |= 1U << exchange->op->collective->kind;
@@ -243,9 +261,9 @@ static void describe_traffic(pod_study *study, const pod_model_job *job, const p
         pod_json_put_real(entry, "time_s", sum->time_s);
         pod_json_put_real(entry, "exposed_s", sum->exposed_s);
         pod_json_put_real(entry, "share_of_work", sum->time_s / work_s);
-        if (job->recipe.phase == POD_TRAINING && strstr(sum->over, "dp"))
+        if (job->recipe.phase == POD_TRAINING && sum->is_of_weights)
             pod_json_put_real(entry, "critical_tokens",
-                              tokens_in(&job->recipe) * sum->time_s / work_s);
+                              pod_step_tokens(&job->recipe) * sum->time_s / work_s);
     }
 }
 
@@ -254,7 +272,9 @@ void pod_describe_model(pod_study *study, const pod_model_job *job, const pod_mo
 {
     describe_sizes(study, job);
     describe_recipe(study, job, step);
-    describe_speed(study, job);
+    describe_speed(study, job,
+                   pod_seconds(plan->timeline.times.total_ps) -
+                       draining_s(&job->recipe, step, plan));
     describe_memory(study, plan);
     describe_offloaded(study, plan->program);
     describe_traffic(study, job, plan);

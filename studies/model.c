@@ -63,7 +63,9 @@ pod_status pod_study_model(pod_study *study, pod_error *err)
     pod_mesh *mesh = pod_mesh_copy(study->arena, job.mesh);
     POD_TRY(pod_study_place(study, mesh, err));
     POD_TRY(pod_model_build(study->arena, &job.model, &job.recipe, mesh, &step, err));
+    int warning_count = study->warnings.count;
     POD_TRY(pod_study_plan(study, step.graph, &plan, err));
+    study->warnings.count = warning_count; /* the partitioner's are for whoever wrote the graph */
     if (!plan)
         return POD_OK;
     if (pod_is_root(study))

@@ -44,12 +44,12 @@ static int64_t bytes_for(const adviser *a, const pod_model_job *job)
 
 /* ---- The batch */
 
-/* The batches that give every device the same work are the multiples of this. */
+/* Its multiples give every device the same work, which serving does not insist on. */
 static int64_t batch_unit(const pod_recipe *recipe)
 {
-    const int *ways = recipe->ways;
-    return (int64_t)ways[POD_DP] * ways[POD_FSDP] * ways[POD_EP] * recipe->microbatches *
-           pod_max(recipe->accumulation_steps, 1);
+    int64_t padded =
+        recipe->phase == POD_TRAINING ? 1 : recipe->ways[POD_FSDP] * recipe->ways[POD_EP];
+    return pod_batch_multiple(recipe) * padded;
 }
 
 typedef struct trial {
@@ -142,6 +142,12 @@ static void try_training_remedies(const adviser *a)
         try_remedy(a, &job, "--offload optimizer");
 }
 
+static bool replicates_cache(const pod_model_job *job)
+{
+    int64_t cached_heads = job->model.latent.kv_rank ? 1 : job->model.kv_heads;
+    return cached_heads % job->recipe.ways[POD_TP] != 0;
+}
+
 static void try_serving_remedies(const adviser *a)
 {
     pod_model_job weights = *a->job, cache = *a->job, both = *a->job;
@@ -150,7 +156,7 @@ static void try_serving_remedies(const adviser *a)
     bool is_enough = try_remedy(a, &weights, "--param-dtype int8");
     pod_model_job sharded = *a->job;
     sharded.recipe.shards_cache = true;
-    if (!a->job->recipe.shards_cache)
+    if (!a->job->recipe.shards_cache && replicates_cache(a->job))
         try_remedy(a, &sharded, "--shard-cache");
     if (!try_remedy(a, &cache, "--kv-dtype int8") && !is_enough)
         try_remedy(a, &both, "--param-dtype int8 --kv-dtype int8");
@@ -160,10 +166,7 @@ static void try_serving_remedies(const adviser *a)
 static const char *set_mesh(pod_arena *arena, pod_model_job *job)
 {
     const char *text = pod_format_ways(arena, job->recipe.ways);
-    int devices = 1;
-    for (int kind = 0; kind < POD_PARALLELISM_COUNT; kind++)
-        devices *= job->recipe.ways[kind];
-    (void)pod_mesh_parse(arena, text, devices, &job->mesh, &(pod_error){0});
+    (void)pod_mesh_parse(arena, text, pod_device_count(&job->recipe), &job->mesh, &(pod_error){0});
     return text;
 }
 
@@ -201,19 +204,47 @@ static int64_t double_an_axis(const adviser *a, pod_model_job *job)
     return least_bytes;
 }
 
+/* The Cloud's name for one slice of so many chips of this generation, or NULL. It counts chips or
+ * cores. */
+static const char *name_slice(const pod_study *study, int64_t chips)
+{
+    for (int cores = 1; cores <= 2; cores++) {
+        pod_choice choice = {.pod = pod_format(study->arena, "%s-%" PRId64,
+                                               study->hardware.generation, chips * cores)};
+        pod_hardware named;
+        if (pod_hardware_load(study->arena, &choice, &named, &(pod_strings){0}, &(pod_error){0}) ==
+                POD_OK &&
+            (int64_t)named.slice.shape[0] * named.slice.shape[1] * named.slice.shape[2] == chips)
+            return choice.pod;
+    }
+    return NULL;
+}
+
+/* The slice grows while there is a larger one, and then the number of slices. */
 static void try_more_chips(const adviser *a)
 {
+    pod_arena *arena = a->study->arena;
     pod_model_job job = *a->job;
-    int64_t chips = a->study->network->chip_count, bytes = 0;
-    while (bytes < INT64_MAX && (chips *= 2) <= POD_MAX_CHIPS) {
+    const char *slice = a->study->hardware.name;
+    int64_t slices = a->study->hardware.slice.count, chips = a->study->network->chip_count / slices,
+            bytes = 0;
+    job.recipe.shards_cache = job.recipe.phase != POD_TRAINING;
+    while (bytes < INT64_MAX && 2 * chips * slices <= POD_MAX_CHIPS) {
+        const char *larger = name_slice(a->study, 2 * chips);
+        slice = larger ? larger : slice;
+        *(larger ? &chips : &slices) *= 2;
         bytes = double_an_axis(a, &job);
-        if (bytes <= a->capacity_bytes) {
-            list_remedy(a,
-                        pod_format(a->study->arena, "%" PRId64 " chips, with --mesh %s", chips,
-                                   pod_mesh_format(a->study->arena, job.mesh)),
-                        bytes);
-            return;
-        }
+        if (bytes > a->capacity_bytes)
+            continue;
+        bool needs_flag =
+            job.recipe.shards_cache && !a->job->recipe.shards_cache && replicates_cache(&job);
+        list_remedy(a,
+                    pod_format(arena, "--pod %s%s --mesh %s%s", slice,
+                               slices > 1 ? pod_format(arena, " --slices %" PRId64, slices) : "",
+                               pod_mesh_format(arena, job.mesh),
+                               needs_flag ? " --shard-cache" : ""),
+                    bytes);
+        return;
     }
 }
 

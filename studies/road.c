@@ -4,6 +4,7 @@
 #include "chip/evaluate.h"
 #include "program/passes/passes.h"
 #include "program/print.h"
+#include "runtime/offload.h"
 #include "sharding/partition.h"
 #include "sharding/placement.h"
 #include "sharding/propagate.h"
@@ -159,7 +160,9 @@ pod_status pod_study_least_memory(const pod_study *study, pod_graph *graph, int6
 {
     POD_TRY(prepare(study, graph, PARTITION, err));
     const pod_graph *program = pod_partition(graph->arena, graph, &(pod_strings){0});
-    *out_bytes = pod_frugal_peak_bytes(graph->arena, study->network, program);
+    *out_bytes = pod_host_holds(&study->hardware, pod_offloaded_bytes(program))
+                     ? pod_frugal_peak_bytes(graph->arena, study->network, program)
+                     : INT64_MAX;
     return POD_OK;
 }
 

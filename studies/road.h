@@ -11,7 +11,7 @@
 pod_status pod_study_plan(pod_study *study, pod_graph *graph, pod_plan **out, pod_error *err);
 
 /* Takes the graph as far as its memory plan, which is quick on any pod. If that much HBM is there,
- * pod_study_plan finds that it fits. */
+ * pod_study_plan finds that it fits. No HBM is enough if what it offloads overflows the host. */
 pod_status pod_study_least_memory(const pod_study *study, pod_graph *graph, int64_t *out_bytes,
                                   pod_error *err);
 

@@ -67,19 +67,6 @@ pod_model_sums pod_sum_model(pod_arena *arena, const pod_model *model, const pod
     return sums;
 }
 
-static double devices_of(const pod_recipe *recipe)
-{
-    double devices = 1;
-    for (int axis = 0; axis < POD_PARALLELISM_COUNT; axis++)
-        devices *= recipe->ways[axis];
-    return devices;
-}
-
-static double tokens_of(const pod_recipe *recipe)
-{
-    return (double)recipe->batch * (recipe->phase == POD_DECODING ? 1 : (double)recipe->seq);
-}
-
 static bool is_kept(const pod_recipe *recipe, int checkpoint)
 {
     return (recipe->saved | recipe->offloaded) >> checkpoint & 1 || checkpoint == POD_LAYER_INPUT ||
@@ -120,7 +107,7 @@ static double matmul_s(const pod_model_sums *sums, const pod_recipe *recipe,
         layers += sums->met_params[c] * passes_of(recipe, c) / fmax(speedup, 1);
     double logits = sums->logit_params * passes_of(recipe, POD_MLP_OUT) /
                     (recipe->phase == POD_PREFILLING ? (double)recipe->seq : 1);
-    return 2 * tokens_of(recipe) * (layers + logits) / devices_of(recipe) /
+    return 2 * pod_step_tokens(recipe) * (layers + logits) / pod_device_count(recipe) /
            pod_peak_flops_per_s(chip);
 }
 
@@ -130,7 +117,7 @@ static double cache_bytes(const pod_model_sums *sums, const pod_recipe *recipe)
                ? 0
                : (double)recipe->batch * sums->keys_seen *
                      (double)pod_cached_elements(sums->model) * pod_dtypes[recipe->kv_dtype].bytes /
-                     devices_of(recipe);
+                     pod_device_count(recipe);
 }
 
 /* On one device, of the checkpoints that are or are not on the host. */
@@ -141,7 +128,8 @@ static double kept_bytes(const pod_model_sums *sums, const pod_recipe *recipe, b
         if (is_kept(recipe, c) && (recipe->offloaded >> c & 1) == on_host &&
             (c != POD_MLP_OUT || sums->model->has_post_norms))
             width += sums->widths[c];
-    return 2 * width * tokens_of(recipe) / recipe->accumulation_steps / devices_of(recipe);
+    return 2 * width * pod_step_tokens(recipe) / recipe->accumulation_steps /
+           pod_device_count(recipe);
 }
 
 static double shard_params(const pod_model_sums *sums, const pod_recipe *recipe)
@@ -152,7 +140,7 @@ static double shard_params(const pod_model_sums *sums, const pod_recipe *recipe)
     if (recipe->phase != POD_TRAINING)
         params =
             (sums->expert_params + (params - sums->expert_params) * ways[POD_EP]) * ways[POD_CP];
-    return params * ways[POD_DP] / devices_of(recipe);
+    return params * ways[POD_DP] / pod_device_count(recipe);
 }
 
 pod_demand pod_least_demand(const pod_model_sums *sums, const pod_recipe *recipe,
@@ -216,8 +204,8 @@ static void guess_traffic(const pod_model_sums *sums, const pod_recipe *recipe,
     double layers = (double)model->layers, passes = trains ? 3 : 1;
     double visits = layers / ways[POD_PP] * recipe->microbatches * recipe->accumulation_steps *
                     bubble_of(model, recipe);
-    double tokens = tokens_of(recipe) / recipe->accumulation_steps / recipe->microbatches *
-                    ways[POD_PP] / devices_of(recipe);
+    double tokens = pod_step_tokens(recipe) / recipe->accumulation_steps / recipe->microbatches *
+                    ways[POD_PP] / pod_device_count(recipe);
     double row_bytes = 2 * (double)model->d_model, layer_bytes = 2 / layers / ways[POD_TP];
     unsigned sharded = 1U << POD_FSDP | (unsigned)trains << POD_CP;
     *beside_s = gather_s(&f, sharded | (unsigned)trains << POD_EP,
@@ -261,7 +249,7 @@ pod_demand pod_guess_demand(const pod_model_sums *sums, const pod_recipe *recipe
     guess.time_s = (1 - UNOVERLAPPED) * fmax(fmax(compute_s, memory_s), beside_s) +
                    UNOVERLAPPED * (compute_s + memory_s + beside_s) + EXPOSED * between_s;
 
-    double tokens = tokens_of(recipe) / recipe->accumulation_steps / devices_of(recipe);
+    double tokens = pod_step_tokens(recipe) / recipe->accumulation_steps / pod_device_count(recipe);
     guess.hbm_bytes += cache * (1 - 1 / copies) + kept_bytes(sums, recipe, false) * (bubble - 1) +
                        4 * tokens * sums->widths[POD_MLP_IN] / (double)model->layers;
     if (trains)

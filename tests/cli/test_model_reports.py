@@ -24,13 +24,13 @@ def with_flags(words, change):
     [
         (
             [*TRAIN[:4], 1024, *TRAIN[5:], "--batch", 128, "--remat", "minimal"],
-            ["--batch", "--remat full", "--accumulate", "chips"],
+            ["--batch", "--remat full", "--accumulate", "--pod"],
         ),
         (
             [*TRAIN, "--batch", 16, "--mesh", "dp=2,fsdp=8"],
             ["--shard-optimizer", "--offload optimizer", "--mesh fsdp=16"],
         ),
-        ([*DECODE, "--batch", 128], ["--batch", "--kv-dtype int8", "chips"]),
+        ([*DECODE, "--batch", 128], ["--batch", "--kv-dtype int8", "--pod"]),
     ],
 )
 def test_each_remedy_makes_the_plan_fit(podsim, words, expected):
@@ -39,9 +39,7 @@ def test_each_remedy_makes_the_plan_fit(podsim, words, expected):
     assert not report["fits"] and "DOES NOT FIT, by" in podsim.text(*words)
     assert [part for part in expected if not any(part in change for change in changes)] == []
     for change in changes:
-        assert podsim(*with_flags(words, re.sub(r"(\d+) chips, with", r"--pod v5e-\1", change)))[
-            "fits"
-        ], change
+        assert podsim(*with_flags(words, change))["fits"], change
 
 
 @pytest.mark.parametrize(("words", "unit"), [(TRAIN, 16), (DECODE, 1)])
@@ -146,3 +144,31 @@ def test_sizes_that_do_not_divide_change_no_value(podsim, tmp_path, seed):
         for pod, mesh in meshes
     )
     assert np.load(sharded) == approx(np.load(alone), rel=1e-3, abs=1e-5)
+
+
+@pytest.mark.parametrize("flags", [[], ["--accumulate", 2, "--mesh", "dp=2,fsdp=2"]])
+def test_training_holds_16_bytes_a_parameter(podsim, flags):
+    report = podsim(
+        *with_flags(TRAIN, "--pod v5p-8 --seq 16 --batch 8"), *flags, "--overlap", "off"
+    )
+    assert report["hbm_peak_bytes"] == approx(16 * report["params"] / (2 if flags else 4), rel=0.12)
+
+
+def test_a_larger_pod_that_is_advised_exists(podsim):
+    words = with_flags(TRAIN, "--model llama-3.1-405b --pod v5e-256 --batch 1024")
+    (change,) = (r["change"] for r in podsim(*words)["remedies"] if "--pod" in r["change"])
+    assert "--slices" in change and podsim(*with_flags(words, change))["fits"]
+
+
+def test_offloading_is_limited_by_the_hosts_memory(podsim):
+    words = [*TRAIN, "--batch", 16, "--offload", "layer_input", "--set"]
+    roomy, tight = (podsim(*words, f"host.memory_gib_per_chip={gib}") for gib in (1, 0.9))
+    assert (roomy["fits_host"], tight["fits_host"]) == (True, False)
+    assert "offloads 1.00 GiB" in tight["warnings"][0]
+
+
+def test_a_server_keeps_its_pipeline_full(podsim):
+    piped = podsim(*DECODE, "--batch", 64, "--mesh", "pp=4", "--ideal")
+    alone = podsim(*with_flags(DECODE, "--pod v5e-1 --batch 16"), "--ideal")
+    assert piped["time_per_token_s"] == approx(alone["time_s"], rel=0.1)
+    assert piped["time_s"] == approx(alone["time_s"] * 7 / 4, rel=0.1)

@@ -14,6 +14,9 @@
 #define POD_KIND_GATHERED "gathered_weights"
 #define POD_KIND_LOGITS "logits"
 
+/* The location of the loop over a forward pipeline's ticks. */
+#define POD_PIPELINE_NAME "pipeline"
+
 typedef POD_LIST(int64_t) pod_layer_list;
 
 /* What an argument holds when no file gives it. */
@@ -31,6 +34,8 @@ typedef struct pod_model_step {
     int state_count; /* of training: so many results after the loss replace the first arguments */
     int64_t pipelined_layers; /* the others run outside the pipeline */
     double bubble_share;      /* of the pipeline's ticks, in which a stage has no work */
+    double draining_share; /* those of them that the next step could fill, if it need not wait for
+                              all of this one */
 } pod_model_step;
 
 /* The recipe has passed pod_recipe_check, and the mesh has its ways. */

@@ -82,7 +82,7 @@ static double idle_share(const pod_net *net)
     const pod_experts *experts = &net->model->experts;
     const pod_recipe *recipe = net->recipe;
     const int *ways = recipe->ways;
-    double tokens = (double)recipe->batch * (decodes(net) ? 1 : (double)recipe->seq) /
+    double tokens = pod_step_tokens(recipe) /
                     ((double)ways[POD_DP] * ways[POD_FSDP] * ways[POD_CP] * recipe->microbatches);
     double unchosen = pow(1 - (double)experts->top_k / (double)experts->count, tokens);
     return fmin(unchosen, 1 - ways[POD_EP] / (double)experts->count);

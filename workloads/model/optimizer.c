@@ -44,7 +44,8 @@ static pod_array *clipping_factor(pod_tracer *t, pod_array *const *gradients, in
 {
     pod_array *squares = NULL;
     for (int i = 0; i < count; i++) {
-        pod_array *sum = pod_sum(pod_mul(gradients[i], gradients[i]), gradients[i]->dims);
+        /* Not as a product, which would be merged with AdamW's and stored until the update. */
+        pod_array *sum = pod_sum(pod_apply(POD_FN_SQUARE, gradients[i]), gradients[i]->dims);
         squares = squares ? pod_plus(squares, sum) : sum;
     }
     pod_array *norm =

@@ -40,7 +40,8 @@ pod_array *pod_run_pipeline(pod_net *net, const pod_segment *segment, pod_direct
 {
     const pod_recipe *recipe = net->recipe;
     pod_tracer *t = &net->tracer;
-    const char *name = t->site.name = direction == POD_FORWARDS ? "pipeline" : "pipeline, backward";
+    const char *name = t->site.name =
+        direction == POD_FORWARDS ? POD_PIPELINE_NAME : POD_PIPELINE_NAME ", backward";
     int64_t count = recipe->ways[POD_PP], microbatches = recipe->microbatches,
             ticks = pod_all_ticks(recipe);
     pod_array *stages = pod_count_along(t, 'p', count);

@@ -64,6 +64,19 @@ typedef struct pod_recipe {
     double learning_rate;
 } pod_recipe;
 
+static inline double pod_step_tokens(const pod_recipe *recipe)
+{
+    return (double)recipe->batch * (recipe->phase == POD_DECODING ? 1 : (double)recipe->seq);
+}
+
+static inline int pod_device_count(const pod_recipe *recipe)
+{
+    int devices = 1;
+    for (int kind = 0; kind < POD_PARALLELISM_COUNT; kind++)
+        devices *= recipe->ways[kind];
+    return devices;
+}
+
 /* Refuses what does not divide, and names the nearest choice that does. */
 pod_status pod_recipe_check(pod_arena *arena, const pod_model *model, const pod_recipe *recipe,
                             pod_error *err);

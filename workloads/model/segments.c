@@ -65,6 +65,8 @@ void pod_plan_segments(pod_net *net)
         net->step->pipelined_layers = end - first;
         net->step->bubble_share =
             1 - (double)pod_working_ticks(recipe) / (double)pod_all_ticks(recipe);
+        int64_t full_ticks = pod_max(pod_working_ticks(recipe), recipe->ways[POD_PP]);
+        net->step->draining_share = 1 - (double)full_ticks / (double)pod_all_ticks(recipe);
         first = end;
     }
     add_plain_segments(net, first, model->layers, period);

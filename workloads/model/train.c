@@ -5,7 +5,7 @@
 static pod_array *cross_entropy(const pod_net *net, pod_array *logits, pod_array *targets,
                                 pod_array **out_gradient)
 {
-    double share = 1 / ((double)net->recipe->batch * (double)net->recipe->seq);
+    double share = 1 / pod_step_tokens(net->recipe);
     pod_array *plain = pod_detach(logits);
     pod_array *wide = pod_cast(plain, POD_F32), *largest = pod_largest(wide, "v");
     pod_array *powers = pod_sum(pod_apply(POD_FN_EXPONENTIAL, pod_minus(wide, largest)), "v");
