@@ -7,7 +7,7 @@
 #include "studies/calibration/calibrate.h"
 #include "studies/describe.h"
 #include "studies/machines.h"
-#include "studies/planning.h"
+#include "studies/study.h"
 #include "studies/views/views.h"
 #include "topologies/load.h"
 

@@ -74,6 +74,14 @@ pod_status pod_study_program(pod_study *study, pod_error *err);
 /* train, prefill and decode */
 pod_status pod_study_model(pod_study *study, pod_error *err);
 
+/* Replaces the request of a model command by one with flags in place of MaxText's settings. A flag
+ * that the user gave wins over a setting. Needs no pod yet, since a setting may name it. */
+pod_status pod_maxtext_read(pod_study *study, pod_error *err);
+
+pod_status pod_study_search(pod_study *study, pod_error *err);
+pod_status pod_study_models(pod_arena *arena, const pod_request *request, const pod_host *host,
+                            json_object *report, pod_error *err);
+
 /* Also runs `compare`, which is a sweep of collectives over algorithms and sizes. */
 pod_status pod_study_sweep(pod_arena *arena, const pod_request *request, const pod_host *host,
                            json_object *report, pod_error *err);

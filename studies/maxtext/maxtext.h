@@ -2,8 +2,8 @@
 #ifndef POD_STUDIES_MAXTEXT_MAXTEXT_H
 #define POD_STUDIES_MAXTEXT_MAXTEXT_H
 
-#include "studies/model_options.h"
-#include "studies/planning.h"
+#include "studies/model/job.h"
+#include "studies/study.h"
 
 /* The settings that run the study's job. A comment at their end names what they cannot say. */
 const char *pod_maxtext_format(const pod_study *study, const pod_model_job *job);

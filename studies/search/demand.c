@@ -67,19 +67,12 @@ pod_model_sums pod_sum_model(pod_arena *arena, const pod_model *model, const pod
     return sums;
 }
 
-static bool is_kept(const pod_recipe *recipe, int checkpoint)
-{
-    return (recipe->saved | recipe->offloaded) >> checkpoint & 1 || checkpoint == POD_LAYER_INPUT ||
-           recipe->remat == POD_REMAT_NONE ||
-           (recipe->remat == POD_REMAT_MINIMAL && checkpoint != POD_CONTEXT);
-}
-
 /* Forward, again if its result is not kept, and twice backward. */
 static double passes_of(const pod_recipe *recipe, int checkpoint)
 {
     return recipe->phase != POD_TRAINING
                ? 1
-               : 3 + !(checkpoint == POD_MLP_OUT || is_kept(recipe, checkpoint));
+               : 3 + !(checkpoint == POD_MLP_OUT || pod_keeps(recipe, checkpoint));
 }
 
 /* The layers' time with a pipeline's bubble, over their time without. */
@@ -125,7 +118,7 @@ static double kept_bytes(const pod_model_sums *sums, const pod_recipe *recipe, b
 {
     double width = 0;
     for (int c = 0; recipe->phase == POD_TRAINING && c < POD_CHECKPOINT_COUNT; c++)
-        if (is_kept(recipe, c) && (recipe->offloaded >> c & 1) == on_host &&
+        if (pod_keeps(recipe, c) && (recipe->offloaded >> c & 1) == on_host &&
             (c != POD_MLP_OUT || sums->model->has_post_norms))
             width += sums->widths[c];
     return 2 * width * pod_step_tokens(recipe) / recipe->accumulation_steps /

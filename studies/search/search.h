@@ -5,7 +5,7 @@
 #ifndef POD_STUDIES_SEARCH_SEARCH_H
 #define POD_STUDIES_SEARCH_SEARCH_H
 
-#include "studies/planning.h"
+#include "studies/study.h"
 
 enum { POD_SEARCH_COORDINATES = 12, POD_SEARCH_LEADERS = 3 /* that get a closer look */ };
 

@@ -9,7 +9,7 @@
 #include "sharding/placement.h"
 #include "studies/calibration/timings.h"
 #include "studies/json.h"
-#include "studies/planning.h"
+#include "studies/study.h"
 #include "topologies/load.h"
 #include "workloads/einsum.h"
 #include "workloads/model/fields.h"

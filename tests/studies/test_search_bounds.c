@@ -1,6 +1,6 @@
 /* A search drops plans by these bounds, so no run may ever beat them. */
 #include "base/random.h"
-#include "studies/model_options.h"
+#include "studies/model/job.h"
 #include "studies/search/demand.h"
 #include "tests/support/check.h"
 #include "topologies/load.h"

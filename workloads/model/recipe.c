@@ -97,9 +97,7 @@ static pod_status refuse_misfit(pod_arena *arena, const pod_model *model, const 
     } while (flag && pod_find_misfit(model, &mended) != POD_DIVIDES);
     if (flag)
         POD_PUSH(arena, &choices, pod_join(arena, &flags, " "));
-    int devices = 1;
-    for (int axis = 0; axis < POD_PARALLELISM_COUNT; axis++)
-        devices *= recipe->ways[axis];
+    int devices = pod_device_count(recipe);
     const char *mesh = pod_suggest_mesh(arena, model, recipe, devices);
     if (mesh)
         POD_PUSH(arena, &choices, mesh);
@@ -155,4 +153,13 @@ pod_status pod_recipe_check(pod_arena *arena, const pod_model *model, const pod_
                         recipe->batch, recipe->seq);
     return pod_find_misfit(model, recipe) == POD_DIVIDES ? POD_OK
                                                          : refuse_misfit(arena, model, recipe, err);
+}
+
+bool pod_keeps(const pod_recipe *recipe, pod_activation which)
+{
+    bool follows_weight = which != POD_CONTEXT && which != POD_OTHER_ACTIVATION;
+    return recipe->phase == POD_TRAINING &&
+           (which == POD_LAYER_INPUT || recipe->remat == POD_REMAT_NONE ||
+            (recipe->remat == POD_REMAT_MINIMAL && follows_weight) ||
+            (recipe->saved | recipe->offloaded) >> which & 1);
 }

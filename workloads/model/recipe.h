@@ -32,6 +32,8 @@ typedef enum pod_activation {
     POD_MLP_OUT,
     POD_CHECKPOINT_COUNT
 } pod_activation;
+/* Beside the activations that have a name: those that only `--remat none` keeps. */
+#define POD_OTHER_ACTIVATION POD_CHECKPOINT_COUNT
 
 #define POD_REMAT_NAMES "none,minimal,full"
 typedef enum pod_remat { POD_REMAT_NONE, POD_REMAT_MINIMAL, POD_REMAT_FULL } pod_remat;
@@ -76,6 +78,9 @@ static inline int pod_device_count(const pod_recipe *recipe)
         devices *= recipe->ways[kind];
     return devices;
 }
+
+/* Whether the forward pass keeps it, in HBM or on the host. */
+bool pod_keeps(const pod_recipe *recipe, pod_activation which);
 
 /* Refuses what does not divide, and names the nearest choice that does. */
 pod_status pod_recipe_check(pod_arena *arena, const pod_model *model, const pod_recipe *recipe,

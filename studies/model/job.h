@@ -1,0 +1,36 @@
+/* From the options of train, prefill and decode to what they ask for. */
+#ifndef POD_STUDIES_MODEL_JOB_H
+#define POD_STUDIES_MODEL_JOB_H
+
+#include "studies/study.h"
+#include "workloads/model/recipe.h"
+
+typedef struct pod_model_job {
+    pod_model model;
+    pod_recipe recipe;
+    pod_mesh *mesh; /* not yet placed; its axes are some of POD_PARALLELISM_NAMES, in any order */
+    int steps;      /* of training, with values */
+    double token_budget;      /* 0 if none is given */
+    double usd_per_chip_hour; /* of --price; 0 if none is given */
+    double latency_limit_s;   /* on a step of serving; 0 if none is given */
+} pod_model_job;
+
+/* Every rank calls this, and gets the same job. It has passed pod_recipe_check. */
+pod_status pod_read_model_job(pod_study *study, pod_model_job *out, pod_error *err);
+
+/* All but the mesh, and unchecked. The batch is 0 if none is given. */
+pod_status pod_read_job_settings(pod_study *study, pod_model_job *out, pod_error *err);
+
+/* The root reads any file, and every rank gets the model. */
+pod_status pod_study_load_model(pod_study *study, const char *text, pod_model *model,
+                                pod_strings *notes, pod_error *err);
+
+/* Takes "tp" or "tensor". */
+pod_status pod_find_parallelism(pod_arena *arena, const char *name, pod_parallelism *out,
+                                pod_error *err);
+
+/* Without a pipeline, training takes its microbatches as steps of accumulation. Fails if the flags
+ * for a pipeline cannot be met. */
+pod_status pod_settle_without_pipeline(pod_recipe *recipe, pod_error *err);
+
+#endif

@@ -1,0 +1,76 @@
+/* podsim train, prefill and decode. */
+#include "studies/model/step.h"
+
+#include "studies/road.h"
+#include "studies/values.h"
+
+#include <math.h>
+
+typedef struct feeder {
+    const pod_model_step *step;
+    int seed;
+    json_object *losses; /* NULL when serving */
+} feeder;
+
+static pod_tensor make_input(pod_arena *arena, const void *context, int argument)
+{
+    const feeder *f = context;
+    return pod_model_input(arena, f->step, argument, (uint64_t)f->seed);
+}
+
+static void record_loss(void *context, const pod_tensor *outputs)
+{
+    const feeder *f = context;
+    if (f->losses)
+        pod_json_put_real(f->losses, NULL, pod_load_real(POD_F32, outputs[0].data, 0));
+}
+
+static pod_status compute_values(pod_study *study, const pod_model_job *job,
+                                 const pod_model_step *step, const pod_plan *plan, pod_error *err)
+{
+    bool is_training = job->recipe.phase == POD_TRAINING;
+    pod_type *shapes;
+    POD_TRY(
+        pod_input_shapes(study, POD_F8E4M3FN, &shapes, err)); /* every file can be read as that */
+    POD_TRY(pod_check_input_shapes(study, &step->graph->main->arguments, shapes,
+                                   "in the order of \"inputs\" under --json", err));
+    if (!study->input_paths.count)
+        POD_PUSH(study->arena, &study->notes,
+                 is_training
+                     ? "the weights are fresh, and every step learns one batch of seeded random "
+                       "tokens; --in gives real ones"
+                     : "the weights and tokens are seeded random numbers; --in gives real ones");
+    const pod_experts *experts = &job->model.experts;
+    if (experts->count > experts->top_k && job->recipe.capacity_factor == 0)
+        POD_PUSH(study->arena, &study->notes,
+                 pod_format(study->arena,
+                            "in the values, an expert drops the tokens beyond an even load; "
+                            "--capacity-factor %g drops none",
+                            ceil((double)experts->count / (double)experts->top_k)));
+    feeder f = {step, study->seed,
+                is_training ? pod_json_put_array(study->report, "losses") : NULL};
+    pod_feed feed = {make_input, record_loss, &f, is_training ? job->steps : 1, step->state_count};
+    return pod_values_feed(study, step->graph, plan, &feed, &(pod_whole_run){0}, err);
+}
+
+pod_status pod_study_model(pod_study *study, pod_error *err)
+{
+    pod_model_job job;
+    pod_model_step step;
+    pod_plan *plan;
+    POD_TRY(pod_read_model_job(study, &job, err));
+    /* The graph may split an axis of its mesh, and the job's own must stay as it is. */
+    pod_mesh *mesh = pod_mesh_copy(study->arena, job.mesh);
+    POD_TRY(pod_study_place(study, mesh, err));
+    POD_TRY(pod_model_build(study->arena, &job.model, &job.recipe, mesh, &step, err));
+    int warning_count = study->warnings.count;
+    POD_TRY(pod_study_plan(study, step.graph, &plan, err));
+    study->warnings.count = warning_count; /* the partitioner's are for whoever wrote the graph */
+    if (!plan)
+        return POD_OK;
+    if (pod_is_root(study))
+        pod_describe_model(study, &job, &step, plan);
+    if (!study->request->is_trial && !study->computes_values)
+        pod_advise_on_memory(study, &job, plan);
+    return study->computes_values ? compute_values(study, &job, &step, plan, err) : POD_OK;
+}

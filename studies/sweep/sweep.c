@@ -1,0 +1,120 @@
+/* podsim sweep and podsim compare: many runs, side by side on the host's threads. */
+#include "base/progress.h"
+#include "collectives/algorithm.h"
+#include "studies/study.h"
+#include "studies/sweep/scaling.h"
+
+#define DEFAULT_SIZES "1KiB..1GiB*16"
+
+typedef struct point {
+    pod_request request;
+    int threads;
+    json_object *result;
+    pod_status status;
+    pod_error error;
+} point;
+
+static pod_status run_point(pod_arena *arena, void *context, pod_error *err)
+{
+    point *p = context;
+    pod_host host = {.ranks = pod_ranks_alone(), .threads = p->threads};
+    p->request.is_trial = true;
+    return pod_study_run(arena, &p->request, &host, p->result, err);
+}
+
+static pod_status make_comparison(pod_arena *arena, pod_request *request, pod_error *err)
+{
+    pod_collective_kind kind;
+    POD_TRY(pod_expect_operands(request, 1, 1, "all-reduce --pod v5p-128", err));
+    POD_TRY(pod_collective_parse(arena, request->operands.items[0], &kind, err));
+    request->command = POD_COLLECTIVE;
+    if (!pod_option_value(request, POD_OPT_BYTES))
+        POD_PUSH(arena, &request->values[POD_OPT_BYTES], DEFAULT_SIZES);
+    if (pod_option_value(request, POD_OPT_ALGORITHM))
+        return POD_OK;
+    pod_strings names = pod_algorithms_for(arena, kind);
+    for (int i = 0; i < names.count; i++) {
+        const pod_algorithm *algorithm;
+        POD_TRY(pod_algorithm_find(arena, names.items[i], &algorithm, err));
+        if (!algorithm->is_for_faults || pod_option_value(request, POD_OPT_FAIL))
+            POD_PUSH(arena, &request->values[POD_OPT_ALGORITHM], algorithm->name);
+    }
+    return POD_OK;
+}
+
+static pod_status prepare(pod_arena *arena, pod_request *request, pod_error *err)
+{
+    if (request->command == POD_COMPARE)
+        POD_TRY(make_comparison(arena, request, err));
+    if (pod_option_value(request, POD_OPT_OUT) || pod_option_value(request, POD_OPT_DUMP))
+        return pod_fail(err, POD_EINVAL, "--out and --dump are for a single run, not a sweep");
+    if (pod_option_value(request, POD_OPT_CSV) && pod_option_value(request, POD_OPT_JSON))
+        return pod_fail(err, POD_EINVAL, "choose --csv or --json, not both");
+    bool wants_values =
+        pod_option_value(request, POD_OPT_VALUES) || pod_option_value(request, POD_OPT_VERIFY);
+    if (!wants_values && !pod_option_value(request, POD_OPT_TIME_ONLY))
+        POD_PUSH(arena, &request->values[POD_OPT_TIME_ONLY], "");
+    return POD_OK;
+}
+
+static void describe_point(pod_arena *arena, const pod_sweep_grid *grid, int index, const point *p,
+                           json_object *entry)
+{
+    json_object *settings = pod_json_put_object(entry, "settings");
+    for (int i = 0; i < grid->variables.count; i++)
+        if (grid->variables.items[i].values.count > 1)
+            pod_json_put_text(settings, grid->variables.items[i].name,
+                              pod_sweep_value(grid, index, i));
+    pod_strings words = pod_request_words(arena, &p->request);
+    pod_json_put_texts(entry, "args", &words);
+    pod_json_put_integer(entry, "status", p->status);
+    if (p->status != POD_OK)
+        pod_json_put_text(entry, "error", p->error.message);
+    if (pod_json_at(p->result, "schema"))
+        pod_json_put(entry, "result", json_object_get(p->result));
+}
+
+pod_status pod_study_sweep(pod_arena *arena, const pod_request *request, const pod_host *host,
+                           json_object *report, pod_error *err)
+{
+    pod_request lists = *request;
+    pod_sweep_grid grid;
+    POD_TRY(prepare(arena, &lists, err));
+    POD_TRY(pod_sweep_grid_make(arena, &lists, &grid, err));
+    /* Each run checks the host's memory for itself, so runs with values go one at a time. So do
+     * searches, each of which can use every thread. */
+    bool is_serial = lists.is_search || !pod_option_value(&lists, POD_OPT_TIME_ONLY);
+    /* The report holds the results from the start, so that they go with it however this ends. */
+    json_object *results = pod_json_put_array(report, "runs");
+    point *points = POD_NEW(arena, point, grid.point_count);
+    for (int i = 0; i < grid.point_count; i++)
+        points[i] = (point){.request = pod_sweep_request(arena, &grid, i),
+                            .threads = lists.is_search ? host->threads : 1,
+                            .result = pod_json_put_object(results, NULL)};
+    pod_progress_begin(arena, "sweeping", grid.point_count);
+#pragma omp parallel for schedule(dynamic) num_threads(is_serial ? 1 : host->threads)
+    for (int i = 0; i < grid.point_count; i++)
+        points[i].status = pod_run_part(arena, run_point, &points[i], &points[i].error);
+    pod_checkpoint(arena);
+
+    pod_json_put_integer(report, "schema", POD_REPORT_SCHEMA);
+    pod_json_put_text(report, "command", request->is_sweep ? "sweep" : "compare");
+    json_object *entries = pod_json_put_array(report, "points");
+    const point *first_failed = NULL;
+    int failures = 0;
+    for (int i = 0; i < grid.point_count; i++) {
+        describe_point(arena, &grid, i, &points[i], pod_json_put_object(entries, NULL));
+        if (points[i].status != POD_OK && failures++ == 0)
+            first_failed = &points[i];
+    }
+    json_object_object_del(report, "runs");
+    pod_describe_scaling(arena, &grid, report);
+    if (!first_failed)
+        return POD_OK;
+    *err = first_failed->error;
+    if (failures < grid.point_count)
+        pod_error_locate(err, "%d of %d runs failed; the first", failures, grid.point_count);
+    else
+        json_object_object_del(report, "schema");
+    return first_failed->status;
+}

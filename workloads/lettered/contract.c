@@ -1,0 +1,98 @@
+/* Matmuls, in the operands' type or in 8 bits with one scale for each operand. */
+#include "workloads/lettered/array.h"
+
+/* So that an array of zeros has a scale to divide by. */
+#define LEAST_MAGNITUDE 1e-12
+
+double pod_largest_code(pod_dtype dtype)
+{
+    return dtype == POD_I8 ? 127 : dtype == POD_F8E5M2 ? 57344 : dtype == POD_F8E4M3FN ? 448 : 30;
+}
+
+void pod_quantise(pod_array *x, pod_dtype dtype, pod_array *scale)
+{
+    double most = pod_largest_code(dtype);
+    pod_array *plain = pod_detach(x);
+    if (!scale) {
+        pod_array *largest = pod_cast(pod_largest(pod_apply(POD_FN_ABS, plain), x->dims), POD_F32);
+        scale = pod_scaled(pod_combine_number(POD_FN_MAXIMUM, largest, LEAST_MAGNITUDE), 1 / most);
+    }
+    x->scale = pod_cast(scale, POD_F32);
+    pod_array *codes =
+        pod_mul(pod_cast(plain, POD_F32), pod_div(pod_number(x->tracer, POD_F32, 1), x->scale));
+    codes =
+        pod_combine_number(POD_FN_MINIMUM, pod_combine_number(POD_FN_MAXIMUM, codes, -most), most);
+    x->codes =
+        pod_cast(dtype == POD_I8 ? pod_apply(POD_FN_ROUND_NEAREST_EVEN, codes) : codes, dtype);
+}
+
+pod_array *pod_dequantise(pod_array *codes, pod_array *scale)
+{
+    pod_array *x = pod_mul(pod_cast(codes, pod_dtype_of(scale)), scale);
+    x->codes = codes;
+    x->scale = pod_cast(scale, POD_F32);
+    return x;
+}
+
+void pod_rate_product(const pod_tracer *t, pod_op *op)
+{
+    op->wasted_share = t->pass == POD_RECOMPUTING ? 1 : 1 - t->site.useful_share;
+    op->idle_share = t->site.idle_share;
+}
+
+static pod_array *dot(pod_array *a, pod_array *b, const char *letters, pod_dtype result_dtype)
+{
+    pod_op *op = pod_trace_op(POD_OP_DOT_GENERAL, (pod_array *[]){a, b}, 2);
+    pod_rate_product(a->tracer, op);
+    pod_shape shape = {.type.dtype = result_dtype};
+    for (int d = 0; a->dims[d]; d++) {
+        int partner = pod_dim(b->dims, a->dims[d]);
+        if (partner < 0)
+            continue;
+        bool is_summed = pod_dim(letters, a->dims[d]) >= 0;
+        pod_dims *sides = is_summed ? op->dot.contracting : op->dot.batch;
+        sides[POD_LHS].at[sides[POD_LHS].count++] = d;
+        sides[POD_RHS].at[sides[POD_RHS].count++] = partner;
+        if (!is_summed)
+            pod_shape_add(&shape, a->dims[d], a->value->type.dims[d]);
+    }
+    pod_shape_merge(&shape, a, letters);
+    pod_shape_merge(&shape, b, letters);
+    return pod_trace_result(a->tracer, op, &shape);
+}
+
+static pod_array *codes_of(pod_array *x, pod_dtype dtype)
+{
+    if (!x->codes || pod_dtype_of(x->codes) != dtype)
+        pod_quantise(x, dtype, NULL);
+    return x->codes;
+}
+
+static void contract_adjoint(pod_array *y, pod_array *gradient)
+{
+    pod_dtype dtype = *(const pod_dtype *)y->context;
+    pod_array *a = y->inputs[0], *b = y->inputs[1];
+    pod_shape only_a = pod_shape_without(a, b->dims), only_b = pod_shape_without(b, a->dims);
+    pod_give_gradient(a, pod_contract_in(dtype, gradient, b, only_b.dims));
+    pod_give_gradient(b, pod_contract_in(dtype, a, gradient, only_a.dims));
+}
+
+pod_array *pod_contract_in(pod_dtype dtype, pod_array *a, pod_array *b, const char *letters)
+{
+    pod_dtype result_dtype = pod_dtype_of(a);
+    pod_array *y;
+    if (pod_dtypes[dtype].bytes == 1) {
+        pod_array *a_codes = codes_of(a, dtype), *b_codes = codes_of(b, dtype);
+        pod_array *scale = pod_cast(pod_mul(a->scale, b->scale), result_dtype);
+        y = pod_mul(dot(a_codes, b_codes, letters, result_dtype), scale);
+    } else {
+        y = dot(a, b, letters, result_dtype);
+    }
+    y->context = pod_arena_copy(a->tracer->arena, &dtype, 1, sizeof dtype);
+    return pod_record(y, contract_adjoint, a, b, NULL);
+}
+
+pod_array *pod_contract(pod_array *a, pod_array *b, const char *letters)
+{
+    return pod_contract_in(pod_dtype_of(a), a, b, letters);
+}

@@ -1,0 +1,49 @@
+/* The graph of one step of a model. docs/models.md lists its arguments and results. */
+#ifndef POD_WORKLOADS_TRANSFORMER_BUILD_H
+#define POD_WORKLOADS_TRANSFORMER_BUILD_H
+
+#include "program/graph.h"
+#include "workloads/model/recipe.h"
+
+/* The kinds of array, for a report of memory. */
+#define POD_KIND_WEIGHTS "weights"
+#define POD_KIND_OPTIMIZER "optimizer"
+#define POD_KIND_GRADIENTS "gradients"
+#define POD_KIND_SAVED "saved_activations"
+#define POD_KIND_CACHE "kv_cache"
+#define POD_KIND_GATHERED "gathered_weights"
+#define POD_KIND_LOGITS "logits"
+
+/* The location of the loop over a forward pipeline's ticks. */
+#define POD_PIPELINE_NAME "pipeline"
+
+typedef POD_LIST(int64_t) pod_layer_list;
+
+/* What an argument holds when no file gives it. */
+typedef struct pod_filling {
+    enum { POD_FILL_CONSTANT, POD_FILL_UNIFORM, POD_FILL_TOKENS, POD_FILL_NEXT_TOKENS } how;
+    double amount; /* the constant, the largest magnitude, or the size of the vocabulary */
+    /* A weight's numbers follow from its own name and its layer, and so not from the plan. */
+    const char *name;
+    pod_layer_list layers; /* of each row of a stack */
+} pod_filling;
+
+typedef struct pod_model_step {
+    pod_graph *graph;
+    POD_LIST(pod_filling) fillings; /* by argument */
+    int state_count; /* of training: so many results after the loss replace the first arguments */
+    int64_t pipelined_layers; /* the others run outside the pipeline */
+    double bubble_share;      /* of the pipeline's ticks, in which a stage has no work */
+    double draining_share; /* those of them that the next step could fill, if it need not wait for
+                              all of this one */
+} pod_model_step;
+
+/* The recipe has passed pod_recipe_check, and the mesh has its ways. */
+pod_status pod_model_build(pod_arena *arena, const pod_model *model, const pod_recipe *recipe,
+                           pod_mesh *mesh, pod_model_step *out, pod_error *err);
+
+/* A tensor for that argument. `seed` is the same for all of them. */
+pod_tensor pod_model_input(pod_arena *arena, const pod_model_step *step, int argument,
+                           uint64_t seed);
+
+#endif
