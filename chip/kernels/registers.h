@@ -105,6 +105,21 @@ INLINE void add_word(pass p, const pod_tile *tile, const char *rhs, int64_t w)
 /* Gives `end`. Floats that are one to a word go in pairs, whose order may be swapped. */
 INLINE int64_t add_words(pass p, const pod_tile *tile, int64_t w, int64_t end)
 {
+#ifdef ADD_SIX_ROWS
+    if (p.rows == 6 && p.vectors == VECTORS && p.holds != NARROW_FLOATS && tile->words % 8 == 0) {
+        const pod_word *a = p.lhs[0] + w, *b = (const pod_word *)tile->rhs + w * COLUMNS;
+        const pod_word *b_end = b + (end - w) * COLUMNS;
+        if (p.holds == SINGLE_FLOATS)
+            ADD_SIX_ROWS(ADD_FLOATS, "0,1,2,3,4,5,6,7", p.sums, a, tile->lhs_stride_bytes, b,
+                         b_end);
+        else if (p.holds == SWAPPED_FLOATS)
+            ADD_SIX_ROWS(ADD_FLOATS, "1,0,3,2,5,4,7,6", p.sums, a, tile->lhs_stride_bytes, b,
+                         b_end);
+        else
+            ADD_SIX_ROWS(ADD_PAIRS, "0,1,2,3,4,5,6,7", p.sums, a, tile->lhs_stride_bytes, b, b_end);
+        return end;
+    }
+#endif
     bool is_whole = p.vectors == VECTORS && p.holds != NARROW_FLOATS;
     int64_t stride_bytes = is_whole ? COLUMNS * (int)sizeof(pod_word) : tile->rhs_stride_bytes;
     int count = p.holds <= NARROW_FLOATS ? 2 : 1;
@@ -120,21 +135,6 @@ INLINE int64_t add_words(pass p, const pod_tile *tile, int64_t w, int64_t end)
 
 INLINE void add_depth(pass p, const pod_tile *tile, int first_row)
 {
-#ifdef ADD_SIX_ROWS
-    if (p.rows == 6 && p.vectors == VECTORS && p.holds != NARROW_FLOATS && !tile->next_lhs &&
-        tile->words % 8 == 0) {
-        const pod_word *a = p.lhs[0], *b = (const pod_word *)tile->rhs;
-        const pod_word *end = b + tile->words * COLUMNS;
-        int64_t stride_bytes = tile->lhs_stride_bytes;
-        if (p.holds == SINGLE_FLOATS)
-            ADD_SIX_ROWS(ADD_FLOATS, "0,1,2,3,4,5,6,7", p.sums, a, stride_bytes, b, end);
-        else if (p.holds == SWAPPED_FLOATS)
-            ADD_SIX_ROWS(ADD_FLOATS, "1,0,3,2,5,4,7,6", p.sums, a, stride_bytes, b, end);
-        else
-            ADD_SIX_ROWS(ADD_PAIRS, "0,1,2,3,4,5,6,7", p.sums, a, stride_bytes, b, end);
-        return;
-    }
-#endif
     for (int64_t w = 0; w < tile->words;) {
         int64_t end = tile->words;
         if (tile->next_lhs && p.holds != NARROW_FLOATS) {
