@@ -39,13 +39,13 @@ pod_status pod_attention_cost(const pod_chip_spec *chip, const pod_op *op, pod_c
 
     const int64_t widths[] = {size.head_dim, size.value_dim};
     const int counts[] = {passes[pass].key_matmuls, passes[pass].value_matmuls};
-    const pod_dot dot = {.batch = {{1, {0}}, {1, {0}}}, .contracting = {{1, {2}}, {1, {1}}}};
     double mxu_ps = 0;
     for (int i = 0; i < POD_COUNT(widths); i++) {
-        pod_type lhs = {query->dtype, 3, {size.batch * size.group, size.queries, widths[i]}};
-        pod_type rhs = {query->dtype, 3, {size.batch * size.group, widths[i], size.keys}};
+        pod_dot_work work = {.size = {size.batch * size.group, size.queries, widths[i], size.keys},
+                             .dtype = query->dtype,
+                             .result_dtype = POD_F32};
         pod_cost matmul;
-        POD_TRY(pod_dot_cost(chip, &dot, &lhs, &rhs, POD_F32, 0, &matmul, err));
+        POD_TRY(pod_dot_cost(chip, work, &matmul, err));
         mxu_ps += (double)matmul.compute_ps * counts[i] * share;
         out->padded_flops += matmul.padded_flops * counts[i] * share;
     }

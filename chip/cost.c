@@ -103,11 +103,9 @@ static double speedup_of(const pod_chip_spec *chip, pod_dtype dtype)
     return pod_dtypes[dtype].bytes == 1 && speedup > 0 ? speedup : 1;
 }
 
-/* The compiler lays a matrix out whichever way pads it less. */
 static double matrix_bytes(pod_dtype dtype, int64_t rows, int64_t columns)
 {
-    return (double)pod_min(pod_tiled_bytes(&(pod_type){dtype, 2, {rows, columns}}),
-                           pod_tiled_bytes(&(pod_type){dtype, 2, {columns, rows}}));
+    return (double)pod_compact_bytes(&(pod_type){dtype, 2, {rows, columns}});
 }
 
 /* Operands and results have two buffers each, so that HBM works while the arrays do. */
@@ -178,22 +176,20 @@ static feeding best_feeding(const pod_chip_spec *chip, const matmul *op, double 
     return swapped.beats < straight.beats ? swapped : straight;
 }
 
-pod_status pod_dot_cost(const pod_chip_spec *chip, const pod_dot *dot, const pod_type *lhs,
-                        const pod_type *rhs, pod_dtype result_dtype, double skipped_share,
-                        pod_cost *out, pod_error *err)
+pod_status pod_dot_cost(const pod_chip_spec *chip, pod_dot_work work, pod_cost *out, pod_error *err)
 {
-    pod_dot_size size = pod_dot_size_of(dot, lhs, rhs);
+    pod_dot_size size = work.size;
     if (size.batch == 0 || size.rows == 0 || size.columns == 0) {
         *out = pod_traffic_cost(chip, 0, 0);
         return POD_OK;
     }
     matmul op = {size,
-                 pod_dtypes[lhs->dtype].bytes,
-                 pod_dtypes[result_dtype].bytes,
-                 passes_of(lhs->dtype, dot->precision),
-                 matrix_bytes(lhs->dtype, size.rows, size.depth),
-                 matrix_bytes(rhs->dtype, size.depth, size.columns),
-                 matrix_bytes(result_dtype, size.rows, size.columns)};
+                 pod_dtypes[work.dtype].bytes,
+                 pod_dtypes[work.result_dtype].bytes,
+                 passes_of(work.dtype, work.precision),
+                 matrix_bytes(work.dtype, size.rows, size.depth),
+                 matrix_bytes(work.dtype, size.depth, size.columns),
+                 matrix_bytes(work.result_dtype, size.rows, size.columns)};
     int side = chip->mxu_side;
     blocking blocks = best_blocking(chip, &op);
     if (isinf(blocks.hbm_bytes))
@@ -201,16 +197,19 @@ pod_status pod_dot_cost(const pod_chip_spec *chip, const pod_dot *dot, const pod
                         "VMEM of %" PRId64 " bytes cannot hold the smallest tiles of a matmul: "
                         "%s[%d,%d] of activations, %s[%d,%d] of weights and their sums take %.0f "
                         "bytes with double buffering; raise chip.vmem_mib_per_core",
-                        pod_vmem_capacity_bytes(chip), pod_dtypes[lhs->dtype].name, POD_SUBLANES,
-                        side, pod_dtypes[rhs->dtype].name, side, side,
+                        pod_vmem_capacity_bytes(chip), pod_dtypes[work.dtype].name, POD_SUBLANES,
+                        side, pod_dtypes[work.dtype].name, side, side,
                         vmem_bytes_of(&op, POD_SUBLANES, side, side));
 
-    feeding fed = best_feeding(chip, &op, skipped_share);
+    feeding fed = best_feeding(chip, &op, work.skipped_share);
     double fed_bytes = fed.tiles * (fed.rows + side) * side * fmin(op.operand_bytes, 2);
     *out = pod_traffic_cost(chip, blocks.hbm_bytes,
                             fed_bytes + (double)size.batch * op.result_hbm_bytes);
-    out->compute_ps = time_ps(fed.beats, bf16_beats_per_s(chip) * speedup_of(chip, lhs->dtype) *
+    out->compute_ps = time_ps(fed.beats, bf16_beats_per_s(chip) * speedup_of(chip, work.dtype) *
                                              chip->mxu_efficiency);
+    out->reread_bytes =
+        blocks.hbm_bytes -
+        (double)size.batch * (op.lhs_hbm_bytes + op.rhs_hbm_bytes + op.result_hbm_bytes);
     out->vmem_bytes = (int64_t)blocks.vmem_bytes;
     out->padded_flops = 2 * fed.tiles * fed.rows * side * side;
     return POD_OK;

@@ -13,6 +13,7 @@ typedef struct pod_cost {
     int64_t overhead_ps;    /* on top of both */
     int64_t sparse_core_ps; /* after all those, with the TensorCores free for other work */
     double hbm_bytes;
+    double reread_bytes; /* those of them that VMEM cannot keep, and so come again */
     int64_t vmem_bytes;  /* the most held at once */
     double padded_flops; /* what the MXUs really do, padding and passes included */
 } pod_cost;
@@ -29,11 +30,16 @@ double pod_hbm_bytes_per_s(const pod_chip_spec *chip);
  * `unit_bytes` that a unit reads and writes there. */
 pod_cost pod_traffic_cost(const pod_chip_spec *chip, double hbm_bytes, double unit_bytes);
 
-/* Fails with POD_ECANNOT, naming the tiles, if VMEM cannot hold even the smallest ones. The MXUs
- * pass over `skipped_share` of the tiles of weights, which no real TPU can. */
-pod_status pod_dot_cost(const pod_chip_spec *chip, const pod_dot *dot, const pod_type *lhs,
-                        const pod_type *rhs, pod_dtype result_dtype, double skipped_share,
-                        pod_cost *out, pod_error *err);
+typedef struct pod_dot_work {
+    pod_dot_size size;
+    pod_dtype dtype, result_dtype;
+    pod_precision precision;
+    double skipped_share; /* of the tiles of weights, which no real TPU can pass over */
+} pod_dot_work;
+
+/* Fails with POD_ECANNOT, naming the tiles, if VMEM cannot hold even the smallest ones. */
+pod_status pod_dot_cost(const pod_chip_spec *chip, pod_dot_work work, pod_cost *out,
+                        pod_error *err);
 
 /* An op of the vector unit that does `element_ops` operations and moves `hbm_bytes` in all. */
 pod_cost pod_vector_cost(const pod_chip_spec *chip, int64_t element_ops, int64_t hbm_bytes);

@@ -33,3 +33,25 @@ int64_t pod_tiled_bytes(const pod_type *type)
         bytes *= type->dims[d];
     return bytes;
 }
+
+static void swap_dims(pod_type *type, int a, int b)
+{
+    int64_t size = type->dims[a];
+    type->dims[a] = type->dims[b];
+    type->dims[b] = size;
+}
+
+int64_t pod_compact_bytes(const pod_type *type)
+{
+    int64_t least = pod_tiled_bytes(type);
+    int last = type->rank - 1;
+    for (int lanes = 0; lanes <= last && least > pod_type_bytes(type); lanes++) {
+        for (int sublanes = 0; sublanes < last; sublanes++) {
+            pod_type turned = *type;
+            swap_dims(&turned, lanes, last);
+            swap_dims(&turned, sublanes, last - 1);
+            least = pod_min(least, pod_tiled_bytes(&turned));
+        }
+    }
+    return least;
+}

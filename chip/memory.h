@@ -14,4 +14,7 @@ int64_t pod_vmem_capacity_bytes(const pod_chip_spec *chip);
 /* A row-major array, with its last two dimensions padded to whole tiles of 8x128. */
 int64_t pod_tiled_bytes(const pod_type *type);
 
+/* The room that an array takes when the compiler is free to choose which two dimensions to tile. */
+int64_t pod_compact_bytes(const pod_type *type);
+
 #endif

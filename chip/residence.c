@@ -5,6 +5,8 @@
 #include "chip/task_cost.h"
 #include "program/flops.h"
 
+#include <math.h>
+
 typedef struct usage {
     const pod_task *last_reader;
     bool needs_hbm;
@@ -13,7 +15,7 @@ typedef struct usage {
 typedef struct planner {
     int64_t room_bytes;
     usage *usages; /* by value id, as is */
-    bool *is_on_chip;
+    bool *is_kept;
 } planner;
 
 int64_t pod_spare_vmem_bytes(const pod_chip_spec *chip)
@@ -57,13 +59,12 @@ static void keep_results(planner *p, const pod_tasks *tasks)
             const pod_value *result = task->op->results.items[i];
             const usage *used = &p->usages[result->id];
             int64_t bytes = pod_compact_bytes(&result->type);
-            p->is_on_chip[result->id] =
-                used->last_reader && !used->needs_hbm && bytes <= free_bytes;
-            free_bytes -= p->is_on_chip[result->id] ? bytes : 0;
+            p->is_kept[result->id] = used->last_reader && !used->needs_hbm && bytes <= free_bytes;
+            free_bytes -= p->is_kept[result->id] ? bytes : 0;
         }
         for (int i = 0; i < task->reads.count; i++) {
             const pod_value *value = task->reads.items[i].value;
-            if (p->is_on_chip[value->id] && p->usages[value->id].last_reader == task)
+            if (p->is_kept[value->id] && p->usages[value->id].last_reader == task)
                 free_bytes += pod_compact_bytes(&value->type);
         }
     }
@@ -79,7 +80,7 @@ static bool multiplies_matrices(const pod_task *task)
 }
 
 /* XLA ends a program by fetching one operand of a matmul for the next run. */
-static void keep_an_argument(planner *p, const pod_tasks *program, int64_t most_bytes)
+static const pod_value *largest_matmul_argument(const pod_tasks *program)
 {
     const pod_value *largest = NULL;
     int64_t largest_bytes = 0;
@@ -88,22 +89,29 @@ static void keep_an_argument(planner *p, const pod_tasks *program, int64_t most_
         for (int i = 0; multiplies_matrices(task) && i < task->reads.count; i++) {
             const pod_value *value = task->reads.items[i].value;
             int64_t bytes = pod_compact_bytes(&value->type);
-            if (!value->op && !value->is_donated && bytes > largest_bytes && bytes <= most_bytes) {
+            if (!value->op && !value->is_donated && bytes > largest_bytes) {
                 largest = value;
                 largest_bytes = bytes;
             }
         }
     }
-    if (largest)
-        p->is_on_chip[largest->id] = true;
+    return largest;
 }
 
-const bool *pod_values_on_chip(pod_arena *arena, const pod_chip_spec *chip,
-                               const pod_graph *program, const pod_tasks *tasks)
+pod_residence pod_plan_residence(pod_arena *arena, const pod_chip_spec *chip,
+                                 const pod_graph *program, const pod_tasks *tasks)
 {
     planner p = {pod_spare_vmem_bytes(chip), POD_NEW(arena, usage, program->value_count),
                  POD_NEW(arena, bool, program->value_count)};
     keep_results(&p, tasks);
-    keep_an_argument(&p, tasks, (int64_t)(chip->resident_mib * (double)POD_MIB));
-    return p.is_on_chip;
+    double room_bytes = fmin(chip->resident_mib * (double)POD_MIB, 2 * (double)p.room_bytes);
+    const pod_value *argument = room_bytes > 0 ? largest_matmul_argument(tasks) : NULL;
+    return (pod_residence){
+        p.is_kept, argument,
+        argument ? fmin(1, room_bytes / (double)pod_compact_bytes(&argument->type)) : 0};
+}
+
+double pod_share_on_chip(const pod_residence *residence, const pod_value *value)
+{
+    return value == residence->argument ? residence->argument_share : residence->is_kept[value->id];
 }

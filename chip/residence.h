@@ -9,8 +9,16 @@
  * their weights early. This is one half. */
 int64_t pod_spare_vmem_bytes(const pod_chip_spec *chip);
 
-/* By value id. The tasks are still in the program's order. */
-const bool *pod_values_on_chip(pod_arena *arena, const pod_chip_spec *chip,
-                               const pod_graph *program, const pod_tasks *tasks);
+typedef struct pod_residence {
+    const bool *is_kept;       /* by value id: the results that never leave VMEM */
+    const pod_value *argument; /* that stays from run to run; may be NULL */
+    double argument_share;     /* as much of it as there is room for */
+} pod_residence;
+
+/* The tasks are still in the program's order. */
+pod_residence pod_plan_residence(pod_arena *arena, const pod_chip_spec *chip,
+                                 const pod_graph *program, const pod_tasks *tasks);
+
+double pod_share_on_chip(const pod_residence *residence, const pod_value *value);
 
 #endif

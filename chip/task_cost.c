@@ -11,28 +11,6 @@
 /* Division and transcendental functions go through a slower unit than the ALUs. */
 enum { SLOW_FUNCTION_OPS = 4 };
 
-static void swap_dims(pod_type *type, int a, int b)
-{
-    int64_t size = type->dims[a];
-    type->dims[a] = type->dims[b];
-    type->dims[b] = size;
-}
-
-int64_t pod_compact_bytes(const pod_type *type)
-{
-    int64_t least = pod_tiled_bytes(type);
-    int last = type->rank - 1;
-    for (int lanes = 0; lanes <= last && least > pod_type_bytes(type); lanes++) {
-        for (int sublanes = 0; sublanes < last; sublanes++) {
-            pod_type turned = *type;
-            swap_dims(&turned, lanes, last);
-            swap_dims(&turned, sublanes, last - 1);
-            least = pod_min(least, pod_tiled_bytes(&turned));
-        }
-    }
-    return least;
-}
-
 static double elements_of(const pod_value *value)
 {
     return (double)pod_type_elements(&value->type);
@@ -92,12 +70,18 @@ static double vector_ops(const pod_chip_spec *chip, const pod_op *op)
     }
 }
 
+/* The part of an array that lies in HBM. */
+static double stored_bytes(const pod_costing *costing, const pod_value *value)
+{
+    return (double)pod_compact_bytes(&value->type) *
+           (1 - pod_share_on_chip(&costing->residence, value));
+}
+
 double pod_read_hbm_bytes(const pod_costing *costing, const pod_read *read)
 {
-    if (read->elements == 0 || costing->is_on_chip[read->value->id])
+    if (read->elements == 0)
         return 0;
-    return (double)pod_compact_bytes(&read->value->type) *
-           ((double)read->elements / elements_of(read->value));
+    return stored_bytes(costing, read->value) * ((double)read->elements / elements_of(read->value));
 }
 
 static double hbm_bytes_of(const pod_costing *costing, const pod_task *task)
@@ -111,8 +95,7 @@ static double hbm_bytes_of(const pod_costing *costing, const pod_task *task)
     if (pod_is_update(op)) /* a scatter reads each place and writes it back */
         return bytes + 2 * (double)pod_compact_bytes(&op->operands.items[2]->type);
     for (int i = 0; i < op->results.count; i++)
-        if (!costing->is_on_chip[op->results.items[i]->id])
-            bytes += (double)pod_compact_bytes(&op->results.items[i]->type);
+        bytes += stored_bytes(costing, op->results.items[i]);
     return bytes;
 }
 
@@ -157,33 +140,18 @@ static pod_status matmul_cost(const pod_costing *costing, const pod_task *task, 
 {
     const pod_op *op = task->matmul;
     pod_chip_spec chip = *costing->chip;
-    if (costing->has_many_matmuls)
-        chip.mxu_efficiency *= chip.program_efficiency;
+    /* The more of the work is others', the less it has the layouts and the VMEM that suit it. */
+    double own_flops = pod_dot_flops(pod_matmul_size(op)) * (double)task->runs;
+    double others_share =
+        costing->matmul_flops > own_flops ? 1 - own_flops / costing->matmul_flops : 0;
+    chip.mxu_efficiency *= 1 - (1 - chip.program_efficiency) * others_share;
     if (widens_weights(task)) /* they enter the arrays as they are stored, twice as many a word */
         chip.weight_rows_per_beat *= 2;
-    pod_dot_size size = pod_matmul_size(op);
-    pod_dtype dtype = op->operands.items[0]->type.dtype;
-    pod_dot dot = {.batch = {{1, {0}}, {1, {0}}},
-                   .contracting = {{1, {2}}, {1, {1}}},
-                   .precision = op->code == POD_OP_DOT_GENERAL ? op->dot.precision
-                                                               : op->convolution->precision};
-    return pod_dot_cost(&chip, &dot, &(pod_type){dtype, 3, {size.batch, size.rows, size.depth}},
-                        &(pod_type){dtype, 3, {size.batch, size.depth, size.columns}},
-                        op->results.items[0]->type.dtype, costing->skipped_share, out, err);
-}
-
-/* What pod_dot_cost counts for reading each matrix once and writing the result. */
-static double matrix_bytes_of(const pod_op *matmul)
-{
-    pod_dot_size size = pod_matmul_size(matmul);
-    pod_dtype dtype = matmul->operands.items[0]->type.dtype;
-    pod_type matrices[] = {{dtype, 2, {size.rows, size.depth}},
-                           {dtype, 2, {size.depth, size.columns}},
-                           {matmul->results.items[0]->type.dtype, 2, {size.rows, size.columns}}};
-    double bytes = 0;
-    for (int i = 0; i < POD_COUNT(matrices); i++)
-        bytes += (double)size.batch * (double)pod_compact_bytes(&matrices[i]);
-    return bytes;
+    pod_dot_work work = {
+        pod_matmul_size(op), op->operands.items[0]->type.dtype, op->results.items[0]->type.dtype,
+        op->code == POD_OP_DOT_GENERAL ? op->dot.precision : op->convolution->precision,
+        costing->skipped_share};
+    return pod_dot_cost(&chip, work, out, err);
 }
 
 static bool is_operand(const pod_op *op, const pod_value *value)
@@ -196,9 +164,9 @@ static bool is_operand(const pod_op *op, const pod_value *value)
 
 static bool is_partly_on_chip(const pod_costing *costing, const pod_op *dot)
 {
-    return costing->is_on_chip[dot->operands.items[0]->id] ||
-           costing->is_on_chip[dot->operands.items[1]->id] ||
-           costing->is_on_chip[dot->results.items[0]->id];
+    return pod_share_on_chip(&costing->residence, dot->operands.items[0]) > 0 ||
+           pod_share_on_chip(&costing->residence, dot->operands.items[1]) > 0 ||
+           pod_share_on_chip(&costing->residence, dot->results.items[0]) > 0;
 }
 
 /* Of the task's matmul, if it has one, and of so much work for the vector unit. */
@@ -215,8 +183,7 @@ static pod_status tensor_core_cost(const pod_costing *costing, const pod_task *t
         !is_partly_on_chip(costing, task->op))
         return POD_OK;
     /* The vector unit works beside the MXUs. Blocks that VMEM cannot keep are still read again. */
-    double reread_bytes = fmax(0, out->hbm_bytes - matrix_bytes_of(task->matmul));
-    pod_cost vector = pod_vector_cost(chip, whole(ops), whole(hbm_bytes + reread_bytes));
+    pod_cost vector = pod_vector_cost(chip, whole(ops), whole(hbm_bytes + out->reread_bytes));
     out->compute_ps = pod_max(out->compute_ps, vector.compute_ps);
     out->memory_ps = vector.memory_ps;
     out->window_share = vector.window_share;
@@ -266,16 +233,4 @@ pod_status pod_task_cost(const pod_costing *costing, const pod_task *task, pod_c
     if (pod_add_ps(pod_cost_ps(&shared), shared.sparse_core_ps) < pod_cost_ps(out))
         *out = shared;
     return POD_OK;
-}
-
-int pod_count_matmuls(const pod_tasks *tasks)
-{
-    int count = 0;
-    for (int t = 0; t < tasks->list.count; t++) {
-        const pod_task *task = &tasks->list.items[t];
-        count += task->matmul != NULL;
-        for (int r = 0; task->regions && r < task->op->regions.count; r++)
-            count += pod_count_matmuls(&task->regions[r]);
-    }
-    return count;
 }

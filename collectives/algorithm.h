@@ -28,7 +28,7 @@ typedef struct pod_algorithm {
     const char *name;
     void (*plan)(pod_planner *planner);
     bool has_all_to_all;
-    bool is_for_faults; /* so it enters no contest on a pod without dead links */
+    bool is_for_faults; /* so it enters no contest on a pod without faults */
     bool has_broadcast; /* otherwise a broadcast is a scatter and this one's all-gather */
 } pod_algorithm;
 

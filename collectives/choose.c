@@ -72,8 +72,7 @@ pod_status pod_choose_schedule(pod_arena *arena, const pod_network *network,
                  .only = algorithm,
                  .best = out};
     for (const pod_algorithm *rival = pod_algorithms; rival->name; rival++) {
-        bool enters =
-            algorithm ? rival == algorithm : !rival->is_for_faults || network->has_dead_links;
+        bool enters = algorithm ? rival == algorithm : !rival->is_for_faults || network->has_faults;
         bool goes_on = enters && pod_algorithm_does(rival, collective->kind);
         for (int chunks = 1; goes_on && chunks <= MOST_CHUNKS; chunks *= 4)
             POD_TRY(try_schedule(&c, rival, chunks, &goes_on, err));

@@ -2,7 +2,8 @@
 """Fits every generation to tpu-times.csv with `podsim calibrate`, and writes down what came out:
 the constants and errors in topologies/*.cfg, and the table and the plot of docs/accuracy.md.
 
-Rebuild afterwards, since the pod files are compiled in.
+Each fit starts from the typical constants, which owe nothing to that generation's last fit, so that
+what cross-validation leaves out has no say. Rebuild afterwards, since the pod files are compiled in.
 """
 
 import csv
@@ -12,6 +13,7 @@ import re
 import statistics
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -22,12 +24,49 @@ PODSIM = os.environ.get("PODSIM", ROOT / "build/podsim")
 TIMINGS = ROOT / "measurements/tpu-times.csv"
 KINDS = {"matmul": "Matmul", "collective": "Collective", "train": "Training", "decode": "Decode"}
 
+TYPICAL = {
+    "ici.link_efficiency": 0.95,
+    "ici.step_overhead_us": 0.6,
+    "ici.launch_overhead_us": 4,
+    "dcn.efficiency": 0.6,
+    "chip.mxu_efficiency": 0.92,
+    "chip.hbm_efficiency": 0.88,
+    "chip.op_overhead_us": 0.9,
+    "chip.window_mib": 5,
+    "chip.resident_mib": 0,
+    "chip.program_efficiency": 0.9,
+    "chip.attention_efficiency": 0.75,
+    "ici.core_ps_per_byte": 3,
+    "dcn.core_share": 0.6,
+    "dcn.straggler_share": 0.02,
+}
+
 Report = dict[str, Any]
 
 
+def line_pattern(key: str) -> str:
+    """Matches a pod file from the key's group to its line, which is the second group."""
+    group, name = key.split(".")
+    return rf"(?ms)(^{group} = .*?)^(    {name} = [^\n]*)"
+
+
+def unfitted(generation: str) -> str:
+    """The generation's pod file, with typical values in place of the fitted ones."""
+    text = (ROOT / f"topologies/{generation}.cfg").read_text()
+    for key, value in TYPICAL.items():
+        found = re.search(line_pattern(key), text)
+        if found and "# fitted to" in found[2]:
+            text = re.sub(line_pattern(key), rf"\1    {key.split('.')[1]} = {value};", text)
+    return text
+
+
 def calibrate(generation: str) -> Report:
-    command = [PODSIM, "calibrate", TIMINGS, "--pod", generation, "--json"]
-    report: Report = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
+    with tempfile.TemporaryDirectory() as folder:
+        start = Path(folder) / "start.cfg"
+        start.write_text(unfitted(generation))
+        command = [PODSIM, "calibrate", TIMINGS, "--pod", start, "--json"]
+        done = subprocess.run(command, stdout=subprocess.PIPE, check=True)
+    report: Report = json.loads(done.stdout)
     return report
 
 
@@ -35,17 +74,23 @@ def rewrite_pod_file(report: Report) -> None:
     path = ROOT / f"topologies/{report['generation']}.cfg"
     text = path.read_text().split("\n# Mean errors")[0]
     for constant in report["constants"]:
-        group, name = constant["key"].split(".")
+        name = constant["key"].split(".")[1]
         assignment = f"{name} = {constant['fitted']:g};"
         line = f"    {assignment:<34} # fitted to {constant['timings']} timings"
-        text, found = re.subn(rf"(?ms)(^{group} = .*?)^    {name} = [^\n]*", rf"\1{line}", text)
+        text, found = re.subn(line_pattern(constant["key"]), rf"\1{line}", text)
         if not found:
             sys.exit(f"{path} has no line for {constant['key']}")
     text += "\n# Mean errors on measurements/tpu-times.csv.\naccuracy = {\n"
     for kind, errors in report["errors"].items():
+        ops = f' ops = "{errors["ops"]}";' if "ops" in errors else ""
         text += (
-            f"    {kind} = {{ timings = {errors['timings']}; error = {errors['fitted']:.3f}; "
-            f"held_out_error = {errors['model_held_out']:.3f}; }};\n"
+            f"    {kind} = {{\n"
+            f"        timings = {errors['timings']}; models = {errors['models']}; "
+            f"most_chips = {errors['most_chips']};{ops}\n"
+            f"        error = {errors['fitted']:.3f}; "
+            f"held_out_error = {errors['model_held_out']:.3f}; "
+            f"source_held_out_error = {errors['source_held_out']:.3f};\n"
+            "    };\n"
         )
     path.write_text(text + "};\n")
 
@@ -84,6 +129,8 @@ def main() -> None:
     timings: list[Report] = []
     for generation in sorted(generations, key=lambda name: name.lstrip("tpuv")):
         report = calibrate(generation)
+        for warning in report["warnings"]:
+            print(f"{generation}: {warning}", file=sys.stderr)
         rewrite_pod_file(report)
         timings += [timing | {"chip": generation} for timing in report["timings"]]
     rewrite_table(timings)

@@ -33,6 +33,16 @@ ROTATED_BYTES = 2**28
 MOST_COPIES = 64
 REPEATS = 5
 AXES = ("x", "y", "z", "core")
+# The kinds that JAX reports, by each name of a generation, and what a Cloud name counts in a chip.
+GENERATIONS = {
+    ("v2",): (("TPU v2",), 2),
+    ("v3",): (("TPU v3",), 2),
+    ("v4",): (("TPU v4",), 2),
+    ("v5e", "v5litepod"): (("TPU v5 lite", "TPU v5e"), 1),
+    ("v5p",): (("TPU v5", "TPU v5p"), 2),
+    ("v6e", "trillium"): (("TPU v6 lite", "TPU v6e"), 1),
+    ("tpu7x", "ironwood"): (("TPU7x",), 2),
+}
 
 Run = Callable[[int], Any]
 
@@ -107,6 +117,28 @@ def physical_mesh() -> Mesh:
     shape = [len({place[axis] for place in places}) for axis in range(len(AXES))]
     ordered = [devices[places.index(place)] for place in sorted(places)]
     return Mesh(np.array(ordered).reshape(shape), AXES)
+
+
+def check_pod(pod: str, device_kind: str, shape: list[int]) -> None:
+    """Timings under another pod's name would calibrate the wrong hardware."""
+    name, _, size = pod.lower().partition("-")
+    known = [facts for names, facts in GENERATIONS.items() if name in names]
+    if not known or not all(part.isdecimal() for part in size.split("x")):
+        sys.exit(f"--pod {pod} is not a generation and a size, such as v5e-16 or v5p-4x4x8")
+    kinds, number_per_chip = known[0]
+    if device_kind.startswith("TPU") and device_kind not in kinds:
+        sys.exit(f"--pod {pod} is a {kinds[0]}, but this job runs on {device_kind}")
+    lengths = [int(part) for part in size.split("x")]
+    if len(lengths) == 1:
+        agrees = lengths[0] == number_per_chip * math.prod(shape)
+    else:
+        agrees = [*lengths, 1][: len(shape)] == shape
+    if not agrees:
+        sys.exit(f"--pod {pod} is not this job's slice, which is {name}-{spelt(shape)}")
+
+
+def spelt(shape: list[int]) -> str:
+    return "x".join(map(str, shape if shape[2] > 1 else shape[:2]))
 
 
 def exchange(op: str, x: jax.Array, over: tuple[str, ...], members: int) -> jax.Array:
@@ -205,13 +237,16 @@ def main() -> None:
     if jax.default_backend() != "tpu":
         print(f"warning: these are times of a {jax.default_backend()}", file=sys.stderr)
 
+    shape = [physical_mesh().shape[axis] for axis in AXES[:3]]
+    check_pod(options.pod, jax.devices()[0].device_kind, shape)
     generation = options.pod.split("-")[0]
+    pod = f"{generation}-{spelt(shape)}"  # a count would leave the axes' order open
     if options.quick:
-        cases = [*matmul_cases(generation, 128, 0), *collective_cases(options.pod, 2**8)]
+        cases = [*matmul_cases(generation, 128, 0), *collective_cases(pod, 2**8)]
     else:
         cases = [
             *matmul_cases(generation, 8192, ROTATED_BYTES),
-            *collective_cases(options.pod, 2**28),
+            *collective_cases(pod, 2**28),
         ]
     cases = list({case.args: case for case in cases}.values())
     source = f"{jax.devices()[0].device_kind} under JAX {jax.__version__}"

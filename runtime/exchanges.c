@@ -52,6 +52,8 @@ static pod_link_use link_use_of(const pod_exchanges *e, const pod_price *price)
             continue;
         pod_axis axis = pod_port_axis(link % network->port_count);
         int64_t *busiest_ps = &busiest_by_kind_ps[axis <= POD_AXIS_Z ? POD_AXIS_X : axis];
+        if (axis <= POD_AXIS_Z)
+            use.ici_bytes_per_device += (double)bytes[link] / network->device_count;
         use.axes |= 1U << axis;
         *busiest_ps = pod_max(*busiest_ps,
                               pod_ceil_ps((double)bytes[link] * network->links[link].ps_per_byte));

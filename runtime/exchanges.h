@@ -9,6 +9,7 @@ typedef struct pod_link_use {
     unsigned axes;      /* a bit for each pod_axis whose links carry something */
     int64_t busiest_ps; /* how long the busiest links of ICI, of the cores and between slices do */
     int64_t dcn_ps;     /* the last of those */
+    double ici_bytes_per_device; /* that it sends or passes on, in the mean */
 } pod_link_use;
 
 /* One op. Ops that ask for the same traffic share a winner. */

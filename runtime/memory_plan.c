@@ -2,7 +2,6 @@
 
 #include "base/units.h"
 #include "chip/memory.h"
-#include "chip/task_cost.h"
 
 #include <stdlib.h>
 

@@ -1,11 +1,11 @@
 /* List scheduling. Of the tasks near the front of the block, the one that can start soonest goes
  * next. A collective holds the links of its axes while the cores go on; collectives that one task
  * waits for start together and share them. A transfer holds one way of the host's link likewise.
- * The SparseCores work off a queue of lookups, which the cores launch. Whenever HBM has nothing to
- * do, it fetches the weights of later matmuls into spare VMEM. */
+ * The SparseCores work off a queue of lookups, which the cores launch. */
 #include "runtime/scheduler.h"
 
-#include "chip/residence.h"
+#include "runtime/prefetch.h"
+#include "runtime/waits.h"
 
 enum { WINDOW_TASKS = 192, MOST_TOGETHER = 8 };
 #define NOT_YET INT64_MAX
@@ -18,11 +18,10 @@ typedef struct block_clock {
     node *front, *end; /* `front` is the first that is not placed */
     pod_task *order;
     int placed_count;
-    POD_LIST(node *) movers; /* those placed that may still keep the cores waiting */
     int64_t now_ps, cores_free_ps, lanes_free_ps[POD_LANE_COUNT], network_until_ps;
     int64_t sparse_cores_free_ps, ahead_bytes;
-    int64_t hbm_free_ps;  /* if it had done all its work as early as it could */
-    int64_t most_lead_ps; /* in which it fills the spare VMEM */
+    pod_prefetcher prefetcher;
+    pod_waits waits;
     pod_times times;
 } block_clock;
 
@@ -120,44 +119,11 @@ static node *pick_next(const block_clock *c, int64_t *out_start_ps)
     return best;
 }
 
-static int64_t overlap_ps(const node *n, int64_t from_ps, int64_t to_ps)
-{
-    return pod_max(pod_min(n->end_ps, to_ps) - pod_max(n->start_ps, from_ps), 0);
-}
-
-/* Shares out a wait among the movers that were under way, by how much of it each spanned. */
-static void blame_movers(block_clock *c, int64_t from_ps, int64_t to_ps)
-{
-    double all_ps = 0;
-    int kept = 0;
-    for (int i = 0; i < c->movers.count; i++)
-        all_ps += (double)overlap_ps(c->movers.items[i], from_ps, to_ps);
-    for (int i = 0; i < c->movers.count; i++) {
-        node *n = c->movers.items[i];
-        int64_t *blamed_ps =
-            n->exchange ? &n->exchange->exposed_ps : &c->times.activity_ps[POD_WAITING_FOR_HOST];
-        if (all_ps > 0)
-            *blamed_ps = pod_add_ps(*blamed_ps, (int64_t)((double)overlap_ps(n, from_ps, to_ps) /
-                                                          all_ps * (double)(to_ps - from_ps)));
-        if (n->end_ps > to_ps)
-            c->movers.items[kept++] = n;
-    }
-    c->movers.count = kept;
-}
-
-/* The cores are idle until then. It is put down to the SparseCores for as long as those work. */
-static void idle_until(block_clock *c, int64_t time_ps)
-{
-    int64_t lookups_ps = pod_max(pod_min(time_ps, c->sparse_cores_free_ps) - c->cores_free_ps, 0);
-    c->times.activity_ps[POD_WAITING_FOR_SPARSE_CORES] =
-        pod_add_ps(c->times.activity_ps[POD_WAITING_FOR_SPARSE_CORES], lookups_ps);
-    blame_movers(c, c->cores_free_ps + lookups_ps, time_ps);
-}
-
 static void occupy_cores(block_clock *c, node *n)
 {
-    idle_until(c, n->start_ps);
-    blame_movers(c, pod_add_ps(n->start_ps, n->own.total_ps), n->end_ps); /* for streamed blocks */
+    pod_blame_idleness(&c->waits, c->cores_free_ps, n->start_ps, c->sparse_cores_free_ps);
+    /* It may also wait for streamed blocks. */
+    pod_blame_movers(&c->waits, pod_add_ps(n->start_ps, n->own.total_ps), n->end_ps);
     c->cores_free_ps = n->end_ps;
     pod_times own = n->own;
     own.total_ps = 0; /* the block's total is its last end, and no sum */
@@ -167,38 +133,16 @@ static void occupy_cores(block_clock *c, node *n)
             pod_add_ps(pod_max(n->end_ps, c->sparse_cores_free_ps), n->own.sparse_core_ps);
 }
 
-static int64_t lead_at(const block_clock *c, int64_t time_ps)
-{
-    return pod_min(pod_max(time_ps - c->hbm_free_ps, 0), c->most_lead_ps);
-}
-
-/* Gives the task's duration, now that some of its weights may have been fetched already. */
-static int64_t use_hbm(block_clock *c, node *n, int64_t start_ps)
-{
-    if (n->is_mover)
-        return n->own.total_ps;
-    if (n->task->regions) {
-        c->hbm_free_ps = pod_add_ps(start_ps, n->own.total_ps);
-        return n->own.total_ps;
-    }
-    int64_t lead_ps = lead_at(c, start_ps);
-    pod_cost left = n->cost;
-    left.memory_ps -= pod_min(lead_ps, n->early_ps);
-    int64_t hidden_compute_ps = n->own.hidden_compute_ps; /* HBM still sets the pace */
-    n->own = pod_times_of_cost(&left);
-    n->own.hidden_compute_ps = hidden_compute_ps;
-    c->hbm_free_ps = pod_add_ps(start_ps - lead_ps, n->cost.memory_ps);
-    return n->own.total_ps;
-}
-
-/* The cores start a collective's transfers and do its additions, between their own work. */
+/* The cores start a collective's transfers and do its additions, between their own work and within
+ * its own time. */
 static void drive(block_clock *c, const node *n)
 {
     const pod_hardware *hardware = c->s->exchanges->network->hardware;
-    int64_t whole_ps = n->exchange->winner->price.time_ps,
-            dcn_ps = pod_min(n->exchange->use.dcn_ps, whole_ps);
-    int64_t toll_ps = (int64_t)(hardware->ici.core_share * (double)(whole_ps - dcn_ps) +
-                                hardware->dcn.core_share * (double)dcn_ps);
+    const pod_link_use *use = &n->exchange->use;
+    int64_t whole_ps = n->exchange->winner->price.time_ps;
+    int64_t toll_ps = pod_min(
+        whole_ps, pod_ceil_ps(hardware->ici.core_ps_per_byte * use->ici_bytes_per_device +
+                              hardware->dcn.core_share * (double)pod_min(use->dcn_ps, whole_ps)));
     c->cores_free_ps = pod_add_ps(c->cores_free_ps, toll_ps);
     c->times.total_ps = pod_max(c->times.total_ps, c->cores_free_ps);
     n->exchange->exposed_ps = pod_add_ps(n->exchange->exposed_ps, toll_ps);
@@ -226,7 +170,7 @@ static void place(block_clock *c, node *n, int64_t start_ps, int64_t duration_ps
     }
     if (n->is_mover) {
         c->times.host_ps = pod_add_ps(c->times.host_ps, n->own.host_ps);
-        POD_PUSH(c->s->scratch, &c->movers, n);
+        POD_PUSH(c->s->scratch, &c->waits.movers, n);
     } else {
         occupy_cores(c, n);
     }
@@ -272,28 +216,15 @@ static pod_status place_collectives(block_clock *c, node *first, int64_t start_p
     return POD_OK;
 }
 
-static void finish(block_clock *c, pod_pass *out)
-{
-    idle_until(c, c->times.total_ps);
-    *out = (pod_pass){c->order, c->times, lead_at(c, c->times.total_ps)};
-    int64_t idle_ps = c->times.total_ps;
-    for (int a = 0; a < POD_ACTIVITY_COUNT; a++)
-        idle_ps = pod_max(idle_ps - c->times.activity_ps[a], 0);
-    out->times.activity_ps[POD_WAITING_FOR_NETWORK] += idle_ps;
-}
-
 pod_status pod_schedule_pass(const pod_scheduler *scheduler, pod_node *nodes, int count,
                              int64_t lead_ps, pod_pass *out, pod_error *err)
 {
-    const pod_chip_spec *chip = &scheduler->exchanges->network->hardware->chip;
     block_clock c = {.s = scheduler,
                      .front = nodes,
                      .end = nodes + count,
                      .order = POD_NEW(scheduler->arena, pod_task, count),
-                     .hbm_free_ps = -lead_ps};
-    if (scheduler->options.overlaps)
-        c.most_lead_ps = pod_ceil_ps((double)pod_spare_vmem_bytes(chip) * POD_PS_PER_S *
-                                     scheduler->options.slowdown / pod_hbm_bytes_per_s(chip));
+                     .prefetcher = pod_prefetcher_make(scheduler, lead_ps)};
+    c.waits.times = &c.times;
     for (node *n = nodes; n < c.end; n++) {
         n->is_placed = false;
         n->start_ps = n->end_ps = 0;
@@ -303,11 +234,15 @@ pod_status pod_schedule_pass(const pod_scheduler *scheduler, pod_node *nodes, in
     while (c.front < c.end) {
         int64_t start_ps;
         node *next = pick_next(&c, &start_ps);
-        if (next->exchange)
+        if (next->exchange) {
             POD_TRY(place_collectives(&c, next, start_ps, err));
-        else
-            place(&c, next, start_ps, use_hbm(&c, next, start_ps));
+        } else {
+            pod_prefetch_for(&c.prefetcher, next, start_ps);
+            place(&c, next, start_ps, next->own.total_ps);
+        }
     }
-    finish(&c, out);
+    pod_blame_idleness(&c.waits, c.cores_free_ps, c.times.total_ps, c.sparse_cores_free_ps);
+    pod_blame_rest_on_network(&c.times);
+    *out = (pod_pass){c.order, c.times, pod_prefetch_lead_ps(&c.prefetcher, c.times.total_ps)};
     return POD_OK;
 }

@@ -2,14 +2,17 @@
  * once and counted each trip. */
 #include "runtime/timeline.h"
 
-#include "chip/residence.h"
+#include "base/units.h"
 #include "chip/task_cost.h"
+#include "program/flops.h"
 #include "program/trips.h"
 #include "runtime/memory_plan.h"
 #include "runtime/scheduler.h"
 
 #include <math.h>
 
+/* An assumption that changes the time by less than this share gets no note. */
+#define NOTABLE_SHARE 0.02
 enum { ALL_LINKS = (1 << POD_AXIS_COUNT) - 1 };
 
 typedef struct origin {
@@ -21,7 +24,8 @@ typedef struct simulator {
     pod_scheduler scheduler;
     pod_costing costing;
     pod_timeline *timeline;
-    origin *origins; /* by value id */
+    origin *origins;         /* by value id */
+    double resident_gain_ps; /* from the argument that stays on the chip */
 } simulator;
 
 static pod_status simulate_block(simulator *s, pod_tasks *tasks, int64_t runs, int64_t passes,
@@ -37,10 +41,27 @@ static double early_share(const simulator *s, const pod_node *n)
     return fmin(1, bytes / fmax(n->cost.hbm_bytes, 1));
 }
 
-static pod_status time_computation(const simulator *s, pod_node *n, pod_error *err)
+static pod_status count_resident_gain(simulator *s, const pod_node *n, pod_error *err)
+{
+    for (int i = 0; i < n->task->reads.count; i++) {
+        if (n->task->reads.items[i].value != s->costing.residence.argument)
+            continue;
+        pod_costing from_hbm = s->costing;
+        from_hbm.residence.argument = NULL;
+        pod_cost cost;
+        POD_TRY(pod_task_cost(&from_hbm, n->task, &cost, err));
+        s->resident_gain_ps +=
+            (double)(pod_cost_ps(&cost) - pod_cost_ps(&n->cost)) * (double)n->task->runs;
+        break;
+    }
+    return POD_OK;
+}
+
+static pod_status time_computation(simulator *s, pod_node *n, pod_error *err)
 {
     pod_cost *cost = &n->cost;
     POD_TRY(pod_task_cost(&s->costing, n->task, cost, err));
+    POD_TRY(count_resident_gain(s, n, err));
     double slowdown = s->scheduler.options.slowdown;
     double busy_share = n->task->matmul ? 1 - n->task->matmul->idle_share : 1;
     cost->compute_ps = pod_ceil_ps((double)cost->compute_ps * slowdown * busy_share);
@@ -68,24 +89,62 @@ static void assume(simulator *s, const pod_task *task, const char *what)
     pod_strings_include(s->scheduler.arena, &s->timeline->assumptions, text);
 }
 
+/* How often one of an op's regions is passed through, if it is entered. */
+static int64_t passes_of(const pod_op *op, int region, int assumed_trips)
+{
+    if (op->code != POD_OP_WHILE)
+        return 1;
+    int64_t trips = pod_min(pod_trip_count(op), POD_FOREVER_PS - 1);
+    /* The test runs once more than the body. */
+    return (trips == POD_UNKNOWN_TRIPS ? assumed_trips : trips) + (region == 0);
+}
+
+static double matmul_flops_of(const pod_tasks *tasks, int assumed_trips)
+{
+    double flops = 0;
+    for (int t = 0; t < tasks->list.count; t++) {
+        const pod_task *task = &tasks->list.items[t];
+        flops += task->matmul ? pod_dot_flops(pod_matmul_size(task->matmul)) : 0;
+        double inner_flops = 0; /* of a case, the largest branch's */
+        for (int r = 0; task->regions && r < task->op->regions.count; r++) {
+            double region_flops = matmul_flops_of(&task->regions[r], assumed_trips) *
+                                  (double)passes_of(task->op, r, assumed_trips);
+            inner_flops = task->op->code == POD_OP_CASE ? fmax(inner_flops, region_flops)
+                                                        : inner_flops + region_flops;
+        }
+        flops += inner_flops;
+    }
+    return flops;
+}
+
 static pod_status time_loop(simulator *s, const pod_task *task, int64_t runs, pod_times *out,
                             pod_error *err)
 {
-    int64_t trips = pod_min(pod_trip_count(task->op), POD_FOREVER_PS - 1);
-    if (trips == POD_UNKNOWN_TRIPS) {
-        trips = s->scheduler.options.assumed_trips;
+    int assumed_trips = s->scheduler.options.assumed_trips;
+    if (pod_trip_count(task->op) == POD_UNKNOWN_TRIPS)
         assume(s, task,
-               pod_format(s->scheduler.arena, "for %d trip%s (see --trips)", (int)trips,
-                          trips == 1 ? "" : "s"));
-    }
+               pod_format(s->scheduler.arena, "for %d trip%s (see --trips)", assumed_trips,
+                          assumed_trips == 1 ? "" : "s"));
     for (int r = 0; r < 2; r++) {
-        int64_t times = r == 0 ? trips + 1 : trips; /* the test runs once more than the body */
+        int64_t times = passes_of(task->op, r, assumed_trips);
         pod_times region;
         POD_TRY(simulate_block(s, &task->regions[r], runs, times, &region, err));
         pod_add_times(out, &region, 1);
         task->regions[r].passes = times;
     }
     return POD_OK;
+}
+
+static void cancel_runs(const simulator *s, pod_tasks *tasks)
+{
+    for (int t = 0; t < tasks->list.count; t++) {
+        pod_task *task = &tasks->list.items[t];
+        task->runs = 0;
+        if (task->op->code == POD_OP_COLLECTIVE)
+            pod_exchange_of(s->scheduler.exchanges, task->op)->runs = 0;
+        for (int r = 0; task->regions && r < task->op->regions.count; r++)
+            cancel_runs(s, &task->regions[r]);
+    }
 }
 
 static pod_status time_branches(simulator *s, const pod_task *task, int64_t runs, pod_times *out,
@@ -101,6 +160,9 @@ static pod_status time_branches(simulator *s, const pod_task *task, int64_t runs
             slowest = r;
         }
     }
+    for (int r = 0; r < task->op->regions.count; r++)
+        if (r != slowest)
+            cancel_runs(s, &task->regions[r]);
     task->regions[slowest].passes = 1;
     return POD_OK;
 }
@@ -197,22 +259,20 @@ static pod_status simulate_block(simulator *s, pod_tasks *tasks, int64_t runs, i
     return schedule_passes(s, nodes, tasks, passes, out, err);
 }
 
-/* Only where it matters, since the run could otherwise seem to beat HBM. */
-static void note_resident_argument(const simulator *s, const pod_values *arguments)
+static void note_resident_argument(const simulator *s)
 {
     pod_arena *arena = s->scheduler.arena;
-    for (int i = 0; i < arguments->count; i++) {
-        const pod_value *argument = arguments->items[i];
-        double saved_s =
-            (double)pod_type_bytes(&argument->type) / pod_hbm_bytes_per_s(s->costing.chip);
-        if (s->costing.is_on_chip[argument->id] &&
-            saved_s > pod_seconds(s->timeline->times.total_ps) / 4)
-            POD_PUSH(arena, &s->timeline->assumptions,
-                     pod_format(arena,
-                                "%s is taken to stay on the chip from run to run; if it changes, "
-                                "add --set chip.resident_mib=0",
-                                pod_array_label(arena, argument)));
-    }
+    const pod_residence *residence = &s->costing.residence;
+    if (s->resident_gain_ps <= NOTABLE_SHARE * (double)s->timeline->times.total_ps)
+        return;
+    POD_PUSH(arena, &s->timeline->assumptions,
+             pod_format(arena,
+                        "an operand is taken to stay on the chip from run to run (%.0f%% of %s), "
+                        "which saves up to %s; if it changes, "
+                        "add --set chip.resident_mib=0",
+                        100 * residence->argument_share,
+                        pod_array_label(arena, residence->argument),
+                        pod_format_seconds(arena, s->resident_gain_ps / POD_PS_PER_S)));
 }
 
 pod_status pod_simulate(pod_arena *arena, pod_exchanges *exchanges, pod_tasks *tasks,
@@ -224,13 +284,13 @@ pod_status pod_simulate(pod_arena *arena, pod_exchanges *exchanges, pod_tasks *t
     const pod_chip_spec *chip = &exchanges->network->hardware->chip;
     simulator s = {.scheduler = {arena, scratch, exchanges, options},
                    .costing = {.chip = chip,
-                               .has_many_matmuls = pod_count_matmuls(tasks) > 1,
+                               .matmul_flops = matmul_flops_of(tasks, options.assumed_trips),
                                .skipped_share = options.skipped_share,
-                               .is_on_chip = pod_values_on_chip(scratch, chip, program, tasks)},
+                               .residence = pod_plan_residence(scratch, chip, program, tasks)},
                    .timeline = out,
                    .origins = POD_NEW(scratch, origin, program->value_count)};
     POD_TRY(simulate_block(&s, tasks, 1, 1, &out->times, err));
-    note_resident_argument(&s, &program->main->arguments);
+    note_resident_argument(&s);
     pod_arena_destroy(scratch);
     if (out->times.total_ps == POD_FOREVER_PS)
         return pod_fail(err, POD_EINVAL, "this run takes longer than the limit of 53 days");

@@ -1,5 +1,15 @@
 #include "studies/accuracy.h"
 
+#include "program/collective.h"
+#include "topologies/changes.h"
+
+#include <math.h>
+#include <string.h>
+#include <strings.h>
+
+/* A mean over fewer timings says little. */
+enum { FEWEST_TIMINGS = 4 };
+
 int pod_timing_kind_of(pod_arena *arena, const pod_request *request)
 {
     pod_strings names = pod_split(arena, POD_TIMING_KIND_NAMES, ',');
@@ -11,56 +21,158 @@ const char *pod_timing_kind_name(pod_arena *arena, pod_timing_kind kind)
     return pod_split(arena, POD_TIMING_KIND_NAMES, ',').items[kind];
 }
 
-/* Errors on other kinds of run are the best guide that there is. */
-static const char *summary_without_timings(const pod_study *study, const char *kind_name)
+const char *pod_collective_asked_for(pod_arena *arena, const pod_request *request)
+{
+    pod_collective_kind kind;
+    if (request->command != POD_COLLECTIVE || request->operands.count == 0 ||
+        pod_collective_parse(arena, request->operands.items[0], &kind, &(pod_error){0}) != POD_OK)
+        return NULL;
+    return pod_collective_names[kind];
+}
+
+/* The pod that the errors were measured on, in this run's shape: a file that states errors of its
+ * own, or else the base from which it has them. */
+static pod_status load_measured_pod(const pod_study *study, pod_hardware *out, pod_error *err)
+{
+    const pod_hardware *hardware = &study->hardware;
+    pod_config config;
+    POD_TRY(pod_config_of(study->arena, hardware->name, &config, err));
+    pod_choice choice = {
+        .pod = config.base.value,
+        .shape = pod_shape_format(study->arena, hardware->slice.shape, hardware->slice.axes)};
+    for (int i = 0; i < config.assignments.count; i++)
+        if (pod_key_is_in(config.assignments.items[i].key, "accuracy"))
+            choice.pod = hardware->name;
+    return pod_hardware_load(study->arena, &choice, out, &(pod_strings){0}, err);
+}
+
+static void add_hardware_changes(const pod_study *study, pod_strings *changes)
 {
     pod_arena *arena = study->arena;
     const pod_hardware *hardware = &study->hardware;
-    pod_strings others = {0};
-    for (pod_timing_kind kind = 0; kind < POD_TIMING_KINDS; kind++)
-        if (hardware->accuracy[kind].timings > 0)
-            POD_PUSH(arena, &others,
-                     pod_format(arena, "%.1f%% on %d %s runs",
-                                100 * hardware->accuracy[kind].held_out_error,
-                                hardware->accuracy[kind].timings,
-                                pod_timing_kind_name(arena, kind)));
-    if (others.count == 0)
-        return pod_format(arena, "unknown, as %s has no measurements", hardware->generation);
-    return pod_format(arena, "%s has no measurements of '%s'; its cross-validated error is %s",
-                      hardware->generation, kind_name, pod_join(arena, &others, ", "));
+    pod_hardware measured;
+    if (load_measured_pod(study, &measured, &(pod_error){0}) != POD_OK) {
+        POD_PUSH(arena, changes, "this hardware");
+        return;
+    }
+    pod_strings keys = pod_changed_keys(arena, hardware, &measured);
+    if (keys.count > 0)
+        POD_PUSH(arena, changes,
+                 pod_format(arena, "this %s", keys.count == 1 ? keys.items[0] : "hardware"));
+    if (hardware->slice.twist != measured.slice.twist ||
+        memcmp(hardware->slice.wrap, measured.slice.wrap, sizeof measured.slice.wrap) != 0)
+        POD_PUSH(arena, changes, "this wiring");
 }
 
-static bool changes_the_pod(const pod_request *request)
+/* What this run has that none of the measured ones had, as a clause; or "". */
+static const char *caveat_of(const pod_study *study, const pod_accuracy *known)
 {
-    return pod_option_value(request, POD_OPT_SET) || pod_option_value(request, POD_OPT_FAIL) ||
-           pod_option_value(request, POD_OPT_SLOW);
+    static const pod_option what_ifs[] = {POD_OPT_FAIL, POD_OPT_SLOW, POD_OPT_SKIP_ZERO_TILES,
+                                          POD_OPT_ALGORITHM};
+    pod_arena *arena = study->arena;
+    pod_strings changes = {0}, timed_ops = pod_split(arena, study->hardware.timed_collectives, ',');
+    const char *op = pod_collective_asked_for(arena, study->request),
+               *overlap = pod_option_value(study->request, POD_OPT_OVERLAP);
+    if (op && known->timings > 0 && pod_strings_find(&timed_ops, op) < 0)
+        POD_PUSH(arena, &changes, op);
+    if (known->most_chips > 0 && study->network->chip_count > known->most_chips)
+        POD_PUSH(arena, &changes,
+                 pod_format(arena, "over %d chip%s", known->most_chips,
+                            known->most_chips == 1 ? "" : "s"));
+    add_hardware_changes(study, &changes);
+    for (int i = 0; i < POD_COUNT(what_ifs); i++)
+        if (pod_option_value(study->request, what_ifs[i]))
+            POD_PUSH(arena, &changes, pod_options[what_ifs[i]].name);
+    if (overlap && strcasecmp(overlap, "off") == 0)
+        POD_PUSH(arena, &changes, "--overlap off");
+    return changes.count ? pod_format(arena, ", but none had %s", pod_join(arena, &changes, " or "))
+                         : "";
+}
+
+/* Errors on other kinds of run are the best guide that there is. */
+static const char *summary_without_timings(const pod_study *study, pod_timing_kind kind)
+{
+    const pod_hardware *hardware = &study->hardware;
+    double worst = -1;
+    for (const pod_accuracy *other = hardware->accuracy;
+         other < hardware->accuracy + POD_TIMING_KINDS; other++)
+        if (other->timings > 0)
+            worst = fmax(worst, fmax(other->held_out_error, other->source_held_out_error));
+    if (worst < 0)
+        return pod_format(study->arena, "unknown, as %s has no measurements", hardware->generation);
+    return pod_format(study->arena,
+                      "%s has no measurements of '%s'; other kinds of run had mean errors of up to "
+                      "%.1f%% when left out of the fit%s",
+                      hardware->generation, pod_timing_kind_name(study->arena, kind), 100 * worst,
+                      caveat_of(study, &hardware->accuracy[kind]));
+}
+
+static const char *summary_of(const pod_study *study, pod_timing_kind kind)
+{
+    pod_arena *arena = study->arena;
+    const pod_accuracy *known = &study->hardware.accuracy[kind];
+    if (known->timings == 0)
+        return summary_without_timings(study, kind);
+    const char *subject = kind >= POD_TIMED_TRAIN && kind <= POD_TIMED_DECODE ? "model" : "shape";
+    const char *runs = pod_format(arena, "%d measured %s run%s on %s", known->timings,
+                                  pod_timing_kind_name(arena, kind), known->timings == 1 ? "" : "s",
+                                  study->hardware.generation);
+    if (known->timings < FEWEST_TIMINGS || known->models == 1)
+        return pod_format(
+            arena, "uncertain, from only %s%s (%.1f%% off when left out of the fit)%s",
+            known->timings < FEWEST_TIMINGS ? "" : pod_format(arena, "one %s in ", subject), runs,
+            100 * known->held_out_error, caveat_of(study, known));
+    return pod_format(
+        arena,
+        "mean error %.1f%% on %s (%.1f%% with %ss and %.1f%% with sources left out of the fit)%s",
+        100 * known->error, runs, 100 * known->held_out_error, subject,
+        100 * known->source_held_out_error, caveat_of(study, known));
 }
 
 void pod_describe_accuracy(const pod_study *study)
 {
     int kind = pod_timing_kind_of(study->arena, study->request);
-    if (kind < 0 || !pod_json_at(study->report, "time_s"))
+    if (kind < 0 || !pod_is_root(study) ||
+        !pod_json_at(study->report, study->request->is_search ? "plans.0" : "time_s"))
         return;
-    const char *name = pod_timing_kind_name(study->arena, (pod_timing_kind)kind);
     const pod_accuracy *known = &study->hardware.accuracy[kind];
     bool is_ideal = pod_option_value(study->request, POD_OPT_IDEAL);
     json_object *entry = pod_json_put_object(study->report, "accuracy");
-    pod_json_put_text(entry, "kind", name);
+    pod_json_put_text(entry, "kind", pod_timing_kind_name(study->arena, (pod_timing_kind)kind));
     pod_json_put_text(entry, "generation", study->hardware.generation);
     pod_json_put_integer(entry, "timings", is_ideal ? 0 : known->timings);
-    if (is_ideal || known->timings == 0) {
-        pod_json_put_text(entry, "summary",
-                          is_ideal ? "not measured, as --ideal leaves out a real pod's losses"
-                                   : summary_without_timings(study, name));
-        return;
+    if (!is_ideal && known->timings > 0) {
+        pod_json_put_real(entry, "error", known->error);
+        pod_json_put_real(entry, "held_out_error", known->held_out_error);
+        pod_json_put_real(entry, "source_held_out_error", known->source_held_out_error);
     }
-    pod_json_put_real(entry, "error", known->error);
-    pod_json_put_real(entry, "held_out_error", known->held_out_error);
-    pod_json_put_text(
-        entry, "summary",
-        pod_format(study->arena,
-                   "mean error %.1f%% (%.1f%% cross-validated) on %d measured %s run%s on %s%s",
-                   100 * known->error, 100 * known->held_out_error, known->timings, name,
-                   known->timings == 1 ? "" : "s", study->hardware.generation,
-                   changes_the_pod(study->request) ? ", without these changes to the pod" : ""));
+    pod_json_put_text(entry, "summary",
+                      is_ideal ? "not measured, as --ideal leaves out a real pod's losses"
+                               : summary_of(study, (pod_timing_kind)kind));
+}
+
+/* For each generation the longest summary, which is the one with most caveats. */
+void pod_describe_sweep_accuracy(pod_arena *arena, json_object *report)
+{
+    pod_strings generations = {0}, summaries = {0}, distinct = {0};
+    json_object *points = pod_json_at(report, "points");
+    for (int i = 0; i < pod_json_count(points); i++) {
+        json_object *entry = pod_json_at(json_object_array_get_idx(points, i), "result.accuracy");
+        if (!entry)
+            continue;
+        const char *generation = pod_json_text(entry, "generation"),
+                   *summary = pod_json_text(entry, "summary");
+        int known = pod_strings_find(&generations, generation);
+        if (known < 0) {
+            POD_PUSH(arena, &generations, generation);
+            POD_PUSH(arena, &summaries, summary);
+        } else if (strlen(summary) > strlen(summaries.items[known])) {
+            summaries.items[known] = summary;
+        }
+    }
+    for (int i = 0; i < summaries.count; i++)
+        pod_strings_include(arena, &distinct, summaries.items[i]);
+    if (distinct.count > 0)
+        pod_json_put_text(pod_json_put_object(report, "accuracy"), "summary",
+                          pod_join(arena, &distinct, "; "));
 }

@@ -47,7 +47,7 @@ typedef struct pod_ici_spec {
     double link_efficiency;       /* fitted */
     double step_overhead_us;      /* fitted: before each step of a collective */
     double launch_overhead_us;    /* fitted: before its first */
-    double core_share;            /* fitted: of a collective's time, for which it takes the cores */
+    double core_ps_per_byte;      /* fitted: that a device's cores lose, for what it sends */
 } pod_ici_spec;
 
 typedef struct pod_host_spec {
@@ -61,7 +61,7 @@ typedef struct pod_dcn_spec {
     double gbytes_per_s_per_slice; /* the network's own limit; 0 where it never blocks */
     double latency_us;
     double efficiency;      /* fitted: of a NIC */
-    double core_share;      /* fitted: as for ICI */
+    double core_share;      /* fitted: of the time between slices, for which the cores are taken */
     double straggler_share; /* fitted: each doubling of the slices slows the slowest by this */
 } pod_dcn_spec;
 
@@ -98,8 +98,11 @@ typedef enum pod_timing_kind {
 /* Mean absolute errors, as shares of the measured time. */
 typedef struct pod_accuracy {
     int timings;
+    int models; /* or shapes, among them */
+    int most_chips;
     double error;
     double held_out_error; /* with each model or shape left out of the fit in turn */
+    double source_held_out_error;
 } pod_accuracy;
 
 typedef struct pod_hardware {
@@ -113,6 +116,7 @@ typedef struct pod_hardware {
     pod_ocs_spec ocs;
     pod_price_spec price;
     pod_accuracy accuracy[POD_TIMING_KINDS];
+    const char *timed_collectives; /* accuracy.collective.ops: "all-gather,permute" */
 } pod_hardware;
 
 #endif

@@ -29,8 +29,10 @@ enum { MAX_CUBES = POD_MAX_CHIPS / POD_CUBE_CHIPS };
             .is_optional = true                                                                    \
     }
 #define ACCURACY(name, kind)                                                                       \
-    SCORE(name, kind, timings, POD_KEY_INTEGER), SCORE(name, kind, error, POD_KEY_REAL),           \
-        SCORE(name, kind, held_out_error, POD_KEY_REAL)
+    SCORE(name, kind, timings, POD_KEY_INTEGER), SCORE(name, kind, models, POD_KEY_INTEGER),       \
+        SCORE(name, kind, most_chips, POD_KEY_INTEGER), SCORE(name, kind, error, POD_KEY_REAL),    \
+        SCORE(name, kind, held_out_error, POD_KEY_REAL),                                           \
+        SCORE(name, kind, source_held_out_error, POD_KEY_REAL)
 
 const pod_key pod_keys[] = {
     {HARDWARE(generation, POD_KEY_NAME), .fallback = "custom"},
@@ -80,7 +82,7 @@ const pod_key pod_keys[] = {
     {REAL(ici.link_efficiency, EFFICIENCY)},
     {REAL(ici.step_overhead_us, OVERHEAD)},
     {REAL(ici.launch_overhead_us, OVERHEAD)},
-    {REAL(ici.core_share, LOSS)},
+    {REAL(ici.core_ps_per_byte, OVERHEAD)},
 
     {HARDWARE(host.shape, POD_KEY_SHAPE)},
     {REAL(host.pcie_gbytes_per_s_per_chip, AMOUNT)},
@@ -101,6 +103,7 @@ const pod_key pod_keys[] = {
 
     ACCURACY(matmul, POD_TIMED_MATMUL),
     ACCURACY(collective, POD_TIMED_COLLECTIVE),
+    {KEY("accuracy.collective.ops", hardware.timed_collectives, POD_KEY_NAME), .fallback = "none"},
     ACCURACY(train, POD_TIMED_TRAIN),
     ACCURACY(prefill, POD_TIMED_PREFILL),
     ACCURACY(decode, POD_TIMED_DECODE),

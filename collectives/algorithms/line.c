@@ -1,17 +1,21 @@
-/* The ring, opened where a link is dead. No message then takes a detour, and a gather takes the
- * larger of V (n - 1) / (n w) and (n - 1) t: twice what the whole ring would. */
+/* The ring, opened where a link is dead or slow. No message then takes a detour, and a gather takes
+ * the larger of V (n - 1) / (n w) and (n - 1) t: twice what the whole ring would. */
 #include "collectives/algorithm.h"
 #include "ici/route.h"
+
+/* Enough for a link's rate to count for more than its latency. */
+enum { PROBE_BYTES = 1 << 20 };
 
 /* The position after the group's slowest step around the cycle; the first, if none stands out. */
 static int start_after_gap(pod_router *router, const int *devices, int size)
 {
     int start = 0;
-    int64_t longest_ps = 0;
+    double longest_ps = 0;
     for (int position = 0; position < size; position++) {
-        pod_route(router, devices[pod_wrap(position - 1, size)], devices[position], 0);
-        if (router->paths.items[0].latency_ps > longest_ps) {
-            longest_ps = router->paths.items[0].latency_ps;
+        pod_route(router, devices[pod_wrap(position - 1, size)], devices[position], PROBE_BYTES);
+        pod_route_cost cost = pod_route_cost_of(router);
+        if (cost.alone_ps + cost.torus_ps > longest_ps) {
+            longest_ps = cost.alone_ps + cost.torus_ps;
             start = position;
         }
     }

@@ -2,13 +2,11 @@
 
 #include "base/file.h"
 #include "studies/accuracy.h"
-#include "studies/calibration/fit.h"
 #include "studies/calibration/pod_file.h"
-#include "topologies/load.h"
+#include "topologies/changes.h"
 
 #include <assert.h>
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -18,46 +16,82 @@ typedef struct calibration {
     pod_arena *arena;
     const pod_request *request;
     const char *path, *pod;
-    pod_hardware hardware; /* before the fit */
+    pod_config start;      /* what the pod's own file says */
+    pod_hardware named;    /* the pod before the fit, */
+    pod_hardware hardware; /* and with the user's settings */
     pod_timings timings;   /* of its generation */
     pod_fit fit;
+    pod_scores scores;
     pod_strings notes;
 } calibration;
 
-static pod_status load_pod(calibration *c, pod_error *err)
+/* `shape` serves a file that may have none. */
+static pod_status load_pod(calibration *c, const char *shape, pod_error *err)
 {
-    if (strpbrk(c->pod, "./"))
-        return pod_fail(err, POD_EINVAL,
-                        "--pod: calibrate starts from a built-in generation, such as v5e, and not "
-                        "from a file; give other hardware with --set");
-    pod_choice choice = {.pod = c->pod, .settings = c->request->values[POD_OPT_SET]};
-    return pod_hardware_load(c->arena, &choice, &c->hardware, &(pod_strings){0}, err);
+    pod_choice choice = {.pod = c->pod, .shape = shape};
+    POD_TRY(pod_hardware_load(c->arena, &choice, &c->named, &(pod_strings){0}, err));
+    choice.settings = c->request->values[POD_OPT_SET];
+    POD_TRY(pod_hardware_load(c->arena, &choice, &c->hardware, &(pod_strings){0}, err));
+    return pod_config_of(c->arena, c->pod, &c->start, err);
+}
+
+static bool is_set_by_user(const calibration *c, const char *key)
+{
+    pod_strings changed = pod_changed_keys(c->arena, &c->named, &c->hardware);
+    return pod_strings_find(&changed, key) >= 0;
+}
+
+/* Only the constants may differ, since every trial sets those. */
+static pod_status check_hardware(const calibration *c, const pod_timing *timing, pod_error *err)
+{
+    pod_strings keys = pod_changed_keys(c->arena, &timing->hardware, &c->named);
+    for (int k = 0; k < keys.count; k++)
+        if (pod_constant_find(keys.items[k]) < 0 && !is_set_by_user(c, keys.items[k]))
+            return pod_fail(err, POD_EINVAL,
+                            "%s:%d: this row's pod, %s, has another %s than %s, which is being "
+                            "calibrated; name the same hardware in --pod and in every row",
+                            c->path, timing->line, timing->hardware.name, keys.items[k], c->pod);
+    return POD_OK;
+}
+
+/* The first timing that names a pod file, or else the very first. */
+static const pod_timing *leading_timing(const pod_timings *all)
+{
+    for (int i = 0; i < all->count; i++)
+        if (pod_names_a_file(all->items[i].hardware.name))
+            return &all->items[i];
+    return all->items;
 }
 
 static pod_status choose_timings(calibration *c, pod_error *err)
 {
-    if (c->pod)
-        POD_TRY(load_pod(c, err));
+    if (c->pod && !pod_names_a_file(c->pod)) /* so that no row is blamed for a wrong name */
+        POD_TRY(load_pod(c, NULL, err));
     pod_timings all;
     POD_TRY(pod_read_timings(c->arena, c->path, c->pod, &all, err));
     pod_strings generations = {0};
     for (int i = 0; i < all.count; i++)
-        pod_strings_include(c->arena, &generations, all.items[i].generation);
+        pod_strings_include(c->arena, &generations, all.items[i].hardware.generation);
     assert(generations.count > 0);
     const char *names = pod_join(c->arena, &generations, ", ");
     if (!c->pod && generations.count > 1)
         return pod_fail(err, POD_EINVAL, "%s has timings of %s; choose one, as in --pod %s",
                         c->path, names, generations.items[0]);
-    if (!c->pod) {
-        c->pod = generations.items[0];
-        POD_TRY(load_pod(c, err));
-    }
+    const pod_timing *leader = leading_timing(&all);
+    if (!c->pod)
+        c->pod = pod_names_a_file(leader->hardware.name) ? leader->hardware.name
+                                                         : leader->hardware.generation;
+    bool is_leaders = strcmp(c->pod, leader->hardware.name) == 0;
+    POD_TRY(
+        load_pod(c, is_leaders ? pod_option_value(&leader->request, POD_OPT_SHAPE) : NULL, err));
     for (int i = 0; i < all.count; i++)
-        if (strcmp(all.items[i].generation, c->hardware.generation) == 0)
+        if (strcmp(all.items[i].hardware.generation, c->hardware.generation) == 0)
             POD_PUSH(c->arena, &c->timings, all.items[i]);
     if (c->timings.count == 0)
         return pod_fail(err, POD_EINVAL, "%s has no timings of %s, only of %s", c->path,
                         c->hardware.generation, names);
+    for (int i = 0; i < c->timings.count; i++)
+        POD_TRY(check_hardware(c, &c->timings.items[i], err));
     if (c->timings.count < all.count)
         POD_PUSH(c->arena, &c->notes,
                  pod_format(c->arena, "%d of the %d timings are of other generations, and not used",
@@ -81,16 +115,13 @@ static pod_status check_output(const calibration *c, const char *path, pod_error
 
 static void describe_constants(const calibration *c, json_object *constants)
 {
-    pod_key_values keys = pod_hardware_describe(c->arena, &c->hardware);
+    pod_constant_values before = pod_constants_of(&c->hardware);
     for (int i = 0; i < pod_constant_count; i++) {
         if (isnan(c->fit.values.at[i]))
             continue;
-        const pod_key_value *before = keys.items;
-        while (strcmp(before->key, pod_constants[i].key) != 0)
-            before++;
         json_object *entry = pod_json_put_object(constants, NULL);
-        pod_json_put_text(entry, "key", before->key);
-        pod_json_put_real(entry, "before", strtod(before->value, NULL));
+        pod_json_put_text(entry, "key", pod_constants[i].key);
+        pod_json_put_real(entry, "before", before.at[i]);
         pod_json_put_real(entry, "fitted", c->fit.values.at[i]);
         pod_json_put_integer(entry, "timings", c->fit.evidence[i]);
     }
@@ -114,44 +145,28 @@ static void describe_timings(const calibration *c, json_object *rows)
     }
 }
 
-/* Of the predictions under `name`, over the described timings of one kind. */
-static void describe_mean_error(pod_arena *arena, json_object *rows, const char *name,
-                                json_object *entry)
-{
-    double sum = 0;
-    int count = 0;
-    for (int i = 0; i < pod_json_count(rows); i++) {
-        json_object *row = json_object_array_get_idx(rows, i);
-        if (strcmp(pod_json_text(row, "kind"), pod_json_text(entry, "kind")) != 0)
-            continue;
-        sum += fabs(pod_json_real(row, pod_format(arena, "%s_s", name)) /
-                        pod_json_real(row, "measured_s") -
-                    1);
-        count++;
-    }
-    pod_json_put_real(entry, name, sum / count);
-}
-
-static void describe_errors(const calibration *c, json_object *rows, json_object *errors)
+static void describe_errors(const calibration *c, json_object *errors)
 {
     for (pod_timing_kind kind = 0; kind < POD_TIMING_KINDS; kind++) {
-        int count = 0;
-        for (int i = 0; i < c->timings.count; i++)
-            count += c->timings.items[i].kind == kind;
-        if (count == 0)
+        const pod_accuracy *score = &c->scores.accuracy[kind];
+        if (score->timings == 0)
             continue;
         const char *name = pod_timing_kind_name(c->arena, kind);
         json_object *entry = pod_json_put_object(errors, name);
         pod_json_put_text(entry, "kind", name);
-        pod_json_put_integer(entry, "timings", count);
-        describe_mean_error(c->arena, rows, "before", entry);
-        describe_mean_error(c->arena, rows, "fitted", entry);
-        for (pod_grouping g = 0; g < POD_GROUPINGS; g++)
-            describe_mean_error(c->arena, rows, held_out_names[g], entry);
+        pod_json_put_integer(entry, "timings", score->timings);
+        pod_json_put_integer(entry, "models", score->models);
+        pod_json_put_integer(entry, "most_chips", score->most_chips);
+        if (kind == POD_TIMED_COLLECTIVE)
+            pod_json_put_text(entry, "ops", c->scores.timed_collectives);
+        pod_json_put_real(entry, "before", c->scores.error_before[kind]);
+        pod_json_put_real(entry, "fitted", score->error);
+        pod_json_put_real(entry, held_out_names[POD_BY_MODEL], score->held_out_error);
+        pod_json_put_real(entry, held_out_names[POD_BY_SOURCE], score->source_held_out_error);
     }
 }
 
-static void note_limits(calibration *c)
+static void note_lone_groups(calibration *c)
 {
     static const char *const nouns[POD_GROUPINGS] = {"model or shape", "source"};
     for (pod_grouping g = 0; g < POD_GROUPINGS; g++) {
@@ -162,18 +177,8 @@ static void note_limits(calibration *c)
             POD_PUSH(c->arena, &c->notes,
                      pod_format(c->arena,
                                 "all the timings are of one %s; the error without it is that of "
-                                "typical constants",
+                                "the constants before the fit",
                                 nouns[g]));
-    }
-    for (int i = 0; i < pod_constant_count; i++) {
-        const pod_constant *constant = &pod_constants[i];
-        double value = c->fit.values.at[i];
-        if (!constant->is_switch && value <= constant->least)
-            POD_PUSH(c->arena, &c->notes,
-                     pod_format(c->arena,
-                                "%s ran into its limit of %g; check that the timings are in "
-                                "seconds, and of the device alone",
-                                constant->key, value));
     }
 }
 
@@ -189,26 +194,29 @@ pod_status pod_study_calibrate(pod_arena *arena, const pod_request *request, con
     POD_TRY(choose_timings(&c, err));
     if (out_path)
         POD_TRY(check_output(&c, out_path, err));
-    pod_bench bench = {arena, host->threads, request->values[POD_OPT_SET], 0};
+    pod_bench bench = {arena, host->threads, request->values[POD_OPT_SET],
+                       pod_constants_of(&c.hardware), 0};
     POD_TRY(pod_fit_constants(&bench, &c.timings, &c.fit, err));
+    c.scores = pod_score_fit(arena, &c.timings, &c.fit);
 
     pod_json_put_text(report, "command", "calibrate");
     pod_json_put_text(report, "file", c.path);
     pod_json_put_text(report, "generation", c.hardware.generation);
     pod_json_put_integer(report, "runs", bench.run_count);
     describe_constants(&c, pod_json_put_array(report, "constants"));
-    json_object *errors = pod_json_put_object(report, "errors"),
-                *rows = pod_json_put_array(report, "timings");
-    describe_timings(&c, rows);
-    describe_errors(&c, rows, errors);
-    note_limits(&c);
+    describe_errors(&c, pod_json_put_object(report, "errors"));
+    describe_timings(&c, pod_json_put_array(report, "timings"));
+    note_lone_groups(&c);
     if (out_path) {
-        POD_TRY(pod_write_calibrated_pod(arena, out_path, c.pod, &bench.settings, report, err));
+        pod_calibrated_pod pod = {c.path, &c.start, &bench.settings, &c.fit, &c.scores};
+        POD_TRY(pod_write_calibrated_pod(arena, out_path, &pod, err));
         pod_json_put_text(report, "written", out_path);
     } else {
         POD_PUSH(arena, &c.notes, "no pod file is written without --out FILE.cfg");
     }
     pod_json_put_texts(report, "notes", &c.notes);
+    pod_strings doubts = pod_doubts_about_fit(&bench, &c.timings, &c.fit, &c.scores);
+    pod_json_put_texts(report, "warnings", &doubts);
     pod_json_put_integer(report, "schema", POD_REPORT_SCHEMA);
     return POD_OK;
 }

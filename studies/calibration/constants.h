@@ -14,11 +14,11 @@ typedef enum pod_fit_stage {
 
 typedef struct pod_constant {
     const char *key;
-    double typical; /* on any generation: where a fit starts, and stays unless timings object */
-    double spread;  /* the factor by which generations may be expected to differ from that */
+    double typical; /* on any generation: where a fit starts if the pod has 0 */
+    double spread;  /* the factor by which a pod may be expected to differ from its start */
     double least, most;
     pod_fit_stage stage;
-    bool is_switch; /* it is either `least`, which is typical, or `most` */
+    bool is_switch; /* it is either off or on, at `most` unless the pod has it on already */
 } pod_constant;
 
 enum { POD_MOST_CONSTANTS = 16 };
@@ -31,5 +31,8 @@ typedef struct pod_constant_values {
 } pod_constant_values;
 
 pod_fit_stage pod_stage_of(pod_timing_kind kind);
+/* Its index, or -1. */
+int pod_constant_find(const char *key);
+pod_constant_values pod_constants_of(const pod_hardware *hardware);
 
 #endif

@@ -37,18 +37,30 @@ typedef struct fitter {
     stage stages[POD_FIT_STAGES];
 } fitter;
 
-static double spreads_of(const pod_constant *constant, double value)
+/* A loss that the pod does not have has no logarithm to start from. */
+static double start_of(const fitter *f, int c)
 {
-    return constant->is_switch ? value == constant->most
-                               : log(value / constant->typical) / log(constant->spread);
+    double present = f->bench->present.at[c];
+    return present > 0 ? present : pod_constants[c].typical;
+}
+
+/* A switch is 0 as the pod has it, and 1 the other way. */
+static double spreads_of(const fitter *f, int c, double value)
+{
+    return pod_constants[c].is_switch ? value != start_of(f, c)
+                                      : log(value / start_of(f, c)) / log(pod_constants[c].spread);
 }
 
 /* To three figures, as the pod file has it. */
-static double value_of(pod_arena *arena, const pod_constant *constant, double spreads)
+static double value_of(const fitter *f, int c, double spreads)
 {
+    const pod_constant *constant = &pod_constants[c];
+    double start = start_of(f, c);
+    if (spreads == 0)
+        return start;
     if (constant->is_switch)
-        return spreads > 0 ? constant->most : constant->least;
-    return strtod(pod_format(arena, "%.3g", constant->typical * pow(constant->spread, spreads)),
+        return start > 0 ? constant->least : constant->most;
+    return strtod(pod_format(f->bench->arena, "%.3g", start * pow(constant->spread, spreads)),
                   NULL);
 }
 
@@ -58,14 +70,14 @@ static void set_values(const fitter *f, const stage *s, pod_point *point,
 {
     for (int t = 0; t < s->problem.term_count; t++) {
         int c = s->constant_of[t];
-        values->at[c] = value_of(f->bench->arena, &pod_constants[c], point->x[t]);
-        point->x[t] = spreads_of(&pod_constants[c], values->at[c]);
+        values->at[c] = value_of(f, c, point->x[t]);
+        point->x[t] = spreads_of(f, c, values->at[c]);
     }
 }
 
 static pod_trial trial_at(const fitter *f, const stage *s, int row, pod_point *point)
 {
-    pod_trial trial = {&f->timings->items[s->timing_of[row]], f->fit->values, 0};
+    pod_trial trial = {&f->timings->items[s->timing_of[row]], f->fit->values, 0, 0};
     set_values(f, s, point, &trial.values);
     return trial;
 }
@@ -123,13 +135,14 @@ static bool is_set_by_user(const pod_bench *bench, const char *key)
     return false;
 }
 
-static void add_term(stage *s, int c)
+static void add_term(const fitter *f, stage *s, int c)
 {
     const pod_constant *constant = &pod_constants[c];
     s->constant_of[s->problem.term_count] = c;
     s->problem.terms[s->problem.term_count++] =
-        (pod_term){spreads_of(constant, constant->least), spreads_of(constant, constant->most),
-                   constant->is_switch};
+        constant->is_switch ? (pod_term){0, 1, true}
+                            : (pod_term){fmin(spreads_of(f, c, constant->least), 0),
+                                         fmax(spreads_of(f, c, constant->most), 0), false};
 }
 
 static stage stage_of(const fitter *f, pod_fit_stage which)
@@ -142,11 +155,11 @@ static stage stage_of(const fitter *f, pod_fit_stage which)
             s.timing_of[s.problem.row_count++] = i;
     for (int c = 0; c < pod_constant_count; c++)
         if (pod_constants[c].stage == which && !is_set_by_user(f->bench, pod_constants[c].key))
-            add_term(&s, c);
+            add_term(f, &s, c);
     return s;
 }
 
-/* Starts at the typical values, and drops the terms that no row shows there. */
+/* Drops the terms that no row shows at the start. */
 static pod_status begin(const fitter *f, stage *s, pod_error *err)
 {
     pod_regression *problem = &s->problem;
@@ -162,7 +175,7 @@ static pod_status begin(const fitter *f, stage *s, pod_error *err)
             continue;
         for (int r = 0; r < problem->row_count; r++)
             problem->rows[r].slopes[problem->term_count] = problem->rows[r].slopes[t];
-        add_term(s, c);
+        add_term(f, s, c);
     }
     return POD_OK;
 }
@@ -249,7 +262,7 @@ static pod_status cross_validate(const fitter *f, pod_grouping grouping, pod_err
         by_fold[fold] = values_without(f, folds, fold);
     pod_trial *trials = POD_NEW(f->bench->arena, pod_trial, f->timings->count);
     for (int i = 0; i < f->timings->count; i++)
-        trials[i] = (pod_trial){&f->timings->items[i], by_fold[folds[i]], 0};
+        trials[i] = (pod_trial){&f->timings->items[i], by_fold[folds[i]], 0, 0};
     POD_TRY(pod_run_trials(f->bench, trials, f->timings->count, err));
     for (int i = 0; i < f->timings->count; i++)
         f->fit->predictions[i].held_out_s[grouping] = trials[i].predicted_s;
@@ -260,7 +273,7 @@ static pod_status predict_all(const fitter *f, pod_trial **out, pod_error *err)
 {
     *out = POD_NEW(f->bench->arena, pod_trial, f->timings->count);
     for (int i = 0; i < f->timings->count; i++)
-        (*out)[i] = (pod_trial){&f->timings->items[i], f->fit->values, 0};
+        (*out)[i] = (pod_trial){&f->timings->items[i], f->fit->values, 0, 0};
     return pod_run_trials(f->bench, *out, f->timings->count, err);
 }
 
@@ -280,8 +293,9 @@ pod_status pod_fit_constants(pod_bench *bench, const pod_timings *timings, pod_f
     }
     POD_TRY(predict_all(&f, &after, err));
     for (int i = 0; i < timings->count; i++)
-        out->predictions[i] =
-            (pod_prediction){.before_s = before[i].predicted_s, .fitted_s = after[i].predicted_s};
+        out->predictions[i] = (pod_prediction){.before_s = before[i].predicted_s,
+                                               .fitted_s = after[i].predicted_s,
+                                               .chips = after[i].chips};
     for (pod_grouping grouping = 0; grouping < POD_GROUPINGS; grouping++)
         POD_TRY(cross_validate(&f, grouping, err));
     return POD_OK;

@@ -8,6 +8,7 @@ typedef struct pod_prediction {
     double before_s; /* with the pod's own constants */
     double fitted_s;
     double held_out_s[POD_GROUPINGS];
+    int chips;
 } pod_prediction;
 
 typedef struct pod_fit {
@@ -16,7 +17,7 @@ typedef struct pod_fit {
     pod_prediction *predictions;      /* by timing */
 } pod_fit;
 
-/* The fitted values do not depend on those that they replace. */
+/* The fit starts at the bench's present values, and is pulled towards them. */
 pod_status pod_fit_constants(pod_bench *bench, const pod_timings *timings, pod_fit *out,
                              pod_error *err);
 

@@ -3,11 +3,13 @@
 #include "base/file.h"
 #include "base/units.h"
 #include "studies/accuracy.h"
-#include "topologies/keys.h"
+#include "topologies/changes.h"
 
+#include <math.h>
 #include <string.h>
 
 enum { INDENT = 4, COMMENT_COLUMN = 39 };
+#define MOST_FIGURE 1e9 /* that a key of accuracy takes */
 
 /* By key, in the order of pod_keys, which keeps each group together. */
 typedef struct entry {
@@ -27,8 +29,12 @@ static const char *spelt(pod_arena *arena, const pod_key *key, const char *value
         return strchr("1tT", *value) ? "true" : "false";
     double number;
     if (key->type <= POD_KEY_REAL && pod_parse_real(value, &number, &(pod_error){0}) == POD_OK)
-        return pod_format(arena, "%.9g", number);
-    return pod_format(arena, "\"%s\"", value);
+        return pod_format(arena, "%.15g", number);
+    char *escaped = POD_NEW(arena, char, 2 * strlen(value) + 1);
+    for (char *next = escaped; *value; *next++ = *value++)
+        if (strchr("\"\\", *value))
+            *next++ = '\\';
+    return pod_format(arena, "\"%s\"", escaped);
 }
 
 static pod_status assign(writer *w, const char *name, const char *value, const char *comment)
@@ -40,37 +46,45 @@ static pod_status assign(writer *w, const char *name, const char *value, const c
 }
 
 /* The base's errors are not those of the new constants, so a kind without timings loses them. */
-static pod_status assign_accuracy(writer *w, const char *kind, json_object *errors)
+static pod_status assign_accuracy(writer *w, const char *kind, const pod_accuracy *score)
 {
-    const char *group = pod_format(w->arena, "accuracy.%s", kind);
-    POD_TRY(assign(w, pod_format(w->arena, "%s.timings", group),
-                   errors ? pod_json_text(errors, "timings") : "0", NULL));
-    if (!errors)
-        return POD_OK;
-    POD_TRY(assign(w, pod_format(w->arena, "%s.error", group),
-                   pod_format(w->arena, "%.3f", pod_json_real(errors, "fitted")), NULL));
-    return assign(w, pod_format(w->arena, "%s.held_out_error", group),
-                  pod_format(w->arena, "%.3f", pod_json_real(errors, "model_held_out")), NULL);
+    const struct {
+        const char *name;
+        double value;
+    } figures[] = {{"timings", score->timings},
+                   {"models", score->models},
+                   {"most_chips", score->most_chips},
+                   {"error", score->error},
+                   {"held_out_error", score->held_out_error},
+                   {"source_held_out_error", score->source_held_out_error}};
+    for (int i = 0; i < (score->timings > 0 ? POD_COUNT(figures) : 1); i++)
+        POD_TRY(assign(w, pod_format(w->arena, "accuracy.%s.%s", kind, figures[i].name),
+                       pod_format(w->arena, "%.3f", fmin(figures[i].value, MOST_FIGURE)), NULL));
+    return POD_OK;
 }
 
-static pod_status assign_all(writer *w, const pod_strings *settings, json_object *report)
+static pod_status assign_all(writer *w, const pod_calibrated_pod *pod)
 {
-    for (int i = 0; i < settings->count; i++) {
-        pod_strings sides = pod_split(w->arena, settings->items[i], '=');
+    for (int i = 0; i < pod->start->assignments.count; i++) {
+        const pod_assignment *line = &pod->start->assignments.items[i];
+        if (!pod_key_is_in(line->key, "accuracy"))
+            POD_TRY(assign(
+                w, line->key, line->value,
+                pod_format(w->arena, "from %.*s", (int)strcspn(line->place, "\n"), line->place)));
+    }
+    for (int i = 0; i < pod->settings->count; i++) {
+        pod_strings sides = pod_split(w->arena, pod->settings->items[i], '=');
         POD_TRY(assign(w, sides.items[0], sides.items[1], "given with --set"));
     }
-    json_object *constants = pod_json_at(report, "constants");
-    for (int i = 0; i < pod_json_count(constants); i++) {
-        json_object *constant = json_object_array_get_idx(constants, i);
-        POD_TRY(assign(
-            w, pod_json_text(constant, "key"), pod_json_text(constant, "fitted"),
-            pod_format(w->arena, "fitted to %s timings", pod_json_text(constant, "timings"))));
-    }
-    for (pod_timing_kind kind = 0; kind < POD_TIMING_KINDS; kind++) {
-        const char *name = pod_timing_kind_name(w->arena, kind);
-        POD_TRY(assign_accuracy(w, name, pod_json_at(pod_json_at(report, "errors"), name)));
-    }
-    return POD_OK;
+    for (int c = 0; c < pod_constant_count; c++)
+        if (!isnan(pod->fit->values.at[c]))
+            POD_TRY(assign(w, pod_constants[c].key,
+                           pod_format(w->arena, "%.9g", pod->fit->values.at[c]),
+                           pod_format(w->arena, "fitted to %d timings", pod->fit->evidence[c])));
+    for (pod_timing_kind kind = 0; kind < POD_TIMING_KINDS; kind++)
+        POD_TRY(
+            assign_accuracy(w, pod_timing_kind_name(w->arena, kind), &pod->scores->accuracy[kind]));
+    return assign(w, "accuracy.collective.ops", pod->scores->timed_collectives, NULL);
 }
 
 static void add_line(writer *w, const char *text, const char *comment)
@@ -99,12 +113,11 @@ static void enter(writer *w, const char *const *path, int depth)
     }
 }
 
-pod_status pod_write_calibrated_pod(pod_arena *arena, const char *path, const char *base,
-                                    const pod_strings *settings, json_object *report,
-                                    pod_error *err)
+pod_status pod_write_calibrated_pod(pod_arena *arena, const char *path,
+                                    const pod_calibrated_pod *pod, pod_error *err)
 {
     writer w = {.arena = arena, .entries = POD_NEW(arena, entry, pod_key_count), .err = err};
-    POD_TRY(assign_all(&w, settings, report));
+    POD_TRY(assign_all(&w, pod));
     for (int k = 0; k < pod_key_count; k++) {
         if (!w.entries[k].value)
             continue;
@@ -115,12 +128,13 @@ pod_status pod_write_calibrated_pod(pod_arena *arena, const char *path, const ch
                  w.entries[k].comment);
     }
     enter(&w, NULL, 0);
-    const char *body = pod_join(arena, &w.lines, "\n"), *source = pod_json_text(report, "file");
+    const char *body = pod_join(arena, &w.lines, "\n"), *source = pod->timings_path,
+               *base = pod->start->base.value;
 
     pod_new_file file;
     POD_TRY(pod_new_file_open(arena, path, &file, err));
-    fprintf(file.stream,
-            "# Written by podsim calibrate from %.*s.\n\nversion = %d;\nbase = \"%s\";\n%s\n",
-            (int)strcspn(source, "\n"), source, POD_CONFIG_VERSION, base, body);
+    fprintf(file.stream, "# Written by podsim calibrate from %.*s.\n\nversion = %d;\n%s%s\n",
+            (int)strcspn(source, "\n"), source, POD_CONFIG_VERSION,
+            base ? pod_format(arena, "base = \"%s\";\n", base) : "", body);
     return pod_new_file_commit(&file, err);
 }

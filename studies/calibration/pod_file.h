@@ -2,11 +2,19 @@
 #ifndef POD_STUDIES_CALIBRATION_POD_FILE_H
 #define POD_STUDIES_CALIBRATION_POD_FILE_H
 
-#include "studies/json.h"
+#include "studies/calibration/scores.h"
+#include "topologies/config.h"
 
-/* The pod `base` with the user's `settings`, and the constants and errors of the report. */
-pod_status pod_write_calibrated_pod(pod_arena *arena, const char *path, const char *base,
-                                    const pod_strings *settings, json_object *report,
-                                    pod_error *err);
+/* Each part wins over those before it. */
+typedef struct pod_calibrated_pod {
+    const char *timings_path;
+    const pod_config *start;
+    const pod_strings *settings;
+    const pod_fit *fit;
+    const pod_scores *scores;
+} pod_calibrated_pod;
+
+pod_status pod_write_calibrated_pod(pod_arena *arena, const char *path,
+                                    const pod_calibrated_pod *pod, pod_error *err);
 
 #endif

@@ -1,8 +1,8 @@
-/* Least absolute errors, with a pull towards what is typical:
+/* Least absolute errors, with a pull towards where the fit began:
  *
  *     loss(x) = sum over rows |miss + slopes . (x - origin)|  +  sum over terms pull(x)
  *
- * A term's x counts spreads from its typical value. Absolute errors let a stray timing stay stray,
+ * A term's x counts spreads from that beginning. Absolute errors let a stray timing stay stray,
  * and the pull, which is as weak as one timing, settles what the timings leave open. */
 #ifndef POD_STUDIES_CALIBRATION_REGRESSION_H
 #define POD_STUDIES_CALIBRATION_REGRESSION_H

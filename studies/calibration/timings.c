@@ -56,17 +56,15 @@ static pod_status read_request(pod_arena *arena, pod_timing *timing, pod_error *
     return POD_OK;
 }
 
-static pod_status find_generation(pod_arena *arena, const char *default_pod, pod_timing *timing,
-                                  pod_error *err)
+static pod_status load_hardware(pod_arena *arena, const char *default_pod, pod_timing *timing,
+                                pod_error *err)
 {
     pod_request *request = &timing->request;
     if (!pod_option_value(request, POD_OPT_POD) && default_pod)
         POD_PUSH(arena, &request->values[POD_OPT_POD], default_pod);
-    pod_hardware hardware;
-    POD_TRY(pod_hardware_load(arena, &(pod_choice){.pod = pod_option_value(request, POD_OPT_POD)},
-                              &hardware, &(pod_strings){0}, err));
-    timing->generation = hardware.generation;
-    return POD_OK;
+    pod_choice choice = {.pod = pod_option_value(request, POD_OPT_POD),
+                         .shape = pod_option_value(request, POD_OPT_SHAPE)};
+    return pod_hardware_load(arena, &choice, &timing->hardware, &(pod_strings){0}, err);
 }
 
 /* No run takes thousands of seconds, so a comma can only be a decimal one. */
@@ -105,7 +103,7 @@ static pod_status read_timing(pod_arena *arena, const pod_csv_row *row, columns 
     timing->groups[POD_BY_MODEL] = model_of(timing);
     timing->groups[POD_BY_SOURCE] =
         at.source < 0 ? "" : source_of(arena, row->cells.items[at.source]);
-    return find_generation(arena, default_pod, timing, err);
+    return load_hardware(arena, default_pod, timing, err);
 }
 
 pod_status pod_read_timings(pod_arena *arena, const char *path, const char *default_pod,

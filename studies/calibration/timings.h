@@ -18,7 +18,7 @@ typedef struct pod_timing {
     const char *args;
     pod_request request;
     pod_timing_kind kind;
-    const char *generation;
+    pod_hardware hardware; /* of the pod that it names, without its settings */
     double measured_s;
     const char *groups[POD_GROUPINGS];
 } pod_timing;

@@ -18,17 +18,18 @@ static pod_request request_of(pod_arena *arena, const run *r)
 {
     pod_request request = r->trial->timing->request;
     pod_strings settings = {0};
-    for (int c = 0; c < pod_constant_count; c++)
-        if (!isnan(r->trial->values.at[c]))
-            POD_PUSH(arena, &settings,
-                     pod_format(arena, "%s=%.9g", pod_constants[c].key, r->trial->values.at[c]));
+    for (int c = 0; c < pod_constant_count; c++) {
+        double value =
+            isnan(r->trial->values.at[c]) ? r->bench->present.at[c] : r->trial->values.at[c];
+        POD_PUSH(arena, &settings, pod_format(arena, "%s=%.9g", pod_constants[c].key, value));
+    }
     const pod_strings *given[] = {&r->bench->settings, &request.values[POD_OPT_SET]};
     for (int g = 0; g < POD_COUNT(given); g++)
         for (int i = 0; i < given[g]->count; i++)
             POD_PUSH(arena, &settings, given[g]->items[i]);
     request.is_trial = true;
     request.values[POD_OPT_SET] = settings;
-    request.values[POD_OPT_TIME_ONLY] = pod_split(arena, "", ',');
+    pod_option_set(arena, &request, POD_OPT_TIME_ONLY, "");
     return request;
 }
 
@@ -39,6 +40,7 @@ static pod_status run_trial(pod_arena *arena, void *context, pod_error *err)
     pod_host host = {.ranks = pod_ranks_alone(), .threads = 1};
     POD_TRY(pod_study_run(arena, &request, &host, r->report, err));
     r->trial->predicted_s = pod_json_real(r->report, "time_s");
+    r->trial->chips = (int)pod_json_real(r->report, "pod.chips");
     if (r->trial->predicted_s <= 0)
         return pod_fail(err, POD_EINVAL, "this run has nothing to do, so it cannot be timed");
     return POD_OK;

@@ -42,10 +42,7 @@ static pod_chip_spec ideal(int g)
 static pod_status try_cost(pod_chip_spec chip, pod_dtype dtype, pod_precision precision,
                            pod_dot_size size, pod_cost *out)
 {
-    pod_dot dot = {{{1, {0}}, {1, {0}}}, {{1, {2}}, {1, {1}}}, precision};
-    pod_type lhs = {dtype, 3, {size.batch, size.rows, size.depth}};
-    pod_type rhs = {dtype, 3, {size.batch, size.depth, size.columns}};
-    return pod_dot_cost(&chip, &dot, &lhs, &rhs, dtype, 0, out, &err);
+    return pod_dot_cost(&chip, (pod_dot_work){size, dtype, dtype, precision, 0}, out, &err);
 }
 
 static pod_cost cost_of(pod_chip_spec chip, pod_dtype dtype, pod_precision precision,
@@ -69,12 +66,7 @@ static double seconds(pod_cost cost)
 /* "How to Scale Your Model", profiling.md, gives 95.6 ms, and measured 96. */
 static void matches_a_profiled_matmul(void)
 {
-    pod_chip_spec chip = ideal(V2);
-    pod_cost cost;
-    REQUIRE_OK(pod_dot_cost(&chip, &(pod_dot){.contracting = {{1, {2}}, {1, {0}}}},
-                            &(pod_type){POD_BF16, 3, {8, 1024, 8192}},
-                            &(pod_type){POD_BF16, 2, {8192, 16384}}, POD_BF16, 0, &cost, &err));
-    CHECK_NEAR(seconds(cost), 95.6e-3, 0.005);
+    CHECK_NEAR(seconds(bf16_cost(ideal(V2), 8192, 8192, 16384)), 95.6e-3, 0.005);
 }
 
 static void large_matmuls_run_at_peak(void)

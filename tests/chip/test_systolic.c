@@ -157,7 +157,8 @@ static int64_t modelled_beats(int side, const pod_dot *dot, const pod_type *lhs,
                           .mxu_efficiency = 1,
                           .hbm_efficiency = 1};
     pod_cost cost;
-    REQUIRE_OK(pod_dot_cost(&chip, dot, lhs, rhs, POD_F32, 0, &cost, &err));
+    pod_dot_work work = {pod_dot_size_of(dot, lhs, rhs), lhs->dtype, POD_F32, dot->precision, 0};
+    REQUIRE_OK(pod_dot_cost(&chip, work, &cost, &err));
     return cost.compute_ps / (int64_t)POD_PS_PER_US;
 }
 

@@ -1,6 +1,7 @@
 """Predictions against published timings of real TPUs, and what podsim says of its own errors."""
 
 import csv
+import importlib
 import re
 import shlex
 from concurrent.futures import ThreadPoolExecutor
@@ -12,10 +13,16 @@ import pytest
 ROOT = Path(__file__).resolve().parents[2]
 TIMINGS = ROOT / "measurements/tpu-times.csv"
 # Lower one of these when its error falls.
-MOST_ERROR = {"matmul": 0.062, "collective": 0.017, "train": 0.022, "decode": 0.067}
+MOST_ERROR = {"matmul": 0.062, "collective": 0.017, "train": 0.024, "decode": 0.064}
 TITLES = {"Matmul": "matmul", "Collective": "collective", "Training": "train", "Decode": "decode"}
 REFIT = "run measurements/refit.py, and rebuild"
 MATMUL = ["matmul", "A[M,K] * B[K,N] -> C[M,N]", "--dims", "M=8,K=2048,N=2048", "--time-only"]
+
+
+@pytest.fixture
+def refit(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "measurements")
+    return importlib.import_module("refit")
 
 
 @pytest.fixture(scope="module")
@@ -58,32 +65,62 @@ def test_each_report_states_its_true_error(rows):
 @pytest.mark.slow
 def test_the_manual_states_the_true_errors(rows):
     manual = (ROOT / "docs/accuracy.md").read_text()
-    table = re.findall(r"(?m)^\| \**(\w*)\** \| (\w+) \| (\d+) \| ([\d.]+)% ", manual)
+    table = re.findall(r"(?m)^\| \**(\w*)\** \| (\w+) \| (\d+) \| (.*)% \| \d+% \|$", manual)
     assert {title for title, *_ in table} == {*TITLES, ""}
     kind = None
-    for title, chip, count, percent in table:
+    for title, chip, count, percents in table:
         kind = TITLES.get(title, kind)
         found = errors(rows, kind, chip)
         assert len(found) == int(count), REFIT
-        assert mean(found) == pytest.approx(float(percent) / 100, abs=0.002), REFIT
+        stated = [
+            row["report"]["accuracy"]
+            for row in rows
+            if row["kind"] == kind and chip in ("all", row["chip"])
+        ]
+        left_out = [mean(s[k] for s in stated) for k in ("held_out_error", "source_held_out_error")]
+        shown = [float(percent) / 100 for percent in percents.split("% | ")]
+        assert shown == pytest.approx([mean(found), *left_out], abs=0.002), REFIT
 
 
 @pytest.mark.slow
-def test_calibrate_gives_the_shipped_constants_again(podsim):
+def test_calibrate_gives_the_shipped_constants_again(podsim, refit, tmp_path):
     """On v4 alone, whose timings are quick to run."""
-    report = podsim("calibrate", TIMINGS, "--pod", "v4")
+    (tmp_path / "start.cfg").write_text(refit.unfitted("v4"))
+    report = podsim("calibrate", TIMINGS, "--pod", tmp_path / "start.cfg")
+    shipped = podsim("topo", "--pod", "v4-8")["hardware"]
     assert len(report["constants"]) >= 8
     for constant in report["constants"]:
-        assert constant["fitted"] == pytest.approx(constant["before"], rel=0.02), REFIT
-    stated = podsim(*MATMUL, "--pod", "v4-1x1x1")["accuracy"]["held_out_error"]
-    assert stated == pytest.approx(report["errors"]["matmul"]["model_held_out"], abs=0.002), REFIT
+        assert constant["before"] == refit.TYPICAL[constant["key"]]
+        assert constant["fitted"] == pytest.approx(shipped[constant["key"]], rel=0.02), REFIT
+    for kind, found in report["errors"].items():
+        stated = [shipped[f"accuracy.{kind}.{k}held_out_error"] for k in ("", "source_")]
+        wanted = [found["model_held_out"], found["source_held_out"]]
+        assert stated == pytest.approx(wanted, abs=0.002), REFIT
+
+
+def test_typical_means_the_same_everywhere(refit):
+    manual = (ROOT / "docs/accuracy.md").read_text()
+    documented = {}
+    for keys, values in re.findall(r"(?m)^\| [\w ]+ \| (`.*`) \| ([\d., ]+) \|$", manual):
+        numbers = map(float, values.split(","))
+        documented |= zip(re.findall("`(.*?)`", keys), numbers, strict=True)
+    assert documented == refit.TYPICAL
+    for path in (ROOT / "topologies").glob("*.cfg"):
+        for key, value in refit.TYPICAL.items():
+            line = re.search(refit.line_pattern(key), path.read_text())[2]
+            assert "typical" not in line or f"= {value};" in line, path
 
 
 @pytest.mark.parametrize(
     ("flags", "words"),
     [
-        (["--pod", "v5e-1"], "on 23 measured matmul runs on v5e\n"),
-        (["--pod", "v5e-1", "--set", "chip.hbm_gib=8"], "without these changes to the pod"),
+        (["--pod", "v5e-1"], "with sources left out of the fit)\n"),
+        (["--pod", "v5e-1", "--set", "chip.hbm_gib=8"], "but none had this chip.hbm_gib"),
+        (["--pod", ROOT / "topologies/examples/fast-links.cfg"], "this hardware or this wiring"),
+        (["--pod", "v5e-16", "--wrap", "all"], "none had over 1 chip or this wiring"),
+        (["--pod", "v4-4x4x8", "--twist"], "this wiring"),
+        (["--pod", "v5e-1", "--skip-zero-tiles", 0.5], "none had --skip-zero-tiles"),
+        (["--pod", "v5e-1", "--overlap", "off"], "none had --overlap off"),
         (["--pod", "v5e-1", "--ideal"], "not measured, as --ideal"),
         (["--pod", "v5p-8"], "v5p has no measurements of 'matmul'"),
         (["--pod", "v3-8"], "unknown, as v3 has no measurements"),
@@ -91,3 +128,23 @@ def test_calibrate_gives_the_shipped_constants_again(podsim):
 )
 def test_the_text_says_what_was_measured(podsim, flags, words):
     assert words in podsim.text(*MATMUL, *flags).split("\nAccuracy: ")[1]
+
+
+@pytest.mark.parametrize(
+    ("command", "words"),
+    [
+        ("collective all-to-all --bytes 1MiB --pod v5p-128 --time-only", "uncertain, from only 2"),
+        ("collective all-to-all --bytes 1MiB --pod v5e-4 --time-only", "none had all-to-all"),
+        ("train --model llama-3-8b --batch 32 --pod v4-64", "uncertain, from only one model"),
+        ("search decode --model llama-3-8b --batch 8 --pod v5e-4 --budget 2", "13 measured decode"),
+    ],
+)
+def test_thin_evidence_is_called_so(podsim, command, words):
+    assert words in podsim.text(*command.split()).split("\nAccuracy: ")[1]
+
+
+@pytest.mark.parametrize("command", ["sweep collective", "compare"])
+def test_many_runs_get_one_line(podsim, command):
+    flags = ["all-gather", "--bytes", "1KiB,1MiB", "--pod", "v5e-4"]
+    (line,) = podsim.text(*command.split(), *flags).split("\nAccuracy: ")[1:]
+    assert line.count("8 measured collective runs on v5e") == 1

@@ -1,6 +1,7 @@
 """podsim calibrate, on timings made under known constants, and on files as people save them."""
 
 import csv
+import importlib
 import os
 import shlex
 import subprocess
@@ -74,6 +75,41 @@ def test_a_new_pod_file_states_its_own_errors_and_keeps_what_was_set(podsim, tim
     assert mine["accuracy.matmul.timings"] == 0 < stock["accuracy.matmul.timings"]
 
 
+def test_a_pod_file_keeps_its_hardware_and_rows_must_have_it(podsim, tmp_path):
+    big, mine = tmp_path / "big.cfg", tmp_path / "mine.cfg"
+    big.write_text('version = 1; base = "v5e"; ici = { link_gbytes_per_s = 200; };')
+    run = ["collective", "permute", "--bytes", "1GB", "--shape", "2x2", "--over", "x", "--pod"]
+    rows = [(shlex.join([*run, str(big)]), 1e9 / 160e9)]
+    path = write(tmp_path / "t.csv", rows)
+    for flags in ([], ["--pod", big]):
+        podsim("calibrate", path, *flags, "--out", mine)
+        report = podsim(*run, mine, "--time-only")
+        assert report["time_s"] == pytest.approx(1e9 / 160e9, rel=0.02)
+        assert "none had" not in report["accuracy"]["summary"]
+    assert ":2: this row's pod" in podsim.fails("calibrate", path, "--pod", "v5e")
+    mixed = write(path, [*rows, (ROW, 1e-5)])
+    assert ":3: this row's pod, v5e-4, has another ici." in podsim.fails("calibrate", mixed)
+
+
+def test_timings_that_agree_move_nothing(podsim, tmp_path):
+    runs = [MATMULS[3], ROW, "train --model llama-3-8b --batch 32 --pod v5e-16 --mesh fsdp=16"]
+    rows = [(args, podsim.time_s(*shlex.split(args))) for args in runs]
+    report = podsim("calibrate", write(tmp_path / "t.csv", rows))
+    assert fitted(report) == {c["key"]: c["before"] for c in report["constants"]}
+    assert (len(report["constants"]) > 5, report["warnings"]) == (True, [])
+
+
+@pytest.mark.parametrize(
+    ("factor", "words"),
+    [(1e6, "times its prediction"), (0.7, "limit of chip.mxu_efficiency = 1")],
+)
+def test_a_hopeless_fit_is_warned_of(podsim, tmp_path, factor, words):
+    rows = [(MATMULS[4], factor * podsim.time_s(*shlex.split(MATMULS[4])))]
+    text = podsim.text("calibrate", write(tmp_path / "t.csv", rows))
+    assert words in text
+    assert "check that measured_s is in seconds" in text
+
+
 def test_a_source_that_is_left_out_has_no_say_in_its_own_prediction(podsim, timings, tmp_path):
     """Two sources time the same runs, one at twice the other."""
     large = [timing for timing in timings if "1GiB" in timing[0]]
@@ -145,3 +181,14 @@ def test_the_timing_script_writes_what_calibrate_reads(podsim, tmp_path):
     text = podsim.text("calibrate", path)
     assert "Fitted v5e to 8 timings" in text
     assert "ici.launch_overhead_us" in text
+
+
+@pytest.mark.slow
+def test_the_timing_script_refuses_another_pod(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "measurements")
+    check_pod = importlib.import_module("time_on_tpu").check_pod
+    check_pod("v5p-16", "TPU v5", [2, 2, 2])
+    check_pod("v5e-2x4", "TPU v5 lite", [2, 4, 1])
+    for pod, cause in [("v6e-8", "runs on"), ("v5e-16", "v5e-2x4"), ("v5e-4x2", "v5e-2x4")]:
+        with pytest.raises(SystemExit, match=cause):
+            check_pod(pod, "TPU v5 lite", [2, 4, 1])

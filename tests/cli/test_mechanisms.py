@@ -40,13 +40,24 @@ def hbm_bytes(report):
     return pytest.approx(report["hbm_utilisation"] * HBM * report["time_s"], rel=1e-6)
 
 
-def test_only_the_largest_argument_that_fits_stays_on_the_chip(ideal):
-    small, large = 2 * 8 * 2048, 2 * 2048 * 2048
-    resident = ideal(*matmul(8, 2048, 2048), chip_resident_mib=8)
-    assert hbm_bytes(resident) == 2 * small
-    assert "B bf16[2048,2048] is taken to stay on the chip" in resident["notes"][-1]
-    assert hbm_bytes(ideal(*matmul(8, 2048, 2048), chip_resident_mib=7)) == large + small
+def test_as_much_of_the_largest_argument_stays_as_there_is_room_for(ideal):
+    thin, small, mib = matmul(8, 2048, 2048), 2 * 8 * 2048, 2**20
+    large = 8 * mib
+    assert hbm_bytes(ideal(*thin, chip_resident_mib=8)) == 2 * small
+    assert hbm_bytes(ideal(*thin, chip_resident_mib=7)) == mib + 2 * small
+    cramped = ideal(*thin, chip_resident_mib=8, chip_vmem_mib_per_core=4)
+    assert hbm_bytes(cramped) == large - 3 * mib + 2 * small
     assert ideal(*matmul(1, 2048, 2048), chip_resident_mib=8)["time_s"] > large / HBM
+
+
+def test_a_note_tells_of_a_resident_argument_just_if_it_saves_time(podsim, ideal):
+    def notes(*dims):
+        return " ".join(ideal(*matmul(*dims), chip_resident_mib=8)["notes"])
+
+    assert "stay on the chip from run to run (6% of B" in notes(8, 8192, 8192)
+    assert "stay on the chip" not in notes(2048, 2048, 2048)
+    sweep = podsim.text("sweep", *matmul(8, 2048, "1024..8192")[:-1], "v6e-1")
+    assert sweep.count("stay on the chip") == 1
 
 
 def test_a_result_stays_in_vmem_if_there_is_room(ideal, tmp_path):
@@ -61,7 +72,48 @@ def test_only_a_matmul_among_others_is_slowed(ideal, tmp_path):
     lone = ideal(*matmul(65536, 1024, 1024), chip_program_efficiency=0.5)
     both = ideal(*two_matmuls(tmp_path, 65536), chip_program_efficiency=0.5)
     assert lone["time"]["compute_s"] == pytest.approx(alone_s, rel=0.01)
-    assert both["time"]["compute_s"] == pytest.approx(4 * alone_s, rel=0.01)
+    assert both["time"]["compute_s"] == pytest.approx(2 * alone_s / 0.75, rel=0.01)
+
+
+def test_a_tiny_matmul_does_not_slow_a_large_one(ideal, tmp_path):
+    large, tiny = "tensor<8192x8192xbf16>", "tensor<8x8xbf16>"
+    square = "stablehlo.dot_general {0}, {0}, contracting_dims = [1] x [0] : ({1}, {1}) -> {1}"
+    (tmp_path / "p.mlir").write_text(
+        f"func.func public @main(%a: {large}, %b: {tiny}) -> ({large}, {tiny}) {{\n"
+        f"%0 = {square.format('%a', large)}\n%1 = {square.format('%b', tiny)}\n"
+        f"return %0, %1 : {large}, {tiny}\n}}"
+    )
+    report = ideal("run", tmp_path / "p.mlir", "--pod", "v5e-1", chip_program_efficiency=0.5)
+    assert report["time_s"] == pytest.approx(2 * 8192**3 / PEAK, rel=0.01)
+
+
+def test_only_the_slowest_branch_counts_in_the_traffic(ideal, tmp_path):
+    x = "tensor<1024xf32>"
+    hop = '"stablehlo.collective_permute"({}) <{{source_target_pairs = '
+    hop += f"dense<[[0, 1], [1, 0]]> : tensor<2x2xi64>}}}}> : ({x}) -> {x}"
+    (tmp_path / "p.mlir").write_text(
+        f"""module attributes {{mhlo.num_partitions = 1 : i32, mhlo.num_replicas = 2 : i32}} {{
+        func.func public @main(%i: tensor<i32>, %x: {x}) -> {x} {{
+          %0 = "stablehlo.case"(%i) ({{
+            %1 = {hop.format("%x")}
+            stablehlo.return %1 : {x}
+          }}, {{
+            %2 = {hop.format("%x")}
+            %3 = {hop.format("%2")}
+            stablehlo.return %3 : {x}
+          }}) : (tensor<i32>) -> {x}
+          return %0 : {x}
+        }}}}"""
+    )
+    report = ideal("run", tmp_path / "p.mlir", "--pod", "v5e-2x1")
+    assert [collective["count"] for collective in report["collectives"]] == [0, 1, 1]
+    assert report["links"]["bytes_priced"] == 2 * 2 * 4096
+
+
+def test_a_ring_is_opened_at_a_very_slow_link(ideal):
+    gather = ["collective", "all-gather", "--bytes", "1GB", "--pod", "v5e-16x1", "--wrap", "x"]
+    report = ideal(*gather, "--slow", "link:5,0:+x=0.01")
+    assert report["time_s"] == pytest.approx(1e9 * 15 / 16 / 45e9, rel=0.02)
 
 
 def test_weights_arrive_during_collectives_but_no_faster_than_hbm(ideal):

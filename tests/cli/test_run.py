@@ -211,15 +211,16 @@ def test_overlap_is_never_slower(podsim, name):
     assert podsim.time_s(*example(name)) <= podsim.time_s(*example(name), "--overlap", "off")
 
 
-@pytest.mark.parametrize("core_share", [0, 0.25])
-def test_collective_matmul_hides_the_shorter_of_product_and_permute(podsim, core_share):
-    ring = [*tiny("ring"), "--time-only", "--set", f"ici.core_share={core_share}"]
+@pytest.mark.parametrize("ps_per_byte", [0, 2])
+def test_collective_matmul_hides_the_shorter_of_product_and_permute(podsim, ps_per_byte):
+    ring = [*tiny("ring"), "--time-only", "--set", f"ici.core_ps_per_byte={ps_per_byte}"]
     ring += ["--set", "chip.spare_vmem_share=0"]  # or else waiting would also fetch weights
     on, off = (podsim(*ring, "--overlap", how) for how in ("on", "off"))
     assert traffic(on) == [("permute", 2048 * 2048 * 2, 4)]
     assert off["time"]["network_s"] == off["time"]["communication_s"]
     step_s = {step["op"]: step["time_s"] for step in off["steps"]}
-    hidden_s = 4 * min((1 - core_share) * step_s["permute"], step_s["dot_general"])
+    toll_s = 1e-12 * ps_per_byte * on["links"]["bytes_priced"] / 4 / 4  # for each device and trip
+    hidden_s = 4 * min(step_s["permute"] - toll_s, step_s["dot_general"])
     assert off["time_s"] - on["time_s"] == pytest.approx(hidden_s, rel=0.02)
 
 

@@ -1,0 +1,22 @@
+/* What the cores were waiting for, whenever they were idle. */
+#ifndef POD_RUNTIME_WAITS_H
+#define POD_RUNTIME_WAITS_H
+
+#include "runtime/scheduler.h"
+
+typedef struct pod_waits {
+    pod_times *times;            /* of the block */
+    POD_LIST(pod_node *) movers; /* those placed that may still keep the cores waiting */
+} pod_waits;
+
+/* Shares out a wait among the movers that were under way, by how much of it each spanned. */
+void pod_blame_movers(pod_waits *waits, int64_t from_ps, int64_t to_ps);
+
+/* As that, but the wait is put down to the SparseCores for as long as those work. */
+void pod_blame_idleness(pod_waits *waits, int64_t from_ps, int64_t to_ps,
+                        int64_t sparse_cores_free_ps);
+
+/* Makes the activities add up to the whole time. */
+void pod_blame_rest_on_network(pod_times *times);
+
+#endif

@@ -1,0 +1,18 @@
+/* How well a fit predicts each kind of timing, and the signs that it cannot be trusted. */
+#ifndef POD_STUDIES_CALIBRATION_SCORES_H
+#define POD_STUDIES_CALIBRATION_SCORES_H
+
+#include "studies/calibration/fit.h"
+
+typedef struct pod_scores {
+    pod_accuracy accuracy[POD_TIMING_KINDS];
+    double error_before[POD_TIMING_KINDS];
+    const char *timed_collectives; /* as the pod file has them */
+} pod_scores;
+
+pod_scores pod_score_fit(pod_arena *arena, const pod_timings *timings, const pod_fit *fit);
+
+pod_strings pod_doubts_about_fit(const pod_bench *bench, const pod_timings *timings,
+                                 const pod_fit *fit, const pod_scores *scores);
+
+#endif
