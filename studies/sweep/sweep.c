@@ -1,6 +1,7 @@
 /* podsim sweep and podsim compare: many runs, side by side on the host's threads. */
 #include "base/progress.h"
 #include "collectives/algorithm.h"
+#include "studies/accuracy.h"
 #include "studies/study.h"
 #include "studies/sweep/scaling.h"
 
@@ -36,7 +37,8 @@ static pod_status make_comparison(pod_arena *arena, pod_request *request, pod_er
     for (int i = 0; i < names.count; i++) {
         const pod_algorithm *algorithm;
         POD_TRY(pod_algorithm_find(arena, names.items[i], &algorithm, err));
-        if (!algorithm->is_for_faults || pod_option_value(request, POD_OPT_FAIL))
+        if (!algorithm->is_for_faults || pod_option_value(request, POD_OPT_FAIL) ||
+            pod_option_value(request, POD_OPT_SLOW))
             POD_PUSH(arena, &request->values[POD_OPT_ALGORITHM], algorithm->name);
     }
     return POD_OK;
@@ -109,6 +111,7 @@ pod_status pod_study_sweep(pod_arena *arena, const pod_request *request, const p
     }
     json_object_object_del(report, "runs");
     pod_describe_scaling(arena, &grid, report);
+    pod_describe_sweep_accuracy(arena, report);
     if (!first_failed)
         return POD_OK;
     *err = first_failed->error;
