@@ -3,7 +3,7 @@
 #include <string.h>
 
 #define MODEL_DETAILS                                                                              \
-    "The mesh axes are pp (pipeline), dp (data), fsdp, cp (context), ep (experts) and tp\n"        \
+    "The mesh axes are pp (pipeline), dp (data), fsdp, cp (context), ep (expert) and tp\n"         \
     "(tensor). KEY=VALUE is a setting from a MaxText command line.\n"
 
 const pod_command_help pod_command_helps[POD_COMMAND_COUNT] = {
@@ -59,7 +59,8 @@ const pod_command_help pod_command_helps[POD_COMMAND_COUNT] = {
                        "  podsim calibrate timings.csv --pod v5e --out mine.cfg\n"},
     [POD_SEARCH] =
         {" train|prefill|decode|matmul ...", "rank the ways to shard a model or an einsum",
-         "The command's own options all apply, and those that you give are held fixed. A mesh\n"
+         "The command's options apply, but for values and traces; those given are held fixed. A "
+         "mesh\n"
          "such as tp=4 holds those axes, and leaves the others to the search.\n",
          "  podsim search train --model llama-3-8b --seq 8192 --batch 64 --pod v6e-16\n"
          "  podsim search decode --model llama-3-8b --context 8192 --pod v5e-8 --latency 20ms\n"
@@ -74,10 +75,10 @@ const pod_command_help pod_command_helps[POD_COMMAND_COUNT] = {
                  "  podsim ocs --pod v4-2048\n"
                  "  podsim ocs --pod v5p-8x8x16 --availability 0.98,0.99\n"},
     [POD_SWEEP] =
-        {" COMMAND ...", "run any command over lists of pods, shapes, sizes and settings",
+        {" COMMAND ...", "repeat a run over lists of pods, shapes, sizes and settings",
          "Every combination runs, in parallel and without values. Make a list with commas, or,\n"
          "where a value has commas of its own, by giving the option again. 1..16 doubles, and\n"
-         "1KiB..1GiB*4 steps by four. The command's own options all apply.\n",
+         "1KiB..1GiB*4 steps by four. The command's options apply, but for --out and --dump.\n",
          "  podsim sweep collective all-reduce --pod v5e-256,v5p-512 --bytes 1MiB..1GiB*32\n"
          "  podsim sweep collective all-to-all --bytes 64MiB --pod v4-4x4x8 --vary twist=off,on\n"
          "  podsim sweep matmul 'A[I,J_x] * B[J_x,K] -> C[I,K]' --dims I=1024,4096,J=8192,K=8192 "

@@ -3,12 +3,12 @@
 pod_registers pod_registers_make(pod_arena *arena, int value_count)
 {
     return (pod_registers){.hbm = pod_arena_child(arena),
-                           .slots = POD_NEW(arena, pod_array *, value_count)};
+                           .slots = POD_NEW(arena, pod_held_buffer *, value_count)};
 }
 
 void pod_register_clear(pod_registers *registers, const pod_value *value)
 {
-    pod_array *array = registers->slots[value->id];
+    pod_held_buffer *array = registers->slots[value->id];
     registers->slots[value->id] = NULL;
     if (!array || --array->names > 0)
         return;
@@ -21,7 +21,7 @@ void pod_register_set(pod_arena *arena, pod_registers *registers, const pod_valu
                       void *data)
 {
     pod_register_clear(registers, value);
-    pod_array *array = registers->spares;
+    pod_held_buffer *array = registers->spares;
     if (array) {
         registers->spares = array->next_spare;
     } else {
@@ -29,13 +29,13 @@ void pod_register_set(pod_arena *arena, pod_registers *registers, const pod_valu
         pod_buffer_move(registers->hbm, array);
     }
     pod_buffer_move(registers->hbm, data);
-    *array = (pod_array){.data = data, .names = 1};
+    *array = (pod_held_buffer){.data = data, .names = 1};
     registers->slots[value->id] = array;
 }
 
 void pod_register_copy(pod_registers *registers, const pod_value *to, const pod_value *from)
 {
-    pod_array *array = registers->slots[from->id];
+    pod_held_buffer *array = registers->slots[from->id];
     array->names++;
     pod_register_clear(registers, to);
     registers->slots[to->id] = array;

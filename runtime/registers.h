@@ -5,16 +5,16 @@
 
 #include "program/graph.h"
 
-typedef struct pod_array {
+typedef struct pod_held_buffer {
     void *data; /* bulk memory */
     int names;
-    struct pod_array *next_spare;
-} pod_array;
+    struct pod_held_buffer *next_spare;
+} pod_held_buffer;
 
 typedef struct pod_registers {
-    pod_arena *hbm;    /* only keeps what is moved to it, so it serves any one thread at a time */
-    pod_array **slots; /* by value id */
-    pod_array *spares;
+    pod_arena *hbm; /* only keeps what is moved to it, so it serves any one thread at a time */
+    pod_held_buffer **slots; /* by value id */
+    pod_held_buffer *spares;
 } pod_registers;
 
 pod_registers pod_registers_make(pod_arena *arena, int value_count);

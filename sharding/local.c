@@ -1,6 +1,6 @@
 #include "sharding/local.h"
 
-pod_type pod_local_result_type(const pod_local *local, int result)
+static pod_type result_type(const pod_local *local, int result)
 {
     return pod_shard_type(local->shards->builder.graph->mesh,
                           &local->layouts[local->op->operands.count + result].spec,
@@ -12,7 +12,7 @@ void pod_local_emit(pod_local *local)
     pod_builder *builder = &local->shards->builder;
     pod_op *op = pod_add_draft(builder, &local->draft);
     for (int i = 0; i < local->op->results.count; i++) {
-        pod_type type = pod_local_result_type(local, i);
+        pod_type type = result_type(local, i);
         local->results[i] = pod_add_result(builder->graph, op, &type);
     }
 }
@@ -95,7 +95,7 @@ static void local_iota(pod_local *local)
         return;
     }
     pod_builder *builder = &local->shards->builder;
-    pod_type type = pod_local_result_type(local, 0);
+    pod_type type = result_type(local, 0);
     pod_value *range = pod_add_range(builder, pod_local_start(local, 0, d), type.dims[d]);
     local->results[0] = pod_add_broadcast(builder, pod_add_convert(builder, range, type.dtype),
                                           (pod_dims){1, {d}}, &type);

@@ -21,7 +21,6 @@ void pod_run_locally(pod_local *local);
 
 /* Emits the draft as it stands. */
 void pod_local_emit(pod_local *local);
-pod_type pod_local_result_type(const pod_local *local, int result);
 /* Whether dimension d of an operand is sharded, as a factor of that kind. */
 bool pod_local_cuts(const pod_local *local, int operand, int d, pod_factor_kind kind);
 /* Where the device's shard of a tensor begins along dimension d, as a scalar. */

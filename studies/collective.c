@@ -169,11 +169,9 @@ static pod_status add_collective(pod_study *study, pod_graph *graph, int index,
                         "--bytes: all the devices' buffers together are above the limit of 1 EiB");
     int64_t rounded = pod_add_lone_collective(graph, op, dtype, elements) * width;
     if (size && rounded != bytes)
-        POD_PUSH(study->arena, &study->notes,
-                 pod_format(study->arena,
-                            "--bytes is rounded up to %" PRId64
-                            ", for equal blocks of whole %s elements",
-                            rounded, pod_dtypes[dtype].name));
+        pod_note(study,
+                 "--bytes is rounded up to %" PRId64 ", for equal blocks of whole %s elements",
+                 rounded, pod_dtypes[dtype].name);
     return POD_OK;
 }
 

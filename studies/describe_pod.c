@@ -14,8 +14,7 @@ void pod_describe_pod(pod_study *study)
     const pod_network *network = study->network;
     pod_distances distances = pod_slice_distances(study->arena, network);
     if (distances.is_sampled)
-        POD_PUSH(study->arena, &study->notes,
-                 "the diameter and mean hops are measured from only some of the chips");
+        pod_note(study, "the diameter and mean hops are measured from only some of the chips");
     json_object *pod = pod_json_put_object(study->report, "pod");
     pod_json_put_text(pod, "name", hardware->name);
     pod_json_put_text(pod, "generation", hardware->generation);

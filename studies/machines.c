@@ -27,10 +27,8 @@ static void describe(pod_study *study, const int *number_of, int machine_count)
         }
     }
     pod_json_put_integer(machines, "links_between", links_between);
-    POD_PUSH(study->arena, &study->notes,
-             pod_format(study->arena,
-                        "the ranks are on %d machines; %d of the pod's %d links go between them",
-                        machine_count, links_between, links));
+    pod_note(study, "the ranks are on %d machines; %d of the pod's %d links go between them",
+             machine_count, links_between, links);
 }
 
 void pod_study_seat_ranks(pod_study *study)

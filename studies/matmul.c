@@ -32,16 +32,12 @@ static pod_status read_types(pod_study *study, pod_einsum_types *out, pod_error 
             operands->name, result->name);
     if (precision != POD_PRECISION_DEFAULT &&
         operands->fraction_bits <= pod_dtypes[POD_BF16].fraction_bits)
-        POD_PUSH(study->arena, &study->notes,
-                 pod_format(study->arena,
-                            "--precision changes nothing for %s, which one pass multiplies exactly",
-                            operands->name));
+        pod_note(study, "--precision changes nothing for %s, which one pass multiplies exactly",
+                 operands->name);
 
     if (pod_dtype_is_integer(out->result) && result->bytes < 4 &&
         !pod_option_value(request, POD_OPT_OUT_DTYPE))
-        POD_PUSH(study->arena, &study->notes,
-                 pod_format(study->arena, "sums wrap around in %s; --out-dtype int32 keeps them",
-                            result->name));
+        pod_note(study, "sums wrap around in %s; --out-dtype int32 keeps them", result->name);
     return POD_OK;
 }
 

@@ -144,7 +144,7 @@ const pod_option_info pod_options[POD_OPTION_COUNT] = {
     [POD_OPT_ENGINE] = {"--engine", "NAME", PROGRAMS | COMPARE, POD_ONE_WORD,
         "auto, or messages to simulate each one with no shortcut"},
     [POD_OPT_TIME_ONLY] = {"--time-only", NULL, ALL, POD_ONCE,
-        "the same time without the values, for pods of any size"},
+        "the same time without the values, or their memory"},
     [POD_OPT_VALUES] = {"--values", NULL, PROGRAMS | COMPARE, POD_ONCE,
         "compute the values (the default, except for models and sweeps)"},
     [POD_OPT_IN] = {"--in", "FILE.npy", PROGRAMS, POD_REPEATS,

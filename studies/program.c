@@ -27,8 +27,7 @@ static pod_status check_inputs(pod_study *study, const pod_values *arguments,
                                const pod_type *shapes, pod_error *err)
 {
     if (!study->input_paths.count && arguments->count && study->computes_values)
-        POD_PUSH(study->arena, &study->notes,
-                 "the inputs are seeded random numbers; --in gives real ones");
+        pod_note(study, "the inputs are seeded random numbers; --in gives real ones");
     return pod_check_input_shapes(
         study, arguments, shapes,
         "in the order of jax.tree.leaves. JAX drops arguments that it does not use, unless jit "
@@ -45,9 +44,7 @@ static pod_status read_program(pod_study *study, pod_graph **out, pod_error *err
                             : POD_OK;
     POD_TRY(pod_from_root(study, status, NULL, 0, err));
     pod_type *shapes;
-    /* The arguments' types are not known yet, and this is the one that every file can be read as.
-     */
-    POD_TRY(pod_input_shapes(study, POD_F8E4M3FN, &shapes, err));
+    POD_TRY(pod_input_shapes(study, POD_ANY_FILE_DTYPE, &shapes, err));
     pod_stablehlo_options options = {.inputs = shapes, .input_count = study->input_paths.count};
     POD_TRY(read_sizes(study, &options, err));
     POD_TRY(pod_stablehlo_read_text(study->arena, path, pod_text_from_root(study, text), &options,
@@ -102,10 +99,7 @@ static pod_status fit_mesh_to_pod(pod_study *study, pod_graph *graph, pod_error 
             is_fixed ? "" : ", or resize the axes with --mesh");
     mesh->device_count = mesh->sizes[mesh->names.count] = devices;
     POD_PUSH(study->arena, &mesh->names, "copies");
-    POD_PUSH(study->arena, &study->warnings,
-             pod_format(study->arena,
-                        "the program is for one device, so each of the %d runs all of it",
-                        devices));
+    pod_warn(study, "the program is for one device, so each of the %d runs all of it", devices);
     return POD_OK;
 }
 
@@ -124,12 +118,12 @@ pod_status pod_study_program(pod_study *study, pod_error *err)
     pod_whole_run run;
     POD_TRY(pod_values_run(study, graph, plan, &run, err));
     if (run.unequal_copies)
-        POD_PUSH(study->arena, &study->warnings,
+        pod_warn(study,
                  "a result that is declared replicated differs between devices; the first one's is "
                  "given");
     if (pod_is_root(study) && pod_json_at(study->report, "links.moved_as_priced") &&
         !pod_json_real(study->report, "links.moved_as_priced"))
-        POD_PUSH(study->arena, &study->warnings,
+        pod_warn(study,
                  "the data took the program another way than was timed, so its traffic differs "
                  "from the report's");
     return POD_OK;

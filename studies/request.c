@@ -118,6 +118,8 @@ pod_status pod_request_parse(pod_arena *arena, const pod_strings *words, pod_req
         else
             POD_PUSH(arena, &out->operands, words->items[at++]);
     }
+    if (pod_option_value(out, POD_OPT_CSV) && pod_option_value(out, POD_OPT_JSON))
+        return pod_fail(err, POD_EINVAL, "choose --csv or --json, not both");
     return POD_OK;
 }
 

@@ -61,11 +61,10 @@ static pod_status read_skipped_share(pod_study *study, double *out, pod_error *e
             err, POD_EINVAL,
             "--skip-zero-tiles: '%.200s' is not a share from 0 to 1; write 25%% as 0.25", text);
     if (*out > 0)
-        POD_PUSH(study->arena, &study->notes,
-                 pod_format(study->arena,
-                            "the MXUs are timed as if %g%% of their tiles of weights were all zero "
-                            "and skipped; no real TPU does that",
-                            100 * *out));
+        pod_note(study,
+                 "the MXUs are timed as if %g%% of their tiles of weights were all zero "
+                 "and skipped; no real TPU does that",
+                 100 * *out);
     return POD_OK;
 }
 
@@ -109,10 +108,9 @@ static pod_status place_best(pod_study *study, const pod_graph *program, pod_pla
         pod_progress_add(study->arena, 1);
     }
     mesh->device_at = candidates.items[best].device_at;
-    POD_PUSH(study->arena, &study->notes,
-             pod_format(study->arena, "the best of %d placements is %s; the default takes %s",
-                        candidates.count, candidates.items[best].description,
-                        pod_format_seconds(study->arena, pod_seconds(default_ps))));
+    pod_note(study, "the best of %d placements is %s; the default takes %s", candidates.count,
+             candidates.items[best].description,
+             pod_format_seconds(study->arena, pod_seconds(default_ps)));
     return POD_OK;
 }
 
@@ -124,10 +122,8 @@ static void note_other_algorithms(pod_study *study, const pod_plan *plan,
         for (int i = 0; i < plan->exchanges.all.count; i++)
             is_used |= plan->exchanges.all.items[i]->op->collective->kind == kind;
         if (is_used && !pod_algorithm_does(asked, kind))
-            POD_PUSH(study->arena, &study->notes,
-                     pod_format(study->arena,
-                                "%s cannot do the %s, so the fastest algorithm that can does it",
-                                asked->name, pod_collective_names[kind]));
+            pod_note(study, "%s cannot do the %s, so the fastest algorithm that can does it",
+                     asked->name, pod_collective_names[kind]);
     }
 }
 
@@ -140,13 +136,10 @@ static void note_untried_algorithms(pod_study *study, const pod_plan *plan)
             pod_strings_include(study->arena, &names, untried->items[u]);
     }
     if (names.count)
-        POD_PUSH(
-            study->arena, &study->notes,
-            pod_format(
-                study->arena,
-                "a faster schedule may exist: on this pod it would take too long to simulate %s. "
-                "Naming an --algorithm gives it more time",
-                pod_join(study->arena, &names, " or ")));
+        pod_note(study,
+                 "a faster schedule may exist: on this pod it would take too long to simulate %s. "
+                 "Naming an --algorithm gives it more time",
+                 pod_join(study->arena, &names, " or "));
 }
 
 static pod_status dump(const pod_study *study, const char *text)

@@ -1,4 +1,4 @@
-/* The one road that every command sends its graph down: simplify, propagate, partition, place and
+/* The one road that every command sends its graph down: place, simplify, propagate, partition and
  * plan; then, if values are wanted, execute. */
 #ifndef POD_STUDIES_ROAD_H
 #define POD_STUDIES_ROAD_H

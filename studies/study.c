@@ -49,8 +49,7 @@ static pod_status load_pod(pod_study *study, pod_error *err)
                          .settings = request->values[POD_OPT_SET]};
     if (!choice.pod) {
         choice.pod = request->command == POD_OCS ? DEFAULT_POD_OF_CUBES : DEFAULT_POD;
-        POD_PUSH(study->arena, &study->notes,
-                 pod_format(study->arena, "assumed --pod %s", choice.pod));
+        pod_note(study, "assumed --pod %s", choice.pod);
     }
     POD_TRY(pod_option_integer(request, POD_OPT_SLICES, 1, POD_MAX_CHIPS, &choice.slices, err));
     pod_hardware *hardware = &study->hardware;
@@ -89,8 +88,7 @@ static pod_status choose_arithmetic(pod_study *study, pod_error *err)
                             "--time-only computes no values, so it cannot go with %s",
                             pod_options[need_values[i]].name);
     if (!study->computes_values && pod_option_value(request, POD_OPT_OUT))
-        POD_PUSH(study->arena, &study->warnings,
-                 "--time-only computes no values, so nothing is written to --out");
+        pod_warn(study, "--time-only computes no values, so nothing is written to --out");
     if (pod_option_value(request, POD_OPT_TOLERANCE) && !pod_option_value(request, POD_OPT_VERIFY))
         return pod_fail(err, POD_EINVAL, "--tolerance is for --verify; add that");
     int numerics = POD_NUMERICS_TPU;

@@ -46,6 +46,12 @@ static inline bool pod_is_root(const pod_study *study)
     return study->host->ranks.rank == POD_ROOT_RANK;
 }
 
+/* What was assumed, and what the user may want to change. */
+#define pod_note(study, ...)                                                                       \
+    POD_PUSH((study)->arena, &(study)->notes, pod_format((study)->arena, __VA_ARGS__))
+#define pod_warn(study, ...)                                                                       \
+    POD_PUSH((study)->arena, &(study)->warnings, pod_format((study)->arena, __VA_ARGS__))
+
 /* Gives all ranks the root's status and, if that is POD_OK, its copy of `data`. */
 pod_status pod_from_root(const pod_study *study, pod_status status, void *data, size_t bytes,
                          pod_error *err);

@@ -51,7 +51,7 @@ pod_status pod_study_topo(pod_study *study, pod_error *err)
     if (pod_wants_best_placement(study))
         return pod_fail(
             err, POD_EINVAL,
-            "--placement best needs a program to time; use it with matmul, collective or run");
+            "--placement best needs a program to time; use it with a command that runs something");
     POD_TRY(pod_study_place(study, mesh, err));
     if (!pod_is_root(study))
         return POD_OK;

@@ -20,8 +20,7 @@ pod_status pod_input_shapes(pod_study *study, pod_dtype dtype, pod_type **out, p
     bool takes_dtype =
         study->request->command == POD_MATMUL || study->request->command == POD_COLLECTIVE;
     if (paths->count && takes_dtype && !pod_option_value(study->request, POD_OPT_DTYPE))
-        POD_PUSH(study->arena, &study->notes,
-                 "the inputs are read as bf16; --dtype chooses another type");
+        pod_note(study, "the inputs are read as bf16; --dtype chooses another type");
     pod_status status = POD_OK;
     for (int i = 0; pod_is_root(study) && status == POD_OK && i < paths->count; i++)
         status = pod_npy_read_shape(study->arena, paths->items[i], dtype, &shapes[i], err);
@@ -107,11 +106,10 @@ static void describe_zero_tiles(pod_study *study, const pod_machine *machine)
         return;
     pod_json_put_real(study->report, "zero_tile_share", share);
     if (share > 0 && !pod_option_value(study->request, POD_OPT_SKIP_ZERO_TILES))
-        POD_PUSH(study->arena, &study->notes,
-                 pod_format(study->arena,
-                            "some tiles of weights are all zero on every device; --skip-zero-tiles "
-                            "%.4g shows what skipping them would gain",
-                            share));
+        pod_note(study,
+                 "some tiles of weights are all zero on every device; --skip-zero-tiles "
+                 "%.4g shows what skipping them would gain",
+                 share);
 }
 
 pod_status pod_values_execute(pod_study *study, const pod_plan *plan, pod_machine *machine,
@@ -133,12 +131,9 @@ pod_status pod_values_execute(pod_study *study, const pod_plan *plan, pod_machin
     describe_zero_tiles(study, machine);
     double trips = pod_ranks_max(ranks, (double)pod_machine_most_trips(machine));
     if (trips >= 0 && trips != plan->options.assumed_trips)
-        POD_PUSH(
-            study->arena, &study->warnings,
-            pod_format(
-                study->arena,
-                "with these inputs a loop took %.0f trips, but was timed for %d; add --trips %.0f",
-                trips, plan->options.assumed_trips, trips));
+        pod_warn(study,
+                 "with these inputs a loop took %.0f trips, but was timed for %d; add --trips %.0f",
+                 trips, plan->options.assumed_trips, trips);
     return audit_links(study, plan, pod_machine_mover(machine)->link_bytes, err);
 }
 
@@ -163,12 +158,10 @@ pod_status pod_judge(pod_study *study, const pod_verdict *verdict, pod_error *er
         return pod_fail(err, POD_ECHECK, "%s differs from %s by %.3g, above the tolerance of %.3g",
                         verdict->where, verdict->reference, verdict->error, verdict->tolerance);
     if (verdict->error > NOTABLE_ERROR_SHARE * verdict->largest)
-        POD_PUSH(
-            study->arena, &study->warnings,
-            pod_format(study->arena,
-                       "rounding has left errors of up to %.3g in results no larger than %.3g, "
-                       "so the check proves little; a wider type would keep them",
-                       verdict->error, verdict->largest));
+        pod_warn(study,
+                 "rounding has left errors of up to %.3g in results no larger than %.3g, "
+                 "so the check proves little; a wider type would keep them",
+                 verdict->error, verdict->largest);
     return POD_OK;
 }
 
@@ -229,13 +222,11 @@ static void warn_of_non_numbers(pod_study *study, const pod_tensor *outputs, int
         elements += pod_type_elements(&outputs[i].type);
     }
     if (not_finite > 0)
-        POD_PUSH(study->arena, &study->warnings,
-                 pod_format(study->arena,
-                            "%" PRId64 " of the %" PRId64
-                            " values of the results are NaN or infinite, "
-                            "and comparing those proves nothing%s",
-                            not_finite, elements,
-                            study->input_paths.count ? "" : "; give real inputs with --in"));
+        pod_warn(study,
+                 "%" PRId64 " of the %" PRId64 " values of the results are NaN or infinite, "
+                 "and comparing those proves nothing%s",
+                 not_finite, elements,
+                 study->input_paths.count ? "" : "; give real inputs with --in");
 }
 
 /* What the results of one run give the next. */

@@ -46,6 +46,9 @@ pod_status pod_values_feed(pod_study *study, const pod_graph *graph, const pod_p
 pod_status pod_read_inputs_again(pod_study *study, const pod_graph *graph, pod_whole_run *run,
                                  pod_error *err);
 
+/* Every file can be read as this, which serves until the arguments' types are known. */
+#define POD_ANY_FILE_DTYPE POD_F8E4M3FN
+
 /* The shapes of the --in files, which are to be read as `dtype`. */
 pod_status pod_input_shapes(pod_study *study, pod_dtype dtype, pod_type **out, pod_error *err);
 /* Any --in files must be one for each argument, and of its shape. `order` ends the message. */

@@ -193,8 +193,7 @@ pod_status pod_verify_sharding(pod_study *study, const pod_graph *graph, const p
     POD_TRY(run_observed(arena, reference, inputs, (pod_observer){record, &v}, &want, err));
     POD_TRY(run_observed(arena, sharded, inputs, (pod_observer){compare, &v}, &got, err));
     if (v.spare_bytes <= 0)
-        POD_PUSH(arena, &study->notes,
-                 "--verify had memory for the first ops only, and for all the results");
+        pod_note(study, "--verify had memory for the first ops only, and for all the results");
 
     int worst = 0;
     double worst_error = 0;

@@ -4,13 +4,14 @@ file(GLOB support CONFIGURE_DEPENDS support/*.c)
 add_library(test_support STATIC ${support})
 target_link_libraries(test_support PUBLIC libpodsim launcher PkgConfig::CUNIT)
 
-# Each FOLDER/test_NAME.c is one program, and the test FOLDER.NAME.
+# Each FOLDER/test_NAME.c is one program, and the test FOLDER.NAME. It runs in the root.
 file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_*.c)
 foreach(source ${sources})
   string(REGEX REPLACE "/test_(.*)\\.c" ".\\1" name ${source})
   add_executable(${name} ${source})
   target_link_libraries(${name} test_support)
-  add_test(NAME ${name} COMMAND ${name})
+  add_test(NAME ${name} COMMAND ${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 600) # so that a hang fails
 endforeach()
 
 # tests/cli runs this one under mpirun.

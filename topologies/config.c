@@ -69,9 +69,9 @@ static const char *value_text(pod_arena *arena, const config_setting_t *setting)
 }
 
 static pod_status read_value(const reader *r, const config_setting_t *setting, const char *name,
-                             pod_key_type type, pod_assignment *out)
+                             pod_key_type type, pod_config_line *out)
 {
-    *out = (pod_assignment){name, value_text(r->arena, setting), place_of(r, setting)};
+    *out = (pod_config_line){name, value_text(r->arena, setting), place_of(r, setting)};
     if (!out->value || !(spellings[type].types & 1U << config_setting_type(setting)))
         return pod_fail(r->err, POD_EINVAL, "%s: %s must be %s", out->place, name,
                         spellings[type].description);
@@ -85,7 +85,7 @@ static pod_status read_group(const reader *r, const config_setting_t *group, con
         const config_setting_t *setting = config_setting_get_elem(group, i);
         const char *name = pod_format(r->arena, "%s%s", prefix, config_setting_name(setting));
         const pod_key *key;
-        pod_assignment assignment;
+        pod_config_line assignment;
         if (config_setting_is_group(setting) && pod_key_is_group(name)) {
             POD_TRY(read_group(r, setting, pod_format(r->arena, "%s.", name)));
         } else if (strcmp(name, "base") == 0) {
@@ -104,7 +104,7 @@ static pod_status read_group(const reader *r, const config_setting_t *group, con
 /* Comes before all else, since a newer file's keys would only be called unknown. */
 static pod_status check_version(const reader *r, const config_setting_t *setting)
 {
-    pod_assignment version;
+    pod_config_line version;
     int64_t number;
     POD_TRY(read_value(r, setting, "version", POD_KEY_INTEGER, &version));
     if (pod_parse_integer(version.value, 1, INT32_MAX, &number, r->err) != POD_OK)
@@ -162,7 +162,7 @@ pod_status pod_config_apply(pod_arena *arena, const pod_config *config, pod_draf
                             pod_error *err)
 {
     for (int i = 0; i < config->assignments.count; i++) {
-        const pod_assignment *line = &config->assignments.items[i];
+        const pod_config_line *line = &config->assignments.items[i];
         POD_TRY(pod_draft_set(arena, draft, line->key, line->value, line->place, err));
     }
     return POD_OK;

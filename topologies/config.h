@@ -5,14 +5,14 @@
 #include "topologies/keys.h"
 
 /* One line of a file, as the KEY=VALUE that it amounts to. Its key exists and its type fits. */
-typedef struct pod_assignment {
+typedef struct pod_config_line {
     const char *key, *value;
     const char *place; /* "my.cfg:7" */
-} pod_assignment;
+} pod_config_line;
 
 typedef struct pod_config {
-    pod_assignment base; /* all NULL if the file has none */
-    POD_LIST(pod_assignment) assignments;
+    pod_config_line base; /* all NULL if the file has none */
+    POD_LIST(pod_config_line) assignments;
 } pod_config;
 
 /* `text` is as pod_read_text leaves it; `path` serves only for messages. */

@@ -44,7 +44,7 @@ static pod_strings split_list(pod_arena *arena, const char *text)
 static pod_status parse_shapes(pod_arena *arena, const char *text, pod_shapes *out, pod_error *err)
 {
     pod_strings texts = split_list(arena, text);
-    *out = (pod_shapes){POD_NEW(arena, pod_shape, texts.count), texts.count, texts.count};
+    *out = (pod_shapes){POD_NEW(arena, pod_slice_shape, texts.count), texts.count, texts.count};
     for (int i = 0; i < texts.count; i++)
         POD_TRY(pod_shape_parse(arena, texts.items[i], out->items[i].lengths, err));
     return POD_OK;

@@ -36,7 +36,7 @@ static pod_status apply_setting(pod_arena *arena, const char *setting, pod_draft
 static pod_status apply_choice(pod_arena *arena, const pod_choice *choice, pod_draft *draft,
                                pod_error *err)
 {
-    const pod_assignment flags[] = {
+    const pod_config_line flags[] = {
         {"slice.shape", choice->shape, "--shape"},
         {"slice.wrap", choice->wrap, "--wrap"},
         {"slice.count", choice->slices ? pod_format(arena, "%d", choice->slices) : NULL,

@@ -62,7 +62,8 @@ static pod_status find_generation(pod_arena *arena, const char *pod, pod_draft *
 }
 
 /* Whether Cloud's rules give a shape to a slice of so many chips. */
-static bool find_shape(pod_arena *arena, const pod_draft *draft, int64_t chips, pod_shape *out)
+static bool find_shape(pod_arena *arena, const pod_draft *draft, int64_t chips,
+                       pod_slice_shape *out)
 {
     for (int i = 0; i < draft->cloud.shapes.count; i++) {
         *out = draft->cloud.shapes.items[i];
@@ -82,7 +83,7 @@ static pod_status fail_number(pod_arena *arena, const pod_draft *draft, int64_t 
     const char *generation = draft->hardware.generation;
     int per_chip = draft->cloud.number_per_chip;
     pod_strings nearest = {0};
-    pod_shape shape;
+    pod_slice_shape shape;
     for (int step = -1; step <= 1; step += 2) {
         int64_t chips = pod_min(number / per_chip, POD_MAX_CHIPS) + (step > 0);
         while (chips > 0 && chips <= POD_MAX_CHIPS && !find_shape(arena, draft, chips, &shape))
@@ -107,7 +108,7 @@ pod_status pod_draft_from_name(pod_arena *arena, const char *name, pod_draft *ou
     const char *size = dash + 1;
     int64_t number;
     if (pod_parse_integer(size, 0, INT64_MAX, &number, err) == POD_OK) {
-        pod_shape shape;
+        pod_slice_shape shape;
         int per_chip = out->cloud.number_per_chip;
         if (number % per_chip != 0 || !find_shape(arena, out, number / per_chip, &shape)) {
             pod_status status = fail_number(arena, out, number, err);

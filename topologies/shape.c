@@ -44,11 +44,11 @@ int64_t pod_shape_chips(const int shape[POD_AXES])
     return (int64_t)shape[0] * shape[1] * shape[2];
 }
 
-pod_shape pod_shape_sorted(const int shape[POD_AXES])
+pod_slice_shape pod_shape_sorted(const int shape[POD_AXES])
 {
     int least = (int)pod_min(shape[0], pod_min(shape[1], shape[2]));
     int most = (int)pod_max(shape[0], pod_max(shape[1], shape[2]));
-    return (pod_shape){{least, shape[0] + shape[1] + shape[2] - least - most, most}};
+    return (pod_slice_shape){{least, shape[0] + shape[1] + shape[2] - least - most, most}};
 }
 
 bool pod_shape_is_whole_cubes(const int shape[POD_AXES])
@@ -59,7 +59,7 @@ bool pod_shape_is_whole_cubes(const int shape[POD_AXES])
 
 bool pod_shape_can_twist(const int shape[POD_AXES])
 {
-    pod_shape sorted = pod_shape_sorted(shape);
+    pod_slice_shape sorted = pod_shape_sorted(shape);
     int x = sorted.lengths[0], y = sorted.lengths[1], z = sorted.lengths[2];
     return x >= 2 && z == 2 * x && (y == x || y == z);
 }
@@ -67,7 +67,8 @@ bool pod_shape_can_twist(const int shape[POD_AXES])
 /* Of all blocks with one volume, the nearest to a cube has the least sum of sides. */
 static int nearer_a_cube_first(const void *a, const void *b)
 {
-    const int *p = ((const pod_shape *)a)->lengths, *q = ((const pod_shape *)b)->lengths;
+    const int *p = ((const pod_slice_shape *)a)->lengths,
+              *q = ((const pod_slice_shape *)b)->lengths;
     int difference = (p[0] + p[1] + p[2]) - (q[0] + q[1] + q[2]);
     return difference ? difference : p[2] - q[2];
 }
@@ -79,7 +80,7 @@ pod_shapes pod_shapes_of_cubes(pod_arena *arena, int cubes)
         for (int y = x; y <= cubes / x / y; y++) {
             int z = cubes / (x * y), side = POD_CUBE_SIDE;
             if (x * y * z == cubes)
-                POD_PUSH(arena, &shapes, (pod_shape){{side * x, side * y, side * z}});
+                POD_PUSH(arena, &shapes, (pod_slice_shape){{side * x, side * y, side * z}});
         }
     if (shapes.count > 1)
         qsort(shapes.items, (size_t)shapes.count, sizeof *shapes.items, nearer_a_cube_first);

@@ -10,10 +10,10 @@
 /* Optical switches join cubes of this many chips a side. */
 enum { POD_CUBE_SIDE = 4, POD_CUBE_CHIPS = POD_CUBE_SIDE * POD_CUBE_SIDE * POD_CUBE_SIDE };
 
-typedef struct pod_shape {
+typedef struct pod_slice_shape {
     int lengths[POD_AXES];
-} pod_shape;
-typedef POD_LIST(pod_shape) pod_shapes;
+} pod_slice_shape;
+typedef POD_LIST(pod_slice_shape) pod_shapes;
 
 /* Reads "4x4x8", or "4x8" with z as 1. */
 pod_status pod_shape_parse(pod_arena *arena, const char *text, int out[POD_AXES], pod_error *err);
@@ -21,7 +21,7 @@ pod_status pod_shape_parse(pod_arena *arena, const char *text, int out[POD_AXES]
 char *pod_shape_format(pod_arena *arena, const int shape[POD_AXES], int axes);
 int64_t pod_shape_chips(const int shape[POD_AXES]);
 /* Shortest axis first. */
-pod_shape pod_shape_sorted(const int shape[POD_AXES]);
+pod_slice_shape pod_shape_sorted(const int shape[POD_AXES]);
 bool pod_shape_is_whole_cubes(const int shape[POD_AXES]);
 /* Whether it is k x k x 2k or k x 2k x 2k, in any order, with k at least 2. */
 bool pod_shape_can_twist(const int shape[POD_AXES]);

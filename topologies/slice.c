@@ -12,7 +12,7 @@ static const char *shape_text(pod_arena *arena, const pod_slice_spec *slice)
 
 static bool is_same_block(const int a[POD_AXES], const int b[POD_AXES])
 {
-    pod_shape sorted_a = pod_shape_sorted(a), sorted_b = pod_shape_sorted(b);
+    pod_slice_shape sorted_a = pod_shape_sorted(a), sorted_b = pod_shape_sorted(b);
     return memcmp(sorted_a.lengths, sorted_b.lengths, sizeof sorted_a.lengths) == 0;
 }
 

@@ -102,8 +102,8 @@ static pod_status fold_block(const pod_folder *folder, const pod_block *block)
     return POD_OK;
 }
 
-pod_status pod_fold_constants(pod_graph *graph, pod_evaluator *evaluate, const void *context,
-                              pod_error *err)
+pod_status pod_fold_constants(pod_graph *graph, pod_constant_evaluator *evaluate,
+                              const void *context, pod_error *err)
 {
     return fold_block(&(pod_folder){graph->arena, evaluate, context, err}, graph->main);
 }

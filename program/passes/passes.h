@@ -9,16 +9,17 @@
 void pod_inline_calls(pod_graph *graph);
 
 /* Computes the results of an op that needs nothing but its operands, as new tensors in `arena`. */
-typedef pod_status pod_evaluator(pod_arena *arena, const void *context, const pod_op *op,
-                                 const pod_tensor *operands, pod_tensor *results, pod_error *err);
+typedef pod_status pod_constant_evaluator(pod_arena *arena, const void *context, const pod_op *op,
+                                          const pod_tensor *operands, pod_tensor *results,
+                                          pod_error *err);
 
 /* Replaces by a constant each op on constants that gives a splat or a small array. */
-pod_status pod_fold_constants(pod_graph *graph, pod_evaluator *evaluate, const void *context,
-                              pod_error *err);
+pod_status pod_fold_constants(pod_graph *graph, pod_constant_evaluator *evaluate,
+                              const void *context, pod_error *err);
 
 typedef struct pod_folder {
     pod_arena *arena; /* of the graph */
-    pod_evaluator *evaluate;
+    pod_constant_evaluator *evaluate;
     const void *context;
     pod_error *err;
 } pod_folder;

@@ -19,8 +19,8 @@ typedef struct adviser {
     json_object *remedies;
 } adviser;
 
-pod_status pod_model_least_memory(const pod_study *study, const pod_model_job *job,
-                                  int64_t *out_bytes, pod_error *err)
+static pod_status least_memory(const pod_study *study, const pod_model_job *job, int64_t *out_bytes,
+                               pod_error *err)
 {
     pod_arena *scratch = pod_arena_child(study->arena);
     pod_model_step step;
@@ -38,7 +38,7 @@ static int64_t bytes_for(const adviser *a, const pod_model_job *job)
     pod_error ignored;
     bool can_run =
         pod_recipe_check(a->study->arena, &job->model, &job->recipe, &ignored) == POD_OK &&
-        pod_model_least_memory(a->study, job, &bytes, &ignored) == POD_OK;
+        least_memory(a->study, job, &bytes, &ignored) == POD_OK;
     return can_run ? bytes : INT64_MAX;
 }
 

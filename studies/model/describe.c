@@ -145,9 +145,9 @@ static const char *kind_of(const pod_value *shard)
 /* At the moment when HBM is fullest. The parts add up to the peak. */
 static void describe_memory(pod_study *study, const pod_plan *plan)
 {
-    static const char *const kinds[] = {POD_KIND_WEIGHTS,  POD_KIND_OPTIMIZER, POD_KIND_GRADIENTS,
-                                        POD_KIND_SAVED,    POD_KIND_CACHE,     POD_KIND_LOGITS,
-                                        POD_KIND_GATHERED, "temporaries"};
+    static const char *const kinds[] = {
+        POD_MEMORY_WEIGHTS, POD_MEMORY_OPTIMIZER, POD_MEMORY_GRADIENTS, POD_MEMORY_SAVED,
+        POD_MEMORY_CACHE,   POD_MEMORY_LOGITS,    POD_MEMORY_GATHERED,  "temporaries"};
     json_object *memory = pod_json_put_object(study->report, "memory");
     int64_t shares = plan->hbm_peak_bytes / pod_max(plan->memory.peak_bytes, 1),
             padding_bytes = plan->hbm_peak_bytes;
@@ -171,13 +171,11 @@ static void describe_offloaded(pod_study *study, const pod_graph *program)
     pod_json_put_integer(study->report, "offloaded_bytes", bytes);
     pod_json_put_bool(study->report, "fits_host", pod_host_holds(&study->hardware, bytes));
     if (!pod_host_holds(&study->hardware, bytes))
-        POD_PUSH(
-            study->arena, &study->warnings,
-            pod_format(study->arena,
-                       "each chip offloads %s, but its share of the host's memory is about %g GiB "
-                       "(host.memory_gib_per_chip)",
-                       pod_format_bytes(study->arena, (double)bytes * study->hardware.chip.devices),
-                       study->hardware.host.memory_gib_per_chip));
+        pod_warn(study,
+                 "each chip offloads %s, but its share of the host's memory is about %g GiB "
+                 "(host.memory_gib_per_chip)",
+                 pod_format_bytes(study->arena, (double)bytes * study->hardware.chip.devices),
+                 study->hardware.host.memory_gib_per_chip);
 }
 
 /* The collectives over one set of mesh axes. */

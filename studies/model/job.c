@@ -33,9 +33,13 @@ static pod_status read_amount(const pod_request *request, pod_option option, con
     while (*units->suffix && strcasecmp(units->suffix, suffix + (*suffix == ' ')) != 0)
         units++;
     *out = number * units->scale;
-    if ((*suffix && !*units->suffix) || !(*out > 0 && *out < 1e30))
-        return pod_fail(err, POD_EINVAL, "%s: '%.200s' is not an amount above 0, such as %s",
-                        pod_options[option].name, text, example);
+    const char *fault = suffix == text || !(*out > 0) ? "is not an amount above 0"
+                        : *suffix && !*units->suffix  ? "has an unknown unit"
+                        : *out >= 1e30                ? "is above the limit of 1e30"
+                                                      : NULL;
+    if (fault)
+        return pod_fail(err, POD_EINVAL, "%s: '%.200s' %s; write it as in %s",
+                        pod_options[option].name, text, fault, example);
     return POD_OK;
 }
 
@@ -83,8 +87,7 @@ static pod_status read_sizes(pod_study *study, pod_model_job *job, pod_error *er
                         "--batch %.0f would be",
                         each, devices, total, fmin(fmax(round(total), 1), MOST_BATCH));
     if (!pod_option_value(request, length))
-        POD_PUSH(study->arena, &study->notes,
-                 pod_format(study->arena, "assumed %s %d", pod_options[length].name, seq));
+        pod_note(study, "assumed %s %d", pod_options[length].name, seq);
     job->recipe.seq = seq;
     job->recipe.batch = batch ? batch : llround(total);
     return POD_OK;
@@ -112,8 +115,7 @@ static pod_status read_arithmetic(pod_study *study, pod_model_job *job, pod_erro
                         err));
     if (recipe->capacity_factor > 0 && !job->model.experts.count) {
         recipe->capacity_factor = 0;
-        POD_PUSH(study->arena, &study->warnings,
-                 "the model has no experts, so --capacity-factor changes nothing");
+        pod_warn(study, "the model has no experts, so --capacity-factor changes nothing");
     }
     if (recipe->capacity_factor > MOST_PARTS)
         return pod_fail(err, POD_EINVAL,
@@ -302,9 +304,8 @@ static pod_status assume_mesh(pod_study *study, pod_model_job *job, pod_error *e
         pod_nearest_mesh(&job->model, recipe, devices, recipe);
     const char *text = pod_format_ways(study->arena, recipe->ways);
     if (devices > 1)
-        POD_PUSH(study->arena, &study->notes,
-                 pod_format(study->arena, "assumed --mesh %s; 'podsim search %s' tries the others",
-                            text, pod_command_names[study->request->command]));
+        pod_note(study, "assumed --mesh %s; 'podsim search %s' tries the others", text,
+                 pod_command_names[study->request->command]);
     return pod_mesh_parse(study->arena, text, devices, &job->mesh, err);
 }
 
@@ -328,12 +329,14 @@ static void warn_of_idle_flags(pod_study *study, const pod_model_job *job)
         {recipe->saved && recipe->remat == POD_REMAT_NONE, "--save",
          "--remat none saves everything"},
         {pod_option_value(study->request, POD_OPT_LEARNING_RATE) && !study->computes_values,
-         "--learning-rate", "no values are computed"}};
+         "--learning-rate", "no values are computed"},
+        {pod_option_value(study->request, POD_OPT_STEPS) && !study->computes_values, "--steps",
+         "no values are computed"},
+        {pod_option_value(study->request, POD_OPT_IN) && !study->computes_values, "--in",
+         "no values are computed"}};
     for (int i = 0; i < POD_COUNT(flags); i++)
         if (flags[i].is_idle)
-            POD_PUSH(study->arena, &study->warnings,
-                     pod_format(study->arena, "%s, so %s changes nothing", flags[i].reason,
-                                flags[i].flag));
+            pod_warn(study, "%s, so %s changes nothing", flags[i].reason, flags[i].flag);
 }
 
 static pod_status read_mesh_and_batch(pod_study *study, pod_model_job *job, pod_error *err)
@@ -342,10 +345,8 @@ static pod_status read_mesh_and_batch(pod_study *study, pod_model_job *job, pod_
     POD_TRY(mesh ? read_mesh(study, mesh, job, err) : assume_mesh(study, job, err));
     if (!job->recipe.batch) {
         job->recipe.batch = pod_batch_multiple(&job->recipe);
-        POD_PUSH(study->arena, &study->notes,
-                 pod_format(study->arena,
-                            "assumed --batch %" PRId64 ", the least that the mesh takes",
-                            job->recipe.batch));
+        pod_note(study, "assumed --batch %" PRId64 ", the least that the mesh takes",
+                 job->recipe.batch);
     }
     return pod_recipe_check(study->arena, &job->model, &job->recipe, err);
 }

@@ -30,8 +30,7 @@ static pod_status compute_values(pod_study *study, const pod_model_job *job,
 {
     bool is_training = job->recipe.phase == POD_TRAINING;
     pod_type *shapes;
-    POD_TRY(
-        pod_input_shapes(study, POD_F8E4M3FN, &shapes, err)); /* every file can be read as that */
+    POD_TRY(pod_input_shapes(study, POD_ANY_FILE_DTYPE, &shapes, err));
     POD_TRY(pod_check_input_shapes(study, &step->graph->main->arguments, shapes,
                                    "in the order of \"inputs\" under --json", err));
     if (!study->input_paths.count)
@@ -42,11 +41,10 @@ static pod_status compute_values(pod_study *study, const pod_model_job *job,
                      : "the weights and tokens are seeded random numbers; --in gives real ones");
     const pod_experts *experts = &job->model.experts;
     if (experts->count > experts->top_k && job->recipe.capacity_factor == 0)
-        POD_PUSH(study->arena, &study->notes,
-                 pod_format(study->arena,
-                            "in the values, an expert drops the tokens beyond an even load; "
-                            "--capacity-factor %g drops none",
-                            ceil((double)experts->count / (double)experts->top_k)));
+        pod_note(study,
+                 "in the values, an expert drops the tokens beyond an even load; "
+                 "--capacity-factor %g drops none",
+                 ceil((double)experts->count / (double)experts->top_k));
     feeder f = {step, study->seed,
                 is_training ? pod_json_put_array(study->report, "losses") : NULL};
     pod_feed feed = {make_input, record_loss, &f, is_training ? job->steps : 1, step->state_count};

@@ -13,8 +13,4 @@ void pod_describe_model(pod_study *study, const pod_model_job *job, const pod_mo
 /* The largest batch that fits and, if the plan does not, changes that would make it. */
 void pod_advise_on_memory(pod_study *study, const pod_model_job *job, const pod_plan *plan);
 
-/* The least HBM in which the fullest device could run the job. It takes no timing. */
-pod_status pod_model_least_memory(const pod_study *study, const pod_model_job *job,
-                                  int64_t *out_bytes, pod_error *err);
-
 #endif

@@ -30,8 +30,7 @@ static pod_status read_options(pod_search *search, pod_error *err)
             return pod_fail(err, POD_EINVAL,
                             "%s is for a single run; add it to a plan that the search finds",
                             pod_options[for_one_run[i]].name);
-    if (pod_option_value(request, POD_OPT_CSV) && pod_option_value(request, POD_OPT_JSON))
-        return pod_fail(err, POD_EINVAL, "choose --csv or --json, not both");
+
     search->is_exhaustive = pod_option_value(request, POD_OPT_EXHAUSTIVE);
     if (search->is_exhaustive && pod_option_value(request, POD_OPT_BUDGET))
         return pod_fail(err, POD_EINVAL, "choose --budget or --exhaustive, not both");

@@ -206,8 +206,7 @@ pod_status pod_search_matmul(pod_search *search, pod_error *err)
     list_moves(arena, space, true);
     if (count_codes(space) > MOST_PLANS) {
         list_moves(arena, space, false);
-        POD_PUSH(arena, &study->notes,
-                 "with so many axes, each free array is only split as the work is");
+        pod_note(study, "with so many axes, each free array is only split as the work is");
     }
     if (count_codes(space) > MOST_PLANS)
         return pod_fail(err, POD_EINVAL,

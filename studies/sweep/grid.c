@@ -16,7 +16,7 @@ static const char *size_text(pod_arena *arena, int64_t bytes)
 
 /* range = [stem] first ".." [stem] last ["*" factor].  Each value is twice the one before, unless
  * told. Only a pod has a stem, such as "v5p-". */
-static pod_status add_range(pod_arena *arena, pod_variable *variable, const char *item,
+static pod_status add_range(pod_arena *arena, pod_sweep_variable *variable, const char *item,
                             size_t stem_length, pod_error *err)
 {
     pod_strings halves = pod_split(arena, item + stem_length, '*');
@@ -39,7 +39,7 @@ static pod_status add_range(pod_arena *arena, pod_variable *variable, const char
     return POD_OK;
 }
 
-static pod_status add_items(pod_arena *arena, pod_variable *variable, pod_strings items,
+static pod_status add_items(pod_arena *arena, pod_sweep_variable *variable, pod_strings items,
                             pod_error *err)
 {
     for (int i = 0; i < items.count; i++) {
@@ -59,13 +59,13 @@ static pod_status add_items(pod_arena *arena, pod_variable *variable, pod_string
     return POD_OK;
 }
 
-static pod_variable *add_variable(pod_arena *arena, pod_sweep_grid *grid, pod_option option,
-                                  const char *key)
+static pod_sweep_variable *add_variable(pod_arena *arena, pod_sweep_grid *grid, pod_option option,
+                                        const char *key)
 {
     POD_PUSH(arena, &grid->variables,
-             (pod_variable){.name = key ? key : pod_options[option].name + 2,
-                            .option = option,
-                            .prefix = key ? pod_format(arena, "%s=", key) : ""});
+             (pod_sweep_variable){.name = key ? key : pod_options[option].name + 2,
+                                  .option = option,
+                                  .prefix = key ? pod_format(arena, "%s=", key) : ""});
     return &grid->variables.items[grid->variables.count - 1];
 }
 
@@ -74,7 +74,7 @@ static pod_status add_keyed_lists(pod_arena *arena, pod_sweep_grid *grid, pod_op
                                   const char *text, pod_error *err)
 {
     pod_strings items = pod_split(arena, text, ',');
-    pod_variable *variable = NULL;
+    pod_sweep_variable *variable = NULL;
     for (int i = 0; i < items.count; i++) {
         pod_strings sides = pod_split(arena, items.items[i], '=');
         if (sides.count == 2)
@@ -108,7 +108,7 @@ static pod_status add_varied_flag(pod_arena *arena, pod_sweep_grid *grid, const 
             return pod_fail(err, POD_EINVAL, "--vary: %s cannot differ between the runs of a sweep",
                             flag);
     bool is_switch = !pod_options[option].value_name;
-    pod_variable *variable = add_variable(arena, grid, option, NULL);
+    pod_sweep_variable *variable = add_variable(arena, grid, option, NULL);
     variable->can_be_off = is_switch || strcmp(pod_options[option].value_name, "on|off") != 0;
     bool splits_at_commas =
         !strchr(equals, ';') && (is_switch || pod_options[option].form == POD_ONE_WORD);
@@ -130,7 +130,7 @@ static pod_status add_option(pod_arena *arena, pod_sweep_grid *grid, pod_option 
         grid->fixed.values[option] = *values;
         return POD_OK;
     }
-    pod_variable *variable = NULL;
+    pod_sweep_variable *variable = NULL;
     for (int i = 0; i < values->count; i++) {
         const char *value = values->items[i];
         if (option == POD_OPT_VARY) {
@@ -153,8 +153,8 @@ static pod_status count_points(pod_sweep_grid *grid, pod_error *err)
 {
     int64_t count = 1;
     for (int i = 0; i < grid->variables.count; i++) {
-        const pod_variable *variable = &grid->variables.items[i];
-        for (const pod_variable *other = grid->variables.items; other < variable; other++)
+        const pod_sweep_variable *variable = &grid->variables.items[i];
+        for (const pod_sweep_variable *other = grid->variables.items; other < variable; other++)
             if (other->option == variable->option && strcmp(other->prefix, variable->prefix) == 0 &&
                 (pod_options[variable->option].form != POD_REPEATS || *other->prefix))
                 return pod_fail(err, POD_EINVAL, "%s has two lists; give all its values in one",
@@ -198,7 +198,7 @@ pod_request pod_sweep_request(pod_arena *arena, const pod_sweep_grid *grid, int 
          option++) /* so that adding to a list copies it */
         request.values[option].capacity = request.values[option].count;
     for (int i = 0; i < grid->variables.count; i++) {
-        const pod_variable *variable = &grid->variables.items[i];
+        const pod_sweep_variable *variable = &grid->variables.items[i];
         const char *value = pod_sweep_value(grid, point, i);
         if (!variable->can_be_off || strcmp(value, "off") != 0)
             POD_PUSH(arena, &request.values[variable->option],

@@ -7,17 +7,17 @@
 enum { POD_MOST_POINTS = 10 * 1000 };
 
 /* One thing that varies. */
-typedef struct pod_variable {
+typedef struct pod_sweep_variable {
     const char *name; /* "pod", "ici.hop_latency_us", "I" */
     pod_option option;
     const char *prefix; /* before each value: "I=" */
     pod_strings values;
     bool can_be_off;
-} pod_variable;
+} pod_sweep_variable;
 
 typedef struct pod_sweep_grid {
     pod_request fixed;
-    POD_LIST(pod_variable) variables; /* the last changes fastest */
+    POD_LIST(pod_sweep_variable) variables; /* the last changes fastest */
     int point_count;
 } pod_sweep_grid;
 

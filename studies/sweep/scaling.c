@@ -31,7 +31,7 @@ static int group_of(const pod_sweep_grid *grid, int index, bool (*counts)(pod_op
 {
     int group = 0;
     for (int i = grid->variables.count - 1, stride = 1; i >= 0; i--) {
-        const pod_variable *variable = &grid->variables.items[i];
+        const pod_sweep_variable *variable = &grid->variables.items[i];
         group += counts(variable->option) ? index / stride % variable->values.count * stride : 0;
         stride *= variable->values.count;
     }
@@ -43,7 +43,7 @@ static const char *name_series(pod_arena *arena, const pod_sweep_grid *grid, con
     pod_strings parts = {0};
     POD_PUSH(arena, &parts, r->generation);
     for (int i = 0; i < grid->variables.count; i++) {
-        const pod_variable *variable = &grid->variables.items[i];
+        const pod_sweep_variable *variable = &grid->variables.items[i];
         if (variable->values.count > 1 && sets_no_size(variable->option))
             POD_PUSH(
                 arena, &parts,

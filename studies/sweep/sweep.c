@@ -50,8 +50,7 @@ static pod_status prepare(pod_arena *arena, pod_request *request, pod_error *err
         POD_TRY(make_comparison(arena, request, err));
     if (pod_option_value(request, POD_OPT_OUT) || pod_option_value(request, POD_OPT_DUMP))
         return pod_fail(err, POD_EINVAL, "--out and --dump are for a single run, not a sweep");
-    if (pod_option_value(request, POD_OPT_CSV) && pod_option_value(request, POD_OPT_JSON))
-        return pod_fail(err, POD_EINVAL, "choose --csv or --json, not both");
+
     bool wants_values =
         pod_option_value(request, POD_OPT_VALUES) || pod_option_value(request, POD_OPT_VERIFY);
     if (!wants_values && !pod_option_value(request, POD_OPT_TIME_ONLY))

@@ -131,8 +131,8 @@ static void check_jax_row(const char *row)
 static void reproduces_jax(void)
 {
     enum { HEADER_LINES = 3 };
-    int folder_length = (int)(strrchr(__FILE__, '/') - __FILE__);
-    char *text, *path = pod_format(arena, "%.*s/jax-meshes.csv", folder_length, __FILE__);
+    const char *path = "tests/sharding/jax-meshes.csv";
+    char *text;
     REQUIRE_OK(pod_read_text(arena, path, POD_MIB, &text, &err));
     pod_strings lines = pod_split(arena, text, '\n');
     int rows = 0;

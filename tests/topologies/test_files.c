@@ -3,13 +3,6 @@
 #include "tests/topologies/pods.h"
 #include "topologies/names.h"
 
-static const char *in_project(const char *path)
-{
-    return pod_format(arena, "%.*s%s",
-                      (int)(sizeof __FILE__ - sizeof "tests/topologies/test_files.c"), __FILE__,
-                      path);
-}
-
 static pod_status load_text(const char *text)
 {
     return LOAD(scratch_text("my.cfg", text));
@@ -18,7 +11,7 @@ static pod_status load_text(const char *text)
 static void a_built_in_file_loads_alone_or_with_a_shape(void)
 {
     for (const pod_built_in_file *file = pod_built_in_files; file->path; file++) {
-        REQUIRE_OK(LOAD(in_project(file->path)));
+        REQUIRE_OK(LOAD(file->path));
         CHECK(strstr(notes, "gives no shape") && !strstr(notes, "rented"));
         CHECK_TEXT(pod_format(arena, "topologies/%s.cfg", pod.generation), file->path);
         REQUIRE_OK(load_text(pod_format(arena, "%sslice = { shape = [2, 2]; };", file->text)));
@@ -28,11 +21,11 @@ static void a_built_in_file_loads_alone_or_with_a_shape(void)
 
 static void the_examples_load(void)
 {
-    REQUIRE_OK(LOAD(in_project("topologies/examples/fast-links.cfg")));
+    REQUIRE_OK(LOAD("topologies/examples/fast-links.cfg"));
     CHECK(pod.slice.wrap[1] && pod.ici.axis[1].link_gbytes_per_s == 90 && pod.chip.hbm_gib == 16);
-    REQUIRE_OK(LOAD(in_project("topologies/examples/twisted-multislice.cfg")));
+    REQUIRE_OK(LOAD("topologies/examples/twisted-multislice.cfg"));
     CHECK(pod.slice.twist && pod.slice.count == 2 && pod.dcn.gbytes_per_s_per_slice == 400);
-    const char *own = in_project("topologies/examples/own-chip.cfg");
+    const char *own = "topologies/examples/own-chip.cfg";
     REQUIRE_OK(LOAD(own, SET("ici.link_gbytes_per_s=10")));
     CHECK(pod.ici.axis[0].link_gbytes_per_s == 10 && pod.ici.axis[2].link_gbytes_per_s == 25);
     CHECK(pod.slice.axes == 3 && pod.chip.mxu_efficiency == 1 && pod.chip.fp8_speedup == 0);
@@ -44,7 +37,7 @@ static void the_examples_load(void)
 static void the_manual_lists_every_key(void)
 {
     char *manual;
-    REQUIRE_OK(pod_read_text(arena, in_project("docs/pods.md"), 1 << 20, &manual, &err));
+    REQUIRE_OK(pod_read_text(arena, "docs/pods.md", 1 << 20, &manual, &err));
     for (const pod_key *key = pod_keys; key < pod_keys + pod_key_count; key++) {
         test_context("%s", key->name);
         const char *name = strncmp(key->name, "accuracy.", strlen("accuracy.")) == 0

@@ -8,8 +8,7 @@ static const pod_type input_type = {POD_F32, 2, {6, 4}};
 
 static const char *path_of(const char *name)
 {
-    return pod_format(arena, "%.*s/programs/%s", (int)(strrchr(__FILE__, '/') - __FILE__), __FILE__,
-                      name);
+    return pod_format(arena, "tests/workloads/programs/%s", name);
 }
 
 static pod_status read_file(const char *name, pod_stablehlo_options options, pod_graph **out)

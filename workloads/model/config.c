@@ -374,8 +374,8 @@ static pod_status parse_json(const char *path, const char *text, json_object **o
                     error ? json_tokener_error_desc(error) : "there is more after its end");
 }
 
-pod_status pod_config_read(pod_arena *arena, const char *path, pod_model *out, pod_strings *notes,
-                           pod_error *err)
+pod_status pod_hf_config_read(pod_arena *arena, const char *path, pod_model *out,
+                              pod_strings *notes, pod_error *err)
 {
     struct stat info;
     bool is_folder = stat(path, &info) == 0 && S_ISDIR(info.st_mode);

@@ -33,7 +33,7 @@ static pod_status start_from(pod_arena *arena, const char *base, pod_model *out,
         return pod_model_set_all(arena, out, known ? known->fields : "", err);
     }
     if (exists(base) || strstr(base, ".json"))
-        return pod_config_read(arena, base, out, notes, err);
+        return pod_hf_config_read(arena, base, out, notes, err);
     /* It may be a name on the Hub, such as meta-llama/Llama-3.1-8B. */
     const char *name = strrchr(base, '/') ? strrchr(base, '/') + 1 : base;
     pod_strings names = {0};

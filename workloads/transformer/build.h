@@ -6,13 +6,13 @@
 #include "workloads/model/recipe.h"
 
 /* The kinds of array, for a report of memory. */
-#define POD_KIND_WEIGHTS "weights"
-#define POD_KIND_OPTIMIZER "optimizer"
-#define POD_KIND_GRADIENTS "gradients"
-#define POD_KIND_SAVED "saved_activations"
-#define POD_KIND_CACHE "kv_cache"
-#define POD_KIND_GATHERED "gathered_weights"
-#define POD_KIND_LOGITS "logits"
+#define POD_MEMORY_WEIGHTS "weights"
+#define POD_MEMORY_OPTIMIZER "optimizer"
+#define POD_MEMORY_GRADIENTS "gradients"
+#define POD_MEMORY_SAVED "saved_activations"
+#define POD_MEMORY_CACHE "kv_cache"
+#define POD_MEMORY_GATHERED "gathered_weights"
+#define POD_MEMORY_LOGITS "logits"
 
 /* The location of the loop over a forward pipeline's ticks. */
 #define POD_PIPELINE_NAME "pipeline"

@@ -80,9 +80,9 @@ pod_array *pod_logits(pod_net *net, pod_array *x)
     pod_enter(v, "logits");
     pod_array *logits =
         pod_contract(x, pod_weight_of(v, net->model->is_tied ? "embedding" : "logits"), "d");
-    logits->value->kind = POD_KIND_LOGITS;
+    logits->value->kind = POD_MEMORY_LOGITS;
     logits = pod_soft_cap(logits, net->model->logit_cap);
-    logits->value->kind = logits->value->name = POD_KIND_LOGITS;
+    logits->value->kind = logits->value->name = POD_MEMORY_LOGITS;
     return logits;
 }
 

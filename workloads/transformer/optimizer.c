@@ -16,7 +16,7 @@ static pod_array **declare_moment(pod_net *net, const char *prefix)
         pod_shape shape = pod_shape_of(weight);
         pod_shape_relabel(&shape, "D", "Z");
         const char *name = pod_format(arena, "%s of %s", prefix, weight->value->name);
-        moments[i] = pod_net_argument(net, &shape, name, POD_KIND_OPTIMIZER, (pod_filling){0});
+        moments[i] = pod_net_argument(net, &shape, name, POD_MEMORY_OPTIMIZER, (pod_filling){0});
         moments[i]->value->is_offloaded = net->recipe->offloads_optimizer;
     }
     return moments;
@@ -29,7 +29,7 @@ pod_moments pod_declare_moments(pod_net *net)
         moments.first = declare_moment(net, "mu");
         moments.second = declare_moment(net, "nu");
         moments.steps = pod_net_argument(net, &(pod_shape){.type.dtype = POD_F32}, "steps",
-                                         POD_KIND_OPTIMIZER, (pod_filling){0});
+                                         POD_MEMORY_OPTIMIZER, (pod_filling){0});
     }
     if (net->recipe->optimizer == POD_NO_OPTIMIZER)
         return moments;
@@ -91,16 +91,16 @@ static void update(pod_net *net, const pod_moments *moments, pod_array *const *g
                                   : pod_mul(gradients[i], factor);
         weight = pod_cast(pod_minus(weight, pod_scaled(change, net->recipe->learning_rate)),
                           pod_dtype_of(old));
-        weight->value->kind = POD_KIND_WEIGHTS;
-        pod_net_result(net, pod_relabel(weight, "Z", "D"), old->value->name, POD_KIND_WEIGHTS);
+        weight->value->kind = POD_MEMORY_WEIGHTS;
+        pod_net_result(net, pod_relabel(weight, "Z", "D"), old->value->name, POD_MEMORY_WEIGHTS);
     }
     if (!steps)
         return;
     for (int i = 0; i < 2 * count; i++) {
         pod_array *moment = i < count ? moments->first[i] : moments->second[i - count];
-        pod_net_result(net, moment, moment->value->name, POD_KIND_OPTIMIZER);
+        pod_net_result(net, moment, moment->value->name, POD_MEMORY_OPTIMIZER);
     }
-    pod_net_result(net, steps, "steps", POD_KIND_OPTIMIZER);
+    pod_net_result(net, steps, "steps", POD_MEMORY_OPTIMIZER);
 }
 
 void pod_optimise(pod_net *net, const pod_moments *moments)
@@ -112,7 +112,8 @@ void pod_optimise(pod_net *net, const pod_moments *moments)
         const pod_param *param = net->params.items[i];
         pod_array *gradient = pod_gradient_of(net, param);
         if (!has_optimizer)
-            pod_net_result(net, gradient, param->gradient->array->value->name, POD_KIND_GRADIENTS);
+            pod_net_result(net, gradient, param->gradient->array->value->name,
+                           POD_MEMORY_GRADIENTS);
         gradients[i] = pod_cast(gradient, POD_F32);
     }
     net->tracer.site.name = "optimizer";

@@ -50,7 +50,7 @@ void pod_declare_params(pod_net *net, pod_slot *slot, pod_weights weights, const
         const char *name = slot->name ? pod_format(arena, "%s.%s", slot->name, w->name) : w->name;
         pod_param *param = POD_NEW(arena, pod_param, 1);
         *param =
-            (pod_param){*w, pod_net_argument(net, &shape, name, POD_KIND_WEIGHTS, filling), NULL};
+            (pod_param){*w, pod_net_argument(net, &shape, name, POD_MEMORY_WEIGHTS, filling), NULL};
         POD_PUSH(arena, &slot->params, param);
         POD_PUSH(arena, &net->params, param);
     }
@@ -80,7 +80,7 @@ static pod_variable *start_gradient(pod_net *net, const pod_param *param)
     if (!net->sums_late)
         pod_shape_relabel(&shape, "D", "Z");
     pod_array *zeros = pod_outer_zeros(&net->tracer, &shape);
-    zeros->value->kind = POD_KIND_GRADIENTS;
+    zeros->value->kind = POD_MEMORY_GRADIENTS;
     zeros->value->name = pod_format(net->tracer.arena, "gradient of %s", param->array->value->name);
     return pod_outer_variable(zeros);
 }
@@ -117,7 +117,7 @@ pod_array *pod_gradient_of(pod_net *net, const pod_param *param)
         return sum;
     pod_array *total = pod_relabel(pod_sum(pod_cast(sum, net->dtype), "r"), "D", "Z");
     total->value->name = sum->value->name;
-    total->value->kind = POD_KIND_GRADIENTS;
+    total->value->kind = POD_MEMORY_GRADIENTS;
     return pod_cast(total, pod_dtype_of(sum));
 }
 
@@ -127,7 +127,7 @@ static pod_array *gather(const pod_net *net, const pod_param *param, pod_array *
 {
     if (stored->value != param->array->value) {
         stored->value->name = param->array->value->name;
-        stored->value->kind = is_large(&param->weight) ? POD_KIND_GATHERED : NULL;
+        stored->value->kind = is_large(&param->weight) ? POD_MEMORY_GATHERED : NULL;
     }
     pod_array *gathered = pod_relabel(stored, POD_STORED_LETTERS, POD_GATHERED_LETTERS);
     return net->sums_late ? pod_spread(gathered, 'r', net->recipe->ways[POD_DP]) : gathered;

@@ -17,9 +17,9 @@ void pod_trace_serving(pod_net *net)
     pod_shape_add(&joined, 'B', recipe->batch);
     pod_shape_add(&joined, 'v', net->model->vocab);
     pod_net_result(net, pod_reshape(pod_arrange(logits, &apart), &joined), "logits",
-                   POD_KIND_LOGITS);
+                   POD_MEMORY_LOGITS);
     for (int i = 0; i < net->caches.count; i++) {
         pod_array *cache = pod_get(net->caches.items[i]);
-        pod_net_result(net, cache, cache->value->name, POD_KIND_CACHE);
+        pod_net_result(net, cache, cache->value->name, POD_MEMORY_CACHE);
     }
 }

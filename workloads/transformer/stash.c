@@ -29,11 +29,11 @@ static void save(pod_visit *v, pod_activation which, pod_array *x)
     pod_strings names = pod_split(t->arena, POD_CHECKPOINT_NAMES ",activation", ',');
     const char *name = pod_format(t->arena, "%s.%s", v->slot->name, names.items[which]);
     pod_shape one = pod_shape_of(x), all = stack_of(v, x);
-    pod_stash stash = {start_variable(t, &all, name, POD_KIND_SAVED), NULL};
+    pod_stash stash = {start_variable(t, &all, name, POD_MEMORY_SAVED), NULL};
     pod_array *entry = v->entry;
     if (v->net->recipe->offloaded >> which & 1) {
         stash.stack->array->value->is_offloaded = true;
-        stash.near = start_variable(t, &one, name, POD_KIND_SAVED);
+        stash.near = start_variable(t, &one, name, POD_MEMORY_SAVED);
         pod_array *older = pod_transfer(pod_get(stash.near));
         pod_set(stash.near, x);
         x = older;
@@ -76,13 +76,13 @@ static pod_variable *start_cache(pod_visit *v, const char *part, const pod_array
     pod_shape all = stack_of(v, x);
     all.type.dims[pod_dim(all.dims, 'T')] = size;
     if (net->recipe->phase == POD_PREFILLING)
-        return start_variable(&net->tracer, &all, name, POD_KIND_CACHE);
+        return start_variable(&net->tracer, &all, name, POD_MEMORY_CACHE);
     bool is_coded = pod_dtypes[all.type.dtype].bytes == 1;
     pod_filling filling = {.how = POD_FILL_UNIFORM,
                            .name = name,
                            .amount =
                                is_coded ? pod_largest_code(all.type.dtype) / LARGEST_CACHED : 1};
-    pod_array *cache = pod_net_argument(net, &all, name, POD_KIND_CACHE, filling);
+    pod_array *cache = pod_net_argument(net, &all, name, POD_MEMORY_CACHE, filling);
     cache->value->is_donated = true;
     return pod_outer_variable(cache);
 }

@@ -21,7 +21,7 @@ static pod_array *cross_entropy(const pod_net *net, pod_array *logits, pod_array
     *out_gradient =
         pod_cast(pod_scaled(pod_where(is_wrong, chances, pod_offset(chances, -1)), share),
                  pod_dtype_of(logits));
-    (*out_gradient)->value->kind = POD_KIND_LOGITS;
+    (*out_gradient)->value->kind = POD_MEMORY_LOGITS;
     (*out_gradient)->value->name = "gradient of logits";
     return pod_scaled(pod_sum(losses, losses->dims), share);
 }
