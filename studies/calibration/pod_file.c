@@ -66,7 +66,7 @@ static pod_status assign_accuracy(writer *w, const char *kind, const pod_accurac
 static pod_status assign_all(writer *w, const pod_calibrated_pod *pod)
 {
     for (int i = 0; i < pod->start->assignments.count; i++) {
-        const pod_assignment *line = &pod->start->assignments.items[i];
+        const pod_config_line *line = &pod->start->assignments.items[i];
         if (!pod_key_is_in(line->key, "accuracy"))
             POD_TRY(assign(
                 w, line->key, line->value,

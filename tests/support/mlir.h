@@ -19,7 +19,7 @@ pod_graph *mlir_read(const char *text);
 const char *mlir_dump(const pod_graph *graph);
 
 /* An evaluator for folding, with IEEE numerics. */
-pod_evaluator mlir_evaluate;
+pod_constant_evaluator mlir_evaluate;
 
 /* Runs a graph without calls or collectives on one device, op by op. Gives main's results. */
 pod_status mlir_interpret(const pod_graph *graph, const pod_tensor *inputs, pod_tensor **out);
