@@ -1,0 +1,73 @@
+/* The AVX-512 and VNNI instructions of the kernels, in plain C, so that a host with only AVX2 can
+ * test the code around them. scripts/test-avx512 includes this before each kernel's file. */
+#ifndef POD_TESTS_CHIP_EMULATED_X86_H
+#define POD_TESTS_CHIP_EMULATED_X86_H
+
+#include <cpuid.h>
+#include <immintrin.h>
+#include <math.h>
+#include <stdint.h>
+
+typedef union lane {
+    float real;
+    uint32_t word;
+    int16_t halves[2];
+    int8_t bytes[4];
+} lane;
+
+static __attribute__((noinline, unused)) lane fused(lane sum, lane a, lane b)
+{
+    return (lane){fmaf(a.real, b.real, sum.real)};
+}
+
+static inline lane bf16_pairs(lane sum, lane a, lane b)
+{
+    unsigned control = _mm_getcsr();
+    _mm_setcsr(control | _MM_FLUSH_ZERO_ON | _MM_DENORMALS_ZERO_ON);
+    volatile lane odd =
+        fused(sum, (lane){.word = a.word & 0xffff0000}, (lane){.word = b.word & 0xffff0000});
+    volatile lane even = fused(odd, (lane){.word = a.word << 16}, (lane){.word = b.word << 16});
+    _mm_setcsr(control);
+    return even;
+}
+
+static inline lane int16_pairs(lane sum, lane a, lane b)
+{
+    for (int i = 0; i < 2; i++)
+        sum.word += (uint32_t)(a.halves[i] * b.halves[i]);
+    return sum;
+}
+
+static inline lane byte_quads(lane sum, lane a, lane b)
+{
+    for (int i = 0; i < 4; i++)
+        sum.word += (uint32_t)((uint8_t)a.bytes[i] * b.bytes[i]);
+    return sum;
+}
+
+#define BY_LANES(step, sums, a, b)                                                                 \
+    ({                                                                                             \
+        vector s_ = (vector)(sums), a_ = (vector)(a), b_ = (vector)(b);                            \
+        by_lanes(step, &s_, &a_, &b_, LANES);                                                      \
+        s_;                                                                                        \
+    })
+
+static __attribute__((noinline, unused)) void by_lanes(lane (*step)(lane, lane, lane), void *sums,
+                                                       const void *a, const void *b, int count)
+{
+    for (int i = 0; i < count; i++)
+        ((lane *)sums)[i] = step(((lane *)sums)[i], ((const lane *)a)[i], ((const lane *)b)[i]);
+}
+
+#define _mm512_fmadd_ps(a, b, sums) BY_LANES(fused, sums, a, b)
+#define _mm512_dpbf16_ps(sums, a, b) BY_LANES(bf16_pairs, sums, a, b)
+#define _mm512_madd_epi16(a, b) BY_LANES(int16_pairs, broadcast(0), a, b)
+#define _mm512_dpbusd_epi32(sums, a, b) BY_LANES(byte_quads, sums, a, b)
+#define _mm256_dpbusd_avx_epi32(sums, a, b) BY_LANES(byte_quads, sums, a, b)
+
+#define target(features) target("avx2,fma")
+#define __builtin_cpu_supports(feature) 1
+#define __get_cpuid_count(leaf, subleaf, eax, ebx, ecx, edx)                                       \
+    (*(eax) = *(ebx) = *(ecx) = *(edx) = ~0U)
+
+#endif
