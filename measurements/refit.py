@@ -2,8 +2,8 @@
 """Fits every generation to tpu-times.csv with `podsim calibrate`, and writes down what came out:
 the constants and errors in topologies/*.cfg, and the table and the plot of docs/accuracy.md.
 
-Each fit starts from the typical constants, which owe nothing to that generation's last fit, so that
-what cross-validation leaves out has no say. Rebuild afterwards, since the pod files are compiled in.
+Each fit starts from the typical constants and not from the last fit, so that what cross-validation
+leaves out has no say. Rebuild afterwards, since the pod files are compiled in.
 """
 
 import csv

@@ -270,7 +270,7 @@ static void note_resident_argument(const simulator *s)
                         "an operand is taken to stay on the chip from run to run (%.0f%% of %s), "
                         "which saves up to %s; if it changes, "
                         "add --set chip.resident_mib=0",
-                        100 * residence->argument_share,
+                        floor(100 * residence->argument_share),
                         pod_array_label(arena, residence->argument),
                         pod_format_seconds(arena, s->resident_gain_ps / POD_PS_PER_S)));
 }

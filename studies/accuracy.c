@@ -100,11 +100,12 @@ static const char *summary_without_timings(const pod_study *study, pod_timing_ki
             worst = fmax(worst, fmax(other->held_out_error, other->source_held_out_error));
     if (worst < 0)
         return pod_format(study->arena, "unknown, as %s has no measurements", hardware->generation);
-    return pod_format(study->arena,
-                      "%s has no measurements of '%s'; other kinds of run had mean errors of up to "
-                      "%.1f%% when left out of the fit%s",
-                      hardware->generation, pod_timing_kind_name(study->arena, kind), 100 * worst,
-                      caveat_of(study, &hardware->accuracy[kind]));
+    return pod_format(
+        study->arena,
+        "%s has no measurements of '%s', and other kinds of run had mean errors of up to "
+        "%.1f%% when left out of the fit%s",
+        hardware->generation, pod_timing_kind_name(study->arena, kind), 100 * worst,
+        caveat_of(study, &hardware->accuracy[kind]));
 }
 
 static const char *summary_of(const pod_study *study, pod_timing_kind kind)
@@ -154,24 +155,22 @@ void pod_describe_accuracy(const pod_study *study)
 /* For each generation the longest summary, which is the one with most caveats. */
 void pod_describe_sweep_accuracy(pod_arena *arena, json_object *report)
 {
-    pod_strings generations = {0}, summaries = {0}, distinct = {0};
     json_object *points = pod_json_at(report, "points");
+    pod_strings generations = {0}, distinct = {0};
+    const char **summaries = POD_NEW(arena, const char *, pod_json_count(points));
     for (int i = 0; i < pod_json_count(points); i++) {
         json_object *entry = pod_json_at(json_object_array_get_idx(points, i), "result.accuracy");
         if (!entry)
             continue;
         const char *generation = pod_json_text(entry, "generation"),
                    *summary = pod_json_text(entry, "summary");
-        int known = pod_strings_find(&generations, generation);
-        if (known < 0) {
-            POD_PUSH(arena, &generations, generation);
-            POD_PUSH(arena, &summaries, summary);
-        } else if (strlen(summary) > strlen(summaries.items[known])) {
-            summaries.items[known] = summary;
-        }
+        pod_strings_include(arena, &generations, generation);
+        const char **longest = &summaries[pod_strings_find(&generations, generation)];
+        if (!*longest || strlen(summary) > strlen(*longest))
+            *longest = summary;
     }
-    for (int i = 0; i < summaries.count; i++)
-        pod_strings_include(arena, &distinct, summaries.items[i]);
+    for (int i = 0; i < generations.count; i++)
+        pod_strings_include(arena, &distinct, summaries[i]);
     if (distinct.count > 0)
         pod_json_put_text(pod_json_put_object(report, "accuracy"), "summary",
                           pod_join(arena, &distinct, "; "));

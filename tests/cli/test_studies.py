@@ -107,7 +107,8 @@ def test_compare_and_the_default_agree_on_the_fastest(podsim):
         assert podsim.time_s("collective", *flags, "--bytes", size) == pytest.approx(
             min(times), rel=0.01
         )
-    assert podsim.text("compare", "all-gather", "--pod", "v4-128").split()[-1] == "bucket"
+    table = podsim.text("compare", "all-gather", "--pod", "v4-128").split("\nAccuracy: ")[0]
+    assert table.split()[-1] == "bucket"
 
 
 @pytest.mark.parametrize("command", ["", "topo", "matmul", "collective", "compare", "ocs", "sweep"])
