@@ -76,6 +76,7 @@ void pod_add_timeline(pod_page_data *data, const pod_step_work *step)
     const pod_chip_spec *chip = &step->plan->network->hardware->chip;
     json_object *roof = pod_json_put_object(data->root, "roof");
     pod_json_put_real(roof, "flops_per_s", pod_peak_flops_per_s(chip));
+    pod_json_put_real(roof, "skipped_share", step->plan->options.skipped_share);
     pod_json_put_real(roof, "narrow_speedup", fmax(chip->int8_speedup, chip->fp8_speedup));
     pod_json_put_real(roof, "hbm_bytes_per_s", chip->hbm_gbytes_per_s * 1e9 / chip->devices);
 }

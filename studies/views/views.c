@@ -55,6 +55,16 @@ static bool is_read(const pod_request *request, const char *path)
     return is_named;
 }
 
+static bool promises_compression(const char *path)
+{
+    static const char *const endings[] = {".gz", ".bz2", ".xz", ".zst", ".zip"};
+    const char *ending = strrchr(path, '.');
+    for (int i = 0; ending && i < POD_COUNT(endings); i++)
+        if (strcmp(ending, endings[i]) == 0)
+            return true;
+    return false;
+}
+
 static pod_status check_file(const pod_study *study, pod_option option, pod_error *err)
 {
     const pod_request *request = study->request;
@@ -66,6 +76,9 @@ static pod_status check_file(const pod_study *study, pod_option option, pod_erro
     if (option == POD_OPT_TRACE && (request->is_sweep || request->is_search))
         return pod_fail(err, POD_EINVAL,
                         "a trace shows a single run; use --report, or trace one of the runs");
+    if (promises_compression(path))
+        return pod_fail(err, POD_EINVAL, "'%s' would not be compressed; leave out the '%s'", path,
+                        strrchr(path, '.'));
     if (is_read(request, path))
         return pod_fail(err, POD_EINVAL, "this run reads '%s'; name another file", path);
     if (is_standard_output(path))
@@ -111,6 +124,7 @@ static pod_strings args_of(pod_arena *arena, const pod_request *request)
 {
     pod_request run = pod_without_views(request);
     run.values[POD_OPT_JSON].count = run.values[POD_OPT_THREADS].count = 0;
+    run.values[POD_OPT_OUT].count = 0;
     pod_strings words = pod_request_words(arena, &run), args = {0};
     if (run.is_sweep)
         POD_PUSH(arena, &args, pod_command_names[POD_SWEEP]);

@@ -161,15 +161,23 @@ static void put_collective(pod_arena *arena, const pod_plan *plan,
     pod_put_clipped(arena, facts, "reason", op->reason);
 }
 
+/* Attention's backward passes share their matmuls unevenly, and only their price knows how. */
+static double flops_of(const pod_task *task)
+{
+    if (pod_chief_op(task)->code == POD_OP_ATTENTION)
+        return task->times->padded_flops;
+    double flops = 0;
+    for (int i = 0; i < task->ops.count; i++)
+        flops += pod_matmul_flops(task->ops.items[i]) * (1 - task->ops.items[i]->idle_share);
+    return flops;
+}
+
 static void put_computation(pod_arena *arena, const pod_task *task, json_object *facts)
 {
     pod_strings fused = {0};
-    double flops = 0;
-    for (int i = 0; i < task->ops.count; i++) {
-        flops += pod_matmul_flops(task->ops.items[i]) * (1 - task->ops.items[i]->idle_share);
-        if (fused.count < MOST_FUSED_NAMES)
-            pod_strings_include(arena, &fused, pod_op_name(task->ops.items[i]));
-    }
+    double flops = flops_of(task);
+    for (int i = 0; i < task->ops.count && fused.count < MOST_FUSED_NAMES; i++)
+        pod_strings_include(arena, &fused, pod_op_name(task->ops.items[i]));
     if (fused.count > 1)
         pod_json_put_text(facts, "fused", pod_join(arena, &fused, ", "));
     if (flops > 0)

@@ -4,6 +4,7 @@ import contextlib
 import csv
 import io
 import json
+import re
 import shutil
 
 import pytest
@@ -207,6 +208,40 @@ def test_names_stay_text_in_a_page(opened, tmp_path):
     page.hover("#chip .mark")
     assert AWKWARD_NAME in page.text_content("#tip")
     assert (page.locator("img").count(), page.locator("script").count()) == (0, 2)
+
+
+@pytest.mark.parametrize(
+    "job",
+    [
+        ["--pod", "v5p-128"],
+        ["--pod", "v6e-64"],
+        ["--pod", "v5e-64", "--skip-zero-tiles", 0.5],
+        ["--pod", "tpu7x-128", "--attention", "dense"],
+    ],
+)
+def test_no_dot_is_above_the_roof(podsim, tmp_path, job):
+    path = tmp_path / "report.html"
+    podsim("train", "--model", "llama-3-8b", "--seq", 8192, "--batch", 128, *job, "--report", path)
+    data = json.loads(re.search('id="data">(.*?)</script>', path.read_text(), re.DOTALL)[1])
+    dots = [op for op in data["timeline"]["ops"] if op.get("flops")]
+    assert "dense" in job or "attention_query_grad" in {op["op"] for op in dots}
+    roof = data["roof"]["flops_per_s"] / (1 - data["roof"]["skipped_share"])
+    assert 0.5 < max(op["flops"] / op["time_s"] for op in dots) / roof <= 1
+    assert max(op["hbm_bytes"] / op["time_s"] for op in dots) <= data["roof"]["hbm_bytes_per_s"]
+
+
+@pytest.mark.slow
+def test_skipped_tiles_have_a_roof_of_their_own(opened):
+    page, _ = opened(*LARGE_MATMUL, "--skip-zero-tiles", 0.5)
+    assert "of the tiles skipped" in page.inner_text("#chip")
+
+
+@pytest.mark.slow
+def test_link_colours_span_the_loads_that_occur(opened):
+    args = "collective all-reduce --bytes 1GiB --pod v4-4x4x8 --fail link:1,2,0:+x --time-only"
+    page, _ = opened(*args.split())
+    legend = re.search(r"busy for ([\d.]+)%\s*([\d.]+)%", page.inner_text("#pod"))
+    assert 0 < float(legend[1]) < float(legend[2])
 
 
 def test_names_stay_text_in_json(podsim, tmp_path):

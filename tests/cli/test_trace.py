@@ -158,7 +158,8 @@ def test_files_do_not_depend_on_the_ranks(podsim, tmp_path):
 @pytest.mark.parametrize("flag", ["--trace", "--report"])
 def test_a_bad_path_is_refused_before_the_work(podsim, tmp_path, flag):
     """The program is missing too, and is never looked for."""
-    for path, cause in (tmp_path / "no/file", "No such file"), (tmp_path, "a folder"):
+    for name, cause in ("no/file", "No such file"), (".", "a folder"), ("t.json.gz", "compressed"):
+        path = tmp_path / name
         message = podsim.fails("run", tmp_path / "missing.mlir", flag, path)
         assert flag in message and cause in message
 

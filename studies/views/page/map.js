@@ -3,7 +3,7 @@
 const LOAD_COLOURS = range(4).map((i) => `load-${i}`);
 const AXIS_COLOURS = ["compute", "vector", "network"];
 
-// Gives a function from a share of the greatest load to its colour.
+// Gives a function from a place in the range of loads, 0 to 1, to its colour.
 function loadRamp() {
   const stops = LOAD_COLOURS.map(themeColour).map((hex) =>
     [1, 3, 5].map((at) => parseInt(hex.slice(at, at + 2), 16)),
@@ -116,7 +116,7 @@ function drawMap(canvas, map, chips, view) {
           : share === 0
             ? idle
             : view.mostBusy
-              ? ramp(share)
+              ? ramp((link.busy - view.leastBusy) / (view.mostBusy - view.leastBusy))
               : view.colouring
                 ? idle
                 : byAxis[link.axis];
@@ -168,7 +168,7 @@ function mapLegend(map, chips, view) {
       html(
         "span",
         {},
-        "Link busy for 0%",
+        `Link busy for ${formatPercent(view.leastBusy)}`,
         html("i", { class: "swatch ramp", style: gradient }),
         `${formatPercent(view.mostBusy)} of the time`,
       ),
@@ -252,6 +252,9 @@ class MapView {
       link.busy = link.bytes ? link.bytes / (kind.bytes_per_s * link.speed) / report.time_s : 0;
     }
     this.mostBusy = Math.max(largest(this.links.map((link) => link.busy)), 0);
+    // The colours span the loads that occur, unless those are all but equal.
+    const least = smallest(this.links.map((link) => link.busy || this.mostBusy));
+    this.leastBusy = least < 0.98 * this.mostBusy ? least : 0;
     this.canvas = html("canvas", {
       role: "img",
       "aria-label": "The chips and links of the pod",

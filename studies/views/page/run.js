@@ -158,6 +158,13 @@ function roofline({ timeline, roof }) {
         isGuide: true,
         points: roofAt(roof.narrow_speedup),
       },
+      roof.skipped_share > 0 &&
+        roof.skipped_share < 1 && {
+          name: `with ${formatPercent(roof.skipped_share)} of the tiles skipped`,
+          colour: themed("network"),
+          isGuide: true,
+          points: roofAt((hasNarrow ? roof.narrow_speedup : 1) / (1 - roof.skipped_share)),
+        },
       {
         name: "bound by HBM",
         colour: themed("memory"),
