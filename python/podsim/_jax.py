@@ -1,6 +1,7 @@
 """Between JAX's functions and arrays, and the files that `podsim run` takes."""
 
 import functools
+import itertools
 import math
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -10,6 +11,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax.extend import source_info_util
 from jax.sharding import AbstractMesh, AxisType, Mesh, NamedSharding, PartitionSpec
 from jaxlib import xla_client
 from numpy.typing import NDArray
@@ -17,6 +19,10 @@ from numpy.typing import NDArray
 from podsim._library import BadInput
 
 MOST_CPU_DEVICES = 256  # each takes two threads
+REFERENCE_TOLERANCE = 0.02  # a TPU multiplies even f32 in bf16, and a CPU does not
+
+# So that an op with no line of its own, as in a bare shard_map, gets the line that called podsim.
+source_info_util.register_exclusion(f"{Path(__file__).parent}/")
 
 
 @functools.cache
@@ -55,6 +61,54 @@ def _spec(type_text: str, shape: tuple[int, ...], mesh: Mesh) -> PartitionSpec:
     return PartitionSpec(*entries)
 
 
+def _parameters(jaxpr: Any) -> Iterator[Any]:
+    """Those of every equation, however deep. Shardings and meshes are among them."""
+    for equation in jaxpr.eqns:
+        for value in equation.params.values():
+            for item in value if isinstance(value, tuple | list) else [value]:
+                yield from _parameters(item) if hasattr(item, "eqns") else [item]
+
+
+def _numbers(leaf: Any) -> NDArray[Any]:
+    return np.asarray(jax.random.key_data(leaf) if _is_key(leaf) else leaf)
+
+
+def _difference(got: NDArray[Any], wanted: NDArray[Any], tolerance: float | None) -> str | None:
+    if got.shape != wanted.shape:
+        return f"has the shape {got.shape}, and the reference's {wanted.shape}"
+    if tolerance is None and not jnp.issubdtype(got.dtype, jnp.inexact):
+        count = np.count_nonzero(got != wanted)
+        return f"differs from the reference in {count} of {got.size} values" if count else None
+    if tolerance is None:
+        spacing = jnp.finfo(got.dtype).eps  # type: ignore[no-untyped-call]
+        tolerance = max(REFERENCE_TOLERANCE, float(spacing))
+    error = np.abs(got.astype(complex) - wanted.astype(complex)).max(initial=0)
+    limit = tolerance * np.abs(wanted.astype(complex)).max(initial=0)
+    if error <= limit < math.inf:
+        return None
+    return f"differs from the reference by {error:.3g}, above the tolerance of {limit:.3g}"
+
+
+def differences(
+    results: Any,
+    reference: Callable[..., Any],
+    args: Sequence[Any],
+    kwargs: Mapping[str, Any],
+    tolerance: float | None,
+) -> list[str]:
+    """How `results` differ from what `reference` gives for whole copies of the arguments."""
+    whole_args, whole_kwargs = jax.device_get((args, kwargs))
+    wanted, wanted_tree = jax.tree.flatten(reference(*whole_args, **whole_kwargs))
+    got, tree = jax.tree.flatten_with_path(results)
+    if tree != wanted_tree:  # type: ignore[operator]
+        return [f"the result is {tree}, and the reference's {wanted_tree}"]
+    return [
+        f"result{jax.tree_util.keystr(path)} {found}"
+        for (path, ours), theirs in zip(got, wanted, strict=True)
+        if (found := _difference(_numbers(ours), _numbers(theirs), tolerance))
+    ]
+
+
 class Program:
     """A function, lowered for one call."""
 
@@ -66,38 +120,52 @@ class Program:
         platform: str,
     ) -> None:
         jitted: Any = function if hasattr(function, "trace") else jax.jit(function)
-        self._lowered = jitted.trace(*args, **kwargs).lower(lowering_platforms=(platform,))
+        self._traced = jitted.trace(*args, **kwargs)
+        self._lowered = self._traced.lower(lowering_platforms=(platform,))
+        self.name = str(getattr(jitted, "__name__", "function"))
         self._jitted, self._args, self._kwargs = jitted, args, kwargs
 
-    def write(self, folder: Path) -> Path:
-        path = folder / "program.mlir"
-        path.write_text(self._lowered.as_text(debug_info=True), encoding="utf-8")
-        return path
+    def text(self) -> str:
+        return str(self._lowered.as_text(debug_info=True))
 
-    def _arguments(self) -> list[Any]:
-        """The leaves that the program takes: JAX drops those that are static or unused.
+    def _arguments(self) -> list[tuple[str, Any]]:
+        """The leaves that the program takes, by name: JAX drops those that are static or unused.
 
         It has no public way to say which those are.
         """
+        if not hasattr(self._jitted, "_jit_info"):
+            raise BadInput(
+                f"{self.name} is jitted by {type(self._jitted).__module__}, and Pod.run takes "
+                "a plain function or jax.jit's. With Flax NNX, pass the state from nnx.split as an "
+                "argument, call nnx.merge inside, and return the new state"
+            )
         static = self._jitted._jit_info
         positions = {n + len(self._args) if n < 0 else n for n in static.static_argnums}
         args = [arg for n, arg in enumerate(self._args) if n not in positions]
         kwargs = {k: v for k, v in self._kwargs.items() if k not in static.static_argnames}
         leaves = jax.tree.leaves((args, kwargs))
-        return [leaves[n] for n in sorted(self._lowered._lowering.compile_args["kept_var_idx"])]
+        names = self._traced.jaxpr.jaxpr.debug_info.arg_names or range(len(leaves))
+        kept = sorted(self._lowered._lowering.compile_args["kept_var_idx"])
+        return [(f"argument {names[n]}", leaves[n]) for n in kept]
 
-    def inputs(self) -> Iterator[Any]:
-        for leaf in self._arguments():
+    def inputs(self) -> Iterator[tuple[str, NDArray[Any]]]:
+        for name, leaf in self._arguments():
             if isinstance(leaf, jax.ShapeDtypeStruct):
-                raise BadInput(f"{leaf} has no values to run with; Pod.time takes shapes alone")
-            yield jax.random.key_data(leaf) if _is_key(leaf) else leaf
+                raise BadInput(f"{name} has no values to run with; Pod.time takes shapes alone")
+            yield name, _numbers(leaf)
 
     def _mesh(self) -> Mesh | None:
-        shardings = [getattr(leaf, "sharding", None) for leaf in self._arguments()]
-        shardings += self._jitted._jit_info.out_shardings_leaves
-        meshes = [getattr(sharding, "mesh", None) for sharding in shardings] + [
-            jax.sharding.get_mesh()
-        ]
+        """From wherever the function or its call names one."""
+        jaxpr, settings = self._traced.jaxpr, self._jitted._jit_info
+        arrays = [leaf for _, leaf in self._arguments()] + list(jaxpr.consts)
+        candidates = itertools.chain(
+            (getattr(array, "sharding", None) for array in arrays),
+            settings.in_shardings_leaves,
+            settings.out_shardings_leaves,
+            [jax.sharding.get_mesh()],
+            _parameters(jaxpr),
+        )
+        meshes = (getattr(candidate, "mesh", candidate) for candidate in candidates)
         return next((mesh for mesh in meshes if isinstance(mesh, Mesh) and not mesh.empty), None)
 
     def outputs(self, results: Sequence[NDArray[Any]], types: Sequence[str]) -> Any:

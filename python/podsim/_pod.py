@@ -2,24 +2,29 @@
 
 from __future__ import annotations
 
-import tempfile
-from collections.abc import Callable, Iterable, Mapping
-from pathlib import Path
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from types import ModuleType
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from podsim import _studies
+from podsim._library import BadInput
 from podsim._report import Record, Report
+from podsim._scratch import Scratch, scratch_folder
+from podsim._words import Options, flag_of, inherited_words
 
 if TYPE_CHECKING:
     import os
+    from pathlib import Path
 
     from jax.sharding import AbstractMesh, AxisType, Mesh
 
     from podsim._jax import Program
+
+T = TypeVar("T")
 
 
 def _jax() -> ModuleType:
@@ -30,14 +35,17 @@ def _jax() -> ModuleType:
     return _jax
 
 
-def _save(folder: Path, arrays: Iterable[ArrayLike]) -> list[Path]:
-    paths = []
-    for index, given in enumerate(arrays):
-        array = np.asarray(given)
-        is_numpys_own = array.dtype.isbuiltin != 2  # .npy has no name for bf16 and fp8
-        paths.append(folder / f"in{index}.npy")
-        np.save(paths[-1], array if is_numpys_own else array.astype("float32"), allow_pickle=False)
-    return paths
+def _refused_flag(error: BadInput) -> str | None:
+    found = re.match(r"\w+ does not take (--[\w-]+)", str(error))
+    return found[1] if found else None
+
+
+def _with_own(options: Options, hint: str, **own: Any) -> dict[str, Any]:
+    """A call's options, with those that the method must set itself."""
+    for name, value in own.items():
+        if options.get(name) is not None and options[name] is not value:
+            raise BadInput(f"{name}={options[name]!r} does not apply here; {hint}")
+    return {**options, **own}
 
 
 class Pod:
@@ -45,11 +53,13 @@ class Pod:
 
         Pod("v4-128", twist=True, fail=["link:1,2,0:+x"], set={"ici.link_gbytes_per_s": 90})
 
-    Each method takes its command's options too, and these win over the pod's.
+    Other options, such as `numerics`, go to each command that takes them. A call's options win
+    over the pod's, but its `set`, `fail` and `slow` are added to the pod's.
     """
 
     def __init__(self, name: str | os.PathLike[str], **options: Any) -> None:
         self._options = {"pod": name, **options}
+        self._run_flags: set[str | None] = set()  # those that topo refuses: not about the hardware
         self._facts = self.command("topo")["pod"]
 
     def __repr__(self) -> str:
@@ -65,9 +75,27 @@ class Pod:
         """As JAX counts them: two a chip on v2, v3 and tpu7x."""
         return int(self._facts["devices"])
 
+    def _call(self, study: Callable[..., T], operands: Sequence[Any], options: Options) -> T:
+        """The library says which of the pod's options a command refuses, before any work."""
+        own = dict(self._options)
+        options = {"progress": own.pop("progress", None), **options}
+        while True:
+            inherited = inherited_words(own, options, is_sweep=study is _studies.sweep)
+            try:
+                return study(*operands, *inherited, **options)
+            except BadInput as error:
+                flag = _refused_flag(error)
+                if flag not in set(map(flag_of, own)) - set(map(flag_of, options)):
+                    raise
+                if operands[0] == "topo":
+                    self._run_flags.add(flag)
+                if flag not in self._run_flags:
+                    raise
+                own = {name: value for name, value in own.items() if flag_of(name) != flag}
+
     def command(self, name: str, /, *operands: Any, **options: Any) -> Report:
         """Runs any command of the podsim program on this pod."""
-        return _studies.command(name, *operands, **(self._options | options))
+        return self._call(_studies.command, [name, *operands], options)
 
     def train(self, **options: Any) -> Report:
         return self.command("train", **options)
@@ -80,22 +108,19 @@ class Pod:
 
     def search(self, name: str, /, *operands: Any, **options: Any) -> list[Record]:
         """As podsim.search."""
-        return _studies.search(name, *operands, **(self._options | options))
+        return self._call(_studies.search, [name, *operands], options)
 
     def sweep(self, name: str, /, *operands: Any, **options: Any) -> list[Record]:
         """As podsim.sweep. The pod's own options are not swept, even those that are lists."""
-        own: dict[str, Any] = {
-            key: tuple(value) if isinstance(value, list) else value
-            for key, value in self._options.items()
-        }
-        return _studies.sweep(name, *operands, **(own | options))
+        return self._call(_studies.sweep, [name, *operands], options)
 
     def matmul(
         self, einsum: str, /, *operands: ArrayLike, **options: Any
     ) -> tuple[NDArray[Any], Report]:
         """The value of a sharded einsum of whole arrays. A bf16 result comes as float32."""
-        with tempfile.TemporaryDirectory(prefix="podsim-") as folder:
-            results, report = self._compute(Path(folder), "matmul", einsum, operands, options)
+        named = ((f"operand {n}", operand) for n, operand in enumerate(operands, 1))
+        with scratch_folder() as scratch:
+            results, report = self._compute(scratch, "matmul", einsum, named, options)
         return results[0], report
 
     def mesh(self, *, axis_type: AxisType | None = None, **sizes: int) -> Mesh | AbstractMesh:
@@ -124,8 +149,10 @@ class Pod:
         `platform` is what JAX lowers the function for.
         """
         program: Program = _jax().Program(function, args, kwargs or {}, platform)
-        with tempfile.TemporaryDirectory(prefix="podsim-") as folder:
-            return self.command("run", program.write(Path(folder)), time_only=True, **options)
+        options = _with_own(options, "Pod.run computes values", time_only=True, values=False)
+        with scratch_folder() as scratch:
+            path = scratch.save_program(program.name, program.text())
+            return scratch.hidden_from(lambda: self.command("run", path, **options))
 
     def run(
         self,
@@ -142,21 +169,27 @@ class Pod:
         call. Donated arguments are not deleted.
         """
         program: Program = _jax().Program(function, args, kwargs or {}, platform)
-        with tempfile.TemporaryDirectory(prefix="podsim-") as name:
-            folder = Path(name)
-            results, report = self._compute(
-                folder, "run", program.write(folder), program.inputs(), options
-            )
+        with scratch_folder() as scratch:
+            path = scratch.save_program(program.name, program.text())
+            results, report = self._compute(scratch, "run", path, program.inputs(), options)
         return program.outputs(results, [output["type"] for output in report["outputs"]]), report
 
     def _compute(
         self,
-        folder: Path,
+        scratch: Scratch,
         name: str,
         operand: str | Path,
-        inputs: Iterable[ArrayLike],
+        inputs: Iterable[tuple[str, ArrayLike]],
         options: Mapping[str, Any],
     ) -> tuple[list[NDArray[Any]], Report]:
-        files = {"in_": _save(folder, inputs), "out": folder, "values": True}
-        report = self.command(name, operand, **files, **options)
-        return [np.load(path) for path in report["written"]], report
+        options = _with_own(options, "Pod.time gives the time alone", time_only=False, values=True)
+        options = _with_own(options, "pass the arrays", in_=scratch.save_arrays(inputs))
+        options["out"] = options.get("out") or self._options.get("out") or scratch.folder
+        results: list[NDArray[Any]] = []
+
+        def run() -> Report:
+            report = self.command(name, operand, **options)
+            results.extend(np.load(path) for path in report["written"])
+            return report
+
+        return results, scratch.hidden_from(run)

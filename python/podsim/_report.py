@@ -1,5 +1,7 @@
 """A run's JSON report, and the flat records that make a table of many."""
 
+import copy
+import html
 import textwrap
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -60,29 +62,38 @@ class Report(Mapping[str, Any]):
     def __len__(self) -> int:
         return len(self._keys)
 
+    def _attribute(self, key: str) -> Any:
+        if key not in self:
+            raise AttributeError(f"this report of {self.get('command')} has no {key}")
+        return self[key]
+
     @property
     def time_s(self) -> float:
         """Simulated device time of one run or step."""
-        return float(self["time_s"])
+        return float(self._attribute("time_s"))
 
     @property
     def mfu(self) -> float:
         """Useful FLOPs, as a share of the pod's bf16 peak."""
-        return float(self["mfu"])
+        return float(self._attribute("mfu"))
 
     @property
     def hbm_peak_bytes(self) -> int:
         """On the fullest device."""
-        return int(self["hbm_peak_bytes"])
+        return int(self._attribute("hbm_peak_bytes"))
 
     @property
     def fits(self) -> bool:
-        return bool(self["fits"])
+        return bool(self._attribute("fits"))
 
     @property
     def collectives(self) -> list[Record]:
         """Each has `op`, `bytes`, `group_size`, `count`, `time_s`, `location` and `reason`."""
-        return list(self["collectives"])
+        return list(self._attribute("collectives"))
+
+    def to_dict(self) -> dict[str, Any]:
+        """A copy made of plain dicts and lists, as json.dumps takes."""
+        return copy.deepcopy(self._keys)
 
     def record(self) -> Record:
         """One row of a table."""
@@ -90,6 +101,17 @@ class Report(Mapping[str, Any]):
 
     def costliest_collectives(self, most: int = 5) -> list[Record]:
         return sorted(self.collectives, key=lambda c: -c["count"] * c["time_s"])[:most]
+
+    def _repr_html_(self) -> str:
+        """For notebooks: the summary, and the whole record behind a click."""
+        rows = "".join(
+            f"<tr><th>{html.escape(key)}</th><td>{html.escape(str(value))}</td></tr>"
+            for key, value in self.record().items()
+        )
+        return (
+            f"<pre>{html.escape(repr(self))}</pre>"
+            f"<details><summary>All figures</summary><table>{rows}</table></details>"
+        )
 
     def __repr__(self) -> str:
         if "time_s" not in self or "collectives" not in self:

@@ -6,7 +6,7 @@ from typing import Any
 from podsim import _library
 from podsim._library import Error, Watcher
 from podsim._report import Record, Report, flatten
-from podsim._words import sweep_words, text, words
+from podsim._words import Options, sweep_words, swept_settings, text, words
 
 
 def command(
@@ -34,8 +34,9 @@ def _setting(value: str) -> Any:
     return float(value) if re.fullmatch(r"-?\d*\.?\d+(e[-+]?\d+)?", value) else value
 
 
-def _point_record(point: Record) -> Record:
-    settings = {name: _setting(value) for name, value in point["settings"].items()}
+def _point_record(point: Record, options: Options) -> Record:
+    texts = swept_settings(options, point["args"]) | point["settings"]
+    settings = {name: _setting(value) for name, value in texts.items()}
     outcome = {"status": point["status"], "error": point.get("error"), "args": point["args"]}
     return settings | flatten(point.get("result", {})) | settings | outcome
 
@@ -55,4 +56,4 @@ def sweep(
         if error.report is None:
             raise
         report = error.report
-    return [_point_record(point) for point in report["points"]]
+    return [_point_record(point, options) for point in report["points"]]

@@ -4,11 +4,14 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from podsim._library import BadInput, CheckFailed
-from podsim._pod import Pod
+from podsim._pod import Pod, _jax
 from podsim._report import Report, show_bytes, show_collective, show_seconds
 
 __all__ = ["assert_fits", "assert_no_all_gather", "assert_same_as_unsharded", "assert_time_under"]
 __tracebackhide__ = True  # pytest then points at the caller
+
+# Words of the warnings after which a comparison that passes proves nothing.
+VOIDING_WARNINGS = ("declared replicated differs", "NaN or infinite")
 
 
 def _failure(claim: str, evidence: Iterable[str]) -> AssertionError:
@@ -48,20 +51,38 @@ def assert_time_under(report: Report, *, seconds: float) -> None:
         )
 
 
+def _is_sharded(report: Report) -> bool:
+    ends = report["inputs"] + report["outputs"]
+    return bool(report.collectives) or any("@" in array["type"] for array in ends)
+
+
 def assert_same_as_unsharded(
     pod: Pod,
     function: Callable[..., Any],
     /,
     *args: Any,
+    reference: Callable[..., Any] | None = None,
     tolerance: float | None = None,
     **options: Any,
 ) -> Report:
     """`function(*args)` gives on the pod what it gives on one chip.
 
+    One chip runs a shard_map's body as it is written, mistakes included. To check that too, give
+    `reference`, a plain function that is called with whole NumPy copies of the arguments.
+
     `tolerance` is a share of each result's largest value; the default suits the program's types.
-    A failure names the first op that differs.
+    It fails too if nothing is sharded, a result is not finite, or a result's copies differ.
     """
     try:
-        return pod.run(function, *args, verify=True, tolerance=tolerance, **options)[1]
+        results, report = pod.run(function, *args, verify=True, tolerance=tolerance, **options)
     except CheckFailed as error:
         raise AssertionError(str(error)) from None
+    faults = [w for w in report["warnings"] if any(words in w for words in VOIDING_WARNINGS)]
+    if not _is_sharded(report):
+        faults.append("nothing is sharded; place the arguments on pod.mesh with jax.device_put")
+    if reference is not None:
+        kwargs = options.get("kwargs") or {}
+        faults += _jax().differences(results, reference, args, kwargs, tolerance)
+    if faults:
+        raise _failure("the sharded function is not shown to be right:", faults)
+    return report

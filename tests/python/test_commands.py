@@ -142,3 +142,49 @@ except ImportError as error:
 """
     said = subprocess.check_output([sys.executable, "-c", script], text=True)
     assert said.startswith("4 this needs JAX")
+
+
+def test_a_calls_faults_and_settings_add_to_the_pods():
+    keys = {"chip.hbm_gib": 64, "ici.link_gbytes_per_s": 10}
+    pod = podsim.Pod("v5e-16", set=keys, fail="link:0,0:+x", slow={"chip:1,1": 0.5})
+    call = {"set": "ici.link_gbytes_per_s=90", "fail": ["link:1,1:+y"], "slow": {"chip:2,2": 0.25}}
+    flags = "--pod v5e-16 --set chip.hbm_gib=64 --set ici.link_gbytes_per_s=90 --fail link:0,0:+x"
+    flags += " --fail link:1,1:+y --slow chip:1,1=0.5 --slow chip:2,2=0.25"
+    assert pod.command("topo", **call).to_dict() == program("topo", *flags.split())
+    assert pod.command("topo", fail=None)["pod"]["failed"] == []
+    assert pod.command("topo", slow={"chip:1,1": 0.25})["pod"]["slowed"] == ["chip:1,1=0.25"]
+    records = pod.sweep("topo", fail=[None, "link:1,1:+y"], set={"ici.link_gbytes_per_s": [45, 90]})
+    assert sorted(len(record["pod.failed"]) for record in records) == [1, 1, 2, 2]
+    assert all("chip.hbm_gib=64" in record["args"] for record in records)
+    with pytest.raises(podsim.BadInput, match="the pod slows"):
+        pod.sweep("topo", slow=[None, "chip:1,1=0.9"])
+
+
+def test_a_pods_options_go_to_the_commands_that_take_them():
+    pod = podsim.Pod("v5e-4", numerics="ieee", price=2)
+    a = np.full((8, 8), 1 + 2**-12, "float32")  # bf16 would round it to 1
+    got, _ = pod.matmul("A[I_x,J] * B[J,K] -> C[I_x,K]", a, np.eye(8), dtype="f32")
+    np.testing.assert_array_equal(got, a)
+    with pytest.raises(podsim.BadInput, match="does not take --price"):
+        pod.command("topo", price=3)
+
+
+def test_every_list_of_a_sweep_has_its_column():
+    slow = {"chip:0,0": [0.5, 0.25], "chip:1,1": [0.75], "chip:0,1": 0.9}
+    options = {"bytes": [4096], "mesh": {"a": -1, "b": [1, 2]}, "slow": slow}
+    records = podsim.Pod("v5e-4").sweep("collective", "all-reduce", **options)
+    columns = "bytes", "mesh.b", "slow.chip:0,0", "slow.chip:1,1"
+    assert {tuple(record[column] for column in columns) for record in records} == {
+        (4096, b, speed, 0.75) for b in (1, 2) for speed in (0.5, 0.25)
+    }
+    assert all(len(record["pod.slowed"]) == 3 for record in records)
+    with pytest.raises(podsim.BadInput, match="only a sweep"):
+        podsim.command("topo", slow=slow)
+
+
+def test_a_report_as_a_python_object():
+    report = podsim.command("topo")
+    assert not hasattr(report, "time_s")
+    assert json.loads(json.dumps(report.to_dict())) == program("topo")
+    page = podsim.Report({"command": "topo", "name": "<b>"})._repr_html_()
+    assert "<td>&lt;b&gt;</td>" in page and "<b>" not in page

@@ -157,3 +157,74 @@ def test_same_as_unsharded(mesh):
     assert testing.assert_same_as_unsharded(POD, jnp.matmul, x, w)["verify"]["passed"]
     with pytest.raises(AssertionError, match="dot_general"):
         testing.assert_same_as_unsharded(POD, jnp.matmul, x, w, tolerance=0)
+
+
+def test_a_comparison_that_proves_nothing_fails(mesh):
+    x, w = put(mesh, (16, 32), None, "model"), put(mesh, (32, 8), "model")
+    specs = {"in_specs": (P(None, "model"), P("model")), "out_specs": P()}
+    no_psum = jax.shard_map(jnp.matmul, mesh=mesh, check_vma=False, **specs)
+    with pytest.raises(AssertionError, match="replicated differs"):
+        testing.assert_same_as_unsharded(POD, no_psum, x, w)
+    with pytest.raises(AssertionError, match="NaN"):
+        testing.assert_same_as_unsharded(POD, lambda x: x * jnp.nan, x)
+    for whole in np.ones((8, 8)), put(mesh, (8, 8)):
+        with pytest.raises(AssertionError, match="nothing is sharded"):
+            testing.assert_same_as_unsharded(POD, lambda x: x @ x, whole)
+
+
+@pytest.mark.parametrize("dtype", ["float32", jnp.bfloat16, "int32"])
+def test_a_reference_checks_the_body_of_a_shard_map(mesh, dtype):
+    def check(body, reference=lambda x: {"y": x - x.max(0)}):
+        mapped = jax.shard_map(body, mesh=mesh, in_specs=P("data"), out_specs=P("data"))
+        testing.assert_same_as_unsharded(POD, mapped, x, reference=reference)
+
+    x = put(mesh, (16, 8), "data", dtype=dtype)
+    check(lambda x: {"y": x - jax.lax.pmax(x.max(0), "data")})
+    with pytest.raises(AssertionError, match=r"result\['y'\] differs from the reference"):
+        check(lambda x: {"y": x - x.max(0)})
+    with pytest.raises(AssertionError, match="shape"):
+        check(jnp.negative, lambda x: -x[0])
+
+
+def test_results_keep_shardings_that_no_argument_has(mesh):
+    cut = NamedSharding(mesh, P("data"))
+    inner = jax.jit(lambda x: jax.lax.with_sharding_constraint(x * 2, cut))
+    for function in (
+        jax.jit(lambda x: x * 2, in_shardings=cut),
+        lambda x: inner(x) + 1,
+        jax.shard_map(jnp.negative, mesh=mesh, in_specs=P("data"), out_specs=P("data")),
+    ):
+        assert POD.run(function, np.ones((8, 4)))[0].sharding.is_equivalent_to(cut, 2)
+
+
+def test_another_librarys_jit_is_timed_but_not_run():
+    class Jitted:  # as nnx.jit's
+        trace = staticmethod(jax.jit(jnp.negative).trace)
+
+    assert POD.time(Jitted(), np.ones(8)).time_s > 0
+    with pytest.raises(podsim.BadInput, match=r"nnx\.split"):
+        POD.run(Jitted(), np.ones(8))
+
+
+def test_no_temporary_path_is_shown(mesh, tmp_path):
+    def total(x):
+        return jax.lax.psum(x, "data")
+
+    files = {"report": tmp_path / "page.html", "trace": tmp_path / "trace.json"}
+    mapped = jax.shard_map(total, mesh=mesh, in_specs=P("data"), out_specs=P())
+    _, report = POD.run(mapped, put(mesh, (8, 8), ("data", "model")), **files)
+    for text in str(report.to_dict()), *(path.read_text() for path in files.values()):
+        assert "total.mlir" in text and "podsim-" not in text and "_jax.py" not in text
+    assert len(report.collectives) == 2
+    assert all("test_jax_functions.py" in c["location"] for c in report.collectives)
+    with pytest.raises(podsim.BadInput, match=r"^(?!.*podsim-).*operand 2"):
+        POD.matmul("A[I,J] * B[J,K] -> C[I,K]", np.ones((8, 8)), np.eye(7))
+
+
+def test_options_that_the_methods_set_too(tmp_path):
+    x = np.arange(8.0)
+    got, report = POD.run(jnp.negative, x, out=tmp_path)
+    np.testing.assert_array_equal([got, np.load(tmp_path / "out0.npy")], [-x, -x])
+    assert POD.time(jnp.negative, x, time_only=True).time_s == report.time_s
+    with pytest.raises(podsim.BadInput, match=r"Pod\.time"):
+        POD.run(jnp.negative, x, time_only=True)

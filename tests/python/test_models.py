@@ -6,7 +6,7 @@ import pytest
 import podsim
 from podsim import testing
 
-MODEL = {"layers": 2, "d_model": 512, "d_ff": 1024, "heads": 8, "vocab": 4096, "tied": 0}
+MODEL = {"layers": 2, "d_model": 512, "d_ff": 1024, "heads": 8, "vocab": 4096, "tied": False}
 JOB = {"model": MODEL, "seq": 512, "batch": 16}
 NARROW = JOB | {"remat": "none", "accumulate": 1, "mesh": {"pp": 1, "cp": 1}}
 
@@ -40,3 +40,10 @@ def test_a_scaling_curve_with_the_best_plan_at_each_size():
     table = pd.DataFrame(podsim.sweep("search", "train", **NARROW, pod=["v5e-1", "v5e-4"]))
     assert list(table["pod.chips"]) == [1, 4]
     assert table["time_s"][1] == podsim.search("train", **NARROW, pod="v5e-4")[0]["time_s"]
+
+
+def test_a_sweep_over_a_models_fields():
+    job = JOB | {"model": MODEL | {"gated_mlp": [False, True]}, "seq": [512]}
+    plain, gated = podsim.Pod("v5e-4").sweep("train", **job)
+    assert (plain["seq"], plain["model.gated_mlp"]) == (512, "false")
+    assert gated["params"] - plain["params"] == 2 * 512 * 1024
