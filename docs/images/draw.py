@@ -1,4 +1,4 @@
-"""Draws the README's picture from a real report:  .venv/bin/python docs/images/make.py
+"""Draws the README's picture from a real report:  .venv/bin/python docs/images/draw.py
 
 Run scripts/test first, which builds podsim and installs Chromium and Playwright.
 """
