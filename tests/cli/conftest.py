@@ -12,6 +12,8 @@ PROGRAM = str(Path(os.environ.get("PODSIM", ROOT / "build/podsim")).resolve())
 # MPI leaks at exit, so only runs without it are checked for leaks.
 MPIRUN = ["env", "ASAN_OPTIONS=detect_leaks=0", str(ROOT / "scripts/mpirun-local")]
 os.environ["JAX_PLATFORMS"] = "cpu"
+# LeakSanitizer 14 misreads the thread-local storage of MPI's libraries at some addresses, and dies.
+os.environ.setdefault("ASAN_OPTIONS", "intercept_tls_get_addr=0")
 
 
 class Podsim:

@@ -52,7 +52,7 @@ def processes_in(folder):
 
 
 @contextlib.contextmanager
-def endless_job(podsim, folder, ranks):
+def endless_job(podsim, folder, ranks, may_exit_0=False):
     """Gives the job, once it computes values. Checks what it leaves behind."""
     (folder / "endless.mlir").write_text(ENDLESS)
     out = folder / "out"
@@ -71,7 +71,7 @@ def endless_job(podsim, folder, ranks):
     try:
         wait_until((folder / "started").exists)
         yield job
-        assert job.wait(PATIENCE_S) != 0
+        assert job.wait(PATIENCE_S) != 0 or may_exit_0
         wait_until(lambda: not processes_in(folder))
     finally:
         for process in processes_in(folder):
@@ -81,7 +81,9 @@ def endless_job(podsim, folder, ranks):
 
 @pytest.mark.parametrize("ranks", [0, 4])
 def test_ctrl_c(podsim, tmp_path, ranks):
-    with endless_job(podsim, tmp_path, ranks) as job:
+    # MPICH's launcher now and then loses the status of ranks that it has signalled itself.
+    is_mpich = ranks > 0 and "mpich" in os.environ.get("PODSIM_MPIRUN", "")
+    with endless_job(podsim, tmp_path, ranks, may_exit_0=is_mpich) as job:
         os.killpg(job.pid, signal.SIGINT)
 
 

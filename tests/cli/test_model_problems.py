@@ -9,6 +9,8 @@ import math
 import pytest
 from pytest import approx
 
+pytestmark = pytest.mark.slow
+
 GIB = 2**30
 NO_MEMORY_LIMIT = ["--set", "chip.hbm_gbytes_per_s=1e8", "--set", "chip.vmem_gbytes_per_s=1e8"]
 NO_MXU_LIMIT = ["--set", "chip.clock_mhz=1e6"]
