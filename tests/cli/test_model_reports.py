@@ -19,6 +19,7 @@ def with_flags(words, change):
     return [words[0], *(word for pair in flags.items() for word in pair if word)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("words", "expected"),
     [

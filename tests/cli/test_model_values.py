@@ -256,6 +256,7 @@ def test_an_int8_cache_stays_near_jax(podsim, tmp_path):
     assert np.abs(logits - want)[:, 1].max() > 1e-3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["llama", "mixtral"])
 def test_the_loss_falls_and_the_ranks_do_not_show(podsim, name):
     words = [*command("train", name, "fsdp=2,tp=2"), "--steps", 12, "--learning-rate", 0.01]
@@ -272,3 +273,9 @@ def test_fresh_weights_do_not_depend_on_the_plan(podsim, plan):
         podsim(*command("train", "llama", p), *EXACT, "--steps", 2) for p in ("dp=1", plan)
     )
     assert piped["losses"] == pytest.approx(alone["losses"], rel=1e-5)
+
+
+def test_experts_train_alike_under_any_mesh(podsim):
+    plans = ("dp=1", "pp=2,ep=2")
+    alone, spread = (podsim(*command("train", "qwen", p), *EXACT, "--steps", 2) for p in plans)
+    assert spread["losses"] == pytest.approx(alone["losses"], rel=1e-5)

@@ -284,6 +284,7 @@ def test_a_loop_that_depends_on_the_data(podsim, files):
     assert told["time_s"] == pytest.approx(5 * assumed["time_s"])
 
 
+@pytest.mark.slow
 def test_a_loop_that_never_ends_is_stopped(podsim, files):
     endless = files(np.full((1, 1), np.inf, np.float32))
     message = podsim.fails("run", PROGRAMS / "halving.mlir", "--pod", "v5e-1", *endless, status=3)
