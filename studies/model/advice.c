@@ -142,12 +142,6 @@ static void try_training_remedies(const adviser *a)
         try_remedy(a, &job, "--offload optimizer");
 }
 
-static bool replicates_cache(const pod_model_job *job)
-{
-    int64_t cached_heads = job->model.latent.kv_rank ? 1 : job->model.kv_heads;
-    return cached_heads % job->recipe.ways[POD_TP] != 0;
-}
-
 static void try_serving_remedies(const adviser *a)
 {
     pod_model_job weights = *a->job, cache = *a->job, both = *a->job;
@@ -156,7 +150,7 @@ static void try_serving_remedies(const adviser *a)
     bool is_enough = try_remedy(a, &weights, "--param-dtype int8");
     pod_model_job sharded = *a->job;
     sharded.recipe.shards_cache = true;
-    if (!a->job->recipe.shards_cache && replicates_cache(a->job))
+    if (pod_cache_copies(&a->job->model, &a->job->recipe) > 1)
         try_remedy(a, &sharded, "--shard-cache");
     if (!try_remedy(a, &cache, "--kv-dtype int8") && !is_enough)
         try_remedy(a, &both, "--param-dtype int8 --kv-dtype int8");
@@ -236,8 +230,9 @@ static void try_more_chips(const adviser *a)
         bytes = double_an_axis(a, &job);
         if (bytes > a->capacity_bytes)
             continue;
-        bool needs_flag =
-            job.recipe.shards_cache && !a->job->recipe.shards_cache && replicates_cache(&job);
+        pod_recipe as_given = job.recipe;
+        as_given.shards_cache = a->job->recipe.shards_cache;
+        bool needs_flag = job.recipe.shards_cache && pod_cache_copies(&job.model, &as_given) > 1;
         list_remedy(a,
                     pod_format(arena, "--pod %s%s --mesh %s%s", slice,
                                slices > 1 ? pod_format(arena, " --slices %" PRId64, slices) : "",

@@ -10,7 +10,7 @@
 /* Multi-head latent attention, as in DeepSeek. Keys and values are expanded from one vector of
  * `kv_rank`, which the cache holds beside the `rope_dim` part of the key that all heads share. */
 typedef struct pod_latent {
-    int64_t kv_rank; /* 0 for ordinary attention */
+    int64_t kv_rank; /* 0 for ordinary attention; otherwise kv_heads equals heads */
     int64_t q_rank;  /* 0 if the queries are not compressed */
     int64_t rope_dim;
 } pod_latent;

@@ -12,14 +12,13 @@ typedef struct lister {
 
 static lister start_list(pod_arena *arena, const pod_model *model)
 {
-    int64_t kv_heads = model->latent.kv_rank ? model->heads : model->kv_heads;
     return (lister){.arena = arena,
                     .size_of = {['D'] = model->d_model,
                                 ['d'] = model->d_model,
                                 ['v'] = model->vocab,
                                 ['t'] = model->positions,
-                                ['k'] = kv_heads,
-                                ['g'] = model->heads / kv_heads,
+                                ['k'] = model->kv_heads,
+                                ['g'] = model->heads / model->kv_heads,
                                 ['h'] = model->head_dim,
                                 ['u'] = model->value_dim,
                                 ['Q'] = model->latent.q_rank,

@@ -38,8 +38,7 @@ static void find_axes(pod_tracer *t, int key_ways, pod_axes by_role[ROLE_COUNT])
 void pod_lay_out(pod_tracer *t, const pod_model *model, const pod_recipe *recipe)
 {
     pod_axes by_role[ROLE_COUNT] = {0};
-    int64_t key_heads = model->latent.kv_rank ? model->heads : model->kv_heads;
-    find_axes(t, (int)pod_gcd(key_heads, recipe->ways[POD_TP]), by_role);
+    find_axes(t, (int)pod_gcd(model->kv_heads, recipe->ways[POD_TP]), by_role);
 
     bool shards_sequence = recipe->shards_sequence && recipe->phase != POD_DECODING &&
                            recipe->seq % (recipe->ways[POD_CP] * recipe->ways[POD_TP]) == 0;
