@@ -28,6 +28,7 @@ enum { MOST_CHIPS = 512, MOST_DEVICES_WITH_VALUES = 16, MOST_BYTES_WITH_VALUES =
 
 static const char *save(const fuzz_input *input, const char *path)
 {
+    remove(path); /* ext4 would flush a file that is written over */
     FILE *stream = fopen(path, "wb");
     assert(stream);
     fwrite(input->bytes, 1, input->byte_count, stream);
