@@ -8,8 +8,12 @@
 #include "chip/pack.h"
 
 enum {
+    /* A task packs the right operand once for all its rows, and the left one, if it must, once for
+     * all its columns. Its sums and packed rows should stay in the L3 cache. */
     TASK_ROWS = 171 * POD_TILE_ROWS, /* just above 2048 */
-    TASK_COLUMNS = 1024,
+    PACKED_TASK_ROWS = 86 * POD_TILE_ROWS,
+    PACKED_TASK_COLUMNS = 2048,
+    BLOCK_COLUMNS = 1024,
     /* Half of the L2 cache: 512 KiB with AVX-512. CPUs with narrower vectors have less. */
     BLOCK_AREA_PER_LANE = 8192,
     FEW_ROWS = 2 * POD_TILE_ROWS,
@@ -23,6 +27,7 @@ enum { LAST_PASS = POD_COUNT(pass_parts) - 1 };
 typedef struct plan {
     const pod_mxu *mxu;
     const pod_multiplier *multiplier;
+    pod_multiply_function *multiply; /* one of the multiplier's */
     pod_dtype result_dtype;
     int parts, first_pass; /* 0 parts where elements are multiplied whole */
     int64_t task_rows, task_columns;
@@ -66,7 +71,7 @@ static void place_rhs(const plan *how, const stage *now, const pod_matrix *rhs, 
         tile->rhs = rhs->data;
         tile->rhs_stride_bytes = rhs->depth_stride_bytes;
         tile->panel_stride_bytes = how->panel_columns * rhs->free_stride_bytes;
-        tile->rhs_is_bf16 = true;
+        tile->column_stride_bytes = rhs->free_stride_bytes;
     }
 }
 
@@ -121,7 +126,7 @@ static void multiply_block(const plan *how, const pod_product_task *task, const 
         place_lhs(how, now, row, first_column == 0, &tile);
         tile.start = now->is_first ? NULL : strip;
         tile.sums = sums_are_results ? (pod_word *)result : strip;
-        how->multiplier->multiply(&tile);
+        how->multiply(&tile);
         for (int r = 0; now->is_last && !sums_are_results && r < tile.rows; r++)
             how->mxu->kernel->lines->finish(how->result_dtype,
                                             result + r * task->result_stride_bytes, sum_dtype,
@@ -181,7 +186,7 @@ static int64_t even_block(int64_t length, int64_t most, int64_t multiple)
 /* Cuts the result until the workers have equal shares, or so many tasks that it hardly matters. */
 static void choose_tasks(plan *how, pod_dot_size size, int64_t most_columns, int workers)
 {
-    int64_t down = pod_ceil_div(size.rows, TASK_ROWS),
+    int64_t down = pod_ceil_div(size.rows, how->packs_lhs ? PACKED_TASK_ROWS : TASK_ROWS),
             across = pod_ceil_div(size.columns, most_columns);
     for (;;) {
         how->task_rows = pod_round_up(pod_ceil_div(size.rows, down), POD_TILE_ROWS);
@@ -198,13 +203,22 @@ static void choose_tasks(plan *how, pod_dot_size size, int64_t most_columns, int
 }
 
 /* A few rows use each element of the right operand too seldom to repay packing it. */
-static bool can_read_rhs_in_place(const plan *how, const pod_product *product)
+static pod_multiply_function *choose_loop(const plan *how, const pod_product *product)
 {
+    const pod_multiplier *multiplier = how->multiplier;
     const pod_matrix *rhs = &product->operands[POD_RHS].first;
-    return how->multiplier->widens_rhs && how->mxu->numerics == POD_NUMERICS_TPU &&
-           rhs->dtype == POD_BF16 && !pod_runs_in_depth(rhs) &&
-           product->size.rows <= POD_TILE_ROWS && rhs->depth % 2 == 0 &&
-           rhs->free % how->multiplier->lanes == 0;
+    int64_t rows = product->size.rows;
+    if (how->mxu->numerics != POD_NUMERICS_TPU || rhs->dtype != POD_BF16 ||
+        rhs->free % multiplier->lanes != 0)
+        return multiplier->multiply;
+    bool by_columns = pod_runs_in_depth(rhs);
+    if (by_columns && multiplier->matvec && rows <= POD_MATVEC_ROWS &&
+        rhs->depth % POD_MATVEC_DEPTH == 0)
+        return multiplier->matvec;
+    if (!by_columns && multiplier->multiply_in_place && rows <= POD_TILE_ROWS &&
+        rhs->depth % 2 == 0)
+        return multiplier->multiply_in_place;
+    return multiplier->multiply;
 }
 
 typedef struct block_limits {
@@ -217,12 +231,14 @@ static block_limits limits_of(const plan *how, const pod_product *product)
 {
     pod_dot_size size = product->size;
     bool runs_in_depth = pod_runs_in_depth(&product->operands[POD_RHS].first);
-    if (!runs_in_depth && size.rows <= FEW_ROWS && size.columns >= TASK_COLUMNS)
+    if (!runs_in_depth && size.rows <= FEW_ROWS && size.columns >= BLOCK_COLUMNS)
         return how->packs_rhs ? (block_limits){32, POD_PACK_ELEMENTS, false}
-                              : (block_limits){8, 2 * TASK_COLUMNS, false};
+                              : (block_limits){8, 2 * BLOCK_COLUMNS, false};
+    if (runs_in_depth && !how->packs_rhs)
+        return (block_limits){POD_PACK_ELEMENTS, BLOCK_COLUMNS, false};
     if (runs_in_depth && size.rows <= 4 && how->multiplier->lanes <= 8)
         return (block_limits){256, how->panel_columns, true}; /* stays in the L1 cache */
-    return (block_limits){512, TASK_COLUMNS, false};
+    return (block_limits){512, BLOCK_COLUMNS, false};
 }
 
 static void choose_blocks(plan *how, const pod_product *product, int workers)
@@ -233,7 +249,8 @@ static void choose_blocks(plan *how, const pod_product *product, int workers)
     const pod_matrix *lhs = &product->operands[POD_LHS].first;
     how->packs_lhs = !pod_pack_is_needless(&packing, lhs);
     how->packs_strips = how->packs_lhs && pod_runs_in_depth(lhs);
-    how->packs_rhs = !can_read_rhs_in_place(how, product);
+    how->multiply = choose_loop(how, product);
+    how->packs_rhs = how->multiply == multiplier->multiply;
     how->panel_columns =
         (int)pod_min(multiplier->columns, pod_round_up(size.columns, multiplier->lanes));
 
@@ -243,9 +260,9 @@ static void choose_blocks(plan *how, const pod_product *product, int workers)
                                   pod_min(most.words, POD_LINE_WORDS) * per_word);
     int64_t columns = pod_min(
         BLOCK_AREA_PER_LANE * multiplier->lanes / (how->block_depth / per_word), most.columns);
-    /* Packed rows are worth using for several blocks. */
     choose_tasks(how, size,
-                 how->packs_lhs && !most.spans_task ? pod_max(columns, TASK_COLUMNS) : columns,
+                 how->packs_lhs && !most.spans_task ? pod_max(columns, PACKED_TASK_COLUMNS)
+                                                    : columns,
                  workers);
     how->block_columns = even_block(how->task_columns, columns, how->panel_columns);
     how->keeps_rows = !how->packs_strips || how->block_columns < how->task_columns;

@@ -6,7 +6,6 @@
 enum { LANES = 8, VECTORS = 2 };
 #include "chip/kernels/avx2_loop.h"
 #include "chip/kernels/lines.h"
-#include "chip/kernels/registers.h"
 
 INLINE vector step_f32(vector sums, vector a, vector b)
 {
@@ -18,17 +17,45 @@ INLINE vector step_int16(vector sums, vector a, vector b)
     return sums + (vector)_mm256_madd_epi16((__m256i)a, (__m256i)b);
 }
 
+/* Not inlined, so that its many loops cost the common one no registers. */
+static TARGET __attribute__((noinline)) void multiply_edge(const pod_tile *tile)
+{
+    if (tile->is_tpu)
+        multiply_in_registers(tile, step_f32, SWAPPED_FLOATS);
+    else
+        multiply_in_registers(tile, step_f32, SINGLE_FLOATS);
+}
+
 static TARGET void multiply_f32(const pod_tile *tile)
 {
-    multiply_single_floats(tile, step_f32);
+    unsigned control = begin_floats(tile);
+    pod_tile edge = tile->is_tpu ? multiply_whole_panels(tile, SWAPPED_FLOATS)
+                                 : multiply_whole_panels(tile, SINGLE_FLOATS);
+    if (edge.columns > 0)
+        multiply_edge(&edge);
+    _mm_setcsr(control);
+}
+
+static TARGET void multiply_in_place(const pod_tile *tile)
+{
+    unsigned control = begin_floats(tile);
+    multiply_in_registers(tile, step_f32, NARROW_FLOATS);
+    _mm_setcsr(control);
 }
 
 static TARGET void multiply_int16(const pod_tile *tile)
 {
-    multiply_in_registers(tile, step_int16, INTEGER_PAIRS);
+    pod_tile edge = multiply_whole_panels(tile, INTEGER_PAIRS);
+    multiply_in_registers(&edge, step_int16, INTEGER_PAIRS);
 }
 
-const pod_multiplier pod_avx2_f32 = {POD_F32, LANES, COLUMNS, multiply_f32, true};
-const pod_multiplier pod_avx2_int8 = {POD_I16, LANES, COLUMNS, multiply_int16, false};
+const pod_multiplier pod_avx2_f32 = {.packed = POD_F32,
+                                     .lanes = LANES,
+                                     .columns = COLUMNS,
+                                     .multiply = multiply_f32,
+                                     .multiply_in_place = multiply_in_place,
+                                     .matvec = pod_avx2_matvec};
+const pod_multiplier pod_avx2_int8 = {
+    .packed = POD_I16, .lanes = LANES, .columns = COLUMNS, .multiply = multiply_int16};
 const pod_line_ops pod_avx2_lines = {widen, split, recode, interleave, transpose, finish};
 #endif

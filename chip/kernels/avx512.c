@@ -19,7 +19,19 @@ INLINE vector step_int16(vector sums, vector a, vector b)
 
 static TARGET void multiply_f32(const pod_tile *tile)
 {
-    multiply_single_floats(tile, step_f32);
+    unsigned control = begin_floats(tile);
+    if (tile->is_tpu)
+        multiply_in_registers(tile, step_f32, SWAPPED_FLOATS);
+    else
+        multiply_in_registers(tile, step_f32, SINGLE_FLOATS);
+    _mm_setcsr(control);
+}
+
+static TARGET void multiply_in_place(const pod_tile *tile)
+{
+    unsigned control = begin_floats(tile);
+    multiply_in_registers(tile, step_f32, NARROW_FLOATS);
+    _mm_setcsr(control);
 }
 
 static TARGET void multiply_int16(const pod_tile *tile)
@@ -27,7 +39,13 @@ static TARGET void multiply_int16(const pod_tile *tile)
     multiply_in_registers(tile, step_int16, INTEGER_PAIRS);
 }
 
-const pod_multiplier pod_avx512_f32 = {POD_F32, LANES, COLUMNS, multiply_f32, true};
-const pod_multiplier pod_avx512_int8 = {POD_I16, LANES, COLUMNS, multiply_int16, false};
+const pod_multiplier pod_avx512_f32 = {.packed = POD_F32,
+                                       .lanes = LANES,
+                                       .columns = COLUMNS,
+                                       .multiply = multiply_f32,
+                                       .multiply_in_place = multiply_in_place,
+                                       .matvec = pod_avx2_matvec};
+const pod_multiplier pod_avx512_int8 = {
+    .packed = POD_I16, .lanes = LANES, .columns = COLUMNS, .multiply = multiply_int16};
 const pod_line_ops pod_avx512_lines = {widen, split, recode, interleave, transpose, finish};
 #endif

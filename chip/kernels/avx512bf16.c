@@ -17,5 +17,6 @@ static TARGET void multiply(const pod_tile *tile)
     multiply_in_registers(tile, step, FLOAT_PAIRS);
 }
 
-const pod_multiplier pod_avx512bf16_bf16 = {POD_BF16, LANES, COLUMNS, multiply, false};
+const pod_multiplier pod_avx512bf16_bf16 = {
+    .packed = POD_BF16, .lanes = LANES, .columns = COLUMNS, .multiply = multiply};
 #endif

@@ -16,11 +16,11 @@ typedef struct pod_tile {
     const pod_word *start; /* [rows][columns] of sums to go on from, or NULL for zeros */
     pod_word *sums;        /* [rows][columns]; may be `start` */
     int64_t lhs_stride_bytes, rhs_stride_bytes, panel_stride_bytes, start_stride, sums_stride;
-    int rows, columns, words; /* whole vectors of columns, and an even depth */
+    int64_t column_stride_bytes; /* of a right operand that is read in place */
+    int rows, columns, words;    /* whole vectors of columns, and an even depth */
     bool is_tpu;      /* subnormal floats flush, and the odd element of each pair goes first */
     bool is_unsigned; /* of bytes */
     bool is_last;     /* so every NaN among the sums must be the same */
-    bool rhs_is_bf16; /* though the words are f32: it is the operand itself, not packed */
     /* Where the rows of the next tile come from, for prefetching; may be NULL. */
     const char *next_lhs;
     int64_t next_stride_bytes, next_word_bytes;
@@ -48,13 +48,20 @@ static inline pod_tile pod_tile_panel(const pod_tile *tile, int index, int width
     return panel;
 }
 
+typedef void pod_multiply_function(const pod_tile *tile);
+
+/* A `matvec` takes at most so many rows, and a depth that is a multiple of so many elements. */
+enum { POD_MATVEC_ROWS = 4, POD_MATVEC_DEPTH = 8 };
+
 typedef struct pod_multiplier {
     /* f32, bf16, int16 or int8. With int8 the right operand's top bits are flipped, because VNNI
      * multiplies only signed bytes by unsigned ones. */
     pod_dtype packed;
     int lanes, columns; /* of a vector, and of a panel */
-    void (*multiply)(const pod_tile *tile);
-    bool widens_rhs; /* it takes tiles whose `rhs_is_bf16` */
+    pod_multiply_function *multiply;
+    /* For a few rows under the TPU's numerics, these read a right operand of bf16 where it lies:
+     * row by row, or column by column. Either may be NULL. */
+    pod_multiply_function *multiply_in_place, *matvec;
 } pod_multiplier;
 
 /* One of the bf16 numbers that add up to an f32, from the largest. */
@@ -93,5 +100,6 @@ extern const pod_multiplier pod_avx512bf16_bf16, pod_vnni_int8, pod_avx512_f32, 
     pod_avxvnni_int8, pod_avx2_f32, pod_avx2_int8, pod_neon_f32, pod_neon_int8, pod_scalar_f32,
     pod_scalar_int8;
 extern const pod_line_ops pod_avx512_lines, pod_avx2_lines, pod_scalar_lines;
+pod_multiply_function pod_avx2_matvec;
 
 #endif

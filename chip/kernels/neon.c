@@ -62,6 +62,8 @@ static void multiply_int16(const pod_tile *tile)
     multiply_in_registers(tile, step_int16, INTEGER_PAIRS);
 }
 
-const pod_multiplier pod_neon_f32 = {POD_F32, LANES, COLUMNS, multiply_f32, false};
-const pod_multiplier pod_neon_int8 = {POD_I16, LANES, COLUMNS, multiply_int16, false};
+const pod_multiplier pod_neon_f32 = {
+    .packed = POD_F32, .lanes = LANES, .columns = COLUMNS, .multiply = multiply_f32};
+const pod_multiplier pod_neon_int8 = {
+    .packed = POD_I16, .lanes = LANES, .columns = COLUMNS, .multiply = multiply_int16};
 #endif

@@ -1,7 +1,6 @@
 /* The loop that keeps a tile's sums in vector registers, written once for every instruction set.
  * The file that includes this first defines TARGET, its function attribute; LANES, the words in a
- * vector; and VECTORS, how many of them span a panel. It then supplies the one instruction.
- * It may also define ADD_SIX_ROWS, as avx2_loop.h does. */
+ * vector; and VECTORS, how many of them span a panel. It then supplies the one instruction. */
 #ifndef POD_CHIP_KERNELS_REGISTERS_H
 #define POD_CHIP_KERNELS_REGISTERS_H
 
@@ -105,21 +104,6 @@ INLINE void add_word(pass p, const pod_tile *tile, const char *rhs, int64_t w)
 /* Gives `end`. Floats that are one to a word go in pairs, whose order may be swapped. */
 INLINE int64_t add_words(pass p, const pod_tile *tile, int64_t w, int64_t end)
 {
-#ifdef ADD_SIX_ROWS
-    if (p.rows == 6 && p.vectors == VECTORS && p.holds != NARROW_FLOATS && tile->words % 8 == 0) {
-        const pod_word *a = p.lhs[0] + w, *b = (const pod_word *)tile->rhs + w * COLUMNS;
-        const pod_word *b_end = b + (end - w) * COLUMNS;
-        if (p.holds == SINGLE_FLOATS)
-            ADD_SIX_ROWS(ADD_FLOATS, "0,1,2,3,4,5,6,7", p.sums, a, tile->lhs_stride_bytes, b,
-                         b_end);
-        else if (p.holds == SWAPPED_FLOATS)
-            ADD_SIX_ROWS(ADD_FLOATS, "1,0,3,2,5,4,7,6", p.sums, a, tile->lhs_stride_bytes, b,
-                         b_end);
-        else
-            ADD_SIX_ROWS(ADD_PAIRS, "0,1,2,3,4,5,6,7", p.sums, a, tile->lhs_stride_bytes, b, b_end);
-        return end;
-    }
-#endif
     bool is_whole = p.vectors == VECTORS && p.holds != NARROW_FLOATS;
     int64_t stride_bytes = is_whole ? COLUMNS * (int)sizeof(pod_word) : tile->rhs_stride_bytes;
     int count = p.holds <= NARROW_FLOATS ? 2 : 1;
@@ -231,18 +215,12 @@ INLINE void multiply_in_registers(const pod_tile *whole, step_function *step, co
 #if defined(__x86_64__)
 #include <immintrin.h>
 
-/* x86 flushes just as the MXU is defined to. */
-INLINE void multiply_single_floats(const pod_tile *tile, step_function *step)
+/* x86 flushes just as the MXU is defined to. Gives the control register as it was. */
+INLINE unsigned begin_floats(const pod_tile *tile)
 {
     unsigned control = _mm_getcsr();
     _mm_setcsr(tile->is_tpu ? control | _MM_FLUSH_ZERO_ON | _MM_DENORMALS_ZERO_ON : control);
-    if (!tile->is_tpu)
-        multiply_in_registers(tile, step, SINGLE_FLOATS);
-    else if (tile->rhs_is_bf16)
-        multiply_in_registers(tile, step, NARROW_FLOATS);
-    else
-        multiply_in_registers(tile, step, SWAPPED_FLOATS);
-    _mm_setcsr(control);
+    return control;
 }
 #endif
 

@@ -69,6 +69,8 @@ static void multiply_int16(const pod_tile *tile)
     multiply(tile, step_int16, false);
 }
 
-const pod_multiplier pod_scalar_f32 = {POD_F32, 4, POD_TILE_COLUMNS, multiply_f32, false};
-const pod_multiplier pod_scalar_int8 = {POD_I16, 4, POD_TILE_COLUMNS, multiply_int16, false};
+const pod_multiplier pod_scalar_f32 = {
+    .packed = POD_F32, .lanes = 4, .columns = POD_TILE_COLUMNS, .multiply = multiply_f32};
+const pod_multiplier pod_scalar_int8 = {
+    .packed = POD_I16, .lanes = 4, .columns = POD_TILE_COLUMNS, .multiply = multiply_int16};
 const pod_line_ops pod_scalar_lines = {widen, split, recode, interleave, transpose, finish};

@@ -24,5 +24,6 @@ static TARGET void multiply(const pod_tile *tile)
         multiply_in_registers(tile, step_signed, FLIPPED_BYTES);
 }
 
-const pod_multiplier pod_vnni_int8 = {POD_I8, LANES, COLUMNS, multiply, false};
+const pod_multiplier pod_vnni_int8 = {
+    .packed = POD_I8, .lanes = LANES, .columns = COLUMNS, .multiply = multiply};
 #endif

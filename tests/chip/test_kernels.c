@@ -194,7 +194,9 @@ static pod_status many_blocks(pod_arena *arena, suite *run, pod_error *err)
 static pod_status skinny_shapes(pod_arena *arena, suite *run, pod_error *err)
 {
     static const int sizes[][3] = {{1, 22, 2256}, {1, 18, 208}, {5, 18, 1040}, {12, 6, 48},
-                                   {3, 530, 40},  {70, 530, 1}, {25, 530, 24}, {19, 32, 40}};
+                                   {3, 530, 40},  {70, 530, 1}, {25, 530, 24}, {19, 32, 40},
+                                   {1, 136, 56},  {2, 8, 16},   {3, 72, 24},   {4, 4104, 8},
+                                   {48, 200, 1},  {18, 48, 56}};
     for (int i = 0; i < 12 * POD_COUNT(sizes); i++) {
         trial it = random_arithmetic(run, i % 3 ? POD_BF16 : fast_dtypes[i % 4]);
         POD_TRY(check_matmul(arena, run, it, sizes[i / 12], err));
