@@ -221,12 +221,13 @@ static void warn_of_non_numbers(pod_study *study, const pod_tensor *outputs, int
         not_finite += pod_count_not_finite(&outputs[i]);
         elements += pod_type_elements(&outputs[i].type);
     }
-    if (not_finite > 0)
-        pod_warn(study,
-                 "%" PRId64 " of the %" PRId64 " values of the results are NaN or infinite, "
-                 "and comparing those proves nothing%s",
-                 not_finite, elements,
-                 study->input_paths.count ? "" : "; give real inputs with --in");
+    if (not_finite == 0)
+        return;
+    pod_json_put_integer(study->report, "not_finite", not_finite);
+    pod_warn(study,
+             "%" PRId64 " of the %" PRId64 " values of the results are NaN or infinite, "
+             "and comparing those proves nothing%s",
+             not_finite, elements, study->input_paths.count ? "" : "; give real inputs with --in");
 }
 
 /* What the results of one run give the next. */
@@ -297,6 +298,8 @@ pod_status pod_values_feed(pod_study *study, const pod_graph *graph, const pod_p
 
     if (is_root)
         warn_of_non_numbers(study, out->outputs, block->results.count);
+    if (out->unequal_copies > 0)
+        pod_json_put_integer(study->report, "unequal_copies", out->unequal_copies);
     pod_status status =
         is_root ? write_outputs(study, out->outputs, block->results.count, err) : POD_OK;
     if (status == POD_OK && is_root && verifies)
