@@ -1,40 +1,31 @@
 #include "program/flops.h"
 
+#include "program/op_def.h"
 #include "program/trips.h"
 
 #include <math.h>
 
 pod_dot_size pod_matmul_size(const pod_op *op)
 {
-    const pod_type *lhs = &op->operands.items[0]->type, *rhs = &op->operands.items[1]->type;
-    if (op->code == POD_OP_DOT_GENERAL)
-        return pod_dot_size_of(&op->dot, lhs, rhs);
-    const pod_convolution *convolution = op->convolution;
-    int64_t features = rhs->dims[convolution->kernel.at[0]];
-    if (features == 0)
-        return (pod_dot_size){0};
-    int64_t groups = convolution->feature_groups * convolution->batch_groups;
-    return (pod_dot_size){.batch = groups,
-                          .rows = pod_type_elements(&op->results.items[0]->type) / features,
-                          .depth = pod_type_elements(rhs) / features,
-                          .columns = features / groups};
+    return pod_def_of(op)->matmul_size(op);
 }
 
-/* Each pass has two matmuls that are not recomputation. */
-static double attention_flops(const pod_op *op)
+bool pod_op_is_product(const pod_op *op)
 {
-    pod_attention_size size = pod_attention_size_of(&op->operands.items[POD_QUERY]->type,
-                                                    &op->operands.items[POD_VALUE]->type);
-    pod_dot_size both = {size.batch, size.group * size.queries, size.head_dim + size.value_dim,
-                         size.keys};
-    return pod_dot_flops(both) * pod_visible_share(size.keys, op->attention.window);
+    return pod_def_of(op)->matmul_size || pod_def_of(op)->matmul_flops;
 }
 
 double pod_matmul_flops(const pod_op *op)
 {
-    if (op->code == POD_OP_DOT_GENERAL || op->code == POD_OP_CONVOLUTION)
-        return pod_dot_flops(pod_matmul_size(op));
-    return op->code == POD_OP_ATTENTION ? attention_flops(op) : 0;
+    const pod_op_def *def = pod_def_of(op);
+    if (def->matmul_size)
+        return pod_dot_flops(def->matmul_size(op));
+    return def->matmul_flops ? def->matmul_flops(op) : 0;
+}
+
+double pod_vector_ops(const pod_op *op)
+{
+    return pod_def_of(op)->vector_ops ? pod_def_of(op)->vector_ops(op) : 0;
 }
 
 /* jax.checkpoint makes its ops again under this name. */

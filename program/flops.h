@@ -1,4 +1,4 @@
-/* The matmul work in a program. */
+/* The arithmetic in an op and in a program. */
 #ifndef POD_PROGRAM_FLOPS_H
 #define POD_PROGRAM_FLOPS_H
 
@@ -7,8 +7,14 @@
 /* Of a dot, or of a convolution as the product of its patches and its kernel. */
 pod_dot_size pod_matmul_size(const pod_op *op);
 
+/* Whether the op multiplies matrices, so that its arithmetic is too dear to repeat. */
+bool pod_op_is_product(const pod_op *op);
+
 /* What the op gives the MXUs to do, recomputation included; 0 for most ops. */
 double pod_matmul_flops(const pod_op *op);
+
+/* What it gives the vector unit to do, in additions or what takes as long. */
+double pod_vector_ops(const pod_op *op);
 
 /* Over the whole pod, for a graph that is not partitioned, so that padding and work repeated by
  * the partitioner do not count. A loop counts once a trip, `assumed_trips` if they are unknown, and

@@ -5,10 +5,7 @@
 
 #include "program/ops.h"
 
-typedef struct pod_op pod_op;
-typedef struct pod_block pod_block;
-
-typedef struct pod_value {
+struct pod_value {
     int id;            /* below the graph's value_count */
     bool is_donated;   /* an argument of main whose memory a result may take over */
     bool is_offloaded; /* it lies in the host's memory */
@@ -19,9 +16,8 @@ typedef struct pod_value {
     const pod_spec *spec; /* NULL where nothing is known of its sharding */
     /* In a device program, the value of the whole program that this is a shard of, by `spec`.
      * NULL for partial sums and other intermediates. */
-    const struct pod_value *whole;
-} pod_value;
-typedef POD_LIST(pod_value *) pod_values;
+    const pod_value *whole;
+};
 
 /* A region. Its ops may also use any value of the blocks around it. */
 struct pod_block {
@@ -31,40 +27,11 @@ struct pod_block {
     const char *name; /* of a function */
 };
 
-struct pod_op {
-    pod_opcode code;
-    pod_values operands, results;
-    POD_LIST(pod_block *) regions;
-    const char *location; /* "model.py:31:8", or a place in the program's text; may be NULL */
-    const char *name;     /* the user's own, such as "jit(f)/mlp/up/dot_general"; may be NULL */
-    /* Of a product's work: the share that is recomputation or padding, and so no useful FLOPs; and
-     * the share that a grouped kernel passes over, since no rows come its way. */
-    double wasted_share, idle_share;
-    union {
-        pod_tensor constant; /* a scalar stands for a result that is the same everywhere */
-        int dim;             /* of iota, concatenate and sort */
-        pod_dims dims;       /* of broadcast_in_dim, transpose, reverse and reduce */
-        pod_elementwise elementwise;
-        pod_dot dot;
-        pod_rng_algorithm rng_algorithm;
-        pod_check check;
-        pod_attention attention;
-        const pod_block *callee;
-        const pod_slice *slice;
-        const pod_pad *pad;
-        const pod_window *window; /* of reduce_window and select_and_scatter */
-        const pod_convolution *convolution;
-        const pod_indexing *indexing;
-        const pod_collective_op *collective;
-        const pod_manual *manual;
-        const pod_sharding_op *sharding; /* of take_shard and fill_padding */
-    };
-};
-
 typedef struct pod_graph {
     pod_arena *arena;
     pod_mesh *mesh;
     pod_block *main;
+    POD_LIST(const pod_block *) functions; /* that its calls reach; none once they are inlined */
     int value_count;
 } pod_graph;
 
@@ -90,6 +57,22 @@ void pod_name_ops(pod_block *block, int first, const char *name);
 pod_value *pod_add_unary(pod_builder *builder, pod_opcode code, pod_value *operand,
                          const pod_type *type);
 
+static inline const pod_type *pod_operand_type(const pod_op *op, int index)
+{
+    return &op->operands.items[index]->type;
+}
+
+static inline const pod_type *pod_result_type(const pod_op *op, int index)
+{
+    return &op->results.items[index]->type;
+}
+
+/* Whether it is the elementwise op of that function. `op` may be NULL, as an argument's is. */
+static inline bool pod_op_applies(const pod_op *op, pod_function function)
+{
+    return op && op->code == POD_OP_ELEMENTWISE && op->elementwise.function == function;
+}
+
 /* Also of a shard. */
 static inline bool pod_is_offloaded(const pod_value *value)
 {
@@ -97,6 +80,14 @@ static inline bool pod_is_offloaded(const pod_value *value)
 }
 
 bool pod_type_equal(const pod_type *a, const pod_type *b);
+
+/* The same shape, of other elements. */
+static inline pod_type pod_retype(const pod_type *shape, pod_dtype dtype)
+{
+    pod_type type = *shape;
+    type.dtype = dtype;
+    return type;
+}
 
 /* Into how many shards the manual axes cut dimension `dim` of a value with that spec. */
 int pod_manual_shards(const pod_mesh *mesh, const pod_manual *manual, const pod_spec *spec,

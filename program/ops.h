@@ -1,5 +1,5 @@
-/* The ops and their attributes. Unless a comment says otherwise, an op has the operands, regions
- * and meaning of the StableHLO op of that name, and its result types are static. */
+/* The ops and their attributes. Unless its definition in program/ops/ says otherwise, an op has the
+ * operands, regions and meaning of the StableHLO op of that name. Its result types are static. */
 #ifndef POD_PROGRAM_OPS_H
 #define POD_PROGRAM_OPS_H
 
@@ -9,47 +9,49 @@
 #include "program/function.h"
 #include "program/spec.h"
 
-typedef enum pod_opcode {
-    POD_OP_CONSTANT,
-    POD_OP_IOTA,
-    POD_OP_ELEMENTWISE, /* any operand may be a scalar, which stands for itself everywhere */
-    POD_OP_BITCAST_CONVERT,
-    POD_OP_BROADCAST_IN_DIM,
-    POD_OP_RESHAPE,
-    POD_OP_TRANSPOSE,
-    POD_OP_REVERSE,
-    POD_OP_SLICE,
-    POD_OP_DYNAMIC_SLICE,
-    POD_OP_DYNAMIC_UPDATE_SLICE,
-    POD_OP_PAD,
-    POD_OP_CONCATENATE,
-    POD_OP_GATHER,
-    POD_OP_SCATTER,
-    POD_OP_DOT_GENERAL, /* both operands have one element type */
-    POD_OP_CONVOLUTION, /* likewise */
-    POD_OP_REDUCE,
-    POD_OP_REDUCE_WINDOW,
-    POD_OP_SELECT_AND_SCATTER,
-    POD_OP_SORT,
-    POD_OP_TOP_K, /* CHLO's: the values and their indices, along the last dimension */
-    POD_OP_RNG_BIT_GENERATOR,
-    POD_OP_ATTENTION, /* see attention.h */
-    POD_OP_TRANSFER,  /* the identity, between HBM and the host's memory */
-    POD_OP_WHILE,
-    POD_OP_CASE,
-    POD_OP_CALL,
-    POD_OP_OPTIMIZATION_BARRIER,
-    POD_OP_CHECK,        /* compares its two operands, got and wanted; no result */
-    POD_OP_PARTITION_ID, /* the device's mesh position */
-    POD_OP_COLLECTIVE,
-    /* Only before partitioning: */
-    POD_OP_SHARDING_CONSTRAINT, /* the identity; its result carries the spec */
-    POD_OP_MANUAL_COMPUTATION,  /* Shardy's: its region sees shards along the manual axes */
-    /* Only after it: */
-    POD_OP_TAKE_SHARD,   /* the device's own shard of its operand, padded with zeros */
-    POD_OP_FILL_PADDING, /* sets a shard's padding to the scalar operand 1, or else to zero */
-    POD_OPCODE_COUNT
-} pod_opcode;
+/* X(opcode, its definition in program/ops/) */
+#define POD_OPS(X)                                                                                 \
+    X(POD_OP_CONSTANT, pod_constant_def)                                                           \
+    X(POD_OP_IOTA, pod_iota_def)                                                                   \
+    X(POD_OP_ELEMENTWISE, pod_elementwise_def)                                                     \
+    X(POD_OP_BITCAST_CONVERT, pod_bitcast_convert_def)                                             \
+    X(POD_OP_BROADCAST_IN_DIM, pod_broadcast_in_dim_def)                                           \
+    X(POD_OP_RESHAPE, pod_reshape_def)                                                             \
+    X(POD_OP_TRANSPOSE, pod_transpose_def)                                                         \
+    X(POD_OP_REVERSE, pod_reverse_def)                                                             \
+    X(POD_OP_SLICE, pod_slice_def)                                                                 \
+    X(POD_OP_DYNAMIC_SLICE, pod_dynamic_slice_def)                                                 \
+    X(POD_OP_DYNAMIC_UPDATE_SLICE, pod_dynamic_update_slice_def)                                   \
+    X(POD_OP_PAD, pod_pad_def)                                                                     \
+    X(POD_OP_CONCATENATE, pod_concatenate_def)                                                     \
+    X(POD_OP_GATHER, pod_gather_def)                                                               \
+    X(POD_OP_SCATTER, pod_scatter_def)                                                             \
+    X(POD_OP_DOT_GENERAL, pod_dot_general_def)                                                     \
+    X(POD_OP_CONVOLUTION, pod_convolution_def)                                                     \
+    X(POD_OP_REDUCE, pod_reduce_def)                                                               \
+    X(POD_OP_REDUCE_WINDOW, pod_reduce_window_def)                                                 \
+    X(POD_OP_SELECT_AND_SCATTER, pod_select_and_scatter_def)                                       \
+    X(POD_OP_SORT, pod_sort_def)                                                                   \
+    X(POD_OP_TOP_K, pod_top_k_def)                                                                 \
+    X(POD_OP_RNG_BIT_GENERATOR, pod_rng_bit_generator_def)                                         \
+    X(POD_OP_ATTENTION, pod_attention_def)                                                         \
+    X(POD_OP_TRANSFER, pod_transfer_def)                                                           \
+    X(POD_OP_WHILE, pod_while_def)                                                                 \
+    X(POD_OP_CASE, pod_case_def)                                                                   \
+    X(POD_OP_CALL, pod_call_def)                                                                   \
+    X(POD_OP_OPTIMIZATION_BARRIER, pod_optimization_barrier_def)                                   \
+    X(POD_OP_CHECK, pod_check_def)                                                                 \
+    X(POD_OP_PARTITION_ID, pod_partition_id_def)                                                   \
+    X(POD_OP_COLLECTIVE, pod_collective_def)                                                       \
+    /* Only before partitioning: */                                                                \
+    X(POD_OP_SHARDING_CONSTRAINT, pod_sharding_constraint_def)                                     \
+    X(POD_OP_MANUAL_COMPUTATION, pod_manual_computation_def)                                       \
+    /* Only after it: */                                                                           \
+    X(POD_OP_TAKE_SHARD, pod_take_shard_def)                                                       \
+    X(POD_OP_FILL_PADDING, pod_fill_padding_def)
+
+#define POD_OP_ENUMERATOR(code, definition) code,
+typedef enum pod_opcode { POD_OPS(POD_OP_ENUMERATOR) POD_OPCODE_COUNT } pod_opcode;
 
 typedef enum pod_comparison { POD_EQ, POD_NE, POD_GE, POD_GT, POD_LE, POD_LT } pod_comparison;
 
@@ -68,12 +70,14 @@ typedef struct pod_pad {
     int64_t low[POD_MAX_RANK], interior[POD_MAX_RANK]; /* the result's shape gives the high edge */
 } pod_pad;
 
+typedef struct pod_window_dim {
+    int64_t size, stride, low, high, base_dilation, window_dilation;
+    bool is_reversed;
+} pod_window_dim;
+
 /* One entry for each dimension of the operand; in a convolution, for each spatial one. */
 typedef struct pod_window {
-    struct pod_window_dim {
-        int64_t size, stride, low, high, base_dilation, window_dilation;
-        bool is_reversed;
-    } dims[POD_MAX_RANK];
+    pod_window_dim dims[POD_MAX_RANK];
 } pod_window;
 
 typedef struct pod_convolution {
@@ -129,5 +133,40 @@ typedef struct pod_sharding_op {
     pod_spec spec;
     pod_type whole; /* of fill_padding */
 } pod_sharding_op;
+
+/* See graph.h. */
+typedef struct pod_value pod_value;
+typedef struct pod_block pod_block;
+typedef POD_LIST(pod_value *) pod_values;
+
+typedef struct pod_op {
+    pod_opcode code;
+    pod_values operands, results;
+    POD_LIST(pod_block *) regions;
+    const char *location; /* "model.py:31:8", or a place in the program's text; may be NULL */
+    const char *name;     /* the user's own, such as "jit(f)/mlp/up/dot_general"; may be NULL */
+    /* Of a product's work: the share that is recomputation or padding, and so no useful FLOPs; and
+     * the share that a grouped kernel passes over, since no rows come its way. */
+    double wasted_share, idle_share;
+    union {
+        pod_tensor constant; /* a scalar stands for a result that is the same everywhere */
+        int dim;             /* of iota, concatenate and sort */
+        pod_dims dims;       /* of broadcast_in_dim, transpose, reverse and reduce */
+        pod_elementwise elementwise;
+        pod_dot dot;
+        pod_rng_algorithm rng_algorithm;
+        pod_check check;
+        pod_attention attention;
+        const pod_block *callee;
+        const pod_slice *slice;
+        const pod_pad *pad;
+        const pod_window *window; /* of reduce_window and select_and_scatter */
+        const pod_convolution *convolution;
+        const pod_indexing *indexing;
+        const pod_collective_op *collective;
+        const pod_manual *manual;
+        const pod_sharding_op *sharding; /* of take_shard and fill_padding */
+    };
+} pod_op;
 
 #endif

@@ -8,4 +8,10 @@
  * which may then be applied in any order. If so, sets *function. */
 bool pod_region_reducer(const pod_block *region, pod_function *function);
 
+/* Whether applying the reducer to a value twice is as good as once. */
+static inline bool pod_is_idempotent(pod_function reducer)
+{
+    return reducer != POD_FN_ADD && reducer != POD_FN_MULTIPLY && reducer != POD_FN_XOR;
+}
+
 #endif

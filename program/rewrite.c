@@ -10,42 +10,6 @@ void pod_walk(const pod_block *block, pod_op_visitor *visit, void *context)
     }
 }
 
-typedef struct lister {
-    pod_arena *arena;
-    pod_function_list functions;
-    bool *is_listed; /* by the id of a function's first result */
-} lister;
-
-/* Only a function that has no result to go by is searched for. */
-static bool has_listed(const lister *list, const pod_block *function)
-{
-    if (function->results.count > 0)
-        return list->is_listed[function->results.items[0]->id];
-    for (int i = 0; i < list->functions.count; i++)
-        if (list->functions.items[i] == function)
-            return true;
-    return false;
-}
-
-static void list_callee(pod_op *op, void *context)
-{
-    lister *list = context;
-    if (op->code != POD_OP_CALL || has_listed(list, op->callee))
-        return;
-    if (op->callee->results.count > 0)
-        list->is_listed[op->callee->results.items[0]->id] = true;
-    POD_PUSH(list->arena, &list->functions, op->callee);
-}
-
-pod_function_list pod_list_functions(pod_arena *arena, const pod_graph *graph)
-{
-    lister list = {.arena = arena, .is_listed = POD_NEW(arena, bool, graph->value_count)};
-    POD_PUSH(arena, &list.functions, graph->main);
-    for (int i = 0; i < list.functions.count; i++)
-        pod_walk(list.functions.items[i], list_callee, &list);
-    return list.functions;
-}
-
 static void count_values(const pod_values *values, int *uses)
 {
     for (int i = 0; i < values->count; i++)

@@ -10,11 +10,6 @@ typedef void pod_op_visitor(pod_op *op, void *context);
 /* Visits the ops in order, each before those of its regions. Does not follow calls. */
 void pod_walk(const pod_block *block, pod_op_visitor *visit, void *context);
 
-typedef POD_LIST(const pod_block *) pod_function_list;
-
-/* Main, and then each function that it reaches, once. */
-pod_function_list pod_list_functions(pod_arena *arena, const pod_graph *graph);
-
 /* By value id, how often it is an operand or a block's result, in main and its regions. */
 int *pod_count_uses(pod_arena *arena, const pod_graph *graph);
 

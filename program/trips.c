@@ -11,8 +11,7 @@ static const pod_value *origin_of(const pod_value *value)
     for (const pod_op *op; (op = value->op) && op->operands.count == 1;
          value = op->operands.items[0]) {
         const pod_type *from = &op->operands.items[0]->type;
-        bool widens = op->code == POD_OP_ELEMENTWISE &&
-                      op->elementwise.function == POD_FN_CONVERT &&
+        bool widens = pod_op_applies(op, POD_FN_CONVERT) &&
                       pod_dtypes[from->dtype].kind == pod_dtypes[value->type.dtype].kind &&
                       pod_dtypes[from->dtype].bytes <= pod_dtypes[value->type.dtype].bytes;
         if (!widens && op->code != POD_OP_RESHAPE && op->code != POD_OP_BROADCAST_IN_DIM &&
@@ -48,17 +47,12 @@ static bool find_constant(const pod_op *loop, const pod_block *block, const pod_
     return *out < MOST_COUNT && *out >= (op->constant.type.dtype == POD_U64 ? 0 : -MOST_COUNT);
 }
 
-static bool applies(const pod_op *op, pod_function function)
-{
-    return op && op->code == POD_OP_ELEMENTWISE && op->elementwise.function == function;
-}
-
 static bool find_step(const pod_op *loop, int slot, int64_t *out)
 {
     const pod_block *body = loop->regions.items[1];
     const pod_op *op = origin_of(body->results.items[slot])->op;
-    bool subtracts = applies(op, POD_FN_SUBTRACT);
-    if (!subtracts && !applies(op, POD_FN_ADD))
+    bool subtracts = pod_op_applies(op, POD_FN_SUBTRACT);
+    if (!subtracts && !pod_op_applies(op, POD_FN_ADD))
         return false;
     int counter = !subtracts && slot_of(body, op->operands.items[0]) != slot;
     if (slot_of(body, op->operands.items[counter]) != slot ||
@@ -98,7 +92,7 @@ int64_t pod_trip_count(const pod_op *loop)
         [POD_GT] = POD_LT, [POD_LE] = POD_GE, [POD_LT] = POD_GT};
     const pod_block *condition = loop->regions.items[0];
     const pod_op *test = origin_of(condition->results.items[0])->op;
-    for (int side = 0; side < 2 && applies(test, POD_FN_COMPARE); side++) {
+    for (int side = 0; side < 2 && pod_op_applies(test, POD_FN_COMPARE); side++) {
         int slot = slot_of(condition, test->operands.items[side]);
         int64_t start, bound, step;
         if (slot < 0 || !find_constant(loop, condition, loop->operands.items[slot], &start) ||

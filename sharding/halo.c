@@ -1,6 +1,7 @@
 #include "sharding/halo.h"
 
 #include "base/units.h"
+#include "program/window.h"
 
 /* Element j of a result of `count` reads `extent` of the dilated operand from first + j * stride.
  */
@@ -8,17 +9,10 @@ typedef struct reach {
     int64_t count, first, stride, extent, dilation;
 } reach;
 
-static reach window_reach(const struct pod_window_dim *window, int64_t count)
+static reach window_reach(const pod_window_dim *window, int64_t count)
 {
     return (reach){count, -window->low, window->stride,
                    (window->size - 1) * window->window_dilation + 1, window->base_dilation};
-}
-
-bool pod_kernel_outspans_result(const pod_op *op, int i)
-{
-    const struct pod_window_dim *window = &op->convolution->window.dims[i - 2];
-    return !window->is_reversed &&
-           window->size > op->results.items[0]->type.dims[op->convolution->output.at[i]];
 }
 
 /* An element of the kernel reads the input much as an element of the result does. */
@@ -26,7 +20,7 @@ static reach convolution_reach(const pod_op *op, int dim)
 {
     const pod_convolution *conv = op->convolution;
     int i = pod_dims_find(&conv->input, dim);
-    const struct pod_window_dim *window = &conv->window.dims[i - 2];
+    const pod_window_dim *window = &conv->window.dims[i - 2];
     int64_t count = op->results.items[0]->type.dims[conv->output.at[i]];
     if (!pod_kernel_outspans_result(op, i))
         return window_reach(window, count);

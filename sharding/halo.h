@@ -22,10 +22,6 @@ typedef struct pod_halo {
     int64_t lowest, highest; /* of the stretches that hold any elements, counted likewise */
 } pod_halo;
 
-/* Whether a convolution's kernel, rather than its result, is what devices divide along dimension i
- * of its dimension numbers. So it is in the gradient of a kernel. */
-bool pod_kernel_outspans_result(const pod_op *op, int i);
-
 /* False if the stretches come from too many shards, or from none. */
 bool pod_halo_plan(const pod_op *op, int operand, int dim, int shards, pod_halo *out);
 

@@ -1,5 +1,7 @@
 #include "sharding/local.h"
 
+#include "program/reducer.h"
+
 static pod_type result_type(const pod_local *local, int result)
 {
     return pod_shard_type(local->shards->builder.graph->mesh,

@@ -126,7 +126,7 @@ void pod_local_reverse(pod_local *local)
                             "reverse swaps the shards of a sharded dimension end for end");
 }
 
-static void unpad(struct pod_window_dim *window)
+static void unpad(pod_window_dim *window)
 {
     window->low = window->high = 0;
     window->base_dilation = 1;
@@ -154,7 +154,7 @@ void pod_local_convolution(pod_local *local)
             pod_axes_size(builder->graph->mesh, &local->layouts[1].spec.dims[conv->kernel.at[0]]);
     pod_dtype dtype = local->op->operands.items[0]->type.dtype;
     for (int i = 2; i < conv->input.count; i++) {
-        struct pod_window_dim *window = &conv->window.dims[i - 2];
+        pod_window_dim *window = &conv->window.dims[i - 2];
         window->size = local->draft.operands.items[1]->type.dims[conv->kernel.at[i]];
         if (local->layouts[0].spec.dims[conv->input.at[i]].count &&
             exchange(local, 0, conv->input.at[i], pod_add_integer(builder, dtype, 0)))

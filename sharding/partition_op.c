@@ -28,22 +28,17 @@ static const pod_spec *wanted_spec(const pod_partitioner *p, pod_arena *arena,
 
 /* ---- Partial sums that are added to one another need one collective between them */
 
-static bool is_function(const pod_op *op, pod_function function)
-{
-    return op->code == POD_OP_ELEMENTWISE && op->elementwise.function == function;
-}
-
 /* Whether the operand only scales the other one, which may then be a partial sum. */
 static bool is_scale(const pod_op *op, const pod_value *operand)
 {
-    return is_function(op, POD_FN_MULTIPLY) && operand->type.rank == 0 &&
+    return pod_op_applies(op, POD_FN_MULTIPLY) && operand->type.rank == 0 &&
            op->results.items[0]->type.rank > 0;
 }
 
 static bool is_linear(const pod_op *op)
 {
     return op->code == POD_OP_RESHAPE || op->code == POD_OP_TRANSPOSE ||
-           is_function(op, POD_FN_NEGATE) ||
+           pod_op_applies(op, POD_FN_NEGATE) ||
            (op->operands.count == 2 && is_scale(op, op->operands.items[1]));
 }
 
@@ -53,7 +48,7 @@ void pod_find_summands(pod_partitioner *p, const pod_block *block)
         const pod_op *op = block->ops.items[i];
         if (op->results.count != 1 || p->is_generated[op->results.items[0]->id])
             continue;
-        if (!is_function(op, POD_FN_ADD) && !is_function(op, POD_FN_SUBTRACT) &&
+        if (!pod_op_applies(op, POD_FN_ADD) && !pod_op_applies(op, POD_FN_SUBTRACT) &&
             op->code != POD_OP_SHARDING_CONSTRAINT &&
             !(is_linear(op) && p->is_summand[op->results.items[0]->id]))
             continue;

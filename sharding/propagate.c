@@ -3,8 +3,8 @@
 #include "sharding/propagate.h"
 
 #include "program/rewrite.h"
+#include "sharding/factor_axes.h"
 #include "sharding/generated.h"
-#include "sharding/rule.h"
 #include "sharding/specs.h"
 #include "sharding/subaxes.h"
 

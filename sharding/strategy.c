@@ -1,5 +1,6 @@
 #include "sharding/strategy.h"
 
+#include "program/flops.h"
 #include "sharding/halo.h"
 
 #include <math.h>

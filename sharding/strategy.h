@@ -2,8 +2,8 @@
 #ifndef POD_SHARDING_STRATEGY_H
 #define POD_SHARDING_STRATEGY_H
 
+#include "sharding/factor_axes.h"
 #include "sharding/reshard.h"
-#include "sharding/rule.h"
 
 /* The shardings in which an operand is at hand, its own first, or the one in which a result is
  * wanted. With none, any will do. */

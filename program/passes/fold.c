@@ -1,24 +1,10 @@
 /* Constant folding. Nothing here allocates by the size of a tensor: a splat is worked out on one
  * element, and other arrays are left alone unless they are small. */
+#include "program/op_def.h"
 #include "program/passes/passes.h"
 
 /* Enough for indices, keys and shapes. Real arrays stay, so that their work is timed. */
 enum { MOST_ELEMENTS = 32, MOST_OPERANDS = 2 + POD_MAX_RANK };
-
-/* Each element of the result is an element of operand 0. */
-static bool only_rearranges(const pod_op *op)
-{
-    return op->code == POD_OP_BROADCAST_IN_DIM || op->code == POD_OP_RESHAPE ||
-           op->code == POD_OP_TRANSPOSE || op->code == POD_OP_REVERSE || op->code == POD_OP_SLICE ||
-           op->code == POD_OP_DYNAMIC_SLICE;
-}
-
-static bool can_fold(const pod_op *op)
-{
-    return only_rearranges(op) || op->code == POD_OP_ELEMENTWISE || op->code == POD_OP_IOTA ||
-           op->code == POD_OP_BITCAST_CONVERT || op->code == POD_OP_DYNAMIC_UPDATE_SLICE ||
-           op->code == POD_OP_PAD || op->code == POD_OP_CONCATENATE || op->code == POD_OP_GATHER;
-}
 
 static bool is_small(const pod_value *value)
 {
@@ -72,7 +58,8 @@ static pod_status evaluate_in_place(const pod_folder *folder, pod_op *op, bool o
 
 pod_status pod_fold_op(const pod_folder *folder, pod_op *op)
 {
-    if (!can_fold(op) || op->operands.count > MOST_OPERANDS)
+    pod_folding folding = pod_def_of(op)->folding;
+    if (folding == POD_FOLD_NEVER || op->operands.count > MOST_OPERANDS)
         return POD_OK;
     bool are_splats = true, are_small = is_small(op->results.items[0]);
     for (int i = 0; i < op->operands.count; i++) {
@@ -82,7 +69,7 @@ pod_status pod_fold_op(const pod_folder *folder, pod_op *op)
         are_splats &= operand->op->constant.type.rank == 0;
         are_small &= is_small(operand);
     }
-    if (are_splats && only_rearranges(op))
+    if (are_splats && folding == POD_FOLD_SPLATS)
         become_constant(folder->arena, op, &op->operands.items[0]->op->constant);
     else if (are_splats && op->code == POD_OP_ELEMENTWISE)
         return evaluate_in_place(folder, op, true);

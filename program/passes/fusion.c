@@ -4,6 +4,7 @@
 #include "program/tasks.h"
 
 #include "base/units.h"
+#include "program/op_def.h"
 
 enum { DEEPEST_FUSION = 128 };
 
@@ -23,8 +24,6 @@ typedef struct fuser {
     int task_number;
 } fuser;
 
-typedef enum fusion_role { STANDS_ALONE, ABSORBS, MATMUL, POINTWISE, VIEW } fusion_role;
-
 static bool is_spread(const pod_value *value)
 {
     return value->type.rank == 0 || (value->op && (value->op->code == POD_OP_BROADCAST_IN_DIM ||
@@ -41,40 +40,13 @@ static bool is_cheaper_again(const pod_op *op)
     return bytes > 0 && bytes <= pod_dtypes[op->results.items[0]->type.dtype].bytes;
 }
 
-static fusion_role role_of(const pod_op *op)
+static pod_fusion_role role_of(const pod_op *op)
 {
-    switch (op->code) {
-    case POD_OP_CONSTANT:
-        return op->constant.type.rank == 0 ? VIEW : STANDS_ALONE;
-    case POD_OP_IOTA:
-    case POD_OP_BITCAST_CONVERT:
-    case POD_OP_BROADCAST_IN_DIM:
-    case POD_OP_RESHAPE:
-    case POD_OP_TRANSPOSE:
-    case POD_OP_SLICE:
-    case POD_OP_DYNAMIC_SLICE:
-    case POD_OP_TAKE_SHARD:
-        return VIEW;
-    case POD_OP_ELEMENTWISE:
-        return is_cheaper_again(op) ? VIEW : POINTWISE;
-    case POD_OP_REVERSE:
-    case POD_OP_PAD:
-    case POD_OP_CONCATENATE:
-    case POD_OP_FILL_PADDING:
-        return POINTWISE;
-    case POD_OP_DOT_GENERAL:
-    case POD_OP_CONVOLUTION:
-        return MATMUL;
-    case POD_OP_REDUCE:
-    case POD_OP_REDUCE_WINDOW:
-    case POD_OP_SELECT_AND_SCATTER:
-    case POD_OP_GATHER:
-    case POD_OP_SCATTER:
-    case POD_OP_DYNAMIC_UPDATE_SLICE:
-        return ABSORBS;
-    default:
-        return STANDS_ALONE;
-    }
+    if (op->code == POD_OP_CONSTANT && op->constant.type.rank > 0)
+        return POD_FUSION_NONE; /* only a splat is made where it is used */
+    if (op->code == POD_OP_ELEMENTWISE && is_cheaper_again(op))
+        return POD_FUSION_VIEW;
+    return pod_def_of(op)->fusion;
 }
 
 static value_facts *facts_of_root(const fuser *f, const pod_op *root)
@@ -84,14 +56,15 @@ static value_facts *facts_of_root(const fuser *f, const pod_op *root)
 
 static bool can_fuse(const fuser *f, const pod_op *op)
 {
-    fusion_role role = role_of(op);
-    if (!f->fuses || role < MATMUL)
+    pod_fusion_role role = role_of(op);
+    if (!f->fuses || role < POD_FUSION_MATMUL)
         return false;
     const value_facts *result = facts_of_root(f, op);
     if (result->must_be_stored || !result->user || result->depth > DEEPEST_FUSION)
         return false;
-    return role == VIEW || (!result->has_many_users &&
-                            (role != MATMUL || !facts_of_root(f, result->user)->has_matmul));
+    return role == POD_FUSION_VIEW ||
+           (!result->has_many_users &&
+            (role != POD_FUSION_MATMUL || !facts_of_root(f, result->user)->has_matmul));
 }
 
 /* Runs from last op to first, so that all of an op's users are settled before it is. */
@@ -102,13 +75,13 @@ static void decide(fuser *f, const pod_block *block, const pod_op *op)
         facts_of_root(f, op)->is_fused = true;
         own = *facts_of_root(f, op);
     }
-    if (role_of(op) == MATMUL)
+    if (role_of(op) == POD_FUSION_MATMUL)
         facts_of_root(f, own.user)->has_matmul = true;
     for (int i = 0; i < op->operands.count; i++) {
         value_facts *operand = &f->facts[op->operands.items[i]->id];
         bool is_indexed = i == 0 && (pod_is_update(op) || op->code == POD_OP_GATHER);
         operand->must_be_stored |=
-            role_of(op) == STANDS_ALONE || is_indexed || operand->block != block;
+            role_of(op) == POD_FUSION_NONE || is_indexed || operand->block != block;
         operand->has_many_users |=
             own.has_many_users || (operand->user && operand->user != own.user);
         operand->user = own.user;
@@ -134,7 +107,7 @@ static void add_op(fuser *f, pod_task *task, const pod_op *op, int64_t wanted)
     for (int i = 0; i < op->operands.count; i++) {
         const pod_value *operand = op->operands.items[i];
         int64_t elements = pod_type_elements(&operand->type);
-        if (role_of(op) >= POINTWISE || (i == 0 && op->code == POD_OP_GATHER))
+        if (role_of(op) >= POD_FUSION_POINTWISE || (i == 0 && op->code == POD_OP_GATHER))
             elements = pod_min(elements, wanted);
         value_facts *facts = &f->facts[operand->id];
         if (!facts->is_fused) {
@@ -145,7 +118,7 @@ static void add_op(fuser *f, pod_task *task, const pod_op *op, int64_t wanted)
         }
     }
     POD_PUSH(f->arena, &task->ops, op);
-    if (role_of(op) == MATMUL)
+    if (role_of(op) == POD_FUSION_MATMUL)
         task->matmul = op;
 }
 

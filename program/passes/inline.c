@@ -62,7 +62,7 @@ void pod_inline_calls(pod_graph *graph)
 {
     pod_arena *scratch = pod_arena_child(graph->arena);
     inliner pass = {graph, POD_NEW(scratch, pod_value *, graph->value_count)};
-    graph->value_count = 0;
+    graph->value_count = graph->functions.count = 0;
     graph->main = copy_block(&pass, graph->main);
     pod_arena_destroy(scratch);
 }

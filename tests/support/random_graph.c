@@ -340,9 +340,9 @@ static pod_value *dot(maker *m, pod_value *x)
 }
 
 /* Sets *size to the number of windows. */
-static struct pod_window_dim some_window(const maker *m, int64_t *size, bool dilates)
+static pod_window_dim some_window(const maker *m, int64_t *size, bool dilates)
 {
-    struct pod_window_dim w = {1, 1, 0, 0, 1, 1, false};
+    pod_window_dim w = {1, 1, 0, 0, 1, 1, false};
     if (below(m, 3)) {
         w.size = below(m, 4) ? 1 + below(m, 3) : *size;
         w.stride += below(m, 2);

@@ -187,6 +187,7 @@ void pod_put_call(pod_op_site *site, pod_function_body *function)
             pod_open_block(*scope, function->op->regions.items[0], NULL, site->op->at);
         pod_block *block = inside.builder.block;
         block->name = pod_format(scope->builder.graph->arena, "%s", function->name);
+        POD_PUSH(scope->builder.graph->arena, &scope->builder.graph->functions, block);
         block->results = lower_callee(&inside, function, &block->arguments, site->op->at);
         function->block = block;
         function->manual_axes = scope->manual_axes;

@@ -142,12 +142,12 @@ static pod_window read_window(pod_op_site *site, int rank, const int64_t *sizes,
     const int64_t *window_dilations = pod_get_integers(site, window_dilation_key, rank, 1);
     pod_window window = {0};
     for (int d = 0; d < rank; d++)
-        window.dims[d] = (struct pod_window_dim){.size = sizes[d],
-                                                 .stride = strides[d],
-                                                 .low = padding[2 * d],
-                                                 .high = padding[2 * d + 1],
-                                                 .base_dilation = base_dilations[d],
-                                                 .window_dilation = window_dilations[d]};
+        window.dims[d] = (pod_window_dim){.size = sizes[d],
+                                          .stride = strides[d],
+                                          .low = padding[2 * d],
+                                          .high = padding[2 * d + 1],
+                                          .base_dilation = base_dilations[d],
+                                          .window_dilation = window_dilations[d]};
     return window;
 }
 

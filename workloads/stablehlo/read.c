@@ -156,6 +156,7 @@ static void replicate_main(pod_reader *reader)
         outer.block->results.items[i]->name = result->name;
     }
     graph->main->name = "replica";
+    POD_PUSH(arena, &graph->functions, replica);
     graph->main = outer.block;
     pod_error err;
     if (pod_verify(graph, &err) != POD_OK)

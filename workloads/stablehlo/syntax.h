@@ -2,7 +2,7 @@
 #ifndef POD_WORKLOADS_STABLEHLO_SYNTAX_H
 #define POD_WORKLOADS_STABLEHLO_SYNTAX_H
 
-#include "program/graph.h"
+#include "program/op_def.h"
 #include "workloads/stablehlo/names.h"
 #include "workloads/stablehlo/scan.h"
 
@@ -78,8 +78,6 @@ typedef enum pod_syntax {
     POD_SYNTAX_MESH,
     POD_SYNTAX_MODULE
 } pod_syntax;
-
-enum { POD_ANY = -1, POD_SOME = -2 /* one or more */ };
 
 /* All that the reader knows of one op: a row of the table in forms.c. */
 typedef struct pod_op_form {

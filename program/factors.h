@@ -1,8 +1,8 @@
 /* How an op can be cut up, in the manner of Shardy's sharding rules. The dimensions of its tensors
  * (the operands, then the results) are made of factors, like the letters of an einsum. Shard a
  * factor the same way wherever it appears, and each device can run the op on its own shards. */
-#ifndef POD_SHARDING_RULE_H
-#define POD_SHARDING_RULE_H
+#ifndef POD_PROGRAM_FACTORS_H
+#define POD_PROGRAM_FACTORS_H
 
 #include "program/graph.h"
 
@@ -30,19 +30,22 @@ typedef struct pod_factor_range {
     uint8_t first, count;
 } pod_factor_range;
 
+typedef pod_factor_range pod_tensor_factors[POD_MAX_RANK]; /* by dimension */
+
 typedef struct pod_rule {
     int factor_count;
     pod_factor factors[POD_MAX_FACTORS];
-    pod_factor_range (*dims)[POD_MAX_RANK]; /* by tensor */
+    pod_tensor_factors *dims;               /* by tensor */
+    pod_tensor_factors *operands, *results; /* the two parts of `dims` */
     pod_function reducer;                   /* of partial results */
 } pod_rule;
 
-/* The axes that shard each factor. */
-typedef struct pod_factor_axes {
-    pod_axes of[POD_MAX_FACTORS];
-} pod_factor_axes;
-
 pod_rule pod_rule_of(pod_arena *arena, const pod_op *op);
+
+static inline int pod_tensor_count(const pod_op *op)
+{
+    return op->operands.count + op->results.count;
+}
 
 static inline pod_value *pod_op_tensor(const pod_op *op, int tensor)
 {
@@ -50,30 +53,26 @@ static inline pod_value *pod_op_tensor(const pod_op *op, int tensor)
                                        : op->results.items[tensor - op->operands.count];
 }
 
-/* Whether the op is a matrix product, so that its arithmetic is too dear to repeat. */
-static inline bool pod_op_is_product(const pod_op *op)
+/* The rest is for the ops' definitions. A `size` is as in pod_factor. */
+
+/* A new factor, for the caller to give to the dimensions that have it. */
+pod_factor_range pod_add_factor(pod_rule *rule, pod_factor_kind kind, int64_t size);
+pod_factor_range pod_add_parallel(pod_rule *rule);
+
+/* Makes dimension d one factor, in all the tensors that have such a dimension. */
+void pod_share_factor(const pod_op *op, pod_rule *rule, int d, pod_factor_kind kind, int64_t size);
+void pod_share_parallel(const pod_op *op, pod_rule *rule, int d);
+
+/* The dimensions before `count` are a batch, and the others stay whole while the op runs. */
+void pod_share_batch(const pod_op *op, pod_rule *rule, int count);
+/* Every dimension is a batch. */
+void pod_elementwise_factors(const pod_op *op, pod_rule *rule);
+
+/* Whether the operand's indices fit in the int64 in which a device makes them local to its shard.
+ */
+static inline bool pod_can_localise_indices(const pod_op *op, int operand)
 {
-    return op->code == POD_OP_DOT_GENERAL || op->code == POD_OP_CONVOLUTION ||
-           op->code == POD_OP_ATTENTION;
+    return pod_operand_type(op, operand)->dtype != POD_U64;
 }
-
-/* Whether applying the reducer to a value twice is as good as once. */
-static inline bool pod_is_idempotent(pod_function reducer)
-{
-    return reducer != POD_FN_ADD && reducer != POD_FN_MULTIPLY && reducer != POD_FN_XOR;
-}
-
-/* Deals a dimension's axes out to its factors, as far as they fit, and gives how many did. A
- * factor gets axes only once those before it are cut into single elements. */
-int pod_rule_split(const pod_mesh *mesh, const pod_rule *rule, pod_factor_range dim,
-                   const pod_axes *axes, pod_factor_axes *out);
-
-/* The size of the major part of the first axis that did not fit, if that part would; or else 1. */
-int pod_rule_fitting_part(const pod_mesh *mesh, const pod_rule *rule, pod_factor_range dim,
-                          const pod_axes *axes, int *axis);
-
-/* The reverse of splitting. Gives false if some axes had to be left out. */
-bool pod_rule_join(const pod_mesh *mesh, const pod_rule *rule, pod_factor_range dim,
-                   const pod_factor_axes *factors, pod_axes *out);
 
 #endif

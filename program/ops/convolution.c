@@ -1,0 +1,115 @@
+/* Convolution. Both operands have one element type. */
+#include "program/window.h"
+
+static pod_status require_groups(const pod_verifier *v)
+{
+    const pod_convolution *conv = v->op->convolution;
+    const pod_type *input = pod_operand_type(v->op, 0), *kernel = pod_operand_type(v->op, 1);
+    int64_t batch = input->dims[conv->input.at[0]], features = input->dims[conv->input.at[1]];
+    int64_t outputs = kernel->dims[conv->kernel.at[0]];
+    int64_t feature_groups = conv->feature_groups, batch_groups = conv->batch_groups;
+    bool agree = feature_groups >= 1 && batch_groups >= 1 &&
+                 (feature_groups == 1 || batch_groups == 1) && batch % batch_groups == 0 &&
+                 outputs % batch_groups == 0 && outputs % feature_groups == 0 &&
+                 features % feature_groups == 0 &&
+                 features / feature_groups == kernel->dims[conv->kernel.at[1]];
+    POD_REQUIRE(v, agree, "the features and group counts of %s and %s do not agree",
+                pod_type_text(v, input), pod_type_text(v, kernel));
+    return POD_OK;
+}
+
+static pod_status verify(const pod_verifier *v)
+{
+    const pod_convolution *conv = v->op->convolution;
+    const pod_type *input = pod_operand_type(v->op, 0), *kernel = pod_operand_type(v->op, 1);
+    pod_type type = pod_retype(input, pod_result_type(v->op, 0)->dtype);
+    POD_TRY(pod_require_product_dtypes(v));
+    POD_REQUIRE(v,
+                type.rank >= 2 && kernel->rank == type.rank && conv->input.count == type.rank &&
+                    conv->kernel.count == type.rank && conv->output.count == type.rank,
+                "its dimension numbers do not suit %s and %s", pod_type_text(v, input),
+                pod_type_text(v, kernel));
+    POD_TRY(pod_require_dims(v, "input", &conv->input, type.rank, NULL));
+    POD_TRY(pod_require_dims(v, "kernel", &conv->kernel, type.rank, NULL));
+    POD_TRY(pod_require_dims(v, "output", &conv->output, type.rank, NULL));
+    POD_TRY(require_groups(v));
+    type.dims[conv->output.at[0]] = input->dims[conv->input.at[0]] / conv->batch_groups;
+    type.dims[conv->output.at[1]] = kernel->dims[conv->kernel.at[0]];
+    for (int i = 2; i < type.rank; i++) {
+        POD_REQUIRE(v, conv->window.dims[i - 2].size == kernel->dims[conv->kernel.at[i]],
+                    "its window is not the size of its kernel");
+        type.dims[conv->output.at[i]] = input->dims[conv->input.at[i]];
+        POD_TRY(pod_slide_window(v, &conv->window, i - 2, &type.dims[conv->output.at[i]]));
+    }
+    return pod_require_result(v, 0, type);
+}
+
+static void print(pod_printer *p, const pod_op *op)
+{
+    const pod_convolution *conv = op->convolution;
+    pod_print_dims(p, "input", &conv->input);
+    pod_print_dims(p, "kernel", &conv->kernel);
+    pod_print_dims(p, "output", &conv->output);
+    pod_print_window(p, &conv->window, conv->input.count - 2);
+    if (conv->feature_groups > 1)
+        pod_print(p, " feature_groups=%" PRId64, conv->feature_groups);
+    if (conv->batch_groups > 1)
+        pod_print(p, " batch_groups=%" PRId64, conv->batch_groups);
+    pod_print_precision(p, conv->precision);
+}
+
+/* Of a dimension that is in groups, only whole groups are sharded. */
+static void find_factors(const pod_op *op, pod_rule *rule)
+{
+    const pod_convolution *conv = op->convolution;
+    pod_factor_range *input = rule->operands[0], *kernel = rule->operands[1],
+                     *output = rule->results[0];
+    int64_t groups = conv->feature_groups * conv->batch_groups;
+    pod_factor_range features = pod_add_factor(rule, POD_FACTOR_PARALLEL, groups > 1 ? groups : 0);
+    kernel[conv->kernel.at[0]] = output[conv->output.at[1]] = features;
+    if (conv->batch_groups > 1)
+        input[conv->input.at[0]] = features;
+    else
+        input[conv->input.at[0]] = output[conv->output.at[0]] = pod_add_parallel(rule);
+    if (conv->feature_groups > 1)
+        input[conv->input.at[1]] = features;
+    else
+        input[conv->input.at[1]] = kernel[conv->kernel.at[1]] =
+            pod_add_factor(rule, POD_FACTOR_REDUCED, 0);
+    for (int i = 2; i < conv->input.count; i++) {
+        const pod_window_dim *window = &conv->window.dims[i - 2];
+        pod_factor_kind kind = pod_window_kind(window);
+        if (kind == POD_FACTOR_SHIFTED && pod_kernel_outspans_result(op, i))
+            input[conv->input.at[i]] = kernel[conv->kernel.at[i]] =
+                pod_add_factor(rule, POD_FACTOR_SLIDING, window->size);
+        else
+            input[conv->input.at[i]] = output[conv->output.at[i]] = pod_add_factor(rule, kind, 0);
+    }
+}
+
+/* As the product of its patches and its kernel. */
+static pod_dot_size matmul_size(const pod_op *op)
+{
+    const pod_convolution *conv = op->convolution;
+    const pod_type *kernel = pod_operand_type(op, 1);
+    int64_t features = kernel->dims[conv->kernel.at[0]];
+    if (features == 0)
+        return (pod_dot_size){0};
+    int64_t groups = conv->feature_groups * conv->batch_groups;
+    return (pod_dot_size){.batch = groups,
+                          .rows = pod_type_elements(pod_result_type(op, 0)) / features,
+                          .depth = pod_type_elements(kernel) / features,
+                          .columns = features / groups};
+}
+
+const pod_op_def pod_convolution_def = {
+    .name = "convolution",
+    .operand_count = 2,
+    .result_count = 1,
+    .verify = verify,
+    .print = print,
+    .can_merge = true,
+    .fusion = POD_FUSION_MATMUL,
+    .find_factors = find_factors,
+    .matmul_size = matmul_size,
+};

@@ -1,0 +1,90 @@
+/* One of the functions of function.h, applied to each element. Any operand may be a scalar, which
+ * stands for itself everywhere. */
+#include "program/op_def.h"
+
+static pod_dtype result_dtype(const pod_verifier *v, pod_dtype dtype)
+{
+    switch (v->op->elementwise.function) {
+    case POD_FN_CONVERT:
+        return pod_result_type(v->op, 0)->dtype;
+    case POD_FN_COMPARE:
+    case POD_FN_IS_FINITE:
+    case POD_FN_IS_INF:
+    case POD_FN_IS_POS_INF:
+    case POD_FN_IS_NEG_INF:
+        return POD_BOOL;
+    case POD_FN_COMPLEX:
+        return dtype == POD_F32 ? POD_C64 : POD_C128;
+    case POD_FN_ABS:
+    case POD_FN_REAL:
+    case POD_FN_IMAG:
+        return pod_part_dtype(dtype);
+    default:
+        return dtype;
+    }
+}
+
+static pod_status verify(const pod_verifier *v)
+{
+    const pod_elementwise *how = &v->op->elementwise;
+    int count = pod_functions[how->function].operand_count;
+    POD_REQUIRE(v, v->op->operands.count == count, "it has %d operands, but should have %d",
+                v->op->operands.count, count);
+    pod_dtype dtype = pod_operand_type(v->op, count - 1)->dtype;
+    POD_REQUIRE(v,
+                pod_dtype_is(dtype, pod_functions[how->function].kinds) &&
+                    (how->function != POD_FN_COMPLEX || pod_dtypes[dtype].bytes >= 4),
+                "it is not defined on %s", pod_dtypes[dtype].name);
+    POD_REQUIRE(v,
+                how->function != POD_FN_REDUCE_PRECISION ||
+                    (how->exponent_bits >= 1 && how->mantissa_bits >= 0),
+                "its format needs at least one exponent bit");
+
+    const pod_type *shape = pod_operand_type(v->op, 0);
+    for (int i = 1; i < count && shape->rank == 0; i++)
+        shape = pod_operand_type(v->op, i);
+    for (int i = 0; i < count; i++) {
+        const pod_type *operand = pod_operand_type(v->op, i);
+        bool is_predicate = how->function == POD_FN_SELECT && i == 0;
+        POD_TRY(pod_require_operand(
+            v, i, pod_retype(operand->rank ? shape : operand, is_predicate ? POD_BOOL : dtype)));
+    }
+    return pod_require_result(
+        v, 0, pod_retype(shape->rank ? shape : pod_result_type(v->op, 0), result_dtype(v, dtype)));
+}
+
+static const char *name_of(const pod_op *op)
+{
+    return pod_functions[op->elementwise.function].name;
+}
+
+static void print(pod_printer *p, const pod_op *op)
+{
+    const pod_elementwise *how = &op->elementwise;
+    static const char *const comparisons[] = {"EQ", "NE", "GE", "GT", "LE", "LT"};
+    if (how->function == POD_FN_COMPARE)
+        pod_print(p, " %s%s", comparisons[how->comparison],
+                  how->is_total_order ? " total_order" : "");
+    if (how->function == POD_FN_REDUCE_PRECISION)
+        pod_print(p, " e%dm%d", how->exponent_bits, how->mantissa_bits);
+}
+
+static double vector_ops(const pod_op *op)
+{
+    return (double)pod_type_elements(pod_result_type(op, 0)) *
+           pod_functions[op->elementwise.function].vector_ops;
+}
+
+const pod_op_def pod_elementwise_def = {
+    .name = "elementwise",
+    .operand_count = POD_SOME,
+    .result_count = 1,
+    .verify = verify,
+    .name_of = name_of,
+    .print = print,
+    .can_merge = true,
+    .folding = POD_FOLD_SMALL,
+    .fusion = POD_FUSION_POINTWISE,
+    .find_factors = pod_elementwise_factors,
+    .vector_ops = vector_ops,
+};

@@ -1,0 +1,20 @@
+/* What convolution, reduce_window and select_and_scatter have in common. */
+#ifndef POD_PROGRAM_WINDOW_H
+#define POD_PROGRAM_WINDOW_H
+
+#include "program/op_def.h"
+
+/* Checks dimension `dim` of the window, and turns *size into the number of places that it takes. */
+pod_status pod_slide_window(const pod_verifier *v, const pod_window *window, int dim,
+                            int64_t *size);
+
+void pod_print_window(pod_printer *p, const pod_window *window, int rank);
+
+/* Parallel, unless the result's elements read others than their own. */
+pod_factor_kind pod_window_kind(const pod_window_dim *window);
+
+/* Whether a convolution's kernel, rather than its result, is what devices divide along dimension i
+ * of its dimension numbers. So it is in the gradient of a kernel. */
+bool pod_kernel_outspans_result(const pod_op *op, int i);
+
+#endif
