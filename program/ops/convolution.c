@@ -1,6 +1,8 @@
 /* Convolution. Both operands have one element type. */
 #include "program/window.h"
 
+#include <inttypes.h>
+
 static pod_status require_groups(const pod_verifier *v)
 {
     const pod_convolution *conv = v->op->convolution;
