@@ -34,6 +34,9 @@
     X(POD_OP_SORT, pod_sort_def)                                                                   \
     X(POD_OP_TOP_K, pod_top_k_def)                                                                 \
     X(POD_OP_RNG_BIT_GENERATOR, pod_rng_bit_generator_def)                                         \
+    X(POD_OP_FFT, pod_fft_def)                                                                     \
+    X(POD_OP_CHOLESKY, pod_cholesky_def)                                                           \
+    X(POD_OP_TRIANGULAR_SOLVE, pod_triangular_solve_def)                                           \
     X(POD_OP_ATTENTION, pod_attention_def)                                                         \
     X(POD_OP_TRANSFER, pod_transfer_def)                                                           \
     X(POD_OP_WHILE, pod_while_def)                                                                 \
@@ -104,6 +107,24 @@ typedef enum pod_rng_algorithm {
     POD_RNG_PHILOX
 } pod_rng_algorithm;
 
+enum { POD_MAX_FFT_RANK = 3 };
+typedef enum pod_fft_kind { POD_FFT, POD_IFFT, POD_RFFT, POD_IRFFT } pod_fft_kind;
+
+/* A transform of the last `rank` dimensions. */
+typedef struct pod_fft {
+    pod_fft_kind kind;
+    int rank;
+    int64_t lengths[POD_MAX_FFT_RANK]; /* of the signal, of whose spectrum a real one keeps half */
+} pod_fft;
+
+typedef enum pod_transposition { POD_NO_TRANSPOSE, POD_TRANSPOSE, POD_ADJOINT } pod_transposition;
+
+typedef struct pod_triangular_solve {
+    bool is_left; /* it solves a x = b, and not x a = b */
+    bool is_lower, has_unit_diagonal;
+    pod_transposition transposition; /* of a */
+} pod_triangular_solve;
+
 typedef struct pod_check {
     enum { POD_EXPECT_EQ, POD_EXPECT_ALMOST_EQ, POD_EXPECT_CLOSE } kind;
     double tolerance;
@@ -155,6 +176,9 @@ typedef struct pod_op {
         pod_elementwise elementwise;
         pod_dot dot;
         pod_rng_algorithm rng_algorithm;
+        pod_fft fft;
+        bool is_lower; /* of cholesky */
+        pod_triangular_solve solve;
         pod_check check;
         pod_attention attention;
         const pod_block *callee;

@@ -30,7 +30,10 @@ pod_evaluator pod_evaluate_convolution;
 pod_evaluator pod_evaluate_sort;
 pod_evaluator pod_evaluate_top_k;
 pod_evaluator pod_evaluate_rng;
+pod_evaluator pod_evaluate_fft;
 pod_evaluator pod_evaluate_attention;
+/* triangular.c */
+pod_evaluator pod_evaluate_cholesky, pod_evaluate_triangular_solve;
 
 pod_status pod_evaluate_check(pod_arena *arena, const pod_check *check, const pod_tensor *got,
                               const pod_tensor *wanted, pod_error *err);

@@ -148,7 +148,7 @@ def test_failed_check_exits_1(podsim, files):
 
 def test_unsupported_op_is_refused_by_name(podsim):
     message = podsim.fails(*tiny("unsupported", "v5e-1"))
-    assert "unsupported.mlir:2:8: the op 'stablehlo.cholesky' is not supported" in message
+    assert "unsupported.mlir:2:8: the op 'stablehlo.uniform_dequantize' is not supported" in message
 
 
 def test_verify_names_the_first_op_that_differs(podsim):

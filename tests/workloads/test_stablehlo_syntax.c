@@ -139,8 +139,7 @@ static void reads_checks(void)
 static void names_the_place_and_the_cause(void)
 {
     static const char *const cases[][2] = {
-        {"%0 = stablehlo.fft %a, type = FFT",
-         "t.mlir:2:6: the op 'stablehlo.fft' is not supported"},
+        {"%0 = stablehlo.infeed %a", "t.mlir:2:6: the op 'stablehlo.infeed' is not supported"},
         {"stablehlo.custom_call @tpu_custom_call() : () -> ()",
          "t.mlir:2:23: the custom call '@tpu_custom_call' is not supported"},
         {"%0 = stablehlo.iota dim = 0 : <4xi4>",

@@ -134,3 +134,15 @@ int pod_choice_of(pod_op_site *site, const pod_attribute *attribute, const char 
                    pod_join(reader->scratch, &known, ", "));
     return choice;
 }
+
+int pod_need_choice(pod_op_site *site, const char *key, const char *const *words)
+{
+    return pod_choice_of(site, pod_need_attribute(site, key), words);
+}
+
+void pod_open_dictionary(pod_op_site *site, const char *key)
+{
+    const pod_attribute *dictionary = pod_find_attribute(&site->attributes, key);
+    for (int i = 0; dictionary && i < dictionary->items.count; i++)
+        POD_PUSH(site->scope.reader->scratch, &site->attributes, dictionary->items.items[i]);
+}

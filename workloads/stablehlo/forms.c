@@ -63,6 +63,19 @@ static const pod_op_form forms[] = {
     {OP("@ApproxTopK", approx_top_k, POD_SOME, POD_SOME, 0)},
     {OP("stablehlo.rng_bit_generator", rng, 1, 2, 0), .renamed = {"algorithm=rng_algorithm"}},
 
+    /* Linear algebra */
+    {OP("stablehlo.fft", fft, 1, 1, 0), .renamed = {"type=fft_type", "length=fft_length"}},
+    {OP("stablehlo.cholesky", cholesky, 1, 1, 0)},
+    {OP("stablehlo.triangular_solve", triangular_solve, 2, 1, 0)},
+    {OP("@lapack_spotrf_ffi", potrf, 1, 2, 0)},
+    {OP("@lapack_dpotrf_ffi", potrf, 1, 2, 0)},
+    {OP("@lapack_cpotrf_ffi", potrf, 1, 2, 0)},
+    {OP("@lapack_zpotrf_ffi", potrf, 1, 2, 0)},
+    {OP("@lapack_strsm_ffi", trsm, 2, 1, 0)},
+    {OP("@lapack_dtrsm_ffi", trsm, 2, 1, 0)},
+    {OP("@lapack_ctrsm_ffi", trsm, 2, 1, 0)},
+    {OP("@lapack_ztrsm_ffi", trsm, 2, 1, 0)},
+
     /* Symbolic sizes */
     {OP("stablehlo.get_dimension_size", dimension_size, 1, 1, 0), .renamed = {"dim=dimension"}},
     {OP("@shape_assertion", shape_assertion, POD_SOME, 0, 0)},

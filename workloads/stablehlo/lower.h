@@ -107,6 +107,9 @@ pod_dims pod_dims_of(pod_op_site *site, pod_attribute *attribute);
 pod_dims pod_get_dims(pod_op_site *site, const char *key);
 /* The position of the attribute's last word in a list that ends in NULL. */
 int pod_choice_of(pod_op_site *site, const pod_attribute *attribute, const char *const *words);
+int pod_need_choice(pod_op_site *site, const char *key, const char *const *words);
+/* A custom call or a composite keeps attributes in a dictionary. This makes them the op's own. */
+void pod_open_dictionary(pod_op_site *site, const char *key);
 
 /* functions.c */
 
@@ -150,6 +153,10 @@ void pod_put_function(pod_op_site *site, pod_function function);
 pod_block *pod_lower_per_element(pod_op_site *site, int index);
 /* Emits a reduction or a scatter with its region, in the region's types, which may be wider. */
 pod_op *pod_put_combining(pod_op_site *site, pod_opcode code);
+
+/* lower_linalg.c */
+pod_lowering pod_lower_fft, pod_lower_cholesky, pod_lower_triangular_solve, pod_lower_potrf,
+    pod_lower_trsm;
 
 /* lower_control.c */
 pod_lowering pod_lower_identity, pod_lower_hint, pod_lower_tuple_element, pod_lower_while,

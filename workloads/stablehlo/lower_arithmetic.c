@@ -8,8 +8,7 @@ static void read_comparison(pod_op_site *site, pod_elementwise *how)
     static const char *const orders[] = {"TOTALORDER", "FLOAT",  "SIGNED",
                                          "UNSIGNED",   "NOTYPE", NULL};
     const pod_attribute *order = pod_find_attribute(&site->attributes, "compare_type");
-    how->comparison = (pod_comparison)pod_choice_of(
-        site, pod_need_attribute(site, "comparison_direction"), directions);
+    how->comparison = (pod_comparison)pod_need_choice(site, "comparison_direction", directions);
     how->is_total_order = order && pod_choice_of(site, order, orders) == 0;
 }
 
@@ -275,18 +274,10 @@ void pod_lower_sort(pod_op_site *site)
     emit_sort(site, *pod_get_integers(site, "dimension", 1, -1));
 }
 
-/* A custom call or a composite keeps its attributes in a dictionary of their own. */
-static void open_dictionary(pod_op_site *site, const char *key)
-{
-    const pod_attribute *dictionary = pod_find_attribute(&site->attributes, key);
-    for (int i = 0; dictionary && i < dictionary->items.count; i++)
-        POD_PUSH(site->scope.reader->scratch, &site->attributes, dictionary->items.items[i]);
-}
-
 void pod_lower_top_k(pod_op_site *site)
 {
-    open_dictionary(site, "composite_attributes");
-    open_dictionary(site, "mhlo.attributes");
+    pod_open_dictionary(site, "composite_attributes");
+    pod_open_dictionary(site, "mhlo.attributes");
     pod_type *values = &site->types.items[0];
     values->dims[pod_max(values->rank - 1, 0)] = pod_need_below(site, "k", INT32_MAX);
     pod_put_op(site, POD_OP_TOP_K);
@@ -298,7 +289,7 @@ void pod_lower_approx_top_k(pod_op_site *site)
 {
     if (site->operands.count != 2 * site->types.count)
         pod_refuse_op(site, "ApproxTopK needs an input and an initial value for each result");
-    open_dictionary(site, "mhlo.backend_config");
+    pod_open_dictionary(site, "mhlo.backend_config");
     int dim = pod_need_below(site, "reduction_dim", site->operands.items[0]->type.rank);
     int64_t kept = site->types.items[0].dims[dim];
     site->operands.count /= 2;
@@ -318,7 +309,7 @@ void pod_lower_approx_top_k(pod_op_site *site)
 void pod_lower_rng(pod_op_site *site)
 {
     static const char *const algorithms[] = {"DEFAULT", "THREE_FRY", "PHILOX", NULL};
-    int algorithm = pod_choice_of(site, pod_need_attribute(site, "rng_algorithm"), algorithms);
+    int algorithm = pod_need_choice(site, "rng_algorithm", algorithms);
     pod_take_shape(site, 1);
     pod_put_op(site, POD_OP_RNG_BIT_GENERATOR)->rng_algorithm = (pod_rng_algorithm)algorithm;
 }

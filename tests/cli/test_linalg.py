@@ -1,0 +1,133 @@
+"""fft, cholesky and triangular_solve against NumPy, with a batch of 6 cut unevenly over 4 chips."""
+
+import itertools
+
+import numpy as np
+import pytest
+
+ELEMENTS = {"f": "f32", "d": "f64", "F": "complex<f32>", "D": "complex<f64>"}
+BATCH = 6
+
+
+def tensor(array):
+    return f"tensor<{'x'.join(map(str, array.shape))}x{ELEMENTS[array.dtype.char]}>"
+
+
+def signature(operands, result):
+    return f"({', '.join(map(tensor, operands))}) -> {tensor(result)}"
+
+
+def normal(dtype, *shape):
+    real, imaginary = np.random.default_rng(shape).standard_normal((2, *shape))
+    return (real + 1j * imaginary if dtype.isupper() else real).astype(dtype)
+
+
+def adjoint(a):
+    return a.conj().swapaxes(-1, -2)
+
+
+@pytest.fixture
+def check(podsim, tmp_path):
+    """Runs ops in one program. A case is a text that makes {y} of {0}, {1}, their values, and y's."""
+
+    def run(cases, sharded_dim=0):
+        arguments, lines, flags = [], [], ["--out", tmp_path]
+        for i, (text, operands, want) in enumerate(cases):
+            names = [f"%x{len(arguments) + k}" for k in range(len(operands))]
+            for name, array in zip(names, operands, strict=True):
+                dims = [
+                    '{"x"}' if n == BATCH and d == sharded_dim else "{}"
+                    for d, n in enumerate(array.shape)
+                ]
+                sharding = f"#sdy.sharding<@mesh, [{', '.join(dims)}]>"
+                arguments.append(f"{name}: {tensor(array)} {{sdy.sharding = {sharding}}}")
+                np.save(tmp_path / f"in{name[2:]}.npy", array)
+            lines.append(text.format(*names, y=f"%y{i}", types=signature(operands, want)))
+        types = ", ".join(tensor(want) for _, _, want in cases)
+        (tmp_path / "f.mlir").write_text(f"""sdy.mesh @mesh = <["x"=4]>
+            func.func @main({", ".join(arguments)}) -> ({types}) {{
+              {" ".join(lines)}
+              return {", ".join(f"%y{i}" for i in range(len(cases)))} : {types}
+            }}""")
+        report = podsim("run", tmp_path / "f.mlir", "--pod", "v5e-4", "--in", tmp_path, *flags)
+        for path, (text, _, want) in zip(report["written"], cases, strict=True):
+            limit = 50 * np.finfo(want.dtype).eps * np.nanmax(np.abs(want))
+            np.testing.assert_allclose(np.load(path), want, rtol=0, atol=limit, err_msg=text)
+        return report
+
+    return run
+
+
+def fft(kind, lengths, real):
+    shape = [BATCH, *lengths[:-1], lengths[-1] // 2 + 1 if kind == "IRFFT" else lengths[-1]]
+    x = normal(real if kind == "RFFT" else real.upper(), *shape)
+    want = getattr(np.fft, f"{kind.lower()}n")(x, lengths, range(1, x.ndim))
+    text = f"{{y}} = stablehlo.fft {{0}}, type = {kind}, length = {lengths} : {{types}}"
+    return text, [x], want.astype(real if kind == "IRFFT" else real.upper())
+
+
+def test_fft_of_any_length_and_rank(check):
+    lengths = [[1], [2], [3], [64], [100], [1009], [4, 7], [5, 8], [3, 4, 10]]
+    cases = itertools.product(["FFT", "IFFT", "RFFT", "IRFFT"], lengths, "fd")
+    assert check([fft(*case) for case in cases])["collectives"] == []
+
+
+def test_fft_along_a_sharded_dimension_gathers_it(check):
+    report = check([fft("FFT", [BATCH, 4], "f")], sharded_dim=1)
+    assert len(report["collectives"]) == 1
+
+
+def cholesky(dtype, lower):
+    root = normal(dtype, BATCH, 9, 9)
+    a = root @ adjoint(root) + 9 * np.eye(9, dtype=dtype)
+    factor = np.linalg.cholesky(a)
+    a[-1, 4, 4], factor[-1] = -1, np.nan
+    # The other triangle is not read.
+    given = np.where(np.tri(9, dtype=bool) if lower else np.tri(9, dtype=bool).T, a, np.nan)
+    text = f"{{y}} = stablehlo.cholesky {{0}}, lower = {str(lower).lower()} : {tensor(a)}"
+    return text, [given], factor if lower else adjoint(factor)
+
+
+def test_cholesky_factors_each_matrix_or_gives_nan(check):
+    cases = itertools.product(ELEMENTS, [True, False])
+    assert check([cholesky(*case) for case in cases])["collectives"] == []
+
+
+def solve(a, b, left=True, lower=True, unit=False, transpose="NO_TRANSPOSE", lapack=False):
+    used = np.tril(a) if lower else np.triu(a)
+    if unit:
+        used = np.where(np.eye(a.shape[-1], dtype=bool), 1, used)
+    used = {"NO_TRANSPOSE": used, "TRANSPOSE": used.swapaxes(-1, -2), "ADJOINT": adjoint(used)}
+    inverse = np.linalg.inv(used[transpose])
+    if lapack:
+        trans = transpose[0].replace("A", "C")
+        letters = {"side": "RL"[left], "uplo": "UL"[lower], "diag": "NU"[unit], "trans_x": trans}
+        options = ", ".join(f"{key} = {ord(letter)} : ui8" for key, letter in letters.items())
+        target = f"@lapack_{'sdcz'['fdFD'.index(a.dtype.char)]}trsm_ffi"
+        op, options = f"stablehlo.custom_call {target}", "mhlo.backend_config = {{" + options + "}}"
+    else:
+        options = f"left_side = {left}, lower = {lower}, unit_diagonal = {unit}".lower()
+        op = '"stablehlo.triangular_solve"'
+        options += f", transpose_a = #stablehlo<transpose {transpose}>"
+    text = "{y} = " + op + "({0}, {1}) {{" + options + "}} : {types}"
+    return text, [a, b], inverse @ b if left else b @ inverse
+
+
+def dominant(dtype, *shape):
+    return normal(dtype, *shape) / 4 + 2 * np.eye(shape[-1], dtype=dtype)
+
+
+@pytest.mark.parametrize("lapack", [False, True])
+def test_triangular_solve_with_every_option(check, lapack):
+    both, transposes = [True, False], ["NO_TRANSPOSE", "TRANSPOSE", "ADJOINT"]
+    cases = []
+    for dtype, left, *rest in itertools.product("fD", both, both, both, transposes):
+        b = normal(dtype, BATCH, *((5, 3) if left else (3, 5)))
+        cases.append(solve(dominant(dtype, BATCH, 5, 5), b, left, *rest, lapack))
+    assert check(cases)["collectives"] == []
+
+
+@pytest.mark.parametrize(("left", "shape"), [(True, (5, BATCH)), (False, (BATCH, 5))])
+def test_triangular_solve_shares_out_its_systems(check, left, shape):
+    case = solve(dominant("f", 5, 5), normal("f", *shape), left)
+    assert check([case], sharded_dim=shape.index(BATCH))["collectives"] == []
