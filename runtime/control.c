@@ -3,6 +3,7 @@
 #include "runtime/machine_state.h"
 
 #include "program/trips.h"
+#include "runtime/cycle.h"
 
 static void copy_all(pod_machine *m, const pod_values *to, const pod_values *from,
                      const bool *is_active)
@@ -90,6 +91,22 @@ static bool test_loop(pod_machine *m, const pod_routine *routine, bool *goes_on,
     return anyone;
 }
 
+/* Fails the run if a loop that depends on the data will not end, or takes too long. */
+static bool gives_up(pod_machine *m, pod_cycle_detector *detector, const bool *goes_on,
+                     int64_t trips)
+{
+    const char *when = NULL;
+    if (pod_loop_cycles(detector, m, goes_on, trips))
+        when = "and never will, since the values that its condition depends on repeat";
+    else if (trips == POD_MOST_TRIPS)
+        when = pod_format(m->arena, "after the limit of %d trips", POD_MOST_TRIPS);
+    if (when)
+        pod_machine_fail(
+            m, POD_ECANNOT, detector->loop->op,
+            pod_format(m->arena, "this loop has not ended %s; check its inputs", when));
+    return when != NULL;
+}
+
 /* Between trips the op's results hold the carried values, and nothing else names them, so that the
  * body can update them in place. */
 void pod_execute_while(pod_machine *machine, const pod_routine *routine, const bool *is_active)
@@ -104,15 +121,10 @@ void pod_execute_while(pod_machine *machine, const pod_routine *routine, const b
     clear_all(machine, &routine->handed_over, is_active);
     bool depends_on_data = pod_trip_count(op) == POD_UNKNOWN_TRIPS;
     int64_t trips = 0;
+    pod_cycle_detector detector = {.loop = task};
     for (; test_loop(machine, routine, goes_on, answers); trips++) {
-        if (depends_on_data && trips == POD_MOST_TRIPS) {
-            pod_machine_fail(
-                machine, POD_ECANNOT, op,
-                pod_format(machine->arena,
-                           "this loop has not ended after the limit of %d trips; check its inputs",
-                           POD_MOST_TRIPS));
+        if (depends_on_data && gives_up(machine, &detector, goes_on, trips))
             break;
-        }
         copy_all(machine, &body->arguments, &op->results, goes_on);
         clear_all(machine, &op->results, goes_on);
         pod_execute_block(machine, &routine->regions[1], goes_on);
@@ -121,6 +133,7 @@ void pod_execute_while(pod_machine *machine, const pod_routine *routine, const b
     }
     if (depends_on_data)
         machine->most_trips = pod_max(machine->most_trips, trips);
+    pod_buffer_free(detector.decides);
     pod_buffer_free(goes_on);
     pod_buffer_free(answers);
 }

@@ -161,7 +161,7 @@ static pod_status evaluate(run *r, int s, pod_tensor *results, pod_error *err)
         return pod_evaluate(r->arena, &r->mxu, op, operands, results, err);
     double start_s = pod_wall_clock_s();
     pod_status status = pod_evaluate(r->arena, &r->mxu, op, operands, results, err);
-    device->mxu_s += (pod_wall_clock_s() - start_s) / device->abreast;
+    device->mxu_s += (pod_wall_clock_s() - start_s) / device->concurrent_devices;
     device->mxu_flops += pod_matmul_flops(op);
     return status;
 }

@@ -10,8 +10,8 @@ typedef struct pod_device {
     const pod_mesh *mesh;
     int position;
     pod_registers registers;
-    pod_tile_tally tally; /* with a side of 0, nothing is counted */
-    int abreast;          /* how many devices work at once, and so share the host's seconds */
+    pod_tile_tally tally;   /* with a side of 0, nothing is counted */
+    int concurrent_devices; /* that work at once, and so share the host's seconds */
     double mxu_flops, mxu_s;
 } pod_device;
 

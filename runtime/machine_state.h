@@ -1,5 +1,5 @@
-/* What the parts of the executor share: machine.c moves arrays in and out, execute.c runs blocks,
- * and control.c runs branches and loops. */
+/* What the parts of the executor share: machine.c moves arrays in and out, and execute.c runs
+ * blocks, with collective.c and control.c for the tasks that need all devices. */
 #ifndef POD_RUNTIME_MACHINE_STATE_H
 #define POD_RUNTIME_MACHINE_STATE_H
 
@@ -29,7 +29,16 @@ struct pod_machine {
     for (int(local) = 0; (local) < (machine)->mover.device_count; (local)++)                       \
         if ((is_active)[(machine)->mover.first_device + (local)])
 
+/* One device's part of a task. `arena` and `mxu` are the calling thread's. */
+typedef void pod_device_job(pod_arena *arena, const void *context, int local, const pod_mxu *mxu);
+
+/* Runs the job for each active device, in parallel if one's `elements` of work are worth it. */
+void pod_on_each_device(pod_machine *machine, const bool *is_active, double elements,
+                        pod_device_job *job, const void *context);
+
 void pod_execute_block(pod_machine *machine, const pod_routines *block, const bool *is_active);
+void pod_execute_collective(pod_machine *machine, const pod_routine *routine,
+                            const bool *is_active);
 void pod_execute_case(pod_machine *machine, const pod_routine *routine, const bool *is_active);
 void pod_execute_while(pod_machine *machine, const pod_routine *routine, const bool *is_active);
 
