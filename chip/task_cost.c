@@ -8,23 +8,9 @@
 
 #include <math.h>
 
-/* Division and transcendental functions go through a slower unit than the ALUs. */
-enum { SLOW_FUNCTION_OPS = 4 };
-
 static double elements_of(const pod_value *value)
 {
     return (double)pod_type_elements(&value->type);
-}
-
-/* Long windows are sums of shorter ones, as in a parallel scan. */
-static double window_ops(const pod_op *op)
-{
-    double ops = 1;
-    for (int d = 0; d < op->operands.items[0]->type.rank; d++) {
-        double size = (double)op->window->dims[d].size;
-        ops *= fmin(size, 2 * log2(size) + 1);
-    }
-    return ops;
 }
 
 /* While a core finds a row, all its ALUs wait. */
@@ -36,38 +22,8 @@ static double row_ops(const pod_chip_spec *chip, const pod_op *op)
 
 static double vector_ops(const pod_chip_spec *chip, const pod_op *op)
 {
-    if (op->operands.count == 0 || op->results.count == 0)
-        return 0;
-    const pod_value *first = op->operands.items[0], *result = op->results.items[0];
-    switch (op->code) {
-    case POD_OP_ELEMENTWISE: {
-        pod_function function = op->elementwise.function;
-        bool is_slow = function >= POD_FN_SQRT || function == POD_FN_DIVIDE ||
-                       function == POD_FN_REMAINDER || function == POD_FN_POWER;
-        return elements_of(result) * (is_slow ? SLOW_FUNCTION_OPS : 1);
-    }
-    case POD_OP_REDUCE:
-        return elements_of(first) * op->regions.items[0]->ops.count;
-    case POD_OP_REDUCE_WINDOW:
-        return elements_of(result) * window_ops(op);
-    case POD_OP_SELECT_AND_SCATTER:
-        return 2 * elements_of(op->operands.items[1]) * window_ops(op);
-    case POD_OP_GATHER:
-        return row_ops(chip, op);
-    case POD_OP_SCATTER:
-        return row_ops(chip, op) + elements_of(op->operands.items[op->operands.count - 1]);
-    case POD_OP_SORT: {
-        /* A bitonic network: a compare and a select for each operand, in each of its layers. */
-        double levels = ceil(log2(fmax(1, (double)first->type.dims[op->dim])));
-        return elements_of(first) * (1 + op->operands.count) * levels * (levels + 1) / 2;
-    }
-    case POD_OP_TOP_K:
-        return 2 * elements_of(first) * (double)result->type.dims[result->type.rank - 1];
-    case POD_OP_RNG_BIT_GENERATOR:
-        return 40 * elements_of(op->results.items[1]); /* ThreeFry: 20 rounds for two words */
-    default:
-        return 0;
-    }
+    bool finds_rows = op->code == POD_OP_GATHER || op->code == POD_OP_SCATTER;
+    return pod_vector_ops(op) + (finds_rows ? row_ops(chip, op) : 0);
 }
 
 /* The part of an array that lies in HBM. */
