@@ -7,13 +7,17 @@ static int parts_of(pod_dtype dtype)
     return pod_dtypes[dtype].kind == POD_KIND_COMPLEX ? 2 : 1;
 }
 
-/* Floats of one sign are ordered as their bits are. */
+/* Without its sign, a float is ordered as its bits are, and infinity is the first above the finite.
+ */
+enum { BF16_INFINITY = 0x7f80, F32_INFINITY = 0x7f800000 };
+
 static double largest_bf16(const uint16_t *array, int64_t count)
 {
     int16_t largest = 0;
 #pragma omp simd reduction(max : largest)
     for (int64_t i = 0; i < count; i++) {
-        int16_t bits = (int16_t)(array[i] & 0x7fff), finite = (int16_t)(bits < 0x7f80 ? bits : 0);
+        int16_t bits = (int16_t)(array[i] & INT16_MAX);
+        int16_t finite = (int16_t)(bits < BF16_INFINITY ? bits : 0);
         largest = (int16_t)(finite > largest ? finite : largest);
     }
     return pod_bf16_widen((uint16_t)largest);
@@ -24,8 +28,8 @@ static double largest_f32(const float *array, int64_t count)
     int32_t largest = 0;
 #pragma omp simd reduction(max : largest)
     for (int64_t i = 0; i < count; i++) {
-        int32_t bits = (int32_t)(pod_f32_bits(array[i]) & 0x7fffffff),
-                finite = bits < 0x7f800000 ? bits : 0;
+        int32_t bits = (int32_t)(pod_f32_bits(array[i]) & INT32_MAX);
+        int32_t finite = bits < F32_INFINITY ? bits : 0;
         largest = finite > largest ? finite : largest;
     }
     return pod_f32_from_bits((uint32_t)largest);
@@ -52,7 +56,7 @@ static int64_t count_not_finite_f32(const float *array, int64_t elements)
     int64_t count = 0;
 #pragma omp simd reduction(+ : count)
     for (int64_t i = 0; i < elements; i++)
-        count += (pod_f32_bits(array[i]) & 0x7f800000) == 0x7f800000;
+        count += (pod_f32_bits(array[i]) & F32_INFINITY) == F32_INFINITY;
     return count;
 }
 
@@ -61,21 +65,28 @@ static int64_t count_not_finite_bf16(const uint16_t *array, int64_t elements)
     int64_t count = 0;
 #pragma omp simd reduction(+ : count)
     for (int64_t i = 0; i < elements; i++)
-        count += (array[i] & 0x7f80) == 0x7f80;
+        count += (array[i] & BF16_INFINITY) == BF16_INFINITY;
     return count;
 }
 
 int64_t pod_count_not_finite(const pod_tensor *tensor)
 {
     pod_dtype dtype = tensor->type.dtype;
-    int64_t count = 0,
-            elements = pod_dtype_is_integer(dtype) ? 0 : pod_type_elements(&tensor->type);
+    int64_t elements = pod_type_elements(&tensor->type), count = 0;
+    if (pod_dtype_is_integer(dtype))
+        return 0;
     if (dtype == POD_F32)
         return count_not_finite_f32(tensor->data, elements);
     if (dtype == POD_BF16)
         return count_not_finite_bf16(tensor->data, elements);
-    for (int64_t i = 0; i < elements; i++)
-        count += !isfinite(pod_load_real(dtype, tensor->data, i));
+    int parts = parts_of(dtype);
+    for (int64_t i = 0; i < elements; i++) {
+        bool is_finite = true;
+        for (int part = 0; part < parts; part++)
+            is_finite &=
+                isfinite(pod_load_real(pod_part_dtype(dtype), tensor->data, i * parts + part)) != 0;
+        count += !is_finite;
+    }
     return count;
 }
 
@@ -85,7 +96,9 @@ static double distance(pod_dtype dtype, const void *got, const void *want, int64
     double a = pod_load_real(dtype, got, index), b = pod_load_real(dtype, want, index);
     if (pod_dtype_is_integer(dtype) && a == b) /* a double drops the last bits of 64 */
         return pod_load_integer(dtype, got, index) != pod_load_integer(dtype, want, index);
-    return isfinite(a) && isfinite(b) ? fabs(a - b) : isfinite(a) || isfinite(b) ? INFINITY : 0;
+    if (isfinite(a) && isfinite(b))
+        return fabs(a - b);
+    return isfinite(a) || isfinite(b) ? INFINITY : 0;
 }
 
 pod_difference pod_tensor_difference(const pod_tensor *got, const pod_tensor *want)

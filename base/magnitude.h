@@ -7,6 +7,7 @@
 /* Of the finite elements; of a complex array, of their real and imaginary parts. */
 double pod_largest_magnitude(pod_dtype dtype, const void *array, int64_t count);
 
+/* The elements that are NaN or infinite, in either part if they are complex. */
 int64_t pod_count_not_finite(const pod_tensor *tensor);
 
 typedef struct pod_difference {
