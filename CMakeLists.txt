@@ -40,7 +40,8 @@ if(CMAKE_C_COMPILER_ID MATCHES Clang)
   endif()
 endif()
 if(PODSIM_FUZZ)
-  add_compile_options(-fsanitize=fuzzer-no-link
+  # To trace comparisons would halve the speed, and the dictionaries have the readers' words.
+  add_compile_options(-fsanitize=fuzzer-no-link -fno-sanitize-coverage=trace-cmp
                       -fsanitize-coverage-ignorelist=${PROJECT_SOURCE_DIR}/tests/fuzz/unguided.txt)
 endif()
 
