@@ -12,17 +12,19 @@
 
 enum { CACHE_LINE_BYTES = 64, CHUNK_BYTES = 64 * 1024 };
 
-/* Under AddressSanitizer every allocation stands alone, so that overruns are seen. */
 #ifndef __has_feature
-#define __has_feature(name)                                                                        \
-    0 /* NOLINT(bugprone-reserved-identifier): clang's, which gcc 12 lacks */
+/* NOLINTNEXTLINE(bugprone-reserved-identifier): clang's, which gcc 12 lacks */
+#define __has_feature(name) 0
 #endif
+
+/* Small allocations share a chunk, and large ones come from the pool of pages. Under
+ * AddressSanitizer each is a block of malloc's, so that overruns are seen. */
 #if defined(__SANITIZE_ADDRESS__) || __has_feature(address_sanitizer)
-enum { LARGEST_SHARED_BYTES = 0 };
+#define LARGEST_SHARED_BYTES ((size_t)0)
 #define LEAST_PAGED_BYTES SIZE_MAX
 #else
-enum { LARGEST_SHARED_BYTES = CHUNK_BYTES / 8 };
-#define LEAST_PAGED_BYTES ((size_t)2 * CHUNK_BYTES)
+#define LARGEST_SHARED_BYTES ((size_t)CHUNK_BYTES / 8)
+#define LEAST_PAGED_BYTES ((size_t)CHUNK_BYTES * 2)
 #endif
 
 /* Stands on the cache line before each buffer. An arena is a resource of its parent. */
@@ -40,8 +42,8 @@ typedef struct run {
 enum { EXHAUSTED = 1, CANCELLED };
 
 struct pod_arena {
-    header buffers; /* the head of a circular list */
-    char *spare;
+    header buffers; /* the head of a circular list, the newest first */
+    char *spare;    /* the latest chunk, which is given out from its end */
     size_t spare_bytes;
     run *run;
 };
@@ -185,7 +187,7 @@ void *pod_arena_alloc(pod_arena *arena, size_t count, size_t item_bytes)
     size_t bytes;
     if (__builtin_mul_overflow(count, item_bytes, &bytes))
         longjmp(arena->run->way_out, EXHAUSTED);
-    if (bytes >= LARGEST_SHARED_BYTES + (size_t)1)
+    if (bytes > LARGEST_SHARED_BYTES)
         return memset(pod_buffer_alloc(arena, bytes), 0, bytes);
 
     bytes += -bytes % alignof(max_align_t);

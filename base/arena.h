@@ -20,6 +20,7 @@ pod_status pod_arena_run(pod_arena_job *job, void *context, pod_error *err);
 pod_status pod_arena_run_monitored(pod_monitor *monitor, pod_arena_job *job, void *context,
                                    pod_error *err);
 pod_monitor *pod_arena_monitor(const pod_arena *arena) __attribute__((returns_nonnull));
+/* Leaves the job here if it has been cancelled. */
 void pod_checkpoint(pod_arena *arena);
 
 /* An arena for scratch work. Destroying it early is optional: it also goes with its parent. */
@@ -58,6 +59,7 @@ void *pod_arena_resource(pod_arena *arena, size_t bytes, void (*release)(void *r
         (list)->items[(list)->count] = (__VA_ARGS__);                                              \
         (list)->count++;                                                                           \
     } while (0)
+/* For POD_PUSH: a copy of a full list's items, with twice the room. */
 void *pod_arena_grow(pod_arena *arena, const void *items, int *capacity, size_t item_bytes)
     __attribute__((returns_nonnull));
 

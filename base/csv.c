@@ -1,12 +1,11 @@
 #include "base/csv.h"
 
 #include "base/file.h"
-#include "base/units.h"
 
 #include <ctype.h>
 #include <string.h>
 
-enum { MOST_TITLE_LINES = 100 };
+enum { MOST_TITLE_LINES = 100, MOST_BYTES = 16 << 20 };
 
 typedef struct reader {
     pod_arena *arena;
@@ -36,7 +35,7 @@ static bool read_quoted(reader *r, size_t *length)
 /* cell = quoted | plain text.  NULL if its quotes do not match. */
 static const char *read_cell(reader *r)
 {
-    size_t length = 0, start = 0;
+    size_t length = 0;
     r->at += strspn(r->at, " ");
     if (*r->at == '"') {
         if (!read_quoted(r, &length))
@@ -47,11 +46,7 @@ static const char *read_cell(reader *r)
     }
     while (!ends_cell(r))
         r->cell[length++] = *r->at++;
-    while (length > 0 && isspace((unsigned char)r->cell[length - 1]))
-        length--;
-    while (start < length && isspace((unsigned char)r->cell[start]))
-        start++;
-    return pod_format(r->arena, "%.*s", (int)(length - start), r->cell + start);
+    return pod_trim(r->arena, r->cell, length);
 }
 
 /* row = cell (separator cell)* "\n".  Gives false if its quotes do not match. */
@@ -75,7 +70,7 @@ static void skip_line(reader *r)
     r->line++;
 }
 
-static bool names(const char *cell, const char *name)
+static bool is_heading_of(const char *cell, const char *name)
 {
     for (; *name; cell++, name++)
         if ((*cell == ' ' ? '_' : tolower((unsigned char)*cell)) != *name)
@@ -86,11 +81,12 @@ static bool names(const char *cell, const char *name)
 int pod_csv_column(const pod_csv_row *header, const char *name)
 {
     for (int i = 0; i < header->cells.count; i++)
-        if (names(header->cells.items[i], name))
+        if (is_heading_of(header->cells.items[i], name))
             return i;
     return -1;
 }
 
+/* Tries each separator on each line, until one gives a cell of that name. */
 static bool read_header(reader *r, const char *known_column, pod_csv_row *out)
 {
     for (; *r->at && r->line <= MOST_TITLE_LINES; skip_line(r)) {
@@ -118,7 +114,7 @@ pod_status pod_csv_read(pod_arena *arena, const char *path, const char *known_co
                         pod_error *err)
 {
     char *text;
-    POD_TRY(pod_read_text(arena, path, 16 * POD_MIB, &text, err));
+    POD_TRY(pod_read_text(arena, path, MOST_BYTES, &text, err));
     *out = (pod_csv){0};
     reader r = {
         .arena = arena, .at = text, .line = 1, .cell = POD_NEW(arena, char, strlen(text) + 1)};

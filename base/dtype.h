@@ -53,6 +53,7 @@ typedef struct pod_dtype_info {
 
 extern const pod_dtype_info pod_dtypes[POD_DTYPE_COUNT];
 
+/* Booleans count as integers. */
 static inline bool pod_dtype_is_integer(pod_dtype dtype)
 {
     return pod_dtypes[dtype].kind <= POD_KIND_UNSIGNED;

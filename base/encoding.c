@@ -4,12 +4,19 @@
 #include <stdint.h>
 #include <string.h>
 
-enum { BYTE_ORDER_MARK = 0xfeff, DOS_END_OF_FILE = 0x1a, NOT_TEXT = 0 };
+enum { BYTE_ORDER_MARK = 0xfeff, DOS_END_OF_FILE = 0x1a, LAST_CODE_POINT = 0x10ffff, NOT_TEXT = 0 };
+/* UTF-16 writes a code point above 16 bits as a high surrogate and then a low one. */
+enum { HIGH_SURROGATES = 0xd800, LOW_SURROGATES = 0xdc00, SURROGATES_END = 0xe000 };
 
 typedef struct input {
     const unsigned char *at, *end;
     bool is_utf16, is_big_endian;
 } input;
+
+static bool is_surrogate(uint32_t code)
+{
+    return code >= HIGH_SURROGATES && code < SURROGATES_END;
+}
 
 static uint32_t next_utf16_unit(input *in)
 {
@@ -22,11 +29,12 @@ static uint32_t next_utf16_unit(input *in)
 static uint32_t next_utf16(input *in)
 {
     uint32_t high = next_utf16_unit(in);
-    if (high < 0xd800 || high >= 0xe000)
+    if (!is_surrogate(high))
         return high;
     uint32_t low = next_utf16_unit(in);
-    bool is_pair = high < 0xdc00 && low >= 0xdc00 && low < 0xe000;
-    return is_pair ? 0x10000 + ((high - 0xd800) << 10) + (low - 0xdc00) : NOT_TEXT;
+    if (high >= LOW_SURROGATES || low < LOW_SURROGATES || !is_surrogate(low))
+        return NOT_TEXT;
+    return 0x10000 + ((high - HIGH_SURROGATES) << 10) + (low - LOW_SURROGATES);
 }
 
 /* A byte that starts no valid sequence stands for itself, which reads Latin-1. */
@@ -43,7 +51,7 @@ static uint32_t next_utf8(input *in)
             return first;
         code = code << 6 | (in->at[i] & 0x3f);
     }
-    if (code < least[more] || code > 0x10ffff || (code >= 0xd800 && code < 0xe000))
+    if (code < least[more] || code > LAST_CODE_POINT || is_surrogate(code))
         return first;
     in->at += more;
     return code;
@@ -71,8 +79,10 @@ static char *copy_printable_ascii(input *in, char *to)
 
 char *pod_decode_text(pod_arena *arena, const unsigned char *bytes, size_t count)
 {
-    input in = {bytes, bytes + count, .is_big_endian = count >= 2 && !memcmp(bytes, "\xfe\xff", 2)};
-    in.is_utf16 = in.is_big_endian || (count >= 2 && !memcmp(bytes, "\xff\xfe", 2));
+    input in = {.at = bytes, .end = bytes + count};
+    in.is_big_endian = count >= 2 && memcmp(bytes, "\xfe\xff", 2) == 0;
+    in.is_utf16 = in.is_big_endian || (count >= 2 && memcmp(bytes, "\xff\xfe", 2) == 0);
+    /* A byte of Latin-1 can become two. Then come a line feed and the terminator. */
     char *text = pod_buffer_alloc(arena, 2 * count + 2), *end = text;
     for (uint32_t code, previous = 0; in.at < in.end; previous = code) {
         code = in.is_utf16 ? next_utf16(&in) : next_utf8(&in);

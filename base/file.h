@@ -21,7 +21,7 @@ pod_status pod_open_regular(pod_arena *arena, const char *path, FILE **out, int6
 pod_status pod_make_folder(pod_arena *arena, const char *path, pod_error *err);
 
 /* A file that appears under its name only once it is whole; any older one stays until then. If it
- * is not committed, it goes with the arena. */
+ * is not committed, it goes with the arena. Writes to its stream need no check. */
 typedef struct pod_new_file {
     FILE *stream;
     const char *path;
@@ -31,10 +31,10 @@ typedef struct pod_new_file {
 pod_status pod_new_file_open(pod_arena *arena, const char *path, pod_new_file *out, pod_error *err);
 /* Closes the file and gives it its name, or removes it if any write failed. */
 pod_status pod_new_file_commit(pod_new_file *file, pod_error *err);
+/* Does nothing to a file that is committed or discarded already. */
 void pod_new_file_discard(pod_new_file *file);
 
-/* Removes every file that is not yet committed. For the handler of a signal that ends the program.
- */
+/* Removes every file that is not yet committed. Safe in the handler of a fatal signal. */
 void pod_new_files_abandon(void);
 
 #endif

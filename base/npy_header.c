@@ -8,17 +8,20 @@
 #include <stdlib.h>
 
 #define RESAVE "save it with numpy.save(path, array.astype('float32'))"
-enum { MAGIC_BYTES = sizeof POD_NPY_MAGIC - 1 };
+enum { MAGIC_BYTES = sizeof POD_NPY_MAGIC - 1, PICKLE_FIRST_BYTE = 0x80 };
 
-/* NumPy's codes, then those that ml_dtypes adds: 'V' means only "so many opaque bytes". */
+/* NumPy's codes, then those that ml_dtypes adds: 'V' means only "so many opaque bytes". A code's
+ * number is the bytes of an element. */
 static const struct {
     const char *code;
     pod_dtype scalar;
+    int scalars_per_element;
 } codes[] = {
-    {"b1", POD_BOOL}, {"i1", POD_I8},     {"i2", POD_I16},  {"i4", POD_I32},  {"i8", POD_I64},
-    {"u1", POD_U8},   {"u2", POD_U16},    {"u4", POD_U32},  {"u8", POD_U64},  {"f2", POD_F16},
-    {"f4", POD_F32},  {"f8", POD_F64},    {"f16", POD_F64}, {"c8", POD_F32},  {"c16", POD_F64},
-    {"c32", POD_F64}, {"f1", POD_F8E5M2}, {"c4", POD_F16},  {"V2", POD_BF16}, {"V4", POD_BF16},
+    {"b1", POD_BOOL, 1},   {"i1", POD_I8, 1},  {"i2", POD_I16, 1},  {"i4", POD_I32, 1},
+    {"i8", POD_I64, 1},    {"u1", POD_U8, 1},  {"u2", POD_U16, 1},  {"u4", POD_U32, 1},
+    {"u8", POD_U64, 1},    {"f2", POD_F16, 1}, {"f4", POD_F32, 1},  {"f8", POD_F64, 1},
+    {"f16", POD_F64, 1},   {"c8", POD_F32, 2}, {"c16", POD_F64, 2}, {"c32", POD_F64, 2},
+    {"f1", POD_F8E5M2, 1}, {"c4", POD_F16, 2}, {"V2", POD_BF16, 1}, {"V4", POD_BF16, 2},
 };
 
 /* Every other one-byte type of ml_dtypes is saved as '<V1', so that alone is never e5m2. */
@@ -48,7 +51,7 @@ static pod_status decode_descr(const char *descr, pod_npy_header *out, pod_error
         if (strcmp(code, codes[i].code) != 0)
             continue;
         out->scalar = codes[i].scalar;
-        out->scalars_per_element = *code == 'c' || strcmp(code, "V4") == 0 ? 2 : 1;
+        out->scalars_per_element = codes[i].scalars_per_element;
         out->scalar_bytes = (int)strtol(code + 1, NULL, 10) / out->scalars_per_element;
         if (out->scalar_bytes <= (int)sizeof(long double))
             return POD_OK;
@@ -158,6 +161,7 @@ static pod_status parse_header(parser *p)
     return require(p, !*p->at, "nothing after the closing brace");
 }
 
+/* start = magic major minor length; the length has two bytes in version 1, and four later */
 static pod_status read_header_text(pod_arena *arena, FILE *stream, char **out, pod_error *err)
 {
     unsigned char start[MAGIC_BYTES + 2] = {0};
@@ -167,9 +171,9 @@ static pod_status read_header_text(pod_arena *arena, FILE *stream, char **out, p
                         "it is a zip archive, such as .npz; save each array with numpy.save");
     if (count == 0 || memcmp(start, POD_NPY_MAGIC, pod_min((int64_t)count, MAGIC_BYTES)) != 0)
         return pod_fail(err, POD_EINVAL, "it is %s; save the array with numpy.save",
-                        count == 0         ? "empty"
-                        : start[0] == 0x80 ? "a pickle, not a .npy file"
-                                           : "not a .npy file");
+                        count == 0                      ? "empty"
+                        : start[0] == PICKLE_FIRST_BYTE ? "a pickle, not a .npy file"
+                                                        : "not a .npy file");
     int major = start[MAGIC_BYTES], minor = start[MAGIC_BYTES + 1];
     uint32_t length = 0;
     if (fread(&length, major == 1 ? 2 : 4, 1, stream) == 1) {

@@ -151,13 +151,12 @@ static pod_status read_file(pod_arena *arena, const char *path, pod_dtype dtype,
     int64_t bytes;
     pod_arena *while_open = pod_arena_child(arena);
     POD_TRY(pod_open_regular(while_open, path, &stream, &bytes, err));
-    pod_status status = pod_npy_read_header(arena, stream, bytes, dtype, out_header, err);
-    if (status == POD_OK && out_elements)
-        status = read_elements(arena, stream, out_header, numerics, out_elements, err);
+    POD_TRY_AT(pod_npy_read_header(arena, stream, bytes, dtype, out_header, err), err, "%s", path);
+    if (out_elements)
+        POD_TRY_AT(read_elements(arena, stream, out_header, numerics, out_elements, err), err, "%s",
+                   path);
     pod_arena_destroy(while_open);
-    if (status != POD_OK)
-        pod_error_locate(err, "%s", path);
-    return status;
+    return POD_OK;
 }
 
 pod_status pod_npy_read_shape(pod_arena *arena, const char *path, pod_dtype dtype, pod_type *out,

@@ -26,10 +26,13 @@ void pod_npy_write_header(pod_new_file *file, const pod_type *type)
     for (int d = 0; d < type->rank; d++)
         end += sprintf(end, "%s%" PRId64, d ? ", " : "", type->dims[d]);
     end = stpcpy(end, type->rank == 1 ? ",), }" : "), }");
+    /* Spaces and a line feed pad the text, so that the elements are aligned. */
     int length =
         (int)pod_round_up(PREAMBLE_BYTES + (end - text) + 1, ALIGNMENT_BYTES) - PREAMBLE_BYTES;
-    fprintf(file->stream, POD_NPY_MAGIC "%c%c%c%c%-*s\n", 1, 0, length & 0xff, length >> 8,
-            length - 1, text);
+    const unsigned char version_and_length[] = {1, 0, length & 0xff, length >> 8};
+    fputs(POD_NPY_MAGIC, file->stream);
+    fwrite(version_and_length, 1, sizeof version_and_length, file->stream);
+    fprintf(file->stream, "%-*s\n", length - 1, text);
 }
 
 void pod_npy_write_elements(pod_new_file *file, const pod_tensor *elements)

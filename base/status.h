@@ -6,11 +6,22 @@
 
 #define POD_PRINTF(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
 
+/* Returns from the calling function if `call` fails. */
 #define POD_TRY(call)                                                                              \
     do {                                                                                           \
         pod_status status_ = (call);                                                               \
         if (status_ != POD_OK)                                                                     \
             return status_;                                                                        \
+    } while (0)
+
+/* The same, with pod_error_locate on the way out:  POD_TRY_AT(parse(text, err), err, "%s", path) */
+#define POD_TRY_AT(call, err, ...)                                                                 \
+    do {                                                                                           \
+        pod_status status_ = (call);                                                               \
+        if (status_ != POD_OK) {                                                                   \
+            pod_error_locate(err, __VA_ARGS__);                                                    \
+            return status_;                                                                        \
+        }                                                                                          \
     } while (0)
 
 /* Sets the message and gives `status`. A macro, so that analysers see which status that is. */

@@ -38,20 +38,25 @@ char *pod_join(pod_arena *arena, const pod_strings *parts, const char *separator
     return text;
 }
 
+char *pod_trim(pod_arena *arena, const char *text, size_t length)
+{
+    const char *end = text + length;
+    while (text < end && isspace((unsigned char)*text))
+        text++;
+    while (text < end && isspace((unsigned char)end[-1]))
+        end--;
+    return memcpy(POD_NEW(arena, char, end - text + 1), text, end - text);
+}
+
 pod_strings pod_split(pod_arena *arena, const char *text, char separator)
 {
     pod_strings pieces = {0};
-    for (const char *start = text, *end;; start = end + 1) {
-        end = start + strcspn(start, (char[]){separator, '\0'});
-        const char *last = end;
-        while (start < last && isspace((unsigned char)*start))
-            start++;
-        while (start < last && isspace((unsigned char)last[-1]))
-            last--;
-        size_t length = (size_t)(last - start);
-        POD_PUSH(arena, &pieces, memcpy(POD_NEW(arena, char, length + 1), start, length));
-        if (!*end)
+    for (;;) {
+        size_t length = strcspn(text, (char[]){separator, '\0'});
+        POD_PUSH(arena, &pieces, pod_trim(arena, text, length));
+        if (!text[length])
             return pieces;
+        text += length + 1;
     }
 }
 
@@ -99,6 +104,7 @@ static int64_t edit_distance(pod_arena *arena, const char *a, const char *b)
 const char *pod_closest(pod_arena *arena, const char *unknown, const pod_strings *known)
 {
     const char *closest = NULL;
+    /* About one letter in three may be wrong. */
     int64_t least_edits = (int64_t)(strlen(unknown) + 1) / 3 + 1;
     for (int i = 0; i < known->count; i++) {
         int64_t edits = edit_distance(arena, unknown, known->items[i]);

@@ -12,6 +12,8 @@ char *pod_format(pod_arena *arena, const char *format, ...) POD_PRINTF(2);
 char *pod_vformat(pod_arena *arena, const char *format, va_list args);
 char *pod_join(pod_arena *arena, const pod_strings *parts, const char *separator);
 
+/* A copy of so many characters, without the spaces around them. */
+char *pod_trim(pod_arena *arena, const char *text, size_t length);
 /* The pieces between separators, without the spaces around them. "" has one, empty, piece. */
 pod_strings pod_split(pod_arena *arena, const char *text, char separator);
 

@@ -67,16 +67,22 @@ pod_status pod_parse_real(const char *text, double *out, pod_error *err)
     return POD_OK;
 }
 
+/* The thresholds allow for rounding: 9.996 is shown as 10.0, not as 10.00. */
+static int decimals_for_three_figures(double amount)
+{
+    return amount >= 99.95 ? 0 : amount >= 9.995 ? 1 : 2;
+}
+
+/* Each of `units` is `step` times the one before. */
 static char *format_scaled(pod_arena *arena, double amount, double step, const char *const *units,
                            int unit_count, const char *suffix)
 {
     int power = 0;
     for (; power + 1 < unit_count && amount >= step - 0.5; power++)
         amount /= step;
-    int decimals = amount >= 99.95 || (power == 0 && amount == floor(amount)) ? 0
-                   : amount >= 9.995                                          ? 1
-                                                                              : 2;
-    return pod_format(arena, "%.*f %s%s", decimals, amount, units[power], suffix);
+    bool is_exact = power == 0 && amount == floor(amount);
+    return pod_format(arena, "%.*f %s%s", is_exact ? 0 : decimals_for_three_figures(amount), amount,
+                      units[power], suffix);
 }
 
 char *pod_format_bytes(pod_arena *arena, double bytes)

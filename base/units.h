@@ -34,6 +34,11 @@ static inline int64_t pod_round_up(int64_t a, int64_t multiple)
     return pod_ceil_div(a, multiple) * multiple;
 }
 
+static inline int64_t pod_gcd(int64_t a, int64_t b)
+{
+    return b ? pod_gcd(b, a % b) : a;
+}
+
 /* The remainder in [0, n), also of a negative number. */
 static inline int pod_wrap(int a, int n)
 {
@@ -41,7 +46,7 @@ static inline int pod_wrap(int a, int n)
     return remainder < 0 ? remainder + n : remainder;
 }
 
-/* Counts that a long loop could overflow stop where time does. */
+/* Counts that a long loop could overflow stop where time does. Neither operand is above that. */
 static inline int64_t pod_saturating_add(int64_t a, int64_t b)
 {
     return pod_min(a + b, POD_FOREVER_PS);
@@ -80,6 +85,7 @@ static inline double pod_seconds(int64_t time_ps)
 
 /* Reads "4096", "64MiB", "1.5 GB" or "1e6". */
 pod_status pod_parse_bytes(const char *text, int64_t *out, pod_error *err);
+/* Reads "32" or "32.0". The range includes both its ends. */
 pod_status pod_parse_integer(const char *text, int64_t least, int64_t most, int64_t *out,
                              pod_error *err);
 /* Reads a finite number. */
@@ -92,10 +98,5 @@ char *pod_format_si(pod_arena *arena, double amount, const char *unit);
 
 /* The host's own clock, for reporting the emulator's speed; never part of simulated time. */
 double pod_wall_clock_s(void);
-
-static inline int64_t pod_gcd(int64_t a, int64_t b)
-{
-    return b ? pod_gcd(b, a % b) : a;
-}
 
 #endif

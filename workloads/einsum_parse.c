@@ -8,6 +8,7 @@
 #include <inttypes.h>
 
 enum { MOST_OPERANDS = 16 };
+#define LARGEST_SIZE (INT64_C(1) << 40)
 
 typedef struct parser {
     pod_arena *arena;
@@ -49,17 +50,26 @@ static pod_status parse_name(parser *p, const char *what, bool has_underscores, 
     return POD_OK;
 }
 
-/* The book runs one-letter axes together: I_XY. */
-static bool is_run_of_axes(parser *p, const char *name)
+static bool is_axis(const parser *p, const char *name)
 {
-    const pod_strings *names = &p->einsum->mesh->names;
     int axis;
-    if (pod_choose(p->arena, "axis", name, names, &axis, p->err) == POD_OK)
-        return false;
-    for (; *name; name++)
-        if (pod_choose(p->arena, "axis", (char[]){*name, '\0'}, names, &axis, p->err) != POD_OK)
-            return false;
-    return true;
+    return pod_choose(p->arena, "axis", name, &p->einsum->mesh->names, &axis, p->err) == POD_OK;
+}
+
+/* The word itself, unless it runs one-letter axes together, as in I_XY. */
+static pod_strings axes_named_by(const parser *p, const char *word)
+{
+    pod_strings whole = {0}, letters = {0};
+    POD_PUSH(p->arena, &whole, word);
+    if (is_axis(p, word))
+        return whole;
+    for (; *word; word++) {
+        const char *letter = pod_format(p->arena, "%c", *word);
+        if (!is_axis(p, letter))
+            return whole;
+        POD_PUSH(p->arena, &letters, letter);
+    }
+    return letters;
 }
 
 /* axes = name | "(" name {"," name} ")" | "{" name {"," name} "}" */
@@ -70,15 +80,13 @@ static pod_status parse_axes(parser *p, pod_axes *axes, unsigned *used)
     do {
         char *name;
         POD_TRY(parse_name(p, "a mesh axis", true, &name));
-        if (!is_run_of_axes(p, name))
-            POD_TRY(pod_mesh_take_axis(p->arena, mesh, name, axes, used, p->err));
-        else
-            for (; *name; name++)
-                POD_TRY(
-                    pod_mesh_take_axis(p->arena, mesh, (char[]){*name, '\0'}, axes, used, p->err));
+        pod_strings names = axes_named_by(p, name);
+        for (int i = 0; i < names.count; i++)
+            POD_TRY(pod_mesh_take_axis(p->arena, mesh, names.items[i], axes, used, p->err));
     } while (closer && accept(p, ","));
-    return !closer || accept(p, closer) ? POD_OK
-                                        : expected(p, "',' or the bracket that ends the axes");
+    if (closer && !accept(p, closer))
+        return expected(p, "',' or the bracket that ends the axes");
+    return POD_OK;
 }
 
 /* dimension = name ["_" axes] */
@@ -142,10 +150,7 @@ pod_status pod_einsum_parse(pod_arena *arena, const char *text, pod_mesh *mesh, 
 {
     *out = (pod_einsum){.mesh = mesh};
     parser p = {arena, out, text, text, err};
-    if (parse_einsum(&p) != POD_OK) {
-        pod_error_locate(err, "'%.200s', column %d", text, (int)(p.token - text) + 1);
-        return POD_EINVAL;
-    }
+    POD_TRY_AT(parse_einsum(&p), err, "'%.200s', column %d", text, (int)(p.token - text) + 1);
     out->sizes = POD_NEW(arena, int64_t, out->labels.count);
     out->size_source = POD_NEW(arena, const char *, out->labels.count);
     for (int label = 0; label < out->labels.count; label++)
@@ -183,10 +188,8 @@ pod_status pod_einsum_bind_dims(pod_arena *arena, pod_einsum *einsum, const char
                             sides.items[0], pod_suggest(arena, sides.items[0], &einsum->labels));
         if (einsum->sizes[label] >= 0)
             return pod_fail(err, POD_EINVAL, "--dims gives %s twice", sides.items[0]);
-        if (pod_parse_integer(sides.items[1], 0, INT64_C(1) << 40, &size, err) != POD_OK) {
-            pod_error_locate(err, "--dims %s", sides.items[0]);
-            return POD_EINVAL;
-        }
+        POD_TRY_AT(pod_parse_integer(sides.items[1], 0, LARGEST_SIZE, &size, err), err, "--dims %s",
+                   sides.items[0]);
         POD_TRY(bind(einsum, label, size, "--dims", err));
     }
     return POD_OK;

@@ -8,9 +8,11 @@ int64_t pod_add_lone_collective(pod_graph *graph, const pod_collective_op *colle
     pod_collective_op *attributes = pod_arena_copy(graph->arena, collective, 1, sizeof *collective);
     pod_collective_kind kind = collective->kind;
     int size = collective->groups.size, devices = graph->mesh->device_count;
-    int splits = attributes->split[0] =
-        kind == POD_REDUCE_SCATTER || kind == POD_ALL_TO_ALL ? size : 1;
-    int joins = attributes->concat[0] = kind == POD_ALL_GATHER || kind == POD_ALL_TO_ALL ? size : 1;
+    /* A device's input is `splits` blocks, and its output `joins` of them. */
+    int splits = kind == POD_REDUCE_SCATTER || kind == POD_ALL_TO_ALL ? size : 1;
+    int joins = kind == POD_ALL_GATHER || kind == POD_ALL_TO_ALL ? size : 1;
+    attributes->split[0] = splits;
+    attributes->concat[0] = joins;
     int64_t block = pod_ceil_div(elements, pod_max(splits, joins));
 
     pod_spec *by_device = POD_NEW(graph->arena, pod_spec, 1);

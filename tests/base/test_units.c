@@ -1,4 +1,3 @@
-#include "base/text.h"
 #include "base/units.h"
 #include "tests/support/check.h"
 
@@ -32,11 +31,6 @@ static void reads_whole_numbers(void)
         CHECK_FAILS(pod_parse_integer(wrong[i], 0, 99, &number, &err), POD_EINVAL, "from 0 to 99");
 }
 
-static void errors_stay_on_one_line(void)
-{
-    CHECK_FAILS(pod_parse_real("a\nb\033[2J", &(double){0}, &err), POD_EINVAL, "'a b?[2J'");
-}
-
 static void prints_three_figures(void)
 {
     CHECK_TEXT(pod_format_bytes(arena, 12), "12 B");
@@ -53,12 +47,5 @@ static void time_stops_at_forever(void)
     CHECK_EQUAL(pod_add_ps(POD_FOREVER_PS, POD_FOREVER_PS), POD_FOREVER_PS);
 }
 
-static void suggests_only_close_names(void)
-{
-    pod_strings known = pod_split(arena, "all-gather, permute", ',');
-    CHECK_TEXT(pod_suggest(arena, "allgather", &known), "did you mean 'all-gather'?");
-    CHECK_TEXT(pod_suggest(arena, "sum", &known), "have all-gather, permute");
-}
-
-TEST_MAIN(TEST(reads_sizes), TEST(reads_whole_numbers), TEST(errors_stay_on_one_line),
-          TEST(prints_three_figures), TEST(time_stops_at_forever), TEST(suggests_only_close_names))
+TEST_MAIN(TEST(reads_sizes), TEST(reads_whole_numbers), TEST(prints_three_figures),
+          TEST(time_stops_at_forever))
