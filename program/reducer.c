@@ -21,3 +21,15 @@ bool pod_region_reducer(const pod_block *region, pod_function *function)
     *function = op->elementwise.function;
     return true;
 }
+
+pod_block *pod_make_reducer(pod_graph *graph, pod_function function, pod_dtype dtype)
+{
+    pod_builder region = {.graph = graph, .block = POD_NEW(graph->arena, pod_block, 1)};
+    pod_type scalar = {.dtype = dtype};
+    pod_add_argument(&region, &scalar);
+    pod_add_argument(&region, &scalar);
+    pod_op *op = pod_add_op(&region, POD_OP_ELEMENTWISE, region.block->arguments.items, 2);
+    op->elementwise.function = function;
+    POD_PUSH(graph->arena, &region.block->results, pod_add_result(graph, op, &scalar));
+    return region.block;
+}

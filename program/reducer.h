@@ -1,4 +1,4 @@
-/* Recognising the regions that only apply one function, as most reductions and scatters have. */
+/* The regions that only apply one function, as most reductions and scatters have. */
 #ifndef POD_PROGRAM_REDUCER_H
 #define POD_PROGRAM_REDUCER_H
 
@@ -13,5 +13,8 @@ static inline bool pod_is_idempotent(pod_function reducer)
 {
     return reducer != POD_FN_ADD && reducer != POD_FN_MULTIPLY && reducer != POD_FN_XOR;
 }
+
+/* A new region that returns `function` of two scalars of that type. */
+pod_block *pod_make_reducer(pod_graph *graph, pod_function function, pod_dtype dtype);
 
 #endif
