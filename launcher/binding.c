@@ -27,10 +27,20 @@ static const char *counted(pod_arena *arena, int count, const char *noun)
     return pod_format(arena, "%d %s%s", count, noun, count == 1 ? "" : "s");
 }
 
+static const char *list_cpus(pod_arena *arena, hwloc_const_cpuset_t cpus)
+{
+    size_t bytes = hwloc_bitmap_list_snprintf(NULL, 0, cpus) + 1;
+    char *list = POD_NEW(arena, char, bytes);
+    hwloc_bitmap_list_snprintf(list, bytes, cpus);
+    return list;
+}
+
 static pod_binding describe(pod_arena *arena, int threads, const char *where)
 {
-    return (pod_binding){threads,
-                         pod_format(arena, "%s, %s", counted(arena, threads, "thread"), where)};
+    return (pod_binding){.threads = threads,
+                         .description =
+                             pod_format(arena, "%s, %s", counted(arena, threads, "thread"), where),
+                         .lone_threads = threads};
 }
 
 static int choose_threads(pod_binding_request request, int cores, int ranks_on_them)
@@ -66,6 +76,7 @@ pod_binding_plan pod_plan_binding(pod_arena *arena, hwloc_topology_t topology,
     int threads = choose_threads(request, cores.count, request.ranks);
     if (request.ranks == 1 || request.ranks > cores.count) {
         plan.binding = describe(arena, threads, pod_format(arena, "free on %s", all_cores));
+        plan.binding.lone_threads = choose_threads(request, cores.count, 1);
         return plan;
     }
 
@@ -74,6 +85,8 @@ pod_binding_plan pod_plan_binding(pod_arena *arena, hwloc_topology_t topology,
     plan.core_count = (request.rank + 1) * cores.count / request.ranks - first;
     plan.binding = describe(arena, threads,
                             pod_format(arena, "bound to %d of %s", plan.core_count, all_cores));
+    plan.binding.lone_threads = choose_threads(request, cores.count, 1);
+    plan.binding.lone_cpus = list_cpus(arena, inherited);
     return plan;
 }
 
@@ -150,4 +163,26 @@ pod_binding pod_bind(pod_arena *arena, pod_binding_request request, pod_strings 
                             strerror(failure)));
     omp_set_num_threads(binding.threads);
     return binding;
+}
+
+/* Binds every thread of the process. */
+static bool bind_process(const char *cpu_list)
+{
+    hwloc_topology_t topology;
+    if (hwloc_topology_init(&topology) != 0)
+        return false;
+    hwloc_cpuset_t cpus = hwloc_bitmap_alloc();
+    bool is_bound = cpus && hwloc_bitmap_list_sscanf(cpus, cpu_list) == 0 &&
+                    hwloc_topology_load(topology) == 0 &&
+                    hwloc_set_cpubind(topology, cpus, HWLOC_CPUBIND_PROCESS) == 0;
+    hwloc_bitmap_free(cpus);
+    hwloc_topology_destroy(topology);
+    return is_bound;
+}
+
+int pod_binding_take_host(const void *binding)
+{
+    const pod_binding *bound = binding;
+    bool is_stuck = bound->lone_cpus && !bind_process(bound->lone_cpus);
+    return is_stuck ? bound->threads : bound->lone_threads;
 }

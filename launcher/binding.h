@@ -14,11 +14,16 @@ typedef struct pod_binding_request {
 typedef struct pod_binding {
     int threads;
     const char *description; /* "4 threads, bound to 4 of 16 cores" */
+    int lone_threads;        /* for work during which the host's other ranks wait */
+    const char *lone_cpus;   /* as hwloc lists them; NULL unless the threads are pinned */
 } pod_binding;
 
 /* Sets OpenMP's thread count and binds the threads. Call it once, outside any parallel region.
  * OMP_NUM_THREADS stands in for `threads` of 0. What goes wrong is only added to `notes`. */
 pod_binding pod_bind(pod_arena *arena, pod_binding_request request, pod_strings *notes);
+
+/* Frees the threads to run on `lone_cpus`, and gives `lone_threads`. Takes a pod_binding. */
+int pod_binding_take_host(const void *binding);
 
 /* The decision alone, which touches nothing. */
 typedef struct pod_binding_plan {

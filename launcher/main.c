@@ -66,6 +66,8 @@ static pod_status run_words(pod_arena *arena, launch *l, const pod_strings *word
         &host.notes);
     host.threads = binding.threads;
     host.binding = binding.description;
+    host.take_all_cores = pod_binding_take_host;
+    host.context = &binding;
 
     if (is_root)
         pod_progress_bar_start(&l->bar, &l->monitor, l->ranks.uses_mpi);

@@ -17,6 +17,9 @@ typedef struct pod_host {
     int threads;
     const char *binding; /* may be NULL */
     pod_strings notes;
+    /* For work that one rank does while the others wait. Gives the threads to use. May be NULL. */
+    int (*take_all_cores)(const void *context);
+    const void *context;
 } pod_host;
 
 /* Every rank calls this, and all get the same status. Only the root rank reads or writes files, and

@@ -2,6 +2,7 @@
 #include "tests/support/check.h"
 
 #include <omp.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define TWO_SOCKETS "pack:2 core:4 pu:2"
@@ -109,11 +110,16 @@ static void binds_on_this_host(void)
     hwloc_get_cpubind(topology, after, HWLOC_CPUBIND_THREAD);
     CHECK_TEXT(list_cpus(after), list_cpus(before));
 
-    pod_binding second = pod_bind(arena, (pod_binding_request){1, 2, 1}, &notes);
+    unsetenv("OMP_NUM_THREADS");
+    pod_binding second = pod_bind(arena, (pod_binding_request){1, 2, 0}, &notes);
     hwloc_get_cpubind(topology, after, HWLOC_CPUBIND_THREAD);
     CHECK(hwloc_bitmap_isincluded(after, before));
     CHECK_EQUAL(!hwloc_bitmap_isequal(after, before),
                 strstr(second.description, "bound to") != NULL);
+    int threads = pod_binding_take_host(&second);
+    hwloc_get_cpubind(topology, after, HWLOC_CPUBIND_THREAD);
+    CHECK_TEXT(list_cpus(after), list_cpus(before));
+    CHECK(threads > second.threads || hwloc_bitmap_weight(before) == 1 || !second.lone_cpus);
 
     hwloc_bitmap_free(after);
     hwloc_bitmap_free(before);
