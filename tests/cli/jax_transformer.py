@@ -35,6 +35,10 @@ def rope(model, x):
     return jnp.concatenate([a * cos - b * sin, b * cos + a * sin], -1)
 
 
+def dense(w, name, x):
+    return x @ w[name] + w.get(name + "_bias", 0)
+
+
 def to_heads(w, name, x):
     matrix = w[name].reshape(-1, *w[name].shape[-2:])
     y = jnp.einsum("bsd,ndh->bsnh", x, matrix)
@@ -46,10 +50,10 @@ def queries_keys_values(model, w, x):
         q = rope(model, norm(model, w, "query_norm", to_heads(w, "query", x)))
         k = rope(model, norm(model, w, "key_norm", to_heads(w, "key", x)))
         return q, k, to_heads(w, "value", x)
-    narrow = norm(model, w, "query_norm", x @ w["query_down"]) if model.get("q_rank") else x
+    narrow = norm(model, w, "query_norm", dense(w, "query_down", x)) if model.get("q_rank") else x
     q, turned = to_heads(w, "query", narrow), model["rope_dim"]
     q = jnp.concatenate([q[..., :-turned], rope(model, q[..., -turned:])], -1)
-    latent = norm(model, w, "latent_norm", x @ w["latent_down"])
+    latent = norm(model, w, "latent_norm", dense(w, "latent_down", x))
     shared = jnp.repeat(rope(model, to_heads(w, "key_rope", x)), model["heads"], 2)
     k = jnp.concatenate([to_heads(w, "key", latent), shared], -1)
     return q, k, to_heads(w, "value", latent)
@@ -69,10 +73,10 @@ def attention(model, w, layer, x):
     return jnp.einsum("bsnu,ndu->bsd", context, out) + w.get("out_bias", 0)
 
 
-def mlp(model, x, up, down, gate=None, up_bias=0, down_bias=0):
+def mlp(model, x, up, down, gate=None, gate_bias=0, up_bias=0, down_bias=0):
     activation = jax.nn.gelu if model.get("gelu") else jax.nn.silu
     hidden = x @ up + up_bias
-    hidden = activation(hidden) if gate is None else activation(x @ gate) * hidden
+    hidden = activation(hidden) if gate is None else activation(x @ gate + gate_bias) * hidden
     return hidden @ down.T + down_bias
 
 

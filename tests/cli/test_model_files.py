@@ -140,6 +140,7 @@ LOCAL, GLOBAL = "sliding_attention", "full_attention"
             {**MOE, "mlp_only_layers": [0]},
             {"expert_d_ff": 32, "dense_layers": 1, "tied": 0},
         ),
+        ("qwen3_moe", {**MOE, "decoder_sparse_step": 1.0}, {"experts": 8}),
         ("mixtral", MOE, {"expert_d_ff": 96, "normalise_top_k": 1, "window": 0}),
         ("deepseek_v3", {**LATENT, "n_shared_experts": 2}, {"shared_d_ff": 64, "head_dim": 10}),
         ("deepseek_v2", {**LATENT, "q_lora_rank": None}, {"q_rank": 0, "sigmoid_gate": 0}),
@@ -148,6 +149,36 @@ LOCAL, GLOBAL = "sliding_attention", "full_attention"
 def test_quirks_of_configs(podsim, tmp_path, family, keys, want):
     got = fields_of(podsim, write(tmp_path, family, **keys))
     assert {name: got.get(name, 0) for name in want} == want
+
+
+@pytest.mark.parametrize(
+    ("family", "keys", "key", "added"),
+    [
+        ("llama", {"num_key_value_heads": 2}, "attention_bias", 64 + 8 + 8 + 64),  # q, k, v, out
+        ("llama", {}, "mlp_bias", 96 + 96 + 64),  # gate, up, down
+        ("qwen3_moe", MOE, "attention_bias", 64 + 16 + 16 + 64),
+        ("deepseek_v3", {**LATENT, "q_lora_rank": 20}, "attention_bias", 20 + (8 + 4) + 64),
+        ("deepseek_v3", {**LATENT, "q_lora_rank": None}, "attention_bias", (8 + 4) + 64),
+        ("qwen2", {"num_key_value_heads": 2}, "attention_bias", 0),  # it has its own already
+    ],
+)
+def test_biases_add_a_parameter_for_each_output(podsim, tmp_path, family, keys, key, added):
+    without, biased = (
+        podsim("models", write(tmp_path, family, **keys, **{key: is_on}))["models"][0]["params"]
+        for is_on in (False, True)
+    )
+    assert biased - without == SMALL["num_hidden_layers"] * added
+
+
+def test_a_bias_that_the_family_ignores_gets_a_note(podsim, tmp_path):
+    path = write(tmp_path, "mistral", attention_bias=True)
+    assert "qkv_biases" not in fields_of(podsim, path)
+    assert "attention_bias, which this family" in " ".join(podsim.text("models", path).split())
+
+
+def test_the_fields_of_a_very_wide_head_load_again(podsim):
+    [model] = podsim("models", "layers=1,d_model=65536,d_ff=8,heads=1,vocab=8")["models"]
+    assert podsim("models", model["fields"])["models"][0]["params"] == model["params"]
 
 
 def test_nested_config_in_a_folder_with_a_change(podsim, tmp_path):
@@ -176,7 +207,11 @@ def test_nested_config_in_a_folder_with_a_change(podsim, tmp_path):
         ("llama", {"hidden_size": 2**64}, "hidden_size: "),
         ("llama", {"num_key_value_heads": 5}, "5 KV heads do not divide 16 heads; 4 would"),
         ("llama", {"hidden_act": "relu2"}, "relu2"),
-        ("llama", {"mlp_bias": True}, "mlp_bias"),
+        ("llama", {"mlp_bias": "yes"}, "mlp_bias: '\"yes\"' is not"),
+        ("deepseek_v2", {**LATENT, "mlp_bias": True}, "experts with biases (mlp_bias is true)"),
+        ("deepseek_v3", {**LATENT, "qk_nope_head_dim": ABSENT}, '"qk_nope_head_dim": 128'),
+        ("deepseek_v2", {**LATENT, "n_shared_experts": 2**20}, "shared_d_ff: '33554432'"),
+        ("gemma2", {"query_pre_attn_scalar": 1e-300}, "query_scale: '1e+150'"),
         ("llama", {"layer_types": ["linear_attention"] * 4}, "linear_attention"),
         ("mistral", {"layer_types": [GLOBAL, LOCAL] * 2}, "pattern"),
         (

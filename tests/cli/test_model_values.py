@@ -19,14 +19,16 @@ MODELS = {
     "qwen": COMMON | EXPERTS | {"layers": 2, "normalise_top_k": 0, "qk_norms": 1, "qkv_biases": 1},
     "gemma": COMMON
     | {"layers": 5, "window": 5, "global_period": 2, "post_norms": 1, "gelu": 1, "tied": 1}
-    | {"score_cap": 2, "logit_cap": 3, "scale_embeddings": 1, "query_scale": 0.5},
+    | {"score_cap": 2, "logit_cap": 3, "scale_embeddings": 1, "query_scale": 0.5}
+    | {"mlp_biases": 1},
     "gpt": COMMON
     | {"layers": 2, "kv_heads": 4, "gated_mlp": 0, "tied": 1, "gelu": 1, "positions": 20}
     | {"layer_norm": 1, "biases": 1, "qkv_biases": 1},
     "deepseek": COMMON
     | EXPERTS
     | {"layers": 3, "dense_layers": 1, "shared_d_ff": 16, "sigmoid_gate": 1, "expert_scale": 2.5}
-    | {"kv_heads": 4, "kv_rank": 12, "q_rank": 20, "rope_dim": 4, "head_dim": 12, "value_dim": 6},
+    | {"kv_heads": 4, "kv_rank": 12, "q_rank": 20, "rope_dim": 4, "head_dim": 12, "value_dim": 6}
+    | {"qkv_biases": 1, "out_bias": 1},
 }
 BATCH, SEQ = 16, 16
 EXACT = ["--dtype", "f32", "--param-dtype", "f32", "--numerics", "ieee"]

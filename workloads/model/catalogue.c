@@ -16,25 +16,36 @@
 #define QWEN_3 "head_dim=128,vocab=151936,rope_theta=1e6"
 #define QWEN_3_MOE "kv_heads=4,experts=128,top_k=8,normalise_top_k=1," QWEN_3
 
+enum {
+    GEMMA_2_KEYS = POD_READS_ATTENTION_BIAS | POD_READS_WINDOW | POD_READS_GEMMA_2,
+    QWEN_2_KEYS = POD_READS_WINDOW | POD_READS_WINDOW_SWITCH,
+    QWEN_3_KEYS = QWEN_2_KEYS | POD_READS_ATTENTION_BIAS,
+    EXPERT_KEYS = POD_READS_EXPERTS | POD_READS_EXPERT_LAYERS,
+    DEEPSEEK_KEYS = POD_READS_ATTENTION_BIAS | EXPERT_KEYS | POD_READS_DEEPSEEK
+};
+
 // clang-format off
 const pod_family pod_families[] = {
-    {"llama", "", 0},
-    {"mistral", "kv_heads=8,window=4096", POD_CAN_WINDOW},
-    {"mixtral", "kv_heads=8,rope_theta=1e6,norm_epsilon=1e-5", POD_CAN_WINDOW | POD_HAS_EXPERTS},
-    {"gemma", GEMMA ",kv_heads=16", 0},
+    {"llama", "", POD_READS_ATTENTION_BIAS | POD_READS_MLP_BIAS, ""},
+    {"mistral", "kv_heads=8,window=4096", POD_READS_WINDOW, ""},
+    {"mixtral", "kv_heads=8,rope_theta=1e6,norm_epsilon=1e-5",
+        POD_READS_WINDOW | POD_READS_EXPERTS, "num_local_experts"},
+    {"gemma", GEMMA ",kv_heads=16", POD_READS_ATTENTION_BIAS, "hidden_activation"},
     {"gemma2", GEMMA ",post_norms=1,kv_heads=4,window=4096,global_period=2,score_cap=50,"
-        "logit_cap=30,query_scale=0.0625", POD_CAN_WINDOW | POD_CAN_CAP},
+        "logit_cap=30,query_scale=0.0625", GEMMA_2_KEYS, "hidden_activation"},
     {"gemma3_text", GEMMA ",post_norms=1,qk_norms=1,heads=8,kv_heads=4,vocab=262208,window=4096,"
-        "global_period=6,rope_theta=1e6,query_scale=0.0625", POD_CAN_WINDOW | POD_CAN_CAP},
-    {"qwen2", "qkv_biases=1,kv_heads=32", POD_CAN_WINDOW | POD_OPTS_IN_TO_WINDOW},
-    {"qwen3", "qk_norms=1,kv_heads=32,head_dim=128", POD_CAN_WINDOW | POD_OPTS_IN_TO_WINDOW},
+        "global_period=6,rope_theta=1e6,query_scale=0.0625", GEMMA_2_KEYS, "hidden_activation"},
+    {"qwen2", "qkv_biases=1,kv_heads=32", QWEN_2_KEYS, ""},
+    {"qwen3", "qk_norms=1,kv_heads=32,head_dim=128", QWEN_3_KEYS, ""},
     {"qwen3_moe", "qk_norms=1,kv_heads=4,normalise_top_k=0",
-        POD_CAN_WINDOW | POD_OPTS_IN_TO_WINDOW | POD_HAS_EXPERTS},
-    {"deepseek_v2", "normalise_top_k=0,q_rank=1536", POD_HAS_EXPERTS | POD_HAS_LATENT},
+        QWEN_3_KEYS | EXPERT_KEYS, "num_experts"},
+    {"deepseek_v2", "normalise_top_k=0,q_rank=1536",
+        DEEPSEEK_KEYS | POD_READS_MLP_BIAS, "n_routed_experts"},
     {"deepseek_v3", "sigmoid_gate=1,expert_scale=2.5,dense_layers=3,q_rank=1536",
-        POD_HAS_EXPERTS | POD_HAS_LATENT},
+        DEEPSEEK_KEYS, "n_routed_experts"},
     {"gpt2", "gated_mlp=0,gelu=1,tied=1,layer_norm=1,qkv_biases=1,biases=1,positions=1024,"
-        "vocab=50257,norm_epsilon=1e-5", POD_LEARNS_POSITIONS},
+        "vocab=50257,norm_epsilon=1e-5",
+        POD_READS_GPT_2, "n_layer,n_embd,n_head,activation_function"},
     {0},
 };
 
@@ -112,7 +123,7 @@ const pod_known_model *pod_known_model_find(const char *name)
 pod_status pod_model_start(pod_arena *arena, const pod_family *family, pod_model *out,
                            pod_error *err)
 {
-    *out = (pod_model){.name = "custom", .family = family->name};
+    *out = (pod_model){.name = POD_UNNAMED_MODEL, .family = family->name};
     POD_TRY(pod_model_set_all(arena, out, EVERY_FAMILY, err));
     return pod_model_set_all(arena, out, family->implied, err);
 }

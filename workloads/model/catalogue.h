@@ -4,17 +4,24 @@
 
 #include "workloads/model/model.h"
 
+/* The groups of keys of a config.json that only some families' code reads. */
+enum {
+    POD_READS_ATTENTION_BIAS = 1 << 0,
+    POD_READS_MLP_BIAS = 1 << 1,
+    POD_READS_WINDOW = 1 << 2,
+    POD_READS_WINDOW_SWITCH = 1 << 3, /* Qwen's use_sliding_window and max_window_layers */
+    POD_READS_EXPERTS = 1 << 4,
+    POD_READS_EXPERT_LAYERS = 1 << 5, /* the experts' own width, and which layers have them */
+    POD_READS_GEMMA_2 = 1 << 6,       /* soft caps, the scores' scale and the windows' pattern */
+    POD_READS_DEEPSEEK = 1 << 7,      /* latent attention and shared experts */
+    POD_READS_GPT_2 = 1 << 8,         /* learned positions, and a d_ff that may be left out */
+};
+
 typedef struct pod_family {
     const char *name;    /* Hugging Face's model_type */
     const char *implied; /* the fields of a model that does not say otherwise, as a list */
-    enum {
-        POD_CAN_WINDOW = 1,
-        POD_OPTS_IN_TO_WINDOW = 2,
-        POD_HAS_EXPERTS = 4,
-        POD_HAS_LATENT = 8,
-        POD_CAN_CAP = 16,
-        POD_LEARNS_POSITIONS = 32
-    } traits; /* they say which keys of a config its code reads */
+    unsigned key_groups;
+    const char *own_keys; /* those that its configs spell otherwise than most, as a list */
 } pod_family;
 
 typedef struct pod_known_model {
@@ -30,7 +37,9 @@ extern const pod_known_model pod_known_models[];
 const pod_family *pod_family_find(const char *name);
 const pod_known_model *pod_known_model_find(const char *name);
 
-/* A model with only the fields that its family implies. */
+#define POD_UNNAMED_MODEL "custom"
+
+/* An unnamed model, with only the fields that its family implies. */
 pod_status pod_model_start(pod_arena *arena, const pod_family *family, pod_model *out,
                            pod_error *err);
 

@@ -1,65 +1,32 @@
-/* A config says only what differs from its family's class, so an absent key keeps the family's
- * value, while null means none. A key counts only if the family's own code would read it. */
+/* A key counts only if the family's own code would read it. Those that each give one field are in
+ * config_keys.c, and here are the ones that take more thought. */
 #include "workloads/model/config.h"
 
 #include "base/file.h"
 #include "base/units.h"
-#include "workloads/model/catalogue.h"
+#include "workloads/model/config_keys.h"
 #include "workloads/model/fields.h"
 
 #include <inttypes.h>
-#include <json.h>
 #include <math.h>
 #include <string.h>
 #include <sys/stat.h>
 
-enum { MOST_BYTES = 16 << 20 };
+enum { MOST_BYTES = 16 << 20, MOST_COUNT = 1 << 20 };
+/* What Hugging Face's classes have where a config is silent. */
+enum { QWEN_GLOBAL_LAYERS = 28, DEEPSEEK_V2_SHARED_EXPERTS = 2, DEEPSEEK_V3_SHARED_EXPERTS = 1 };
 
-typedef struct reader {
-    pod_arena *arena;
-    json_object *root, *text; /* the second describes the language model, and may be the root */
-    const pod_family *family;
-    pod_model *model;
-    pod_strings assumed, left_out;
-    pod_error *err;
-} reader;
+typedef pod_hf_config reader;
 
-typedef struct config_key {
-    const char *field, *aliases;
-    enum { OPTIONAL, SHAPES, NEEDED } role; /* a default that shapes the model is worth a note */
-    unsigned trait;
-} config_key;
+static bool reads(const reader *r, unsigned key_group)
+{
+    return r->family->key_groups & key_group;
+}
 
-static const config_key keys[] = {
-    {"layers", "num_hidden_layers,n_layer,n_layers", NEEDED, 0},
-    {"d_model", "hidden_size,n_embd,d_model", NEEDED, 0},
-    {"d_ff", "intermediate_size,n_inner", NEEDED, 0},
-    {"heads", "num_attention_heads,n_head,n_heads", NEEDED, 0},
-    {"vocab", "vocab_size", NEEDED, 0},
-    {"kv_heads", "num_key_value_heads", SHAPES, 0},
-    {"head_dim", "head_dim", SHAPES, 0},
-    {"tied", "tie_word_embeddings", SHAPES, 0},
-    {"rope_theta", "rope_theta", OPTIONAL, 0},
-    {"norm_epsilon", "rms_norm_eps,layer_norm_epsilon", OPTIONAL, 0},
-    {"positions", "n_positions,max_position_embeddings", NEEDED, POD_LEARNS_POSITIONS},
-    {"window", "sliding_window", SHAPES, POD_CAN_WINDOW},
-    {"score_cap", "attn_logit_softcapping", OPTIONAL, POD_CAN_CAP},
-    {"logit_cap", "final_logit_softcapping", OPTIONAL, POD_CAN_CAP},
-    {"global_period", "sliding_window_pattern,_sliding_window_pattern", SHAPES, POD_CAN_CAP},
-    {"experts", "num_local_experts,num_experts,n_routed_experts", NEEDED, POD_HAS_EXPERTS},
-    {"top_k", "num_experts_per_tok", NEEDED, POD_HAS_EXPERTS},
-    {"normalise_top_k", "norm_topk_prob", OPTIONAL, POD_HAS_EXPERTS},
-    {"expert_scale", "routed_scaling_factor", OPTIONAL, POD_HAS_LATENT},
-    {"dense_layers", "first_k_dense_replace", SHAPES, POD_HAS_LATENT},
-    {"kv_rank", "kv_lora_rank", NEEDED, POD_HAS_LATENT},
-    {"q_rank", "q_lora_rank", SHAPES, POD_HAS_LATENT},
-    {"rope_dim", "qk_rope_head_dim", NEEDED, POD_HAS_LATENT},
-    {"value_dim", "v_head_dim", NEEDED, POD_HAS_LATENT},
-};
-
+/* NULL if the key is absent or null. */
 static json_object *at(const reader *r, const char *key)
 {
-    return json_object_object_get(r->text, key);
+    return json_object_object_get(r->keys, key);
 }
 
 static const char *text_at(const reader *r, const char *key)
@@ -78,101 +45,33 @@ static pod_status refuse(const reader *r, const char *what, const char *key)
                     json_object_to_json_string(at(r, key)));
 }
 
-static pod_status blame(const reader *r, const char *key, pod_status status)
+static void leave_out(reader *r, const char *what)
 {
-    if (status != POD_OK)
-        pod_error_locate(r->err, "%s", key);
-    return status;
-}
-
-static pod_status fail_for_lack(const reader *r, const char *key, const char *field)
-{
-    pod_strings present = {0};
-    struct json_object_iterator end = json_object_iter_end(r->text);
-    for (struct json_object_iterator i = json_object_iter_begin(r->text);
-         !json_object_iter_equal(&i, &end); json_object_iter_next(&i)) {
-        const char *name = json_object_iter_peek_name(&i);
-        bool is_spoken_for = false;
-        for (int k = 0; k < POD_COUNT(keys); k++) {
-            pod_strings aliases = pod_split(r->arena, keys[k].aliases, ',');
-            is_spoken_for |= pod_strings_find(&aliases, name) >= 0;
-        }
-        if (!is_spoken_for && strlen(name) < 100)
-            POD_PUSH(r->arena, &present, name);
-    }
-    const char *nearest = pod_closest(r->arena, key, &present), *example = "";
-    for (const pod_known_model *known = pod_known_models; known->name && !*example; known++) {
-        pod_model model;
-        if (strcmp(known->family, r->family->name) == 0 &&
-            pod_model_load(r->arena, known->name, &model, &(pod_strings){0}, r->err) == POD_OK &&
-            pod_model_get(r->arena, &model, field))
-            example = pod_format(r->arena, ", as in \"%s\": %s (for %s)", key,
-                                 pod_model_get(r->arena, &model, field), known->name);
-    }
-    return pod_fail(r->err, POD_EINVAL, "%s is missing%s; add it%s", key,
-                    nearest ? pod_format(r->arena, " (the nearest key is '%s')", nearest) : "",
-                    example);
-}
-
-/* The one that the family's own configs use. */
-static int usual_alias(const pod_family *family, const config_key *key)
-{
-    if (strcmp(key->field, "experts") == 0)
-        return family->traits & POD_HAS_LATENT ? 2 : strcmp(family->name, "mixtral") != 0;
-    return family->traits & POD_LEARNS_POSITIONS && !key->trait && strchr(key->aliases, ',');
-}
-
-static pod_status read_key(reader *r, const config_key *key)
-{
-    pod_strings aliases = pod_split(r->arena, key->aliases, ',');
-    bool is_gpt2 = r->family->traits & POD_LEARNS_POSITIONS;
-    const char *name = aliases.items[usual_alias(r->family, key)];
-    json_object *value = NULL;
-    bool is_present = false;
-    for (int i = 0; i < aliases.count && !value; i++) {
-        if (json_object_object_get_ex(r->text, aliases.items[i], &value)) {
-            is_present = true;
-            name = aliases.items[i];
-        }
-    }
-    if (value)
-        return blame(r, name,
-                     pod_model_set(r->arena, r->model, key->field,
-                                   json_object_to_json_string(value), r->err));
-    if (is_gpt2 && strcmp(key->field, "d_ff") == 0) {
-        r->model->d_ff = 4 * r->model->d_model;
-        return POD_OK;
-    }
-    if (is_present)
-        pod_model_clear(r->arena, r->model, key->field);
-    const char *implied = pod_model_get(r->arena, r->model, key->field);
-    if (!implied && key->role == NEEDED)
-        return fail_for_lack(r, name, key->field);
-    if (implied && key->role != OPTIONAL)
-        POD_PUSH(r->arena, &r->assumed, pod_format(r->arena, "%s=%s", key->field, implied));
-    return POD_OK;
+    POD_PUSH(r->arena, &r->left_out, what);
 }
 
 /* Leaves *out as it is if the key is absent or null. */
 static pod_status read_count(const reader *r, const char *key, int64_t *out)
 {
-    return at(r, key) ? blame(r, key,
-                              pod_parse_integer(json_object_to_json_string(at(r, key)), 0, 1 << 20,
-                                                out, r->err))
-                      : POD_OK;
+    if (at(r, key))
+        POD_TRY_AT(
+            pod_parse_integer(json_object_to_json_string(at(r, key)), 0, MOST_COUNT, out, r->err),
+            r->err, "%s", key);
+    return POD_OK;
 }
 
 static pod_status read_family(reader *r)
 {
-    static const char *const refused[][2] = {
-        {"gpt_oss", "attention sinks and experts with biases"},
-        {"nemotron_h", "Mamba layers"},
-        {"qwen3_5", "linear attention"},
-        {"qwen3_next", "linear attention"},
-        {"qwen2_moe", "a gate on its shared expert"},
-        {"llama4", "chunked attention, and dense layers among those with experts"},
-        {"deepseek_v32", "sparse attention"},
-        {"dbrx", "clipped projections, and layer norms without biases"}};
+    static const struct {
+        const char *prefix, *feature;
+    } refused[] = {{"gpt_oss", "attention sinks and experts with biases"},
+                   {"nemotron_h", "Mamba layers"},
+                   {"qwen3_5", "linear attention"},
+                   {"qwen3_next", "linear attention"},
+                   {"qwen2_moe", "a gate on its shared expert"},
+                   {"llama4", "chunked attention, and dense layers among those with experts"},
+                   {"deepseek_v32", "sparse attention"},
+                   {"dbrx", "clipped projections, and layer norms without biases"}};
     const char *name = text_at(r, "model_type");
     if (!*name && json_object_object_get(r->root, "model_type"))
         name = json_object_get_string(json_object_object_get(r->root, "model_type"));
@@ -180,9 +79,9 @@ static pod_status read_family(reader *r)
     if (r->family)
         return pod_model_start(r->arena, r->family, r->model, r->err);
     for (int i = 0; i < POD_COUNT(refused); i++)
-        if (strncmp(name, refused[i][0], strlen(refused[i][0])) == 0)
+        if (strncmp(name, refused[i].prefix, strlen(refused[i].prefix)) == 0)
             return pod_fail(r->err, POD_EINVAL, "podsim does not model %.80s, which has %s", name,
-                            refused[i][1]);
+                            refused[i].feature);
     pod_strings names = {0};
     for (const pod_family *family = pod_families; family->name; family++)
         POD_PUSH(r->arena, &names, family->name);
@@ -194,25 +93,32 @@ static pod_status read_family(reader *r)
 
 static pod_status refuse_variants(const reader *r)
 {
-    static const char *const switches[][2] = {
-        {"attention_bias", "biases on this family's attention"},
-        {"mlp_bias", "biases on this family's MLP"},
-        {"add_cross_attention", "cross-attention"},
-        {"is_encoder_decoder", "encoders"},
-        {"use_bidirectional_attention", "attention that is not causal"},
-        {"scale_attn_by_inverse_layer_idx", "a scale of the scores for each layer"}};
+    static const struct {
+        const char *key, *feature;
+    } switches[] = {{"add_cross_attention", "cross-attention"},
+                    {"is_encoder_decoder", "encoders"},
+                    {"use_bidirectional_attention", "attention that is not causal"},
+                    {"scale_attn_by_inverse_layer_idx", "a scale of the scores for each layer"}};
     for (int i = 0; i < POD_COUNT(switches); i++)
-        if (is_on(r, switches[i][0]) && !(i == 0 && r->model->has_qkv_biases))
-            return refuse(r, switches[i][1], switches[i][0]);
+        if (is_on(r, switches[i].key))
+            return refuse(r, switches[i].feature, switches[i].key);
+    return POD_OK;
+}
+
+static pod_status check_biases(reader *r)
+{
+    if (r->model->has_mlp_biases && r->model->experts.count)
+        return refuse(r, "experts with biases", "mlp_bias");
+    if (is_on(r, "attention_bias") && !r->model->has_qkv_biases)
+        leave_out(r, "attention_bias, which this family's own code does not read");
+    if (is_on(r, "mlp_bias") && !r->model->has_mlp_biases)
+        leave_out(r, "mlp_bias, which this family's own code does not read");
     return POD_OK;
 }
 
 static pod_status read_activation(reader *r)
 {
-    /* Gemma's code reads only the first. */
-    const char *key = r->model->scales_embeddings ? "hidden_activation"
-                      : r->model->positions       ? "activation_function"
-                                                  : "hidden_act";
+    const char *key = pod_hf_own_spelling(r, "hidden_act,hidden_activation,activation_function");
     const char *name = text_at(r, key);
     if (!*name)
         return POD_OK;
@@ -222,10 +128,10 @@ static pod_status read_activation(reader *r)
     return POD_OK;
 }
 
-static pod_status read_scale_and_rope(reader *r)
+static pod_status read_query_scale(reader *r)
 {
     const char *scalar = text_at(r, "query_pre_attn_scalar");
-    if (*scalar && r->family->traits & POD_CAN_CAP) {
+    if (*scalar && reads(r, POD_READS_GEMMA_2)) {
         double width;
         if (pod_parse_real(scalar, &width, r->err) != POD_OK || width <= 0)
             return pod_fail(r->err, POD_EINVAL,
@@ -234,17 +140,24 @@ static pod_status read_scale_and_rope(reader *r)
     }
     if (at(r, "scale_attn_weights") && !is_on(r, "scale_attn_weights"))
         r->model->query_scale = 1;
+    return POD_OK;
+}
+
+/* Newer configs gather these keys, and may give them for each type of layer. */
+static pod_status read_rope_parameters(reader *r)
+{
     json_object *rope = at(r, "rope_parameters");
     if (json_object_object_get(rope, "full_attention"))
         rope = json_object_object_get(rope, "full_attention");
     json_object *theta = json_object_object_get(rope, "rope_theta");
     const char *type = json_object_get_string(json_object_object_get(rope, "rope_type"));
     if (at(r, "rope_scaling") || (type && strcmp(type, "default") != 0))
-        POD_PUSH(r->arena, &r->left_out, "the scaling of rotary angles, which costs no time");
-    return theta ? blame(r, "rope_theta",
-                         pod_model_set(r->arena, r->model, "rope_theta",
-                                       json_object_to_json_string(theta), r->err))
-                 : POD_OK;
+        leave_out(r, "the scaling of rotary angles, which costs no time");
+    if (theta)
+        POD_TRY_AT(pod_model_set(r->arena, r->model, "rope_theta",
+                                 json_object_to_json_string(theta), r->err),
+                   r->err, "rope_theta");
+    return POD_OK;
 }
 
 static pod_status read_layer_types(reader *r, json_object *types)
@@ -262,7 +175,8 @@ static pod_status read_layer_types(reader *r, json_object *types)
             return pod_fail(r->err, POD_EINVAL, "podsim does not model layers of type %.80s", type);
         if (is_global && !model->global_period)
             model->global_period = layer + 1;
-        if (model->window && is_global != !pod_layer_window(model, layer))
+        bool is_global_by_period = pod_layer_window(model, layer) == 0;
+        if (model->window && is_global != is_global_by_period)
             return refuse(r, "windows in a pattern that does not repeat", "layer_types");
     }
     return POD_OK;
@@ -271,14 +185,15 @@ static pod_status read_layer_types(reader *r, json_object *types)
 static pod_status read_windows(reader *r)
 {
     pod_model *model = r->model;
-    bool opts_in = r->family->traits & POD_OPTS_IN_TO_WINDOW;
+    bool opts_in = reads(r, POD_READS_WINDOW_SWITCH);
     if (opts_in && !is_on(r, "use_sliding_window"))
         model->window = 0;
     if (at(r, "layer_types"))
         return read_layer_types(r, at(r, "layer_types"));
+    /* With experts, Qwen gives every layer the window. */
     if (!opts_in || !model->window || model->experts.count)
         return POD_OK;
-    int64_t global_layers = 28;
+    int64_t global_layers = QWEN_GLOBAL_LAYERS;
     POD_TRY(read_count(r, "max_window_layers", &global_layers));
     if (global_layers >= model->layers)
         model->window = 0;
@@ -287,17 +202,16 @@ static pod_status read_windows(reader *r)
     return POD_OK;
 }
 
-static pod_status read_experts(reader *r)
+/* Only the first layers may be dense. */
+static pod_status read_dense_layers(reader *r)
 {
-    static const config_key width = {"expert_d_ff", "moe_intermediate_size", NEEDED, 0};
     static const char *const strides[] = {"decoder_sparse_step", "moe_layer_freq"};
     pod_experts *experts = &r->model->experts;
-    if (strcmp(r->family->name, "mixtral") == 0)
-        return POD_OK;
-    POD_TRY(read_key(r, &width));
-    for (int i = 0; i < POD_COUNT(strides); i++)
-        if (at(r, strides[i]) && strcmp(text_at(r, strides[i]), "1") != 0)
+    for (int i = 0; i < POD_COUNT(strides); i++) {
+        int64_t stride = 1;
+        if (read_count(r, strides[i], &stride) != POD_OK || stride != 1)
             return refuse(r, "dense layers among those with experts", strides[i]);
+    }
     json_object *dense = at(r, "mlp_only_layers");
     if (dense && !json_object_is_type(dense, json_type_array))
         return pod_fail(r->err, POD_EINVAL, "mlp_only_layers must be a list");
@@ -309,53 +223,61 @@ static pod_status read_experts(reader *r)
 
 static pod_status read_deepseek(reader *r)
 {
-    static const config_key unrotated = {"head_dim", "qk_nope_head_dim", NEEDED, 0};
     pod_model *model = r->model;
-    model->head_dim = 0;
-    POD_TRY(read_key(r, &unrotated));
     model->head_dim += model->latent.rope_dim;
-    int64_t shared = json_object_object_get_ex(r->text, "n_shared_experts", NULL) ? 0
-                     : model->experts.has_sigmoid_gate                            ? 1
-                                                                                  : 2;
+    bool is_v3 = strcmp(r->family->name, "deepseek_v3") == 0;
+    int64_t shared = is_v3 ? DEEPSEEK_V3_SHARED_EXPERTS : DEEPSEEK_V2_SHARED_EXPERTS;
+    if (json_object_object_get_ex(r->keys, "n_shared_experts", NULL))
+        shared = 0; /* if it is null */
     POD_TRY(read_count(r, "n_shared_experts", &shared));
     model->experts.shared_d_ff = shared * model->experts.d_ff;
     if (at(r, "scoring_func"))
         model->experts.has_sigmoid_gate = strcmp(text_at(r, "scoring_func"), "sigmoid") == 0;
     if (is_on(r, "num_nextn_predict_layers"))
-        POD_PUSH(r->arena, &r->left_out, "the layer that predicts further tokens");
+        leave_out(r, "the layer that predicts further tokens");
     if (json_object_get_int64(at(r, "n_group")) > 1)
-        POD_PUSH(r->arena, &r->left_out, "the router's biases and groups");
+        leave_out(r, "the router's biases and groups");
+    return POD_OK;
+}
+
+static pod_status find_language_model(reader *r)
+{
+    json_object *nested = json_object_object_get(r->root, "text_config");
+    r->keys = nested ? nested : r->root;
+    if (!json_object_is_type(r->keys, json_type_object))
+        return pod_fail(r->err, POD_EINVAL, "a config is a JSON object, and this is not one");
+    if (json_object_object_get(r->root, "vision_config"))
+        leave_out(r, "the vision tower");
+    if (json_object_object_get(r->root, "quantization_config"))
+        leave_out(r, "the stored types, since --param-dtype chooses them");
+    json_object *tied = json_object_object_get(r->root, "tie_word_embeddings");
+    if (tied && !at(r, "tie_word_embeddings"))
+        json_object_object_add(r->keys, "tie_word_embeddings", json_object_get(tied));
     return POD_OK;
 }
 
 static pod_status read_config(reader *r)
 {
-    r->text = json_object_object_get(r->root, "text_config");
-    if (!r->text)
-        r->text = r->root;
-    if (!json_object_is_type(r->text, json_type_object))
-        return pod_fail(r->err, POD_EINVAL, "a config is a JSON object, and this is not one");
-    if (json_object_object_get(r->root, "vision_config"))
-        POD_PUSH(r->arena, &r->left_out, "the vision tower");
-    if (json_object_object_get(r->root, "quantization_config"))
-        POD_PUSH(r->arena, &r->left_out, "the stored types, since --param-dtype chooses them");
+    POD_TRY(find_language_model(r));
     POD_TRY(read_family(r));
     POD_TRY(refuse_variants(r));
-    json_object *tied = json_object_object_get(r->root, "tie_word_embeddings");
-    if (tied && !at(r, "tie_word_embeddings"))
-        json_object_object_add(r->text, "tie_word_embeddings", json_object_get(tied));
-    for (int i = 0; i < POD_COUNT(keys); i++)
-        if (!keys[i].trait || keys[i].trait & r->family->traits)
-            POD_TRY(read_key(r, &keys[i]));
+    POD_TRY(pod_hf_read_fields(r));
+    POD_TRY(check_biases(r));
     POD_TRY(read_activation(r));
-    POD_TRY(read_scale_and_rope(r));
+    POD_TRY(read_query_scale(r));
+    POD_TRY(read_rope_parameters(r));
     POD_TRY(read_windows(r));
-    if (r->family->traits & POD_HAS_EXPERTS)
-        POD_TRY(read_experts(r));
-    return r->family->traits & POD_HAS_LATENT ? read_deepseek(r) : POD_OK;
+    if (reads(r, POD_READS_EXPERT_LAYERS))
+        POD_TRY(read_dense_layers(r));
+    return reads(r, POD_READS_DEEPSEEK) ? read_deepseek(r) : POD_OK;
 }
 
-/* The caller releases *out. */
+static void release_json(void *resource)
+{
+    json_object_put(*(json_object **)resource);
+}
+
+/* The caller releases *out, even after a failure. */
 static pod_status parse_json(const char *path, const char *text, json_object **out, pod_error *err)
 {
     json_tokener *tokener = json_tokener_new();
@@ -382,12 +304,10 @@ pod_status pod_hf_config_read(pod_arena *arena, const char *path, pod_model *out
     const char *file = is_folder ? pod_format(arena, "%s/config.json", path) : path;
     char *text;
     POD_TRY(pod_read_text(arena, file, MOST_BYTES, &text, err));
-    reader r = {.arena = arena, .model = out, .err = err};
-    pod_status status = parse_json(file, text, &r.root, err);
-    if (status == POD_OK)
-        status = blame(&r, file, read_config(&r));
-    json_object_put(r.root);
-    POD_TRY(status);
+    json_object **root = pod_arena_resource(arena, sizeof *root, release_json);
+    POD_TRY(parse_json(file, text, root, err));
+    reader r = {.arena = arena, .root = *root, .model = out, .err = err};
+    POD_TRY_AT(read_config(&r), err, "%s", file);
     out->name = path;
     if (r.assumed.count)
         POD_PUSH(arena, notes,

@@ -13,8 +13,8 @@ void pod_model_clear(pod_arena *arena, pod_model *model, const char *field);
 /* NULL if the field is zero. */
 const char *pod_model_get(pod_arena *arena, const pod_model *model, const char *field);
 
-/* Derives the fields that are still zero from the others, and checks that they all agree. */
-pod_status pod_model_finish(pod_arena *arena, pod_model *model, pod_error *err);
+/* For the fields that were derived from others, and so never passed pod_model_set. */
+pod_status pod_model_check_ranges(pod_arena *arena, const pod_model *model, pod_error *err);
 
 /* The list that gives this model again. */
 const char *pod_model_format(pod_arena *arena, const pod_model *model);

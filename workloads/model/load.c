@@ -22,28 +22,35 @@ static bool have_same_digits(const char *a, const char *b)
     }
 }
 
+static pod_status fail_unknown(pod_arena *arena, const char *base, pod_error *err)
+{
+    /* It may be a name on the Hub, such as meta-llama/Llama-3.1-8B. */
+    const char *slash = strrchr(base, '/'), *name = slash ? slash + 1 : base;
+    pod_strings names = {0};
+    for (const pod_known_model *known = pod_known_models; known->name; known++)
+        if (have_same_digits(known->name, name))
+            POD_PUSH(arena, &names, known->name);
+    const char *advice = pod_closest(arena, name, &names)
+                             ? pod_suggest(arena, name, &names)
+                             : "'podsim models' lists the names, and a config.json gives any other";
+    return pod_fail(err, POD_EINVAL, "'%.200s' is not a built-in model or a file; %s", base,
+                    advice);
+}
+
 static pod_status start_from(pod_arena *arena, const char *base, pod_model *out, pod_strings *notes,
                              pod_error *err)
 {
     const pod_known_model *known = pod_known_model_find(base);
-    const pod_family *family = pod_family_find(known ? known->family : base);
-    if (family) {
-        POD_TRY(pod_model_start(arena, family, out, err));
-        out->name = known ? known->name : out->name;
-        return pod_model_set_all(arena, out, known ? known->fields : "", err);
+    if (known) {
+        POD_TRY(pod_model_start(arena, pod_family_find(known->family), out, err));
+        out->name = known->name;
+        return pod_model_set_all(arena, out, known->fields, err);
     }
+    if (pod_family_find(base))
+        return pod_model_start(arena, pod_family_find(base), out, err);
     if (exists(base) || strstr(base, ".json"))
         return pod_hf_config_read(arena, base, out, notes, err);
-    /* It may be a name on the Hub, such as meta-llama/Llama-3.1-8B. */
-    const char *name = strrchr(base, '/') ? strrchr(base, '/') + 1 : base;
-    pod_strings names = {0};
-    for (const pod_known_model *k = pod_known_models; k->name; k++)
-        if (have_same_digits(k->name, name))
-            POD_PUSH(arena, &names, k->name);
-    return pod_fail(err, POD_EINVAL, "'%.200s' is not a built-in model or a file; %s", base,
-                    pod_closest(arena, name, &names)
-                        ? pod_suggest(arena, name, &names)
-                        : "'podsim models' lists the names, and a config.json gives any other");
+    return fail_unknown(arena, base, err);
 }
 
 pod_status pod_model_load(pod_arena *arena, const char *text, pod_model *out, pod_strings *notes,
@@ -54,12 +61,12 @@ pod_status pod_model_load(pod_arena *arena, const char *text, pod_model *out, po
     const char *base = pod_format(arena, "%.*s", (int)base_length, text);
     const char *changes = text + base_length + (text[base_length] == ',');
     if (strchr(base, '=') && !strchr(base, '/') && !exists(base)) {
-        base = pod_families[0].name;
+        base = "llama"; /* a list with no base */
         changes = text;
     }
     POD_TRY(start_from(arena, base, out, notes, err));
     POD_TRY(pod_model_set_all(arena, out, changes, err));
-    if (*changes && strcmp(out->name, "custom") != 0)
+    if (*changes && strcmp(out->name, POD_UNNAMED_MODEL) != 0)
         out->name = pod_format(arena, "%s,%s", out->name, changes);
     pod_status status = pod_model_finish(arena, out, err);
     if (status != POD_OK && exists(base))

@@ -35,24 +35,36 @@ typedef struct pod_model {
     int64_t global_period; /* every so-manyth layer is global; 0 if all are local */
     int64_t positions;     /* rows of learned position embeddings; 0 for rotary ones */
     double rope_theta, norm_epsilon;
-    double query_scale;              /* of the attention scores */
-    double score_cap, logit_cap;     /* x becomes cap * tanh(x / cap); 0 for none */
-    bool is_tied, has_gated_mlp;     /* tied: the logits use the embedding table */
-    bool uses_gelu;                  /* in its tanh form; or else SiLU */
-    bool uses_layer_norm;            /* with a bias; or else RMS norm */
-    bool has_post_norms;             /* after attention and after the MLP too */
-    bool has_qk_norms;               /* over each head */
-    bool has_qkv_biases, has_biases; /* the second: on the attention's output and in the MLP */
-    bool scales_embeddings;          /* by the root of d_model */
+    double query_scale;          /* of the attention scores */
+    double score_cap, logit_cap; /* x becomes cap * tanh(x / cap); 0 for none */
+    bool is_tied, has_gated_mlp; /* tied: the logits use the embedding table */
+    bool uses_gelu;              /* in its tanh form; or else SiLU */
+    bool uses_layer_norm;        /* with a bias; or else RMS norm */
+    bool has_post_norms;         /* after attention and after the MLP too */
+    bool has_qk_norms;           /* over each head */
+    bool has_qkv_biases;         /* of latent attention, only on the projections that compress */
+    bool has_out_bias;           /* on the attention's output */
+    bool has_mlp_biases;
+    bool scales_embeddings; /* by the root of d_model */
 } pod_model;
 
 /* `text` is a built-in name, the path of a config.json or its folder, or a list of sizes. */
 pod_status pod_model_load(pod_arena *arena, const char *text, pod_model *out, pod_strings *notes,
                           pod_error *err);
 
+/* Derives the fields that are still zero from the others, and checks that they all agree.
+ * pod_model_load ends with this. */
+pod_status pod_model_finish(pod_arena *arena, pod_model *model, pod_error *err);
+
 static inline bool pod_layer_has_experts(const pod_model *model, int64_t layer)
 {
     return model->experts.count > 0 && layer >= model->experts.dense_layers;
+}
+
+/* After so many layers, their windows repeat. */
+static inline int64_t pod_window_period(const pod_model *model)
+{
+    return model->global_period ? model->global_period : 1;
 }
 
 /* 0 for a layer that sees every earlier key. */

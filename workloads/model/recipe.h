@@ -46,8 +46,8 @@ typedef struct pod_recipe {
     pod_model_phase phase;
     int64_t batch; /* sequences, over the whole pod and all microbatches */
     int64_t seq;   /* tokens in each; when decoding, in the cache, the new one included */
-    int ways[POD_PARALLELISM_COUNT];
-    pod_dtype dtype; /* of the layers' weight matmuls: bf16, f32, int8 or fp8 */
+    int ways[POD_PARALLELISM_COUNT]; /* the size of each axis, as in "8-way tensor parallel" */
+    pod_dtype dtype;                 /* of the layers' weight matmuls: bf16, f32, int8 or fp8 */
     pod_dtype param_dtype, kv_dtype;
     bool shards_cache;        /* over the batch, where tp would replicate it */
     bool has_dense_attention; /* whose scores pass through HBM; or else a flash kernel */

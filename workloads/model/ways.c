@@ -15,13 +15,13 @@ int64_t pod_batch_multiple(const pod_recipe *recipe)
 
 int64_t pod_pipeline_periods(const pod_model *model)
 {
-    return (model->layers - model->experts.dense_layers) / pod_max(model->global_period, 1);
+    return (model->layers - model->experts.dense_layers) / pod_window_period(model);
 }
 
 int64_t pod_piped_layers(const pod_model *model, const pod_recipe *recipe)
 {
     int64_t visits = (int64_t)recipe->ways[POD_PP] * recipe->pipeline_repeats;
-    return pod_pipeline_periods(model) / visits * visits * pod_max(model->global_period, 1);
+    return pod_pipeline_periods(model) / visits * visits * pod_window_period(model);
 }
 
 /* What is left of tp after the KV heads splits each one's queries, and copies the KV head. */
@@ -33,9 +33,10 @@ static bool heads_divide(const pod_model *model, int64_t tp)
 int pod_cache_copies(const pod_model *model, const pod_recipe *recipe)
 {
     int tp = recipe->ways[POD_TP];
-    return recipe->shards_cache    ? 1
-           : model->latent.kv_rank ? tp
-                                   : tp / (int)pod_gcd(tp, model->kv_heads);
+    if (recipe->shards_cache)
+        return 1;
+    /* A latent cache has no heads to share out. */
+    return model->latent.kv_rank ? tp : tp / (int)pod_gcd(tp, model->kv_heads);
 }
 
 pod_misfit pod_find_misfit(const pod_model *model, const pod_recipe *recipe)
@@ -55,6 +56,7 @@ pod_misfit pod_find_misfit(const pod_model *model, const pod_recipe *recipe)
     return recipe->batch % pod_batch_multiple(recipe) ? POD_MISFIT_BATCH : POD_DIVIDES;
 }
 
+/* Like an odometer: an axis takes its next divisor from tp, or gives all back and carries. */
 bool pod_next_ways(int ways[POD_PARALLELISM_COUNT])
 {
     for (int axis = POD_TP - 1; axis >= 0; axis--) {
@@ -69,31 +71,35 @@ bool pod_next_ways(int ways[POD_PARALLELISM_COUNT])
     return false;
 }
 
-/* Among meshes that move as many devices, the weights prefer the axes that people reach for. */
+/* By the factors that the axes change by. The weights only break ties: they prefer the axes that
+ * people reach for, and those that are in use already. */
 static double distance(const int *from, const int *to)
 {
     static const double weights[POD_PARALLELISM_COUNT] = {
         [POD_PP] = 1.5, [POD_DP] = 1.04, [POD_FSDP] = 1,
         [POD_CP] = 1.2, [POD_EP] = 1.06, [POD_TP] = 1.02};
+    const double new_axis_weight = 0.1;
     double sum = 0;
-    for (int axis = 0; axis < POD_PARALLELISM_COUNT; axis++)
-        sum += (weights[axis] + (from[axis] == 1 ? 0.1 : 0)) *
-               fabs(log((double)to[axis] / from[axis]));
+    for (int axis = 0; axis < POD_PARALLELISM_COUNT; axis++) {
+        double weight = weights[axis] + (from[axis] == 1 ? new_axis_weight : 0);
+        sum += weight * fabs(log((double)to[axis] / from[axis]));
+    }
     return sum;
 }
 
 bool pod_nearest_mesh(const pod_model *model, const pod_recipe *recipe, int devices,
                       pod_recipe *out)
 {
-    const pod_recipe asked = *recipe;
+    const pod_recipe asked = *recipe; /* `out` may be the recipe itself */
+    bool has_default_microbatches = asked.microbatches == asked.ways[POD_PP];
     pod_recipe trial = asked;
     for (int axis = 0; axis < POD_PARALLELISM_COUNT; axis++)
         trial.ways[axis] = axis == POD_TP ? devices : 1;
     double least = INFINITY;
     do {
         bool is_piped = trial.ways[POD_PP] > 1;
-        bool has_one_each = asked.microbatches == asked.ways[POD_PP];
-        trial.microbatches = is_piped && !has_one_each ? asked.microbatches : trial.ways[POD_PP];
+        trial.microbatches =
+            is_piped && !has_default_microbatches ? asked.microbatches : trial.ways[POD_PP];
         trial.pipeline_repeats = is_piped ? asked.pipeline_repeats : 1;
         if (pod_find_misfit(model, &trial) == POD_DIVIDES &&
             distance(asked.ways, trial.ways) < least) {
@@ -111,11 +117,12 @@ const char *pod_suggest_mesh(pod_arena *arena, const pod_model *model, const pod
     if (!pod_nearest_mesh(model, recipe, devices, &nearest))
         return NULL;
     int stages = nearest.ways[POD_PP];
-    const char *pipeline = stages == recipe->ways[POD_PP] ? ""
-                           : stages == 1
-                               ? " with no pipeline"
-                               : pod_format(arena, " --microbatches %d", nearest.microbatches);
-    return pod_format(arena, "--mesh %s%s", pod_format_ways(arena, nearest.ways), pipeline);
+    const char *mesh = pod_format(arena, "--mesh %s", pod_format_ways(arena, nearest.ways));
+    if (stages == recipe->ways[POD_PP])
+        return mesh;
+    if (stages == 1)
+        return pod_format(arena, "%s with no pipeline", mesh);
+    return pod_format(arena, "%s --microbatches %d", mesh, nearest.microbatches);
 }
 
 const char *pod_format_ways(pod_arena *arena, const int ways[POD_PARALLELISM_COUNT])

@@ -17,6 +17,9 @@ typedef enum pod_misfit {
 
 /* The first thing that the recipe's mesh does not divide. */
 pod_misfit pod_find_misfit(const pod_model *model, const pod_recipe *recipe);
+/* Fails, with that thing and the nearest flags or mesh that would work. There must be one. */
+pod_status pod_refuse_misfit(pod_arena *arena, const pod_model *model, const pod_recipe *recipe,
+                             pod_error *err);
 
 /* The batch must be a multiple of this. */
 int64_t pod_batch_multiple(const pod_recipe *recipe);

@@ -30,7 +30,8 @@ static lister start_list(pod_arena *arena, const pod_model *model)
 }
 
 /* `summed` has the letters that a matmul contracts. */
-static void add(lister *l, const char *name, const char *dims, int role, const char *summed)
+static void add(lister *l, const char *name, const char *dims, pod_weight_role role,
+                const char *summed)
 {
     pod_weight weight = {.name = name, .dims = dims, .role = role, .fan_in = 1};
     for (int d = 0; dims[d]; d++) {
@@ -70,13 +71,16 @@ static void add_latent_attention(lister *l, const pod_model *model)
 {
     if (model->latent.q_rank) {
         add(l, "query_down", "Dq", POD_MATRIX, "D");
+        add_bias(l, model->has_qkv_biases, "query_down", "q");
         add_norm(l, model, "query_norm", "q");
     }
     add(l, "query", model->latent.q_rank ? "kgQh" : "kgDh", POD_MATRIX, "QD");
     add(l, "latent_down", "Da", POD_MATRIX, "D");
+    add_bias(l, model->has_qkv_biases, "latent_down", "a");
     add_norm(l, model, "latent_norm", "a");
     l->size_of['h'] = model->latent.rope_dim;
     add(l, "key_rope", "Dh", POD_MATRIX, "D");
+    add_bias(l, model->has_qkv_biases, "key_rope", "h");
     l->size_of['h'] = model->head_dim - model->latent.rope_dim;
     add(l, "key", "kAh", POD_MATRIX, "A");
     add(l, "value", "kAu", POD_MATRIX, "A");
@@ -85,24 +89,30 @@ static void add_latent_attention(lister *l, const pod_model *model)
 static void add_mlp(lister *l, const pod_model *model, const char *prefix, const char *dims,
                     int64_t d_ff)
 {
+    const char *gate = pod_format(l->arena, "%s_gate", prefix);
     const char *up = pod_format(l->arena, "%s_up", prefix);
     const char *down = pod_format(l->arena, "%s_down", prefix);
     l->size_of['f'] = d_ff;
-    if (model->has_gated_mlp)
-        add(l, pod_format(l->arena, "%s_gate", prefix), dims, POD_MATRIX, "D");
+    if (model->has_gated_mlp) {
+        add(l, gate, dims, POD_MATRIX, "D");
+        add_bias(l, model->has_mlp_biases, gate, "f");
+    }
     add(l, up, dims, POD_MATRIX, "D");
-    add_bias(l, model->has_biases, up, "f");
+    add_bias(l, model->has_mlp_biases, up, "f");
     add(l, down, dims, POD_MATRIX, "f");
-    add_bias(l, model->has_biases, down, "d");
+    add_bias(l, model->has_mlp_biases, down, "d");
 }
 
 pod_weights pod_layer_weights(pod_arena *arena, const pod_model *model, int64_t layer)
 {
     lister l = start_list(arena, model);
     add_norm(&l, model, "attention_norm", "d");
-    (model->latent.kv_rank ? add_latent_attention : add_attention)(&l, model);
+    if (model->latent.kv_rank)
+        add_latent_attention(&l, model);
+    else
+        add_attention(&l, model);
     add(&l, "out", "kgDu", POD_MATRIX, "kgu");
-    add_bias(&l, model->has_biases, "out", "d");
+    add_bias(&l, model->has_out_bias, "out", "d");
     add_norm(&l, model, "mlp_norm", "d");
     if (pod_layer_has_experts(model, layer)) {
         add(&l, "router", "Dx", POD_MATRIX, "D");
@@ -131,6 +141,7 @@ pod_weights pod_outer_weights(pod_arena *arena, const pod_model *model)
     return l.weights;
 }
 
+/* As if there were so many experts. */
 static int64_t count_elements(pod_weights weights, int64_t experts)
 {
     int64_t sum = 0;
@@ -146,12 +157,11 @@ static int64_t count_elements(pod_weights weights, int64_t experts)
 static int64_t count_params(pod_arena *arena, const pod_model *model, int64_t experts)
 {
     int64_t dense_layers = model->experts.count ? model->experts.dense_layers : model->layers;
-    int64_t first = count_elements(pod_layer_weights(arena, model, 0), experts);
-    int64_t last = count_elements(pod_layer_weights(arena, model, model->layers - 1), experts);
-    return pod_saturating_add(
-        count_elements(pod_outer_weights(arena, model), experts),
-        pod_saturating_add(pod_saturating_times(first, dense_layers),
-                           pod_saturating_times(last, model->layers - dense_layers)));
+    int64_t in_first = count_elements(pod_layer_weights(arena, model, 0), experts);
+    int64_t in_last = count_elements(pod_layer_weights(arena, model, model->layers - 1), experts);
+    int64_t params = count_elements(pod_outer_weights(arena, model), experts);
+    params = pod_saturating_add(params, pod_saturating_times(in_first, dense_layers));
+    return pod_saturating_add(params, pod_saturating_times(in_last, model->layers - dense_layers));
 }
 
 int64_t pod_count_params(pod_arena *arena, const pod_model *model)

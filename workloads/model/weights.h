@@ -5,11 +5,13 @@
 #include "base/tensor.h"
 #include "workloads/model/model.h"
 
+typedef enum pod_weight_role { POD_MATRIX, POD_TABLE, POD_NORM_SCALE, POD_BIAS } pod_weight_role;
+
 typedef struct pod_weight {
     const char *name;
-    const char *dims; /* a letter each; layout.h says what they mean */
+    const char *dims; /* a letter each, which workloads/transformer/layout.h explains */
     int64_t sizes[POD_MAX_RANK];
-    enum { POD_MATRIX, POD_TABLE, POD_NORM_SCALE, POD_BIAS } role;
+    pod_weight_role role;
     int64_t fan_in; /* of a matrix or a table */
 } pod_weight;
 typedef POD_LIST(pod_weight) pod_weights;
