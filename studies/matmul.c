@@ -97,7 +97,7 @@ static pod_status check_product(pod_study *study, const pod_einsum *einsum, cons
                                 pod_whole_run *run, pod_error *err)
 {
     POD_TRY(pod_read_inputs_again(study, graph, run, err));
-    pod_machine *alone = pod_machine_unsharded(study->arena, graph, &study->mxu);
+    pod_machine *alone = pod_machine_unsharded(study->arena, graph, pod_mxu_for_checking(study));
     double largest_term = 1;
     for (int i = 0; i < einsum->operands.count; i++) {
         largest_term *= largest_in(&run->inputs[i]);

@@ -142,6 +142,14 @@ void pod_describe_checksum(const pod_study *study, uint64_t checksum)
     pod_json_put_text(study->report, "checksum", pod_format(study->arena, "%016" PRIx64, checksum));
 }
 
+const pod_mxu *pod_mxu_for_checking(const pod_study *study)
+{
+    pod_mxu *mxu = pod_arena_copy(study->arena, &study->mxu, 1, sizeof *mxu);
+    if (study->host->take_all_cores)
+        mxu->threads = study->host->take_all_cores(study->host->context);
+    return mxu;
+}
+
 pod_status pod_judge(pod_study *study, const pod_verdict *verdict, pod_error *err)
 {
     json_object *check = pod_json_put_object(study->report, "check");

@@ -60,6 +60,8 @@ pod_random pod_input_random(const pod_study *study, int index);
 /* The path of result number `index` under --out, or NULL. */
 const char *pod_output_path(const pod_study *study, int index);
 void pod_describe_checksum(const pod_study *study, uint64_t checksum);
+/* For a check that the root rank runs while the others wait, and so with their cores too. */
+const pod_mxu *pod_mxu_for_checking(const pod_study *study);
 
 typedef struct pod_verdict {
     const char *reference, *where; /* "the unsharded product", "element 7 of C" */

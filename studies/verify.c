@@ -5,6 +5,7 @@
 #include "program/rewrite.h"
 #include "runtime/whole.h"
 #include "sharding/partition.h"
+#include "studies/values.h"
 
 #include <math.h>
 
@@ -28,6 +29,7 @@ typedef struct finding {
 
 typedef struct verifier {
     pod_arena *arena;
+    const pod_mxu *mxu;
     const pod_mesh *mesh;
     history *histories;
     double tolerance, spare_bytes;
@@ -141,7 +143,7 @@ static pod_status make_reference(pod_study *study, const verifier *v, const pod_
                                  const pod_ranks *ranks, pod_machine **out, pod_error *err)
 {
     if (!v->has_manual) {
-        *out = pod_machine_unsharded(v->arena, graph, &study->mxu);
+        *out = pod_machine_unsharded(v->arena, graph, v->mxu);
         return POD_OK;
     }
     replicate_values(&graph->main->arguments);
@@ -149,7 +151,7 @@ static pod_status make_reference(pod_study *study, const verifier *v, const pod_
     const pod_graph *program = pod_partition(v->arena, graph, &(pod_strings){0});
     pod_plan *plan;
     POD_TRY(pod_plan_run(v->arena, study->network, program, (pod_plan_options){0}, &plan, err));
-    *out = pod_machine_create(v->arena, plan, ranks, &study->mxu);
+    *out = pod_machine_create(v->arena, plan, ranks, v->mxu);
     return POD_OK;
 }
 
@@ -180,6 +182,7 @@ pod_status pod_verify_sharding(pod_study *study, const pod_graph *graph, const p
 {
     pod_arena *arena = study->arena;
     verifier v = {.arena = arena,
+                  .mxu = pod_mxu_for_checking(study),
                   .mesh = graph->mesh,
                   .histories = POD_NEW(arena, history, graph->value_count),
                   .spare_bytes = fmin(pod_host_memory_bytes(), pod_process_memory_bytes()) / 4,
@@ -187,7 +190,7 @@ pod_status pod_verify_sharding(pod_study *study, const pod_graph *graph, const p
     pod_walk(graph->main, survey, &v);
     POD_TRY(read_tolerance(study, &v, err));
     pod_ranks alone = pod_ranks_alone();
-    pod_machine *reference, *sharded = pod_machine_create(arena, plan, &alone, &study->mxu);
+    pod_machine *reference, *sharded = pod_machine_create(arena, plan, &alone, v.mxu);
     pod_tensor *want, *got;
     POD_TRY(make_reference(study, &v, graph, &alone, &reference, err));
     POD_TRY(run_observed(arena, reference, inputs, (pod_observer){record, &v}, &want, err));
