@@ -10,6 +10,9 @@
 /* Messages travel in pieces. That keeps MPI's counts within an int, and the end of each piece tells
  * a waiting rank that bytes are moving. */
 enum { PIECE_BYTES = 256 * 1024, PIECES_IN_FLIGHT = 8 };
+/* A long piece takes several handshakes, and a napping rank would be late for each. So a long
+ * stream opens with a piece that needs none, whose arrival ends the naps. */
+enum { OPENING_BYTES = 1024, LEAST_LONG_BYTES = 64 * 1024 };
 
 /* The transfers to one peer, or from it, which MPI matches in order. */
 typedef struct stream {
@@ -84,7 +87,9 @@ static void start_piece(stream *s, MPI_Request *request)
         return;
     const pod_transfer *transfer = s->transfers.items[s->next];
     char *piece = (char *)transfer->data + s->started_bytes;
-    int bytes = (int)pod_min(PIECE_BYTES, transfer->bytes - s->started_bytes);
+    bool opens = s->next == 0 && s->started_bytes == 0 && transfer->bytes >= LEAST_LONG_BYTES;
+    int bytes =
+        (int)pod_min(opens ? OPENING_BYTES : PIECE_BYTES, transfer->bytes - s->started_bytes);
     if (transfer->is_send)
         MPI_Isend(piece, bytes, MPI_BYTE, s->mpi_peer, 0, MPI_COMM_WORLD, request);
     else

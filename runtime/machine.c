@@ -115,41 +115,9 @@ void pod_machine_fail(pod_machine *machine, pod_status status, const pod_op *op,
         pod_error_locate(&machine->error, "%s", op->location);
 }
 
-/* Gives the rank that hosts a position, and the device's index there. */
-static int locate(const pod_machine *machine, int position, int *out_local)
-{
-    int device = machine->plan ? machine->program->mesh->device_at[position] : 0;
-    *out_local = device - machine->mover.first_device;
-    return machine->plan ? pod_rank_of_device(&machine->ranks, machine->plan->network, device) : 0;
-}
-
-/* Sends a tensor from one rank to another, where it gets new memory. */
-static void carry(pod_machine *machine, int from_rank, int to_rank, pod_tensor *tensor)
-{
-    int rank = machine->ranks.rank;
-    if (from_rank == to_rank || (rank != from_rank && rank != to_rank))
-        return;
-    if (rank == to_rank)
-        *tensor = pod_tensor_alloc(machine->arena, &tensor->type);
-    pod_transfer transfer = {rank == to_rank ? from_rank : to_rank, rank == from_rank, tensor->data,
-                             pod_type_bytes(&tensor->type)};
-    pod_exchange(machine->arena, &machine->ranks, &transfer, 1);
-    if (rank == from_rank)
-        pod_tensor_free(tensor);
-}
-
-void pod_machine_give(pod_machine *machine, int argument, int position, pod_tensor shard)
-{
-    const pod_value *value = machine->program->main->arguments.items[argument];
-    int local, host = locate(machine, position, &local);
-    shard.type = value->type;
-    carry(machine, POD_ROOT_RANK, host, &shard);
-    if (host == machine->ranks.rank)
-        pod_register_set(machine->arena, &machine->devices[local].registers, value, shard.data);
-}
-
 pod_status pod_machine_run(pod_machine *machine, const pod_observer *observer, pod_error *err)
 {
+    pod_machine_settle(machine);
     bool *everyone = POD_NEW(machine->arena, bool, machine->device_count);
     memset(everyone, true, machine->device_count);
     machine->observer = observer;
@@ -161,34 +129,4 @@ pod_status pod_machine_run(pod_machine *machine, const pod_observer *observer, p
     if (machine->status != POD_OK)
         *err = machine->error;
     return pod_ranks_agree(&machine->ranks, machine->status, err);
-}
-
-static bool is_returned_later(const pod_values *results, int index)
-{
-    for (int i = index + 1; i < results->count; i++)
-        if (results->items[i] == results->items[index])
-            return true;
-    return false;
-}
-
-pod_tensor pod_machine_take(pod_machine *machine, int result, int position)
-{
-    const pod_values *results = &machine->program->main->results;
-    const pod_value *value = results->items[result];
-    pod_tensor shard = {.type = value->type};
-    int local, host = locate(machine, position, &local);
-    if (host == machine->ranks.rank) {
-        pod_registers *registers = &machine->devices[local].registers;
-        bool is_last = !is_returned_later(results, result);
-        shard = pod_register_tensor(registers, value);
-        if (is_last && pod_register_is_alone(registers, value))
-            shard.data = pod_register_take(machine->arena, registers, value);
-        else
-            shard =
-                pod_tensor_convert(machine->arena, &shard, value->type.dtype, POD_NUMERICS_IEEE);
-        if (is_last)
-            pod_register_clear(registers, value);
-    }
-    carry(machine, host, POD_ROOT_RANK, &shard);
-    return shard;
 }

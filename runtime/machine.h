@@ -33,12 +33,14 @@ int64_t pod_machine_device_bytes(pod_arena *arena, const pod_machine *machine);
 /* Hands an argument to the device at a mesh position. `shard` counts only on the root rank, and
  * the machine takes it. It must be bulk memory of the machine's arena. */
 void pod_machine_give(pod_machine *machine, int argument, int position, pod_tensor shard);
+/* Waits until the shards that were given have arrived. pod_machine_run does that too. */
+void pod_machine_settle(pod_machine *machine);
 
 /* `observer` may be NULL. All ranks get the same status. */
 pod_status pod_machine_run(pod_machine *machine, const pod_observer *observer, pod_error *err);
 
 /* Brings a result to the root rank, whose caller frees it. Other ranks get no data. Results are
- * taken in order, and once each. */
+ * taken in order, and each once from every position, also in order. */
 pod_tensor pod_machine_take(pod_machine *machine, int result, int position);
 
 /* The rate of this rank's dots so far, by the host's clock. */

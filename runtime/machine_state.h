@@ -1,4 +1,4 @@
-/* What the parts of the executor share: machine.c moves arrays in and out, and execute.c runs
+/* What the parts of the executor share: infeed.c moves arrays in and out, and execute.c runs
  * blocks, with collective.c and control.c for the tasks that need all devices. */
 #ifndef POD_RUNTIME_MACHINE_STATE_H
 #define POD_RUNTIME_MACHINE_STATE_H
@@ -19,6 +19,10 @@ struct pod_machine {
     const int *position_of; /* by device */
     const pod_observer *observer;
     int64_t most_trips;
+    POD_LIST(pod_transfer) posted; /* this rank's part of a batch of shards */
+    int64_t posted_bytes;          /* of all ranks */
+    POD_LIST(pod_tensor) fetched;  /* the last batch of a result's shards */
+    int fetched_result, taken_count;
     /* A device that fails goes on, so that no other is left waiting. The first failure is kept. */
     pod_status status;
     pod_error error;

@@ -116,6 +116,7 @@ pod_status pod_values_execute(pod_study *study, const pod_plan *plan, pod_machin
                               pod_error *err)
 {
     const pod_ranks *ranks = &study->host->ranks;
+    pod_machine_settle(machine);
     pod_ranks_max(ranks, 0); /* so that no rank times the dealing of the inputs */
     double start_s = pod_wall_clock_s();
     POD_TRY(pod_machine_run(machine, NULL, err));
