@@ -1,6 +1,7 @@
 #include "runtime/exchanges.h"
 
 #include "program/rewrite.h"
+#include "runtime/price_cache.h"
 #include "sharding/mesh.h"
 
 typedef struct pod_known_traffic {
@@ -20,7 +21,7 @@ static bool same_ints(const int *a, const int *b, int count)
     return a == b || (a && b && memcmp(a, b, count * sizeof *a) == 0);
 }
 
-static bool same_traffic(const pod_collective *a, const pod_collective *b)
+bool pod_same_traffic(const pod_collective *a, const pod_collective *b)
 {
     return a->kind == b->kind && a->dtype == b->dtype && a->elements == b->elements &&
            a->groups.count == b->groups.count && a->groups.size == b->groups.size &&
@@ -86,10 +87,15 @@ static pod_status schedule_traffic(pod_exchanges *e, known_traffic *traffic, pod
     if (algorithm && !pod_algorithm_does(algorithm, placed.kind))
         algorithm = NULL;
     pod_winner *winner = &traffic->winner;
+    pod_price_cache *cache = e->options.cache;
+    if (cache && pod_price_cache_find(cache, e->arena, e->network, &placed, winner, &traffic->use))
+        return POD_OK;
     POD_TRY(pod_choose_schedule(e->arena, e->network, &placed, algorithm, winner, err));
     if (e->options.forbids_shortcuts)
         POD_TRY(price_schedules(e, &winner->schedule, 1, &winner->price, err));
     traffic->use = link_use_of(e, &winner->price);
+    if (cache)
+        pod_price_cache_add(cache, e->arena, winner, traffic->use);
     return POD_OK;
 }
 
@@ -97,7 +103,7 @@ static pod_status plan_exchange(pod_exchanges *e, pod_exchange_plan *exchange, p
 {
     pod_collective wanted = traffic_of(exchange->op);
     int i = 0;
-    while (i < e->known.count && !same_traffic(&e->known.items[i]->in_positions, &wanted))
+    while (i < e->known.count && !pod_same_traffic(&e->known.items[i]->in_positions, &wanted))
         i++;
     if (i == e->known.count) {
         POD_PUSH(e->arena, &e->known, POD_NEW(e->arena, known_traffic, 1));

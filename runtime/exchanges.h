@@ -23,9 +23,12 @@ typedef struct pod_exchange_plan {
     int64_t exposed_ps; /* its share, in one run, of the time that the cores waited */
 } pod_exchange_plan;
 
+typedef struct pod_price_cache pod_price_cache;
+
 typedef struct pod_network_options {
     const pod_algorithm *algorithm; /* for every collective that it can do; NULL for the fastest */
     bool forbids_shortcuts;
+    pod_price_cache *cache; /* or NULL; see price_cache.h */
 } pod_network_options;
 
 typedef struct pod_exchanges {
@@ -52,7 +55,10 @@ static inline pod_exchange_plan *pod_exchange_of(const pod_exchanges *exchanges,
 pod_status pod_price_together(pod_exchanges *exchanges, pod_exchange_plan *const *batch, int count,
                               pod_error *err);
 
-/* The priced bytes on each link, over all runs of all collectives. */
+/* Whether the two send the same bytes between the same members. */
+bool pod_same_traffic(const pod_collective *a, const pod_collective *b);
+
+/* The priced bytes on each link, over all runs of all collectives. Not for a plan with a cache. */
 int64_t *pod_priced_link_bytes(pod_arena *arena, const pod_exchanges *exchanges);
 
 #endif
