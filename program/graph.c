@@ -33,6 +33,16 @@ pod_op *pod_add_op(pod_builder *builder, pod_opcode code, pod_value *const *oper
     return op;
 }
 
+pod_op *pod_add_draft(pod_builder *builder, const pod_op *draft)
+{
+    pod_op *op = pod_add_op(builder, draft->code, draft->operands.items, draft->operands.count);
+    pod_values operands = op->operands;
+    *op = *draft;
+    op->operands = operands;
+    op->results = (pod_values){0};
+    return op;
+}
+
 pod_value *pod_add_result(pod_graph *graph, pod_op *op, const pod_type *type)
 {
     return add_value(graph, &op->results, op, type);

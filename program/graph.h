@@ -48,6 +48,8 @@ pod_value *pod_add_argument(pod_builder *builder, const pod_type *type);
 /* The caller sets the attributes. */
 pod_op *pod_add_op(pod_builder *builder, pod_opcode code, pod_value *const *operands,
                    int operand_count);
+/* An op with the attributes, operands and regions of `draft`, and no results yet. */
+pod_op *pod_add_draft(pod_builder *builder, const pod_op *draft);
 pod_value *pod_add_result(pod_graph *graph, pod_op *op, const pod_type *type);
 
 /* Gives `name` to the block's ops from `first` on, unless they have one. */

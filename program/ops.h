@@ -159,11 +159,12 @@ typedef struct pod_sharding_op {
 typedef struct pod_value pod_value;
 typedef struct pod_block pod_block;
 typedef POD_LIST(pod_value *) pod_values;
+typedef POD_LIST(pod_block *) pod_blocks;
 
 typedef struct pod_op {
     pod_opcode code;
     pod_values operands, results;
-    POD_LIST(pod_block *) regions;
+    pod_blocks regions;
     const char *location; /* "model.py:31:8", or a place in the program's text; may be NULL */
     const char *name;     /* the user's own, such as "jit(f)/mlp/up/dot_general"; may be NULL */
     /* Of a product's work: the share that is recomputation or padding, and so no useful FLOPs; and

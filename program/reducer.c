@@ -15,8 +15,9 @@ bool pod_region_reducer(const pod_block *region, pod_function *function)
     if (!op || op->code != POD_OP_ELEMENTWISE || !is_commutative(op->elementwise.function))
         return false;
     pod_value *const *arguments = region->arguments.items, *const *operands = op->operands.items;
-    int first = operands[0] != arguments[0];
-    if (operands[first] != arguments[0] || operands[!first] != arguments[1])
+    bool is_in_order = operands[0] == arguments[0] && operands[1] == arguments[1];
+    bool is_swapped = operands[0] == arguments[1] && operands[1] == arguments[0];
+    if (!is_in_order && !is_swapped)
         return false;
     *function = op->elementwise.function;
     return true;

@@ -15,8 +15,4 @@ int *pod_count_uses(pod_arena *arena, const pod_graph *graph);
 
 void pod_remap(pod_values *values, pod_value *const *map);
 
-/* Appends a copy of `op` and of its regions, with operands replaced by `map`, to which it adds the
- * values that it makes. The op may belong to another graph, whose attributes the copy shares. */
-pod_op *pod_clone_op(pod_builder *builder, const pod_op *op, pod_value **map);
-
 #endif

@@ -53,8 +53,10 @@ int pod_axes_size(const pod_mesh *mesh, const pod_axes *axes)
 int pod_axes_index(const pod_mesh *mesh, const pod_axes *axes, int position)
 {
     int coordinates[POD_MAX_MESH_AXES] = {0}, index = 0;
-    for (int axis = mesh->names.count - 1; axis >= 0; position /= mesh->sizes[axis--])
+    for (int axis = mesh->names.count - 1; axis >= 0; axis--) {
         coordinates[axis] = position % mesh->sizes[axis];
+        position /= mesh->sizes[axis];
+    }
     for (int i = 0; i < axes->count; i++)
         index = index * mesh->sizes[axes->at[i]] + coordinates[axes->at[i]];
     return index;
@@ -123,11 +125,10 @@ char *pod_spec_format(pod_arena *arena, const pod_mesh *mesh, const pod_spec *sp
 {
     pod_strings dims = {0};
     for (int d = 0; d < whole->rank; d++) {
-        int count = spec->dims[d].count;
-        POD_PUSH(arena, &dims,
-                 pod_format(arena, "%" PRId64 "%s%s%s", whole->dims[d],
-                            count > 1 ? "@(" : (count ? "@" : ""),
-                            pod_axes_format(arena, mesh, &spec->dims[d]), count > 1 ? ")" : ""));
+        const char *axes = pod_axes_format(arena, mesh, &spec->dims[d]);
+        if (spec->dims[d].count > 0)
+            axes = pod_format(arena, spec->dims[d].count > 1 ? "@(%s)" : "@%s", axes);
+        POD_PUSH(arena, &dims, pod_format(arena, "%" PRId64 "%s", whole->dims[d], axes));
     }
     return pod_format(arena, "%s[%s]", pod_dtypes[whole->dtype].name, pod_join(arena, &dims, ","));
 }

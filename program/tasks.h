@@ -19,7 +19,9 @@ typedef struct pod_task {
     POD_LIST(pod_read) reads;     /* each once; for control flow, also what its regions use */
     pod_tasks *regions;           /* of a while or a case */
     bool communicates;            /* it is a collective, or holds one */
-    POD_LIST(const pod_value *) dying; /* what no later task needs; set by pod_mark_deaths */
+    /* Set by pod_mark_deaths. */
+    POD_LIST(const pod_value *) dying; /* what no later task needs */
+    const pod_op *const *last_users;   /* by value id: the `op` of the task in which it dies */
     /* Set by the timeline. Start and end count from the start of the block. */
     int64_t runs, busy_ps, start_ps, end_ps;
     const struct pod_times *times; /* of one run; all 0 for a collective */
@@ -40,7 +42,11 @@ pod_tasks *pod_fuse(pod_arena *arena, const pod_graph *graph, bool fuses);
 /* Finds each value's last use, for the order in which the tasks now stand. A block's results do
  * not die in it, and neither does what it uses of the blocks around it. */
 void pod_mark_deaths(pod_arena *arena, const pod_graph *graph, pod_tasks *tasks);
-bool pod_dies_in(const pod_task *task, const pod_value *value);
+
+static inline bool pod_dies_in(const pod_task *task, const pod_value *value)
+{
+    return task->last_users && task->last_users[value->id] == task->op;
+}
 
 static inline bool pod_is_control_flow(const pod_op *op)
 {

@@ -5,19 +5,21 @@
 /* Counters beyond this are not followed, so that no sum of two overflows. */
 #define MOST_COUNT (INT64_C(1) << 61)
 
+static bool keeps_integer(const pod_op *op)
+{
+    if (!pod_op_applies(op, POD_FN_CONVERT))
+        return op->code == POD_OP_RESHAPE || op->code == POD_OP_BROADCAST_IN_DIM ||
+               op->code == POD_OP_SHARDING_CONSTRAINT;
+    const pod_dtype_info *from = &pod_dtypes[pod_operand_type(op, 0)->dtype];
+    const pod_dtype_info *to = &pod_dtypes[pod_result_type(op, 0)->dtype];
+    return from->kind == to->kind && from->bytes <= to->bytes;
+}
+
 /* Looks through the ops that leave one integer as it is. */
 static const pod_value *origin_of(const pod_value *value)
 {
-    for (const pod_op *op; (op = value->op) && op->operands.count == 1;
-         value = op->operands.items[0]) {
-        const pod_type *from = &op->operands.items[0]->type;
-        bool widens = pod_op_applies(op, POD_FN_CONVERT) &&
-                      pod_dtypes[from->dtype].kind == pod_dtypes[value->type.dtype].kind &&
-                      pod_dtypes[from->dtype].bytes <= pod_dtypes[value->type.dtype].bytes;
-        if (!widens && op->code != POD_OP_RESHAPE && op->code != POD_OP_BROADCAST_IN_DIM &&
-            op->code != POD_OP_SHARDING_CONSTRAINT)
-            break;
-    }
+    while (value->op && keeps_integer(value->op))
+        value = value->op->operands.items[0];
     return value;
 }
 
@@ -47,38 +49,51 @@ static bool find_constant(const pod_op *loop, const pod_block *block, const pod_
     return *out < MOST_COUNT && *out >= (op->constant.type.dtype == POD_U64 ? 0 : -MOST_COUNT);
 }
 
+/* Whether each trip adds a constant to what the loop carries in `slot`. */
 static bool find_step(const pod_op *loop, int slot, int64_t *out)
 {
     const pod_block *body = loop->regions.items[1];
     const pod_op *op = origin_of(body->results.items[slot])->op;
-    bool subtracts = pod_op_applies(op, POD_FN_SUBTRACT);
-    if (!subtracts && !pod_op_applies(op, POD_FN_ADD))
+    bool adds = pod_op_applies(op, POD_FN_ADD);
+    if (!adds && !pod_op_applies(op, POD_FN_SUBTRACT))
         return false;
-    int counter = !subtracts && slot_of(body, op->operands.items[0]) != slot;
-    if (slot_of(body, op->operands.items[counter]) != slot ||
-        !find_constant(loop, body, op->operands.items[!counter], out))
+    const pod_value *left = op->operands.items[0], *right = op->operands.items[1];
+    if (slot_of(body, left) != slot)
+        return adds && slot_of(body, right) == slot && find_constant(loop, body, left, out);
+    if (!find_constant(loop, body, right, out))
         return false;
-    *out = subtracts ? -*out : *out;
+    *out = adds ? *out : -*out;
     return true;
 }
 
 /* How many of 0, step, 2 step, ... stand in this relation to `distance` before one does not. */
 static int64_t count_trips(pod_comparison comparison, int64_t distance, int64_t step)
 {
-    if (comparison == POD_GT || comparison == POD_GE)
-        return count_trips(comparison == POD_GT ? POD_LT : POD_LE, -distance, -step);
-    if (comparison == POD_EQ)
-        return distance != 0 ? 0 : (step != 0 ? 1 : POD_UNKNOWN_TRIPS);
-    distance += comparison == POD_LE;
-    if (comparison == POD_NE ? distance == 0 : distance <= 0)
-        return 0;
-    if (comparison == POD_NE)
-        return step != 0 && distance % step == 0 && distance / step > 0 ? distance / step
-                                                                        : POD_UNKNOWN_TRIPS;
-    return step > 0 ? pod_ceil_div(distance, step) : POD_UNKNOWN_TRIPS;
+    switch (comparison) {
+    case POD_LT:
+        if (distance <= 0)
+            return 0;
+        return step > 0 ? pod_ceil_div(distance, step) : POD_UNKNOWN_TRIPS;
+    case POD_LE:
+        return count_trips(POD_LT, distance + 1, step);
+    case POD_GT:
+        return count_trips(POD_LT, -distance, -step);
+    case POD_GE:
+        return count_trips(POD_LE, -distance, -step);
+    case POD_EQ:
+        if (distance != 0)
+            return 0;
+        return step != 0 ? 1 : POD_UNKNOWN_TRIPS;
+    case POD_NE:
+        if (distance == 0)
+            return 0;
+        if (step != 0 && distance % step == 0 && distance / step > 0)
+            return distance / step;
+    }
+    return POD_UNKNOWN_TRIPS;
 }
 
-static bool holds(pod_dtype dtype, int64_t value)
+static bool can_hold(pod_dtype dtype, int64_t value)
 {
     int64_t stored;
     pod_store_integer(dtype, &stored, 0, value);
@@ -93,16 +108,17 @@ int64_t pod_trip_count(const pod_op *loop)
     const pod_block *condition = loop->regions.items[0];
     const pod_op *test = origin_of(condition->results.items[0])->op;
     for (int side = 0; side < 2 && pod_op_applies(test, POD_FN_COMPARE); side++) {
-        int slot = slot_of(condition, test->operands.items[side]);
+        const pod_value *counter = test->operands.items[side],
+                        *limit = test->operands.items[1 - side];
+        int slot = slot_of(condition, counter);
         int64_t start, bound, step;
         if (slot < 0 || !find_constant(loop, condition, loop->operands.items[slot], &start) ||
-            !find_constant(loop, condition, test->operands.items[!side], &bound) ||
-            !find_step(loop, slot, &step))
+            !find_constant(loop, condition, limit, &bound) || !find_step(loop, slot, &step))
             continue;
         pod_comparison comparison = test->elementwise.comparison;
         int64_t trips = count_trips(side ? mirrored[comparison] : comparison, bound - start, step);
         /* A counter that wraps around on its last step would go on. */
-        if (trips >= 0 && holds(loop->operands.items[slot]->type.dtype, start + trips * step))
+        if (trips >= 0 && can_hold(loop->operands.items[slot]->type.dtype, start + trips * step))
             return trips;
     }
     return POD_UNKNOWN_TRIPS;

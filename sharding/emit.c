@@ -59,8 +59,7 @@ pod_value *pod_add_is_within(pod_builder *builder, pod_value *index, int64_t siz
 pod_value *pod_add_broadcast(pod_builder *builder, pod_value *value, pod_dims dims,
                              const pod_type *shape)
 {
-    pod_type type = *shape;
-    type.dtype = value->type.dtype;
+    pod_type type = pod_retype(shape, value->type.dtype);
     pod_value *result = pod_add_unary(builder, POD_OP_BROADCAST_IN_DIM, value, &type);
     result->op->dims = dims;
     return result;
@@ -127,14 +126,4 @@ pod_value *pod_add_concatenate(pod_builder *builder, pod_value *const *parts, in
     pod_op *op = pod_add_op(builder, POD_OP_CONCATENATE, parts, count);
     op->dim = dim;
     return pod_add_result(builder->graph, op, &type);
-}
-
-pod_op *pod_add_draft(pod_builder *builder, const pod_op *draft)
-{
-    pod_op *op = pod_add_op(builder, draft->code, draft->operands.items, draft->operands.count);
-    pod_values operands = op->operands;
-    *op = *draft;
-    op->operands = operands;
-    op->results = (pod_values){0};
-    return op;
 }

@@ -1,4 +1,4 @@
-/* Short ways to append the ops that the partitioner writes itself. Its indices are i64. */
+/* Short ways to append common ops to a graph. Indices are int64. */
 #ifndef POD_SHARDING_EMIT_H
 #define POD_SHARDING_EMIT_H
 
@@ -34,8 +34,5 @@ pod_value *pod_add_pad(pod_builder *builder, pod_value *value, int dim, int64_t 
 pod_value *pod_add_dilate(pod_builder *builder, pod_value *value, int dim, int64_t dilation,
                           pod_value *fill);
 pod_value *pod_add_concatenate(pod_builder *builder, pod_value *const *parts, int count, int dim);
-
-/* An op with the attributes, operands and regions of `draft`, and no results yet. */
-pod_op *pod_add_draft(pod_builder *builder, const pod_op *draft);
 
 #endif

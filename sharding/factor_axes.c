@@ -7,9 +7,9 @@ int pod_rule_split(const pod_mesh *mesh, const pod_rule *rule, pod_factor_range 
                    const pod_axes *axes, pod_factor_axes *out)
 {
     int dealt = 0;
-    bool is_spent = true;
+    bool is_spent = true; /* the factors so far are cut into single elements */
     for (int f = dim.first; f < dim.first + dim.count; f++) {
-        int64_t left = rule->factors[f].size;
+        int64_t left = rule->factors[f].size; /* 0 takes any number of axes */
         int first = dealt;
         while (is_spent && dealt < axes->count && left % mesh->sizes[axes->at[dealt]] == 0)
             left /= mesh->sizes[axes->at[dealt++]];

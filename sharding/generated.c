@@ -40,7 +40,7 @@ bool *pod_find_generated(pod_arena *arena, const pod_graph *graph)
 }
 
 /* Whether the loop carries value i only to read it, and it is free to make again. */
-static bool is_needless_freight(const pod_op *loop, int i)
+static bool is_carried_needlessly(const pod_op *loop, int i)
 {
     const pod_block *body = loop->regions.items[1];
     const pod_value *initial = loop->operands.items[i];
@@ -48,36 +48,38 @@ static bool is_needless_freight(const pod_op *loop, int i)
            initial->op && pod_is_free_to_make(initial->op) && !loop->results.items[i]->spec;
 }
 
-static void unload(pod_op *loop, pod_value **map)
+/* Maps the loop's names for each value that it drops to the initial value. */
+static void stop_carrying(pod_op *loop, pod_value **map)
 {
-    pod_block *body = loop->regions.items[1];
-    enum { NAMES = 3 }; /* the first lists hold other names for the same value */
-    pod_values *lists[] = {&loop->results, &loop->regions.items[0]->arguments, &body->arguments,
-                           &body->results, &loop->operands};
+    pod_block *condition = loop->regions.items[0], *body = loop->regions.items[1];
+    pod_values *lists[] = {&loop->operands, &condition->arguments, &body->arguments, &body->results,
+                           &loop->results};
     int kept = 0;
     for (int i = 0; i < loop->operands.count; i++) {
-        bool is_needless = is_needless_freight(loop, i);
-        for (int k = 0; k < POD_COUNT(lists); k++) {
-            if (!is_needless)
-                lists[k]->items[kept] = lists[k]->items[i];
-            else if (k < NAMES)
-                map[lists[k]->items[i]->id] = loop->operands.items[i];
+        if (is_carried_needlessly(loop, i)) {
+            pod_value *initial = loop->operands.items[i];
+            map[condition->arguments.items[i]->id] = initial;
+            map[body->arguments.items[i]->id] = initial;
+            map[loop->results.items[i]->id] = initial;
+            continue;
         }
-        kept += !is_needless;
+        for (int k = 0; k < POD_COUNT(lists); k++)
+            lists[k]->items[kept] = lists[k]->items[i];
+        kept++;
     }
     for (int k = 0; k < POD_COUNT(lists); k++)
         lists[k]->count = kept;
 }
 
-static void unload_block(pod_block *block, pod_value **map)
+static void stop_carrying_in(pod_block *block, pod_value **map)
 {
     for (int i = 0; i < block->ops.count; i++) {
         pod_op *op = block->ops.items[i];
         pod_remap(&op->operands, map);
         if (op->code == POD_OP_WHILE)
-            unload(op, map);
+            stop_carrying(op, map);
         for (int r = 0; r < op->regions.count; r++)
-            unload_block(op->regions.items[r], map);
+            stop_carrying_in(op->regions.items[r], map);
     }
     pod_remap(&block->results, map);
 }
@@ -85,6 +87,6 @@ static void unload_block(pod_block *block, pod_value **map)
 void pod_stop_carrying_broadcasts(pod_graph *graph)
 {
     pod_arena *scratch = pod_arena_child(graph->arena);
-    unload_block(graph->main, POD_NEW(scratch, pod_value *, graph->value_count));
+    stop_carrying_in(graph->main, POD_NEW(scratch, pod_value *, graph->value_count));
     pod_arena_destroy(scratch);
 }

@@ -8,16 +8,18 @@
 /* Beyond this many sources, its own shard included, a device does better to gather. */
 enum { POD_MOST_HALO_PIECES = 3 };
 
+/* What any device needs from the shard `hop` places on, counted from the start of its own. */
+typedef struct pod_halo_piece {
+    int64_t hop, begin, end;
+} pod_halo_piece;
+
 /* All in elements along the one dimension. */
 typedef struct pod_halo {
     int shards;
     int64_t dilation;           /* the operand's elements are first spread this far apart */
     int64_t whole, shard;       /* its sizes after that */
     int64_t first, step, width; /* device i needs `width` from first + i * step, where they exist */
-    /* What any device needs from the shard `hop` places on, counted from the start of its own. */
-    struct pod_halo_piece {
-        int64_t hop, begin, end;
-    } pieces[POD_MOST_HALO_PIECES];
+    pod_halo_piece pieces[POD_MOST_HALO_PIECES]; /* by hop */
     int piece_count;
     int64_t lowest, highest; /* of the stretches that hold any elements, counted likewise */
 } pod_halo;

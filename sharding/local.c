@@ -4,14 +4,13 @@
 
 static pod_type result_type(const pod_local *local, int result)
 {
-    return pod_shard_type(local->shards->builder.graph->mesh,
-                          &local->layouts[local->op->operands.count + result].spec,
-                          &local->op->results.items[result]->type);
+    return pod_shard_type(local->mesh, &local->layouts[local->op->operands.count + result].spec,
+                          pod_result_type(local->op, result));
 }
 
 void pod_local_emit(pod_local *local)
 {
-    pod_builder *builder = &local->shards->builder;
+    pod_builder *builder = local->builder;
     pod_op *op = pod_add_draft(builder, &local->draft);
     for (int i = 0; i < local->op->results.count; i++) {
         pod_type type = result_type(local, i);
@@ -28,40 +27,39 @@ bool pod_local_cuts(const pod_local *local, int operand, int d, pod_factor_kind 
 pod_value *pod_local_start(pod_local *local, int tensor, int d)
 {
     const pod_spec *spec = &local->layouts[tensor].spec;
-    pod_type shard = pod_shard_type(local->shards->builder.graph->mesh, spec,
-                                    &pod_op_tensor(local->op, tensor)->type);
+    pod_type shard = pod_shard_type(local->mesh, spec, &pod_op_tensor(local->op, tensor)->type);
     return pod_shards_offset(local->shards, &spec->dims[d], shard.dims[d]);
 }
 
 /* Of a reducer that is not idempotent. */
 static pod_value *emit_identity(pod_local *local, pod_dtype dtype)
 {
-    return pod_add_integer(&local->shards->builder, dtype, local->rule->reducer == POD_FN_MULTIPLY);
+    return pod_add_integer(local->builder, dtype, local->rule->reducer == POD_FN_MULTIPLY ? 1 : 0);
 }
 
 /* Padding holds anything at all, and must not count in a reduction. */
 static void neutralise_padding(pod_local *local, int operand)
 {
-    pod_builder *builder = &local->shards->builder;
-    pod_sharding_op padding = {local->layouts[operand].spec,
-                               local->op->operands.items[operand]->type};
+    pod_sharding_op padding = {local->layouts[operand].spec, *pod_operand_type(local->op, operand)};
     bool is_reduced = false, is_ranked = false;
     for (int d = 0; d < padding.whole.rank; d++) {
-        if (pod_spec_is_even(builder->graph->mesh, &padding.spec, &padding.whole, d))
+        if (pod_spec_is_even(local->mesh, &padding.spec, &padding.whole, d))
             continue;
         is_reduced |= pod_local_cuts(local, operand, d, POD_FACTOR_REDUCED);
         is_ranked |= pod_local_cuts(local, operand, d, POD_FACTOR_RANKED);
     }
     if (!is_reduced && !is_ranked)
         return;
-    pod_value **shard = &local->draft.operands.items[operand], *operands[2] = {*shard};
+    pod_value **shards = local->draft.operands.items, *neutral = NULL; /* zero */
     if (is_ranked || pod_is_idempotent(local->rule->reducer))
-        operands[1] = local->draft.operands.items[local->op->results.count + operand];
+        neutral = shards[local->op->results.count + operand]; /* a reduce's initial value */
     else if (local->rule->reducer == POD_FN_MULTIPLY)
-        operands[1] = emit_identity(local, padding.whole.dtype);
-    pod_op *fill = pod_add_op(builder, POD_OP_FILL_PADDING, operands, operands[1] ? 2 : 1);
-    fill->sharding = pod_arena_copy(builder->graph->arena, &padding, 1, sizeof padding);
-    *shard = pod_add_result(builder->graph, fill, &operands[0]->type);
+        neutral = emit_identity(local, padding.whole.dtype);
+    pod_graph *graph = local->builder->graph;
+    pod_op *fill = pod_add_op(local->builder, POD_OP_FILL_PADDING,
+                              (pod_value *[]){shards[operand], neutral}, neutral ? 2 : 1);
+    fill->sharding = pod_arena_copy(graph->arena, &padding, 1, sizeof padding);
+    shards[operand] = pod_add_result(graph, fill, &shards[operand]->type);
 }
 
 static bool is_zero(const pod_value *value)
@@ -77,7 +75,7 @@ static bool is_zero(const pod_value *value)
 /* What a reduction starts from goes into the first of its partial results only. */
 static void count_once(pod_local *local, int operand)
 {
-    pod_builder *builder = &local->shards->builder;
+    pod_builder *builder = local->builder;
     pod_value **initial = &local->draft.operands.items[operand];
     pod_axes axes = pod_axes_of_mask(local->layouts[local->op->operands.count].unreduced);
     pod_function reducer = local->rule->reducer;
@@ -96,7 +94,7 @@ static void local_iota(pod_local *local)
         pod_local_emit(local);
         return;
     }
-    pod_builder *builder = &local->shards->builder;
+    pod_builder *builder = local->builder;
     pod_type type = result_type(local, 0);
     pod_value *range = pod_add_range(builder, pod_local_start(local, 0, d), type.dims[d]);
     local->results[0] = pod_add_broadcast(builder, pod_add_convert(builder, range, type.dtype),
@@ -125,5 +123,8 @@ void pod_run_locally(pod_local *local)
         neutralise_padding(local, i);
     if (code == POD_OP_REDUCE || code == POD_OP_SCATTER)
         count_once(local, code == POD_OP_REDUCE ? 1 : 0);
-    (writers[code] ? writers[code] : pod_local_emit)(local);
+    if (writers[code])
+        writers[code](local);
+    else
+        pod_local_emit(local);
 }

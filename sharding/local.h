@@ -4,10 +4,13 @@
 #define POD_SHARDING_LOCAL_H
 
 #include "sharding/emit.h"
-#include "sharding/shards.h"
+#include "sharding/partitioner.h"
 
 typedef struct pod_local {
-    pod_shards *shards;
+    pod_partitioner *partitioner;
+    pod_shards *shards; /* these three are the partitioner's */
+    pod_builder *builder;
+    const pod_mesh *mesh;
     const pod_op *op;
     const pod_rule *rule;
     const pod_layout *layouts; /* by tensor */
@@ -17,7 +20,7 @@ typedef struct pod_local {
 
 void pod_run_locally(pod_local *local);
 
-/* The rest is for the files that it is made of. */
+/* The rest is shared by the files local*.c. */
 
 /* Emits the draft as it stands. */
 void pod_local_emit(pod_local *local);

@@ -4,7 +4,7 @@
 
 /* Whether dimension d of operand 0 is sharded and the slices, tensor number `slices`, are not cut
  * with it. */
-static bool has_owners(const pod_local *local, int slices, int d)
+static bool is_indexed_and_cut(const pod_local *local, int slices, int d)
 {
     unsigned axes = pod_axes_mask(&local->layouts[0].spec.dims[d]);
     return axes & ~pod_spec_mask(&local->layouts[slices].spec);
@@ -14,10 +14,10 @@ static bool has_owners(const pod_local *local, int slices, int d)
  * `is_held`, it is first clamped to the array, and *is_held narrows to those in the shard. */
 static pod_value *localise(pod_local *local, int d, pod_value *index, pod_value **is_held)
 {
-    pod_builder *builder = &local->shards->builder;
+    pod_builder *builder = local->builder;
     index = pod_add_convert(builder, index, POD_I64);
     if (is_held)
-        index = pod_add_clamp(builder, index, local->op->operands.items[0]->type.dims[d]);
+        index = pod_add_clamp(builder, index, pod_operand_type(local->op, 0)->dims[d]);
     index = pod_add_binary(builder, POD_FN_SUBTRACT, index, pod_local_start(local, 0, d));
     if (is_held) {
         pod_value *is_within =
@@ -31,19 +31,19 @@ static pod_value *localise(pod_local *local, int d, pod_value *index, pod_value 
  * slice is in the device's shard, or NULL if every device has a part of it. */
 static pod_value *localise_starts(pod_local *local, int first, int slice)
 {
-    int rank = local->op->operands.items[0]->type.rank;
+    int rank = pod_operand_type(local->op, 0)->rank;
     pod_value **starts = &local->draft.operands.items[first], *is_held = NULL;
     for (int d = 0; d < rank; d++)
-        if (has_owners(local, slice, d))
+        if (is_indexed_and_cut(local, slice, d))
             starts[d] = localise(local, d, starts[d], &is_held);
     for (int d = 0; is_held && d < rank; d++)
-        starts[d] = pod_add_convert(&local->shards->builder, starts[d], POD_I64);
+        starts[d] = pod_add_convert(local->builder, starts[d], POD_I64);
     return is_held;
 }
 
 static void zero_unless(pod_local *local, pod_value *is_held)
 {
-    pod_builder *builder = &local->shards->builder;
+    pod_builder *builder = local->builder;
     local->results[0] = pod_add_select(builder, is_held, local->results[0],
                                        pod_add_integer(builder, local->results[0]->type.dtype, 0));
 }
@@ -59,15 +59,15 @@ void pod_local_dynamic_slice(pod_local *local)
 /* The other devices write back what is there. */
 void pod_local_dynamic_update_slice(pod_local *local)
 {
-    pod_builder *builder = &local->shards->builder;
+    pod_builder *builder = local->builder;
     pod_value *is_held = localise_starts(local, 2, 1);
     if (is_held) {
         pod_value **operands = local->draft.operands.items, *update = operands[1];
-        operands[1] = operands[0];
-        pod_op *read =
-            pod_add_op(builder, POD_OP_DYNAMIC_SLICE, &operands[1], 1 + update->type.rank);
-        operands[1] = pod_add_select(builder, is_held, update,
-                                     pod_add_result(builder->graph, read, &update->type));
+        pod_op *read = pod_add_op(builder, POD_OP_DYNAMIC_SLICE, operands, 1);
+        for (int d = 0; d < update->type.rank; d++)
+            POD_PUSH(builder->graph->arena, &read->operands, operands[2 + d]);
+        pod_value *present = pod_add_result(builder->graph, read, &update->type);
+        operands[1] = pod_add_select(builder, is_held, update, present);
     }
     pod_local_emit(local);
 }
@@ -76,19 +76,19 @@ void pod_local_dynamic_update_slice(pod_local *local)
  * slices. */
 static void localise_vectors(pod_local *local, int operand, pod_value **is_held)
 {
-    pod_builder *builder = &local->shards->builder;
+    pod_builder *builder = local->builder;
     const pod_dims *map = &local->op->indexing->start_index_map;
     int vector_dim = local->op->indexing->index_vector_dim;
     pod_value **indices = &local->draft.operands.items[operand], *components[POD_MAX_RANK];
     bool is_sharded = false;
     for (int i = 0; i < map->count; i++)
-        is_sharded |= has_owners(local, operand + 1, map->at[i]);
+        is_sharded |= is_indexed_and_cut(local, operand + 1, map->at[i]);
     if (!is_sharded)
         return;
     for (int i = 0; i < map->count; i++) {
         pod_value *component =
             map->count > 1 ? pod_add_slice(builder, *indices, vector_dim, i, i + 1) : *indices;
-        components[i] = has_owners(local, operand + 1, map->at[i])
+        components[i] = is_indexed_and_cut(local, operand + 1, map->at[i])
                             ? localise(local, map->at[i], component, is_held)
                             : pod_add_convert(builder, component, POD_I64);
     }
@@ -97,7 +97,7 @@ static void localise_vectors(pod_local *local, int operand, pod_value **is_held)
 
 void pod_local_gather(pod_local *local)
 {
-    pod_builder *builder = &local->shards->builder;
+    pod_builder *builder = local->builder;
     pod_value *is_held = NULL;
     localise_vectors(local, 1, &is_held);
     pod_local_emit(local);

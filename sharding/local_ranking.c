@@ -1,12 +1,11 @@
 /* Argmax and top_k along a sharded dimension: each device picks its best, all gather those
  * candidates, and the op runs again on them. */
-#include "program/rewrite.h"
 #include "sharding/local.h"
 
 static pod_axes ranked_axes(const pod_local *local)
 {
     pod_axes axes = {0};
-    for (int d = 0; d < local->op->operands.items[0]->type.rank; d++)
+    for (int d = 0; d < pod_operand_type(local->op, 0)->rank; d++)
         if (pod_local_cuts(local, 0, d, POD_FACTOR_RANKED))
             pod_axes_append(&axes, &local->layouts[0].spec.dims[d]);
     return axes;
@@ -19,35 +18,27 @@ static pod_value *gather_candidates(pod_local *local, pod_value *own, const pod_
     pod_layout from = {0};
     int last = own->type.rank - 1;
     from.spec.dims[last] = *axes;
-    all.type.dims[last] *= pod_axes_size(local->shards->builder.graph->mesh, axes);
+    all.type.dims[last] *= pod_axes_size(local->mesh, axes);
     return pod_shards_move(local->shards, &all, own, from, &(pod_spec){0},
                            pod_format(local->shards->scratch, "for %s", pod_op_name(local->op)));
 }
 
 void pod_local_reduce(pod_local *local)
 {
-    pod_builder *builder = &local->shards->builder;
     pod_axes axes = ranked_axes(local);
     pod_local_emit(local);
     if (!axes.count)
         return;
-    const pod_op *first = local->results[0]->op;
-    pod_type column = first->results.items[0]->type;
+    pod_type column = local->results[0]->type;
     column.dims[column.rank++] = 1;
-    for (int i = 0; i < first->results.count; i++) {
+    for (int i = 0; i < local->op->results.count; i++) {
         column.dtype = local->results[i]->type.dtype;
-        local->results[i] = gather_candidates(
-            local, pod_add_unary(builder, POD_OP_RESHAPE, local->results[i], &column), &axes);
+        pod_value *own = pod_add_unary(local->builder, POD_OP_RESHAPE, local->results[i], &column);
+        local->draft.operands.items[i] = gather_candidates(local, own, &axes);
     }
-    pod_arena *scratch = pod_arena_child(local->shards->scratch);
-    pod_op *second =
-        pod_clone_op(builder, first, POD_NEW(scratch, pod_value *, builder->graph->value_count));
-    pod_arena_destroy(scratch);
-    second->dims = (pod_dims){1, {column.rank - 1}};
-    for (int i = 0; i < second->results.count; i++) {
-        second->operands.items[i] = local->results[i];
-        local->results[i] = second->results.items[i];
-    }
+    local->draft.dims = (pod_dims){1, {column.rank - 1}};
+    local->draft.regions = pod_partition_scalar_regions(local->partitioner, local->op);
+    pod_local_emit(local);
 }
 
 /* values[..., indices[..., k]] */
@@ -67,13 +58,13 @@ static pod_value *take_along_last(pod_builder *builder, pod_value *values, pod_v
 
 void pod_local_top_k(pod_local *local)
 {
-    pod_builder *builder = &local->shards->builder;
+    pod_builder *builder = local->builder;
     pod_axes axes = ranked_axes(local);
     pod_local_emit(local);
     if (!axes.count)
         return;
-    pod_value *indices = local->results[1],
-              *start = pod_local_start(local, 0, indices->type.rank - 1);
+    pod_value *indices = local->results[1];
+    pod_value *start = pod_local_start(local, 0, indices->type.rank - 1);
     indices = pod_add_binary(builder, POD_FN_ADD, indices,
                              pod_add_convert(builder, start, indices->type.dtype));
     indices = gather_candidates(local, indices, &axes);

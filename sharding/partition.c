@@ -13,7 +13,7 @@ static void generate(pod_partitioner *p, const pod_value *value, const pod_spec 
     bool is_free = pod_is_free_to_make(op);
     const char *location = p->shards.builder.location;
     pod_shard_scope *user =
-        pod_shards_enter(&p->shards, is_free ? p->shards.scope : p->homes[value->id]);
+        pod_shards_enter(&p->shards, is_free ? p->shards.scope : p->scopes[value->id]);
     p->shards.builder.location = op->location;
     pod_partition_by_rule(p, op, spec);
     p->shards.builder.location = location;
@@ -31,7 +31,24 @@ pod_value *pod_partition_fetch(pod_partitioner *p, const pod_value *value, const
 pod_spec pod_partition_own_spec(const pod_partitioner *p, const pod_value *value)
 {
     return p->is_generated[value->id] ? (pod_spec){0}
-                                      : *p->shards.forms[value->id].items[0].shard->spec;
+                                      : *p->shards.known[value->id].items[0].shard->spec;
+}
+
+void pod_partition_settle(pod_partitioner *p, const pod_value *value, pod_unsettled made,
+                          const pod_spec *wanted)
+{
+    pod_spec to = wanted ? *wanted : made.layout.spec;
+    bool is_asked = value->spec && !value->spec->open_dims;
+    made.shard->name = value->name;
+    pod_value *shard = pod_shards_move(&p->shards, value, made.shard, made.layout, &to,
+                                       is_asked ? "as asked" : "for the ops that use it");
+    pod_shards_define(&p->shards, value, &to, shard);
+    if (!made.layout.unreduced && shard != made.shard) /* later ops may prefer it as it was */
+        pod_shards_define(&p->shards, value, &made.layout.spec, made.shard);
+    bool was_whole = !made.layout.unreduced && !pod_spec_mask(&made.layout.spec);
+    if ((was_whole || !pod_spec_mask(&to)) && !p->shards.scope->is_private &&
+        !p->is_generated[value->id])
+        pod_warn_of_replication(&p->shards.warnings, &p->shards.builder, value);
 }
 
 void pod_partition_ops(pod_partitioner *p, const pod_block *block)
@@ -42,7 +59,7 @@ void pod_partition_ops(pod_partitioner *p, const pod_block *block)
         int first_new = p->shards.builder.block->ops.count;
         p->shards.builder.location = op->location;
         if (op->results.count && p->is_generated[op->results.items[0]->id])
-            p->homes[op->results.items[0]->id] = p->shards.scope;
+            p->scopes[op->results.items[0]->id] = p->shards.scope;
         else if (op->code == POD_OP_SHARDING_CONSTRAINT)
             pod_partition_constraint(p, op);
         else if (op->code == POD_OP_MANUAL_COMPUTATION)
@@ -75,11 +92,11 @@ pod_graph *pod_partition(pod_arena *arena, const pod_graph *graph, pod_strings *
     pod_partitioner p = {.shards = {.scratch = scratch,
                                     .builder = {program, program->main, NULL},
                                     .scope = &(pod_shard_scope){.block = program->main},
-                                    .forms = POD_NEW(scratch, pod_forms, count)},
+                                    .known = POD_NEW(scratch, pod_known_shards, count)},
                          .mesh = graph->mesh,
                          .uses = pod_count_uses(scratch, graph),
                          .is_generated = pod_find_generated(scratch, graph),
-                         .homes = POD_NEW(scratch, pod_shard_scope *, count),
+                         .scopes = POD_NEW(scratch, pod_shard_scope *, count),
                          .is_summand = POD_NEW(scratch, bool, count),
                          .partials = POD_NEW(scratch, pod_unsettled *, count)};
     for (int i = 0; i < graph->main->arguments.count; i++)

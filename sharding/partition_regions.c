@@ -1,11 +1,11 @@
 /* Ops through whose edges arrays pass unchanged. Each has one sharding on both sides. */
-#include "sharding/emit.h"
 #include "sharding/partitioner.h"
 
+/* Enters a new scope, and gives the one around it. */
 static pod_shard_scope *open_scope(pod_partitioner *p, pod_block *block, bool is_private)
 {
-    pod_shard_scope *scope = POD_NEW(p->shards.scratch, pod_shard_scope, 1),
-                    *outer = p->shards.scope;
+    pod_shard_scope *outer = p->shards.scope;
+    pod_shard_scope *scope = POD_NEW(p->shards.scratch, pod_shard_scope, 1);
     *scope = (pod_shard_scope){
         .outer = outer, .block = block, .is_private = is_private || outer->is_private};
     return pod_shards_enter(&p->shards, scope);
@@ -37,13 +37,18 @@ static pod_block *partition_region(pod_partitioner *p, const pod_block *region, 
                                                e.results ? &e.results[i] : &replicated, e.purpose);
         POD_PUSH(builder->graph->arena, &copy->results, shard);
     }
-    pod_shards_enter(&p->shards, outer)->is_closed = true;
+    p->shards.scope->is_closed = true;
+    pod_shards_enter(&p->shards, outer);
     return copy;
 }
 
-pod_block *pod_partition_scalar_region(pod_partitioner *p, const pod_block *region)
+pod_blocks pod_partition_scalar_regions(pod_partitioner *p, const pod_op *op)
 {
-    return partition_region(p, region, (edges){.purpose = "as a result"});
+    pod_blocks copies = {0};
+    for (int r = 0; r < op->regions.count; r++)
+        POD_PUSH(p->shards.builder.graph->arena, &copies,
+                 partition_region(p, op->regions.items[r], (edges){.purpose = "as a result"}));
+    return copies;
 }
 
 void pod_partition_flow(pod_partitioner *p, const pod_op *op)
@@ -111,7 +116,8 @@ static pod_value *carry_across(pod_partitioner *p, pod_value *shard)
 void pod_partition_manual(pod_partitioner *p, const pod_op *op)
 {
     const pod_block *region = op->regions.items[0];
-    pod_shard_scope *outer = open_scope(p, p->shards.scope->block, true), *inner = p->shards.scope;
+    pod_shard_scope *outer = open_scope(p, p->shards.scope->block, true);
+    pod_shard_scope *inner = p->shards.scope;
     for (int i = 0; i < op->operands.count; i++) {
         const pod_value *argument = region->arguments.items[i];
         const pod_spec *given = &op->manual->in_specs[i];

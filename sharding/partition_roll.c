@@ -4,7 +4,7 @@
 #include "sharding/emit.h"
 #include "sharding/partitioner.h"
 
-static bool is_stretch(const pod_value *value, int dim, int64_t start)
+static bool is_slice_from(const pod_value *value, int dim, int64_t start)
 {
     const pod_op *op = value->op;
     return op && op->code == POD_OP_SLICE && op->slice->start[dim] == start &&
@@ -17,13 +17,13 @@ static const pod_value *rolled_array(const pod_op *op)
     if (op->code != POD_OP_CONCATENATE || op->operands.count != 2)
         return NULL;
     const pod_value *tail = op->operands.items[0], *head = op->operands.items[1];
-    if (!is_stretch(head, op->dim, 0) || !is_stretch(tail, op->dim, head->type.dims[op->dim]))
+    if (!is_slice_from(head, op->dim, 0) || !is_slice_from(tail, op->dim, head->type.dims[op->dim]))
         return NULL;
     const pod_value *array = head->op->operands.items[0];
     bool is_all_of_it = array == tail->op->operands.items[0] &&
-                        pod_type_equal(&array->type, &op->results.items[0]->type);
-    return is_all_of_it && pod_type_elements(&head->type) && pod_type_elements(&tail->type) ? array
-                                                                                            : NULL;
+                        pod_type_equal(&array->type, pod_result_type(op, 0));
+    bool has_two_parts = pod_type_elements(&head->type) > 0 && pod_type_elements(&tail->type) > 0;
+    return is_all_of_it && has_two_parts ? array : NULL;
 }
 
 bool pod_partition_roll(pod_partitioner *p, const pod_op *op)
@@ -42,8 +42,8 @@ bool pod_partition_roll(pod_partitioner *p, const pod_op *op)
     const char *reason = pod_format(arena, "rolls %s along dimension %d, which is sharded",
                                     pod_value_title(arena, array), dim);
     pod_value *shard = pod_partition_fetch(p, array, &spec, "for a roll"), *parts[2];
-    int64_t size = shard->type.dims[dim], shift = op->operands.items[0]->type.dims[dim];
-    int64_t cut = size - shift % size;
+    int64_t size = shard->type.dims[dim], shift = pod_operand_type(op, 0)->dims[dim];
+    int64_t cut = size - shift % size; /* what lies beyond it goes one hop further */
     int hops = (int)(shift / size), count = 0;
     if (cut < size)
         parts[count++] = pod_shards_rotate(

@@ -39,22 +39,36 @@ typedef struct propagation {
     pod_arena *arena, *scratch;
     const pod_mesh *mesh;
     const bool *is_generated;
-    node **nodes; /* by value id; what a loop carries has one node, inside and out */
+    /* By value id; NULL for a scalar or a generated array. What a loop carries has one node, inside
+     * and out. */
+    node **nodes;
     pod_values arrays;
     POD_LIST(link *) links;
-    link *first[PRIORITIES], *last[PRIORITIES];
+    link *first[PRIORITIES], *last[PRIORITIES]; /* a queue for each */
 } propagation;
 
 static void enqueue(propagation *p, link *l)
 {
     for (priority at = 0; at < PRIORITIES; at++) {
-        if (!((l->priorities & ~l->queued) >> at & 1))
+        if (!(l->priorities >> at & 1) || l->queued >> at & 1)
             continue;
         l->next[at] = NULL;
-        *(p->first[at] ? &p->last[at]->next[at] : &p->first[at]) = l;
+        if (p->first[at])
+            p->last[at]->next[at] = l;
+        else
+            p->first[at] = l;
         p->last[at] = l;
     }
     l->queued = l->priorities;
+}
+
+/* PRIORITIES if every queue is empty. */
+static priority next_priority(const propagation *p)
+{
+    priority at = 0;
+    while (at < PRIORITIES && !p->first[at])
+        at++;
+    return at;
 }
 
 /* ---- Spreading */
@@ -80,7 +94,7 @@ static void cross_manual_edge(propagation *p, const link *l)
 {
     node *outside = p->nodes[l->op->operands.items[0]->id];
     node *inside = p->nodes[l->op->results.items[0]->id];
-    for (int d = 0; outside && d < l->op->operands.items[0]->type.rank; d++) {
+    for (int d = 0; outside && d < pod_operand_type(l->op, 0)->rank; d++) {
         pod_axes axes = l->cut->dims[d];
         const pod_axes *held = &outside->spec.dims[d];
         if (inside && pod_axes_begin_with(held, &axes)) {
@@ -125,22 +139,32 @@ static void consult(const propagation *p, const link *l, int tensor, bool overru
     }
 }
 
+/* The dimensions that have factors, those with the weightiest proposals first. */
+static pod_dims order_by_weight(const pod_factor_range *dims, int rank, const proposal *best)
+{
+    pod_dims order = {0};
+    for (int d = 0; d < rank; d++) {
+        if (!dims[d].count)
+            continue;
+        int64_t weight = best->weights[dims[d].first];
+        int i = order.count++;
+        for (; i > 0 && best->weights[dims[order.at[i - 1]].first] < weight; i--)
+            order.at[i] = order.at[i - 1];
+        order.at[i] = d;
+    }
+    return order;
+}
+
 /* Where two dimensions want one axis, the weightier proposal gets it. */
 static void propose(propagation *p, const link *l, int tensor, const proposal *best, priority at)
 {
     const pod_value *value = pod_op_tensor(l->op, tensor);
     const pod_factor_range *dims = l->rule.dims[tensor];
-    int order[POD_MAX_RANK], count = 0;
-    for (int d = 0; p->nodes[value->id] && d < value->type.rank; d++) {
-        if (!dims[d].count)
-            continue;
-        int i = count++;
-        for (; i > 0 && best->weights[dims[order[i - 1]].first] < best->weights[dims[d].first]; i--)
-            order[i] = order[i - 1];
-        order[i] = d;
-    }
-    for (int i = 0; i < count; i++) {
-        int d = order[i];
+    if (!p->nodes[value->id])
+        return;
+    pod_dims order = order_by_weight(dims, value->type.rank, best);
+    for (int i = 0; i < order.count; i++) {
+        int d = order.at[i];
         pod_factor_kind kind = l->rule.factors[dims[d].first].kind;
         if ((kind == POD_FACTOR_REDUCED || kind == POD_FACTOR_SLIDING) && at < REDUCED_FACTORS)
             continue;
@@ -155,8 +179,7 @@ static void propose(propagation *p, const link *l, int tensor, const proposal *b
 static bool repeats(const pod_op *op)
 {
     return op->code == POD_OP_BROADCAST_IN_DIM &&
-           pod_type_elements(&op->results.items[0]->type) >
-               pod_type_elements(&op->operands.items[0]->type);
+           pod_type_elements(pod_result_type(op, 0)) > pod_type_elements(pod_operand_type(op, 0));
 }
 
 /* An operand follows the result, and so takes nothing from another that the result refused. */
@@ -222,6 +245,7 @@ static link *add_stand_in(propagation *p, pod_opcode code, pod_value *from, pod_
     return add_link(p, stand_in);
 }
 
+/* Links two values that are one array. */
 static void tie(propagation *p, pod_value *from, pod_value *to)
 {
     add_stand_in(p, POD_OP_ELEMENTWISE, from, to);
@@ -285,7 +309,7 @@ static void link_op(pod_op *op, void *context)
 
 static void attach(propagation *p, link *l)
 {
-    for (int t = 0; t < l->op->operands.count + l->op->results.count; t++) {
+    for (int t = 0; t < pod_tensor_count(l->op); t++) {
         node *n = p->nodes[pod_op_tensor(l->op, t)->id];
         if (n)
             POD_PUSH(p->scratch, &n->links, l);
@@ -302,19 +326,14 @@ static void reach_fixed_point(propagation *p, const pod_graph *graph)
     pod_walk(graph->main, link_op, p);
     for (int i = 0; i < p->links.count; i++)
         attach(p, p->links.items[i]);
-    for (priority at = 0; at < PRIORITIES;) {
+    for (priority at = next_priority(p); at < PRIORITIES; at = next_priority(p)) {
         link *l = p->first[at];
-        if (!l) {
-            at++;
-            continue;
-        }
         p->first[at] = l->next[at];
         l->queued &= ~(1U << at);
         if (l->cut)
             cross_manual_edge(p, l);
         else
             spread(p, l, at);
-        at = 0;
     }
 }
 

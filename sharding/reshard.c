@@ -2,74 +2,76 @@
 
 #include <math.h>
 
-typedef struct journey {
+typedef struct resharding {
     const pod_mesh *mesh;
     const pod_type *whole;
     const pod_layout *from;
     const pod_spec *to;
     int kept[POD_MAX_RANK]; /* how many of each dimension's present axes can stay */
-    unsigned used;
-} journey;
+    unsigned used;          /* the axes that shard it at present */
+} resharding;
 
 /* Where shards end in padding, those of a finer cut do not nest in those of a coarser one. Such a
  * dimension changes its axes only by way of being whole. */
-static bool is_even(const journey *j, const pod_spec *spec, int d)
+static bool is_even(const resharding *r, const pod_spec *spec, int d)
 {
-    return pod_spec_is_even(j->mesh, spec, j->whole, d);
+    return pod_spec_is_even(r->mesh, spec, r->whole, d);
 }
 
-static int surplus(const journey *j, int d)
+/* The axes that dimension d wants next, as far as they are all in `mask`. It takes none until it is
+ * rid of those that cannot stay. */
+static pod_axes wanted_next(const resharding *r, int d, unsigned mask)
 {
-    return j->from->spec.dims[d].count - j->kept[d];
-}
-
-/* The axes that dimension d wants next, as far as they are all in `mask`. */
-static pod_axes wanted_next(const journey *j, int d, unsigned mask)
-{
-    const pod_axes *wanted = &j->to->dims[d];
-    int end = j->kept[d];
-    while (surplus(j, d) == 0 && end < wanted->count && mask >> wanted->at[end] & 1)
+    const pod_axes *wanted = &r->to->dims[d];
+    int first = r->kept[d], end = first;
+    if (r->from->spec.dims[d].count > first)
+        return (pod_axes){0};
+    while (end < wanted->count && mask >> wanted->at[end] & 1)
         end++;
-    return pod_axes_range(wanted, j->kept[d],
-                          end == wanted->count || is_even(j, j->to, d) ? end : j->kept[d]);
+    if (end < wanted->count && !is_even(r, r->to, d))
+        return (pod_axes){0};
+    return pod_axes_range(wanted, first, end);
 }
 
-static bool add_wanted(const journey *j, unsigned mask, pod_reshard_step *step)
+/* Each move below fills in a step and gives true, if it has a use. pod_reshard_next takes the
+ * first. */
+
+static bool add_wanted(const resharding *r, unsigned mask, pod_reshard_step *step)
 {
-    for (int d = 0; d < j->whole->rank; d++)
-        step->added.dims[d] = wanted_next(j, d, mask);
+    for (int d = 0; d < r->whole->rank; d++)
+        step->added.dims[d] = wanted_next(r, d, mask);
     step->axes = pod_spec_axes(&step->added);
     return step->axes.count > 0;
 }
 
-static bool slice_locally(const journey *j, pod_reshard_step *step)
+static bool slice_locally(const resharding *r, pod_reshard_step *step)
 {
-    step->is_local = add_wanted(j, ~(j->used | j->from->unreduced), step);
+    step->is_local = add_wanted(r, ~(r->used | r->from->unreduced), step);
     return step->is_local;
 }
 
-static bool reduce(const journey *j, pod_reshard_step *step)
+static bool reduce(const resharding *r, pod_reshard_step *step)
 {
     step->kind = POD_REDUCE_SCATTER;
-    if (!add_wanted(j, j->from->unreduced, step)) {
+    if (!add_wanted(r, r->from->unreduced, step)) {
         step->kind = POD_ALL_REDUCE;
-        step->axes = pod_axes_of_mask(j->from->unreduced);
+        step->axes = pod_axes_of_mask(r->from->unreduced);
     }
     step->after.unreduced &= ~pod_axes_mask(&step->axes);
     return step->axes.count > 0;
 }
 
 /* The last axes of one dimension are the next that another wants. */
-static bool move_axes(const journey *j, pod_reshard_step *step)
+static bool move_axes(const resharding *r, pod_reshard_step *step)
 {
     step->kind = POD_ALL_TO_ALL;
-    for (int giver = 0; giver < j->whole->rank; giver++) {
-        const pod_axes *held = &j->from->spec.dims[giver];
-        int last_cut = is_even(j, &j->from->spec, giver) ? held->count - 1 : 0;
-        for (int cut = j->kept[giver]; cut <= last_cut && cut < held->count; cut++) {
+    for (int giver = 0; giver < r->whole->rank; giver++) {
+        const pod_axes *held = &r->from->spec.dims[giver];
+        int last_cut = is_even(r, &r->from->spec, giver) ? held->count - 1 : 0;
+        for (int cut = r->kept[giver]; cut <= last_cut && cut < held->count; cut++) {
             step->axes = pod_axes_range(held, cut, held->count);
-            for (int taker = 0; taker < j->whole->rank; taker++) {
-                pod_axes wanted = wanted_next(j, taker, pod_axes_mask(&step->axes));
+            for (int taker = 0; taker < r->whole->rank; taker++) {
+                pod_axes wanted = wanted_next(r, taker, pod_axes_mask(&step->axes));
                 if (pod_axes_equal(&wanted, &step->axes)) {
                     step->removed.dims[giver] = step->added.dims[taker] = step->axes;
                     return true;
@@ -81,103 +83,103 @@ static bool move_axes(const journey *j, pod_reshard_step *step)
 }
 
 /* Finds a spec with the shard sizes of `from` that is the goal but for some minor axes. */
-static bool find_permutation(const journey *j, const pod_spec *from, pod_spec *out)
+static bool find_permutation(const resharding *r, const pod_spec *from, pod_spec *out)
 {
-    unsigned spare = pod_spec_mask(from) & ~pod_spec_mask(j->to);
-    *out = *j->to;
-    for (int d = 0; d < j->whole->rank; d++) {
-        int shards = pod_axes_size(j->mesh, &from->dims[d]);
-        for (int axis = 0; is_even(j, from, d) && spare >> axis; axis++) {
-            int finer = pod_axes_size(j->mesh, &out->dims[d]) * j->mesh->sizes[axis];
+    unsigned spare = pod_spec_mask(from) & ~pod_spec_mask(r->to);
+    *out = *r->to;
+    for (int d = 0; d < r->whole->rank; d++) {
+        int shards = pod_axes_size(r->mesh, &from->dims[d]);
+        for (int axis = 0; is_even(r, from, d) && spare >> axis; axis++) {
+            int finer = pod_axes_size(r->mesh, &out->dims[d]) * r->mesh->sizes[axis];
             if (spare >> axis & 1 && shards % finer == 0) {
                 pod_axes_add(&out->dims[d], axis);
                 spare &= ~(1U << axis);
             }
         }
-        if (pod_axes_size(j->mesh, &out->dims[d]) != shards)
+        if (pod_axes_size(r->mesh, &out->dims[d]) != shards)
             return false;
     }
     return true;
 }
 
-static bool needs_only_gathers(const journey *j)
+static bool needs_only_gathers(const resharding *r)
 {
-    for (int d = 0; d < j->whole->rank; d++)
-        if (!pod_axes_begin_with(&j->from->spec.dims[d], &j->to->dims[d]))
+    for (int d = 0; d < r->whole->rank; d++)
+        if (!pod_axes_begin_with(&r->from->spec.dims[d], &r->to->dims[d]))
             return false;
     return true;
 }
 
 /* The shards are already the right ones, or parts of them, on the wrong devices. */
-static bool permute(const journey *j, pod_reshard_step *step)
+static bool permute(const resharding *r, pod_reshard_step *step)
 {
-    if (needs_only_gathers(j) || !find_permutation(j, &j->from->spec, &step->added))
+    if (needs_only_gathers(r) || !find_permutation(r, &r->from->spec, &step->added))
         return false;
     step->kind = POD_PERMUTE;
-    step->removed = j->from->spec;
-    step->axes = pod_axes_of_mask(j->used | pod_spec_mask(&step->added));
+    step->removed = r->from->spec;
+    step->axes = pod_axes_of_mask(r->used | pod_spec_mask(&step->added));
     return true;
 }
 
 /* Takes idle axes out of turn, if a permute can then put them in order: x to (x,y) to (y,x). */
-static bool slice_to_permute(const journey *j, pod_reshard_step *step)
+static bool slice_to_permute(const resharding *r, pod_reshard_step *step)
 {
-    pod_spec finer = j->from->spec, permuted;
-    for (int d = 0; d < j->whole->rank; d++) {
-        step->added.dims[d] = pod_spec_within(j->mesh, j->to, ~j->used).dims[d];
+    pod_spec finer = r->from->spec, permuted;
+    for (int d = 0; d < r->whole->rank; d++) {
+        step->added.dims[d] = pod_spec_within(r->mesh, r->to, ~r->used).dims[d];
         pod_axes_append(&finer.dims[d], &step->added.dims[d]);
-        if (step->added.dims[d].count && !is_even(j, &finer, d))
+        if (step->added.dims[d].count && !is_even(r, &finer, d))
             return false;
     }
     step->axes = pod_spec_axes(&step->added);
     step->is_local = true;
-    return step->axes.count > 0 && find_permutation(j, &finer, &permuted);
+    return step->axes.count > 0 && find_permutation(r, &finer, &permuted);
 }
 
 /* Brings to the front of each dimension the axes that are to stay in it: (x,y) to (y,x), so that x
  * can then leave. */
-static bool reorder(const journey *j, pod_reshard_step *step)
+static bool reorder(const resharding *r, pod_reshard_step *step)
 {
     step->kind = POD_PERMUTE;
-    step->removed = step->added = j->from->spec;
+    step->removed = step->added = r->from->spec;
     bool gains = false;
-    for (int d = 0; d < j->whole->rank; d++) {
-        const pod_axes *wanted = &j->to->dims[d];
-        unsigned rest = pod_axes_mask(&j->from->spec.dims[d]);
+    for (int d = 0; d < r->whole->rank; d++) {
+        const pod_axes *wanted = &r->to->dims[d];
+        unsigned rest = pod_axes_mask(&r->from->spec.dims[d]);
         int front = 0;
         while (front < wanted->count && rest >> wanted->at[front] & 1)
             rest &= ~(1U << wanted->at[front++]);
-        if (front == j->kept[d] || !is_even(j, &j->from->spec, d) || !is_even(j, j->to, d))
+        if (front == r->kept[d] || !is_even(r, &r->from->spec, d) || !is_even(r, r->to, d))
             continue;
-        pod_axes back = pod_spec_within(j->mesh, &j->from->spec, rest).dims[d];
+        pod_axes back = pod_spec_within(r->mesh, &r->from->spec, rest).dims[d];
         step->added.dims[d] = pod_axes_range(wanted, 0, front);
         pod_axes_append(&step->added.dims[d], &back);
         gains = true;
     }
-    step->axes = pod_axes_of_mask(j->used);
+    step->axes = pod_axes_of_mask(r->used);
     return gains;
 }
 
 /* Gathers every axis that is wanted nowhere, or failing that, enough to undo a deadlock. */
-static bool gather(const journey *j, pod_reshard_step *step)
+static bool gather(const resharding *r, pod_reshard_step *step)
 {
-    unsigned wanted = pod_spec_mask(j->to);
-    for (int d = 0; d < j->whole->rank; d++) {
-        const pod_axes *held = &j->from->spec.dims[d];
+    unsigned wanted = pod_spec_mask(r->to);
+    for (int d = 0; d < r->whole->rank; d++) {
+        const pod_axes *held = &r->from->spec.dims[d];
         int cut = held->count;
-        while (cut > j->kept[d] && !(wanted >> held->at[cut - 1] & 1))
+        while (cut > r->kept[d] && !(wanted >> held->at[cut - 1] & 1))
             cut--;
-        if (cut == 0 || is_even(j, &j->from->spec, d))
+        if (cut == 0 || is_even(r, &r->from->spec, d))
             step->removed.dims[d] = pod_axes_range(held, cut, held->count);
     }
-    for (int d = j->whole->rank - 1; d >= 0 && pod_spec_axes(&step->removed).count == 0; d--)
+    for (int d = r->whole->rank - 1; d >= 0 && pod_spec_axes(&step->removed).count == 0; d--)
         step->removed.dims[d] =
-            pod_axes_range(&j->from->spec.dims[d], j->kept[d], j->from->spec.dims[d].count);
+            pod_axes_range(&r->from->spec.dims[d], r->kept[d], r->from->spec.dims[d].count);
     step->axes = pod_spec_axes(&step->removed);
     /* A dimension of one element lies in its first shard. */
     step->kind = POD_BROADCAST;
-    for (int d = 0; d < j->whole->rank; d++)
-        if (step->removed.dims[d].count && j->whole->dims[d] != 1)
+    for (int d = 0; d < r->whole->rank; d++)
+        if (step->removed.dims[d].count && r->whole->dims[d] != 1)
             step->kind = POD_ALL_GATHER;
     return true;
 }
@@ -185,18 +187,18 @@ static bool gather(const journey *j, pod_reshard_step *step)
 bool pod_reshard_next(const pod_mesh *mesh, const pod_type *whole, const pod_layout *from,
                       const pod_spec *to, pod_reshard_step *out)
 {
-    static bool (*const moves[])(const journey *, pod_reshard_step *) = {
+    static bool (*const moves[])(const resharding *, pod_reshard_step *) = {
         slice_locally, reduce, permute, slice_to_permute, move_axes, reorder, gather};
     if (!from->unreduced && pod_spec_equal(&from->spec, to))
         return false;
-    journey j = {mesh, whole, from, to, {0}, pod_spec_mask(&from->spec)};
+    resharding r = {mesh, whole, from, to, {0}, pod_spec_mask(&from->spec)};
     for (int d = 0; d < whole->rank; d++)
         if (pod_axes_equal(&from->spec.dims[d], &to->dims[d]) ||
-            (is_even(&j, &from->spec, d) && is_even(&j, to, d)))
-            j.kept[d] = pod_axes_common_prefix(&from->spec.dims[d], &to->dims[d]);
+            (is_even(&r, &from->spec, d) && is_even(&r, to, d)))
+            r.kept[d] = pod_axes_common_prefix(&from->spec.dims[d], &to->dims[d]);
     for (int i = 0; i < POD_COUNT(moves); i++) {
         *out = (pod_reshard_step){.after = *from};
-        if (moves[i](&j, out))
+        if (moves[i](&r, out))
             break;
     }
     for (int d = 0; d < whole->rank; d++) {

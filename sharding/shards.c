@@ -16,11 +16,11 @@ pod_shard_scope *pod_shards_enter(pod_shards *shards, pod_shard_scope *scope)
 
 void pod_shards_alias(pod_shards *shards, const pod_value *value, pod_value *shard)
 {
-    /* Kept, the forms of closed regions would be searched again in each later one. */
-    pod_forms *forms = &shards->forms[value->id];
-    while (forms->count > 1 && forms->items[forms->count - 1].scope->is_closed)
-        forms->count--;
-    POD_PUSH(shards->scratch, forms, (pod_form){shard, shards->scope});
+    /* Kept, the shards of closed regions would be searched again in each later one. */
+    pod_known_shards *known = &shards->known[value->id];
+    while (known->count > 1 && known->items[known->count - 1].scope->is_closed)
+        known->count--;
+    POD_PUSH(shards->scratch, known, (pod_known_shard){shard, shards->scope});
 }
 
 void pod_shards_define(pod_shards *shards, const pod_value *value, const pod_spec *spec,
@@ -36,35 +36,36 @@ void pod_shards_define(pod_shards *shards, const pod_value *value, const pod_spe
 
 /* Rather than hold a large gathered array for long, as from a deep model's forward pass to its
  * backward one, we gather it again. */
-static bool is_at_hand(const pod_shards *shards, const pod_forms *forms, int i)
+static bool is_at_hand(const pod_shards *shards, const pod_known_shards *known, int i)
 {
-    enum { LONG_IN_VALUES = 1000 };
-    const pod_form *form = &forms->items[i];
-    if (shards->builder.graph->value_count - form->shard->id > LONG_IN_VALUES &&
-        pod_type_bytes(&form->shard->type) > pod_type_bytes(&forms->items[0].shard->type) + POD_MIB)
+    enum { MOST_VALUES_SINCE = 1000 };
+    const pod_known_shard *entry = &known->items[i];
+    bool is_old = shards->builder.graph->value_count - entry->shard->id > MOST_VALUES_SINCE;
+    if (is_old && pod_type_bytes(&entry->shard->type) >
+                      pod_type_bytes(&known->items[0].shard->type) + POD_MIB)
         return false;
     const pod_shard_scope *scope = shards->scope;
-    while (scope && scope != form->scope)
+    while (scope && scope != entry->scope)
         scope = scope->outer;
     return scope != NULL;
 }
 
 pod_spec_list pod_shards_at_hand(const pod_shards *shards, pod_arena *arena, const pod_value *value)
 {
-    const pod_forms *forms = &shards->forms[value->id];
+    const pod_known_shards *known = &shards->known[value->id];
     pod_spec_list specs = {0};
-    for (int i = 0; i < forms->count; i++)
-        if (is_at_hand(shards, forms, i))
-            POD_PUSH(arena, &specs, forms->items[i].shard->spec);
+    for (int i = 0; i < known->count; i++)
+        if (is_at_hand(shards, known, i))
+            POD_PUSH(arena, &specs, known->items[i].shard->spec);
     return specs;
 }
 
 pod_value *pod_shards_find(const pod_shards *shards, const pod_value *value, const pod_spec *spec)
 {
-    const pod_forms *forms = &shards->forms[value->id];
-    for (int i = 0; i < forms->count; i++)
-        if (is_at_hand(shards, forms, i) && pod_spec_equal(forms->items[i].shard->spec, spec))
-            return forms->items[i].shard;
+    const pod_known_shards *known = &shards->known[value->id];
+    for (int i = 0; i < known->count; i++)
+        if (is_at_hand(shards, known, i) && pod_spec_equal(known->items[i].shard->spec, spec))
+            return known->items[i].shard;
     return NULL;
 }
 
@@ -167,12 +168,13 @@ pod_value *pod_shards_move(pod_shards *shards, const pod_value *value, pod_value
         shard = pod_add_unary(&shards->builder,
                               step.is_local ? POD_OP_TAKE_SHARD : POD_OP_COLLECTIVE, shard, &type);
         shard->name = value->name;
-        if (step.is_local)
-            shard->op->sharding = pod_arena_copy(
-                graph->arena, &(pod_sharding_op){.spec = step.added}, 1, sizeof(pod_sharding_op));
-        else
-            shard->op->collective = collective_of(shards, &from, &step,
-                                                  reason_for(graph, value, &from, &step, purpose));
+        if (step.is_local) {
+            pod_sharding_op cut = {.spec = step.added};
+            shard->op->sharding = pod_arena_copy(graph->arena, &cut, 1, sizeof cut);
+        } else {
+            const char *reason = reason_for(graph, value, &from, &step, purpose);
+            shard->op->collective = collective_of(shards, &from, &step, reason);
+        }
     }
     pod_warn_of_detour(&shards->warnings, &shards->builder, value, &start, to, peak_bytes);
     return shard;

@@ -25,17 +25,17 @@ typedef struct pod_shard_scope {
     POD_LIST(pod_known_index) indices;
 } pod_shard_scope;
 
-typedef struct pod_form {
+typedef struct pod_known_shard {
     pod_value *shard; /* with its spec */
     const pod_shard_scope *scope;
-} pod_form;
-typedef POD_LIST(pod_form) pod_forms;
+} pod_known_shard;
+typedef POD_LIST(pod_known_shard) pod_known_shards;
 
 typedef struct pod_shards {
     pod_arena *scratch;
     pod_builder builder; /* of the device program */
     pod_shard_scope *scope;
-    pod_forms *forms; /* by value: its shards in each sharding made so far, its own first */
+    pod_known_shards *known; /* by value: its shards in each sharding made so far, its own first */
     POD_LIST(pod_known_groups) groups;
     pod_warnings warnings;
 } pod_shards;

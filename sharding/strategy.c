@@ -13,16 +13,22 @@ static const double halo_surcharge = 1.25;
 /* A table that is gathered for a lookup also has to be held, which is what its sharding avoids. */
 static const double table_surcharge = 2;
 
+/* The ways of sharding one factor. */
 typedef struct options {
     int count;
-    pod_axes axes[MOST_OPTIONS];
-    int tensor_count;
-    pod_axes agreed; /* the major axes that the factor has in all those tensors */
+    pod_axes axes[MOST_OPTIONS]; /* the first has none */
+    int tensor_count;            /* that have the factor, and a sharding of their own */
+    pod_axes agreed;             /* the major axes that it has in all of those */
 } options;
 
 /* Compared field by field; less is better. */
 typedef struct score {
-    double repeated_work, unsettled, bytes, partial_sums, work, result_bytes;
+    double repeated_work; /* how many devices do the same part of a product, where one might */
+    double broken_agreements;
+    double bytes;        /* that a device sends */
+    double partial_sums; /* axes that the results are not reduced along */
+    double work;         /* a device's share */
+    double result_bytes; /* the part of `bytes` that is for the results */
 } score;
 
 typedef struct search {
@@ -95,7 +101,7 @@ static void note_dimension(search *s, int tensor, int d, const pod_spec *spec, b
 /* Stray axes may move to a dimension that they divide: an all-to-all instead of a gather. */
 static void offer_stray_axes(search *s)
 {
-    const pod_type *type = &s->op->operands.items[0]->type;
+    const pod_type *type = pod_operand_type(s->op, 0);
     pod_axes strays = pod_axes_of_mask(s->stray_axes);
     for (int d = 0; d < type->rank; d++) {
         pod_factor_range dim = s->rule->dims[0][d];
@@ -114,7 +120,7 @@ static void list_options(search *s)
 {
     for (int f = 0; f < s->rule->factor_count; f++)
         s->options[f].count = 1;
-    for (int t = 0; t < s->op->operands.count + s->op->results.count; t++)
+    for (int t = 0; t < pod_tensor_count(s->op); t++)
         for (int i = 0; i < s->specs[t].count; i++)
             for (int d = 0; d < pod_op_tensor(s->op, t)->type.rank; d++)
                 note_dimension(s, t, d, s->specs[t].items[i], i == 0);
@@ -133,8 +139,8 @@ static int size_of_mask(const pod_mesh *mesh, unsigned mask)
 /* What the op itself sends because of an operand's sharding; infinite if it cannot run so. */
 static double exchanged_bytes(const search *s, int operand, const pod_spec *spec)
 {
-    const pod_type *type = &s->op->operands.items[operand]->type;
-    const pod_type *result = &s->op->results.items[0]->type;
+    const pod_type *type = pod_operand_type(s->op, operand);
+    const pod_type *result = pod_result_type(s->op, 0);
     pod_type shard = pod_shard_type(s->mesh, spec, type);
     double bytes = 0, shard_bytes = (double)pod_type_bytes(&shard);
     for (int d = 0; d < type->rank; d++) {
@@ -151,11 +157,11 @@ static double exchanged_bytes(const search *s, int operand, const pod_spec *spec
                 return INFINITY;
             bytes += halo_surcharge * slab_bytes * (double)pod_halo_fetched(&halo);
         } else if (kind == POD_FACTOR_RANKED) {
-            int64_t picks = s->op->code == POD_OP_TOP_K ? result->dims[d] : 1;
+            bool is_top_k = s->op->code == POD_OP_TOP_K; /* which also gathers indices */
+            int64_t picks = is_top_k ? result->dims[d] : 1;
             if (picks > shard.dims[d])
                 return INFINITY;
-            bytes +=
-                slab_bytes * (double)picks * (shards - 1) * (1 + (s->op->code == POD_OP_TOP_K));
+            bytes += slab_bytes * (double)picks * (shards - 1) * (is_top_k ? 2 : 1);
         }
     }
     return bytes;
@@ -166,7 +172,7 @@ static double operand_bytes(const search *s, int operand, const pod_spec *spec)
     const pod_spec_list *at_hand = &s->specs[operand];
     double bytes = at_hand->count ? INFINITY : 0;
     for (int i = 0; i < at_hand->count && bytes > 0; i++)
-        bytes = fmin(bytes, pod_reshard_bytes(s->mesh, &s->op->operands.items[operand]->type,
+        bytes = fmin(bytes, pod_reshard_bytes(s->mesh, pod_operand_type(s->op, operand),
                                               (pod_layout){.spec = *at_hand->items[i]}, spec));
     if (s->op->code == POD_OP_GATHER && operand == 0)
         bytes *= table_surcharge;
@@ -175,16 +181,21 @@ static double operand_bytes(const search *s, int operand, const pod_spec *spec)
 
 static bool is_better(const score *a, const score *b)
 {
-    return a->repeated_work != b->repeated_work ? a->repeated_work < b->repeated_work
-           : a->unsettled != b->unsettled       ? a->unsettled < b->unsettled
-           : a->bytes != b->bytes               ? a->bytes < b->bytes
-           : a->partial_sums != b->partial_sums ? a->partial_sums < b->partial_sums
-           : a->work != b->work                 ? a->work < b->work
-                                                : a->result_bytes < b->result_bytes;
+    if (a->repeated_work != b->repeated_work)
+        return a->repeated_work < b->repeated_work;
+    if (a->broken_agreements != b->broken_agreements)
+        return a->broken_agreements < b->broken_agreements;
+    if (a->bytes != b->bytes)
+        return a->bytes < b->bytes;
+    if (a->partial_sums != b->partial_sums)
+        return a->partial_sums < b->partial_sums;
+    if (a->work != b->work)
+        return a->work < b->work;
+    return a->result_bytes < b->result_bytes;
 }
 
 /* The factors of a product that the trial cuts otherwise than its operands and result all do. */
-static int count_unsettled(const search *s)
+static int count_broken_agreements(const search *s)
 {
     int count = 0;
     for (int f = 0; pod_op_is_product(s->op) && f < s->rule->factor_count; f++)
@@ -198,11 +209,11 @@ static void judge_trial(search *s, unsigned used)
 {
     double ways = size_of_mask(s->mesh, used);
     score trial = {.repeated_work = fmax(1, size_of_mask(s->mesh, s->dividing_axes) / ways),
-                   .unsettled = count_unsettled(s),
+                   .broken_agreements = count_broken_agreements(s),
                    .work = 1 / ways};
     if (trial.repeated_work > s->best_score.repeated_work)
         return;
-    for (int t = 0; t < s->op->operands.count + s->op->results.count; t++) {
+    for (int t = 0; t < pod_tensor_count(s->op); t++) {
         const pod_type *type = &pod_op_tensor(s->op, t)->type;
         pod_layout layout;
         if (!pod_strategy_layout(s->mesh, s->op, s->rule, &s->trial, t, &layout))
@@ -230,12 +241,14 @@ static void try_from(search *s, int factor, unsigned used)
         return;
     }
     const options *o = &s->options[factor];
-    bool stays = pod_op_is_product(s->op) && s->rule->factors[factor].kind == POD_FACTOR_REDUCED;
+    bool keeps_agreed =
+        pod_op_is_product(s->op) && s->rule->factors[factor].kind == POD_FACTOR_REDUCED;
     /* Option 0, no axes, goes last, so that a search that is cut short has seen the finest. */
     for (int i = 1; i <= o->count && s->trials < MOST_TRIALS; i++) {
         const pod_axes *axes = &o->axes[i % o->count];
         s->trial.of[factor] = *axes;
-        if (!(pod_axes_mask(axes) & used) && (!stays || pod_axes_begin_with(axes, &o->agreed)))
+        if (!(pod_axes_mask(axes) & used) &&
+            (!keeps_agreed || pod_axes_begin_with(axes, &o->agreed)))
             try_from(s, factor + 1, used | pod_axes_mask(axes));
     }
 }

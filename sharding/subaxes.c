@@ -57,12 +57,15 @@ static void split_op(pod_op *op, void *context)
     }
 }
 
-/* As Shardy names them: "x:(2)4" is the part of x of size 4 that follows one of size 2. */
-static const char *part_name(pod_arena *arena, const char *name, int before, int size)
+/* As Shardy names them: "x:(2)4" is the part of x of size 4 that follows one of size 2. `name` may
+ * be that of such a part already. */
+static const char *part_name(pod_arena *arena, const char *name, unsigned long before, int size)
 {
     const char *suffix = strstr(name, ":(");
-    return pod_format(arena, "%.*s:(%lu)%d", (int)(suffix ? (size_t)(suffix - name) : strlen(name)),
-                      name, (suffix ? strtoul(suffix + 2, NULL, 10) : 1) * before, size);
+    int length = (int)(suffix ? (size_t)(suffix - name) : strlen(name));
+    if (suffix)
+        before *= strtoul(suffix + 2, NULL, 10);
+    return pod_format(arena, "%.*s:(%lu)%d", length, name, before, size);
 }
 
 void pod_split_axis(pod_arena *arena, pod_graph *graph, int axis, int major_size)

@@ -16,6 +16,7 @@ const char *pod_value_title(pod_arena *arena, const pod_value *value)
                        : "an argument";
 }
 
+/* Keeps the largest, in order, and each text once. */
 static void add(pod_warnings *warnings, const pod_builder *builder, double bytes, const char *text)
 {
     if (builder->location)
@@ -26,7 +27,8 @@ static void add(pod_warnings *warnings, const pod_builder *builder, double bytes
             return;
     if (at == POD_MOST_WARNINGS)
         return;
-    warnings->count += warnings->count < POD_MOST_WARNINGS;
+    if (warnings->count < POD_MOST_WARNINGS)
+        warnings->count++;
     for (int i = warnings->count - 1; i > at; i--)
         warnings->items[i] = warnings->items[i - 1];
     warnings->items[at] = (struct pod_warning){bytes, text};

@@ -7,20 +7,21 @@
 static pod_type attention_type(const pod_type *query, const pod_type *value,
                                pod_attention_operand operand)
 {
-    int last = query->rank - 1;
-    pod_type type = operand == POD_KEY || operand == POD_VALUE ? *value : *query;
-    type.dtype = query->dtype;
-    memcpy(type.dims, query->dims, (last - 2) * sizeof *type.dims);
-    if (operand == POD_KEY)
-        type.dims[last - 1] = query->dims[last];
-    else if (operand == POD_POSITION)
-        type = (pod_type){POD_I32, 1, {query->dims[last - 1]}};
-    else if (operand == POD_OUTPUT_GRAD)
-        type.dims[last] = value->dims[last - 1];
-    if (operand >= POD_LOG_SUM) {
-        type.dtype = POD_F32;
-        type.rank--;
+    pod_attention_size size = pod_attention_size_of(query, value);
+    if (operand == POD_POSITION)
+        return (pod_type){POD_I32, 1, {size.queries}};
+    pod_type type = {.dtype = query->dtype, .rank = value->rank - 2};
+    memcpy(type.dims, query->dims, type.rank * sizeof *type.dims);
+    if (operand == POD_KEY || operand == POD_VALUE) {
+        type.dims[type.rank++] = size.keys;
+    } else {
+        type.dims[type.rank++] = size.group;
+        type.dims[type.rank++] = size.queries;
     }
+    if (operand == POD_LOG_SUM || operand == POD_OUTPUT_DOT)
+        return pod_retype(&type, POD_F32);
+    type.dims[type.rank++] =
+        operand == POD_QUERY || operand == POD_KEY ? size.head_dim : size.value_dim;
     return type;
 }
 

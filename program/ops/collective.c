@@ -52,26 +52,24 @@ static pod_status verify(const pod_verifier *v)
     const pod_collective_op *collective = v->op->collective;
     const pod_type *result = pod_result_type(v->op, 0);
     pod_type type = *pod_operand_type(v->op, 0);
+    int size = collective->groups.size;
     POD_TRY(require_members(v));
-    int64_t sent = 1, received = 1;
+    int64_t sent = 1, received = 1; /* pieces */
     for (int d = 0; d < type.rank; d++) {
-        int64_t split = pod_max(collective->split[d], 1),
-                concat = pod_max(collective->concat[d], 1);
+        int64_t split = pod_max(collective->split[d], 1);
+        int64_t concat = pod_max(collective->concat[d], 1);
         int64_t piece = pod_ceil_div(type.dims[d], split);
         sent *= split;
         received *= concat;
-        POD_REQUIRE(
-            v, pod_max(sent, received) <= collective->groups.size && piece <= POD_MAX_SIZE / concat,
-            "it has too many pieces, or too large ones");
+        POD_REQUIRE(v, sent <= size && received <= size && piece <= POD_MAX_SIZE / concat,
+                    "it has too many pieces, or too large ones");
         bool is_cropped =
             split * concat > 1 && result->dims[d] >= 0 && result->dims[d] < piece * concat;
         type.dims[d] = is_cropped ? result->dims[d] : piece * concat;
     }
-    pod_collective_kind kind = collective->kind;
-    int size = collective->groups.size;
-    POD_REQUIRE(v,
-                sent == (kind == POD_REDUCE_SCATTER || kind == POD_ALL_TO_ALL ? size : 1) &&
-                    received == (kind == POD_ALL_GATHER || kind == POD_ALL_TO_ALL ? size : 1),
+    bool splits = collective->kind == POD_REDUCE_SCATTER || collective->kind == POD_ALL_TO_ALL;
+    bool joins = collective->kind == POD_ALL_GATHER || collective->kind == POD_ALL_TO_ALL;
+    POD_REQUIRE(v, sent == (splits ? size : 1) && received == (joins ? size : 1),
                 "its pieces do not match its groups of %d", size);
     return pod_require_result(v, 0, type);
 }

@@ -24,33 +24,38 @@ static pod_dtype result_dtype(const pod_verifier *v, pod_dtype dtype)
     }
 }
 
+/* That of the operands that are no scalars, or else of the result. */
+static const pod_type *shape_of(const pod_op *op)
+{
+    for (int i = 0; i < op->operands.count; i++)
+        if (pod_operand_type(op, i)->rank > 0)
+            return pod_operand_type(op, i);
+    return pod_result_type(op, 0);
+}
+
 static pod_status verify(const pod_verifier *v)
 {
     const pod_elementwise *how = &v->op->elementwise;
-    int count = pod_functions[how->function].operand_count;
-    POD_REQUIRE(v, v->op->operands.count == count, "it has %d operands, but should have %d",
-                v->op->operands.count, count);
+    const pod_function_info *info = &pod_functions[how->function];
+    int count = v->op->operands.count;
+    POD_REQUIRE(v, count == info->operand_count, "it has %d operands, but should have %d", count,
+                info->operand_count);
     pod_dtype dtype = pod_operand_type(v->op, count - 1)->dtype;
-    POD_REQUIRE(v,
-                pod_dtype_is(dtype, pod_functions[how->function].kinds) &&
-                    (how->function != POD_FN_COMPLEX || pod_dtypes[dtype].bytes >= 4),
-                "it is not defined on %s", pod_dtypes[dtype].name);
-    POD_REQUIRE(v,
-                how->function != POD_FN_REDUCE_PRECISION ||
-                    (how->exponent_bits >= 1 && how->mantissa_bits >= 0),
-                "its format needs at least one exponent bit");
+    bool is_defined = how->function == POD_FN_COMPLEX ? dtype == POD_F32 || dtype == POD_F64
+                                                      : pod_dtype_is(dtype, info->kinds);
+    POD_REQUIRE(v, is_defined, "it is not defined on %s", pod_dtypes[dtype].name);
+    if (how->function == POD_FN_REDUCE_PRECISION)
+        POD_REQUIRE(v, how->exponent_bits >= 1 && how->mantissa_bits >= 0,
+                    "its format needs at least one exponent bit");
 
-    const pod_type *shape = pod_operand_type(v->op, 0);
-    for (int i = 1; i < count && shape->rank == 0; i++)
-        shape = pod_operand_type(v->op, i);
+    const pod_type *shape = shape_of(v->op);
     for (int i = 0; i < count; i++) {
         const pod_type *operand = pod_operand_type(v->op, i);
         bool is_predicate = how->function == POD_FN_SELECT && i == 0;
         POD_TRY(pod_require_operand(
             v, i, pod_retype(operand->rank ? shape : operand, is_predicate ? POD_BOOL : dtype)));
     }
-    return pod_require_result(
-        v, 0, pod_retype(shape->rank ? shape : pod_result_type(v->op, 0), result_dtype(v, dtype)));
+    return pod_require_result(v, 0, pod_retype(shape, result_dtype(v, dtype)));
 }
 
 static const char *name_of(const pod_op *op)

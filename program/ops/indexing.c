@@ -41,11 +41,9 @@ static pod_status require_indexing(const pod_verifier *v, const pod_type *indice
         batches_agree = operand->dims[indexing->operand_batching_dims.at[i]] ==
                         indices->dims[indexing->indices_batching_dims.at[i]];
     POD_REQUIRE(v, batches_agree, "the batching dimensions of its operand and indices differ");
-    POD_REQUIRE(v,
-                is_ascending(&indexing->offset_dims) &&
-                    indexing->offset_dims.count + indexing->collapsed_dims.count +
-                            indexing->operand_batching_dims.count ==
-                        operand->rank,
+    int listed = indexing->offset_dims.count + indexing->collapsed_dims.count +
+                 indexing->operand_batching_dims.count;
+    POD_REQUIRE(v, is_ascending(&indexing->offset_dims) && listed == operand->rank,
                 "its window, collapsed and batching dimensions do not make up %s",
                 pod_type_text(v, operand));
     return POD_OK;
@@ -99,25 +97,34 @@ typedef struct indexing_roles {
     pod_factor_kind indexed; /* along what they point into */
 } indexing_roles;
 
-static void indexing_factors(const pod_op *op, pod_rule *rule, indexing_roles roles)
+/* The dimensions of the slices that come from the indices. */
+static void add_lookup_factors(const pod_op *op, pod_rule *rule, indexing_roles roles)
 {
     const pod_indexing *indexing = op->indexing;
-    const pod_type *operand = pod_operand_type(op, 0),
-                   *slices = &pod_op_tensor(op, roles.slices)->type;
+    const pod_type *slices = &pod_op_tensor(op, roles.slices)->type;
     for (int d = 0, index_dim = 0; d < slices->rank; d++) {
         if (pod_dims_find(&indexing->offset_dims, d) >= 0)
             continue;
-        index_dim += index_dim == indexing->index_vector_dim;
+        if (index_dim == indexing->index_vector_dim)
+            index_dim++;
         int batch = pod_dims_find(&indexing->indices_batching_dims, index_dim);
-        pod_factor_range *factor = &rule->dims[roles.indices][index_dim++];
+        pod_factor_range factor;
         if (batch >= 0)
-            *factor = rule->operands[0][indexing->operand_batching_dims.at[batch]] =
+            factor = rule->operands[0][indexing->operand_batching_dims.at[batch]] =
                 pod_add_parallel(rule);
         else
-            *factor = pod_add_factor(rule, roles.lookups,
-                                     roles.lookups_may_be_padded ? 0 : slices->dims[d]);
-        rule->dims[roles.slices][d] = *factor;
+            factor = pod_add_factor(rule, roles.lookups,
+                                    roles.lookups_may_be_padded ? 0 : slices->dims[d]);
+        rule->dims[roles.slices][d] = rule->dims[roles.indices][index_dim++] = factor;
     }
+}
+
+static void indexing_factors(const pod_op *op, pod_rule *rule, indexing_roles roles)
+{
+    const pod_indexing *indexing = op->indexing;
+    const pod_type *operand = pod_operand_type(op, 0);
+    const pod_type *slices = &pod_op_tensor(op, roles.slices)->type;
+    add_lookup_factors(op, rule, roles);
     for (int d = 0, offset = 0; d < operand->rank; d++) {
         if (pod_dims_find(&indexing->operand_batching_dims, d) >= 0)
             continue;

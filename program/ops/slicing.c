@@ -14,16 +14,15 @@ static pod_status require_result_like_operand(const pod_verifier *v)
 
 static pod_status verify_slice(const pod_verifier *v)
 {
-    const pod_type *operand = pod_operand_type(v->op, 0);
-    const pod_slice *slice = v->op->slice;
+    const pod_type *operand = pod_operand_type(v->op, 0), *result = pod_result_type(v->op, 0);
     POD_TRY(require_result_like_operand(v));
-    for (int d = 0; d < operand->rank; d++)
-        POD_REQUIRE(v,
-                    pod_is_within(slice->start[d], 0) && pod_is_within(slice->stride[d], 1) &&
-                        slice->start[d] +
-                                pod_dilate(pod_result_type(v->op, 0)->dims[d], slice->stride[d]) <=
-                            operand->dims[d],
-                    "its range does not lie in dimension %d of %s", d, pod_type_text(v, operand));
+    for (int d = 0; d < operand->rank; d++) {
+        int64_t start = v->op->slice->start[d], stride = v->op->slice->stride[d];
+        bool fits = pod_is_within(start, 0) && pod_is_within(stride, 1) &&
+                    start + pod_dilate(result->dims[d], stride) <= operand->dims[d];
+        POD_REQUIRE(v, fits, "its range does not lie in dimension %d of %s", d,
+                    pod_type_text(v, operand));
+    }
     return POD_OK;
 }
 
@@ -140,14 +139,13 @@ const pod_op_def pod_dynamic_update_slice_def = {
 static pod_status verify_pad(const pod_verifier *v)
 {
     const pod_type *operand = pod_operand_type(v->op, 0);
-    const pod_pad *pad = v->op->pad;
     POD_TRY(pod_require_operand(v, 1, (pod_type){.dtype = operand->dtype}));
-    for (int d = 0; d < operand->rank; d++)
-        POD_REQUIRE(v,
-                    pod_is_within(pad->low[d], -POD_MAX_SIZE) &&
-                        pod_is_within(pad->interior[d], 0) &&
-                        pod_is_within(pod_dilate(operand->dims[d], pad->interior[d] + 1), 0),
-                    "the padding of dimension %d is out of range", d);
+    for (int d = 0; d < operand->rank; d++) {
+        int64_t low = v->op->pad->low[d], interior = v->op->pad->interior[d];
+        bool is_in_range = pod_is_within(low, -POD_MAX_SIZE) && pod_is_within(interior, 0) &&
+                           pod_is_within(pod_dilate(operand->dims[d], interior + 1), 0);
+        POD_REQUIRE(v, is_in_range, "the padding of dimension %d is out of range", d);
+    }
     return require_result_like_operand(v);
 }
 
@@ -199,8 +197,12 @@ static pod_status verify_concatenate(const pod_verifier *v)
 
 static void concatenate_factors(const pod_op *op, pod_rule *rule)
 {
+    /* With halos, each operand takes a pass over the whole result. */
+    enum { MOST_SHIFTED_OPERANDS = 16 };
+    pod_factor_kind joined =
+        op->operands.count <= MOST_SHIFTED_OPERANDS ? POD_FACTOR_SHIFTED : POD_FACTOR_WHOLE;
     for (int d = 0; d < pod_operand_type(op, 0)->rank; d++)
-        pod_share_factor(op, rule, d, d == op->dim ? POD_FACTOR_SHIFTED : POD_FACTOR_PARALLEL, 0);
+        pod_share_factor(op, rule, d, d == op->dim ? joined : POD_FACTOR_PARALLEL, 0);
 }
 
 const pod_op_def pod_concatenate_def = {

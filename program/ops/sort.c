@@ -46,13 +46,13 @@ const pod_op_def pod_sort_def = {
 static pod_status verify_top_k(const pod_verifier *v)
 {
     pod_type type = *pod_operand_type(v->op, 0);
+    const pod_type *best = pod_result_type(v->op, 0);
     int last = type.rank - 1;
-    POD_REQUIRE(v,
-                last >= 0 && !pod_dtype_is(type.dtype, POD_COMPLEXES) &&
-                    pod_result_type(v->op, 0)->dims[last] <= type.dims[last],
-                "it cannot take %s from %s", pod_type_text(v, pod_result_type(v->op, 0)),
+    bool can_take = last >= 0 && !pod_dtype_is(type.dtype, POD_COMPLEXES) &&
+                    best->dims[last] <= type.dims[last];
+    POD_REQUIRE(v, can_take, "it cannot take %s from %s", pod_type_text(v, best),
                 pod_type_text(v, &type));
-    type.dims[last] = pod_result_type(v->op, 0)->dims[last];
+    type.dims[last] = best->dims[last];
     POD_TRY(pod_require_result(v, 0, type));
     return pod_require_result(v, 1, pod_retype(&type, POD_I32));
 }

@@ -80,7 +80,8 @@ const pod_op_def pod_iota_def = {
 
 static pod_status verify_rng(const pod_verifier *v)
 {
-    pod_type state = {POD_U64, 1, {2}};
+    pod_type state = {
+        POD_U64, 1, {2}}; /* a key and a counter, which Philox may have two words for */
     if (v->op->rng_algorithm != POD_RNG_THREE_FRY && pod_operand_type(v->op, 0)->dims[0] == 3)
         state.dims[0] = 3;
     POD_TRY(pod_require_operand(v, 0, state));

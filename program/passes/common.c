@@ -93,6 +93,7 @@ static const pod_op *find_equal(merger *m, entry *table, size_t slot_count, cons
     }
 }
 
+/* Whether the op's result is generated, as the top of this file puts it. */
 static bool generates(const merger *m, const pod_op *op)
 {
     for (int i = 0; op->code != POD_OP_BROADCAST_IN_DIM && i < op->operands.count; i++)

@@ -51,26 +51,38 @@ static void need_op(marker *m, const pod_op *op)
     }
 }
 
+/* Needs what a needed value is made from. */
 static void follow(marker *m, const pod_value *value)
 {
     const pod_op *op = m->sources[value->id].op;
     int index = m->sources[value->id].index;
+    bool is_result = value->op != NULL; /* and not an argument of a region */
     if (!op)
         return;
-    if (!passes_through(op)) {
+    if (passes_through(op))
+        need_op(m, op);
+    switch (op->code) {
+    case POD_OP_WHILE:
+        need(m, op->results.items[index]); /* which stands for its place in every list */
+        need(m, op->operands.items[index]);
+        need(m, op->regions.items[1]->results.items[index]);
+        break;
+    case POD_OP_CASE:
+        for (int r = 0; r < op->regions.count; r++)
+            need(m, op->regions.items[r]->results.items[index]);
+        break;
+    case POD_OP_OPTIMIZATION_BARRIER:
+        need(m, op->operands.items[index]);
+        break;
+    case POD_OP_MANUAL_COMPUTATION:
+        need(m, is_result ? op->regions.items[0]->results.items[index] : op->operands.items[index]);
+        break;
+    default:
         /* The first result stands for the op, so that its operands are gone over once. */
         if (value == op->results.items[0])
             need_op(m, op);
         need(m, op->results.items[0]);
-        return;
     }
-    need_op(m, op);
-    if (op->code == POD_OP_WHILE)
-        need(m, op->results.items[index]);
-    if (op->code == POD_OP_WHILE || op->code == POD_OP_OPTIMIZATION_BARRIER || !value->op)
-        need(m, op->operands.items[index]);
-    for (int r = op->code == POD_OP_WHILE; value->op && r < op->regions.count; r++)
-        need(m, op->regions.items[r]->results.items[index]);
 }
 
 static void set_sources(marker *m, pod_op *op, const pod_values *values)
@@ -123,22 +135,28 @@ static const pod_spec *thin_specs(const marker *m, const pod_spec *specs, const 
     return kept;
 }
 
+/* Drops the values that pass through the op and are not needed. */
 static void thin_op(const marker *m, pod_op *op)
 {
-    if (op->code == POD_OP_MANUAL_COMPUTATION) {
-        pod_values *arguments = &op->regions.items[0]->arguments;
+    pod_block *const *regions = op->regions.items;
+    if (op->code == POD_OP_WHILE) {
+        thin(m, &op->operands, &op->results);
+        thin(m, &regions[0]->arguments, &op->results);
+        thin(m, &regions[1]->arguments, &op->results);
+        thin(m, &regions[1]->results, &op->results);
+    } else if (op->code == POD_OP_CASE) {
+        for (int r = 0; r < op->regions.count; r++)
+            thin(m, &regions[r]->results, &op->results);
+    } else if (op->code == POD_OP_MANUAL_COMPUTATION) {
+        pod_values *arguments = &regions[0]->arguments;
         pod_manual manual = {op->manual->axes, thin_specs(m, op->manual->in_specs, arguments),
                              thin_specs(m, op->manual->out_specs, &op->results)};
         op->manual = pod_arena_copy(m->arena, &manual, 1, sizeof manual);
         thin(m, &op->operands, arguments);
         thin(m, arguments, arguments);
-    } else if (op->code != POD_OP_CASE)
+        thin(m, &regions[0]->results, &op->results);
+    } else {
         thin(m, &op->operands, &op->results);
-    for (int r = 0; r < op->regions.count; r++) {
-        if (op->code == POD_OP_WHILE)
-            thin(m, &op->regions.items[r]->arguments, &op->results);
-        if (op->code != POD_OP_WHILE || r == 1)
-            thin(m, &op->regions.items[r]->results, &op->results);
     }
     thin(m, &op->results, &op->results);
 }

@@ -30,30 +30,38 @@ static void become_constant(pod_arena *arena, pod_op *op, const pod_tensor *valu
     op->constant.data = pod_arena_copy(arena, value->data, 1, pod_type_bytes(&value->type));
 }
 
-/* Evaluates `op`, or with `on_scalars` its twin on one element of each operand. */
-static pod_status evaluate_in_place(const pod_folder *folder, pod_op *op, bool on_scalars)
+/* Makes `op` the constant that `evaluated` gives: the op itself, or a stand-in on scalars. */
+static pod_status fold_to(const pod_folder *folder, pod_arena *scratch, pod_op *op,
+                          const pod_op *evaluated, const pod_tensor *operands)
 {
-    pod_arena *scratch = pod_arena_child(folder->arena);
-    pod_tensor operands[MOST_OPERANDS], result;
-    pod_value scalar = {.type.dtype = op->results.items[0]->type.dtype}, *twin_results = &scalar;
-    pod_op twin = *op;
-    if (on_scalars) {
-        twin.results.items = &twin_results;
-        twin.operands.items = POD_NEW(scratch, pod_value *, op->operands.count);
-    }
+    pod_tensor result;
+    POD_TRY(folder->evaluate(scratch, folder->context, evaluated, operands, &result, folder->err));
+    become_constant(folder->arena, op, &result);
+    return POD_OK;
+}
+
+static pod_status fold_arrays(const pod_folder *folder, pod_arena *scratch, pod_op *op)
+{
+    pod_tensor operands[MOST_OPERANDS];
+    for (int i = 0; i < op->operands.count; i++)
+        operands[i] = expand(scratch, op->operands.items[i]);
+    return fold_to(folder, scratch, op, op, operands);
+}
+
+static pod_status fold_one_element(const pod_folder *folder, pod_arena *scratch, pod_op *op)
+{
+    pod_graph *graph = pod_graph_create(scratch, NULL);
+    pod_builder builder = {.graph = graph, .block = graph->main};
+    pod_tensor operands[MOST_OPERANDS];
     for (int i = 0; i < op->operands.count; i++) {
-        const pod_value *operand = op->operands.items[i];
-        operands[i] = on_scalars ? operand->op->constant : expand(scratch, operand);
-        if (on_scalars)
-            twin.operands.items[i] =
-                pod_arena_copy(scratch, &(pod_value){.type = operands[i].type}, 1, sizeof scalar);
+        operands[i] = op->operands.items[i]->op->constant;
+        pod_add_argument(&builder, &operands[i].type);
     }
-    pod_status status =
-        folder->evaluate(scratch, folder->context, &twin, operands, &result, folder->err);
-    if (status == POD_OK)
-        become_constant(folder->arena, op, &result);
-    pod_arena_destroy(scratch);
-    return status;
+    pod_op *on_scalars =
+        pod_add_op(&builder, op->code, graph->main->arguments.items, op->operands.count);
+    on_scalars->elementwise = op->elementwise;
+    pod_add_result(graph, on_scalars, &(pod_type){.dtype = pod_result_type(op, 0)->dtype});
+    return fold_to(folder, scratch, op, on_scalars, operands);
 }
 
 pod_status pod_fold_op(const pod_folder *folder, pod_op *op)
@@ -69,13 +77,18 @@ pod_status pod_fold_op(const pod_folder *folder, pod_op *op)
         are_splats &= operand->op->constant.type.rank == 0;
         are_small &= is_small(operand);
     }
-    if (are_splats && folding == POD_FOLD_SPLATS)
+    if (are_splats && folding == POD_FOLD_SPLATS) {
         become_constant(folder->arena, op, &op->operands.items[0]->op->constant);
-    else if (are_splats && op->code == POD_OP_ELEMENTWISE)
-        return evaluate_in_place(folder, op, true);
-    else if (are_small)
-        return evaluate_in_place(folder, op, false);
-    return POD_OK;
+        return POD_OK;
+    }
+    bool gives_splat = are_splats && op->code == POD_OP_ELEMENTWISE;
+    if (!gives_splat && !are_small)
+        return POD_OK;
+    pod_arena *scratch = pod_arena_child(folder->arena);
+    pod_status status =
+        gives_splat ? fold_one_element(folder, scratch, op) : fold_arrays(folder, scratch, op);
+    pod_arena_destroy(scratch);
+    return status;
 }
 
 static pod_status fold_block(const pod_folder *folder, const pod_block *block)

@@ -6,15 +6,19 @@
 #include "base/units.h"
 #include "program/op_def.h"
 
+/* Bounds the recursion, and how much of a chain is worked out again for each of its users. */
 enum { DEEPEST_FUSION = 128 };
 
+/* The root of a task is its last op, whose results it stores. */
 typedef struct value_facts {
     const pod_block *block;
-    const pod_op *user; /* the root of the task that uses it */
-    bool has_many_users, must_be_stored, is_fused;
-    bool has_matmul; /* of a root's first result */
+    const pod_op *user;  /* the root of a task that uses it */
+    bool has_many_users; /* in different tasks */
+    bool must_be_stored, is_fused;
+    bool has_matmul; /* of a root's first result: its task has one */
     int depth;       /* below the root */
-    int seen_by, read_index;
+    int seen_by;     /* the number of the last task that listed it, */
+    int read_index;  /* and its place among that task's reads */
 } value_facts;
 
 typedef struct fuser {
@@ -24,7 +28,8 @@ typedef struct fuser {
     int task_number;
 } fuser;
 
-static bool is_spread(const pod_value *value)
+/* It takes next to no memory, however large its shape. */
+static bool is_broadcast(const pod_value *value)
 {
     return value->type.rank == 0 || (value->op && (value->op->code == POD_OP_BROADCAST_IN_DIM ||
                                                    value->op->code == POD_OP_CONSTANT));
@@ -35,7 +40,7 @@ static bool is_cheaper_again(const pod_op *op)
 {
     int bytes = 0;
     for (int i = 0; i < op->operands.count; i++)
-        if (!is_spread(op->operands.items[i]))
+        if (!is_broadcast(op->operands.items[i]))
             bytes += pod_dtypes[op->operands.items[i]->type.dtype].bytes;
     return bytes > 0 && bytes <= pod_dtypes[op->results.items[0]->type.dtype].bytes;
 }
@@ -49,7 +54,7 @@ static pod_fusion_role role_of(const pod_op *op)
     return pod_def_of(op)->fusion;
 }
 
-static value_facts *facts_of_root(const fuser *f, const pod_op *root)
+static value_facts *facts_of(const fuser *f, const pod_op *root)
 {
     return &f->facts[root->results.items[0]->id];
 }
@@ -59,12 +64,14 @@ static bool can_fuse(const fuser *f, const pod_op *op)
     pod_fusion_role role = role_of(op);
     if (!f->fuses || role < POD_FUSION_MATMUL)
         return false;
-    const value_facts *result = facts_of_root(f, op);
+    const value_facts *result = facts_of(f, op);
     if (result->must_be_stored || !result->user || result->depth > DEEPEST_FUSION)
         return false;
-    return role == POD_FUSION_VIEW ||
-           (!result->has_many_users &&
-            (role != POD_FUSION_MATMUL || !facts_of_root(f, result->user)->has_matmul));
+    if (role == POD_FUSION_VIEW)
+        return true;
+    if (role == POD_FUSION_MATMUL && facts_of(f, result->user)->has_matmul)
+        return false;
+    return !result->has_many_users;
 }
 
 /* Runs from last op to first, so that all of an op's users are settled before it is. */
@@ -72,11 +79,11 @@ static void decide(fuser *f, const pod_block *block, const pod_op *op)
 {
     value_facts own = {.user = op};
     if (can_fuse(f, op)) {
-        facts_of_root(f, op)->is_fused = true;
-        own = *facts_of_root(f, op);
+        facts_of(f, op)->is_fused = true;
+        own = *facts_of(f, op);
     }
     if (role_of(op) == POD_FUSION_MATMUL)
-        facts_of_root(f, own.user)->has_matmul = true;
+        facts_of(f, own.user)->has_matmul = true;
     for (int i = 0; i < op->operands.count; i++) {
         value_facts *operand = &f->facts[op->operands.items[i]->id];
         bool is_indexed = i == 0 && (pod_is_update(op) || op->code == POD_OP_GATHER);
@@ -158,7 +165,7 @@ static pod_tasks list_tasks(fuser *f, const pod_block *block)
     pod_tasks tasks = {.block = block};
     for (int i = 0; i < block->ops.count; i++) {
         const pod_op *op = block->ops.items[i];
-        if (op->results.count > 0 && facts_of_root(f, op)->is_fused)
+        if (op->results.count > 0 && facts_of(f, op)->is_fused)
             continue;
         pod_task task = {.op = op, .communicates = op->code == POD_OP_COLLECTIVE};
         int region_count = pod_is_control_flow(op) ? op->regions.count : 0;

@@ -9,6 +9,16 @@ typedef struct inliner {
 
 static void copy_ops(const inliner *pass, pod_builder *builder, const pod_block *block);
 
+/* Gives a new value all that is known of an old one, whose place it takes. */
+static void stand_for(const inliner *pass, pod_value *copy, const pod_value *original)
+{
+    pod_value bare = *copy;
+    *copy = *original;
+    copy->id = bare.id;
+    copy->op = bare.op;
+    pass->map[original->id] = copy;
+}
+
 static void copy_call(const inliner *pass, pod_builder *builder, const pod_op *call)
 {
     const pod_block *callee = call->callee;
@@ -30,11 +40,7 @@ static pod_block *copy_block(const inliner *pass, const pod_block *block)
     builder.block->name = block->name;
     for (int i = 0; i < block->arguments.count; i++) {
         const pod_value *argument = block->arguments.items[i];
-        pod_value *copy = pod_add_argument(&builder, &argument->type);
-        int id = copy->id;
-        *copy = *argument;
-        copy->id = id;
-        pass->map[argument->id] = copy;
+        stand_for(pass, pod_add_argument(&builder, &argument->type), argument);
     }
     copy_ops(pass, &builder, block);
     for (int i = 0; i < block->results.count; i++)
@@ -42,19 +48,27 @@ static pod_block *copy_block(const inliner *pass, const pod_block *block)
     return builder.block;
 }
 
+static void copy_op(const inliner *pass, pod_builder *builder, const pod_op *op)
+{
+    pod_op *copy = pod_add_draft(builder, op);
+    pod_remap(&copy->operands, pass->map);
+    for (int i = 0; i < op->results.count; i++) {
+        const pod_value *result = op->results.items[i];
+        stand_for(pass, pod_add_result(pass->graph, copy, &result->type), result);
+    }
+    copy->regions = (pod_blocks){0};
+    for (int r = 0; r < op->regions.count; r++)
+        POD_PUSH(pass->graph->arena, &copy->regions, copy_block(pass, op->regions.items[r]));
+}
+
 static void copy_ops(const inliner *pass, pod_builder *builder, const pod_block *block)
 {
     for (int i = 0; i < block->ops.count; i++) {
         const pod_op *op = block->ops.items[i];
-        if (op->code == POD_OP_CALL) {
+        if (op->code == POD_OP_CALL)
             copy_call(pass, builder, op);
-            continue;
-        }
-        pod_op shell = *op;
-        shell.regions.count = 0;
-        pod_op *copy = pod_clone_op(builder, &shell, pass->map);
-        for (int r = 0; r < op->regions.count; r++)
-            POD_PUSH(pass->graph->arena, &copy->regions, copy_block(pass, op->regions.items[r]));
+        else
+            copy_op(pass, builder, op);
     }
 }
 

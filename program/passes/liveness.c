@@ -1,53 +1,54 @@
 /* Buffer liveness: one backward walk, in which the first sight of a value is its last use. */
 #include "program/tasks.h"
 
-/* `may_die` holds a value's own block until the walk has met it there. */
-static void bury(pod_arena *arena, pod_task *task, const pod_value *value,
-                 const pod_block **may_die, const pod_block *block)
+typedef struct liveness {
+    pod_arena *arena;
+    /* By value id: */
+    const pod_block **may_die_in; /* its own block, unless it is a result of that */
+    const pod_op **last_users;
+} liveness;
+
+static void see_value(const liveness *l, const pod_block *block, pod_task *task,
+                      const pod_value *value)
 {
-    if (may_die[value->id] != block)
+    if (l->may_die_in[value->id] != block || l->last_users[value->id])
         return;
-    may_die[value->id] = NULL;
-    POD_PUSH(arena, &task->dying, value);
+    l->last_users[value->id] = task->op;
+    POD_PUSH(l->arena, &task->dying, value);
 }
 
-static void mark_values(const pod_values *values, const pod_block **may_die, const pod_block *block)
+static void allow_deaths(const liveness *l, const pod_block *block, const pod_values *values)
 {
     for (int i = 0; i < values->count; i++)
-        may_die[values->items[i]->id] = block;
+        l->may_die_in[values->items[i]->id] = block;
 }
 
-static void mark_block(pod_arena *arena, pod_tasks *tasks, const pod_block **may_die)
+static void mark_block(const liveness *l, pod_tasks *tasks)
 {
     const pod_block *block = tasks->block;
-    mark_values(&block->arguments, may_die, block);
+    allow_deaths(l, block, &block->arguments);
     for (int t = 0; t < tasks->list.count; t++)
-        mark_values(&tasks->list.items[t].op->results, may_die, block);
+        allow_deaths(l, block, &tasks->list.items[t].op->results);
     for (int i = 0; i < block->results.count; i++)
-        if (may_die[block->results.items[i]->id] == block)
-            may_die[block->results.items[i]->id] = NULL;
+        if (l->may_die_in[block->results.items[i]->id] == block)
+            l->may_die_in[block->results.items[i]->id] = NULL;
 
     for (int t = tasks->list.count - 1; t >= 0; t--) {
         pod_task *task = &tasks->list.items[t];
         task->dying.count = 0;
+        task->last_users = l->last_users;
         for (int i = 0; i < task->reads.count; i++)
-            bury(arena, task, task->reads.items[i].value, may_die, block);
+            see_value(l, block, task, task->reads.items[i].value);
         for (int i = 0; i < task->op->results.count; i++)
-            bury(arena, task, task->op->results.items[i], may_die, block);
+            see_value(l, block, task, task->op->results.items[i]);
         for (int r = 0; task->regions && r < task->op->regions.count; r++)
-            mark_block(arena, &task->regions[r], may_die);
+            mark_block(l, &task->regions[r]);
     }
 }
 
 void pod_mark_deaths(pod_arena *arena, const pod_graph *graph, pod_tasks *tasks)
 {
-    mark_block(arena, tasks, POD_NEW(arena, const pod_block *, graph->value_count));
-}
-
-bool pod_dies_in(const pod_task *task, const pod_value *value)
-{
-    for (int i = 0; i < task->dying.count; i++)
-        if (task->dying.items[i] == value)
-            return true;
-    return false;
+    liveness l = {arena, POD_NEW(arena, const pod_block *, graph->value_count),
+                  POD_NEW(arena, const pod_op *, graph->value_count)};
+    mark_block(&l, tasks);
 }

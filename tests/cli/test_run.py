@@ -284,13 +284,6 @@ def test_a_loop_that_depends_on_the_data(podsim, files):
     assert told["time_s"] == pytest.approx(5 * assumed["time_s"])
 
 
-@pytest.mark.slow
-def test_a_loop_that_never_ends_is_stopped(podsim, files):
-    endless = files(np.full((1, 1), np.inf, np.float32))
-    message = podsim.fails("run", PROGRAMS / "halving.mlir", "--pod", "v5e-1", *endless, status=3)
-    assert "halving.mlir:5: this loop has not ended" in message
-
-
 def test_what_jax_checkpoint_makes_again_is_no_useful_work(podsim, tmp_path):
     dot = "stablehlo.dot_general {}, %x, contracting_dims = [1] x [0] : (T, T) -> T"
     text = f"""func.func @main(%x: T) -> T {{

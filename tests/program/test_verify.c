@@ -96,18 +96,15 @@ static void refuses_a_value_out_of_its_region(void)
                 "t.mlir:4: operand 0 is not defined where it is used");
 }
 
-static void counts_the_uses_of_a_clone(void)
+static void counts_the_uses_in_regions_too(void)
 {
     pod_graph *graph = mlir_read(branching);
-    pod_value **map = POD_NEW(arena, pod_value *, graph->value_count);
-    pod_op *copy = pod_clone_op(&(pod_builder){.graph = graph, .block = graph->main},
-                                graph->main->ops.items[0], map);
-    REQUIRE_OK(pod_verify(graph, &err));
+    const pod_op *branch = graph->main->ops.items[0];
     const int *uses = pod_count_uses(arena, graph);
-    CHECK_EQUAL(uses[graph->main->arguments.items[0]->id], 6);
-    CHECK_EQUAL(uses[copy->regions.items[0]->results.items[0]->id], 1);
-    CHECK_EQUAL(uses[copy->results.items[0]->id], 0);
+    CHECK_EQUAL(uses[graph->main->arguments.items[0]->id], 3);
+    CHECK_EQUAL(uses[branch->regions.items[0]->results.items[0]->id], 1);
+    CHECK_EQUAL(uses[graph->main->results.items[0]->id], 1);
 }
 
 TEST_MAIN(TEST(refuses_ops_that_disagree_with_themselves), TEST(refuses_a_value_out_of_its_region),
-          TEST(counts_the_uses_of_a_clone))
+          TEST(counts_the_uses_in_regions_too))
