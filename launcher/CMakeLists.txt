@@ -1,5 +1,5 @@
 # All of the program but main(), so that tests can link it.
-file(GLOB sources CONFIGURE_DEPENDS *.c)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 list(FILTER sources EXCLUDE REGEX "/main\\.c$")
 add_library(launcher STATIC ${sources})
 target_link_libraries(launcher PUBLIC libpodsim PkgConfig::HWLOC)
