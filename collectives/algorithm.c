@@ -60,8 +60,10 @@ pod_lane *pod_add_lane(pod_planner *planner, const pod_grid *grid, double share)
 pod_phase *pod_add_phase(pod_lane *lane, const pod_pattern *pattern, int dim)
 {
     pod_phase *phase = &lane->phases[lane->phase_count++];
-    *phase =
-        (pod_phase){.pattern = pattern, .row.length = lane->grid->dims[dim].length, .dim = dim};
+    const pod_grid_dim *along = &lane->grid->dims[dim];
+    *phase = (pod_phase){.pattern = pattern,
+                         .row = {.length = along->length, .is_closed = along->is_closed},
+                         .dim = dim};
     phase->step_count = pattern->steps(&phase->row);
     return phase;
 }

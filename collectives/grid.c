@@ -4,13 +4,6 @@
 
 #include <stdlib.h>
 
-static int hops_between(const pod_network *network, int device, int other)
-{
-    int chips = network->torus.chip_count;
-    return pod_torus_hops(&network->torus, pod_device_chip(network, device) % chips,
-                          pod_device_chip(network, other) % chips);
-}
-
 static double axis_gbytes_per_s(const pod_hardware *hardware, pod_axis axis)
 {
     return axis == POD_AXIS_SLICE  ? hardware->dcn.gbytes_per_s_per_chip * hardware->dcn.efficiency
@@ -22,9 +15,9 @@ static double axis_gbytes_per_s(const pod_hardware *hardware, pod_axis axis)
 static void measure_dim(const pod_network *network, const int *device_at, pod_grid_dim *dim)
 {
     int first = device_at[0], second = device_at[dim->length > 1 ? dim->stride : 0];
-    int hops = (int)pod_max(hops_between(network, first, second), 1);
+    int hops = (int)pod_max(pod_device_hops(network, first, second), 1);
     int last = device_at[(dim->length - 1) * dim->stride];
-    dim->is_closed = dim->length > 2 && hops_between(network, last, first) <= hops;
+    dim->is_closed = dim->length > 2 && pod_device_hops(network, last, first) <= hops;
     bool is_two_way = dim->is_closed && pod_is_ici_dim(dim);
     if (dim->length == 2 && dim->axis <= POD_AXIS_Z)
         is_two_way = network->torus.spec.wrap[dim->axis] && !network->torus.spec.twist &&
@@ -50,16 +43,6 @@ static pod_grid *finish(pod_arena *arena, const pod_network *network, pod_grid g
     return pod_arena_copy(arena, &grid, 1, sizeof grid);
 }
 
-pod_grid *pod_grid_as_listed(pod_arena *arena, const pod_network *network, const pod_groups *groups)
-{
-    return finish(arena, network,
-                  (pod_grid){.size = groups->size,
-                             .cell_count = groups->count * groups->size,
-                             .dim_count = 1,
-                             .dims = {{.length = groups->size, .axis = POD_AXIS_COUNT}},
-                             .device_at = groups->members});
-}
-
 static int distinct_coordinates(pod_arena *arena, const pod_network *network,
                                 const pod_groups *groups, pod_axis axis)
 {
@@ -71,6 +54,33 @@ static int distinct_coordinates(pod_arena *arena, const pod_network *network,
         *seen = true;
     }
     return count;
+}
+
+/* The one axis along which the first group lies, or POD_AXIS_COUNT. */
+static pod_axis only_axis(const pod_network *network, const pod_groups *groups)
+{
+    pod_axis found = POD_AXIS_COUNT;
+    for (int i = 1; i < groups->size; i++) {
+        for (pod_axis axis = 0; axis < POD_AXIS_COUNT; axis++) {
+            if (pod_device_coordinate(network, groups->members[i], axis) ==
+                pod_device_coordinate(network, groups->members[0], axis))
+                continue;
+            if (found != POD_AXIS_COUNT && found != axis)
+                return POD_AXIS_COUNT;
+            found = axis;
+        }
+    }
+    return found;
+}
+
+pod_grid *pod_grid_as_listed(pod_arena *arena, const pod_network *network, const pod_groups *groups)
+{
+    return finish(arena, network,
+                  (pod_grid){.size = groups->size,
+                             .cell_count = groups->count * groups->size,
+                             .dim_count = 1,
+                             .dims = {{.length = groups->size, .axis = only_axis(network, groups)}},
+                             .device_at = groups->members});
 }
 
 /* Slices, then longer and slower axes, then cores. */

@@ -27,6 +27,12 @@ static inline int pod_grid_position(const pod_grid *grid, int cell, int dim)
     return cell / grid->dims[dim].stride % grid->dims[dim].length;
 }
 
+/* The first cell of one of the rows along a dimension. There are cell_count / length of them. */
+static inline int pod_grid_row_start(const pod_grid_dim *dim, int row)
+{
+    return row / dim->stride * dim->length * dim->stride + row % dim->stride;
+}
+
 static inline bool pod_is_ici_dim(const pod_grid_dim *dim)
 {
     return dim->axis != POD_AXIS_CORE && dim->axis != POD_AXIS_SLICE;

@@ -7,6 +7,7 @@
 #define POD_COLLECTIVES_PATTERN_H
 
 #include "base/units.h"
+#include "ici/route.h"
 
 #include <stdbool.h>
 
@@ -25,6 +26,8 @@ static inline pod_cargo pod_parts(int first, int count)
 /* The positions along the dimension. */
 typedef struct pod_row {
     int length;
+    bool is_closed;
+    int full_length;              /* in a miniature, of the row that this stands for; else 0 */
     const int *targets, *sources; /* of a permute */
 } pod_row;
 
@@ -42,6 +45,12 @@ typedef struct pod_pattern {
     /* Whether one partner sends to the other in this step, and what. */
     bool (*carries)(const pod_row *row, int step, int from, int to, pod_cargo *out);
     pod_symmetry symmetry;
+    /* Positions pass parts only to those beside them, and what one sends, once changed, never
+     * changes back. */
+    bool is_between_neighbours;
+    /* Optional. What a message stands for in a row of a miniature, which lets long rows be priced
+     * quickly. A pattern between neighbours round a ring needs none. */
+    pod_stretch (*stretch)(const pod_row *row);
 } pod_pattern;
 
 static inline int pod_one_step(const pod_row *row)
@@ -67,6 +76,27 @@ static inline int pod_ring_neighbours(const pod_row *row, int step, int position
 static inline int pod_steps_end_to_end(const pod_row *row)
 {
     return row->length - 1;
+}
+
+/* How many times as many others a member has in the full row. */
+static inline double pod_others_ratio(const pod_row *row)
+{
+    return (row->full_length - 1.0) / (row->length - 1);
+}
+
+/* The same for the way to the farthest member. */
+static inline double pod_reach_ratio(const pod_row *row)
+{
+    int halfway = row->length / 2, full_halfway = row->full_length / 2;
+    return row->is_closed ? (double)full_halfway / halfway : pod_others_ratio(row);
+}
+
+/* And for the pairs of members that the middle of the row parts. */
+static inline double pod_crossings_ratio(const pod_row *row)
+{
+    int64_t full = row->full_length, own = row->length;
+    int64_t full_pairs = full * full / 4, own_pairs = own * own / 4;
+    return (double)full_pairs / (double)own_pairs;
 }
 
 static inline int pod_ceil_log2(int n)

@@ -1,9 +1,12 @@
 #include "collectives/schedule.h"
 
+#include <string.h>
+
 pod_post pod_post_make(pod_arena *arena, const pod_network *network)
 {
     size_t most_partners = (size_t)network->device_count + 1;
     return (pod_post){.sent = pod_buffer_alloc(arena, most_partners * sizeof(pod_message)),
+                      .earlier = pod_buffer_alloc(arena, most_partners * sizeof(pod_message)),
                       .partners = pod_buffer_alloc(arena, most_partners * sizeof(int))};
 }
 
@@ -18,14 +21,26 @@ static int64_t cargo_bytes(const pod_step *step, pod_cargo cargo)
 }
 
 /* A scatter starts in the first cell, and has spread only along the settled dimensions. */
-static bool is_reached(const pod_step *step, int cell)
+bool pod_step_involves(const pod_step *step, int cell)
 {
+    if (step->stage->action != POD_SCATTER)
+        return true;
     const pod_grid *grid = step->lane->grid;
     unsigned spread_dims = step->phase->settled_dims | 1U << step->phase->dim;
     for (int d = 0; d < grid->dim_count; d++)
         if (!(spread_dims >> d & 1) && pod_grid_position(grid, cell, d) != 0)
             return false;
     return true;
+}
+
+/* A miniature's ring takes the steps of the full one, with fewer members. */
+static int partner_cell(const pod_step *step, int cell, int self, int partner)
+{
+    const pod_grid_dim *dim = &step->lane->grid->dims[step->phase->dim];
+    int missing = step->phase->row.length - dim->length;
+    if (missing > 0 && partner >= dim->length)
+        partner = partner == self + 1 ? 0 : partner - missing;
+    return cell + (partner - self) * dim->stride;
 }
 
 void pod_post_fill(pod_post *post, const pod_step *step, int device)
@@ -39,9 +54,9 @@ void pod_post_fill(pod_post *post, const pod_step *step, int device)
         index = pattern->steps(&phase->row) - 1 - index;
 
     int cell = grid->cell_of[device], self = pod_grid_position(grid, cell, phase->dim);
-    bool takes_part = step->stage->action != POD_SCATTER || is_reached(step, cell);
-    int partner_count =
-        takes_part ? pattern->partners(&phase->row, index, self, post->partners) : 0;
+    int partner_count = pod_step_involves(step, cell)
+                            ? pattern->partners(&phase->row, index, self, post->partners)
+                            : 0;
     post->sent_count = post->expected_count = 0;
     for (int i = 0; i < partner_count; i++) {
         int partner = post->partners[i];
@@ -49,10 +64,40 @@ void pod_post_fill(pod_post *post, const pod_step *step, int device)
         pod_cargo cargo;
         post->expected_count += pattern->carries(&phase->row, index, to, from, &cargo);
         if (pattern->carries(&phase->row, index, from, to, &cargo))
-            post->sent[post->sent_count++] = (pod_message){
-                .to_device =
-                    grid->device_at[cell + (partner - self) * grid->dims[phase->dim].stride],
-                .cargo = cargo,
-                .bytes = cargo_bytes(step, cargo)};
+            post->sent[post->sent_count++] =
+                (pod_message){.to_device = grid->device_at[partner_cell(step, cell, self, partner)],
+                              .cargo = cargo,
+                              .bytes = cargo_bytes(step, cargo)};
     }
+}
+
+static bool sends_as_earlier(pod_post *post, int earlier_count, const pod_step *step, int device)
+{
+    pod_post_fill(post, step, device);
+    bool is_alike = post->sent_count == earlier_count;
+    for (int i = 0; is_alike && i < earlier_count; i++)
+        is_alike = post->sent[i].to_device == post->earlier[i].to_device &&
+                   post->sent[i].bytes == post->earlier[i].bytes;
+    return is_alike;
+}
+
+/* Between neighbours, a device never goes back to an earlier post, so the end of a run is found by
+ * bisection. */
+int pod_post_fill_run(pod_post *post, const pod_step *step, int device)
+{
+    pod_post_fill(post, step, device);
+    int count = post->sent_count, alike = step->index, unlike = step->phase->step_count;
+    if (alike + 1 == unlike)
+        return 1;
+    memcpy(post->earlier, post->sent, count * sizeof *post->sent);
+    for (pod_step later = *step; alike + 1 < unlike;) {
+        bool may_leap = alike > step->index && step->phase->pattern->is_between_neighbours;
+        later.index = may_leap ? (alike + unlike) / 2 : alike + 1;
+        if (sends_as_earlier(post, count, &later, device))
+            alike = later.index;
+        else
+            unlike = later.index;
+    }
+    pod_post_fill(post, step, device);
+    return unlike - step->index;
 }

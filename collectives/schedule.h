@@ -71,12 +71,18 @@ typedef struct pod_message {
 typedef struct pod_post {
     pod_message *sent;
     int sent_count, expected_count;
-    int *partners; /* scratch */
+    int *partners;        /* scratch */
+    pod_message *earlier; /* scratch */
 } pod_post;
 
 pod_post pod_post_make(pod_arena *arena, const pod_network *network);
 /* `device` must be in a group. */
 void pod_post_fill(pod_post *post, const pod_step *step, int device);
+/* The same, and gives how many steps from this one on send the same bytes to the same partners. */
+int pod_post_fill_run(pod_post *post, const pod_step *step, int device);
+
+/* Every cell takes part in a step, but for those that a scatter has not yet reached. */
+bool pod_step_involves(const pod_step *step, int cell);
 
 /* The elements in an even-numbered or an odd-numbered half of the lane's slice of a block. */
 static inline int64_t pod_half_elements(const pod_lane *lane, int half)

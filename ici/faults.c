@@ -47,6 +47,7 @@ static void scale_port(const fault *f, int chip, int port)
 {
     pod_link *link = &f->network->links[pod_link_id(f->network, chip, port)];
     link->ps_per_byte = f->speed > 0 ? link->ps_per_byte / f->speed : 0;
+    f->network->is_impaired[chip] = true;
 }
 
 static void scale_cable(const fault *f, int chip, int direction)

@@ -1,7 +1,6 @@
 #include "ici/flows.h"
 
 #include "ici/calendar.h"
-#include "ici/route.h"
 
 enum { NONE = -1 };
 
@@ -31,7 +30,6 @@ typedef struct busy_link {
 struct pod_flows {
     pod_arena *arena;
     const pod_fold *fold;
-    pod_router router;
     pod_calendar calendar;
     busy_link *links;
     int64_t *folded_bytes;
@@ -45,7 +43,6 @@ pod_flows *pod_flows_create(pod_arena *arena, const pod_fold *fold, int64_t *fol
     pod_flows *flows = POD_NEW(arena, pod_flows, 1);
     flows->arena = flows->calendar.arena = arena;
     flows->fold = fold;
-    flows->router = pod_router_make(arena, fold->network);
     flows->links = POD_NEW(arena, busy_link, pod_folded_link_count(fold));
     flows->folded_bytes = folded_bytes;
     flows->first_spent = NONE;
@@ -108,11 +105,8 @@ static void start_flow(pod_flows *flows, int real_link, const pod_path *path, in
     flows->folded_bytes[id] += path->bytes * pod_folded_copies(flows->fold, real_link);
 }
 
-void pod_flows_send(pod_flows *flows, int from_device, int to_device, int64_t bytes,
-                    pod_flow_tag tag)
+void pod_flows_send(pod_flows *flows, const pod_router *router, pod_flow_tag tag)
 {
-    const pod_router *router = &flows->router;
-    pod_route(&flows->router, from_device, to_device, bytes);
     if (router->links.count == 0) {
         POD_PUSH(flows->arena, &flows->in_place, tag);
         return;

@@ -8,6 +8,7 @@
 
 #include "base/units.h"
 #include "ici/fold.h"
+#include "ici/route.h"
 
 typedef struct pod_flows pod_flows;
 
@@ -27,9 +28,8 @@ typedef struct pod_flow_event {
 /* Counts what each link carries into `folded_bytes`, which is indexed by folded link. */
 pod_flows *pod_flows_create(pod_arena *arena, const pod_fold *fold, int64_t *folded_bytes);
 
-/* Starts a message now. */
-void pod_flows_send(pod_flows *flows, int from_device, int to_device, int64_t bytes,
-                    pod_flow_tag tag);
+/* Starts a message now, on the router's latest route. */
+void pod_flows_send(pod_flows *flows, const pod_router *router, pod_flow_tag tag);
 void pod_flows_set_alarm(pod_flows *flows, int64_t time_ps, int alarm);
 
 /* Runs to the next event. Gives false when nothing is left to happen. */

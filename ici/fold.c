@@ -61,14 +61,24 @@ static void merge_along(pod_arena *arena, const pod_network *network, pod_axis a
     }
 }
 
+pod_fold pod_fold_none(pod_arena *arena, const pod_network *network)
+{
+    int *itself = POD_NEW(arena, int, network->chip_count);
+    for (int chip = 0; chip < network->chip_count; chip++)
+        itself[chip] = chip;
+    return (pod_fold){network, network->chip_count, itself, itself, .copies_per_slice = 1};
+}
+
 pod_fold pod_fold_find(pod_arena *arena, const pod_network *network, pod_shift_test *test,
                        const void *traffic)
 {
+    if (network->has_faults)
+        return pod_fold_none(arena, network);
     pod_arena *scratch = pod_arena_child(arena);
     int *parent = POD_NEW(scratch, int, network->chip_count);
     for (int chip = 0; chip < network->chip_count; chip++)
         parent[chip] = chip;
-    for (pod_axis axis = 0; test && !network->has_faults && axis < POD_AXIS_COUNT; axis++)
+    for (pod_axis axis = 0; axis < POD_AXIS_COUNT; axis++)
         if (axis != POD_AXIS_CORE)
             merge_along(scratch, network, axis, test, traffic, parent);
 

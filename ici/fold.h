@@ -25,9 +25,19 @@ typedef struct pod_shift {
  * must also stay within aligned blocks of `hops` chips. */
 typedef bool pod_shift_test(const void *traffic, const pod_shift *shift);
 
-/* Without a test, or on a pod with faults, each chip is its own class. */
+/* Each chip is its own class. */
+pod_fold pod_fold_none(pod_arena *arena, const pod_network *network);
+
+/* On a pod with faults it finds none. */
 pod_fold pod_fold_find(pod_arena *arena, const pod_network *network, pod_shift_test *test,
                        const void *traffic);
+
+/* Whether the device is on the chip that stands for its class. */
+static inline bool pod_fold_simulates(const pod_fold *fold, int device)
+{
+    int chip = pod_device_chip(fold->network, device);
+    return fold->chip_of_class[fold->class_of_chip[chip]] == chip;
+}
 
 static inline int pod_folded_link_count(const pod_fold *fold)
 {

@@ -74,6 +74,7 @@ pod_network *pod_network_build(pod_arena *arena, const pod_hardware *hardware)
     network->links = POD_NEW(arena, pod_link, network->link_count);
     network->chip_speed = POD_NEW(arena, double, network->chip_count);
     network->stand_in = POD_NEW(arena, int, network->chip_count);
+    network->is_impaired = POD_NEW(arena, bool, network->chip_count);
     for (int chip = 0; chip < network->chip_count; chip++) {
         wire_chip(network, chip);
         network->chip_speed[chip] = 1;
@@ -87,6 +88,13 @@ int pod_neighbour(const pod_network *network, int chip, int direction)
     int start = pod_slice_start(network, chip);
     int neighbour = network->torus.neighbours[chip - start][direction];
     return neighbour == POD_NO_CHIP ? POD_NO_CHIP : start + neighbour;
+}
+
+int pod_device_hops(const pod_network *network, int device, int other)
+{
+    int chips = network->torus.chip_count;
+    return pod_torus_hops(&network->torus, pod_device_chip(network, device) % chips,
+                          pod_device_chip(network, other) % chips);
 }
 
 int pod_axis_length(const pod_hardware *hardware, pod_axis axis)

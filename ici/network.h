@@ -45,6 +45,7 @@ typedef struct pod_network {
     pod_link *links;
     double *chip_speed; /* 1 at full speed */
     int *stand_in;      /* the chip that does each chip's work: itself, unless it is dead */
+    bool *is_impaired;  /* by chip: it, or one of its links, is dead or slow */
     bool has_faults;
     bool has_dead_links;
 } pod_network;
@@ -78,6 +79,9 @@ int pod_host_start(const pod_network *network, int chip);
 
 /* The chip at the far end of a link, working or not, or POD_NO_CHIP. */
 int pod_neighbour(const pod_network *network, int chip, int direction);
+
+/* Across the healthy torus, whichever slices the two are in. */
+int pod_device_hops(const pod_network *network, int device, int other);
 
 int pod_axis_length(const pod_hardware *hardware, pod_axis axis);
 int pod_device_coordinate(const pod_network *network, int device, pod_axis axis);

@@ -48,8 +48,27 @@ static bool walk_offset(pod_router *router, int start, int from, pod_vector offs
     return true;
 }
 
+/* The direction of the only link between two chips of a slice, or -1. */
+static int only_link(const pod_torus *torus, int from, int to)
+{
+    int found = -1, count = 0;
+    for (int direction = 0; direction < POD_DIRECTIONS; direction++) {
+        if (torus->neighbours[from][direction] == to) {
+            found = direction;
+            count++;
+        }
+    }
+    return count == 1 ? found : -1;
+}
+
+/* Gives false if a dead link is in the way. */
 static bool route_as_if_healthy(pod_router *router, int start, int from, int to)
 {
+    int direction = only_link(&router->network->torus, from - start, to - start);
+    if (direction >= 0) { /* as for most messages */
+        begin_path(router);
+        return add_hop(router, from, direction);
+    }
     pod_vector offsets[POD_MAX_OFFSETS];
     int count = pod_torus_offsets(&router->network->torus, from - start, to - start, offsets);
     for (int i = 0; i < count; i++)
@@ -149,6 +168,17 @@ void pod_route(pod_router *router, int from_device, int to_device, int64_t bytes
     share_bytes(router, bytes);
 }
 
+void pod_route_stretch(pod_router *router, pod_stretch stretch)
+{
+    for (pod_path *path = router->paths.items; path < router->paths.items + router->paths.count;
+         path++) {
+        double overlap_ps = (double)(path->latency_ps - path->tail_ps);
+        double latency_ps = stretch.hops * (double)path->latency_ps;
+        path->latency_ps = pod_ceil_ps(stretch.steps * latency_ps);
+        path->tail_ps = pod_ceil_ps(stretch.steps * (latency_ps - overlap_ps));
+    }
+}
+
 void pod_route_count(const pod_router *router, int64_t *link_bytes)
 {
     for (int p = 0; p < router->paths.count; p++) {
@@ -169,7 +199,9 @@ pod_route_cost pod_route_cost_of(const pod_router *router)
             int link = router->links.items[path->first + i];
             double work_ps = (double)path->bytes * network->links[link].ps_per_byte;
             cost.alone_ps = fmax(cost.alone_ps, work_ps);
-            cost.torus_ps += link % network->port_count < POD_DIRECTIONS ? work_ps : 0;
+            int port = link % network->port_count;
+            if (port < POD_DIRECTIONS)
+                cost.axis_ps[port / 2] += work_ps;
         }
     }
     return cost;

@@ -21,6 +21,9 @@ int pod_torus_shift(const pod_torus *torus, int chip, int axis, int hops)
     const int *shape = torus->spec.shape;
     pod_vector to = torus->coordinates[chip];
     int unwrapped = to.at[axis] + hops;
+    to.at[axis] = unwrapped;
+    if (0 <= unwrapped && unwrapped < shape[axis])
+        return pod_torus_chip(torus, to);
     to.at[axis] = pod_wrap(unwrapped, shape[axis]);
     int crossings = (unwrapped - to.at[axis]) / shape[axis];
     if (is_twisted_axis(torus, axis) && crossings % 2)

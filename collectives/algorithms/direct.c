@@ -26,12 +26,18 @@ static bool carries_their_part(const pod_row *row, int step, int from, int to, p
     return true;
 }
 
+static pod_stretch stretch_direct(const pod_row *row)
+{
+    return (pod_stretch){
+        .steps = 1, .hops = pod_reach_ratio(row), .bytes = pod_crossings_ratio(row)};
+}
+
 const pod_pattern *pod_direct_pattern(pod_action action)
 {
     static const pod_pattern gather = {pod_one_step, everyone_else, carries_own_part,
-                                       POD_SYMMETRY_ANY};
+                                       .symmetry = POD_SYMMETRY_ANY, .stretch = stretch_direct};
     static const pod_pattern swap = {pod_one_step, everyone_else, carries_their_part,
-                                     POD_SYMMETRY_ANY};
+                                     .symmetry = POD_SYMMETRY_ANY, .stretch = stretch_direct};
     return action == POD_EXCHANGE ? &swap : &gather;
 }
 
@@ -66,7 +72,7 @@ static bool carries_to_target(const pod_row *row, int step, int from, int to, po
 void pod_plan_permute(pod_planner *planner)
 {
     static const pod_pattern pairs = {pod_one_step, permute_partners, carries_to_target,
-                                      POD_SYMMETRY_NONE};
+                                      .symmetry = POD_SYMMETRY_NONE};
     pod_row *row = &add_only_phase(planner, &pairs)->row;
     int *sources = POD_NEW(planner->arena, int, row->length);
     row->targets = planner->collective->targets;

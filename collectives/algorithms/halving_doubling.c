@@ -43,9 +43,9 @@ static int reverse_bits(int number, int bits)
 void pod_plan_halving_doubling(pod_planner *planner)
 {
     static const pod_pattern butterfly = {pod_doubling_steps, butterfly_partner, butterfly_carries,
-                                          POD_SYMMETRY_NONE};
+                                          .symmetry = POD_SYMMETRY_NONE};
     static const pod_pattern circulant = {pod_doubling_steps, circulant_partners, circulant_carries,
-                                          POD_SYMMETRY_ROTATION};
+                                          .symmetry = POD_SYMMETRY_ROTATION};
     int size = planner->box->size, *order = POD_NEW(planner->arena, int, size);
     bool is_power_of_two = (size & (size - 1)) == 0;
     /* Reversing the bits sends the largest messages to the nearest partners. */

@@ -14,8 +14,9 @@ static int start_after_gap(pod_router *router, const int *devices, int size)
     for (int position = 0; position < size; position++) {
         pod_route(router, devices[pod_wrap(position - 1, size)], devices[position], PROBE_BYTES);
         pod_route_cost cost = pod_route_cost_of(router);
-        if (cost.alone_ps + cost.torus_ps > longest_ps) {
-            longest_ps = cost.alone_ps + cost.torus_ps;
+        double own_ps = cost.alone_ps + cost.axis_ps[0] + cost.axis_ps[1] + cost.axis_ps[2];
+        if (own_ps > longest_ps) {
+            longest_ps = own_ps;
             start = position;
         }
     }

@@ -19,9 +19,11 @@ static bool relays(const pod_row *row, int step, int from, int to, pod_cargo *ou
 void pod_plan_one_way_ring(pod_planner *planner)
 {
     static const pod_pattern gather = {pod_steps_end_to_end, pod_ring_neighbours, gathers,
-                                       POD_SYMMETRY_ROTATION};
+                                       .symmetry = POD_SYMMETRY_ROTATION,
+                                       .is_between_neighbours = true};
     static const pod_pattern relay = {pod_steps_end_to_end, pod_ring_neighbours, relays,
-                                      POD_SYMMETRY_ROTATION};
+                                      .symmetry = POD_SYMMETRY_ROTATION,
+                                      .is_between_neighbours = true};
     const pod_grid *cycle = pod_grid_cycle(planner->arena, planner->network, planner->box);
     pod_add_phase(pod_add_lane(planner, cycle, 1),
                   planner->stage->action == POD_EXCHANGE ? &relay : &gather, 0);

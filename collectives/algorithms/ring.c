@@ -71,15 +71,34 @@ static bool line_relays(const pod_row *row, int step, int from, int to, pod_carg
     return 0 <= out->origin && out->origin < row->length;
 }
 
+static pod_stretch stretch_line_gather(const pod_row *row)
+{
+    return (pod_stretch){.steps = pod_others_ratio(row), .hops = 1, .bytes = pod_others_ratio(row)};
+}
+
+static pod_stretch stretch_line_relay(const pod_row *row)
+{
+    return (pod_stretch){
+        .steps = pod_others_ratio(row), .hops = 1, .bytes = pod_crossings_ratio(row)};
+}
+
 const pod_pattern *pod_two_way_pattern(pod_action action, bool is_closed)
 {
-    static const pod_pattern patterns[2][2] = {
-        {{pod_steps_end_to_end, line_partners, line_gathers, POD_SYMMETRY_NONE},
-         {pod_steps_end_to_end, line_partners, line_relays, POD_SYMMETRY_NONE}},
-        {{ring_steps, pod_ring_neighbours, ring_gathers, POD_SYMMETRY_ROTATION},
-         {ring_steps, pod_ring_neighbours, ring_relays, POD_SYMMETRY_ROTATION}},
-    };
-    return &patterns[is_closed][action == POD_EXCHANGE];
+    static const pod_pattern ring_gather = {ring_steps, pod_ring_neighbours, ring_gathers,
+                                            .symmetry = POD_SYMMETRY_ROTATION,
+                                            .is_between_neighbours = true};
+    static const pod_pattern ring_relay = {ring_steps, pod_ring_neighbours, ring_relays,
+                                           .symmetry = POD_SYMMETRY_ROTATION,
+                                           .is_between_neighbours = true};
+    static const pod_pattern line_gather = {pod_steps_end_to_end, line_partners, line_gathers,
+                                            .is_between_neighbours = true,
+                                            .stretch = stretch_line_gather};
+    static const pod_pattern line_relay = {pod_steps_end_to_end, line_partners, line_relays,
+                                           .is_between_neighbours = true,
+                                           .stretch = stretch_line_relay};
+    if (action == POD_EXCHANGE)
+        return is_closed ? &ring_relay : &line_relay;
+    return is_closed ? &ring_gather : &line_gather;
 }
 
 void pod_plan_ring(pod_planner *planner)

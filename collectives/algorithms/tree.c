@@ -56,9 +56,9 @@ static bool gather_carries(const pod_row *row, int step, int from, int to, pod_c
 void pod_plan_tree(pod_planner *planner)
 {
     static const pod_pattern broadcast = {pod_doubling_steps, broadcast_partner, broadcast_carries,
-                                          POD_SYMMETRY_NONE};
+                                          .symmetry = POD_SYMMETRY_NONE};
     static const pod_pattern gather = {up_and_down, gather_partner, gather_carries,
-                                       POD_SYMMETRY_NONE};
+                                       .symmetry = POD_SYMMETRY_NONE};
     const pod_collective *collective = planner->collective;
     const pod_grid *listed =
         pod_grid_as_listed(planner->arena, planner->network, &collective->groups);

@@ -22,6 +22,7 @@ typedef struct walker {
     int serial;  /* of the step, counted through the whole lane */
     int pending; /* messages of the step that are still to be sent or received */
     int64_t ready_ps;
+    int64_t skipped_pauses_ps; /* of the further steps that one of a miniature stands for */
     POD_LIST(early_message) early;
 } walker;
 
@@ -41,6 +42,7 @@ typedef struct engine {
     pod_arena *arena;
     const pod_fold *fold;
     pod_flows *flows;
+    pod_router router;
     pod_post post;
     int devices_per_chip, class_count; /* of devices */
     int64_t overhead_ps;
@@ -48,6 +50,22 @@ typedef struct engine {
     job_state *states;
     walker *walkers; /* by job, stage, lane and device class */
 } engine;
+
+pod_steps pod_first_steps(pod_arena *arena, const pod_job *jobs, int job_count)
+{
+    pod_steps steps = {0};
+    for (const pod_job *job = jobs; job < jobs + job_count; job++) {
+        for (const pod_stage *stage = job->stages; stage < job->stages + job->stage_count;
+             stage++) {
+            for (int l = 0; l < stage->lanes.count; l++) {
+                const pod_lane *lane = &stage->lanes.items[l];
+                for (int i = 0; i < lane->phase_count; i++)
+                    POD_PUSH(arena, &steps, (pod_step){stage, lane, &lane->phases[i], 0});
+            }
+        }
+    }
+    return steps;
+}
 
 int64_t pod_step_overhead_ps(const pod_network *network)
 {
@@ -128,9 +146,34 @@ static void end_lane(engine *e, walker *w, int64_t now_ps)
 static void settle_message(engine *e, walker *w, int64_t time_ps)
 {
     w->ready_ps = pod_max(w->ready_ps, time_ps);
-    if (--w->pending == 0)
-        pod_flows_set_alarm(e->flows, pod_add_ps(w->ready_ps, e->overhead_ps),
-                            (int)(w - e->walkers));
+    if (--w->pending > 0)
+        return;
+    w->ready_ps = pod_add_ps(w->ready_ps, w->skipped_pauses_ps);
+    pod_flows_set_alarm(e->flows, pod_add_ps(w->ready_ps, e->overhead_ps), (int)(w - e->walkers));
+}
+
+static void send_post(engine *e, walker *w, int64_t now_ps)
+{
+    const pod_post *post = &e->post;
+    const pod_phase *phase = w->step.phase;
+    bool is_stretched = phase->row.full_length > 0;
+    pod_stretch stretch =
+        is_stretched ? phase->pattern->stretch(&phase->row) : (pod_stretch){1, 1, 1};
+    /* One that reaches farther has more partners in proportion. */
+    int message_count = (int)(post->sent_count * stretch.hops + 0.5);
+    w->ready_ps = pod_add_ps(now_ps, pod_issue_ps(e->fold->network, message_count));
+    w->skipped_pauses_ps = pod_ceil_ps((stretch.steps - 1) * (double)e->overhead_ps);
+    for (const pod_message *sent = post->sent; sent < post->sent + post->sent_count; sent++) {
+        int64_t bytes = is_stretched ? llround((double)sent->bytes * stretch.bytes) : sent->bytes;
+        pod_route(&e->router, w->device, sent->to_device, bytes);
+        if (is_stretched)
+            pod_route_stretch(&e->router, stretch);
+        pod_flows_send(
+            e->flows, &e->router,
+            (pod_flow_tag){.sender = (int)(w - e->walkers),
+                           .receiver = w->first_of_lane + class_of_device(e, sent->to_device),
+                           .step = w->serial});
+    }
 }
 
 /* Gives false if the device has no part in this step. */
@@ -142,14 +185,7 @@ static bool begin_step(engine *e, walker *w, int64_t now_ps)
     if (w->pending == 0)
         return false;
     w->state = STEPPING;
-    w->ready_ps = pod_add_ps(now_ps, pod_issue_ps(e->fold->network, post->sent_count));
-    for (const pod_message *message = post->sent; message < post->sent + post->sent_count;
-         message++)
-        pod_flows_send(
-            e->flows, w->device, message->to_device, message->bytes,
-            (pod_flow_tag){.sender = (int)(w - e->walkers),
-                           .receiver = w->first_of_lane + class_of_device(e, message->to_device),
-                           .step = w->serial});
+    send_post(e, w, now_ps);
     int kept = 0;
     for (int i = 0; i < w->early.count; i++) {
         if (w->early.items[i].serial == w->serial)
@@ -265,6 +301,7 @@ pod_status pod_engine_run(pod_arena *arena, const pod_fold *fold, pod_job *jobs,
     engine e = {.arena = scratch,
                 .fold = fold,
                 .flows = pod_flows_create(scratch, fold, folded_bytes),
+                .router = pod_router_make(scratch, fold->network),
                 .post = pod_post_make(scratch, fold->network),
                 .devices_per_chip = devices_per_chip,
                 .class_count = fold->class_count * devices_per_chip,

@@ -6,6 +6,9 @@
 #include "collectives/schedule.h"
 #include "ici/fold.h"
 
+/* The engine's work is counted in flows: one path of one message on one link. */
+#define POD_MOST_FLOWS 1e9
+
 /* Stages that run one after another. Several jobs start together and share the links. */
 typedef struct pod_job {
     const pod_stage *stages;
@@ -13,6 +16,10 @@ typedef struct pod_job {
     int64_t end_ps;
     bool ends_in_step; /* all devices finished at the same instant */
 } pod_job;
+
+/* The first step of every phase of the jobs. */
+typedef POD_LIST(pod_step) pod_steps;
+pod_steps pod_first_steps(pod_arena *arena, const pod_job *jobs, int job_count);
 
 /* Sets each job's end. One that has not ended by `deadline_ps` gets POD_FOREVER_PS. Fails if a
  * device is left waiting for a message that no one sends. */

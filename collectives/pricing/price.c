@@ -1,25 +1,27 @@
 #include "collectives/pricing/price.h"
 
+#include "collectives/pricing/estimate.h"
+#include "collectives/pricing/miniature.h"
 #include "collectives/pricing/symmetry.h"
 #include "ici/burst.h"
-#include "ici/route.h"
 
 #include <math.h>
 #include <string.h>
 
+const char *const pod_shortcut_names[POD_SHORTCUT_COUNT] = {"symmetry", "burst", "lockstep",
+                                                            "miniature"};
+
 /* A flow in a burst costs this share of one in the engine. */
 #define BURST_FLOW_COST 0.125
-
+/* Jobs of fewer flows take a few milliseconds, and are not worth a miniature. */
+#define FEW_FLOWS 5e4
 /* A schedule that looks like ending within this share of the deadline is worth more work. */
 #define PROMISING_SHARE 0.9
 /* One that looks like taking this many times as long is not priced. */
 #define HOPELESS_FACTOR 1.25
-/* Of a longer phase, only so many steps are looked at to see whether it is hopeless. */
-enum { MOST_SAMPLED_STEPS = 32 };
 
-typedef struct estimate {
-    double flows, time_ps;
-} estimate;
+/* What a shortcut gives in place of a time where it does not hold. */
+enum { DOES_NOT_HOLD = -1 };
 
 typedef struct pricer {
     pod_arena *arena, *scratch;
@@ -27,90 +29,28 @@ typedef struct pricer {
     pod_price_limits limits; /* with what is left of the deadline */
     double spent_flows;
     pod_price *price;
-    pod_link_load load; /* of the jobs at hand */
     pod_post post;
-    pod_router router;
 } pricer;
 
-static void fold_for(pricer *p, const pod_job *jobs, int job_count)
+static pod_link_load begin_load(pricer *p, const pod_job *jobs, int job_count)
 {
     pod_fold fold = p->limits.forbids_shortcuts
-                        ? pod_fold_find(p->arena, p->network, NULL, NULL)
+                        ? pod_fold_none(p->arena, p->network)
                         : pod_fold_jobs(p->arena, p->network, jobs, job_count);
-    p->load = (pod_link_load){fold, POD_NEW(p->arena, int64_t, pod_folded_link_count(&fold))};
-    POD_PUSH(p->arena, &p->price->loads, p->load);
     if (fold.class_count < p->network->chip_count)
         p->price->shortcuts |= POD_BY_SYMMETRY;
+    return pod_add_link_load(p->arena, &p->price->loads, fold);
 }
 
-/* Judges by one device in the middle of a group, in the middle step of each phase. The time is the
- * longer of that device's own way through its steps and the mean load of the torus's links. */
-static estimate estimate_stage(pricer *p, const pod_stage *stage)
+static void clear_load(const pod_link_load *load)
 {
-    const pod_network *network = p->network;
-    estimate guess = {0};
-    double load_ps = 0;
-    for (int l = 0; l < stage->lanes.count; l++) {
-        const pod_lane *lane = &stage->lanes.items[l];
-        int device = lane->grid->device_at[lane->grid->size / 2];
-        double lane_ps = 0, per_chip = (double)lane->grid->cell_count / network->chip_count;
-        for (const pod_phase *phase = lane->phases; phase < lane->phases + lane->phase_count;
-             phase++) {
-            pod_post_fill(&p->post, &(pod_step){stage, lane, phase, phase->step_count / 2}, device);
-            double step_ps = 0;
-            for (int i = 0; i < p->post.sent_count; i++) {
-                pod_route(&p->router, device, p->post.sent[i].to_device, p->post.sent[i].bytes);
-                pod_route_cost cost = pod_route_cost_of(&p->router);
-                guess.flows += (double)p->router.links.count * phase->step_count * per_chip;
-                load_ps += cost.torus_ps * phase->step_count * per_chip;
-                step_ps = fmax(step_ps, cost.alone_ps);
-            }
-            lane_ps += step_ps * phase->step_count;
-        }
-        guess.time_ps = fmax(guess.time_ps, lane_ps);
-    }
-    guess.flows *= p->load.fold.class_count;
-    guess.time_ps = fmax(guess.time_ps, load_ps / (2 * network->torus.spec.axes));
-    return guess;
-}
-
-/* A device ends a step no sooner than its messages have left it, if each had the links to itself.
- */
-static double least_step_ps(pricer *p, const pod_step *step, int device)
-{
-    pod_post_fill(&p->post, step, device);
-    if (p->post.sent_count == 0)
-        return 0;
-    double sending_ps = (double)pod_issue_ps(p->network, p->post.sent_count);
-    for (int i = 0; i < pod_min(p->post.sent_count, 2); i++) {
-        pod_route(&p->router, device, p->post.sent[i].to_device, p->post.sent[i].bytes);
-        sending_ps = fmax(sending_ps, pod_route_cost_of(&p->router).alone_ps);
-    }
-    return sending_ps + (double)pod_step_overhead_ps(p->network);
-}
-
-/* By one device's way through each stage's first lane. This needs no fold, which on a large pod
- * costs more than all else that is done for a rival. */
-static double least_time_ps(pricer *p, const pod_job *job)
-{
-    double time_ps = 0;
-    for (const pod_stage *stage = job->stages; stage < job->stages + job->stage_count; stage++) {
-        const pod_lane *lane = stage->lanes.items;
-        for (const pod_phase *phase = lane->phases; phase < lane->phases + lane->phase_count;
-             phase++) {
-            int stride = (int)pod_ceil_div(phase->step_count, MOST_SAMPLED_STEPS);
-            for (int index = stride - 1; index < phase->step_count; index += stride)
-                time_ps += stride * least_step_ps(p, &(pod_step){stage, lane, phase, index},
-                                                  lane->grid->device_at[0]);
-        }
-    }
-    return time_ps;
+    memset(load->folded_bytes, 0, pod_folded_link_count(&load->fold) * sizeof *load->folded_bytes);
 }
 
 /* One that is too large, but could not have met the deadline anyway, is merely late. */
-static bool can_afford(pricer *p, estimate guess, double flow_cost)
+static bool can_afford(pricer *p, pod_estimate guess)
 {
-    p->spent_flows += guess.flows * flow_cost;
+    p->spent_flows += guess.flows;
     bool is_promising = guess.time_ps < PROMISING_SHARE * (double)p->limits.deadline_ps;
     if (p->spent_flows <=
         fmax(p->limits.most_flows, is_promising ? p->limits.most_promising_flows : 0))
@@ -119,17 +59,22 @@ static bool can_afford(pricer *p, estimate guess, double flow_cost)
     return false;
 }
 
-/* Gives -1 if sends and receipts do not match up, for the engine to find out where. */
-static int64_t run_burst(pricer *p, const pod_stage *stage)
+/* Does not hold if sends and receipts do not match up: the engine then finds out where. */
+static int64_t run_burst(pricer *p, const pod_stage *stage, const pod_link_load *load)
 {
+    pod_estimate guess = pod_estimate_jobs(p->scratch, &load->fold,
+                                           &(pod_job){.stages = stage, .stage_count = 1}, 1);
+    guess.flows *= BURST_FLOW_COST;
+    if (!can_afford(p, guess))
+        return POD_FOREVER_PS;
     const pod_lane *lane = stage->lanes.items;
-    const pod_fold *fold = &p->load.fold;
-    pod_burst *burst = pod_burst_create(p->scratch, fold, p->load.folded_bytes);
+    pod_burst *burst = pod_burst_create(p->scratch, &load->fold, load->folded_bytes);
     int64_t issue_ps = 0, unmatched = 0;
     for (int cell = 0; cell < lane->grid->cell_count; cell++) {
-        int device = lane->grid->device_at[cell], chip = pod_device_chip(p->network, device);
-        if (fold->chip_of_class[fold->class_of_chip[chip]] != chip)
+        int device = lane->grid->device_at[cell];
+        if (!pod_fold_simulates(&load->fold, device))
             continue;
+        pod_checkpoint(p->scratch);
         pod_post_fill(&p->post, &(pod_step){stage, lane, lane->phases, 0}, device);
         unmatched += p->post.sent_count - p->post.expected_count;
         issue_ps = pod_max(issue_ps, pod_issue_ps(p->network, p->post.sent_count));
@@ -137,57 +82,40 @@ static int64_t run_burst(pricer *p, const pod_stage *stage)
             pod_burst_send(burst, device, p->post.sent[i].to_device, p->post.sent[i].bytes);
     }
     if (unmatched != 0)
-        return -1;
+        return DOES_NOT_HOLD;
     p->price->shortcuts |= POD_BY_BURST;
     return pod_add_ps(pod_step_overhead_ps(p->network), pod_max(issue_ps, pod_burst_ps(burst)));
 }
 
-/* How many steps from `first` on send the same bytes to the same partners. With a symmetric
- * pattern, what holds for one device holds for all. */
-static int alike_steps(pricer *p, const pod_stage *stage, int first)
-{
-    const pod_lane *lane = stage->lanes.items;
-    pod_step step = {stage, lane, lane->phases, first};
-    pod_post_fill(&p->post, &step, lane->grid->device_at[0]);
-    int count = p->post.sent_count;
-    const pod_message *model = pod_arena_copy(p->scratch, p->post.sent, count, sizeof *model);
-    for (bool is_alike = true; is_alike && ++step.index < lane->phases->step_count;) {
-        pod_post_fill(&p->post, &step, lane->grid->device_at[0]);
-        is_alike = p->post.sent_count == count;
-        for (int i = 0; is_alike && i < count; i++)
-            is_alike = p->post.sent[i].to_device == model[i].to_device &&
-                       p->post.sent[i].bytes == model[i].bytes;
-    }
-    return step.index - first;
-}
-
-/* Leaves *out_ps negative if the devices fall out of step. */
-static pod_status run_in_lockstep(pricer *p, const pod_stage *stage, int64_t *out_ps,
-                                  pod_error *err)
+/* For a stage of one phase whose pattern is symmetric, so that what holds for one device holds for
+ * all. Does not hold if the devices fall out of step. */
+static pod_status run_in_lockstep(pricer *p, const pod_stage *stage, const pod_link_load *load,
+                                  int64_t *out_ps, pod_error *err)
 {
     pod_lane lane = *stage->lanes.items;
     pod_stage single_step = *stage;
     single_step.lanes.items = &lane;
     lane.phases->step_count = 1;
-    int link_count = pod_folded_link_count(&p->load.fold);
+    int link_count = pod_folded_link_count(&load->fold);
     int64_t *step_bytes = POD_NEW(p->scratch, int64_t, link_count), time_ps = 0;
 
-    for (int first = 0, repeats; first < stage->lanes.items->phases->step_count; first += repeats) {
-        repeats = alike_steps(p, stage, first);
-        lane.phases->first_step = first;
-        pod_job job = {&single_step, 1, POD_FOREVER_PS, false};
-        if (can_afford(p, estimate_stage(p, &single_step), 1))
-            POD_TRY(pod_engine_run(p->scratch, &p->load.fold, &job, 1,
+    pod_step step = {stage, stage->lanes.items, stage->lanes.items->phases, 0};
+    for (int repeats; step.index < step.phase->step_count; step.index += repeats) {
+        repeats = pod_post_fill_run(&p->post, &step, lane.grid->device_at[0]);
+        lane.phases->first_step = step.index;
+        pod_job job = {.stages = &single_step, .stage_count = 1, .end_ps = POD_FOREVER_PS};
+        if (can_afford(p, pod_estimate_jobs(p->scratch, &load->fold, &job, 1)))
+            POD_TRY(pod_engine_run(p->scratch, &load->fold, &job, 1,
                                    p->limits.deadline_ps - time_ps, step_bytes, err));
         if (job.end_ps < POD_FOREVER_PS && !job.ends_in_step) {
-            memset(p->load.folded_bytes, 0, link_count * sizeof(int64_t));
+            *out_ps = DOES_NOT_HOLD;
             return POD_OK;
         }
         time_ps = pod_add_ps(time_ps, pod_times_ps(job.end_ps, repeats));
         if (time_ps > p->limits.deadline_ps || time_ps == POD_FOREVER_PS)
             break;
         for (int link = 0; link < link_count; link++) {
-            p->load.folded_bytes[link] += repeats * step_bytes[link];
+            load->folded_bytes[link] += repeats * step_bytes[link];
             step_bytes[link] = 0;
         }
     }
@@ -196,36 +124,59 @@ static pod_status run_in_lockstep(pricer *p, const pod_stage *stage, int64_t *ou
     return POD_OK;
 }
 
-static pod_status run_engine(pricer *p, pod_job *jobs, int job_count, pod_error *err)
+/* The miniature gives the time. The bytes are counted on the full pod, if the time is of use. */
+static pod_status run_miniature(pricer *p, pod_job *jobs, int job_count,
+                                const pod_shrunk_jobs *shrunk, double guessed_ps, pod_error *err)
 {
-    estimate all = {0};
-    for (pod_job *job = jobs; job < jobs + job_count; job++) {
-        job->end_ps = POD_FOREVER_PS;
-        for (int stage = 0; stage < job->stage_count; stage++) {
-            estimate guess = estimate_stage(p, &job->stages[stage]);
-            all = (estimate){all.flows + guess.flows, fmax(all.time_ps, guess.time_ps)};
-        }
-    }
-    if (!can_afford(p, all, 1))
+    pod_fold fold = pod_fold_jobs(p->scratch, shrunk->network, shrunk->jobs, job_count);
+    double flows = pod_estimate_jobs(p->scratch, &fold, shrunk->jobs, job_count).flows;
+    if (!can_afford(p, (pod_estimate){flows, guessed_ps}))
         return POD_OK;
-    return pod_engine_run(p->scratch, &p->load.fold, jobs, job_count, p->limits.deadline_ps,
-                          p->load.folded_bytes, err);
+    POD_TRY(pod_engine_run(p->scratch, &fold, shrunk->jobs, job_count, p->limits.deadline_ps,
+                           POD_NEW(p->scratch, int64_t, pod_folded_link_count(&fold)), err));
+    for (int i = 0; i < job_count; i++)
+        if (shrunk->jobs[i].end_ps == POD_FOREVER_PS)
+            return POD_OK;
+    p->price->loads.count--; /* the one that the engine would have filled */
+    p->price->too_large =
+        !pod_count_link_loads(p->arena, p->network, jobs, job_count, &p->price->loads);
+    for (int i = 0; i < job_count && !p->price->too_large; i++)
+        jobs[i].end_ps = shrunk->jobs[i].end_ps;
+    p->price->shortcuts |= POD_BY_MINIATURE;
+    return POD_OK;
+}
+
+static pod_status run_engine(pricer *p, pod_job *jobs, int job_count, const pod_link_load *load,
+                             pod_error *err)
+{
+    for (int i = 0; i < job_count; i++)
+        jobs[i].end_ps = POD_FOREVER_PS;
+    pod_estimate guess = pod_estimate_jobs(p->scratch, &load->fold, jobs, job_count);
+    if (!p->limits.forbids_shortcuts && guess.flows > FEW_FLOWS) {
+        pod_shrunk_jobs shrunk = pod_shrink_jobs(p->scratch, p->network, jobs, job_count);
+        if (shrunk.network)
+            return run_miniature(p, jobs, job_count, &shrunk, guess.time_ps, err);
+    }
+    if (!can_afford(p, guess))
+        return POD_OK;
+    return pod_engine_run(p->scratch, &load->fold, jobs, job_count, p->limits.deadline_ps,
+                          load->folded_bytes, err);
 }
 
 static pod_status price_stage(pricer *p, const pod_stage *stage, int64_t *out_ps, pod_error *err)
 {
     pod_job job = {.stages = stage, .stage_count = 1};
-    fold_for(p, &job, 1);
+    pod_link_load load = begin_load(p, &job, 1);
     const pod_phase *phase = stage->lanes.items->phases;
     bool has_one_phase = stage->lanes.count == 1 && stage->lanes.items->phase_count == 1;
-    *out_ps = -1;
+    *out_ps = DOES_NOT_HOLD;
     if (has_one_phase && phase->step_count == 1)
-        *out_ps = can_afford(p, estimate_stage(p, stage), BURST_FLOW_COST) ? run_burst(p, stage)
-                                                                           : POD_FOREVER_PS;
+        *out_ps = run_burst(p, stage, &load);
     else if (has_one_phase && phase->pattern->symmetry != POD_SYMMETRY_NONE)
-        POD_TRY(run_in_lockstep(p, stage, out_ps, err));
-    if (*out_ps < 0) {
-        POD_TRY(run_engine(p, &job, 1, err));
+        POD_TRY(run_in_lockstep(p, stage, &load, out_ps, err));
+    if (*out_ps == DOES_NOT_HOLD) {
+        clear_load(&load);
+        POD_TRY(run_engine(p, &job, 1, &load, err));
         *out_ps = job.end_ps;
     }
     return POD_OK;
@@ -235,7 +186,8 @@ static pod_status price_stage(pricer *p, const pod_stage *stage, int64_t *out_ps
 static pod_status price_alone(pricer *p, pod_job *job, pod_error *err)
 {
     if (p->limits.deadline_ps < POD_FOREVER_PS &&
-        least_time_ps(p, job) > HOPELESS_FACTOR * (double)p->limits.deadline_ps)
+        pod_takes_longer_than(p->scratch, p->network, job,
+                              HOPELESS_FACTOR * (double)p->limits.deadline_ps))
         job->end_ps = POD_FOREVER_PS;
     for (int stage = 0; stage < job->stage_count && job->end_ps < POD_FOREVER_PS; stage++) {
         int64_t stage_ps;
@@ -257,8 +209,7 @@ pod_status pod_price_schedules(pod_arena *arena, const pod_network *network,
                 .network = network,
                 .limits = limits,
                 .price = out,
-                .post = pod_post_make(scratch, network),
-                .router = pod_router_make(scratch, network)};
+                .post = pod_post_make(scratch, network)};
     pod_job *jobs = POD_NEW(scratch, pod_job, count);
     for (int i = 0; i < count; i++)
         jobs[i] =
@@ -267,8 +218,8 @@ pod_status pod_price_schedules(pod_arena *arena, const pod_network *network,
     if (count == 1 && !limits.forbids_shortcuts) {
         POD_TRY(price_alone(&p, jobs, err));
     } else {
-        fold_for(&p, jobs, count);
-        POD_TRY(run_engine(&p, jobs, count, err));
+        pod_link_load load = begin_load(&p, jobs, count);
+        POD_TRY(run_engine(&p, jobs, count, &load, err));
     }
     int64_t launch_ps = llround(network->hardware->ici.launch_overhead_us * POD_PS_PER_US);
     for (int i = 0; i < count; i++) {

@@ -1,23 +1,24 @@
 /* The time that schedules take, and the bytes that they put on each link.
  *
- * Three shortcuts stand in for the message engine where they hold, and each gives its very result:
- *   symmetry  one chip is simulated for all that are alike (ici/fold.h)
- *   burst     a stage of one step needs only a tally on each link (ici/burst.h)
- *   lockstep  a step that all devices end together is simulated once for all its repeats */
+ * Four shortcuts stand in for the message engine where they hold:
+ *   symmetry   one chip is simulated for all that are alike (ici/fold.h)
+ *   burst      a stage of one step needs only a tally on each link (ici/burst.h)
+ *   lockstep   a step that all devices end together is simulated once for all its repeats
+ *   miniature  a smaller pod is simulated for a large one (miniature.h)
+ * All give the engine's bytes. The first three give its time, and the last comes within 1%. */
 #ifndef POD_COLLECTIVES_PRICING_PRICE_H
 #define POD_COLLECTIVES_PRICING_PRICE_H
 
-#include "collectives/schedule.h"
-#include "ici/fold.h"
+#include "collectives/pricing/loads.h"
 
 typedef enum pod_shortcut {
     POD_BY_SYMMETRY = 1,
     POD_BY_BURST = 2,
-    POD_BY_LOCKSTEP = 4
+    POD_BY_LOCKSTEP = 4,
+    POD_BY_MINIATURE = 8
 } pod_shortcut;
-
-/* The engine's work is counted in flows: one path of one message on one link. */
-#define POD_MOST_FLOWS 1e9
+enum { POD_SHORTCUT_COUNT = 4 };
+extern const char *const pod_shortcut_names[POD_SHORTCUT_COUNT]; /* by bit */
 
 typedef struct pod_price_limits {
     bool forbids_shortcuts;
@@ -26,17 +27,12 @@ typedef struct pod_price_limits {
     double most_promising_flows; /* in place of that, if it looks well within the deadline */
 } pod_price_limits;
 
-typedef struct pod_link_load {
-    pod_fold fold;
-    int64_t *folded_bytes;
-} pod_link_load;
-
 typedef struct pod_price {
     int64_t time_ps;  /* until the last schedule ends */
     int64_t *ends_ps; /* by schedule */
     bool too_large;
     unsigned shortcuts;
-    POD_LIST(pod_link_load) loads;
+    pod_link_loads loads;
 } pod_price;
 
 /* The schedules start together, and share whatever links they have in common. */

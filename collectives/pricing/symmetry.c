@@ -66,28 +66,36 @@ static bool survives_shift(const void *context, const pod_shift *shift)
     return true;
 }
 
-static void add_rows(pod_arena *arena, traffic *t, const pod_lane *lane)
+static rows rows_of(const pod_step *step)
 {
-    for (const pod_phase *phase = lane->phases; phase < lane->phases + lane->phase_count; phase++) {
-        rows added = {lane->grid, phase->dim, phase->pattern->symmetry};
-        bool is_known = false;
-        for (int i = 0; i < t->all_rows.count; i++) {
-            const rows *r = &t->all_rows.items[i];
-            is_known |=
-                r->grid == added.grid && r->dim == added.dim && r->symmetry == added.symmetry;
-        }
-        if (!is_known)
-            POD_PUSH(arena, &t->all_rows, added);
+    return (rows){step->lane->grid, step->phase->dim, step->phase->pattern->symmetry};
+}
+
+static void include_rows(pod_arena *arena, traffic *t, rows added)
+{
+    for (int i = 0; i < t->all_rows.count; i++) {
+        const rows *r = &t->all_rows.items[i];
+        if (r->grid == added.grid && r->dim == added.dim && r->symmetry == added.symmetry)
+            return;
     }
+    POD_PUSH(arena, &t->all_rows, added);
 }
 
 pod_fold pod_fold_jobs(pod_arena *arena, const pod_network *network, const pod_job *jobs,
                        int job_count)
 {
     traffic t = {.network = network};
-    for (const pod_job *job = jobs; job < jobs + job_count; job++)
-        for (const pod_stage *stage = job->stages; stage < job->stages + job->stage_count; stage++)
-            for (int l = 0; l < stage->lanes.count; l++)
-                add_rows(arena, &t, &stage->lanes.items[l]);
+    pod_steps steps = pod_first_steps(arena, jobs, job_count);
+    for (int i = 0; i < steps.count; i++)
+        include_rows(arena, &t, rows_of(&steps.items[i]));
     return pod_fold_find(arena, network, survives_shift, &t);
+}
+
+pod_fold pod_fold_phase(pod_arena *arena, const pod_network *network, const pod_step *step)
+{
+    /* A scatter leaves some rows out, so that they are not alike. */
+    if (step->stage->action == POD_SCATTER)
+        return pod_fold_none(arena, network);
+    rows own = rows_of(step);
+    return pod_fold_find(arena, network, survives_shift, &(traffic){network, {&own, 1, 1}});
 }

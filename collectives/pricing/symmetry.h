@@ -7,4 +7,7 @@
 pod_fold pod_fold_jobs(pod_arena *arena, const pod_network *network, const pod_job *jobs,
                        int job_count);
 
+/* Of the step's phase alone. */
+pod_fold pod_fold_phase(pod_arena *arena, const pod_network *network, const pod_step *step);
+
 #endif

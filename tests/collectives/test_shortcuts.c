@@ -4,6 +4,24 @@
 
 #include <string.h>
 
+static const pod_schedule *schedule_of(const pod_network *network, const pod_collective *collective,
+                                       const pod_algorithm *algorithm, int chunks)
+{
+    pod_planner planner = {.arena = arena,
+                           .network = network,
+                           .collective = collective,
+                           .box = pod_grid_along_axes(arena, network, &collective->groups),
+                           .chunks = chunks};
+    return pod_plan_schedule(&planner, algorithm);
+}
+
+static const pod_algorithm *algorithm_named(const char *name)
+{
+    const pod_algorithm *algorithm = NULL;
+    REQUIRE_OK(pod_algorithm_find(arena, name, &algorithm, &err));
+    return algorithm;
+}
+
 static const pod_schedule *random_schedule(pod_random *random, const pod_network *network)
 {
     static const char *const axes[] = {NULL,  NULL,      "x",      "y",    "z,x",
@@ -19,15 +37,8 @@ static const pod_schedule *random_schedule(pod_random *random, const pod_network
         targets[i] = (i + 1) % size;
     collective->targets = targets;
     pod_strings names = pod_algorithms_for(arena, collective->kind);
-    const pod_algorithm *algorithm;
-    REQUIRE_OK(pod_algorithm_find(arena, names.items[pod_random_below(random, names.count)],
-                                  &algorithm, &err));
-    pod_planner planner = {.arena = arena,
-                           .network = network,
-                           .collective = collective,
-                           .box = pod_grid_along_axes(arena, network, &collective->groups),
-                           .chunks = 1 + pod_random_below(random, 3)};
-    return pod_plan_schedule(&planner, algorithm);
+    const char *name = names.items[pod_random_below(random, names.count)];
+    return schedule_of(network, collective, algorithm_named(name), 1 + pod_random_below(random, 3));
 }
 
 static pod_price price_of(const pod_network *network, const pod_schedule *const *schedules,
@@ -39,6 +50,21 @@ static pod_price price_of(const pod_network *network, const pod_schedule *const 
     *out_bytes = POD_NEW(arena, int64_t, network->link_count);
     pod_price_count_bytes(&price, 1, *out_bytes);
     return price;
+}
+
+/* Gives the shortcuts that were taken. */
+static unsigned check_against_engine(const pod_network *network,
+                                     const pod_schedule *const *schedules, int count)
+{
+    int64_t *quick_bytes, *plain_bytes;
+    pod_price quick = price_of(network, schedules, count, false, &quick_bytes);
+    pod_price plain = price_of(network, schedules, count, true, &plain_bytes);
+    CHECK_EQUAL(plain.shortcuts, 0);
+    for (int i = 0; i < count; i++)
+        CHECK_NEAR(quick.ends_ps[i], plain.ends_ps[i],
+                   quick.shortcuts & POD_BY_MINIATURE ? 0.01 : 1e-4);
+    CHECK(memcmp(quick_bytes, plain_bytes, network->link_count * sizeof(int64_t)) == 0);
+    return quick.shortcuts;
 }
 
 static void every_shortcut_gives_the_engines_answer(void)
@@ -65,20 +91,55 @@ static void every_shortcut_gives_the_engines_answer(void)
         test_context("trial %d: %s by %s on %s", trial,
                      pod_collective_names[schedules[0]->collective.kind], schedules[0]->algorithm,
                      pod);
-        int64_t *quick_bytes, *plain_bytes;
-        pod_price quick = price_of(network, schedules, count, false, &quick_bytes);
-        pod_price plain = price_of(network, schedules, count, true, &plain_bytes);
-        CHECK_EQUAL(plain.shortcuts, 0);
-        for (int i = 0; i < count; i++)
-            CHECK_NEAR(quick.ends_ps[i], plain.ends_ps[i], 1e-4);
-        CHECK(memcmp(quick_bytes, plain_bytes, network->link_count * sizeof(int64_t)) == 0);
+        unsigned shortcuts = check_against_engine(network, schedules, count);
         for (int i = 0; i < POD_COUNT(uses); i++)
-            uses[i] += (int)(quick.shortcuts >> i & 1);
+            uses[i] += (int)(shortcuts >> i & 1);
         pod_arena_destroy(arena);
         arena = outer;
     }
     for (int i = 0; i < POD_COUNT(uses); i++)
         CHECK_BETWEEN(uses[i], 30, 600);
+}
+
+static void miniatures_give_the_engines_answer(void)
+{
+    static const struct {
+        const char *pod, *algorithm;
+        pod_collective_kind kind;
+        int log2_bytes, chunks;
+        const char *axes, *axes_beside; /* the second of a collective that runs at the same time */
+    } cases[] = {
+        {"v5e-40x30 fitted", "bucket", POD_REDUCE_SCATTER, 26, 1, NULL, NULL},
+        {"v5e-96x4 wrap=y fitted", "bucket", POD_ALL_GATHER, 28, 3, NULL, NULL},
+        {"v5e-40x14 wrap=none", "bucket", POD_ALL_TO_ALL, 20, 1, NULL, NULL},
+        {"v5e-400x1 fitted", "ring", POD_BROADCAST, 24, 1, NULL, NULL},
+        {"v5e-300x1", "ring", POD_ALL_TO_ALL, 26, 1, NULL, NULL},
+        {"v4-16x16x16 wrap=none fitted", "bucket", POD_ALL_GATHER, 26, 1, NULL, NULL},
+        {"v4-8x12x16 fitted fail=link:1,2,0:+x", "bucket", POD_ALL_GATHER, 26, 4, NULL, NULL},
+        {"v4-8x12x20 fitted fail=link:1,2,0:+z", "bucket", POD_ALL_TO_ALL, 26, 1, NULL, NULL},
+        {"tpu7x-4x12x20 fitted fail=chip:1,2,19", "bucket", POD_ALL_REDUCE, 24, 1, NULL, NULL},
+        {"v5e-29x40 wrap=all fail=host:27,4", "bucket", POD_REDUCE_SCATTER, 23, 1, NULL, NULL},
+        {"v5e-36x36 wrap=all fail=link:3,3:+x slow=chip:20,22=0.5", "bucket", POD_ALL_GATHER, 28, 1,
+         NULL, NULL},
+        {"v5e-24x24 wrap=all slices=2 dcn.gbytes_per_s_per_slice=99 slow=nic:5,5=0.2",
+         "hierarchical", POD_REDUCE_SCATTER, 26, 4, NULL, NULL},
+        {"v5e-32x32 wrap=all fitted fail=link:5,5:+y", "bucket", POD_ALL_GATHER, 26, 1, "x,y", "y"},
+    };
+    for (int i = 0; i < POD_COUNT(cases); i++) {
+        test_context("%s on %s", pod_collective_names[cases[i].kind], cases[i].pod);
+        const pod_network *network = test_pod(cases[i].pod);
+        const char *axes[] = {cases[i].axes, cases[i].axes_beside};
+        int count = cases[i].axes_beside ? 2 : 1;
+        pod_collective collectives[2];
+        const pod_schedule *schedules[2];
+        for (int c = 0; c < count; c++) {
+            collectives[c] = (pod_collective){cases[i].kind, groups_along(network, axes[c]), POD_U8,
+                                              INT64_C(1) << cases[i].log2_bytes, NULL};
+            schedules[c] = schedule_of(network, &collectives[c],
+                                       algorithm_named(cases[i].algorithm), cases[i].chunks);
+        }
+        CHECK(check_against_engine(network, schedules, count) & POD_BY_MINIATURE);
+    }
 }
 
 /* Position 1 waits for position 0, which does not know of it. */
@@ -99,7 +160,7 @@ static bool carries_upwards(const pod_row *row, int step, int from, int to, pod_
 static void plan_broken(pod_planner *planner)
 {
     static const pod_pattern broken = {pod_one_step, one_sided_partner, carries_upwards,
-                                       POD_SYMMETRY_NONE};
+                                       .symmetry = POD_SYMMETRY_NONE};
     pod_add_phase(pod_add_lane(planner, planner->box, 1), &broken, 0);
 }
 
@@ -107,13 +168,8 @@ static void unfinished_work_is_an_error(void)
 {
     const pod_network *network = test_pod("v5e-3x1");
     pod_collective gather = {POD_ALL_GATHER, groups_along(network, NULL), POD_F32, 300, NULL};
-    pod_planner planner = {.arena = arena,
-                           .network = network,
-                           .collective = &gather,
-                           .box = pod_grid_along_axes(arena, network, &gather.groups),
-                           .chunks = 1};
     const pod_schedule *schedule =
-        pod_plan_schedule(&planner, &(pod_algorithm){.name = "broken", .plan = plan_broken});
+        schedule_of(network, &gather, &(pod_algorithm){.name = "broken", .plan = plan_broken}, 1);
     pod_price price;
     for (int forbids_shortcuts = 0; forbids_shortcuts < 2; forbids_shortcuts++)
         CHECK_FAILS(pod_price_schedules(
@@ -123,4 +179,5 @@ static void unfinished_work_is_an_error(void)
                     POD_ECANNOT, "work unfinished");
 }
 
-TEST_MAIN(TEST(every_shortcut_gives_the_engines_answer), TEST(unfinished_work_is_an_error))
+TEST_MAIN(TEST(every_shortcut_gives_the_engines_answer), TEST(miniatures_give_the_engines_answer),
+          TEST(unfinished_work_is_an_error))

@@ -12,18 +12,21 @@ typedef struct transfer {
 
 static void check_arrivals(const char *pod, const transfer *transfers, int count)
 {
-    pod_fold fold = pod_fold_find(arena, test_pod(pod), NULL, NULL);
+    pod_fold fold = pod_fold_none(arena, test_pod(pod));
     pod_flows *flows =
         pod_flows_create(arena, &fold, POD_NEW(arena, int64_t, pod_folded_link_count(&fold)));
+    pod_router router = pod_router_make(arena, fold.network);
     for (int i = 0; i < count; i++)
         pod_flows_set_alarm(flows, 1000 * transfers[i].start_ns, i);
     int arrived = 0;
     for (pod_flow_event event; pod_flows_next(flows, &event);) {
         const transfer *t = &transfers[event.alarm >= 0 ? event.alarm : event.tag.step];
-        if (event.alarm >= 0)
-            pod_flows_send(flows, t->from, t->to, t->bytes, (pod_flow_tag){.step = event.alarm});
-        else
+        if (event.alarm < 0) {
             arrived += CHECK_EQUAL(event.arrival_ps, 1000 * t->arrival_ns);
+            continue;
+        }
+        pod_route(&router, t->from, t->to, t->bytes);
+        pod_flows_send(flows, &router, (pod_flow_tag){.step = event.alarm});
     }
     CHECK_EQUAL(arrived, count);
 }

@@ -1,0 +1,204 @@
+#include "collectives/pricing/miniature.h"
+
+#include "ici/miniature.h"
+
+enum { RING_MEMBERS = 8, FEWEST_LINE_MEMBERS = 12 };
+
+typedef struct grid_pair {
+    const pod_grid *full, *small;
+} grid_pair;
+
+typedef struct shrinker {
+    pod_arena *arena;
+    pod_miniature miniature;
+    POD_LIST(grid_pair) grids;
+} shrinker;
+
+static bool is_ring(const pod_phase *phase)
+{
+    return phase->pattern->is_between_neighbours && phase->row.is_closed &&
+           phase->pattern->symmetry == POD_SYMMETRY_ROTATION;
+}
+
+/* How many members the phase's rows must keep, for the time to stay within 1%. */
+static int members_to_keep(const pod_network *network, const pod_step *step)
+{
+    int length = step->phase->row.length;
+    if (is_ring(step->phase)) {
+        /* In an all-to-all the messages shrink, so a fault's early delays tell from far away. */
+        bool is_far_reaching = step->stage->action == POD_EXCHANGE && network->has_faults;
+        return (int)pod_max(RING_MEMBERS, is_far_reaching ? length / 2 : 0);
+    }
+    /* On a line, what a fault costs turns on just where it lies. */
+    if (!step->phase->pattern->stretch || network->has_faults)
+        return length;
+    static const int by_long_axes[POD_AXES + 1] = {FEWEST_LINE_MEMBERS, 128, 24,
+                                                   FEWEST_LINE_MEMBERS};
+    int long_axes = 0;
+    for (int axis = 0; axis < POD_AXES; axis++)
+        long_axes += network->torus.spec.shape[axis] > FEWEST_LINE_MEMBERS;
+    return by_long_axes[long_axes];
+}
+
+/* A row that spans its axis loses members; a line loses them in pairs, so that its middle stays a
+ * member or a link. Shorter rows go whole. Gives false for a row that winds through the torus. */
+static bool fit_thinning(const pod_network *network, const pod_step *step,
+                         pod_thinning thinning[POD_AXES])
+{
+    const pod_grid *grid = step->lane->grid;
+    const pod_grid_dim *dim = &grid->dims[step->phase->dim];
+    if (dim->axis > POD_AXIS_Z || dim->length == 1)
+        return dim->axis != POD_AXIS_COUNT;
+    const pod_torus *torus = &network->torus;
+    int spacing = pod_device_hops(network, grid->device_at[0], grid->device_at[dim->stride]);
+    int axis_length = torus->spec.twist ? torus->twist_hops : torus->spec.shape[dim->axis];
+    int64_t block = (int64_t)spacing * dim->length, least = block;
+    if (block >= axis_length) {
+        block = is_ring(step->phase) ? spacing : 2 * spacing;
+        least = (int64_t)spacing * members_to_keep(network, step);
+    }
+    pod_thinning *own = &thinning[dim->axis];
+    *own = pod_thinning_both(
+        *own, (pod_thinning){(int)pod_min(block, axis_length), (int)pod_min(least, axis_length)});
+    return true;
+}
+
+static int cell_along(const pod_grid *grid, int cell, int dim, int places)
+{
+    int position = pod_grid_position(grid, cell, dim);
+    return cell +
+           ((position + places) % grid->dims[dim].length - position) * grid->dims[dim].stride;
+}
+
+/* Whether each member's next in the miniature is of the same row in the full grid, and as far
+ * away as its next is there. `full_cells` is indexed by the cells of `small`. */
+static bool keeps_rows(const pod_miniature *miniature, grid_pair grids, const int *full_cells,
+                       int dim)
+{
+    const pod_grid *full = grids.full, *small = grids.small;
+    for (int cell = 0; cell < small->cell_count; cell++) {
+        int next = cell_along(small, cell, dim, 1), own = full_cells[cell];
+        int places =
+            pod_grid_position(full, full_cells[next], dim) - pod_grid_position(full, own, dim);
+        if (full_cells[next] != own + places * full->dims[dim].stride)
+            return false;
+        if ((next > cell || full->dims[dim].is_closed) &&
+            pod_device_hops(miniature->network, small->device_at[cell], small->device_at[next]) !=
+                pod_device_hops(miniature->full, full->device_at[own],
+                                full->device_at[cell_along(full, own, dim, 1)]))
+            return false;
+    }
+    return true;
+}
+
+/* Gives NULL unless the cells that stay form a grid like the full one. */
+static const pod_grid *shrink_grid(pod_arena *arena, const pod_miniature *miniature,
+                                   const pod_grid *full)
+{
+    int most_cells = miniature->network->device_count;
+    int *full_cells = POD_NEW(arena, int, most_cells), *device_at = POD_NEW(arena, int, most_cells);
+    pod_grid *small = pod_arena_copy(arena, full, 1, sizeof *full);
+    small->cell_count = 0;
+    for (int cell = 0; cell < full->cell_count; cell++) {
+        int device = pod_miniature_device(miniature, full->device_at[cell]);
+        if (device != POD_LEFT_OUT) {
+            full_cells[small->cell_count] = cell;
+            device_at[small->cell_count++] = device;
+        }
+    }
+    if (small->cell_count == 0)
+        return NULL;
+    small->size = 1;
+    for (int d = full->dim_count - 1; d >= 0; d--) {
+        pod_grid_dim *dim = &small->dims[d];
+        dim->length = 0;
+        for (int places = 0; places < full->dims[d].length; places++) {
+            int device = full->device_at[cell_along(full, full_cells[0], d, places)];
+            dim->length += pod_miniature_device(miniature, device) != POD_LEFT_OUT;
+        }
+        dim->stride = small->size;
+        small->size *= dim->length;
+    }
+    small->device_at = device_at;
+    small->cell_of = pod_groups_index(arena, &(pod_groups){1, small->cell_count, device_at},
+                                      miniature->network->device_count);
+    if (small->cell_count % small->size)
+        return NULL;
+    for (int d = 0; d < full->dim_count; d++)
+        if (!keeps_rows(miniature, (grid_pair){full, small}, full_cells, d))
+            return NULL;
+    return small;
+}
+
+static const pod_grid *small_grid(shrinker *s, const pod_grid *full)
+{
+    for (int i = 0; i < s->grids.count; i++)
+        if (s->grids.items[i].full == full)
+            return s->grids.items[i].small;
+    const pod_grid *small = shrink_grid(s->arena, &s->miniature, full);
+    POD_PUSH(s->arena, &s->grids, (grid_pair){full, small});
+    return small;
+}
+
+/* Whether the way to the middle of the first row is the sum of the ways between its members. */
+static bool is_straight(const pod_network *network, const pod_grid *grid, int dim)
+{
+    const int *row = grid->device_at;
+    int stride = grid->dims[dim].stride, middle = grid->dims[dim].length / 2;
+    return pod_device_hops(network, row[0], row[middle * stride]) ==
+           middle * pod_device_hops(network, row[0], row[stride]);
+}
+
+static bool shrink_lane(shrinker *s, pod_lane *lane)
+{
+    const pod_grid *full = lane->grid;
+    lane->grid = small_grid(s, full);
+    if (!lane->grid)
+        return false;
+    for (pod_phase *phase = lane->phases; phase < lane->phases + lane->phase_count; phase++) {
+        int length = lane->grid->dims[phase->dim].length;
+        if (length == phase->row.length)
+            continue;
+        if (length < RING_MEMBERS || !is_straight(s->miniature.full, full, phase->dim))
+            return false;
+        if (is_ring(phase))
+            continue;
+        if (!phase->pattern->stretch || s->miniature.full->has_faults)
+            return false;
+        phase->row.full_length = phase->row.length;
+        phase->row.length = length;
+        phase->step_count = phase->pattern->steps(&phase->row);
+    }
+    return true;
+}
+
+static bool shrink_job(shrinker *s, pod_job *job)
+{
+    pod_stage *stages = pod_arena_copy(s->arena, job->stages, job->stage_count, sizeof *stages);
+    job->stages = stages;
+    for (pod_stage *stage = stages; stage < stages + job->stage_count; stage++) {
+        stage->lanes.items =
+            pod_arena_copy(s->arena, stage->lanes.items, stage->lanes.count, sizeof(pod_lane));
+        for (int l = 0; l < stage->lanes.count; l++)
+            if (!shrink_lane(s, &stage->lanes.items[l]))
+                return false;
+    }
+    return true;
+}
+
+pod_shrunk_jobs pod_shrink_jobs(pod_arena *arena, const pod_network *network, const pod_job *jobs,
+                                int job_count)
+{
+    pod_thinning thinning[POD_AXES] = {{1, 1}, {1, 1}, {1, 1}};
+    pod_steps phases = pod_first_steps(arena, jobs, job_count);
+    for (int i = 0; i < phases.count; i++)
+        if (!fit_thinning(network, &phases.items[i], thinning))
+            return (pod_shrunk_jobs){0};
+
+    shrinker s = {.arena = arena, .miniature = pod_miniature_make(arena, network, thinning)};
+    pod_job *shrunk = pod_arena_copy(arena, jobs, job_count, sizeof *jobs);
+    bool is_possible = 3 * s.miniature.network->chip_count <= 2 * network->chip_count;
+    for (int i = 0; is_possible && i < job_count; i++)
+        is_possible = shrink_job(&s, &shrunk[i]);
+    return (pod_shrunk_jobs){is_possible ? s.miniature.network : NULL, shrunk};
+}
