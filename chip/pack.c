@@ -110,6 +110,29 @@ static bool transposes_directly(const pod_packing *packing, const pod_matrix *bl
             (packing->packed == POD_F32 && keeps_elements(packing, block->dtype)));
 }
 
+/* Packs a piece the way that its lines run, and transposes the words. */
+static void pack_transposed(const pod_packing *packing, const pod_matrix *piece, bool runs_in_depth,
+                            pod_word *to, int64_t to_stride)
+{
+    int words = pod_pack_words(packing->packed, piece->depth);
+    int lines = runs_in_depth ? (int)piece->free : words;
+    int count = runs_in_depth ? words : (int)piece->free;
+    if (transposes_directly(packing, piece)) {
+        packing->lines->transpose(to, to_stride, piece->data,
+                                  runs_in_depth ? piece->free_stride_bytes
+                                                : piece->depth_stride_bytes,
+                                  lines, count, piece->dtype == POD_BF16);
+        return;
+    }
+    alignas(64) pod_word packed[PIECE_LINES * PIECE_WORDS];
+    if (runs_in_depth)
+        encode_rows(packing, piece, packed, PIECE_WORDS);
+    else
+        interleave_panels(packing, piece, packed, PIECE_WORDS);
+    packing->lines->transpose(to, to_stride, (const char *)packed, sizeof packed / PIECE_LINES,
+                              lines, count, false);
+}
+
 void pod_pack_rows(const pod_packing *packing, const pod_matrix *block, pod_word *to,
                    int64_t stride)
 {
@@ -118,21 +141,11 @@ void pod_pack_rows(const pod_packing *packing, const pod_matrix *block, pod_word
         return;
     }
     int per_word = pod_pack_elements_per_word(packing->packed);
-    alignas(64) pod_word words[PIECE_LINES * PIECE_WORDS];
     for (int64_t w = 0; w * per_word < block->depth; w += PIECE_LINES)
         for (int64_t i = 0; i < block->free; i += PIECE_WORDS) {
             pod_matrix piece =
                 pod_matrix_block(block, i, PIECE_WORDS, w * per_word, PIECE_LINES * per_word);
-            int lines = pod_pack_words(packing->packed, piece.depth);
-            if (transposes_directly(packing, &piece)) {
-                packing->lines->transpose(to + i * stride + w, stride, piece.data,
-                                          piece.depth_stride_bytes, lines, (int)piece.free,
-                                          piece.dtype == POD_BF16);
-                continue;
-            }
-            interleave_panels(packing, &piece, words, PIECE_WORDS);
-            packing->lines->transpose(to + i * stride + w, stride, (const char *)words,
-                                      sizeof words / PIECE_LINES, lines, (int)piece.free, false);
+            pack_transposed(packing, &piece, false, to + i * stride + w, stride);
         }
 }
 
@@ -146,22 +159,13 @@ void pod_pack_panels(const pod_packing *packing, const pod_matrix *block, pod_wo
         return;
     }
     int per_word = pod_pack_elements_per_word(packing->packed);
-    alignas(64) pod_word words[PIECE_LINES * PIECE_WORDS];
     for (int64_t i = 0, lines; i < block->free; i += lines) {
         lines = pod_min(PIECE_LINES, width - i % width);
         for (int64_t w = 0; w * per_word < block->depth; w += PIECE_WORDS) {
             pod_matrix piece =
                 pod_matrix_block(block, i, lines, w * per_word, PIECE_WORDS * per_word);
-            pod_word *corner = to + i / width * panel_words + w * width + i % width;
-            int count = pod_pack_words(packing->packed, piece.depth);
-            if (transposes_directly(packing, &piece)) {
-                packing->lines->transpose(corner, width, piece.data, piece.free_stride_bytes,
-                                          (int)piece.free, count, piece.dtype == POD_BF16);
-                continue;
-            }
-            encode_rows(packing, &piece, words, PIECE_WORDS);
-            packing->lines->transpose(corner, width, (const char *)words,
-                                      sizeof words / PIECE_LINES, (int)piece.free, count, false);
+            pack_transposed(packing, &piece, true,
+                            to + i / width * panel_words + w * width + i % width, width);
         }
     }
 }

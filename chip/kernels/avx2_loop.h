@@ -107,13 +107,8 @@ INLINE void multiply_six_rows(const pod_tile *tile, contents holds, int64_t row,
     UNROLLED
     for (int i = 0; i < LOOP_SUMS; i++)
         ((stored_vector *)(sums + i / VECTORS * tile->sums_stride))[i % VECTORS] = s[i];
-    if (holds == INTEGER_PAIRS || !tile->is_last || !holds_nan(s))
-        return;
-    for (int i = 0; i < LOOP_SUMS; i++) {
-        stored_vector *stored =
-            (stored_vector *)(sums + i / VECTORS * tile->sums_stride) + i % VECTORS;
-        *stored = with_nans_alike(*stored);
-    }
+    if (holds != INTEGER_PAIRS && tile->is_last && holds_nan(s))
+        make_nans_alike(sums, tile->sums_stride, LOOP_ROWS, VECTORS);
 }
 
 /* Gives the part of the tile that it leaves: a last, narrow panel, or all of a ragged tile. */

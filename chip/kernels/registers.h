@@ -1,6 +1,9 @@
 /* The loop that keeps a tile's sums in vector registers, written once for every instruction set.
  * The file that includes this first defines TARGET, its function attribute; LANES, the words in a
- * vector; and VECTORS, how many of them span a panel. It then supplies the one instruction. */
+ * vector; and VECTORS, how many of them span a panel. It then supplies the one instruction.
+ *
+ * Small changes here can make gcc keep a sum on the stack in the AVX-512 kernels, which no test
+ * shows. So read their innermost loops with objdump -d afterwards. */
 #ifndef POD_CHIP_KERNELS_REGISTERS_H
 #define POD_CHIP_KERNELS_REGISTERS_H
 
@@ -69,6 +72,17 @@ INLINE vector with_nans_alike(vector sums)
     return (sums & ~is_nan) | (is_nan & 0x7fc00000);
 }
 
+/* Of sums that are stored: done in the registers, this would make gcc spill them all along. */
+INLINE void make_nans_alike(pod_word *sums, int64_t stride, int rows, int vectors)
+{
+    for (int r = 0; r < rows; r++) {
+        stored_vector *row = (stored_vector *)(sums + r * stride);
+        UNROLLED
+        for (int v = 0; v < vectors; v++)
+            row[v] = with_nans_alike(row[v]);
+    }
+}
+
 /* A few rows of one panel, on their way through its depth. The arrays lie outside it, or clang
  * would not see that the rest are constants. */
 typedef struct pass {
@@ -106,14 +120,16 @@ INLINE int64_t add_words(pass p, const pod_tile *tile, int64_t w, int64_t end)
 {
     bool is_whole = p.vectors == VECTORS && p.holds != NARROW_FLOATS;
     int64_t stride_bytes = is_whole ? COLUMNS * (int)sizeof(pod_word) : tile->rhs_stride_bytes;
-    int count = p.holds <= NARROW_FLOATS ? 2 : 1;
+    /* With two words in flight, gcc has too few registers left for the most sums. */
+    int count = p.holds <= NARROW_FLOATS && p.rows * p.vectors <= 16 ? 2 : 1;
     int swaps = p.holds == SWAPPED_FLOATS || p.holds == NARROW_FLOATS;
-    for (const char *rhs = tile->rhs + w * stride_bytes; w < end; w += count) {
+    do {
         UNROLLED
-        for (int i = 0; i < count; i++)
-            add_word(p, tile, rhs + (i ^ swaps) * stride_bytes, w + (i ^ swaps));
-        rhs += count * stride_bytes;
-    }
+        for (int i = 0; i < count; i++) {
+            int64_t word = count == 2 ? w + (i ^ swaps) : w ^ swaps;
+            add_word(p, tile, tile->rhs + word * stride_bytes, word);
+        }
+    } while ((w += count) < end);
     return w;
 }
 
@@ -149,11 +165,6 @@ INLINE void multiply_rows(const pod_tile *tile, step_function *step, contents ho
                 tile->start ? zero + ((const stored_vector *)(tile->start + at))[v] : zero;
     }
     add_depth((pass){step, holds, rows, vectors, lhs, sums}, tile, first_row);
-    if (holds <= FLOAT_PAIRS && tile->is_last) {
-        UNROLLED
-        for (int i = 0; i < rows * vectors; i++)
-            sums[i] = with_nans_alike(sums[i]);
-    }
     UNROLLED
     for (int r = 0; r < rows; r++) {
         stored_vector *to = (stored_vector *)(tile->sums + (first_row + r) * tile->sums_stride);
@@ -161,6 +172,9 @@ INLINE void multiply_rows(const pod_tile *tile, step_function *step, contents ho
         for (int v = 0; v < vectors; v++)
             to[v] = sums[r * vectors + v];
     }
+    if (holds <= FLOAT_PAIRS && tile->is_last)
+        make_nans_alike(tile->sums + first_row * tile->sums_stride, tile->sums_stride, rows,
+                        vectors);
 }
 
 /* Six rows of a whole panel fill the registers, as do twelve of a narrow one. */

@@ -27,7 +27,7 @@ static pod_status too_long(const compiler *c)
                     MOST_LANE_BYTES);
 }
 
-static pod_status add_register(const compiler *c, pod_register added, int *out)
+static pod_status add_register(const compiler *c, pod_region_register added, int *out)
 {
     pod_region *region = c->region;
     added.bytes = pod_dtypes[added.value->type.dtype].bytes;
@@ -68,8 +68,9 @@ static pod_status compile(const compiler *c, const pod_value *value, int depth, 
     if (is_identity(op->code))
         return compile(c, op->operands.items[0], depth + 1, out);
     if (op->code == POD_OP_CONSTANT)
-        return add_register(c, (pod_register){.value = value, .constant = op->constant.data}, out);
-    pod_register added = {
+        return add_register(c, (pod_region_register){.value = value, .constant = op->constant.data},
+                            out);
+    pod_region_register added = {
         .value = value, .map = pod_map_of(op, c->numerics), .operand_count = op->operands.count};
     for (int i = 0; i < added.operand_count; i++)
         POD_TRY(compile(c, op->operands.items[i], depth + 1, &added.operands[i]));
@@ -90,7 +91,8 @@ pod_status pod_region_prepare(pod_arena *arena, const pod_block *block, pod_nume
     compiler c = {arena, out, numerics, err};
     int index;
     for (int i = 0; i < block->arguments.count; i++)
-        POD_TRY(add_register(&c, (pod_register){.value = block->arguments.items[i]}, &index));
+        POD_TRY(
+            add_register(&c, (pod_region_register){.value = block->arguments.items[i]}, &index));
     for (int i = 0; i < block->results.count; i++) {
         POD_TRY(compile(&c, block->results.items[i], 0, &index));
         POD_PUSH(arena, &out->results, index);
@@ -99,7 +101,7 @@ pod_status pod_region_prepare(pod_arena *arena, const pod_block *block, pod_nume
 }
 
 typedef struct register_file {
-    const pod_register *registers;
+    const pod_region_register *registers;
     int lanes;
     _Alignas(64) char bytes[FILE_BYTES];
 } register_file;
@@ -122,7 +124,7 @@ static void open_file(register_file *file, const pod_region *region, int64_t cou
 static void run(register_file *file, const pod_region *region, int count)
 {
     for (int r = region->argument_count; r < region->registers.count; r++) {
-        const pod_register *step = &file->registers[r];
+        const pod_region_register *step = &file->registers[r];
         const void *from[POD_MAP_OPERANDS] = {0};
         for (int i = 0; i < step->operand_count; i++)
             from[i] = lanes_of(file, step->operands[i]);

@@ -5,19 +5,19 @@
 #include "chip/ops/map.h"
 
 /* A value of the region, and how it is made. */
-typedef struct pod_register {
+typedef struct pod_region_register {
     const pod_value *value;
     int bytes, offset; /* for one lane */
     const void *constant;
     pod_map map;
     int operand_count, operands[POD_MAP_OPERANDS];
-} pod_register;
+} pod_region_register;
 
 typedef struct pod_region {
     bool is_reducer; /* one commutative function, which `reducer` applies; it has no registers */
     pod_map reducer;
     int argument_count; /* they are the first registers */
-    POD_LIST(pod_register) registers;
+    POD_LIST(pod_region_register) registers;
     POD_LIST(int) results;
     int lane_bytes;
 } pod_region;
