@@ -110,7 +110,7 @@ static void miniatures_give_the_engines_answer(void)
         const char *axes, *axes_beside; /* the second of a collective that runs at the same time */
     } cases[] = {
         {"v5e-40x30 fitted", "bucket", POD_REDUCE_SCATTER, 26, 1, NULL, NULL},
-        {"v5e-96x4 wrap=y fitted", "bucket", POD_ALL_GATHER, 28, 3, NULL, NULL},
+        {"v5e-200x4 wrap=y fitted", "bucket", POD_ALL_GATHER, 28, 2, NULL, NULL},
         {"v5e-40x14 wrap=none", "bucket", POD_ALL_TO_ALL, 20, 1, NULL, NULL},
         {"v5e-400x1 fitted", "ring", POD_BROADCAST, 24, 1, NULL, NULL},
         {"v5e-300x1", "ring", POD_ALL_TO_ALL, 26, 1, NULL, NULL},
