@@ -1,10 +1,13 @@
 /* Every command's name and every option. */
 #include "studies/request.h"
 
+#include <string.h>
+
 const char *const pod_command_names[POD_COMMAND_COUNT] = {
     "topo",   "matmul",  "collective", "run",       "train",  "prefill", "decode",
     "models", "compare", "ocs",        "calibrate", "search", "sweep"};
 
+/* Sets of commands. */
 enum {
     TOPO = 1 << POD_TOPO,
     MATMUL = 1 << POD_MATMUL,
@@ -13,7 +16,7 @@ enum {
     TRAIN = 1 << POD_TRAIN,
     PREFILL = 1 << POD_PREFILL,
     DECODE = 1 << POD_DECODE,
-    LIST = 1 << POD_MODELS,
+    CATALOGUE = 1 << POD_MODELS,
     COMPARE = 1 << POD_COMPARE,
     OCS = 1 << POD_OCS,
     CALIBRATE = 1 << POD_CALIBRATE,
@@ -21,10 +24,10 @@ enum {
     SWEEP = 1 << POD_SWEEP,
     SERVING = PREFILL | DECODE,
     MODELS = TRAIN | SERVING,
-    GRAPHS = MATMUL | RUN | MODELS,
-    PROGRAMS = GRAPHS | COLLECTIVE,
-    SLICES = PROGRAMS | COMPARE | TOPO,
-    ALL = SLICES | OCS
+    GRAPHS = MATMUL | RUN | MODELS,     /* that have a graph to partition */
+    PROGRAMS = GRAPHS | COLLECTIVE,     /* that have a device program to run */
+    SLICES = PROGRAMS | COMPARE | TOPO, /* that look at a slice's links */
+    PODS = SLICES | OCS
 };
 
 // clang-format off
@@ -113,9 +116,9 @@ const pod_option_info pod_options[POD_OPTION_COUNT] = {
         "time every plan, however long that takes"},
     [POD_OPT_VARY] = {"--vary", "FLAG=A;B", SWEEP, POD_REPEATS,
         "sweep any flag; 'off' leaves it out: --vary 'twist=off;on'"},
-    [POD_OPT_POD] = {"--pod", "POD", ALL | CALIBRATE, POD_ONE_WORD,
+    [POD_OPT_POD] = {"--pod", "POD", PODS | CALIBRATE, POD_ONE_WORD,
         "a Cloud name (v5e-16), a shape (v5p-4x4x8) or a .cfg file"},
-    [POD_OPT_SHAPE] = {"--shape", "AxBxC", ALL, POD_ONE_WORD,
+    [POD_OPT_SHAPE] = {"--shape", "AxBxC", PODS, POD_ONE_WORD,
         "another shape for the pod's slice"},
     [POD_OPT_WRAP] = {"--wrap", "AXES", SLICES, POD_ONCE,
         "axes with wraparound links: none, all, or such as x,z"},
@@ -123,9 +126,9 @@ const pod_option_info pod_options[POD_OPTION_COUNT] = {
         "a twisted torus"},
     [POD_OPT_SLICES] = {"--slices", "N", SLICES, POD_ONE_WORD,
         "join N slices over the data-centre network"},
-    [POD_OPT_SET] = {"--set", "KEY=VALUE", ALL | CALIBRATE, POD_REPEATS,
+    [POD_OPT_SET] = {"--set", "KEY=VALUE", PODS | CALIBRATE, POD_REPEATS,
         "change a hardware key; 'podsim topo --json' lists them"},
-    [POD_OPT_IDEAL] = {"--ideal", NULL, ALL, POD_ONCE,
+    [POD_OPT_IDEAL] = {"--ideal", NULL, PODS, POD_ONCE,
         "datasheet rates and 1 us a hop, with no fitted losses"},
     [POD_OPT_FAIL] = {"--fail", "PART", SLICES, POD_REPEATS,
         "link:1,2,0:+x, chip:1,2,0, host:1,2,0 or switch:1,2,0:x"},
@@ -143,7 +146,7 @@ const pod_option_info pod_options[POD_OPTION_COUNT] = {
         "what if the MXUs skipped this share of their tiles of weights"},
     [POD_OPT_ENGINE] = {"--engine", "NAME", PROGRAMS | COMPARE, POD_ONE_WORD,
         "auto, or messages to simulate each one with no shortcut"},
-    [POD_OPT_TIME_ONLY] = {"--time-only", NULL, ALL, POD_ONCE,
+    [POD_OPT_TIME_ONLY] = {"--time-only", NULL, PODS, POD_ONCE,
         "the same time without the values, or their memory"},
     [POD_OPT_VALUES] = {"--values", NULL, PROGRAMS | COMPARE, POD_ONCE,
         "compute the values (the default, except for models and sweeps)"},
@@ -157,15 +160,43 @@ const pod_option_info pod_options[POD_OPTION_COUNT] = {
         "ieee keeps subnormals and multiplies in the operands' type"},
     [POD_OPT_KERNEL] = {"--kernel", "NAME", PROGRAMS, POD_ONE_WORD,
         "the host's MXU kernel: scalar, avx2, ... (default: the fastest)"},
-    [POD_OPT_THREADS] = {"--threads", "N", ALL | CALIBRATE, POD_ONCE,
+    [POD_OPT_THREADS] = {"--threads", "N", PODS | CALIBRATE, POD_ONCE,
         "host threads for each rank"},
     [POD_OPT_TRACE] = {"--trace", "FILE", PROGRAMS, POD_ONCE,
         "write the timeline as a trace for ui.perfetto.dev"},
     [POD_OPT_REPORT] = {"--report", "FILE.html", SLICES | SEARCH | SWEEP, POD_ONCE,
         "write the report as a page that stands alone"},
-    [POD_OPT_JSON] = {"--json", NULL, ALL | CALIBRATE | LIST, POD_ONCE,
+    [POD_OPT_JSON] = {"--json", NULL, PODS | CALIBRATE | CATALOGUE, POD_ONCE,
         "print one JSON object in place of the report"},
-    [POD_OPT_CSV] = {"--csv", NULL, SWEEP | SEARCH | COMPARE | LIST, POD_ONCE,
+    [POD_OPT_CSV] = {"--csv", NULL, SWEEP | SEARCH | COMPARE | CATALOGUE, POD_ONCE,
         "print CSV in place of the table"},
 };
 // clang-format on
+
+pod_option pod_option_named(const char *flag)
+{
+    pod_option option = 0;
+    while (option < POD_OPTION_COUNT && strcmp(flag, pod_options[option].name) != 0)
+        option++;
+    return option;
+}
+
+bool pod_command_takes(pod_command command, pod_option option)
+{
+    return pod_options[option].commands >> command & 1;
+}
+
+pod_strings pod_commands_that_take(pod_arena *arena, pod_option option)
+{
+    pod_strings names = {0};
+    for (pod_command command = 0; command < POD_COMMAND_COUNT; command++)
+        if (pod_command_takes(command, option))
+            POD_PUSH(arena, &names, pod_command_names[command]);
+    return names;
+}
+
+const char *pod_option_format(pod_arena *arena, pod_option option, const char *value)
+{
+    const pod_option_info *info = &pod_options[option];
+    return info->value_name ? pod_format(arena, "%s %s", info->name, value) : info->name;
+}

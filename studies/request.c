@@ -1,8 +1,11 @@
 #include "studies/request.h"
 
 #include "base/units.h"
+#include "studies/flag_advice.h"
 
+#include <fnmatch.h>
 #include <string.h>
+#include <strings.h>
 
 pod_status pod_command_find(pod_arena *arena, const char *name, pod_command *out, pod_error *err)
 {
@@ -15,31 +18,25 @@ pod_status pod_command_find(pod_arena *arena, const char *name, pod_command *out
     return POD_OK;
 }
 
-static bool takes(const pod_request *request, int option)
+bool pod_request_takes(const pod_request *request, pod_option option)
 {
-    return pod_options[option].commands &
-           (1U << request->command | (unsigned)request->is_sweep << POD_SWEEP |
-            (unsigned)request->is_search << POD_SEARCH);
+    return pod_command_takes(request->command, option) ||
+           (request->is_sweep && pod_command_takes(POD_SWEEP, option)) ||
+           (request->is_search && pod_command_takes(POD_SEARCH, option));
 }
 
-pod_status pod_option_find(pod_arena *arena, const pod_request *request, const char *name,
+pod_status pod_option_find(pod_arena *arena, const pod_request *request, const char *flag,
                            pod_option *out, pod_error *err)
 {
-    const char *command = pod_command_names[request->command];
-    pod_strings names = {0};
-    for (*out = 0; *out < POD_OPTION_COUNT; ++*out) {
-        if (strcmp(name, pod_options[*out].name) == 0)
-            return takes(request, *out)
-                       ? POD_OK
-                       : pod_fail(err, POD_EINVAL, "%s does not take %s; see 'podsim %s --help'",
-                                  command, name, command);
-        if (takes(request, *out))
-            POD_PUSH(arena, &names, pod_options[*out].name);
-    }
-    const char *suggestion = pod_closest(arena, name, &names)
-                                 ? pod_suggest(arena, name, &names)
-                                 : pod_format(arena, "see 'podsim %s --help'", command);
-    return pod_fail(err, POD_EINVAL, "unknown flag '%.200s'; %s", name, suggestion);
+    *out = pod_option_named(flag);
+    if (*out == POD_OPTION_COUNT)
+        return pod_fail(err, POD_EINVAL, "unknown flag '%.200s'; %s", flag,
+                        pod_advise_on_flag(arena, request, flag));
+    if (!pod_request_takes(request, *out))
+        return pod_fail(err, POD_EINVAL, "%s does not take %s; %s",
+                        pod_command_names[request->command], flag,
+                        pod_advise_on_flag(arena, request, flag));
+    return POD_OK;
 }
 
 static pod_status add_value(pod_arena *arena, pod_request *request, pod_option option,
@@ -47,10 +44,11 @@ static pod_status add_value(pod_arena *arena, pod_request *request, pod_option o
 {
     const pod_option_info *info = &pod_options[option];
     const char *earlier = pod_option_value(request, option);
-    if (earlier && info->form != POD_REPEATS && strcmp(earlier, value) == 0)
+    bool is_again = earlier && info->form != POD_REPEATS;
+    bool takes_lists = request->is_sweep || request->command == POD_COMPARE;
+    if (is_again && strcmp(earlier, value) == 0)
         return POD_OK;
-    if (earlier && info->form != POD_REPEATS && !request->is_sweep &&
-        request->command != POD_COMPARE)
+    if (is_again && !takes_lists)
         return pod_fail(
             err, POD_EINVAL,
             "%s is given twice, as '%s' and '%s'; keep one, or try both with 'podsim sweep'",
@@ -72,28 +70,35 @@ static pod_status parse_option(pod_arena *arena, const pod_strings *words, int *
         return pod_fail(err, POD_EINVAL, "%s takes no value", name);
     if (!value_name)
         return add_value(arena, request, option, "", err);
-    const char *value = equals ? equals + 1 : *at < words->count ? words->items[(*at)++] : "";
-    if (!*value || (!equals && strncmp(value, "--", 2) == 0))
+    const char *value = equals ? equals + 1 : "";
+    if (!equals && *at < words->count && strncmp(words->items[*at], "--", 2) != 0)
+        value = words->items[(*at)++];
+    if (!*value)
         return pod_fail(err, POD_EINVAL, "%s needs a value: %s %s", name, name, value_name);
     return add_value(arena, request, option, value, err);
+}
+
+static bool skip_command(const pod_strings *words, int *at, pod_command command)
+{
+    bool is_there =
+        *at < words->count && strcasecmp(words->items[*at], pod_command_names[command]) == 0;
+    *at += is_there;
+    return is_there;
 }
 
 /* commands = ["sweep"] ["search"] command.  Moves *at past them. */
 static pod_status parse_commands(pod_arena *arena, const pod_strings *words, int *at,
                                  pod_request *out, pod_error *err)
 {
-    while (*at < words->count && words->items[*at][0] != '-') {
+    out->is_sweep = skip_command(words, at, POD_SWEEP);
+    out->is_search = skip_command(words, at, POD_SEARCH);
+    if (*at < words->count && words->items[*at][0] != '-') {
         POD_TRY(pod_command_find(arena, words->items[(*at)++], &out->command, err));
-        if (out->command == POD_SWEEP && *at == 1)
-            out->is_sweep = true;
-        else if (out->command == POD_SEARCH && !out->is_search)
-            out->is_search = true;
-        else if (out->command == POD_SWEEP || out->command == POD_SEARCH)
-            break;
-        else
+        if (out->command != POD_SWEEP && out->command != POD_SEARCH)
             return POD_OK;
     }
-    return pod_fail(err, POD_EINVAL, "a command must come first, as in 'podsim %s%s'",
+    return pod_fail(err, POD_EINVAL,
+                    "a command must come first, as in 'podsim %s%s'; 'podsim --help' lists them",
                     out->is_sweep ? "sweep " : "",
                     out->is_search ? "search train --model llama-3-8b" : "topo --pod v5e-16");
 }
@@ -118,7 +123,7 @@ pod_status pod_request_parse(pod_arena *arena, const pod_strings *words, pod_req
         else
             POD_PUSH(arena, &out->operands, words->items[at++]);
     }
-    if (pod_option_value(out, POD_OPT_CSV) && pod_option_value(out, POD_OPT_JSON))
+    if (pod_option_given(out, POD_OPT_CSV) && pod_option_given(out, POD_OPT_JSON))
         return pod_fail(err, POD_EINVAL, "choose --csv or --json, not both");
     return POD_OK;
 }
@@ -146,6 +151,15 @@ void pod_option_set(pod_arena *arena, pod_request *request, pod_option option, c
     request->values[option] = (pod_strings){0};
     if (value)
         POD_PUSH(arena, &request->values[option], value);
+}
+
+bool pod_matches_any(pod_arena *arena, const char *patterns, const char *word)
+{
+    pod_strings all = pod_split(arena, patterns, ',');
+    for (int i = 0; i < all.count; i++)
+        if (fnmatch(all.items[i], word, 0) == 0)
+            return true;
+    return false;
 }
 
 pod_status pod_blame_option(pod_option option, pod_status status, pod_error *err)

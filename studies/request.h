@@ -101,15 +101,22 @@ typedef enum pod_option {
 typedef struct pod_option_info {
     const char *name;
     const char *value_name; /* NULL for a switch */
-    unsigned commands;      /* a bit for each that takes it */
+    unsigned commands;      /* a bit for each pod_command that takes it */
     enum {
-        POD_ONCE,     /* in a sweep, giving it again makes a list */
-        POD_ONE_WORD, /* likewise, and so do commas */
-        POD_REPEATS   /* all its values apply */
+        POD_ONCE,     /* one value, which may hold commas; a sweep lists several by repeating it */
+        POD_ONE_WORD, /* one value without commas, so a sweep's list may use them too */
+        POD_REPEATS   /* any number of values, all of which apply */
     } form;
     const char *help;
 } pod_option_info;
 extern const pod_option_info pod_options[POD_OPTION_COUNT];
+
+/* `flag` has its dashes. Gives POD_OPTION_COUNT if there is none. */
+pod_option pod_option_named(const char *flag);
+bool pod_command_takes(pod_command command, pod_option option);
+pod_strings pod_commands_that_take(pod_arena *arena, pod_option option);
+/* "--seq 8192", or "--twist". */
+const char *pod_option_format(pod_arena *arena, pod_option option, const char *value);
 
 typedef struct pod_request {
     pod_command command; /* never a sweep or a search, but the command that it repeats */
@@ -123,12 +130,14 @@ typedef struct pod_request {
 /* `words` is a command line without the program's name. */
 pod_status pod_request_parse(pod_arena *arena, const pod_strings *words, pod_request *out,
                              pod_error *err);
-/* The words that give this request again. */
+/* The words that give one run, or one search, of this request again. */
 pod_strings pod_request_words(pod_arena *arena, const pod_request *request);
 
 pod_status pod_command_find(pod_arena *arena, const char *name, pod_command *out, pod_error *err);
-/* `name` has its dashes. */
-pod_status pod_option_find(pod_arena *arena, const pod_request *request, const char *name,
+/* Counts the options of its sweep and its search too. */
+bool pod_request_takes(const pod_request *request, pod_option option);
+/* Fails, with advice, unless the request takes `flag`. */
+pod_status pod_option_find(pod_arena *arena, const pod_request *request, const char *flag,
                            pod_option *out, pod_error *err);
 
 static inline bool pod_is_model_command(pod_command command)
@@ -146,11 +155,19 @@ static inline const char *pod_option_value(const pod_request *request, pod_optio
     return request->values[option].count ? request->values[option].items[0] : NULL;
 }
 
+static inline bool pod_option_given(const pod_request *request, pod_option option)
+{
+    return request->values[option].count > 0;
+}
+
 /* Each of these leaves *out as it is if the option is absent. `choices` is "a,b,c". */
 pod_status pod_option_integer(const pod_request *request, pod_option option, int least, int most,
                               int *out, pod_error *err);
 pod_status pod_option_choice(pod_arena *arena, const pod_request *request, pod_option option,
                              const char *choices, int *out, pod_error *err);
+
+/* Whether `word` matches one of `patterns`, which are a shell's with commas between them. */
+bool pod_matches_any(pod_arena *arena, const char *patterns, const char *word);
 
 /* Puts the option's name before the message, unless `status` is POD_OK. */
 pod_status pod_blame_option(pod_option option, pod_status status, pod_error *err);
