@@ -15,14 +15,6 @@ typedef struct pod_page {
     FILE *out;
 } pod_page;
 
-// NOLINTBEGIN(bugprone-macro-parentheses): it declares `entry`
-#define FOR_EACH_ENTRY(entry, root, path)                                                          \
-    for (json_object * entry, *list_ = pod_json_at(root, path); list_; list_ = NULL)               \
-        for (int index_ = 0; index_ < pod_json_count(list_) &&                                     \
-                             ((entry) = json_object_array_get_idx(list_, index_), true);           \
-             index_++)
-// NOLINTEND(bugprone-macro-parentheses)
-
 /* A number of the report, with its unit. */
 char *pod_show_seconds(const pod_page *page, json_object *root, const char *path);
 char *pod_show_bytes(const pod_page *page, json_object *root, const char *path);

@@ -8,34 +8,24 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { MOST_ARRAYS = 8, MOST_STEPS = 16, COSTLIEST_STEPS = 8 };
+enum { MOST_ARRAYS = 8, MOST_OPERANDS = 2, MOST_STEPS = 16, COSTLIEST_STEPS = 8 };
 
 static double share_of(double part, double whole)
 {
     return whole > 0 ? part / whole : 0;
 }
 
-static void describe_time(const pod_study *study, const pod_graph *graph, const pod_plan *plan)
-{
-    static const char *const activities[POD_ACTIVITY_COUNT] = {"compute",  "memory",      "network",
+static const char *const activity_names[POD_ACTIVITY_COUNT] = {"compute",  "memory",      "network",
                                                                "overhead", "sparse_core", "host"};
-    const pod_times *times = &plan->timeline.times;
-    const pod_chip_spec *chip = &study->hardware.chip;
-    double total_s = pod_seconds(times->total_ps),
-           flops = pod_useful_flops(graph, plan->options.assumed_trips);
-    pod_json_put_real(study->report, "time_s", total_s);
-    json_object *split = pod_json_put_object(study->report, "time");
-    for (int a = 0; a < POD_ACTIVITY_COUNT; a++)
-        pod_json_put_real(split, pod_format(study->arena, "%s_s", activities[a]),
-                          pod_seconds(times->activity_ps[a]));
-    pod_json_put_real(split, "communication_s", pod_seconds(times->network_ps));
-    pod_json_put_real(split, "lookups_s", pod_seconds(times->sparse_core_ps));
-    pod_json_put_real(split, "transfers_s", pod_seconds(times->host_ps));
 
-    /* While a task waits for HBM its arithmetic is hidden too, so all its time counts as memory's.
-     */
+/* The activity that holds the run back most. */
+static const char *bound_of(const pod_times *times)
+{
+    if (times->total_ps == 0)
+        return "nothing";
     int64_t held_ps[POD_ACTIVITY_COUNT];
     memcpy(held_ps, times->activity_ps, sizeof held_ps);
+    /* A task that waits for HBM would end no sooner with faster arithmetic. */
     held_ps[POD_COMPUTING] -= times->hidden_compute_ps;
     held_ps[POD_WAITING_FOR_MEMORY] += times->hidden_compute_ps;
     /* Communication that outlasts all other work is the bound, however much of it is hidden. */
@@ -44,8 +34,26 @@ static void describe_time(const pod_study *study, const pod_graph *graph, const 
     int bound = 0;
     for (int a = 0; a < POD_ACTIVITY_COUNT; a++)
         bound = held_ps[a] > held_ps[bound] ? a : bound;
-    pod_json_put_text(study->report, "bound", times->total_ps > 0 ? activities[bound] : "nothing");
+    return activity_names[bound];
+}
 
+static void describe_time(const pod_study *study, const pod_times *times)
+{
+    pod_json_put_real(study->report, "time_s", pod_seconds(times->total_ps));
+    json_object *split = pod_json_put_object(study->report, "time");
+    for (int a = 0; a < POD_ACTIVITY_COUNT; a++)
+        pod_json_put_real(split, pod_format(study->arena, "%s_s", activity_names[a]),
+                          pod_seconds(times->activity_ps[a]));
+    pod_json_put_real(split, "communication_s", pod_seconds(times->network_ps));
+    pod_json_put_real(split, "lookups_s", pod_seconds(times->sparse_core_ps));
+    pod_json_put_real(split, "transfers_s", pod_seconds(times->host_ps));
+    pod_json_put_text(study->report, "bound", bound_of(times));
+}
+
+static void describe_utilisation(const pod_study *study, const pod_times *times, double flops)
+{
+    const pod_chip_spec *chip = &study->hardware.chip;
+    double total_s = pod_seconds(times->total_ps);
     double peak_flops = pod_peak_flops_per_s(chip) * total_s;
     pod_json_put_real(study->report, "flops", flops);
     pod_json_put_real(study->report, "mfu",
@@ -67,7 +75,11 @@ static void describe_memory(const pod_study *study, const pod_plan *plan)
     pod_json_put_integer(report, "vmem_peak_bytes", plan->timeline.times.vmem_peak_bytes);
     pod_json_put_integer(report, "vmem_capacity_bytes",
                          pod_vmem_capacity_bytes(&study->hardware.chip));
-    json_object *arrays = pod_json_put_array(report, "largest_arrays");
+}
+
+static void describe_largest_arrays(const pod_study *study, const pod_plan *plan)
+{
+    json_object *arrays = pod_json_put_array(study->report, "largest_arrays");
     for (int i = 0; i < pod_min(plan->memory.arrays.count, MOST_ARRAYS); i++) {
         const pod_held_array *held = &plan->memory.arrays.items[i];
         json_object *array = pod_json_put_object(arrays, NULL);
@@ -107,9 +119,9 @@ static const char *unit_of(const pod_timeline *timeline, const pod_task *task)
             return task->matmul ? "MXU+SparseCore" : "SparseCore";
     if (task->op->code == POD_OP_TRANSFER)
         return "PCIe";
-    return task->communicates                                   ? "network"
-           : task->matmul || task->op->code == POD_OP_ATTENTION ? "MXU"
-                                                                : "vector";
+    if (task->communicates)
+        return "network";
+    return task->matmul || task->op->code == POD_OP_ATTENTION ? "MXU" : "vector";
 }
 
 static void describe_step(const pod_study *study, const pod_plan *plan, const pod_task *task,
@@ -119,7 +131,7 @@ static void describe_step(const pod_study *study, const pod_plan *plan, const po
     const pod_op *op = pod_chief_op(task);
     const pod_value *result = task->op->results.items[0];
     pod_strings operands = {0};
-    for (int i = 0; i < pod_min(op->operands.count, 2); i++)
+    for (int i = 0; i < pod_min(op->operands.count, MOST_OPERANDS); i++)
         POD_PUSH(arena, &operands, pod_type_format(arena, &op->operands.items[i]->type));
     pod_json_put_text(step, "op", pod_op_name(op));
     pod_json_put_text(step, "unit", unit_of(&plan->timeline, task));
@@ -228,21 +240,24 @@ static void describe_arrays(const pod_study *study, const char *key, const pod_m
     }
 }
 
-void pod_describe_plan(pod_study *study, const pod_graph *graph, const pod_plan *plan)
+void pod_describe_plan(const pod_study *study, const pod_graph *graph, const pod_plan *plan)
 {
     pod_describe_mesh(study, graph->mesh);
     describe_arrays(study, "inputs", graph->mesh, &graph->main->arguments,
                     &plan->program->main->arguments);
     describe_arrays(study, "outputs", graph->mesh, &graph->main->results,
                     &plan->program->main->results);
-    describe_time(study, graph, plan);
+    describe_time(study, &plan->timeline.times);
+    describe_utilisation(study, &plan->timeline.times,
+                         pod_useful_flops(graph, plan->options.assumed_trips));
     describe_memory(study, plan);
+    if (study->prices) /* a plan of a search, which needs no more and has no loads of links */
+        return;
+    describe_largest_arrays(study, plan);
     describe_steps(study, plan);
     json_object *collectives = pod_json_put_array(study->report, "collectives");
     for (int i = 0; i < plan->exchanges.all.count; i++)
         describe_collective(study, graph->mesh, plan->exchanges.all.items[i],
                             pod_json_put_object(collectives, NULL));
     describe_links(study, plan);
-    for (int i = 0; i < plan->timeline.assumptions.count; i++)
-        POD_PUSH(study->arena, &study->notes, plan->timeline.assumptions.items[i]);
 }

@@ -2,10 +2,23 @@
 
 #include "base/encoding.h"
 
+#include <float.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+static void release(void *holder)
+{
+    json_object_put(*(json_object **)holder);
+}
+
+json_object *pod_json_new_object(pod_arena *arena)
+{
+    json_object **holder = pod_arena_resource(arena, sizeof(json_object *), release);
+    *holder = json_object_new_object();
+    return *holder;
+}
 
 json_object *pod_json_put(json_object *parent, const char *key, json_object *child)
 {
@@ -50,10 +63,17 @@ void pod_json_put_bool(json_object *parent, const char *key, bool truth)
 
 void pod_json_put_real(json_object *parent, const char *key, double number)
 {
-    char text[32] = "";
-    for (int digits = 15; digits <= 17 && (!*text || strtod(text, NULL) != number); digits++)
+    if (!isfinite(number)) {
+        pod_json_put(parent, key, NULL);
+        return;
+    }
+    char text[32];
+    for (int digits = DBL_DIG; digits <= DBL_DECIMAL_DIG; digits++) {
         snprintf(text, sizeof text, "%.*g", digits, number);
-    pod_json_put(parent, key, isfinite(number) ? json_object_new_double_s(number, text) : NULL);
+        if (strtod(text, NULL) == number)
+            break;
+    }
+    pod_json_put(parent, key, json_object_new_double_s(number, text));
 }
 
 json_object *pod_json_at(json_object *root, const char *path)
@@ -74,6 +94,16 @@ double pod_json_real(json_object *root, const char *path)
     return json_object_get_double(pod_json_at(root, path));
 }
 
+bool pod_json_bool(json_object *root, const char *path)
+{
+    return json_object_get_boolean(pod_json_at(root, path));
+}
+
+bool pod_json_is_false(json_object *root, const char *path)
+{
+    return pod_json_at(root, path) && !pod_json_bool(root, path);
+}
+
 const char *pod_json_text(json_object *root, const char *path)
 {
     const char *text = json_object_get_string(pod_json_at(root, path));
@@ -87,10 +117,9 @@ int pod_json_count(json_object *array)
 
 pod_strings pod_json_texts(pod_arena *arena, json_object *root, const char *path)
 {
-    json_object *array = pod_json_at(root, path);
     pod_strings texts = {0};
-    for (int i = 0; i < pod_json_count(array); i++)
-        POD_PUSH(arena, &texts, pod_json_text(json_object_array_get_idx(array, i), ""));
+    FOR_EACH_ENTRY (item, root, path)
+        POD_PUSH(arena, &texts, pod_json_text(item, ""));
     return texts;
 }
 

@@ -7,6 +7,9 @@
 #include <json.h>
 #include <stdbool.h>
 
+/* An object that the arena releases, however the job ends. */
+json_object *pod_json_new_object(pod_arena *arena);
+
 /* The parent takes `child`, which is also given back. */
 json_object *pod_json_put(json_object *parent, const char *key, json_object *child);
 json_object *pod_json_put_object(json_object *parent, const char *key);
@@ -18,12 +21,24 @@ void pod_json_put_bool(json_object *parent, const char *key, bool truth);
 /* In the fewest digits that read back the same; null if it is not finite. */
 void pod_json_put_real(json_object *parent, const char *key, double number);
 
-/* `path` is keys and indices joined by dots. What is missing reads as NULL, 0 or "". */
+/* `path` is keys and indices joined by dots. What is missing reads as NULL, 0, false or "". */
 json_object *pod_json_at(json_object *root, const char *path);
 double pod_json_real(json_object *root, const char *path);
+bool pod_json_bool(json_object *root, const char *path);
+/* Whether it is there, and false. */
+bool pod_json_is_false(json_object *root, const char *path);
 const char *pod_json_text(json_object *root, const char *path);
 int pod_json_count(json_object *array);
 pod_strings pod_json_texts(pod_arena *arena, json_object *root, const char *path);
+
+/* Declares `entry`, and loops over the array at `path`, which may be missing. */
+// NOLINTBEGIN(bugprone-macro-parentheses): it declares `entry`
+#define FOR_EACH_ENTRY(entry, root, path)                                                          \
+    for (json_object * entry, *list_ = pod_json_at(root, path); list_; list_ = NULL)               \
+        for (int index_ = 0; index_ < pod_json_count(list_) &&                                     \
+                             ((entry) = json_object_array_get_idx(list_, index_), true);           \
+             index_++)
+// NOLINTEND(bugprone-macro-parentheses)
 
 /* The text lives as long as the object. */
 const char *pod_json_format(json_object *object);

@@ -80,13 +80,22 @@ static pod_status resize_mesh(pod_study *study, pod_mesh *mesh, bool is_fixed, p
     return POD_OK;
 }
 
+/* Gives a mesh of one device another axis, which shards nothing. */
+static void replicate_over_pod(pod_study *study, pod_mesh *mesh)
+{
+    int devices = study->network->device_count;
+    mesh->device_count = mesh->sizes[mesh->names.count] = devices;
+    POD_PUSH(study->arena, &mesh->names, "copies");
+    pod_warn(study, "the program is for one device, so each of the %d runs all of it", devices);
+}
+
 static pod_status fit_mesh_to_pod(pod_study *study, pod_graph *graph, pod_error *err)
 {
     pod_mesh *mesh = graph->mesh;
     int devices = study->network->device_count;
     bool is_fixed = false;
     pod_walk(graph->main, find_per_device_code, &is_fixed);
-    if (pod_option_value(study->request, POD_OPT_MESH))
+    if (pod_option_given(study->request, POD_OPT_MESH))
         return resize_mesh(study, mesh, is_fixed, err);
     if (mesh->device_count == devices)
         return POD_OK;
@@ -97,9 +106,7 @@ static pod_status fit_mesh_to_pod(pod_study *study, pod_graph *graph, pod_error 
             pod_mesh_format(study->arena, mesh), mesh->device_count,
             mesh->device_count == 1 ? "" : "s", study->hardware.name, devices,
             is_fixed ? "" : ", or resize the axes with --mesh");
-    mesh->device_count = mesh->sizes[mesh->names.count] = devices;
-    POD_PUSH(study->arena, &mesh->names, "copies");
-    pod_warn(study, "the program is for one device, so each of the %d runs all of it", devices);
+    replicate_over_pod(study, mesh);
     return POD_OK;
 }
 
@@ -121,8 +128,7 @@ pod_status pod_study_program(pod_study *study, pod_error *err)
         pod_warn(study,
                  "a result that is declared replicated differs between devices; the first one's is "
                  "given");
-    if (pod_is_root(study) && pod_json_at(study->report, "links.moved_as_priced") &&
-        !pod_json_real(study->report, "links.moved_as_priced"))
+    if (pod_json_is_false(study->report, "links.moved_as_priced"))
         pod_warn(study,
                  "the data took the program another way than was timed, so its traffic differs "
                  "from the report's");

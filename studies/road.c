@@ -25,7 +25,7 @@ typedef enum pass {
     FUSE,
     SCHEDULE,
     LIVENESS,
-    ALL
+    NO_DUMP
 } pass;
 
 static pod_status evaluate_constant(pod_arena *arena, const void *mxu, const pod_op *op,
@@ -34,6 +34,7 @@ static pod_status evaluate_constant(pod_arena *arena, const void *mxu, const pod
     return pod_evaluate(arena, mxu, op, operands, results, err);
 }
 
+/* Runs the passes that come before the partitioner, as far as `last`. */
 static pod_status prepare(const pod_study *study, pod_graph *graph, pass last, pod_error *err)
 {
     if (last >= INLINE)
@@ -76,7 +77,9 @@ static pod_status read_options(pod_study *study, pod_plan_options *out, pod_erro
     POD_TRY(pod_option_choice(study->arena, study->request, POD_OPT_ENGINE, "auto,messages",
                               &forbids_shortcuts, err));
     *out = (pod_plan_options){
-        .network.forbids_shortcuts = forbids_shortcuts, .overlaps = overlaps, .assumed_trips = 1};
+        .network = {.forbids_shortcuts = forbids_shortcuts, .cache = study->prices},
+        .overlaps = overlaps,
+        .assumed_trips = 1};
     POD_TRY(
         pod_option_integer(study->request, POD_OPT_TRIPS, 0, INT32_MAX, &out->assumed_trips, err));
     POD_TRY(read_skipped_share(study, &out->skipped_share, err));
@@ -101,9 +104,12 @@ static pod_status place_best(pod_study *study, const pod_graph *program, pod_pla
         mesh->device_at = candidates.items[i].device_at;
         POD_TRY(pod_plan_run(scratch, study->network, program, options, &plan, err));
         int64_t time_ps = plan->timeline.times.total_ps;
-        default_ps = i == 0 ? time_ps : default_ps;
-        best = time_ps < best_ps ? i : best;
-        best_ps = pod_min(best_ps, time_ps);
+        if (i == 0)
+            default_ps = time_ps;
+        if (time_ps < best_ps) {
+            best = i;
+            best_ps = time_ps;
+        }
         pod_arena_destroy(scratch);
         pod_progress_add(study->arena, 1);
     }
@@ -114,36 +120,23 @@ static pod_status place_best(pod_study *study, const pod_graph *program, pod_pla
     return POD_OK;
 }
 
-static void note_other_algorithms(pod_study *study, const pod_plan *plan,
-                                  const pod_algorithm *asked)
+/* The partitioner's warnings are for whoever wrote the shardings. Those of a model are podsim's
+ * own, and the model's report gives advice in terms of its flags instead. */
+static const pod_graph *partition(pod_study *study, const pod_graph *graph)
 {
-    for (pod_collective_kind kind = 0; asked && kind < POD_COLLECTIVE_KINDS; kind++) {
-        bool is_used = false;
-        for (int i = 0; i < plan->exchanges.all.count; i++)
-            is_used |= plan->exchanges.all.items[i]->op->collective->kind == kind;
-        if (is_used && !pod_algorithm_does(asked, kind))
-            pod_note(study, "%s cannot do the %s, so the fastest algorithm that can does it",
-                     asked->name, pod_collective_names[kind]);
-    }
+    bool is_model = pod_is_model_command(study->request->command);
+    return pod_partition(study->arena, graph, is_model ? &(pod_strings){0} : &study->warnings);
 }
 
-static void note_untried_algorithms(pod_study *study, const pod_plan *plan)
+static pod_status dump(pod_study *study, pass last, const char *text)
 {
-    pod_strings names = {0};
-    for (int i = 0; i < plan->exchanges.all.count; i++) {
-        const pod_strings *untried = &plan->exchanges.all.items[i]->winner->untried;
-        for (int u = 0; u < untried->count; u++)
-            pod_strings_include(study->arena, &names, untried->items[u]);
-    }
-    if (names.count)
-        pod_note(study,
-                 "a faster schedule may exist: on this pod it would take too long to simulate %s. "
-                 "Naming an --algorithm gives it more time",
-                 pod_join(study->arena, &names, " or "));
-}
-
-static pod_status dump(const pod_study *study, const char *text)
-{
+    static const pod_option for_timing[] = {POD_OPT_ALGORITHM, POD_OPT_OVERLAP, POD_OPT_ENGINE,
+                                            POD_OPT_TRIPS, POD_OPT_SKIP_ZERO_TILES};
+    static const pod_option for_report[] = {POD_OPT_TOKENS, POD_OPT_PRICE, POD_OPT_LATENCY};
+    for (int i = 0; last < SCHEDULE && i < POD_COUNT(for_timing); i++)
+        pod_warn_if_idle(study, for_timing[i], "--dump stops before the program is timed");
+    for (int i = 0; i < POD_COUNT(for_report); i++)
+        pod_warn_if_idle(study, for_report[i], "--dump stops before the report");
     pod_json_put_text(study->report, "dump", text);
     return POD_OK;
 }
@@ -163,32 +156,32 @@ pod_status pod_study_plan(pod_study *study, pod_graph *graph, pod_plan **out, po
 {
     pod_arena *arena = study->arena;
     pod_plan_options options;
-    int last = ALL;
+    int dumped = NO_DUMP;
     *out = NULL;
     pod_progress_begin(arena, "planning", 0);
     POD_TRY(read_options(study, &options, err));
-    POD_TRY(pod_option_choice(arena, study->request, POD_OPT_DUMP, PASS_NAMES, &last, err));
+    POD_TRY(pod_option_choice(arena, study->request, POD_OPT_DUMP, PASS_NAMES, &dumped, err));
+    pass last = (pass)dumped;
     /* First, since propagation may split an axis in two. */
     POD_TRY(pod_study_place(study, graph->mesh, err));
-    POD_TRY(prepare(study, graph, (pass)last, err));
+    POD_TRY(prepare(study, graph, last, err));
     if (last < PARTITION)
-        return dump(study, pod_graph_format(arena, graph));
-    const pod_graph *program = pod_partition(arena, graph, &study->warnings);
-    if (last <= FUSE)
-        return dump(study, last == FUSE
-                               ? pod_tasks_format(arena, pod_fuse(arena, program, true), false)
-                               : pod_graph_format(arena, program));
+        return dump(study, last, pod_graph_format(arena, graph));
+    const pod_graph *program = partition(study, graph);
+    if (last == PARTITION)
+        return dump(study, last, pod_graph_format(arena, program));
+    if (last == FUSE)
+        return dump(study, last, pod_tasks_format(arena, pod_fuse(arena, program, true), false));
 
-    if (study->computes_values && last == ALL)
+    if (study->computes_values)
         POD_TRY(pod_admit_values(study, program, err));
     if (pod_wants_best_placement(study))
         POD_TRY(place_best(study, program, options, err));
     pod_plan *plan;
     POD_TRY(pod_plan_run(arena, study->network, program, options, &plan, err));
-    if (last != ALL)
-        return dump(study, pod_tasks_format(arena, plan->tasks, last == LIVENESS));
-    note_other_algorithms(study, plan, options.network.algorithm);
-    note_untried_algorithms(study, plan);
+    if (last != NO_DUMP)
+        return dump(study, last, pod_tasks_format(arena, plan->tasks, last == LIVENESS));
+    pod_remark_on_plan(study, plan);
     if (pod_is_root(study))
         pod_describe_plan(study, graph, plan);
     study->plan = *out = plan;

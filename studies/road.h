@@ -10,8 +10,8 @@
  * holds the text instead. */
 pod_status pod_study_plan(pod_study *study, pod_graph *graph, pod_plan **out, pod_error *err);
 
-/* Takes the graph as far as its memory plan, which is quick on any pod. If that much HBM is there,
- * pod_study_plan finds that it fits. No HBM is enough if what it offloads overflows the host. */
+/* The least HBM with which pod_study_plan would find that the graph fits. It takes no timing, and
+ * so is quick on any pod. Gives INT64_MAX if what the graph offloads overflows the host. */
 pod_status pod_study_least_memory(const pod_study *study, pod_graph *graph, int64_t *out_bytes,
                                   pod_error *err);
 

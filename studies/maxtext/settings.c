@@ -2,7 +2,6 @@
 
 #include "base/units.h"
 
-#include <fnmatch.h>
 #include <inttypes.h>
 
 /* Patterns of the keys that cannot change a step's time or memory. */
@@ -13,6 +12,8 @@
     "*_to_gcs,override_model_config,sharding_tolerance,hardware,prompt,add_bos,add_eos,"           \
     "num_epoch,skip_jax_distributed_system,enable_single_controller,*stack_trace*,"                \
     "num_pipeline_*,num_layers_per_pipeline_stage,max_prefill_predict_length"
+/* Of the words before the settings, in python3 -m MaxText.train MaxText/configs/base.yml */
+#define PREAMBLE_WORDS "python*,-m,[Mm]ax[Tt]ext.*,*.py,*base.yml"
 
 const char *pod_take_text(pod_translator *t, const char *key)
 {
@@ -28,13 +29,6 @@ const char *pod_take_text(pod_translator *t, const char *key)
     return value;
 }
 
-static pod_status blame(const pod_translator *t, const char *key, pod_status status)
-{
-    if (status != POD_OK)
-        pod_error_locate(t->err, "%s", key);
-    return status;
-}
-
 pod_status pod_take_count(pod_translator *t, const char *key, int64_t *out)
 {
     const char *text = pod_take_text(t, key);
@@ -47,7 +41,10 @@ pod_status pod_take_choice(pod_translator *t, const char *key, const char *choic
 {
     const char *text = pod_take_text(t, key);
     pod_strings known = pod_split(t->arena, choices, ',');
-    return text ? blame(t, key, pod_choose(t->arena, "value", text, &known, out, t->err)) : POD_OK;
+    pod_status status = text ? pod_choose(t->arena, "value", text, &known, out, t->err) : POD_OK;
+    if (status != POD_OK)
+        pod_error_locate(t->err, "%s", key);
+    return status;
 }
 
 pod_status pod_take_truth(pod_translator *t, const char *key, bool *out)
@@ -63,7 +60,7 @@ void pod_give_flag(pod_translator *t, pod_option option, const char *value)
     const char *given = pod_option_value(t->request, option);
     if (!value)
         return;
-    if (!(pod_options[option].commands >> t->request->command & 1))
+    if (!pod_command_takes(t->request->command, option))
         POD_PUSH(t->arena, &t->unusable, pod_options[option].name);
     else if (!given)
         pod_option_set(t->arena, t->request, option, value);
@@ -84,22 +81,26 @@ static void remark(pod_translator *t, pod_strings *remarks, const char *text,
                  pod_format(t->arena, "%s: %s", text, pod_join(t->arena, keys, ", ")));
 }
 
+static const char *with_suggestion(const pod_translator *t, const char *key)
+{
+    const char *meant = pod_closest(t->arena, key, &t->asked);
+    /* A key that holds another, as mu_dtype does, is not a misspelling of it. */
+    if (!meant || strstr(key, pod_format(t->arena, "_%s", meant)))
+        return key;
+    return pod_format(t->arena, "%s (did you mean '%s'?)", key, meant);
+}
+
 void pod_account_for_settings(pod_translator *t)
 {
-    pod_strings patterns = pod_split(t->arena, IDLE_KEYS, ','), idle = {0}, unknown = {0};
+    pod_strings idle = {0}, unknown = {0};
     for (int n = 0; n < t->settings.count; n++) {
         const pod_setting *s = &t->settings.items[n];
-        bool is_idle = false;
-        for (int i = 0; i < patterns.count; i++)
-            is_idle |= fnmatch(patterns.items[i], s->key, 0) == 0;
         if (s->is_used)
             continue;
-        /* A key that holds another, as mu_dtype does, is not a misspelling of it. */
-        const char *meant = is_idle ? NULL : pod_closest(t->arena, s->key, &t->asked);
-        pod_strings_include(t->arena, is_idle ? &idle : &unknown,
-                            meant && !strstr(s->key, pod_format(t->arena, "_%s", meant))
-                                ? pod_format(t->arena, "%s (did you mean '%s'?)", s->key, meant)
-                                : s->key);
+        if (pod_matches_any(t->arena, IDLE_KEYS, s->key))
+            pod_strings_include(t->arena, &idle, s->key);
+        else
+            pod_strings_include(t->arena, &unknown, with_suggestion(t, s->key));
     }
     remark(t, &t->study->notes, "these settings do not bear on a step", &idle);
     remark(t, &t->study->notes, "these flags win over MaxText's settings", &t->overridden);
@@ -110,21 +111,11 @@ void pod_account_for_settings(pod_translator *t)
     remark(t, &t->study->warnings, "these settings are not modelled", &unknown);
 }
 
-/* The words before the settings, in python3 -m MaxText.train MaxText/configs/base.yml */
-static bool is_preamble(const char *word)
-{
-    static const char *const patterns[] = {"python*", "-m", "[Mm]ax[Tt]ext.*", "*.py", "*base.yml"};
-    for (int i = 0; i < POD_COUNT(patterns); i++)
-        if (fnmatch(patterns[i], word, 0) == 0)
-            return true;
-    return false;
-}
-
 pod_status pod_split_settings(pod_translator *t, const pod_strings *words)
 {
     for (int i = 0; i < words->count; i++) {
         const char *word = words->items[i], *equals = strchr(word, '=');
-        if (!equals && is_preamble(word))
+        if (!equals && pod_matches_any(t->arena, PREAMBLE_WORDS, word))
             continue;
         if (!equals || equals == word)
             return pod_fail(t->err, POD_EINVAL,

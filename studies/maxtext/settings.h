@@ -12,10 +12,11 @@ typedef struct pod_setting {
 typedef struct pod_translator {
     pod_arena *arena;
     pod_study *study;
-    pod_request *request;
+    pod_request *request; /* the study's, which gains the flags */
     POD_LIST(pod_setting) settings;
-    pod_strings asked, overridden, unusable;
-    int64_t stages; /* of the pipeline; -1 if the settings do not tell */
+    pod_strings asked;      /* every key that was looked for, which a misspelt one may have meant */
+    pod_strings overridden; /* flags that the user gave, and settings would have too */
+    pod_strings unusable;   /* flags that settings give, and the command does not take */
     pod_error *err;
 } pod_translator;
 
@@ -31,6 +32,9 @@ pod_status pod_take_truth(pod_translator *t, const char *key, bool *out);
 /* Sets the flag, unless the user did. A NULL value, or a count below 1, sets nothing. */
 void pod_give_flag(pod_translator *t, pod_option option, const char *value);
 void pod_give_count(pod_translator *t, pod_option option, int64_t count);
+
+/* Gives --pod, --slices, --mesh and the flags of a pipeline, once --model is given. */
+pod_status pod_translate_mesh(pod_translator *t);
 
 /* Notes and warnings for all that had no effect. */
 void pod_account_for_settings(pod_translator *t);

@@ -9,33 +9,13 @@
 
 #include <inttypes.h>
 
-enum { OTHER_FAMILY = 100 };
-
-const char *const pod_parallelism_words[POD_PARALLELISM_COUNT] = {"pipeline", "data",   "fsdp",
-                                                                  "context",  "expert", "tensor"};
-const char *const pod_maxtext_tensors[POD_CHECKPOINT_COUNT] = {"decoder_layer_input",
-                                                               "query_proj,qkv_proj",
-                                                               "key_proj,qkv_proj",
-                                                               "value_proj,qkv_proj",
-                                                               "context",
-                                                               "out_proj",
-                                                               "mlpwi_0,mlpwi_1,mlpwi",
-                                                               "mlpwo"};
-const pod_maxtext_size pod_maxtext_sizes[] = {{"base_num_decoder_layers", "layers", 16, 3},
-                                              {"base_emb_dim", "d_model", 2048, 2},
-                                              {"base_mlp_dim", "d_ff", 7168, 1},
-                                              {"base_num_query_heads", "heads", 16, 1},
-                                              {"base_num_kv_heads", "kv_heads", 16, 1},
-                                              {"head_dim", "head_dim", 128, 0},
-                                              {"vocab_size", "vocab", 32000, 0},
-                                              {"num_experts", "experts", 0, 0},
-                                              {"num_experts_per_tok", "top_k", 0, 0},
-                                              {"base_moe_mlp_dim", "expert_d_ff", 0, 0},
-                                              {0}};
+/* How far apart two models are: the family counts most, then each size, then the name. */
+enum { OTHER_FAMILY = 100, OTHER_SIZE = 2, OTHER_NAME = 1 };
 
 typedef struct writer {
     pod_arena *arena;
-    pod_strings words, unsaid;
+    pod_strings words;
+    pod_strings unsaid; /* what no setting can say */
 } writer;
 
 POD_PRINTF(2) static void say(writer *w, const char *format, ...)
@@ -70,8 +50,8 @@ static const pod_known_model *nearest_model(pod_arena *arena, const pod_model *m
                                                    &(pod_error){0}) != POD_OK)
             continue;
         int distance = OTHER_FAMILY * (strcmp(known->family, model->family) != 0) +
-                       2 * count_differences(arena, model, &other) +
-                       (strncmp(known->name, model->name, strlen(known->name)) != 0);
+                       OTHER_SIZE * count_differences(arena, model, &other) +
+                       OTHER_NAME * (strncmp(known->name, model->name, strlen(known->name)) != 0);
         if (distance < least) {
             least = distance;
             nearest = known;
@@ -81,26 +61,30 @@ static const pod_known_model *nearest_model(pod_arena *arena, const pod_model *m
     return nearest;
 }
 
+/* Makes `base` what MaxText would make of it with these settings. */
+static void say_overrides(writer *w, const pod_model *model, pod_model *base)
+{
+    say(w, "override_model_config=true logits_via_embedding=%s", model->is_tied ? "true" : "false");
+    for (const pod_maxtext_size *size = pod_maxtext_sizes; size->key; size++) {
+        const char *text = pod_model_get(w->arena, model, size->field);
+        if (text && pod_model_set(w->arena, base, size->field, text, &(pod_error){0}) == POD_OK)
+            say(w, "%s=%s", size->key, text);
+    }
+    if (model->has_gated_mlp != base->has_gated_mlp)
+        say(w, "'mlp_activations=[\"%s\"%s]'", model->uses_gelu ? "gelu" : "silu",
+            model->has_gated_mlp ? ",\"linear\"" : "");
+    base->is_tied = model->is_tied;
+    base->has_gated_mlp = model->has_gated_mlp;
+    if (!base->latent.kv_rank)
+        base->value_dim = base->head_dim;
+}
+
 static void say_model(writer *w, const pod_model *model)
 {
     pod_model said = {0};
     say(w, "model_name=%s", nearest_model(w->arena, model, &said)->maxtext_name);
-    if (count_differences(w->arena, model, &said)) {
-        say(w, "override_model_config=true logits_via_embedding=%s",
-            model->is_tied ? "true" : "false");
-        for (const pod_maxtext_size *size = pod_maxtext_sizes; size->key; size++) {
-            const char *text = pod_model_get(w->arena, model, size->field);
-            if (text &&
-                pod_model_set(w->arena, &said, size->field, text, &(pod_error){0}) == POD_OK)
-                say(w, "%s=%s", size->key, text);
-        }
-        if (model->has_gated_mlp != said.has_gated_mlp)
-            say(w, "'mlp_activations=[\"%s\"%s]'", model->uses_gelu ? "gelu" : "silu",
-                model->has_gated_mlp ? ",\"linear\"" : "");
-        said.is_tied = model->is_tied;
-        said.has_gated_mlp = model->has_gated_mlp;
-        said.value_dim = said.latent.kv_rank ? said.value_dim : said.head_dim;
-    }
+    if (count_differences(w->arena, model, &said))
+        say_overrides(w, model, &said);
     if (pod_count_params(w->arena, &said) != pod_count_params(w->arena, model) ||
         said.window != model->window || said.global_period != model->global_period)
         POD_PUSH(w->arena, &w->unsaid,
@@ -124,27 +108,41 @@ static void say_mesh(writer *w, const pod_mesh *mesh, int slices)
             say(w, "ici_%s_parallelism=%d", pod_parallelism_words[kind], within[kind]);
 }
 
+static void say_custom_remat(writer *w, const pod_recipe *recipe)
+{
+    say(w, "remat_policy=custom");
+    for (pod_activation which = 0; which < POD_CHECKPOINT_COUNT; which++) {
+        bool is_offloaded = recipe->offloaded >> which & 1;
+        /* MaxText too keeps a layer's input without being told. */
+        if (!is_offloaded && (which == POD_LAYER_INPUT || !pod_keeps(recipe, which)))
+            continue;
+        /* The last of several names is that of a fused matmul. */
+        pod_strings keys = pod_split(w->arena, pod_maxtext_tensors[which], ',');
+        for (int k = 0; k < pod_max(keys.count - 1, 1); k++)
+            say(w, "%s=%s", keys.items[k], is_offloaded ? "offload" : "device");
+    }
+}
+
 static void say_remat(writer *w, const pod_recipe *recipe)
 {
-    static const char *const policies[] = {"none", "minimal", "full"};
-    const unsigned input = 1U << POD_LAYER_INPUT, context = 1U << POD_CONTEXT;
-    unsigned all = (1U << POD_CHECKPOINT_COUNT) - 1, saved = recipe->saved & ~input;
-    bool is_minimal = recipe->remat == POD_REMAT_MINIMAL;
-    if (!recipe->offloaded && (!saved || recipe->remat != POD_REMAT_FULL)) {
-        say(w, "remat_policy=%s%s", policies[recipe->remat],
-            is_minimal && saved & context ? "_with_context" : "");
-        return;
-    }
-    saved |= recipe->remat == POD_REMAT_NONE ? all & ~input
-             : is_minimal                    ? all & ~input & ~context
-                                             : 0;
-    say(w, "remat_policy=custom");
-    for (int i = 0; i < POD_CHECKPOINT_COUNT; i++) {
-        pod_strings keys = pod_split(w->arena, pod_maxtext_tensors[i], ',');
-        /* The last of several names is that of a fused matmul. */
-        for (int k = 0; (saved | recipe->offloaded) >> i & 1 && k < pod_max(keys.count - 1, 1); k++)
-            say(w, "%s=%s", keys.items[k], recipe->offloaded >> i & 1 ? "offload" : "device");
-    }
+    unsigned saved = recipe->saved & ~(1U << POD_LAYER_INPUT);
+    if (recipe->offloaded || (saved && recipe->remat == POD_REMAT_FULL))
+        say_custom_remat(w, recipe);
+    else if (recipe->remat == POD_REMAT_MINIMAL && saved >> POD_CONTEXT & 1)
+        say(w, "remat_policy=minimal_with_context");
+    else
+        say(w, "remat_policy=%s", pod_split(w->arena, POD_REMAT_NAMES, ',').items[recipe->remat]);
+}
+
+static void say_pipeline(writer *w, const pod_model *model, const pod_recipe *recipe)
+{
+    int64_t piped = pod_piped_layers(model, recipe);
+    say(w, "num_pipeline_microbatches=%d", recipe->microbatches);
+    say(w, "num_layers_per_pipeline_stage=%" PRId64,
+        piped / recipe->ways[POD_PP] / recipe->pipeline_repeats);
+    say(w, "num_pipeline_repeats=%d", recipe->pipeline_repeats);
+    if (piped < model->layers - model->experts.dense_layers)
+        say(w, "pipeline_parallel_layers=%" PRId64, piped);
 }
 
 static void say_training(writer *w, const pod_recipe *recipe)
@@ -187,16 +185,17 @@ static void say_arithmetic(writer *w, const pod_recipe *recipe)
 
 static void list_unsaid_flags(writer *w, const pod_request *request)
 {
-    static const pod_option options[] = {POD_OPT_PLACEMENT,   POD_OPT_SEQUENCE_PARALLEL,
-                                         POD_OPT_SHARD_CACHE, POD_OPT_OPTIMIZER,
-                                         POD_OPT_ALGORITHM,   POD_OPT_OVERLAP};
-    pod_strings said = pod_split(w->arena, "split,jax,on,adamw,sgd", ',');
-    for (int i = 0; i < POD_COUNT(options); i++) {
-        const char *value = pod_option_value(request, options[i]);
-        if (value && pod_strings_find(&said, value) < 0)
-            POD_PUSH(w->arena, &w->unsaid,
-                     pod_format(w->arena, "%s%s%s", pod_options[options[i]].name, *value ? " " : "",
-                                value));
+    static const struct {
+        pod_option option;
+        const char *sayable; /* the values that a setting, or MaxText's default, gives */
+    } flags[] = {{POD_OPT_PLACEMENT, "split,jax"}, {POD_OPT_SEQUENCE_PARALLEL, "on"},
+                 {POD_OPT_SHARD_CACHE, "off"},     {POD_OPT_OPTIMIZER, "adamw,sgd"},
+                 {POD_OPT_ALGORITHM, ""},          {POD_OPT_OVERLAP, "on"}};
+    for (int i = 0; i < POD_COUNT(flags); i++) {
+        const char *value = pod_option_value(request, flags[i].option);
+        pod_strings sayable = pod_split(w->arena, flags[i].sayable, ',');
+        if (value && pod_strings_find(&sayable, value) < 0)
+            POD_PUSH(w->arena, &w->unsaid, pod_option_format(w->arena, flags[i].option, value));
     }
 }
 
@@ -216,11 +215,10 @@ void pod_maxtext_reword(const pod_study *study, const pod_model_job *job, pod_er
                   pod_format(w.arena, "%s", err->message), pod_join(w.arena, &w.words, " "));
 }
 
-const char *pod_maxtext_format(const pod_study *study, const pod_model_job *job)
+const char *pod_maxtext_format(pod_arena *arena, const pod_hardware *hardware,
+                               const pod_request *request, const pod_model_job *job)
 {
     const pod_recipe *recipe = &job->recipe;
-    const pod_hardware *hardware = &study->hardware;
-    pod_arena *arena = study->arena;
     writer w = {.arena = arena};
     say_model(&w, &job->model);
     say(&w, "per_device_batch_size=%.15g",
@@ -233,19 +231,12 @@ const char *pod_maxtext_format(const pod_study *study, const pod_model_job *job)
     if (pod_mesh_place(arena, hardware, "jax", &placed, &(pod_strings){0}, &(pod_error){0}) !=
         POD_OK)
         say(&w, "allow_split_physical_axes=true");
-    if (recipe->ways[POD_PP] > 1) {
-        int64_t piped = pod_piped_layers(&job->model, recipe);
-        int64_t per_stage = piped / recipe->ways[POD_PP] / recipe->pipeline_repeats;
-        say(&w, "num_pipeline_microbatches=%d", recipe->microbatches);
-        say(&w, "num_layers_per_pipeline_stage=%" PRId64, per_stage);
-        say(&w, "num_pipeline_repeats=%d", recipe->pipeline_repeats);
-        if (piped < job->model.layers - job->model.experts.dense_layers)
-            say(&w, "pipeline_parallel_layers=%" PRId64, piped);
-    }
+    if (recipe->ways[POD_PP] > 1)
+        say_pipeline(&w, &job->model, recipe);
     if (recipe->phase == POD_TRAINING)
         say_training(&w, recipe);
     say_arithmetic(&w, recipe);
-    list_unsaid_flags(&w, study->request);
+    list_unsaid_flags(&w, request);
     if (w.unsaid.count)
         say(&w, "# no setting gives %s", pod_join(arena, &w.unsaid, ", or "));
     return pod_join(arena, &w.words, " ");

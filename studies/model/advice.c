@@ -5,12 +5,15 @@
 #include "sharding/mesh.h"
 #include "studies/road.h"
 #include "topologies/load.h"
+#include "topologies/shape.h"
 #include "workloads/model/ways.h"
 
 #include <inttypes.h>
 #include <math.h>
 
 enum { MOST_BATCH = 1 << 24 };
+/* Padding makes steps in the line of memory, on which interpolation alone could crawl. */
+enum { ROUNDS_PER_CAUTIOUS_ONE = 4 };
 
 typedef struct adviser {
     pod_study *study;
@@ -44,7 +47,8 @@ static int64_t bytes_for(const adviser *a, const pod_model_job *job)
 
 /* ---- The batch */
 
-/* Its multiples give every device the same work, which serving does not insist on. */
+/* Batches are counted in these. Its multiples give every device the same work, which serving does
+ * not insist on. */
 static int64_t batch_unit(const pod_recipe *recipe)
 {
     int64_t padded =
@@ -52,40 +56,61 @@ static int64_t batch_unit(const pod_recipe *recipe)
     return pod_batch_multiple(recipe) * padded;
 }
 
-typedef struct trial {
+typedef struct batch_trial {
     int64_t units, bytes;
-} trial;
+} batch_trial;
 
-/* Memory is nearly a straight line in the batch, so two trials say where to make the next. */
-static int64_t next_units(trial fitting, trial other, int64_t capacity_bytes, int round)
+/* The answer is at least `fitting`, and below `too_large`. A trial of 0 units is not yet made. */
+typedef struct bracket {
+    batch_trial fitting, too_large;
+    batch_trial smaller; /* that fitted before `fitting` */
+} bracket;
+
+static void narrow(const adviser *a, bracket *b, batch_trial made)
 {
+    if (made.bytes > a->capacity_bytes) {
+        b->too_large = made;
+    } else {
+        b->smaller = b->fitting;
+        b->fitting = made;
+    }
+}
+
+static batch_trial try_batch(const adviser *a, int64_t units)
+{
+    pod_model_job job = *a->job;
+    job.recipe.batch = units * batch_unit(&job.recipe);
+    return (batch_trial){units, bytes_for(a, &job)};
+}
+
+/* Memory is nearly a straight line in the batch, so the line through two trials says where to make
+ * the next. Without such a line, or if `is_cautious`, this bisects, or doubles until it can. */
+static int64_t next_units(const adviser *a, const bracket *b, bool is_cautious)
+{
+    batch_trial fitting = b->fitting, other = b->too_large.units ? b->too_large : b->smaller;
     double slope = (double)(other.bytes - fitting.bytes) / (double)(other.units - fitting.units);
-    if (round % 4 == 3 || !(slope > 0) || other.bytes == INT64_MAX)
-        return other.bytes > capacity_bytes ? (fitting.units + other.units) / 2 : 2 * fitting.units;
-    return fitting.units +
-           (int64_t)fmin((double)(capacity_bytes - fitting.bytes) / slope, MOST_BATCH);
+    if (is_cautious || other.units == 0 || other.bytes == INT64_MAX || slope <= 0)
+        return b->too_large.units ? (fitting.units + b->too_large.units) / 2 : 2 * fitting.units;
+    double room_units = (double)(a->capacity_bytes - fitting.bytes) / slope;
+    return fitting.units + (int64_t)fmax(1, fmin(room_units, MOST_BATCH));
 }
 
 /* `own` is the plan's. Gives 0 units if not even one fits. */
-static trial largest_batch(const adviser *a, trial own)
+static batch_trial largest_batch(const adviser *a, batch_trial own)
 {
-    pod_model_job job = *a->job;
-    int64_t unit = batch_unit(&job.recipe);
-    trial fitting = {0}, other = {0}, too_large = {MOST_BATCH / unit + 1, INT64_MAX};
-    *(own.bytes <= a->capacity_bytes ? &fitting : &too_large) = own;
-    for (int round = 0; too_large.units - fitting.units > 1; round++) {
-        int64_t units = fitting.units == 0 ? 1
-                        : too_large.bytes < INT64_MAX
-                            ? next_units(fitting, too_large, a->capacity_bytes, round)
-                        : other.units ? next_units(fitting, other, a->capacity_bytes, round)
-                                      : 2 * fitting.units;
-        units = pod_max(fitting.units + 1, pod_min(units, too_large.units - 1));
-        job.recipe.batch = units * unit;
-        trial made = {units, bytes_for(a, &job)};
-        other = made.bytes <= a->capacity_bytes ? fitting : made;
-        *(made.bytes <= a->capacity_bytes ? &fitting : &too_large) = made;
+    bracket b = {0};
+    narrow(a, &b, own);
+    if (b.fitting.units == 0 && own.units > 1)
+        narrow(a, &b, try_batch(a, 1));
+    for (int round = 1; b.fitting.units > 0; round++) {
+        int64_t most_units =
+            b.too_large.units ? b.too_large.units - 1 : MOST_BATCH / batch_unit(&a->job->recipe);
+        if (b.fitting.units >= most_units)
+            break;
+        int64_t units = next_units(a, &b, round % ROUNDS_PER_CAUTIOUS_ONE == 0);
+        narrow(a, &b, try_batch(a, pod_min(units, most_units)));
     }
-    return fitting;
+    return b.fitting;
 }
 
 /* ---- Other remedies */
@@ -108,76 +133,99 @@ static bool try_remedy(const adviser *a, const pod_model_job *job, const char *c
 static void try_accumulating(const adviser *a)
 {
     pod_model_job job = *a->job;
-    int64_t own = job.recipe.accumulation_steps, most = job.recipe.batch / batch_unit(&job.recipe);
-    for (int64_t factor = 2; factor <= most; factor++) {
-        if (most % factor != 0)
+    int64_t own = job.recipe.accumulation_steps, units = job.recipe.batch / batch_unit(&job.recipe);
+    /* Each try is half as large again as the last: a closer answer is not worth a long search. */
+    for (int64_t factor = 2, failed = 0; factor <= units; factor++) {
+        if (units % factor != 0 || factor <= failed + failed / 2)
             continue;
         job.recipe.accumulation_steps = (int)(own * factor);
         if (try_remedy(a, &job, pod_format(a->study->arena, "--accumulate %" PRId64, own * factor)))
             return;
-        factor += factor / 2; /* a long search is not worth a closer answer */
+        failed = factor;
     }
+}
+
+/* It takes the place of the user's own, so it names what that does too. */
+static const char *offload_flag(pod_arena *arena, const pod_recipe *recipe)
+{
+    pod_strings names = pod_offloaded_names(arena, recipe);
+    return pod_option_format(arena, POD_OPT_OFFLOAD, pod_join(arena, &names, ","));
 }
 
 static void try_training_remedies(const adviser *a)
 {
     const pod_recipe *own = &a->job->recipe;
-    pod_model_job job = *a->job;
-    job.recipe.remat = POD_REMAT_FULL;
-    job.recipe.saved = 0;
-    if (own->remat != POD_REMAT_FULL || own->saved)
+    if (own->remat != POD_REMAT_FULL || own->saved) {
+        pod_model_job job = *a->job;
+        job.recipe.remat = POD_REMAT_FULL;
+        job.recipe.saved = 0;
         try_remedy(a, &job, own->saved ? "--remat full, without --save" : "--remat full");
+    }
     try_accumulating(a);
-    job = *a->job;
-    job.recipe.offloaded |= 1U << POD_LAYER_INPUT;
-    if (job.recipe.offloaded != own->offloaded)
-        try_remedy(a, &job, "--offload layer_input");
-    job = *a->job;
-    job.recipe.shards_optimizer = true;
-    if (!own->shards_optimizer && own->ways[POD_DP] > 1)
+    if (!(own->offloaded >> POD_LAYER_INPUT & 1)) {
+        pod_model_job job = *a->job;
+        job.recipe.offloaded |= 1U << POD_LAYER_INPUT;
+        try_remedy(a, &job, offload_flag(a->study->arena, &job.recipe));
+    }
+    if (!own->shards_optimizer && own->ways[POD_DP] > 1) {
+        pod_model_job job = *a->job;
+        job.recipe.shards_optimizer = true;
         try_remedy(a, &job, "--shard-optimizer");
-    job = *a->job;
-    job.recipe.offloads_optimizer = true;
-    if (!own->offloads_optimizer && own->optimizer == POD_ADAMW)
-        try_remedy(a, &job, "--offload optimizer");
+    }
+    if (!own->offloads_optimizer && own->optimizer == POD_ADAMW) {
+        pod_model_job job = *a->job;
+        job.recipe.offloads_optimizer = true;
+        try_remedy(a, &job, offload_flag(a->study->arena, &job.recipe));
+    }
 }
 
 static void try_serving_remedies(const adviser *a)
 {
-    pod_model_job weights = *a->job, cache = *a->job, both = *a->job;
+    pod_model_job weights = *a->job, sharded = *a->job, cache = *a->job, both = *a->job;
     weights.recipe.param_dtype = both.recipe.param_dtype = POD_I8;
     cache.recipe.kv_dtype = both.recipe.kv_dtype = POD_I8;
-    bool is_enough = try_remedy(a, &weights, "--param-dtype int8");
-    pod_model_job sharded = *a->job;
     sharded.recipe.shards_cache = true;
+    bool weights_suffice = try_remedy(a, &weights, "--param-dtype int8");
     if (pod_cache_copies(&a->job->model, &a->job->recipe) > 1)
         try_remedy(a, &sharded, "--shard-cache");
-    if (!try_remedy(a, &cache, "--kv-dtype int8") && !is_enough)
+    bool cache_suffices = try_remedy(a, &cache, "--kv-dtype int8");
+    if (!weights_suffice && !cache_suffices)
         try_remedy(a, &both, "--param-dtype int8 --kv-dtype int8");
 }
 
-/* To the recipe's ways, and gives them as text. */
-static const char *set_mesh(pod_arena *arena, pod_model_job *job)
-{
-    const char *text = pod_format_ways(arena, job->recipe.ways);
-    (void)pod_mesh_parse(arena, text, pod_device_count(&job->recipe), &job->mesh, &(pod_error){0});
-    return text;
-}
-
-static void try_sharding_replicas(const adviser *a)
+static void try_flash_attention(const adviser *a)
 {
     pod_model_job job = *a->job;
-    int *ways = job.recipe.ways,
-        replicas = ways[POD_DP] / (int)pod_gcd(ways[POD_DP], a->study->hardware.slice.count);
-    ways[POD_DP] /= replicas;
-    ways[job.recipe.phase == POD_TRAINING ? POD_FSDP : POD_TP] *= replicas;
-    if (replicas > 1)
-        try_remedy(a, &job,
-                   pod_format(a->study->arena, "--mesh %s", set_mesh(a->study->arena, &job)));
+    job.recipe.has_dense_attention = false;
+    try_remedy(a, &job, "--attention flash");
 }
 
-/* Doubles the axis that frees the most memory, and gives what is then needed. A server that
- * gathered its weights for every token would be of no use. */
+/* ---- The mesh and the pod */
+
+/* After a change to the recipe's ways. */
+static void remake_mesh(pod_arena *arena, pod_model_job *job)
+{
+    (void)pod_mesh_parse(arena, pod_format_ways(arena, job->recipe.ways),
+                         pod_device_count(&job->recipe), &job->mesh, &(pod_error){0});
+}
+
+/* Turns the dp within a slice, which copies the weights, into an axis that shards them. */
+static void try_sharding_replicas(const adviser *a)
+{
+    pod_arena *arena = a->study->arena;
+    pod_model_job job = *a->job;
+    int *ways = job.recipe.ways;
+    int replicas = ways[POD_DP] / (int)pod_gcd(ways[POD_DP], a->study->hardware.slice.count);
+    if (replicas == 1)
+        return;
+    ways[POD_DP] /= replicas;
+    ways[job.recipe.phase == POD_TRAINING ? POD_FSDP : POD_TP] *= replicas;
+    remake_mesh(arena, &job);
+    try_remedy(a, &job, pod_option_format(arena, POD_OPT_MESH, pod_format_ways(arena, ways)));
+}
+
+/* Doubles the axis that frees the most memory, and gives what is then needed. Training passes over
+ * dp, which copies the weights, and serving over fsdp, which would gather them for every token. */
 static int64_t double_an_axis(const adviser *a, pod_model_job *job)
 {
     pod_model_job best = *job;
@@ -187,10 +235,12 @@ static int64_t double_an_axis(const adviser *a, pod_model_job *job)
             continue;
         pod_model_job grown = *job;
         grown.recipe.ways[kind] *= 2;
-        set_mesh(a->study->arena, &grown);
+        remake_mesh(a->study->arena, &grown);
         int64_t bytes = bytes_for(a, &grown);
-        best = bytes < least_bytes ? grown : best;
-        least_bytes = pod_min(bytes, least_bytes);
+        if (bytes < least_bytes) {
+            best = grown;
+            least_bytes = bytes;
+        }
         if (kind == POD_FSDP && bytes < INT64_MAX)
             break; /* it halves all that the others do, for less traffic */
     }
@@ -206,40 +256,49 @@ static const char *name_slice(const pod_study *study, int64_t chips)
         pod_choice choice = {.pod = pod_format(study->arena, "%s-%" PRId64,
                                                study->hardware.generation, chips * cores)};
         pod_hardware named;
-        if (pod_hardware_load(study->arena, &choice, &named, &(pod_strings){0}, &(pod_error){0}) ==
-                POD_OK &&
-            (int64_t)named.slice.shape[0] * named.slice.shape[1] * named.slice.shape[2] == chips)
+        pod_status status =
+            pod_hardware_load(study->arena, &choice, &named, &(pod_strings){0}, &(pod_error){0});
+        if (status == POD_OK && pod_shape_chips(named.slice.shape) == chips)
             return choice.pod;
     }
     return NULL;
 }
 
-/* The slice grows while there is a larger one, and then the number of slices. */
-static void try_more_chips(const adviser *a)
+static void list_larger_pod(const adviser *a, const pod_model_job *job, const char *slice,
+                            int64_t slices, int64_t bytes)
 {
     pod_arena *arena = a->study->arena;
+    pod_recipe as_given = job->recipe;
+    as_given.shards_cache = a->job->recipe.shards_cache;
+    bool needs_flag = job->recipe.shards_cache && pod_cache_copies(&job->model, &as_given) > 1;
+    list_remedy(a,
+                pod_format(arena, "--pod %s%s --mesh %s%s", slice,
+                           slices > 1 ? pod_format(arena, " --slices %" PRId64, slices) : "",
+                           pod_mesh_format(arena, job->mesh), needs_flag ? " --shard-cache" : ""),
+                bytes);
+}
+
+/* The slice doubles while there is a larger one, and then the number of slices. */
+static void try_more_chips(const adviser *a)
+{
     pod_model_job job = *a->job;
-    const char *slice = a->study->hardware.name;
-    int64_t slices = a->study->hardware.slice.count, chips = a->study->network->chip_count / slices,
-            bytes = 0;
     job.recipe.shards_cache = job.recipe.phase != POD_TRAINING;
-    while (bytes < INT64_MAX && 2 * chips * slices <= POD_MAX_CHIPS) {
-        const char *larger = name_slice(a->study, 2 * chips);
-        slice = larger ? larger : slice;
-        *(larger ? &chips : &slices) *= 2;
-        bytes = double_an_axis(a, &job);
-        if (bytes > a->capacity_bytes)
-            continue;
-        pod_recipe as_given = job.recipe;
-        as_given.shards_cache = a->job->recipe.shards_cache;
-        bool needs_flag = job.recipe.shards_cache && pod_cache_copies(&job.model, &as_given) > 1;
-        list_remedy(a,
-                    pod_format(arena, "--pod %s%s --mesh %s%s", slice,
-                               slices > 1 ? pod_format(arena, " --slices %" PRId64, slices) : "",
-                               pod_mesh_format(arena, job.mesh),
-                               needs_flag ? " --shard-cache" : ""),
-                    bytes);
-        return;
+    const char *slice = a->study->hardware.name;
+    int64_t slices = a->study->hardware.slice.count;
+    int64_t slice_chips = a->study->network->chip_count / slices;
+    while (2 * slice_chips * slices <= POD_MAX_CHIPS) {
+        const char *larger = name_slice(a->study, 2 * slice_chips);
+        if (larger) {
+            slice = larger;
+            slice_chips *= 2;
+        } else {
+            slices *= 2;
+        }
+        int64_t bytes = double_an_axis(a, &job);
+        if (bytes <= a->capacity_bytes)
+            list_larger_pod(a, &job, slice, slices, bytes);
+        if (bytes <= a->capacity_bytes || bytes == INT64_MAX)
+            return;
     }
 }
 
@@ -247,8 +306,8 @@ void pod_advise_on_memory(pod_study *study, const pod_model_job *job, const pod_
 {
     adviser a = {study, job, pod_hbm_capacity_bytes(&study->hardware.chip), NULL};
     int64_t unit = batch_unit(&job->recipe);
-    trial largest =
-        largest_batch(&a, (trial){pod_ceil_div(job->recipe.batch, unit), plan->hbm_peak_bytes});
+    batch_trial own = {pod_ceil_div(job->recipe.batch, unit), plan->hbm_peak_bytes};
+    batch_trial largest = largest_batch(&a, own);
     pod_json_put_integer(study->report, "largest_batch", largest.units * unit);
     if (plan->fits)
         return;
@@ -256,11 +315,12 @@ void pod_advise_on_memory(pod_study *study, const pod_model_job *job, const pod_
     if (largest.units > 0)
         list_remedy(&a, pod_format(study->arena, "--batch %" PRId64, largest.units * unit),
                     largest.bytes);
-    (job->recipe.phase == POD_TRAINING ? try_training_remedies : try_serving_remedies)(&a);
-    pod_model_job flash = *job;
-    flash.recipe.has_dense_attention = false;
+    if (job->recipe.phase == POD_TRAINING)
+        try_training_remedies(&a);
+    else
+        try_serving_remedies(&a);
     if (job->recipe.has_dense_attention)
-        try_remedy(&a, &flash, "--attention flash");
+        try_flash_attention(&a);
     try_sharding_replicas(&a);
     try_more_chips(&a);
 }

@@ -10,18 +10,11 @@
     "useful matmul FLOPs over the pod's bf16 peak; recomputation, bubbles and padding do not "     \
     "count, and attention counts as far as its causal mask leaves it"
 #define SECONDS_PER_HOUR 3600.0
+#define HOURS_PER_DAY 24
 
 static const char *name_in(pod_arena *arena, const char *names, int index)
 {
     return pod_split(arena, names, ',').items[index];
-}
-
-static void put_activations(pod_arena *arena, json_object *parent, const char *key, unsigned mask)
-{
-    json_object *list = pod_json_put_array(parent, key);
-    for (int which = 0; which < POD_CHECKPOINT_COUNT; which++)
-        if (mask >> which & 1)
-            pod_json_put_text(list, NULL, name_in(arena, POD_CHECKPOINT_NAMES, which));
 }
 
 static void describe_sizes(pod_study *study, const pod_model_job *job)
@@ -45,7 +38,7 @@ static void describe_sizes(pod_study *study, const pod_model_job *job)
         pod_json_put_integer(entry, sizes[i].key, sizes[i].size);
 }
 
-static void describe_recipe(pod_study *study, const pod_model_job *job, const pod_model_step *step)
+static void describe_recipe(pod_study *study, const pod_model_job *job)
 {
     const pod_recipe *recipe = &job->recipe;
     json_object *entry = pod_json_put_object(study->report, "recipe");
@@ -57,8 +50,10 @@ static void describe_recipe(pod_study *study, const pod_model_job *job, const po
     pod_json_put_text(entry, "attention", recipe->has_dense_attention ? "dense" : "flash");
     if (recipe->phase == POD_TRAINING) {
         pod_json_put_text(entry, "remat", name_in(study->arena, POD_REMAT_NAMES, recipe->remat));
-        put_activations(study->arena, entry, "saved", recipe->saved & ~recipe->offloaded);
-        put_activations(study->arena, entry, "offloaded", recipe->offloaded);
+        pod_strings saved = pod_checkpoint_names(study->arena, recipe->saved & ~recipe->offloaded);
+        pod_strings offloaded = pod_checkpoint_names(study->arena, recipe->offloaded);
+        pod_json_put_texts(entry, "saved", &saved);
+        pod_json_put_texts(entry, "offloaded", &offloaded);
         pod_json_put_text(entry, "optimizer",
                           name_in(study->arena, POD_OPTIMIZER_NAMES, recipe->optimizer));
         pod_json_put_integer(entry, "accumulation_steps", recipe->accumulation_steps);
@@ -69,9 +64,12 @@ static void describe_recipe(pod_study *study, const pod_model_job *job, const po
             pod_saturating_times(job->model.layers * pod_dtypes[recipe->kv_dtype].bytes,
                                  pod_cached_elements(&job->model)));
     }
-    if (recipe->ways[POD_PP] == 1)
-        return;
-    entry = pod_json_put_object(study->report, "pipeline");
+}
+
+static void describe_pipeline(pod_study *study, const pod_recipe *recipe,
+                              const pod_model_step *step)
+{
+    json_object *entry = pod_json_put_object(study->report, "pipeline");
     pod_json_put_integer(entry, "stages", recipe->ways[POD_PP]);
     pod_json_put_integer(entry, "microbatches", recipe->microbatches);
     pod_json_put_integer(entry, "repeats", recipe->pipeline_repeats);
@@ -98,21 +96,22 @@ static void describe_cost(pod_study *study, const pod_model_job *job, double tok
         return;
     json_object *budget = pod_json_put_object(report, "budget");
     pod_json_put_real(budget, "tokens", job->token_budget);
-    pod_json_put_real(budget, "days", job->token_budget / tokens_per_s / SECONDS_PER_HOUR / 24);
+    pod_json_put_real(budget, "days",
+                      job->token_budget / tokens_per_s / SECONDS_PER_HOUR / HOURS_PER_DAY);
     pod_json_put_real(budget, "chip_hours", job->token_budget * chip_hours_per_token);
     if (price > 0)
         pod_json_put_real(budget, "usd", job->token_budget * chip_hours_per_token * price);
 }
 
-/* A server starts each microbatch's next token as soon as it can, so its pipeline does not drain.
- */
+/* The part of a step that a server does not spend: it starts each microbatch's next token as soon
+ * as it can, so its pipeline does not drain. */
 static double draining_s(const pod_recipe *recipe, const pod_model_step *step, const pod_plan *plan)
 {
-    const pod_tasks *tasks = plan->tasks;
-    for (int t = 0; recipe->phase == POD_DECODING && t < tasks->list.count; t++)
-        if (tasks->list.items[t].regions &&
-            strcmp(tasks->list.items[t].op->location, POD_PIPELINE_NAME) == 0)
-            return pod_seconds(tasks->list.items[t].busy_ps) * step->draining_share;
+    for (int t = 0; recipe->phase == POD_DECODING && t < plan->tasks->list.count; t++) {
+        const pod_task *task = &plan->tasks->list.items[t];
+        if (task->regions && strcmp(task->op->location, POD_PIPELINE_NAME) == 0)
+            return pod_seconds(task->busy_ps) * step->draining_share;
+    }
     return 0;
 }
 
@@ -149,8 +148,9 @@ static void describe_memory(pod_study *study, const pod_plan *plan)
         POD_MEMORY_WEIGHTS, POD_MEMORY_OPTIMIZER, POD_MEMORY_GRADIENTS, POD_MEMORY_SAVED,
         POD_MEMORY_CACHE,   POD_MEMORY_LOGITS,    POD_MEMORY_GATHERED,  "temporaries"};
     json_object *memory = pod_json_put_object(study->report, "memory");
-    int64_t shares = plan->hbm_peak_bytes / pod_max(plan->memory.peak_bytes, 1),
-            padding_bytes = plan->hbm_peak_bytes;
+    /* More than 1 where a device also does the work of a dead one. */
+    int64_t shares = plan->hbm_peak_bytes / pod_max(plan->memory.peak_bytes, 1);
+    int64_t padding_bytes = plan->hbm_peak_bytes;
     for (int k = 0; k < POD_COUNT(kinds); k++) {
         int64_t bytes = 0;
         for (int i = 0; i < plan->memory.arrays.count; i++) {
@@ -182,7 +182,8 @@ static void describe_offloaded(pod_study *study, const pod_graph *program)
 typedef struct traffic {
     const char *over;
     bool is_of_weights; /* or of their gradients */
-    unsigned kinds, links;
+    unsigned kinds;     /* a bit for each pod_collective_kind */
+    unsigned links;     /* and for each pod_axis */
     double bytes, time_s, exposed_s;
 } traffic;
 typedef POD_LIST(traffic) traffic_list;
@@ -238,7 +239,8 @@ static traffic_list sum_traffic(pod_arena *arena, const pod_plan *plan)
     return all;
 }
 
-/* The traffic of weights and gradients does not grow with the batch, and the work does. */
+/* The traffic of weights and gradients does not grow with the batch, and the work does. So there is
+ * a critical batch, at which they take as long as each other. */
 static void describe_traffic(pod_study *study, const pod_model_job *job, const pod_plan *plan)
 {
     const pod_times *times = &plan->timeline.times;
@@ -269,7 +271,9 @@ void pod_describe_model(pod_study *study, const pod_model_job *job, const pod_mo
                         const pod_plan *plan)
 {
     describe_sizes(study, job);
-    describe_recipe(study, job, step);
+    describe_recipe(study, job);
+    if (job->recipe.ways[POD_PP] > 1)
+        describe_pipeline(study, &job->recipe, step);
     describe_speed(study, job,
                    pod_seconds(plan->timeline.times.total_ps) -
                        draining_s(&job->recipe, step, plan));

@@ -1,4 +1,5 @@
-/* From the options of train, prefill and decode to what they ask for. */
+/* From the options of train, prefill and decode to what they ask for. settings.c reads all but the
+ * mesh, and job.c reads or assumes that. */
 #ifndef POD_STUDIES_MODEL_JOB_H
 #define POD_STUDIES_MODEL_JOB_H
 
@@ -24,6 +25,11 @@ pod_status pod_read_job_settings(pod_study *study, pod_model_job *out, pod_error
 /* The root reads any file, and every rank gets the model. */
 pod_status pod_study_load_model(pod_study *study, const char *text, pod_model *model,
                                 pod_strings *notes, pod_error *err);
+
+/* Of the bits in a recipe's `saved` or `offloaded`. */
+pod_strings pod_checkpoint_names(pod_arena *arena, unsigned bits);
+/* What --offload would name. */
+pod_strings pod_offloaded_names(pod_arena *arena, const pod_recipe *recipe);
 
 /* Takes "tp" or "tensor". */
 pod_status pod_find_parallelism(pod_arena *arena, const char *name, pod_parallelism *out,

@@ -34,7 +34,7 @@ static pod_status compute_values(pod_study *study, const pod_model_job *job,
     POD_TRY(pod_check_input_shapes(study, &step->graph->main->arguments, shapes,
                                    "in the order of \"inputs\" under --json", err));
     if (!study->input_paths.count)
-        POD_PUSH(study->arena, &study->notes,
+        pod_note(study, "%s",
                  is_training
                      ? "the weights are fresh, and every step learns one batch of seeded random "
                        "tokens; --in gives real ones"
@@ -61,9 +61,7 @@ pod_status pod_study_model(pod_study *study, pod_error *err)
     pod_mesh *mesh = pod_mesh_copy(study->arena, job.mesh);
     POD_TRY(pod_study_place(study, mesh, err));
     POD_TRY(pod_model_build(study->arena, &job.model, &job.recipe, mesh, &step, err));
-    int warning_count = study->warnings.count;
     POD_TRY(pod_study_plan(study, step.graph, &plan, err));
-    study->warnings.count = warning_count; /* the partitioner's are for whoever wrote the graph */
     if (!plan)
         return POD_OK;
     if (pod_is_root(study))

@@ -6,7 +6,7 @@
 #include "studies/model/job.h"
 #include "workloads/transformer/build.h"
 
-/* The plan is described already. */
+/* Adds to what pod_describe_plan has put in the report. */
 void pod_describe_model(pod_study *study, const pod_model_job *job, const pod_model_step *step,
                         const pod_plan *plan);
 

@@ -1,5 +1,5 @@
 /* The plans that a search found, why the best wins, and what became of the rest. */
-#include "studies/search/search.h"
+#include "studies/search/trials.h"
 
 #include "base/units.h"
 
@@ -29,31 +29,36 @@ static const char *const figures[] = {"time_s",
                                       "price",
                                       "budget"};
 
+static void copy_member(json_object *from, json_object *to, const char *key)
+{
+    if (pod_json_at(from, key))
+        pod_json_put(to, key, json_object_get(pod_json_at(from, key)));
+}
+
 static void copy_figures(json_object *from, json_object *to)
 {
     for (int i = 0; i < POD_COUNT(figures); i++)
-        if (pod_json_at(from, figures[i]))
-            pod_json_put(to, figures[i], json_object_get(pod_json_at(from, figures[i])));
+        copy_member(from, to, figures[i]);
 }
 
-/* What sets the plan apart from the others: its einsum, or the flags that the search chose. */
+/* What sets the plan apart from the others: its einsum or its mesh, and the flags that the search
+ * chose. */
 static const char *choice_of(const pod_search *search, const pod_trial *trial)
 {
     const pod_request *request = &trial->outcome->request;
+    pod_arena *arena = search->arena;
     pod_strings words = {0};
     if (request->operands.count)
-        POD_PUSH(search->arena, &words, request->operands.items[0]);
+        POD_PUSH(arena, &words, request->operands.items[0]);
     for (int i = 0; i < POD_OPTION_COUNT; i++) {
-        pod_option option = (pod_option)((POD_OPT_MESH + i) % POD_OPTION_COUNT);
-        const char *value = pod_option_value(request, option),
-                   *given = pod_option_value(&search->base, option);
-        bool is_shown = option == POD_OPT_MESH && !words.count;
-        if (value && (is_shown || !given || strcmp(given, value) != 0))
-            POD_PUSH(search->arena, &words,
-                     pod_format(search->arena, "%s%s%s", pod_options[option].name,
-                                *value ? " " : "", value));
+        pod_option option = (pod_option)((POD_OPT_MESH + i) % POD_OPTION_COUNT); /* mesh first */
+        const char *value = pod_option_value(request, option);
+        const char *given = pod_option_value(&search->base, option);
+        bool is_model_mesh = option == POD_OPT_MESH && !request->operands.count;
+        if (value && (is_model_mesh || !given || strcmp(given, value) != 0))
+            POD_PUSH(arena, &words, pod_option_format(arena, option, value));
     }
-    return pod_join(search->arena, &words, " ");
+    return pod_join(arena, &words, " ");
 }
 
 static void describe_plan(const pod_search *search, const pod_trial *trial, json_object *entry)
@@ -64,24 +69,37 @@ static void describe_plan(const pod_search *search, const pod_trial *trial, json
     pod_json_put_text(entry, "choice", choice_of(search, trial));
     pod_json_put_texts(entry, "args", &words);
     pod_json_put_text(entry, "jax", pod_jax_code(search, outcome));
-    if (search->space->describe)
-        search->space->describe(search, trial, entry);
+    if (search->space.describe)
+        search->space.describe(search, trial, entry);
 }
 
-static double cost_of(const pod_trial *trial)
+/* "79.2 ms more on communication": the part of the time in which the two differ most. */
+static const char *widest_gap(pod_arena *arena, json_object *best, json_object *other)
 {
-    return trial->outcome->demand.time_s / trial->work;
+    static const struct {
+        const char *path, *words;
+    } parts[] = {{"time.compute_s", "computing"},
+                 {"time.network_s", "on communication"},
+                 {"time.memory_s", "waiting for HBM"},
+                 {"time.host_s", "waiting for the host"},
+                 {"time.overhead_s", "starting ops"}};
+    int widest = 0;
+    double widest_s = 0;
+    for (int i = 0; i < POD_COUNT(parts); i++) {
+        double gap_s = pod_json_real(other, parts[i].path) - pod_json_real(best, parts[i].path);
+        if (gap_s > widest_s) {
+            widest = i;
+            widest_s = gap_s;
+        }
+    }
+    return pod_format(arena, "%s more %s", pod_format_seconds(arena, widest_s),
+                      parts[widest].words);
 }
 
-/* Names the part of the time in which the two differ most. */
+/* A sentence on why `other`, which goes by `title`, loses. */
 static const char *compare(const pod_search *search, const pod_trial *best, const pod_trial *other,
                            const char *title)
 {
-    static const char *const parts[][2] = {{"time.compute_s", "computing"},
-                                           {"time.network_s", "on communication"},
-                                           {"time.memory_s", "waiting for HBM"},
-                                           {"time.host_s", "waiting for the host"},
-                                           {"time.overhead_s", "starting ops"}};
     pod_arena *arena = search->arena;
     const pod_outcome *outcome = other->outcome;
     title = pod_format(arena, "%s (%s)", title, choice_of(search, other));
@@ -95,7 +113,7 @@ static const char *compare(const pod_search *search, const pod_trial *best, cons
     if (!outcome->meets_latency)
         return pod_format(arena, "%s takes %s, which is above --latency", title,
                           pod_format_seconds(arena, outcome->demand.time_s));
-    double excess = cost_of(other) / cost_of(best) - 1;
+    double excess = pod_trial_cost(other) / pod_trial_cost(best) - 1;
     if (!(excess > 0))
         return pod_format(arena, "%s is as fast, and needs %s HBM", title,
                           outcome->demand.hbm_bytes > best->outcome->demand.hbm_bytes ? "more"
@@ -103,17 +121,10 @@ static const char *compare(const pod_search *search, const pod_trial *best, cons
     if (other->work != best->work)
         return pod_format(arena, "%s gives %.3g%% fewer tokens a second", title,
                           100 * excess / (1 + excess));
-    int widest = 0;
-    double gaps_s[POD_COUNT(parts)];
-    for (int i = 0; i < POD_COUNT(parts); i++) {
-        gaps_s[i] = pod_json_real(outcome->report, parts[i][0]) -
-                    pod_json_real(best->outcome->report, parts[i][0]);
-        widest = gaps_s[i] > gaps_s[widest] ? i : widest;
-    }
-    return pod_format(arena, "%s takes %s: it spends %s more %s", title,
+    return pod_format(arena, "%s takes %s: it spends %s", title,
                       excess < 0.99 ? pod_format(arena, "%.2g%% longer", 100 * excess)
                                     : pod_format(arena, "%.3g times as long", 1 + excess),
-                      pod_format_seconds(arena, fmax(gaps_s[widest], 0)), parts[widest][1]);
+                      widest_gap(arena, best->outcome->report, outcome->report));
 }
 
 static const char *verdict(const pod_search *search, const pod_trial *best)
@@ -132,18 +143,19 @@ static const char *verdict(const pod_search *search, const pod_trial *best)
     if (!outcome->meets_latency)
         return pod_format(arena, "no plan meets --latency: the fastest that fits takes %s",
                           pod_format_seconds(arena, outcome->demand.time_s));
-    double share = outcome->demand.time_s > 0 ? 100 / outcome->demand.time_s : 0;
+    double percent_per_s = outcome->demand.time_s > 0 ? 100 / outcome->demand.time_s : 0;
     return pod_format(arena,
                       "it spends %.0f%% of its time computing and %.0f%% on communication, and "
                       "fills %.0f%% of HBM",
-                      share * pod_json_real(outcome->report, "time.compute_s"),
-                      share * pod_json_real(outcome->report, "time.network_s"),
+                      percent_per_s * pod_json_real(outcome->report, "time.compute_s"),
+                      percent_per_s * pod_json_real(outcome->report, "time.network_s"),
                       100 * outcome->demand.hbm_bytes / search->capacity_bytes);
 }
 
+/* Of the faster plans, none of which is feasible, it names the one that needs the least HBM. */
 static void explain_best(const pod_search *search, const pod_trials *ranking)
 {
-    const pod_trial *best = ranking->items[0], *usual = NULL, *faster = NULL;
+    const pod_trial *best = ranking->items[0], *by_default = NULL, *faster = NULL;
     json_object *why = pod_json_put_array(search->study->report, "why");
     pod_json_put_text(why, NULL, verdict(search, best));
     if (!pod_trial_is_feasible(best))
@@ -152,40 +164,45 @@ static void explain_best(const pod_search *search, const pod_trials *ranking)
         const pod_trial *trial = search->timed.items[i];
         if (trial->outcome->status != POD_OK)
             continue;
-        usual = trial->is_usual ? trial : usual;
-        if (cost_of(trial) < cost_of(best) &&
+        by_default = trial->is_default ? trial : by_default;
+        if (pod_trial_cost(trial) < pod_trial_cost(best) &&
             (!faster || trial->outcome->demand.hbm_bytes < faster->outcome->demand.hbm_bytes))
             faster = trial;
     }
     const pod_trial *next = ranking->count > 1 ? ranking->items[1] : NULL;
     if (next)
         pod_json_put_text(why, NULL, compare(search, best, next, "the next best"));
-    if (usual && usual != best && usual != next)
+    if (by_default && by_default != best && by_default != next)
         pod_json_put_text(
             why, NULL,
-            compare(search, best, usual,
+            compare(search, best, by_default,
                     search->base.operands.count ? "the einsum as written" : "the default"));
-    if (faster && faster != usual && faster != next)
+    if (faster && faster != by_default && faster != next)
         pod_json_put_text(why, NULL, compare(search, best, faster, "a faster plan"));
+}
+
+static void reject_timed(pod_search *search, const pod_trial *trial)
+{
+    const pod_outcome *outcome = trial->outcome;
+    const char *reason = "plans that were timed, and do not fit";
+    if (outcome->status != POD_OK)
+        reason = "plans that could not be timed";
+    else if (outcome->fits && outcome->fits_host)
+        reason = "plans that were timed, and miss --latency";
+    pod_reject *reject = pod_search_reject(search, reason);
+    if (reject->example)
+        return;
+    reject->example = choice_of(search, trial);
+    if (outcome->status != POD_OK)
+        reject->example =
+            pod_format(search->arena, "%s: %s", reject->example, outcome->error.message);
 }
 
 static void describe_rejects(pod_search *search)
 {
-    for (int i = 0; i < search->timed.count; i++) {
-        const pod_trial *trial = search->timed.items[i];
-        const pod_outcome *outcome = trial->outcome;
-        if (pod_trial_is_feasible(trial))
-            continue;
-        pod_reject *reject =
-            pod_search_reject(search, outcome->status != POD_OK ? "plans that could not be timed"
-                                      : outcome->fits && outcome->fits_host
-                                          ? "plans that were timed, and miss --latency"
-                                          : "plans that were timed, and do not fit");
-        if (!reject->example)
-            reject->example = pod_format(search->arena, "%s%s%s", choice_of(search, trial),
-                                         outcome->status == POD_OK ? "" : ": ",
-                                         outcome->status == POD_OK ? "" : outcome->error.message);
-    }
+    for (int i = 0; i < search->timed.count; i++)
+        if (!pod_trial_is_feasible(search->timed.items[i]))
+            reject_timed(search, search->timed.items[i]);
     json_object *entries = pod_json_put_array(search->study->report, "rejected");
     for (int n = 0; n < search->rejects.count; n++) {
         const pod_reject *r = &search->rejects.items[n];
@@ -196,19 +213,21 @@ static void describe_rejects(pod_search *search)
     }
 }
 
+/* A plan counts as untried only if its bounds would let it win. */
 static void describe_coverage(const pod_search *search, const pod_trial *best)
 {
-    int open = 0;
+    int untried = 0;
     for (int i = 0; i < search->waiting.count; i++) {
         const pod_trial *trial = search->waiting.items[i];
-        open += trial->least.hbm_bytes <= search->capacity_bytes &&
-                trial->least.time_s <= search->latency_limit_s &&
-                (!pod_trial_is_feasible(best) || trial->least.time_s / trial->work < cost_of(best));
+        untried +=
+            trial->bound.hbm_bytes <= search->capacity_bytes &&
+            trial->bound.time_s <= search->latency_limit_s &&
+            (!pod_trial_is_feasible(best) || pod_trial_least_cost(trial) < pod_trial_cost(best));
     }
     json_object *coverage = pod_json_put_object(search->study->report, "search");
     pod_json_put_integer(coverage, "timed", search->timed.count);
-    pod_json_put_integer(coverage, "untried", open);
-    pod_json_put_bool(coverage, "is_complete", open == 0);
+    pod_json_put_integer(coverage, "untried", untried);
+    pod_json_put_bool(coverage, "is_complete", untried == 0);
 }
 
 void pod_describe_search(pod_search *search, const pod_trials *ranking)
@@ -218,8 +237,7 @@ void pod_describe_search(pod_search *search, const pod_trials *ranking)
     pod_json_put_text(report, "command", pod_command_names[POD_SEARCH]);
     pod_json_put_text(report, "searched", pod_command_names[search->base.command]);
     copy_figures(best->outcome->report, report);
-    if (pod_json_at(best->outcome->report, "model"))
-        pod_json_put(report, "model", json_object_get(pod_json_at(best->outcome->report, "model")));
+    copy_member(best->outcome->report, report, "model");
     json_object *plans = pod_json_put_array(report, "plans");
     for (int i = 0; i < pod_min(ranking->count, search->top); i++)
         if (pod_trial_is_feasible(ranking->items[i]) || !pod_trial_is_feasible(best))

@@ -20,11 +20,9 @@ static const char *quote_axis(pod_arena *arena, const char *name)
 static const char *mesh_code(const pod_search *search, const pod_outcome *outcome)
 {
     pod_arena *arena = search->arena;
-    json_object *axes = pod_json_at(outcome->report, "mesh");
     pod_strings names = {0}, within = {0}, across = {0};
-    int slices = search->study->hardware.slice.count;
-    for (int i = 0, left = slices; i < pod_json_count(axes); i++) {
-        json_object *axis = json_object_array_get_idx(axes, i);
+    int slices = search->study->hardware.slice.count, left = slices;
+    FOR_EACH_ENTRY (axis, outcome->report, "mesh") {
         int size = (int)pod_json_real(axis, "size"), spanned = (int)pod_gcd(size, left);
         left /= spanned;
         POD_PUSH(arena, &names, quote_axis(arena, pod_json_text(axis, "name")));
@@ -38,12 +36,14 @@ static const char *mesh_code(const pod_search *search, const pod_outcome *outcom
                          "# This is JAX's order of devices; the time is for --placement %s.\n",
                          placement)
             : "";
-    return pod_format(
-        arena,
-        "%sdevices = mesh_utils.create_%sdevice_mesh(%s%s%s, allow_split_physical_axes=True)\n"
-        "mesh = Mesh(devices, %s)",
-        caveat, slices > 1 ? "hybrid_" : "", tuple_of(arena, &within), slices > 1 ? ", " : "",
-        slices > 1 ? tuple_of(arena, &across) : "", tuple_of(arena, &names));
+    const char *call = slices > 1
+                           ? pod_format(arena, "create_hybrid_device_mesh(%s, %s",
+                                        tuple_of(arena, &within), tuple_of(arena, &across))
+                           : pod_format(arena, "create_device_mesh(%s", tuple_of(arena, &within));
+    return pod_format(arena,
+                      "%sdevices = mesh_utils.%s, allow_split_physical_axes=True)\n"
+                      "mesh = Mesh(devices, %s)",
+                      caveat, call, tuple_of(arena, &names));
 }
 
 /* The report leaves out axes of one device, and so must a spec. */
@@ -51,18 +51,19 @@ static const char *axes_code(pod_arena *arena, json_object *mesh, const char *te
 {
     pod_strings names = pod_split(arena, text, ','), quoted = {0};
     for (int i = 0; i < names.count; i++)
-        for (int axis = 0; axis < pod_json_count(mesh); axis++)
-            if (strcmp(names.items[i],
-                       pod_json_text(json_object_array_get_idx(mesh, axis), "name")) == 0)
+        FOR_EACH_ENTRY (axis, mesh, "")
+            if (strcmp(names.items[i], pod_json_text(axis, "name")) == 0)
                 POD_PUSH(arena, &quoted, quote_axis(arena, names.items[i]));
-    return quoted.count > 1 ? tuple_of(arena, &quoted) : quoted.count ? quoted.items[0] : "None";
+    if (quoted.count > 1)
+        return tuple_of(arena, &quoted);
+    return quoted.count ? quoted.items[0] : "None";
 }
 
-/* A name in the list may have brackets of its own. */
-static const char *end_of_list(const char *at)
+/* The comma or bracket after a dimension. Commas within parentheses are its own. */
+static const char *end_of_dim(const char *at)
 {
-    for (int depth = 1; *at && (depth += (*at == '(') - (*at == ')')) > 0;)
-        at++;
+    for (int depth = 0; *at && (depth > 0 || !strchr(",]", *at)); at++)
+        depth += (*at == '(') - (*at == ')');
     return at;
 }
 
@@ -70,16 +71,16 @@ static const char *end_of_list(const char *at)
 static const char *spec_code(pod_arena *arena, json_object *mesh, const char *type)
 {
     pod_strings dims = {0}, sizes = {0};
-    for (const char *at = type + strcspn(type, "["); *at == ',' || (*at == '[' && at[1] != ']');) {
-        int length = (int)strspn(++at, "0123456789");
-        POD_PUSH(arena, &sizes, pod_format(arena, "%.*s", length, at));
-        at += length + (at[length] == '@');
-        bool is_list = *at == '(';
-        at += is_list;
-        const char *end = is_list ? end_of_list(at) : at + strcspn(at, ",]");
+    for (const char *at = strchr(type, '[') + 1; *at && *at != ']';) {
+        const char *end = end_of_dim(at);
+        int digits = (int)strspn(at, "0123456789");
+        POD_PUSH(arena, &sizes, pod_format(arena, "%.*s", digits, at));
+        const char *axes = at + digits + (at[digits] == '@');
+        int parenthesis = *axes == '(';
+        int length = (int)(end - axes) - 2 * parenthesis;
         POD_PUSH(arena, &dims,
-                 axes_code(arena, mesh, pod_format(arena, "%.*s", (int)(end - at), at)));
-        at = end + is_list;
+                 axes_code(arena, mesh, pod_format(arena, "%.*s", length, axes + parenthesis)));
+        at = end + (*end == ',');
     }
     return pod_format(arena, "P(%s),%s%s", pod_join(arena, &dims, ", "), sizes.count ? "  # " : "",
                       pod_join(arena, &sizes, " x "));

@@ -2,7 +2,9 @@
  * memory for time. A flag that the user gave leaves one choice. */
 #include "base/units.h"
 #include "studies/maxtext/maxtext.h"
-#include "studies/search/demand.h"
+#include "studies/search/bounds.h"
+#include "studies/search/guess.h"
+#include "studies/search/trials.h"
 #include "workloads/model/ways.h"
 
 #include <inttypes.h>
@@ -40,11 +42,11 @@ static const struct policy {
 typedef struct model_space {
     pod_model_job job;
     pod_model_sums sums;
-    int held[POD_PARALLELISM_COUNT]; /* 0 for an axis that is free */
-    bool holds_mesh;
-    pod_recipe usual;
-    int layout;
-    pod_misfit misfit; /* of the mesh's first plan that did not divide */
+    int held[POD_PARALLELISM_COUNT]; /* the size that --mesh gives each axis; 0 if it is free */
+    bool holds_mesh;                 /* whole, so that plans keep --mesh as it was written */
+    pod_recipe by_default;           /* what the command would run by itself */
+    int layout;                      /* of the mesh whose plans are being offered */
+    pod_misfit misfit;               /* of the mesh's first plan that did not divide */
 } model_space;
 
 typedef struct choices {
@@ -54,7 +56,7 @@ typedef struct choices {
 
 static bool is_given(const pod_search *search, pod_option option)
 {
-    return pod_option_value(search->study->request, option);
+    return pod_option_given(search->study->request, option);
 }
 
 static choices only(int64_t value)
@@ -72,65 +74,84 @@ static choices sparse_divisors(int64_t number, int64_t least, int64_t most)
     return c;
 }
 
-static void offer(pod_search *search, const pod_recipe *recipe, int policy, int layout)
+/* In all that a search may change. */
+static bool is_same_plan(const pod_recipe *a, const pod_recipe *b)
 {
-    const model_space *space = search->context;
-    const pod_hardware *hardware = &search->study->hardware;
-    pod_trial trial = {.plan = pod_arena_copy(search->arena, recipe, 1, sizeof *recipe),
-                       .layout = layout,
-                       .work = (double)recipe->batch,
-                       .least = pod_least_demand(&space->sums, recipe, hardware),
-                       .guess = pod_guess_demand(&space->sums, recipe, hardware)};
-    if (is_given(search, POD_OPT_SKIP_ZERO_TILES))
-        trial.least.time_s = 0;
-    const pod_recipe *usual = &space->usual;
-    trial.is_usual = memcmp(recipe->ways, usual->ways, sizeof usual->ways) == 0 &&
-                     recipe->batch == usual->batch && recipe->remat == usual->remat &&
-                     recipe->saved == usual->saved && recipe->offloaded == usual->offloaded &&
-                     recipe->accumulation_steps == usual->accumulation_steps &&
-                     recipe->microbatches == usual->microbatches &&
-                     recipe->pipeline_repeats == usual->pipeline_repeats &&
-                     recipe->shards_optimizer == usual->shards_optimizer &&
-                     recipe->shards_cache == usual->shards_cache;
-    float *at = trial.at;
+    return memcmp(a->ways, b->ways, sizeof a->ways) == 0 && a->batch == b->batch &&
+           a->remat == b->remat && a->saved == b->saved && a->offloaded == b->offloaded &&
+           a->accumulation_steps == b->accumulation_steps && a->microbatches == b->microbatches &&
+           a->pipeline_repeats == b->pipeline_repeats &&
+           a->shards_optimizer == b->shards_optimizer && a->shards_cache == b->shards_cache;
+}
+
+/* Doubling an axis of the mesh moves a plan by 1/2, doubling another count by 1/4, and the next
+ * policy or a switch by 1/8. */
+static void set_coordinates(const pod_recipe *recipe, int policy, float *coordinate)
+{
     for (int axis = 0; axis < POD_PARALLELISM_COUNT; axis++)
-        *at++ = log2f((float)recipe->ways[axis]) / 2;
-    *at++ = (float)policy / 8;
-    *at++ = log2f((float)recipe->accumulation_steps) / 4;
-    *at++ = log2f((float)recipe->microbatches) / 4;
-    *at++ = log2f((float)recipe->pipeline_repeats) / 4;
-    *at++ = log2f((float)recipe->batch) / 4;
-    *at = (float)(recipe->shards_optimizer || recipe->shards_cache) / 8;
+        *coordinate++ = log2f((float)recipe->ways[axis]) / 2;
+    *coordinate++ = (float)policy / 8;
+    *coordinate++ = log2f((float)recipe->accumulation_steps) / 4;
+    *coordinate++ = log2f((float)recipe->microbatches) / 4;
+    *coordinate++ = log2f((float)recipe->pipeline_repeats) / 4;
+    *coordinate++ = log2f((float)recipe->batch) / 4;
+    *coordinate = (float)(recipe->shards_optimizer || recipe->shards_cache) / 8;
+}
+
+static pod_trial *make_trial(const pod_search *search, const pod_recipe *recipe, int layout)
+{
+    const model_space *space = search->space.context;
+    const pod_hardware *hardware = &search->study->hardware;
+    pod_demand bound = pod_least_demand(&space->sums, recipe, &hardware->chip);
+    pod_trial *trial = POD_NEW(search->arena, pod_trial, 1);
+    *trial = (pod_trial){.plan = pod_arena_copy(search->arena, recipe, 1, sizeof *recipe),
+                         .layout = layout,
+                         .is_default = is_same_plan(recipe, &space->by_default),
+                         .work = (double)recipe->batch,
+                         .bound = bound,
+                         .guess = pod_guess_model(&space->sums, recipe, hardware, bound)};
+    if (is_given(search, POD_OPT_SKIP_ZERO_TILES)) /* which beats the datasheet */
+        trial->bound.time_s = 0;
+    return trial;
+}
+
+static void offer(pod_search *search, const pod_recipe *recipe, int policy)
+{
+    const model_space *space = search->space.context;
+    pod_trial *trial = make_trial(search, recipe, space->layout);
+    set_coordinates(recipe, policy, trial->coordinates);
     pod_search_offer(search, trial);
 }
 
 static void offer_policies(pod_search *search, pod_recipe recipe)
 {
-    const model_space *space = search->context;
-    bool adds = !is_given(search, POD_OPT_SAVE) && !is_given(search, POD_OPT_OFFLOAD);
     if (recipe.phase != POD_TRAINING || is_given(search, POD_OPT_REMAT)) {
-        offer(search, &recipe, 0, space->layout);
+        offer(search, &recipe, 0);
         return;
     }
-    for (const struct policy *p = policies; p < policies + POD_COUNT(policies); p++) {
-        recipe.remat = p->remat;
-        if (adds) {
-            recipe.saved = p->saved;
-            recipe.offloaded = p->offloaded;
-            recipe.offloads_optimizer = p->offloads_optimizer;
+    bool holds_names = is_given(search, POD_OPT_SAVE) || is_given(search, POD_OPT_OFFLOAD);
+    for (int i = 0; i < POD_COUNT(policies); i++) {
+        const struct policy *policy = &policies[i];
+        if ((holds_names && (policy->saved || policy->offloaded)) ||
+            (policy->offloads_optimizer && recipe.optimizer != POD_ADAMW))
+            continue;
+        recipe.remat = policy->remat;
+        if (!holds_names) {
+            recipe.saved = policy->saved;
+            recipe.offloaded = policy->offloaded;
+            recipe.offloads_optimizer = policy->offloads_optimizer;
         }
-        if ((adds || !(p->saved | p->offloaded)) &&
-            (!p->offloads_optimizer || recipe.optimizer == POD_ADAMW))
-            offer(search, &recipe, (int)(p - policies), space->layout);
+        offer(search, &recipe, i);
     }
 }
 
 static void offer_if_it_divides(pod_search *search, pod_recipe recipe)
 {
-    model_space *space = search->context;
+    model_space *space = search->space.context;
     pod_misfit misfit = pod_find_misfit(&space->job.model, &recipe);
     if (misfit != POD_DIVIDES) {
-        space->misfit = space->misfit == POD_DIVIDES ? misfit : space->misfit;
+        if (space->misfit == POD_DIVIDES)
+            space->misfit = misfit;
         return;
     }
     offer_policies(search, recipe);
@@ -148,7 +169,7 @@ static void offer_if_it_divides(pod_search *search, pod_recipe recipe)
 /* A pipeline splits the batch into microbatches, and any other plan by accumulation. */
 static void offer_splits(pod_search *search, pod_recipe recipe)
 {
-    const model_space *space = search->context;
+    const model_space *space = search->space.context;
     int stages = recipe.ways[POD_PP];
     bool holds_parts = is_given(search, POD_OPT_MICROBATCHES);
     if (stages == 1 && pod_settle_without_pipeline(&recipe, &(pod_error){0}) != POD_OK)
@@ -156,10 +177,10 @@ static void offer_splits(pod_search *search, pod_recipe recipe)
     if (stages == 1)
         holds_parts |= recipe.phase != POD_TRAINING || is_given(search, POD_OPT_ACCUMULATE);
     int *split = stages > 1 ? &recipe.microbatches : &recipe.accumulation_steps;
-    int64_t spare = pod_max(recipe.batch / pod_batch_multiple(&recipe), 1);
-    choices parts = holds_parts ? only(*split) : sparse_divisors(spare, stages, MOST_PARTS);
+    int64_t most_parts = pod_max(recipe.batch / pod_batch_multiple(&recipe), 1);
+    choices parts = holds_parts ? only(*split) : sparse_divisors(most_parts, stages, MOST_PARTS);
     if (!parts.count)
-        parts = only(spare);
+        parts = only(most_parts);
     choices repeats = only(recipe.pipeline_repeats);
     if (stages > 1 && !is_given(search, POD_OPT_PIPELINE_REPEATS))
         repeats = sparse_divisors(pod_max(pod_pipeline_periods(&space->job.model) / stages, 1), 1,
@@ -173,17 +194,18 @@ static void offer_splits(pod_search *search, pod_recipe recipe)
     }
 }
 
+/* With no batch given, it doubles until it cannot fit. */
 static void offer_batches(pod_search *search, pod_recipe recipe)
 {
     if (recipe.batch) {
         offer_splits(search, recipe);
         return;
     }
-    const model_space *space = search->context;
+    const model_space *space = search->space.context;
     int64_t most = (int64_t)search->study->network->device_count * MOST_SEQUENCES_PER_DEVICE;
     for (recipe.batch = pod_batch_multiple(&recipe); recipe.batch <= most; recipe.batch *= 2) {
         offer_splits(search, recipe);
-        if (pod_least_demand(&space->sums, &recipe, &search->study->hardware).hbm_bytes >
+        if (pod_least_demand(&space->sums, &recipe, &search->study->hardware.chip).hbm_bytes >
             search->capacity_bytes)
             break;
     }
@@ -198,7 +220,7 @@ static void offer_meshes(pod_search *search)
         [POD_MISFIT_LAYERS] = "meshes with more stages than the layers can fill",
         [POD_MISFIT_REPEATS] = "meshes with more stages than microbatches",
         [POD_MISFIT_BATCH] = "meshes that do not divide the batch"};
-    model_space *space = search->context;
+    model_space *space = search->space.context;
     pod_recipe recipe = space->job.recipe;
     recipe.ways[POD_TP] = search->study->network->device_count;
     do {
@@ -220,147 +242,154 @@ static void offer_meshes(pod_search *search)
     } while (pod_next_ways(recipe.ways));
 }
 
-/* A mesh that fills the pod is held whole, and any other holds only the axes that it names. */
+/* A mesh that fills the pod is held whole, and any other holds only the axes that it names. One
+ * with -1 or with a mistake in it is held whole too, for the command to resolve or to refuse. */
 static pod_status read_held_axes(pod_search *search, model_space *space, pod_error *err)
 {
     const char *text = pod_option_value(search->study->request, POD_OPT_MESH);
     pod_strings axes = text ? pod_split(search->arena, text, ',') : (pod_strings){0};
-    int64_t devices = search->study->network->device_count, product = 1;
+    int64_t devices_left = search->study->network->device_count;
+    space->holds_mesh = true;
     for (int i = 0; i < axes.count; i++) {
         pod_strings sides = pod_split(search->arena, axes.items[i], '=');
-        pod_parallelism kind;
-        int64_t size = -1;
-        if (sides.count == 2)
-            POD_TRY(pod_find_parallelism(search->arena, sides.items[0], &kind, err));
-        if (sides.count != 2 || pod_parse_integer(sides.items[1], 1, devices, &size, err) ||
-            space->held[kind] || devices % (product *= size)) {
-            space->holds_mesh = true; /* for the mesh's own reader to resolve, or to refuse */
+        if (sides.count != 2)
             return POD_OK;
-        }
+        pod_parallelism kind;
+        POD_TRY(pod_find_parallelism(search->arena, sides.items[0], &kind, err));
+        int64_t size;
+        if (pod_parse_integer(sides.items[1], 1, devices_left, &size, &(pod_error){0}) != POD_OK ||
+            devices_left % size != 0 || space->held[kind])
+            return POD_OK;
         space->held[kind] = (int)size;
+        devices_left /= size;
     }
-    space->holds_mesh = text && product == devices;
+    space->holds_mesh = text && devices_left == 1;
     if (!space->job.model.experts.count && !space->held[POD_EP])
         space->held[POD_EP] = 1;
     return POD_OK;
 }
 
-static const char *names_of(pod_arena *arena, unsigned bits)
+/* NULL for none. */
+static const char *joined(pod_arena *arena, pod_strings names)
 {
-    pod_strings known = pod_split(arena, POD_CHECKPOINT_NAMES ",optimizer", ','), names = {0};
-    for (int i = 0; i < known.count; i++)
-        if (bits >> i & 1)
-            POD_PUSH(arena, &names, known.items[i]);
     return names.count ? pod_join(arena, &names, ",") : NULL;
 }
 
-static void spell_count(pod_arena *arena, pod_request *request, pod_option option, int64_t count,
-                        bool is_wanted)
+static void set_count(pod_arena *arena, pod_request *request, pod_option option, int64_t count,
+                      bool is_wanted)
 {
     pod_option_set(arena, request, option, is_wanted ? pod_format(arena, "%" PRId64, count) : NULL);
 }
 
-static void spell(const pod_search *search, const void *plan, pod_request *request)
+static void set_flags(const pod_search *search, const void *plan, pod_request *request)
 {
-    const model_space *space = search->context;
+    const model_space *space = search->space.context;
     const pod_recipe *recipe = plan;
     pod_arena *arena = search->arena;
     if (!space->holds_mesh)
         pod_option_set(arena, request, POD_OPT_MESH, pod_format_ways(arena, recipe->ways));
-    spell_count(arena, request, POD_OPT_BATCH, recipe->batch,
-                !is_given(search, POD_OPT_BATCH_PER_DEVICE));
-    spell_count(arena, request, POD_OPT_MICROBATCHES, recipe->microbatches,
-                recipe->ways[POD_PP] > 1);
-    spell_count(arena, request, POD_OPT_PIPELINE_REPEATS, recipe->pipeline_repeats,
-                recipe->pipeline_repeats > 1);
+    set_count(arena, request, POD_OPT_BATCH, recipe->batch,
+              !is_given(search, POD_OPT_BATCH_PER_DEVICE));
+    set_count(arena, request, POD_OPT_MICROBATCHES, recipe->microbatches, recipe->ways[POD_PP] > 1);
+    set_count(arena, request, POD_OPT_PIPELINE_REPEATS, recipe->pipeline_repeats,
+              recipe->pipeline_repeats > 1);
     pod_option_set(arena, request, POD_OPT_SHARD_CACHE, recipe->shards_cache ? "" : NULL);
     if (recipe->phase != POD_TRAINING)
         return;
-    spell_count(arena, request, POD_OPT_ACCUMULATE, recipe->accumulation_steps,
-                recipe->accumulation_steps > 1);
+    set_count(arena, request, POD_OPT_ACCUMULATE, recipe->accumulation_steps,
+              recipe->accumulation_steps > 1);
     pod_option_set(arena, request, POD_OPT_REMAT,
                    pod_split(arena, POD_REMAT_NAMES, ',').items[recipe->remat]);
-    pod_option_set(arena, request, POD_OPT_SAVE, names_of(arena, recipe->saved));
+    pod_option_set(arena, request, POD_OPT_SAVE,
+                   joined(arena, pod_checkpoint_names(arena, recipe->saved)));
     pod_option_set(arena, request, POD_OPT_OFFLOAD,
-                   names_of(arena, recipe->offloaded | (unsigned)recipe->offloads_optimizer
-                                                           << POD_CHECKPOINT_COUNT));
+                   joined(arena, pod_offloaded_names(arena, recipe)));
     pod_option_set(arena, request, POD_OPT_SHARD_OPTIMIZER, recipe->shards_optimizer ? "" : NULL);
+}
+
+/* The job that `request` would run, without the remarks that reading it makes. */
+static pod_status read_job(const pod_search *search, const pod_request *request, pod_model_job *out,
+                           pod_error *err)
+{
+    pod_study quiet = *search->study;
+    quiet.request = request;
+    quiet.notes = quiet.warnings = (pod_strings){0};
+    return pod_read_model_job(&quiet, out, err);
 }
 
 static void describe(const pod_search *search, const pod_trial *trial, json_object *entry)
 {
-    pod_model_job job = ((const model_space *)search->context)->job;
-    pod_study quiet = *search->study;
-    quiet.request = &trial->outcome->request;
-    quiet.notes = quiet.warnings = (pod_strings){0};
-    if (pod_read_model_job(&quiet, &job, &(pod_error){0}) != POD_OK)
-        return;
-    pod_json_put_text(entry, "maxtext", pod_maxtext_format(&quiet, &job));
+    const pod_request *request = &trial->outcome->request;
+    pod_model_job job;
+    if (read_job(search, request, &job, &(pod_error){0}) == POD_OK)
+        pod_json_put_text(
+            entry, "maxtext",
+            pod_maxtext_format(search->arena, &search->study->hardware, request, &job));
 }
 
 /* Batches double, so a larger one may still fit between this and the next. */
-static void vary_batch(pod_search *search, const pod_trial *trial)
+static void refine_batch(const pod_search *search, const pod_trial *trial, pod_trials *variants)
 {
-    const model_space *space = search->context;
     pod_recipe recipe = *(const pod_recipe *)trial->plan;
-    int64_t first = recipe.batch, step = pod_round_up(pod_ceil_div(first, BATCH_REFINEMENTS),
-                                                      pod_batch_multiple(&recipe));
-    for (recipe.batch += step; !space->job.recipe.batch && recipe.batch < 2 * first;
-         recipe.batch += step)
-        offer(search, &recipe, 0, trial->layout);
+    int64_t doubled = 2 * recipe.batch;
+    int64_t step =
+        pod_round_up(pod_ceil_div(recipe.batch, BATCH_REFINEMENTS), pod_batch_multiple(&recipe));
+    for (recipe.batch += step; recipe.batch < doubled; recipe.batch += step)
+        POD_PUSH(search->arena, variants, make_trial(search, &recipe, trial->layout));
 }
 
-/* The job that the command would run by itself, which also vets the flags. */
-static pod_status read_usual(pod_search *search, model_space *space, pod_error *err)
+/* This also vets the flags, as the command itself would. */
+static pod_status read_default_plan(pod_search *search, model_space *space, pod_error *err)
 {
-    pod_study quiet = *search->study;
     pod_request request = search->base;
-    quiet.request = &request;
-    quiet.notes = quiet.warnings = (pod_strings){0};
     if (!space->holds_mesh)
         pod_option_set(search->arena, &request, POD_OPT_MESH, NULL);
     pod_model_job job;
-    pod_status status = pod_read_model_job(&quiet, &job, err);
-    if (status == POD_OK) {
-        space->usual = job.recipe;
-        space->usual.batch = space->job.recipe.batch; /* with none, no plan is the usual one */
-    }
-    if (status == POD_OK && space->holds_mesh)
+    POD_TRY(read_job(search, &request, &job, err));
+    space->by_default = job.recipe;
+    space->by_default.batch = space->job.recipe.batch; /* with none, no plan is the default */
+    if (space->holds_mesh)
         memcpy(space->held, job.recipe.ways, sizeof space->held);
-    return status;
+    return POD_OK;
+}
+
+/* A training batch changes what is learnt, so it is never searched. */
+static void assume_training_batch(pod_search *search, pod_recipe *recipe)
+{
+    recipe->batch = (int64_t)search->study->network->device_count * recipe->accumulation_steps *
+                    recipe->microbatches;
+    set_count(search->arena, &search->base, POD_OPT_BATCH, recipe->batch, true);
+    pod_note(search->study, "assumed --batch %" PRId64 ", a sequence for each device",
+             recipe->batch);
 }
 
 pod_status pod_search_model(pod_search *search, pod_error *err)
 {
-    static const pod_space functions = {spell, describe, vary_batch};
     pod_study *study = search->study;
-    model_space *space = search->context = POD_NEW(search->arena, model_space, 1);
+    model_space *space = POD_NEW(search->arena, model_space, 1);
     pod_recipe *recipe = &space->job.recipe;
-    search->space = &functions;
     POD_TRY(pod_read_job_settings(study, &space->job, err));
-    if (!recipe->batch && recipe->phase == POD_TRAINING) {
-        recipe->batch = (int64_t)study->network->device_count * recipe->accumulation_steps *
-                        recipe->microbatches;
-        spell_count(search->arena, &search->base, POD_OPT_BATCH, recipe->batch, true);
-        POD_PUSH(search->arena, &study->notes,
-                 pod_format(search->arena,
-                            "assumed --batch %" PRId64 ", a sequence for each device",
-                            recipe->batch));
-    }
+    if (!recipe->batch && recipe->phase == POD_TRAINING)
+        assume_training_batch(search, recipe);
+    search->ranks_by_rate = !recipe->batch;
+    search->space =
+        (pod_search_space){set_flags, describe, recipe->batch ? NULL : refine_batch, space};
     if (space->job.latency_limit_s > 0)
         search->latency_limit_s = space->job.latency_limit_s;
-    POD_TRY(read_held_axes(search, space, err));
-    pod_status usual_status = read_usual(search, space, err);
-    if (space->holds_mesh)
-        POD_TRY(usual_status);
     space->sums = pod_sum_model(search->arena, &space->job.model, recipe);
     pod_json_put_text(study->report, "program", space->job.model.name);
     pod_json_put_integer(study->report, "params", (int64_t)space->sums.params);
     pod_json_put_text(study->report, "ranked_by", recipe->batch ? "time_s" : "tokens_per_s");
-    search->ranks_by_rate = !recipe->batch;
+
+    POD_TRY(read_held_axes(search, space, err));
+    /* Where the default mesh fails, another may not. */
+    pod_status default_status = read_default_plan(search, space, err);
+    if (space->holds_mesh)
+        POD_TRY(default_status);
     offer_meshes(search);
-    if (search->waiting.count || usual_status != POD_OK)
-        return search->waiting.count ? POD_OK : usual_status;
+    if (search->waiting.count)
+        return POD_OK;
+    POD_TRY(default_status);
     return pod_fail(err, POD_EINVAL, "no plan with these flags divides; --mesh %s would",
-                    pod_format_ways(search->arena, space->usual.ways));
+                    pod_format_ways(search->arena, space->by_default.ways));
 }

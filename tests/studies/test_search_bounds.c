@@ -1,7 +1,7 @@
 /* A search drops plans by these bounds, so no run may ever beat them. */
 #include "base/random.h"
 #include "studies/model/job.h"
-#include "studies/search/demand.h"
+#include "studies/search/bounds.h"
 #include "tests/support/check.h"
 #include "topologies/load.h"
 #include "workloads/model/ways.h"
@@ -65,7 +65,7 @@ static void no_run_beats_its_bounds(void)
         pod_arena *scratch = pod_arena_child(arena);
         REQUIRE_OK(pod_study_run(scratch, &request, &host, report, &err));
         pod_model_sums sums = pod_sum_model(scratch, &job.model, &job.recipe);
-        pod_demand least = pod_least_demand(&sums, &job.recipe, &study.hardware);
+        pod_demand least = pod_least_demand(&sums, &job.recipe, &study.hardware.chip);
         double time_share = least.time_s / pod_json_real(report, "time_s");
         double memory_share = least.hbm_bytes / pod_json_real(report, "hbm_peak_bytes");
         CHECK_BETWEEN(time_share, 0, 1);

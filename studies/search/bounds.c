@@ -1,0 +1,52 @@
+#include "studies/search/bounds.h"
+
+#include <math.h>
+
+enum { ADAM_MOMENTS = 2, MOST_PASSES = 4 /* of a matmul, in a step of training */ };
+
+static double params_a_token_meets(const pod_model_sums *sums)
+{
+    double params = sums->logit_params;
+    for (int c = 0; c < POD_CHECKPOINT_COUNT; c++)
+        params += sums->matmul_params[c];
+    return params;
+}
+
+/* The logits are outside the pipeline, so the bubble does not stretch their share of the work. That
+ * share is overstated here, by the most that any matmul's passes or type could outweigh another's.
+ */
+static double least_compute_s(const pod_model_sums *sums, const pod_recipe *recipe,
+                              const pod_chip_spec *chip)
+{
+    double logit_share = fmin(1, MOST_PASSES * sums->logit_params / params_a_token_meets(sums));
+    double bubble = pod_bubble_factor(sums->model, recipe) - 1;
+    return pod_matmul_time_s(sums, recipe, chip) * (1 + bubble * (1 - logit_share));
+}
+
+/* A step reads the cache, and at least the weights that one token meets. */
+static double least_memory_s(const pod_model_sums *sums, const pod_recipe *recipe,
+                             const pod_chip_spec *chip)
+{
+    double weight_bytes = pod_stored_params(sums, recipe) * params_a_token_meets(sums) /
+                          sums->params * pod_dtypes[recipe->param_dtype].bytes;
+    return (weight_bytes + pod_kv_cache_bytes(sums, recipe)) /
+           (chip->hbm_gbytes_per_s * 1e9 / chip->devices);
+}
+
+static double least_hbm_bytes(const pod_model_sums *sums, const pod_recipe *recipe)
+{
+    double copies = 1;
+    if (recipe->phase == POD_TRAINING && recipe->optimizer == POD_ADAMW &&
+        !recipe->offloads_optimizer)
+        copies += (double)ADAM_MOMENTS / (recipe->shards_optimizer ? recipe->ways[POD_DP] : 1);
+    return pod_stored_params(sums, recipe) * pod_dtypes[recipe->param_dtype].bytes * copies +
+           pod_kv_cache_bytes(sums, recipe) + pod_checkpoint_bytes(sums, recipe, false);
+}
+
+pod_demand pod_least_demand(const pod_model_sums *sums, const pod_recipe *recipe,
+                            const pod_chip_spec *chip)
+{
+    return (pod_demand){
+        fmax(least_compute_s(sums, recipe, chip), least_memory_s(sums, recipe, chip)),
+        least_hbm_bytes(sums, recipe)};
+}
