@@ -133,8 +133,7 @@ static int bind_with_hwloc(pod_arena *arena, pod_binding_request request, pod_bi
         hwloc_get_cpubind(topology, inherited, HWLOC_CPUBIND_THREAD) != 0) {
         failure = errno;
     } else {
-        /* The parent is mpirun or its daemon, which has the CPUs of the whole job.
-         */
+        /* The parent is mpirun or its daemon, which has the CPUs of the whole job. */
         if (hwloc_get_proc_cpubind(topology, getppid(), job, 0) != 0)
             hwloc_bitmap_copy(job, hwloc_topology_get_allowed_cpuset(topology));
         pod_binding_plan plan = pod_plan_binding(arena, topology, inherited, job, request, notes);

@@ -2,7 +2,7 @@
 
 #include "base/dtype.h"
 #include "collectives/algorithm.h"
-#include "launcher/help.h"
+#include "launcher/commands.h"
 #include "topologies/names.h"
 #include "workloads/model/catalogue.h"
 
@@ -66,19 +66,19 @@ static void offer_values(offers *o, pod_option option)
 
 static void offer_flags(offers *o, const pod_request *request)
 {
-    pod_option ignored;
-    for (const pod_option_info *info = pod_options; info < pod_options + POD_OPTION_COUNT; info++)
-        if (pod_option_find(o->arena, request, info->name, &ignored, &(pod_error){0}) == POD_OK)
-            offer(o, info->name, info->help);
+    for (pod_option option = 0; option < POD_OPTION_COUNT; option++)
+        if (pod_request_takes(request, option))
+            offer(o, pod_options[option].name, pod_options[option].help);
     offer(o, "--help", "list this command's options");
 }
 
-/* Those that the parser would take next, at once or once they have a command of their own. */
+/* Those that the parser would take next. */
 static void offer_commands(offers *o, const pod_strings *before)
 {
     for (int command = 0; command < POD_COMMAND_COUNT; command++) {
         pod_strings words = {before->items, before->count, before->count};
         POD_PUSH(o->arena, &words, pod_command_names[command]);
+        /* An operand to most commands, and a command to a sweep or a search. */
         POD_PUSH(o->arena, &words, pod_command_names[POD_MATMUL]);
         if (pod_request_parse(o->arena, &words, &(pod_request){0}, &(pod_error){0}) == POD_OK)
             offer(o, pod_command_names[command], pod_command_helps[command].summary);
@@ -89,9 +89,10 @@ static void offer_commands(offers *o, const pod_strings *before)
     }
 }
 
-static bool takes_value(offers *o, const pod_request *request, const char *flag, pod_option *out)
+static bool takes_value(const pod_request *request, const char *flag, pod_option *out)
 {
-    return pod_option_find(o->arena, request, flag, out, &(pod_error){0}) == POD_OK &&
+    *out = pod_option_named(flag);
+    return *out < POD_OPTION_COUNT && pod_request_takes(request, *out) &&
            pod_options[*out].value_name;
 }
 
@@ -101,9 +102,9 @@ static void offer_arguments(offers *o, const pod_request *request, const char *p
     int flag_length = equals ? (int)(equals - o->typed) : 0;
     const char *flag = pod_format(o->arena, "%.*s", flag_length, o->typed);
     pod_option option;
-    if (takes_value(o, request, previous, &option)) {
+    if (takes_value(request, previous, &option)) {
         offer_values(o, option);
-    } else if (equals && takes_value(o, request, flag, &option)) {
+    } else if (equals && takes_value(request, flag, &option)) {
         o->lead = pod_format(o->arena, "%s=", flag);
         o->typed = equals + 1;
         offer_values(o, option);

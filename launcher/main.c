@@ -5,7 +5,7 @@
 #include "launcher/help.h"
 #include "launcher/manual.h"
 #include "launcher/progress_bar.h"
-#include "launcher/report.h"
+#include "launcher/report/report.h"
 #include "launcher/signals.h"
 #include "studies/study.h"
 
@@ -37,21 +37,27 @@ static pod_status flush_output(pod_error *err)
     return POD_OK;
 }
 
-/* NULL if the words ask for a run. */
-static const char *text_about_program(pod_arena *arena, const pod_strings *words)
+/* Help and the like. *out is NULL if the words ask for a run. */
+static pod_status text_about_program(pod_arena *arena, const pod_strings *words, const char **out,
+                                     pod_error *err)
 {
     const char *first = words->count ? words->items[0] : "";
     if (strcmp(first, "--complete") == 0)
-        return pod_completions(arena, &(pod_strings){words->items + 1, words->count - 1, 0});
-    return strcmp(first, "--man") == 0 ? pod_manual(arena) : pod_help_for(arena, words);
+        *out = pod_completions(arena, &(pod_strings){words->items + 1, words->count - 1, 0});
+    else if (strcmp(first, "--man") == 0)
+        *out = pod_manual(arena);
+    else
+        return pod_help_for(arena, words, out, err);
+    return POD_OK;
 }
 
 static pod_status run_words(pod_arena *arena, launch *l, const pod_strings *words, pod_error *err)
 {
     bool is_root = l->ranks.rank == POD_ROOT_RANK;
-    const char *help = text_about_program(arena, words);
-    if (help) {
-        fputs(is_root ? help : "", stdout);
+    const char *text;
+    POD_TRY(text_about_program(arena, words, &text, err));
+    if (text) {
+        fputs(is_root ? text : "", stdout);
         return POD_OK;
     }
     pod_request request;
@@ -74,7 +80,7 @@ static pod_status run_words(pod_arena *arena, launch *l, const pod_strings *word
     status = pod_study_run(arena, &request, &host, l->report, err);
     pod_progress_bar_stop(&l->bar);
     if (is_root && pod_json_at(l->report, "schema"))
-        pod_print_report(arena, &request, l->report, stdout);
+        pod_print_report(arena, &request, l->report, stdout, stderr);
     return status;
 }
 

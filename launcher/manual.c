@@ -1,7 +1,6 @@
 #include "launcher/manual.h"
 
-#include "launcher/help.h"
-#include "studies/request.h"
+#include "launcher/commands.h"
 
 #include <ctype.h>
 
@@ -69,12 +68,10 @@ static const char *command_entry(pod_arena *arena, pod_command command)
                       escaped(arena, help->details), escaped(arena, help->examples));
 }
 
-static const char *option_entry(pod_arena *arena, const pod_option_info *option)
+static const char *option_entry(pod_arena *arena, pod_option which)
 {
-    pod_strings takers = {0};
-    for (int command = 0; command < POD_COMMAND_COUNT; command++)
-        if (option->commands >> command & 1)
-            POD_PUSH(arena, &takers, pod_command_names[command]);
+    const pod_option_info *option = &pod_options[which];
+    pod_strings takers = pod_commands_that_take(arena, which);
     return pod_format(
         arena, ".TP\n\\fB%s\\fP \\fI%s\\fP\n%s\n.br\nFor %s.%s\n", escaped(arena, option->name),
         escaped(arena, option->value_name ? option->value_name : ""), escaped(arena, option->help),
@@ -86,8 +83,8 @@ const char *pod_manual(pod_arena *arena)
     pod_strings commands = {0}, options = {0};
     for (int command = 0; command < POD_COMMAND_COUNT; command++)
         POD_PUSH(arena, &commands, command_entry(arena, (pod_command)command));
-    for (int option = 0; option < POD_OPTION_COUNT; option++)
-        POD_PUSH(arena, &options, option_entry(arena, &pod_options[option]));
+    for (pod_option option = 0; option < POD_OPTION_COUNT; option++)
+        POD_PUSH(arena, &options, option_entry(arena, option));
     return pod_format(arena,
                       ".TH PODSIM 1 \"\" \"podsim %s\"\n.nr HY 0\n.nh\n.ad l\n"
                       "%s.SH COMMANDS\n%s.SH OPTIONS\n%s%s",

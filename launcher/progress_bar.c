@@ -15,9 +15,15 @@
 #define GREEN "\033[32m"
 #define PLAIN "\033[0m"
 
-enum { TICK_NS = 100 * 1000 * 1000, BAR_CELLS = 30, LINE_BYTES = 160 };
+enum {
+    NS_PER_S = 1000 * 1000 * 1000,
+    TICK_NS = NS_PER_S / 10,
+    USUAL_COLUMNS = 80,
+    BAR_CELLS = 30,
+    LINE_BYTES = 160
+};
 
-/* -1 if there is none. */
+/* -1 if there is none. A rank reaches its launcher's through /proc. */
 static int open_terminal(bool is_rank)
 {
     const char *kind = getenv("TERM");
@@ -47,7 +53,9 @@ static bool is_in_background(const pod_progress_bar *bar)
 static int usable_columns(const pod_progress_bar *bar)
 {
     struct winsize size;
-    return (ioctl(bar->terminal, TIOCGWINSZ, &size) == 0 && size.ws_col ? size.ws_col : 80) - 1;
+    return (ioctl(bar->terminal, TIOCGWINSZ, &size) == 0 && size.ws_col ? size.ws_col
+                                                                        : USUAL_COLUMNS) -
+           1;
 }
 
 static bool wants_colour(void)
@@ -88,8 +96,8 @@ static void *follow(void *context)
             draw(bar, elapsed_s);
         struct timespec next;
         clock_gettime(CLOCK_REALTIME, &next);
-        next.tv_sec += (next.tv_nsec + TICK_NS) / 1000000000;
-        next.tv_nsec = (next.tv_nsec + TICK_NS) % 1000000000;
+        next.tv_sec += (next.tv_nsec + TICK_NS) / NS_PER_S;
+        next.tv_nsec = (next.tv_nsec + TICK_NS) % NS_PER_S;
         pthread_cond_timedwait(&bar->stopped, &bar->lock, &next);
     }
     pthread_mutex_unlock(&bar->lock);

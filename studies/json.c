@@ -123,6 +123,23 @@ pod_strings pod_json_texts(pod_arena *arena, json_object *root, const char *path
     return texts;
 }
 
+static json_object_iter member_at(struct lh_entry *entry)
+{
+    return entry ? (json_object_iter){lh_entry_k(entry), lh_entry_v(entry), entry}
+                 : (json_object_iter){0};
+}
+
+json_object_iter pod_json_first_member(json_object *root, const char *path)
+{
+    struct lh_table *members = json_object_get_object(pod_json_at(root, path));
+    return member_at(members ? members->head : NULL);
+}
+
+json_object_iter pod_json_next_member(json_object_iter member)
+{
+    return member_at(member.entry->next);
+}
+
 const char *pod_json_format(json_object *object)
 {
     /* Names from files and arguments can be any bytes, and JSON must be UTF-8. */

@@ -32,13 +32,19 @@ int pod_json_count(json_object *array);
 pod_strings pod_json_texts(pod_arena *arena, json_object *root, const char *path);
 
 /* Declares `entry`, and loops over the array at `path`, which may be missing. */
-// NOLINTBEGIN(bugprone-macro-parentheses): it declares `entry`
+// NOLINTBEGIN(bugprone-macro-parentheses): they declare variables
 #define FOR_EACH_ENTRY(entry, root, path)                                                          \
     for (json_object * entry, *list_ = pod_json_at(root, path); list_; list_ = NULL)               \
         for (int index_ = 0; index_ < pod_json_count(list_) &&                                     \
                              ((entry) = json_object_array_get_idx(list_, index_), true);           \
              index_++)
+/* Likewise over an object, whose members each have a `key` and a `val`. */
+#define FOR_EACH_MEMBER(member, root, path)                                                        \
+    for (json_object_iter member = pod_json_first_member(root, path); member.entry;                \
+         member = pod_json_next_member(member))
 // NOLINTEND(bugprone-macro-parentheses)
+json_object_iter pod_json_first_member(json_object *root, const char *path);
+json_object_iter pod_json_next_member(json_object_iter member);
 
 /* The text lives as long as the object. */
 const char *pod_json_format(json_object *object);

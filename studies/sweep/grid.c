@@ -2,8 +2,11 @@
 
 #include "base/units.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <string.h>
+
+enum { MOST_FACTOR = 1024 };
 
 static const char *size_text(pod_arena *arena, int64_t bytes)
 {
@@ -14,48 +17,61 @@ static const char *size_text(pod_arena *arena, int64_t bytes)
     return pod_format(arena, "%" PRId64 "%s", bytes, units[unit]);
 }
 
-/* range = [stem] first ".." [stem] last ["*" factor].  Each value is twice the one before, unless
- * told. Only a pod has a stem, such as "v5p-". */
-static pod_status add_range(pod_arena *arena, pod_sweep_variable *variable, const char *item,
-                            size_t stem_length, pod_error *err)
+typedef struct range {
+    int64_t first, last, factor;
+} range;
+
+/* range = [stem] first ".." [stem] last ["*" factor].  Only a pod has a stem, such as "v5p-". */
+static bool parse_range(pod_arena *arena, const char *item, size_t stem_length, range *out)
 {
+    pod_error ignored;
     pod_strings halves = pod_split(arena, item + stem_length, '*');
     const char *ends = halves.items[0], *dots = strstr(ends, "..");
-    int64_t first, last, factor = 2;
-    if (!dots || halves.count > 2 ||
-        pod_parse_bytes(pod_format(arena, "%.*s", (int)(dots - ends), ends), &first, err) ||
-        pod_parse_bytes(dots + 2 + (strncmp(dots + 2, item, stem_length) == 0 ? stem_length : 0),
-                        &last, err) ||
-        (halves.count == 2 && pod_parse_integer(halves.items[1], 2, 1024, &factor, err)) ||
-        first < 1 || last < first)
+    if (!dots || halves.count > 2)
+        return false;
+    const char *first = pod_format(arena, "%.*s", (int)(dots - ends), ends), *last = dots + 2;
+    if (strncmp(last, item, stem_length) == 0)
+        last += stem_length;
+    const char *factor = halves.count == 2 ? halves.items[1] : "2";
+    return pod_parse_bytes(first, &out->first, &ignored) == POD_OK &&
+           pod_parse_bytes(last, &out->last, &ignored) == POD_OK &&
+           pod_parse_integer(factor, 2, MOST_FACTOR, &out->factor, &ignored) == POD_OK &&
+           1 <= out->first && out->first <= out->last;
+}
+
+static pod_status add_item(pod_arena *arena, pod_sweep_variable *variable, const char *item,
+                           pod_error *err)
+{
+    const char *flag = pod_options[variable->option].name;
+    if (!*item)
+        return pod_fail(err, POD_EINVAL, "%s: the list has an empty item", flag);
+    bool has_stem = variable->option == POD_OPT_POD && strchr(item, '-') && !strchr(item, '/');
+    size_t stem_length = has_stem ? strcspn(item, "-") + 1 : 0;
+    if (!isdigit((unsigned char)item[stem_length]) || !strstr(item, "..")) {
+        POD_PUSH(arena, &variable->values, item);
+        return POD_OK;
+    }
+    range r;
+    if (!parse_range(arena, item, stem_length, &r))
         return pod_fail(err, POD_EINVAL,
-                        "%s: '%s' is not a range; write 1..16, or 1KiB..1GiB*4 to step by 4",
-                        pod_options[variable->option].name, item);
-    for (int64_t value = first; value <= last; value *= factor)
+                        "%s: '%s' is not a range; write 1..16, or 1KiB..1GiB*4 to step by 4", flag,
+                        item);
+    for (int64_t value = r.first;; value *= r.factor) {
         POD_PUSH(arena, &variable->values,
                  variable->option == POD_OPT_BYTES
                      ? size_text(arena, value)
                      : pod_format(arena, "%.*s%" PRId64, (int)stem_length, item, value));
-    return POD_OK;
+        if (value > r.last / r.factor)
+            return POD_OK;
+    }
 }
 
-static pod_status add_items(pod_arena *arena, pod_sweep_variable *variable, pod_strings items,
-                            pod_error *err)
+static pod_status add_list(pod_arena *arena, pod_sweep_variable *variable, const char *text,
+                           char separator, pod_error *err)
 {
-    for (int i = 0; i < items.count; i++) {
-        const char *item = items.items[i];
-        if (!*item)
-            return pod_fail(err, POD_EINVAL, "%s: the list has an empty item",
-                            pod_options[variable->option].name);
-        size_t stem_length =
-            variable->option == POD_OPT_POD && strchr(item, '-') && !strchr(item, '/')
-                ? strcspn(item, "-") + 1
-                : 0;
-        if ('0' <= item[stem_length] && item[stem_length] <= '9' && strstr(item, ".."))
-            POD_TRY(add_range(arena, variable, item, stem_length, err));
-        else
-            POD_PUSH(arena, &variable->values, item);
-    }
+    pod_strings items = pod_split(arena, text, separator);
+    for (int i = 0; i < items.count; i++)
+        POD_TRY(add_item(arena, variable, items.items[i], err));
     return POD_OK;
 }
 
@@ -82,10 +98,20 @@ static pod_status add_keyed_lists(pod_arena *arena, pod_sweep_grid *grid, pod_op
         if (!variable || sides.count > 2)
             return pod_fail(err, POD_EINVAL, "%s: '%s' is not KEY=VALUE,VALUE,...",
                             pod_options[option].name, text);
-        POD_TRY(
-            add_items(arena, variable, (pod_strings){&sides.items[sides.count - 1], 1, 1}, err));
+        POD_TRY(add_item(arena, variable, sides.items[sides.count - 1], err));
     }
     return POD_OK;
+}
+
+static bool may_vary(pod_option option)
+{
+    static const pod_option of_whole_sweep[] = {POD_OPT_JSON,      POD_OPT_CSV,   POD_OPT_THREADS,
+                                                POD_OPT_OUT,       POD_OPT_DUMP,  POD_OPT_VALUES,
+                                                POD_OPT_TIME_ONLY, POD_OPT_VERIFY};
+    for (int i = 0; i < POD_COUNT(of_whole_sweep); i++)
+        if (option == of_whole_sweep[i])
+            return false;
+    return true;
 }
 
 static pod_status add_varied_flag(pod_arena *arena, pod_sweep_grid *grid, const char *text,
@@ -100,20 +126,15 @@ static pod_status add_varied_flag(pod_arena *arena, pod_sweep_grid *grid, const 
     const char *flag = pod_format(arena, "--%.*s", (int)(equals - text), text);
     POD_TRY(pod_blame_option(POD_OPT_VARY, pod_option_find(arena, &grid->fixed, flag, &option, err),
                              err));
-    static const pod_option whole_sweep[] = {POD_OPT_JSON,      POD_OPT_CSV,   POD_OPT_THREADS,
-                                             POD_OPT_OUT,       POD_OPT_DUMP,  POD_OPT_VALUES,
-                                             POD_OPT_TIME_ONLY, POD_OPT_VERIFY};
-    for (int i = 0; i < POD_COUNT(whole_sweep); i++)
-        if (option == whole_sweep[i])
-            return pod_fail(err, POD_EINVAL, "--vary: %s cannot differ between the runs of a sweep",
-                            flag);
+    if (!may_vary(option))
+        return pod_fail(err, POD_EINVAL, "--vary: %s cannot differ between the runs of a sweep",
+                        flag);
     bool is_switch = !pod_options[option].value_name;
     pod_sweep_variable *variable = add_variable(arena, grid, option, NULL);
     variable->can_be_off = is_switch || strcmp(pod_options[option].value_name, "on|off") != 0;
     bool splits_at_commas =
         !strchr(equals, ';') && (is_switch || pod_options[option].form == POD_ONE_WORD);
-    POD_TRY(add_items(arena, variable, pod_split(arena, equals + 1, splits_at_commas ? ',' : ';'),
-                      err));
+    POD_TRY(add_list(arena, variable, equals + 1, splits_at_commas ? ',' : ';', err));
     for (int i = 0; is_switch && i < variable->values.count; i++)
         if (strcmp(variable->values.items[i], "on") != 0 &&
             strcmp(variable->values.items[i], "off") != 0)
@@ -141,7 +162,7 @@ static pod_status add_option(pod_arena *arena, pod_sweep_grid *grid, pod_option 
             variable = variable ? variable : add_variable(arena, grid, option, NULL);
             if (pod_options[option].form == POD_ONE_WORD ||
                 (option == POD_OPT_MODEL && !strchr(value, '=')))
-                POD_TRY(add_items(arena, variable, pod_split(arena, value, ','), err));
+                POD_TRY(add_list(arena, variable, value, ',', err));
             else
                 POD_PUSH(arena, &variable->values, value);
         }
@@ -194,8 +215,9 @@ const char *pod_sweep_value(const pod_sweep_grid *grid, int point, int variable)
 pod_request pod_sweep_request(pod_arena *arena, const pod_sweep_grid *grid, int point)
 {
     pod_request request = grid->fixed;
-    for (int option = 0; option < POD_OPTION_COUNT;
-         option++) /* so that adding to a list copies it */
+    /* A list with no spare room is copied when it is added to, so the grid's own stay as they are.
+     */
+    for (int option = 0; option < POD_OPTION_COUNT; option++)
         request.values[option].capacity = request.values[option].count;
     for (int i = 0; i < grid->variables.count; i++) {
         const pod_sweep_variable *variable = &grid->variables.items[i];
@@ -204,6 +226,7 @@ pod_request pod_sweep_request(pod_arena *arena, const pod_sweep_grid *grid, int 
             POD_PUSH(arena, &request.values[variable->option],
                      pod_format(arena, "%s%s", variable->prefix, value));
     }
+    /* Each dimension was a variable of its own, and the command wants them in one word. */
     pod_strings *dims = &request.values[POD_OPT_DIMS];
     if (dims->count > 1) {
         dims->items[0] = pod_join(arena, dims, ",");

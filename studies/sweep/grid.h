@@ -6,13 +6,13 @@
 
 enum { POD_MOST_POINTS = 10 * 1000 };
 
-/* One thing that varies. */
+/* One thing that varies, or that could: a flag given once is a variable with one value. */
 typedef struct pod_sweep_variable {
     const char *name; /* "pod", "ici.hop_latency_us", "I" */
     pod_option option;
     const char *prefix; /* before each value: "I=" */
     pod_strings values;
-    bool can_be_off;
+    bool can_be_off; /* so that the value "off" leaves the flag out */
 } pod_sweep_variable;
 
 typedef struct pod_sweep_grid {

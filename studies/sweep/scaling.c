@@ -3,9 +3,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* Padding and rounding change the FLOPs of a fixed job by less than this. */
+#define LEAST_WEAK_GROWTH 1.001
+
 /* Runs on one generation that differ only in the size of the pod make a series. */
 typedef struct run {
-    int index, group;
+    int index; /* in the grid */
+    int group; /* see group_of */
     const char *generation;
     double chips;
     json_object *point;
@@ -14,6 +18,11 @@ typedef struct run {
 static double figure(const run *r, const char *path)
 {
     return pod_json_real(pod_json_at(r->point, "result"), path);
+}
+
+static bool fits(const run *r)
+{
+    return pod_json_bool(r->point, "result.fits");
 }
 
 static bool sets_no_size(pod_option option)
@@ -78,22 +87,31 @@ static bool chose_batch(const run *r)
     return strcmp(pod_json_text(r->point, "result.ranked_by"), "tokens_per_s") == 0;
 }
 
+/* Of the runs from *at on that have its number of chips. Moves *at past them. */
+static const run *best_of_size(const run **at, const run *end)
+{
+    const run *best = *at;
+    for (; *at < end && (*at)->chips == best->chips; ++*at)
+        if (figure(*at, "mfu") > figure(best, "mfu"))
+            best = *at;
+    return best;
+}
+
 /* Efficiency is the useful work that a chip does in a second, over that on the smallest pod that
  * fits. The work may be fixed, or grow with the pod. */
 static void describe_series(const char *name, const run *first, const run *end,
                             json_object *entries)
 {
-    const run *base = first, *last = end - 1;
-    while (base < end && !figure(base, "fits"))
+    const run *base = first;
+    while (base < end && !fits(base))
         base++;
-    base = base < end ? base : first;
-    /* Of the pods of one size, the best counts. */
-    const run *takeover = NULL;
-    for (const run *r = base, *best = base; r < end; r++) {
-        if (r->chips > best->chips || figure(r, "mfu") > figure(best, "mfu"))
-            last = best = r;
-        if (!takeover && (r + 1 == end || r[1].chips > r->chips) && is_bound_by_network(best))
-            takeover = best;
+    if (base == end)
+        base = first;
+    const run *last = base, *takeover = NULL;
+    for (const run *r = base; r < end;) {
+        last = best_of_size(&r, end);
+        if (!takeover && is_bound_by_network(last))
+            takeover = last;
     }
     for (const run *r = first; r < end; r++)
         pod_json_put_real(r->point, "efficiency", figure(r, "mfu") / figure(base, "mfu"));
@@ -102,7 +120,8 @@ static void describe_series(const char *name, const run *first, const run *end,
     json_object *entry = pod_json_put_object(entries, NULL);
     pod_json_put_text(entry, "series", name);
     pod_json_put_text(entry, "kind",
-                      figure(last, "flops") > 1.001 * figure(base, "flops") ? "weak" : "strong");
+                      figure(last, "flops") > LEAST_WEAK_GROWTH * figure(base, "flops") ? "weak"
+                                                                                        : "strong");
     pod_json_put_integer(entry, "first_point", base->index);
     pod_json_put_integer(entry, "last_point", last->index);
     pod_json_put(entry, "communication_takes_over_at_point",
@@ -111,29 +130,36 @@ static void describe_series(const char *name, const run *first, const run *end,
                  takeover ? json_object_new_int((int)takeover->chips) : NULL);
 }
 
+static double latency_s(const run *r)
+{
+    return figure(r,
+                  pod_json_at(r->point, "result.time_per_token_s") ? "time_per_token_s" : "time_s");
+}
+
 static int fastest_first(const void *a, const void *b)
 {
     const run *left = a, *right = b;
-    int order = left->group - right->group;
-    double gap = figure(left, "time_s") - figure(right, "time_s");
+    if (left->group != right->group)
+        return left->group - right->group;
+    double gap = latency_s(left) - latency_s(right);
     if (gap == 0)
         gap = figure(right, "tokens_per_s_per_chip") - figure(left, "tokens_per_s_per_chip");
-    return order ? order : gap != 0 ? (gap > 0) - (gap < 0) : left->index - right->index;
+    return gap != 0 ? (gap > 0) - (gap < 0) : left->index - right->index;
 }
 
 /* A run is on the frontier if it fits, and no run of the same model and length that fits has both
- * a shorter step and more tokens for each chip. */
+ * a lower latency and more tokens for each chip. */
 static void mark_frontier(const pod_sweep_grid *grid, run *runs, int count)
 {
     for (run *r = runs; r < runs + count; r++)
         r->group = group_of(grid, r->index, sets_the_task);
     qsort(runs, count, sizeof *runs, fastest_first);
-    double most = 0;
+    double most_tokens_per_s = 0;
     for (const run *r = runs; r < runs + count; r++) {
         if (r > runs && r->group != r[-1].group)
-            most = 0;
-        bool is_on = figure(r, "fits") && figure(r, "tokens_per_s_per_chip") > most;
-        most = is_on ? figure(r, "tokens_per_s_per_chip") : most;
+            most_tokens_per_s = 0;
+        bool is_on = fits(r) && figure(r, "tokens_per_s_per_chip") > most_tokens_per_s;
+        most_tokens_per_s = is_on ? figure(r, "tokens_per_s_per_chip") : most_tokens_per_s;
         pod_json_put_bool(r->point, "is_on_frontier", is_on);
     }
 }

@@ -14,7 +14,9 @@ double pod_link_speed(const pod_loads *loads, int link)
 {
     double healthy_ps = loads->healthy->links[link].ps_per_byte;
     double actual_ps = loads->network->links[link].ps_per_byte;
-    return healthy_ps == actual_ps ? 1 : actual_ps > 0 ? healthy_ps / actual_ps : 0;
+    if (actual_ps == healthy_ps)
+        return 1;
+    return actual_ps > 0 ? healthy_ps / actual_ps : 0;
 }
 
 static ranked_chip rank_chip(const pod_loads *loads, int chip)

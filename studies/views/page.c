@@ -8,10 +8,9 @@ enum {
     MOST_BYTES = 4500 * 1000,
     MOST_SPANS = 40 * 1000,
     SPANS_PER_ITEM = 100, /* a list of the report is that much shorter */
-    MOST_REMARKS = 40
 };
 
-int pod_hold_to(pod_page_data *data, int count, int most, const char *what)
+int pod_page_limit(pod_page_data *data, int count, int most, const char *what)
 {
     if (count > most)
         POD_PUSH(data->arena, &data->omissions,
@@ -37,7 +36,8 @@ static json_object *trimmed(pod_page_data *data, json_object *whole, const char 
     }
     if (json_object_is_type(whole, json_type_array)) {
         json_object *copy = json_object_new_array();
-        int count = pod_hold_to(data, pod_json_count(whole), 1 + data->most / SPANS_PER_ITEM, key);
+        int count =
+            pod_page_limit(data, pod_json_count(whole), 1 + data->most / SPANS_PER_ITEM, key);
         for (int i = 0; i < count; i++)
             pod_json_put(copy, NULL, trimmed(data, json_object_array_get_idx(whole, i), key));
         return copy;
@@ -45,28 +45,11 @@ static json_object *trimmed(pod_page_data *data, json_object *whole, const char 
     if (!json_object_is_type(whole, json_type_object))
         return json_object_get(whole);
     json_object *copy = json_object_new_object();
-    json_object_iter member;
-    json_object_object_foreachC(whole, member)
-    {
+    FOR_EACH_MEMBER (member, whole, "")
         if (!is_left_out(member.key))
             pod_json_put(copy, pod_clip(data->arena, member.key),
                          trimmed(data, member.val, member.key));
-    }
     return copy;
-}
-
-/* Each remark once, however many runs made it. */
-static void add_remarks(pod_page_data *data, json_object *points, json_object *sweep,
-                        const char *key)
-{
-    const char *path = pod_format(data->arena, "result.%s", key);
-    pod_strings all = {0};
-    for (int i = 0; i < pod_json_count(points); i++) {
-        pod_strings own = pod_json_texts(data->arena, json_object_array_get_idx(points, i), path);
-        for (int r = 0; r < own.count && all.count < MOST_REMARKS; r++)
-            pod_strings_include(data->arena, &all, pod_clip(data->arena, own.items[r]));
-    }
-    pod_json_put_texts(sweep, key, &all);
 }
 
 static void put_cell(pod_page_data *data, json_object *row, json_object *value)
@@ -110,15 +93,13 @@ static void add_sweep(pod_page_data *data, json_object *points)
     json_object *sweep = pod_json_put_object(data->root, "sweep");
     pod_json_put_texts(sweep, "columns", &(pod_strings){(const char **)paths, POD_COUNT(paths), 0});
     json_object *rows = pod_json_put_array(sweep, "rows");
-    for (int i = 0, count = pod_hold_to(data, pod_json_count(points), data->most, "runs");
-         i < count; i++) {
+    int count = pod_page_limit(data, pod_json_count(points), data->most, "runs");
+    for (int i = 0; i < count; i++) {
         json_object *row = pod_json_put_array(rows, NULL);
         json_object *point = json_object_array_get_idx(points, i);
         for (int c = 0; c < POD_COUNT(paths); c++)
             put_cell(data, row, pod_json_at(point, paths[c]));
     }
-    add_remarks(data, points, sweep, "notes");
-    add_remarks(data, points, sweep, "warnings");
 }
 
 static void add_all(pod_page_data *data, const pod_study *study, const pod_step_work *step,

@@ -20,8 +20,8 @@ void pod_add_timeline(pod_page_data *data, const pod_step_work *step);
 /* "arrays": the inputs, the results and the largest arrays between, with their shardings. */
 void pod_add_arrays(pod_page_data *data, const pod_step_work *step);
 
-/* Says so, and gives how many to show, if there are more than `most` of `what`. */
-int pod_hold_to(pod_page_data *data, int count, int most, const char *what);
+/* How many of `count` things to show. If that is not all, an omission says so. */
+int pod_page_limit(pod_page_data *data, int count, int most, const char *what);
 
 /* The page before and after its data, from embed.cmake. */
 extern const char pod_page_head[], pod_page_tail[];

@@ -16,6 +16,7 @@ typedef struct window {
     POD_LIST(int) chips; /* slice by slice, in row-major order */
 } window;
 
+/* Halves the longest side until the block is small enough, and puts it round the chip `centre`. */
 static void crop(const pod_torus *torus, int centre, window *w)
 {
     memcpy(w->shape, torus->spec.shape, sizeof w->shape);
@@ -34,7 +35,8 @@ static void crop(const pod_torus *torus, int centre, window *w)
 static bool is_within(const window *w, pod_vector coordinates)
 {
     for (int axis = 0; axis < POD_AXES; axis++)
-        if ((unsigned)(coordinates.at[axis] - w->origin[axis]) >= (unsigned)w->shape[axis])
+        if (coordinates.at[axis] < w->origin[axis] ||
+            coordinates.at[axis] >= w->origin[axis] + w->shape[axis])
             return false;
     return true;
 }
@@ -78,6 +80,14 @@ static void put_speed(json_object *list, int index, double speed)
     pod_json_put_integer(list, NULL, (int64_t)ceil(speed * LOAD_STEPS));
 }
 
+/* Whether the link wraps round a short axis of a twisted torus, and so ends elsewhere. */
+static bool is_twisted(const pod_torus *torus, int chip, int direction)
+{
+    int axis = direction / 2, own = torus->coordinates[chip % torus->chip_count].at[axis];
+    int edge = direction % 2 ? 0 : torus->twist_hops - 1;
+    return torus->spec.shape[axis] == torus->twist_hops && own == edge;
+}
+
 /* Six to a chip. A load and a speed are in steps of the most bytes and of full speed. */
 static void put_links(pod_arena *arena, json_object *map, const pod_loads *loads, const window *w)
 {
@@ -99,10 +109,7 @@ static void put_links(pod_arena *arena, json_object *map, const pod_loads *loads
                              pod_link_exists(loads, link) ? (int64_t)ceil(share * LOAD_STEPS)
                                                           : NO_LINK);
         put_speed(speeds, i, pod_link_speed(loads, link));
-        int axis = direction / 2,
-            own = network->torus.coordinates[chip % network->torus.chip_count].at[axis];
-        if (network->torus.spec.shape[axis] == network->torus.twist_hops &&
-            own == (direction % 2 ? 0 : network->torus.twist_hops - 1)) {
+        if (is_twisted(&network->torus, chip, direction)) {
             pod_json_put_integer(twists, NULL, i);
             pod_json_put_text(
                 twists, NULL,
@@ -185,7 +192,7 @@ void pod_add_map(pod_page_data *data, const pod_network *network, const pod_mesh
     const pod_slice_spec *slice = &network->torus.spec;
     pod_loads loads = pod_find_loads(arena, network, plan);
     window w = choose_window(arena, &loads);
-    pod_hold_to(data, network->chip_count, w.chips.count, "chips");
+    pod_page_limit(data, network->chip_count, w.chips.count, "chips");
     json_object *map = pod_json_put_object(data->root, "map");
     pod_json_put_integer(map, "axes", slice->axes);
     put_integers(map, "slice_shape", slice->shape, POD_AXES);

@@ -131,7 +131,7 @@ static void put_edge(pod_page_data *data, json_object *parent, const char *key,
         POD_PUSH(data->arena, &arrays, (named_shard){name, shard, i});
     }
     put_largest(data->arena, pod_json_put_array(parent, key), &arrays,
-                pod_hold_to(data, arrays.count, 1 + data->most / SPANS_PER_ARRAY, key));
+                pod_page_limit(data, arrays.count, 1 + data->most / SPANS_PER_ARRAY, key));
 }
 
 void pod_add_arrays(pod_page_data *data, const pod_step_work *step)

@@ -17,6 +17,7 @@ static bool is_loop(const pod_work *work)
     return work->task->op->code == POD_OP_WHILE;
 }
 
+/* How many spans unroll_block would make. */
 static int64_t count_spans(const pod_works *works, int64_t most_trips)
 {
     int64_t count = 0;
@@ -115,20 +116,20 @@ static void sort_spans(pod_spans *spans, int (*order)(const void *, const void *
         qsort(spans->list.items, spans->list.count, sizeof *spans->list.items, order);
 }
 
-/* Spans that start together share a level, as do neighbours if there are too many. It is the
- * highest of theirs. */
+/* Spans that start together share a level, as do neighbours if there would be more than `most`. It
+ * is the highest of theirs. */
 static void list_levels(pod_arena *arena, pod_spans *spans, int most)
 {
-    int64_t stride = pod_ceil_div(spans->list.count, most), last_first = 0;
+    int64_t stride = pod_ceil_div(spans->list.count, most), level_start = 0;
     for (int i = 0; i < spans->list.count; i++) {
         const pod_span *span = &spans->list.items[i];
         if (span->work->task->regions && span->kind != POD_SPAN_FOLD)
             continue;
         int count = spans->levels.count;
-        if (count == 0 || (i - last_first >= stride &&
+        if (count == 0 || (i - level_start >= stride &&
                            span->time.start_ps > spans->levels.items[count - 1].time_ps)) {
             POD_PUSH(arena, &spans->levels, (pod_level){.time_ps = span->time.start_ps});
-            last_first = i;
+            level_start = i;
         }
         pod_level *level = &spans->levels.items[spans->levels.count - 1];
         level->hbm_bytes = pod_max(level->hbm_bytes, span->work->hbm_bytes);

@@ -130,9 +130,10 @@ static void add_step(tracer *t)
 
 static const char *with_speed(pod_arena *arena, const char *name, double speed)
 {
-    return speed == 1   ? name
-           : speed == 0 ? pod_format(arena, "%s (dead)", name)
-                        : pod_format(arena, "%s (at %.3g of full speed)", name, speed);
+    if (speed == 1)
+        return name;
+    return speed == 0 ? pod_format(arena, "%s (dead)", name)
+                      : pod_format(arena, "%s (at %.3g of full speed)", name, speed);
 }
 
 /* A slice lasts as long as its collective. Its "busy" is the share of that time in which the link
@@ -200,7 +201,7 @@ static void add_chip(tracer *t, int chip)
         add_link(t, pid, pod_link_id(network, chip, port));
 }
 
-/* Gives the number of chips that fit, or 0 if that is too few. */
+/* Writes the trace anew. Gives the number of chips that fit, or 0 if that is too few. */
 static int add_events(tracer *t)
 {
     pod_document_rewind(&t->out, 0);

@@ -8,12 +8,13 @@
 #include <unistd.h>
 
 enum { MOST_WORDS = 128 };
+#define COMPRESSED_FILES "*.gz,*.bz2,*.xz,*.zst,*.zip"
 
 static const pod_option view_options[] = {POD_OPT_TRACE, POD_OPT_REPORT};
 
 static bool wants_views(const pod_request *request)
 {
-    return pod_option_value(request, POD_OPT_TRACE) || pod_option_value(request, POD_OPT_REPORT);
+    return pod_option_given(request, POD_OPT_TRACE) || pod_option_given(request, POD_OPT_REPORT);
 }
 
 static bool is_file_of(const char *path, const struct stat *known)
@@ -55,28 +56,18 @@ static bool is_read(const pod_request *request, const char *path)
     return is_named;
 }
 
-static bool promises_compression(const char *path)
-{
-    static const char *const endings[] = {".gz", ".bz2", ".xz", ".zst", ".zip"};
-    const char *ending = strrchr(path, '.');
-    for (int i = 0; ending && i < POD_COUNT(endings); i++)
-        if (strcmp(ending, endings[i]) == 0)
-            return true;
-    return false;
-}
-
 static pod_status check_file(const pod_study *study, pod_option option, pod_error *err)
 {
     const pod_request *request = study->request;
     const char *path = pod_option_value(request, option);
     if (request->values[option].count > 1)
         return pod_fail(err, POD_EINVAL, "name one file, for all the runs together");
-    if (pod_option_value(request, POD_OPT_DUMP))
+    if (pod_option_given(request, POD_OPT_DUMP))
         return pod_fail(err, POD_EINVAL, "--dump stops before there is anything to show");
     if (option == POD_OPT_TRACE && (request->is_sweep || request->is_search))
         return pod_fail(err, POD_EINVAL,
                         "a trace shows a single run; use --report, or trace one of the runs");
-    if (promises_compression(path))
+    if (pod_matches_any(study->arena, COMPRESSED_FILES, path))
         return pod_fail(err, POD_EINVAL, "'%s' would not be compressed; leave out the '%s'", path,
                         strrchr(path, '.'));
     if (is_read(request, path))
@@ -97,7 +88,7 @@ static pod_status check_files(const pod_study *study, pod_error *err)
         return pod_fail(err, POD_EINVAL, "--trace and --report both name '%s'; name two files",
                         page);
     for (int i = 0; i < POD_COUNT(view_options); i++)
-        if (pod_option_value(study->request, view_options[i]))
+        if (pod_option_given(study->request, view_options[i]))
             POD_TRY(
                 pod_blame_option(view_options[i], check_file(study, view_options[i], err), err));
     return POD_OK;
@@ -162,9 +153,9 @@ static pod_status write_files(const pod_study *study, pod_error *err)
 {
     if (!pod_is_root(study) || !pod_json_at(study->report, "schema"))
         return POD_OK;
-    if (pod_option_value(study->request, POD_OPT_REPORT))
+    if (pod_option_given(study->request, POD_OPT_REPORT))
         POD_TRY(write_file(study, POD_OPT_REPORT, err));
-    if (pod_option_value(study->request, POD_OPT_TRACE) && study->plan)
+    if (pod_option_given(study->request, POD_OPT_TRACE) && study->plan)
         POD_TRY(write_file(study, POD_OPT_TRACE, err));
     return POD_OK;
 }

@@ -7,9 +7,8 @@
 /* What a sweep or a search gives to its runs, since the files are the whole study's. */
 pod_request pod_without_views(const pod_request *request);
 
-/* Every rank calls the next two, and all get the same status. Of the study they need only the
- * arena, the request, the host and the report; they show its network, mesh and plan if it has them.
- */
+/* Every rank calls the next two, and all get the same status. The study need not have a network, a
+ * mesh or a plan; what it has is shown. */
 
 /* Before the work: refuses a file that could not be written, or that the run reads. */
 pod_status pod_views_check(const pod_study *study, pod_error *err);

@@ -17,8 +17,10 @@ static const char *without_entry(const char *name)
     return end ? end + 2 : name;
 }
 
-/* "mlp/up/dot_general", "layers.mlp_up: dot_general", "all-gather W for mlp/up/dot_general", "tanh
- * at model.py:7:4" */
+/* "mlp/up/dot_general"                    an op in a JAX scope
+ * "layers.mlp_up: dot_general"            an op of a model
+ * "all-gather W for mlp/up/dot_general"   a collective for either
+ * "tanh at model.py:7:4"                  any other */
 static const char *name_of(pod_arena *arena, const pod_task *task)
 {
     const pod_op *op = pod_chief_op(task);
@@ -85,9 +87,13 @@ static void list_regions(lister *l, pod_work *work)
         bool is_test = task->op->code == POD_OP_WHILE && r == 0;
         if (region->passes == 0)
             continue;
-        *(is_test ? &work->test : &work->body) =
-            list_block(l, region, pod_saturating_times(work->runs, region->passes));
-        work->trips = is_test ? 0 : region->passes;
+        pod_works inner = list_block(l, region, pod_saturating_times(work->runs, region->passes));
+        if (is_test) {
+            work->test = inner;
+        } else {
+            work->body = inner;
+            work->trips = region->passes;
+        }
     }
     work->tracks = 1U << POD_TRACK_FLOW;
     for (int inner = work->index + 1; inner < l->step.all.count; inner++) {

@@ -57,19 +57,18 @@ FIGURES = ["time_s", "hbm_peak_bytes", "params", "recipe", "offloaded_bytes"]
     ],
 )
 def test_settings_are_flags(podsim, command, settings, flags):
-    got = podsim(
-        command,
-        "python3",
-        "-m",
-        "MaxText.train",
-        "configs/base.yml",
-        *SIZES.split(),
-        *settings.split(),
-    )
+    launcher = "python3 -m MaxText.train configs/base.yml"
+    got = podsim(command, *f"{launcher} {SIZES} {settings}".split())
     length = "--context" if command == "decode" else "--seq"
     want = podsim(command, *MODEL.split(), length, 128, *flags.split())
     assert [got[key] for key in FIGURES] == [want[key] for key in FIGURES]
     assert got["warnings"] == want["warnings"]
+
+
+def test_the_parameter_scale_doubles_three_sets_of_sizes_in_turn(podsim):
+    model = podsim("decode", "global_parameter_scale=32", "--pod", "v5e-1")["model"]
+    sizes = [model[key] for key in ("d_ff", "heads", "d_model", "layers", "head_dim")]
+    assert sizes == [7168 * 4, 16 * 4, 2048 * 4, 16 * 2, 128]
 
 
 def test_no_setting_passes_in_silence(podsim):

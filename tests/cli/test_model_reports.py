@@ -24,12 +24,16 @@ def with_flags(words, change):
     ("words", "expected"),
     [
         (
-            [*TRAIN[:4], 1024, *TRAIN[5:], "--batch", 128, "--remat", "minimal"],
+            with_flags(TRAIN, "--seq 1024 --batch 128 --remat minimal"),
             ["--batch", "--remat full", "--accumulate", "--pod"],
         ),
         (
             [*TRAIN, "--batch", 16, "--mesh", "dp=2,fsdp=8"],
             ["--shard-optimizer", "--offload optimizer", "--mesh fsdp=16"],
+        ),
+        (
+            [*TRAIN, "--batch", 16, "--mesh", "dp=2,fsdp=8", "--offload", "layer_input"],
+            ["--offload layer_input,optimizer"],
         ),
         ([*DECODE, "--batch", 128], ["--batch", "--kv-dtype int8", "--pod"]),
     ],
@@ -51,17 +55,8 @@ def test_the_largest_batch_fits_and_the_next_does_not(podsim, words, unit):
 
 
 def test_the_parts_add_up(podsim):
-    report = podsim(
-        *TRAIN,
-        "--batch",
-        32,
-        "--slices",
-        2,
-        "--mesh",
-        "dp=2,fsdp=4,tp=4",
-        "--offload",
-        "layer_input",
-    )
+    flags = "--batch 32 --slices 2 --mesh dp=2,fsdp=4,tp=4 --offload layer_input"
+    report = podsim(*TRAIN, *flags.split())
     assert sum(report["memory"].values()) == report["hbm_peak_bytes"]
     assert report["memory"]["optimizer_bytes"] == approx(8 * report["params"] / 16, rel=0.01)
     assert report["memory"]["saved_activations_bytes"] <= report["offloaded_bytes"] / 16
@@ -99,18 +94,8 @@ def test_a_window_bounds_the_cache_and_the_attention(podsim):
 
 
 def test_one_token_reads_only_the_experts_that_it_chose(podsim):
-    report = podsim(
-        "decode",
-        "--model",
-        "mixtral-8x7b",
-        "--pod",
-        "v5p-1x1x1",
-        "--batch",
-        1,
-        "--context",
-        16,
-        "--ideal",
-    )
+    words = "decode --model mixtral-8x7b --pod v5p-1x1x1 --batch 1 --context 16 --ideal"
+    report = podsim(*words.split())
     read_bytes = report["hbm_utilisation"] * report["time_s"] * 2.765e12
     assert read_bytes == approx(2 * report["active_params"], rel=0.03)
 
@@ -125,19 +110,7 @@ def test_sizes_that_do_not_divide_change_no_value(podsim, tmp_path, seed):
     )
     verb = "prefill" if seed % 3 == 0 else "train"
     axes = draw.sample(["dp", "fsdp", "cp", "tp"], 2)
-    words = [
-        verb,
-        "--model",
-        model,
-        "--seq",
-        12,
-        "--batch",
-        8,
-        "--dtype",
-        "f32",
-        "--numerics",
-        "ieee",
-    ]
+    words = f"{verb} --model {model} --seq 12 --batch 8 --dtype f32 --numerics ieee".split()
     meshes = [["v5e-1", "dp=1"], ["v5e-8", f"{axes[0]}=2,{axes[1]}=4"]]
     flags = ["--threads", 1, *(["--steps", 2] if verb == "train" else [])]
     alone, sharded = (

@@ -12,20 +12,10 @@ import sys
 
 import pytest
 
-# A chip so small that memory decides between the plans.
 MODEL = ["--model", "layers=4,d_model=1024,d_ff=4096,heads=8,kv_heads=2,vocab=4096"]
-TRAIN = [
-    "train",
-    *MODEL,
-    "--seq",
-    1024,
-    "--batch",
-    4,
-    "--pod",
-    "v5e-4",
-    "--set",
-    "chip.hbm_gib=0.39",
-]
+# Chips so small that memory decides between the plans.
+SMALL_POD = ["--pod", "v5e-4", "--set", "chip.hbm_gib=0.39"]
+TRAIN = ["train", *MODEL, "--seq", 1024, "--batch", 4, *SMALL_POD]
 DECODE = ["decode", *MODEL, "--context", 4096, "--pod", "v5e-4"]
 
 
@@ -63,11 +53,18 @@ def test_plans_are_in_order_and_rerun_as_flags_and_as_maxtext_settings(podsim):
     for plan in report["plans"]:
         again = podsim(*plan["args"])
         assert (again["time_s"], again["fits"]) == (plan["time_s"], True)
-        pasted = podsim("train", *TRAIN[-4:], *shlex.split(plan["maxtext"]))
+        pasted = podsim("train", *SMALL_POD, *shlex.split(plan["maxtext"]))
         assert pasted["time_s"] == plan["time_s"]
     reasons = " ".join(reject["reason"] for reject in report["rejected"])
     assert "cannot fit" in reasons
     assert "the next best" in report["why"][1]
+
+
+def test_plans_that_share_prices_take_the_time_that_they_do_alone(podsim):
+    words = ["search", *TRAIN, "--slices", 2, "--fail", "link:0,0:+x", "--budget", 8, "--top", 3]
+    for plan in podsim(*words, "--mesh", "pp=1,cp=1,tp=2", "--placement", "split")["plans"]:
+        alone = podsim(*plan["args"])
+        assert (alone["time"], alone["communication"]) == (plan["time"], plan["communication"])
 
 
 def test_given_flags_are_held_and_threads_do_not_show(podsim):
@@ -115,10 +112,19 @@ def test_search_prints_days_and_cost(podsim):
         "search", *TRAIN, "--budget", 1, "--tokens", "1T", "--price", 3, "--placement", "split"
     )
     days, chip_hours, usd = re.search(
-        r"take (\S+) days and (\S+) chip-hours, for \$(\S+)", text
+        r"tokens +(\S+) days, (\S+) chip-hours, \$(\S+)", text
     ).groups()
     assert float(chip_hours) == pytest.approx(4 * 24 * float(days), rel=0.01)
     assert float(usd) == pytest.approx(3 * float(chip_hours), rel=0.01)
+
+
+def test_a_pipeline_is_listed_with_the_time_that_meets_the_latency(podsim):
+    words = ["search", *DECODE, "--mesh", "pp=4", "--placement", "jax", "--budget", 1, "--top", 1]
+    best = podsim(*words)["plans"][0]
+    assert best["time_per_token_s"] < 0.9 * best["time_s"]
+    shown, unit = re.search(r"per token.*\n +1 +(\S+) (ms|us)", podsim.text(*words)).groups()
+    shown_s = float(shown) * {"ms": 1e-3, "us": 1e-6}[unit]
+    assert shown_s == pytest.approx(best["time_per_token_s"], rel=0.01)
 
 
 def test_when_nothing_will_do(podsim):
@@ -182,18 +188,8 @@ def test_strong_scaling_and_where_communication_takes_over(podsim):
 
 def test_weak_scaling_over_slices_and_generations_with_the_best_mesh(podsim):
     command = ["sweep", "search", "train", *MODEL, "--batch-per-device", 2, "--budget", 2]
-    command += [
-        "--pod",
-        "v5e-4,v6e-4",
-        "--slices",
-        "1,2",
-        "--tokens",
-        "1B",
-        "--price",
-        2,
-        "--placement",
-        "split",
-    ]
+    command += ["--pod", "v5e-4,v6e-4", "--slices", "1,2", "--placement", "split"]
+    command += ["--tokens", "1B", "--price", 2]
     rows = list(csv.DictReader(io.StringIO(podsim.text(*command, "--csv"))))
     assert [row["sequences"] for row in rows] == ["8", "16"] * 2
     for one, two in rows[:2], rows[2:]:

@@ -23,12 +23,8 @@ import pytest
 )
 def test_topo_counts(podsim, pod, chips, devices, hosts, diameter):
     got = podsim("topo", "--pod", *pod.split())["pod"]
-    assert [got[key] for key in ["chips", "devices", "hosts", "diameter"]] == [
-        chips,
-        devices,
-        hosts,
-        diameter,
-    ]
+    assert (got["chips"], got["devices"], got["hosts"]) == (chips, devices, hosts)
+    assert got["diameter"] == diameter
 
 
 def test_topo_draws_wraps_and_faults(podsim):
@@ -87,6 +83,14 @@ def test_sweeps_of_dimensions_and_switches(podsim):
     ]
     points = podsim("sweep", "topo", "--pod", "v4-256", "--vary", "twist=off,on")["points"]
     assert [point["result"]["pod"]["diameter"] for point in points] == [8, 6]
+
+
+def test_a_sweep_gives_each_kind_of_remark_once(podsim):
+    report = podsim("sweep", "decode", "--model", "gpt2,layers=1", "--pod", "v5e-1x2,v5e-4,v5e-1x3")
+    starts = [" ".join(note.split()[:2]) for note in report["notes"]]
+    assumed = [start for start in starts if start.startswith("assumed")]
+    assert sorted(assumed) == ["assumed --batch", "assumed --context", "assumed --mesh"]
+    assert any("other runs have 2 more like this" in note for note in report["notes"])
 
 
 def test_a_failed_point_is_shown_and_fails_the_sweep(podsim):

@@ -148,6 +148,6 @@ def test_the_man_page_has_all_that_help_has(podsim):
     )
     text = " ".join(re.sub(".\b", "", rendered.stdout).split())
     for command in offers(podsim, ""):
-        options, examples = podsim.text(command, "--help").split("Options:")[1].split("Examples:")
-        for line in [*options.splitlines(), examples]:
+        options, examples = podsim.text(command, "--help").split("Examples:")
+        for line in [*re.findall(r"^  --.*", options, re.MULTILINE), examples]:
             assert " ".join(line.split()) in text

@@ -135,7 +135,7 @@ function arraysSection({ arrays, map }, showShards) {
     "Sharding",
     "Each block is the part of an array that one device holds; 1024@x is a dimension of 1024 " +
       "cut along the mesh axis x. The largest shards come first. Click an array " +
-      " to see which chips hold which block.",
+      "to see which chips hold which block.",
     controls(
       switcher(
         groups.map(([title, list]) => `${title} (${formatCount(list.length)})`),

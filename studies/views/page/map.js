@@ -70,29 +70,28 @@ function drawChip(pen, chip, side, colouring, plain) {
 
 // A cross for what is dead, and a ring for what is slow.
 function drawFault(pen, [x, y], speed, reach) {
-  for (const [colour, width] of [
-    ["card", 5.5],
-    [speed === 0 ? "bad" : "slow", 2.5],
-  ]) {
+  const mark = (colour, width) => {
     if (speed === 0) {
       for (const lean of [reach, -reach])
         strokeLine(pen, [x - reach, y - lean], [x + reach, y + lean], themeColour(colour), width);
-      continue;
+      return;
     }
     Object.assign(pen, { strokeStyle: themeColour(colour), lineWidth: width });
     pen.beginPath();
     pen.arc(x, y, 1.25 * reach, 0, 2 * Math.PI);
     pen.stroke();
-  }
+  };
+  mark("card", 5.5); // a halo, so that it shows on any link
+  mark(speed === 0 ? "bad" : "slow", 2.5);
 }
 
 function drawCompass(pen, map, layout) {
-  const corner = [MAP.compass / 2, layout.height - MAP.compass / 2];
-  layout.hops.forEach((hop, axis) => {
-    const along = (length) => corner.map((from, i) => from + length * hop[i]);
+  const [x, y] = [MAP.compass / 2, layout.height - MAP.compass / 2];
+  const faint = themeColour("faint");
+  layout.hops.forEach(([right, down], axis) => {
     if (map.shape[axis] === 1) return;
-    strokeLine(pen, corner, along(19), themeColour("faint"));
-    drawText(pen, AXIS_NAMES[axis], ...along(27), themeColour("faint"), "center");
+    strokeLine(pen, [x, y], [x + 19 * right, y + 19 * down], faint);
+    drawText(pen, AXIS_NAMES[axis], x + 27 * right, y + 27 * down, faint, "center");
   });
 }
 
@@ -103,6 +102,12 @@ function drawMap(canvas, map, chips, view) {
   const ramp = loadRamp();
   const [idle, plain, bad] = ["idle", "chip", "bad"].map(themeColour);
   const byAxis = AXIS_COLOURS.map(themeColour);
+  const linkColour = (link) => {
+    if (link.speed === 0) return bad;
+    if (!view.mostBusy) return view.colouring ? idle : byAxis[link.axis];
+    if (link.busy === 0) return idle;
+    return ramp((link.busy - view.leastBusy) / (view.mostBusy - view.leastBusy));
+  };
   const thickest = clamp(layout.pitch * (view.isFlat ? 0.12 : 0.06), 1, 7);
   const side = layout.pitch * (view.isFlat ? 0.3 : 0.15) * (view.colouring ? 1.5 : 1);
   const farthest = largest(chips.map((chip) => Math.abs(chip.depth))) || 1;
@@ -110,20 +115,10 @@ function drawMap(canvas, map, chips, view) {
     pen.globalAlpha = view.isFlat ? 1 : 0.72 - (0.28 * chip.depth) / farthest;
     for (const link of chip.links) {
       const share = view.mostBusy ? link.busy / view.mostBusy : 0.3;
-      const colour =
-        link.speed === 0
-          ? bad
-          : share === 0
-            ? idle
-            : view.mostBusy
-              ? ramp((link.busy - view.leastBusy) / (view.mostBusy - view.leastBusy))
-              : view.colouring
-                ? idle
-                : byAxis[link.axis];
       pen.setLineDash(
         link.wraps && layout.pitch > 24 ? [layout.pitch / 14, layout.pitch / 22] : [],
       );
-      strokeLine(pen, chip.point, link.end, colour, thickest * (0.35 + 0.65 * share));
+      strokeLine(pen, chip.point, link.end, linkColour(link), thickest * (0.35 + 0.65 * share));
     }
     drawChip(pen, chip, side, view.colouring, plain);
   }
@@ -143,7 +138,7 @@ function drawMap(canvas, map, chips, view) {
 // The chip or the half of a cable that the pointer is on.
 function mapTip(event, map, chips, view) {
   const distance = ([x, y]) => Math.hypot(x - event.offsetX, y - event.offsetY);
-  let nearest = null;
+  let nearest = () => null;
   let least = 16;
   const consider = (point, tip) => {
     if (distance(point) < least) [nearest, least] = [tip, distance(point)];
@@ -156,7 +151,7 @@ function mapTip(event, map, chips, view) {
         () => linkTip(link, view.mostBusy),
       );
   }
-  return nearest?.();
+  return nearest();
 }
 
 function mapLegend(map, chips, view) {
@@ -240,12 +235,15 @@ function linkTables({ map, report }) {
 class MapView {
   yaw = 0.5;
   tilt = 0.22;
+  isFlat = false;
   colouring = null;
+  chips = []; // those that are shown
   key = legend();
   panelChooser = html("span");
 
   constructor({ map, report }) {
-    Object.assign(this, { map, allChips: readChips(map, report.pod.slices > 1) });
+    this.map = map;
+    this.allChips = readChips(map, report.pod.slices > 1);
     this.links = this.allChips.flatMap((chip) => chip.links);
     for (const link of this.links) {
       const kind = map.kinds.find(({ name }) => name === AXIS_NAMES[link.axis]);

@@ -1,12 +1,16 @@
 // The frame of every page, and the choice of what goes in it.
 
+function wiringInWords(pod) {
+  if (pod.twist) return "twisted torus";
+  if (pod.wrap.length === 0) return "mesh with no wraparound";
+  const longAxes = pod.shape.split("x").filter((length) => length !== "1");
+  return pod.wrap.length === longAxes.length
+    ? "torus"
+    : `mesh that wraps on ${pod.wrap.join(" and ")}`;
+}
+
 function podInWords(pod) {
-  const form =
-    pod.wrap.length === 0
-      ? "mesh with no wraparound"
-      : pod.wrap.length === pod.shape.split("x").length
-        ? `${pod.twist ? "twisted " : ""}torus`
-        : `mesh that wraps on ${pod.wrap.join(" and ")}`;
+  const form = wiringInWords(pod);
   const each = pod.slices > 1 ? `${pod.slices} slices, each a` : "a";
   return [
     `${formatCount(pod.chips, "chip")} of TPU ${pod.generation}, in ${each} ${pod.shape} ${form}`,
@@ -40,7 +44,7 @@ function subtitles({ pod, params, recipe }) {
 function remarks(data) {
   const remark = (kind, text) =>
     html("p", { class: `remark ${kind.toLowerCase()}` }, html("b", {}, `${kind}: `), text);
-  const all = (key) => [...(data.report[key] ?? []), ...(data.sweep?.[key] ?? [])];
+  const all = (key) => data.report[key] ?? [];
   return [
     all("warnings").map((text) => remark("Warning", text)),
     all("notes").map((text) => remark("Note", text)),
@@ -49,14 +53,15 @@ function remarks(data) {
   ];
 }
 
+// The functions that make the page's summary and its other sections.
+function partsFor(data) {
+  if (data.sweep) return [sweepSummary, sweepSections];
+  if (data.report.plans) return [searchSummary, searchSections];
+  return data.timeline ? [runSummary, runSections] : [topoSummary, topoSections];
+}
+
 function showPage(data) {
-  const [summary, details] = data.sweep
-    ? [sweepSummary, sweepSections]
-    : data.report.plans
-      ? [searchSummary, searchSections]
-      : data.timeline
-        ? [runSummary, runSections]
-        : [topoSummary, topoSections];
+  const [summary, details] = partsFor(data);
   const sections = [
     section(
       "summary",

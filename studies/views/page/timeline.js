@@ -12,6 +12,11 @@ const TRACK_COLOURS = {
 };
 const trackColour = (name) => TRACK_COLOURS[name] ?? "network";
 
+function sliceName(op, trip, folded) {
+  if (folded) return `trips ${trip} to ${trip + folded - 1}, folded`;
+  return trip ? `trip ${trip}` : op.name;
+}
+
 // Times are in seconds. A slice goes in the first lane that is free when it starts. Loops nest in
 // lanes of full height, and collectives that run together share their row.
 function readTracks(timeline) {
@@ -26,14 +31,9 @@ function readTracks(timeline) {
         const lane = [...freePs, 0].findIndex((time) => time <= startPs);
         freePs[lane] = startPs + lengthPs;
         op.track ??= track.name;
-        const name = folded
-          ? `trips ${trip} to ${trip + folded - 1}, folded`
-          : trip
-            ? `trip ${trip}`
-            : op.name;
         return {
           op,
-          name,
+          name: sliceName(op, trip, folded),
           trip,
           folded,
           lane,
@@ -44,7 +44,9 @@ function readTracks(timeline) {
       });
       const isCrowded = slices.filter((slice) => slice.lane > 0).length > slices.length / 5;
       const lanes =
-        track.name === "Loops" ? largest(slices.map((slice) => slice.lane + 1)) : 1 + isCrowded;
+        track.name === "Loops"
+          ? largest(slices.map((slice) => slice.lane + 1))
+          : 1 + Number(isCrowded);
       const row = { name: track.name, slices, top, height: lanes * TIMELINE.lane };
       for (const slice of slices) {
         slice.height = Math.min(TIMELINE.lane, row.height / slice.crowd.length);
@@ -173,7 +175,10 @@ class TimelineView {
   pressedAt = null; // where a drag began
 
   constructor(tracks, levels, report) {
-    Object.assign(this, { tracks, levels, report, end: report.time_s });
+    this.tracks = tracks;
+    this.levels = levels;
+    this.report = report;
+    this.end = report.time_s;
     this.memoryTop = tracks.at(-1).top + tracks.at(-1).height + 2 * TIMELINE.gap;
     this.height = this.memoryTop + TIMELINE.memory + 2;
     this.canvas = html("canvas", {

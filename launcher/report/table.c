@@ -1,4 +1,4 @@
-#include "launcher/table.h"
+#include "launcher/report/table.h"
 
 #include "base/encoding.h"
 #include "base/units.h"
@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { LONGEST_QUANTITY = 13 };
+enum { GAP = 2, NOTE_INDENT = 6, LONGEST_QUANTITY = 13 };
 
 void pod_table_row(pod_table *table, const char *format, ...)
 {
@@ -37,41 +37,59 @@ void pod_table_note(pod_table *table, const char *text)
     table->notes.items[table->rows.count - 1] = text;
 }
 
+/* "559 us" or "$4.20", but not a sentence that starts with a number. */
 static bool is_quantity(const char *cell)
 {
     return !*cell || strcmp(cell, "-") == 0 ||
            (isdigit((unsigned char)cell[*cell == '$']) && strlen(cell) <= LONGEST_QUANTITY);
 }
 
-void pod_table_print(const pod_table *table, FILE *out)
+typedef struct column {
+    int width;
+    bool is_text;
+} column;
+
+static column *measure_columns(const pod_table *table)
 {
-    const pod_strings *rows = table->rows.items;
-    int64_t columns = 0;
+    int64_t count = 0;
     for (int r = 0; r < table->rows.count; r++)
-        columns = pod_max(columns, rows[r].count);
-    int *widths = POD_NEW(table->arena, int, columns);
-    bool *is_text = POD_NEW(table->arena, bool, columns);
+        count = pod_max(count, table->rows.items[r].count);
+    column *columns = POD_NEW(table->arena, column, count);
     for (int r = 0; r < table->rows.count; r++) {
-        for (int c = 0; c < rows[r].count; c++) {
-            widths[c] = (int)pod_max(widths[c], (int64_t)strlen(rows[r].items[c]));
-            is_text[c] |= (r > 0 || table->rows.count == 1) && !is_quantity(rows[r].items[c]);
+        const pod_strings *row = &table->rows.items[r];
+        bool may_be_heading = r == 0 && table->rows.count > 1;
+        for (int c = 0; c < row->count; c++) {
+            columns[c].width = (int)pod_max(columns[c].width, (int64_t)strlen(row->items[c]));
+            columns[c].is_text |= !may_be_heading && !is_quantity(row->items[c]);
         }
     }
-    for (int r = 0; r < table->rows.count; r++) {
-        int blanks = 0; /* printed only if something follows them */
-        for (int c = 0; c < rows[r].count; c++) {
-            const char *cell = rows[r].items[c];
-            int spare = widths[c] - (int)strlen(cell);
-            blanks += 2 + (is_text[c] ? 0 : spare);
-            if (*cell) {
-                fprintf(out, "%*s%s", blanks, "", cell);
-                blanks = 0;
-            }
-            blanks += is_text[c] ? spare : 0;
+    return columns;
+}
+
+static void print_row(const pod_strings *row, const column *columns, FILE *out)
+{
+    int blanks = 0; /* printed only if something follows them */
+    for (int c = 0; c < row->count; c++) {
+        const char *cell = row->items[c];
+        int spare = columns[c].width - (int)strlen(cell);
+        if (columns[c].width > 0)
+            blanks += GAP + (columns[c].is_text ? 0 : spare);
+        if (*cell) {
+            fprintf(out, "%*s%s", blanks, "", cell);
+            blanks = 0;
         }
-        fputc('\n', out);
+        blanks += columns[c].is_text ? spare : 0;
+    }
+    fputc('\n', out);
+}
+
+void pod_table_print(const pod_table *table, FILE *out)
+{
+    const column *columns = measure_columns(table);
+    for (int r = 0; r < table->rows.count; r++) {
+        print_row(&table->rows.items[r], columns, out);
         if (r < table->notes.count && table->notes.items[r])
-            fprintf(out, "      %s\n", table->notes.items[r]);
+            fprintf(out, "%*s%s\n", NOTE_INDENT, "", table->notes.items[r]);
     }
 }
 

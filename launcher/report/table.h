@@ -1,6 +1,6 @@
 /* Rows of text, printed in aligned columns or as CSV. */
-#ifndef POD_LAUNCHER_TABLE_H
-#define POD_LAUNCHER_TABLE_H
+#ifndef POD_LAUNCHER_REPORT_TABLE_H
+#define POD_LAUNCHER_REPORT_TABLE_H
 
 #include "base/text.h"
 
