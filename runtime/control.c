@@ -20,24 +20,6 @@ static void clear_all(pod_machine *m, const pod_values *values, const bool *is_a
             pod_register_clear(&m->devices[local].registers, values->items[i]);
 }
 
-static bool is_read_by(const pod_task *task, const pod_value *value)
-{
-    for (int i = 0; i < task->reads.count; i++)
-        if (task->reads.items[i].value == value)
-            return true;
-    return false;
-}
-
-/* Lets go of what a region still names, but not of what it merely returned from outside. */
-static void leave_region(pod_machine *m, const pod_task *task, const pod_block *region,
-                         const bool *is_active)
-{
-    clear_all(m, &region->arguments, is_active);
-    for (int i = 0; i < region->results.count; i++)
-        if (!is_read_by(task, region->results.items[i]))
-            clear_all(m, &(pod_values){&region->results.items[i], 1, 1}, is_active);
-}
-
 /* Each device's value of a scalar. Those of other ranks are 0, unless the task communicates. The
  * last entry counts the ranks that have failed. */
 static void poll(pod_machine *m, const pod_task *task, const pod_value *scalar,
@@ -70,7 +52,7 @@ void pod_execute_case(pod_machine *machine, const pod_routine *routine, const bo
             continue;
         pod_execute_block(machine, &routine->regions[branch], takes);
         copy_all(machine, &op->results, &op->regions.items[branch]->results, takes);
-        leave_region(machine, task, op->regions.items[branch], takes);
+        clear_all(machine, &routine->leftovers[branch], takes);
     }
     pod_buffer_free(takes);
     pod_buffer_free(indices);
@@ -84,7 +66,7 @@ static bool test_loop(pod_machine *m, const pod_routine *routine, bool *goes_on,
     copy_all(m, &test->arguments, &task->op->results, goes_on);
     pod_execute_block(m, &routine->regions[0], goes_on);
     poll(m, task, test->results.items[0], goes_on, answers);
-    leave_region(m, task, test, goes_on);
+    clear_all(m, &routine->leftovers[0], goes_on);
     bool anyone = false;
     for (int device = 0; device < m->device_count; device++)
         anyone |= goes_on[device] = answers[device] && !answers[m->device_count];
@@ -129,7 +111,7 @@ void pod_execute_while(pod_machine *machine, const pod_routine *routine, const b
         clear_all(machine, &op->results, goes_on);
         pod_execute_block(machine, &routine->regions[1], goes_on);
         copy_all(machine, &op->results, &body->results, goes_on);
-        leave_region(machine, task, body, goes_on);
+        clear_all(machine, &routine->leftovers[1], goes_on);
     }
     if (depends_on_data)
         machine->most_trips = pod_max(machine->most_trips, trips);

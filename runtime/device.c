@@ -237,11 +237,11 @@ static pod_status run_steps(run *r, pod_error *err)
     int root = r->routine->steps.count - 1;
     for (int s = 0; s <= root; s++) {
         status = run_step(r, s, err); /* only the root can fail */
-        for (int earlier = 0; r->steps[s].is_stored && earlier < s; earlier++)
-            if (r->slots[earlier].memory && r->steps[earlier].last_use <= s) {
-                pod_buffer_free(r->slots[earlier].memory);
-                r->slots[earlier].memory = NULL;
-            }
+        for (int i = 0; i < r->steps[s].frees.count; i++) {
+            slot *done = &r->slots[r->steps[s].frees.items[i]];
+            pod_buffer_free(done->memory);
+            done->memory = NULL;
+        }
     }
     return status;
 }

@@ -1,20 +1,25 @@
 #include "runtime/exchanges.h"
 
+#include "base/random.h"
 #include "program/rewrite.h"
 #include "runtime/price_cache.h"
 #include "sharding/mesh.h"
+
+/* Collectives that have been priced together. */
+typedef struct known_batch {
+    int count;
+    const pod_schedule **schedules;
+    pod_price price;
+} known_batch;
 
 typedef struct pod_known_traffic {
     pod_collective in_positions;
     pod_winner winner;
     pod_link_use use;
+    POD_LIST(known_batch *) batches; /* in which it comes first */
+    int index;                       /* in the list of them all */
+    struct pod_known_traffic *next;  /* in its bucket */
 } known_traffic;
-
-typedef struct pod_known_batch {
-    int count;
-    const pod_schedule **schedules;
-    pod_price price;
-} known_batch;
 
 static bool same_ints(const int *a, const int *b, int count)
 {
@@ -99,19 +104,23 @@ static pod_status schedule_traffic(pod_exchanges *e, known_traffic *traffic, pod
     return POD_OK;
 }
 
-static pod_status plan_exchange(pod_exchanges *e, pod_exchange_plan *exchange, pod_error *err)
+/* `buckets` is a hash table with a place for each collective of the program. */
+static pod_status plan_exchange(pod_exchanges *e, known_traffic **buckets,
+                                pod_exchange_plan *exchange, pod_error *err)
 {
     pod_collective wanted = traffic_of(exchange->op);
-    int i = 0;
-    while (i < e->known.count && !pod_same_traffic(&e->known.items[i]->in_positions, &wanted))
-        i++;
-    if (i == e->known.count) {
-        POD_PUSH(e->arena, &e->known, POD_NEW(e->arena, known_traffic, 1));
-        e->known.items[i]->in_positions = wanted;
-        POD_TRY(schedule_traffic(e, e->known.items[i], err));
+    known_traffic **known = &buckets[pod_scramble(wanted.elements) % e->all.count];
+    while (*known && !pod_same_traffic(&(*known)->in_positions, &wanted))
+        known = &(*known)->next;
+    if (!*known) {
+        *known = POD_NEW(e->arena, known_traffic, 1);
+        **known = (known_traffic){.in_positions = wanted, .index = e->known.count};
+        POD_PUSH(e->arena, &e->known, *known);
+        POD_TRY(schedule_traffic(e, *known, err));
     }
-    exchange->winner = &e->known.items[i]->winner;
-    exchange->use = e->known.items[i]->use;
+    exchange->traffic = *known;
+    exchange->winner = &(*known)->winner;
+    exchange->use = (*known)->use;
     return POD_OK;
 }
 
@@ -136,8 +145,9 @@ pod_status pod_plan_exchanges(pod_arena *arena, const pod_network *network,
                            .options = options,
                            .by_result = POD_NEW(arena, pod_exchange_plan *, program->value_count)};
     pod_walk(program->main, list_exchange, out);
+    known_traffic **buckets = POD_NEW(arena, known_traffic *, out->all.count);
     for (int i = 0; i < out->all.count; i++)
-        POD_TRY(plan_exchange(out, out->all.items[i], err));
+        POD_TRY(plan_exchange(out, buckets, out->all.items[i], err));
     return POD_OK;
 }
 
@@ -156,33 +166,33 @@ pod_status pod_price_together(pod_exchanges *exchanges, pod_exchange_plan *const
         batch[0]->time_ps = batch[0]->winner->price.time_ps;
         return POD_OK;
     }
+    known_traffic *first = batch[0]->traffic;
     int b = 0;
-    while (b < exchanges->batches.count && !is_batch_of(exchanges->batches.items[b], batch, count))
+    while (b < first->batches.count && !is_batch_of(first->batches.items[b], batch, count))
         b++;
-    if (b == exchanges->batches.count) {
+    if (b == first->batches.count) {
         known_batch *added = POD_NEW(exchanges->arena, known_batch, 1);
         added->count = count;
         added->schedules = POD_NEW(exchanges->arena, const pod_schedule *, count);
         for (int i = 0; i < count; i++)
             added->schedules[i] = batch[i]->winner->schedule;
         POD_TRY(price_schedules(exchanges, added->schedules, count, &added->price, err));
-        POD_PUSH(exchanges->arena, &exchanges->batches, added);
+        POD_PUSH(exchanges->arena, &first->batches, added);
     }
     for (int i = 0; i < count; i++)
-        batch[i]->time_ps = exchanges->batches.items[b]->price.ends_ps[i];
+        batch[i]->time_ps = first->batches.items[b]->price.ends_ps[i];
     return POD_OK;
 }
 
 int64_t *pod_priced_link_bytes(pod_arena *arena, const pod_exchanges *exchanges)
 {
     int64_t *link_bytes = POD_NEW(arena, int64_t, exchanges->network->link_count);
-    for (int k = 0; k < exchanges->known.count; k++) {
-        const pod_winner *winner = &exchanges->known.items[k]->winner;
-        int64_t runs = 0;
-        for (int i = 0; i < exchanges->all.count; i++)
-            if (exchanges->all.items[i]->winner == winner)
-                runs = pod_saturating_add(runs, exchanges->all.items[i]->runs);
-        pod_price_count_bytes(&winner->price, runs, link_bytes);
+    int64_t *runs = POD_NEW(arena, int64_t, exchanges->known.count);
+    for (int i = 0; i < exchanges->all.count; i++) {
+        int index = exchanges->all.items[i]->traffic->index;
+        runs[index] = pod_saturating_add(runs[index], exchanges->all.items[i]->runs);
     }
+    for (int i = 0; i < exchanges->known.count; i++)
+        pod_price_count_bytes(&exchanges->known.items[i]->winner.price, runs[i], link_bytes);
     return link_bytes;
 }

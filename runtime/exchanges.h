@@ -15,6 +15,7 @@ typedef struct pod_link_use {
 /* One op. Ops that ask for the same traffic share a winner. */
 typedef struct pod_exchange_plan {
     const pod_op *op;
+    struct pod_known_traffic *traffic;
     const pod_winner *winner;
     pod_link_use use;
     /* Set by the timeline: */
@@ -39,7 +40,6 @@ typedef struct pod_exchanges {
     POD_LIST(pod_exchange_plan *) all; /* in the program's order */
     pod_exchange_plan **by_result;     /* by value id */
     POD_LIST(struct pod_known_traffic *) known;
-    POD_LIST(struct pod_known_batch *) batches;
 } pod_exchanges;
 
 pod_status pod_plan_exchanges(pod_arena *arena, const pod_network *network,

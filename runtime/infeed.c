@@ -56,14 +56,6 @@ void pod_machine_give(pod_machine *machine, int argument, int position, pod_tens
         pod_machine_settle(machine);
 }
 
-static bool is_returned_later(const pod_values *results, int index)
-{
-    for (int i = index + 1; i < results->count; i++)
-        if (results->items[i] == results->items[index])
-            return true;
-    return false;
-}
-
 /* A copy, unless nothing else will need the array. */
 static pod_tensor take_from_registers(pod_machine *machine, pod_registers *registers,
                                       const pod_value *value, bool is_last_use)
@@ -81,9 +73,8 @@ static pod_tensor take_from_registers(pod_machine *machine, pod_registers *regis
 /* Fetches the shard at `position`, and as many after it as fill the batch. */
 static void fetch_batch(pod_machine *machine, int result, int position)
 {
-    const pod_values *results = &machine->program->main->results;
-    const pod_value *value = results->items[result];
-    bool is_last_use = !is_returned_later(results, result);
+    const pod_value *value = machine->program->main->results.items[result];
+    bool is_last_use = machine->last_result_of[value->id] == result;
     machine->fetched.count = machine->taken_count = 0;
     machine->fetched_result = result;
     do {

@@ -25,12 +25,15 @@ static pod_machine *create(pod_arena *arena, const pod_graph *program, const pod
                                        .device_count = local_count,
                                        .numerics = mxu->numerics},
                              .devices = POD_NEW(arena, pod_device, local_count),
+                             .last_result_of = POD_NEW(arena, int, program->value_count),
                              .most_trips = -1,
                              .device_count = 1,
                              .position_of = POD_NEW(arena, int, 1)};
     for (int local = 0; local < local_count; local++)
         machine->devices[local] = (pod_device){
             .mesh = program->mesh, .registers = pod_registers_make(arena, program->value_count)};
+    for (int i = 0; i < program->main->results.count; i++)
+        machine->last_result_of[program->main->results.items[i]->id] = i;
     return machine;
 }
 

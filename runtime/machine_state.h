@@ -17,6 +17,7 @@ struct pod_machine {
     pod_device *devices;    /* of this rank */
     int device_count;       /* over all ranks */
     const int *position_of; /* by device */
+    int *last_result_of;    /* by value id, since a value may be returned twice */
     const pod_observer *observer;
     int64_t most_trips;
     POD_LIST(pod_transfer) posted; /* this rank's part of a batch of shards */

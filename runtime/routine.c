@@ -8,8 +8,9 @@ enum { SLAB_ELEMENTS = 128 * 1024, FLOPS_PER_ELEMENT = 64 };
 
 typedef struct planner {
     pod_arena *arena;
-    int *step_of;            /* by value, within the routine at hand */
-    const pod_task **reader; /* by value: the last loop found to read it from inside */
+    int *step_of;                  /* by value, within the routine at hand */
+    const pod_task **inner_reader; /* by value: the last loop found to read it from inside */
+    const pod_task **outer_reader; /* by value: the last loop or branch found to read it at all */
 } planner;
 
 pod_slabs pod_slabs_of(const pod_op *reduce, int threads)
@@ -125,6 +126,17 @@ static void mark_last_uses(pod_routine *r)
     }
 }
 
+/* Only a step that is stored allocates, so memory need not go sooner than after one of those. */
+static void list_frees(pod_arena *arena, pod_routine *r)
+{
+    int count = r->steps.count, *next_stored = POD_NEW(arena, int, count);
+    for (int s = count - 1; s >= 0; s--)
+        next_stored[s] = r->steps.items[s].is_stored ? s : next_stored[s + 1];
+    for (int s = r->task->reads.count; s < count - 1; s++)
+        POD_PUSH(arena,
+                 &r->steps.items[next_stored[pod_max(r->steps.items[s].last_use, s + 1)]].frees, s);
+}
+
 /* Each element of a stream's result may replace the one of the read that it was made from. */
 static bool stream_may_overwrite(const pod_routine *r, int read)
 {
@@ -193,7 +205,25 @@ static void plan_steps(planner *p, pod_routine *r)
     if (task->matmul)
         r->work += pod_matmul_flops(task->matmul) / FLOPS_PER_ELEMENT;
     mark_last_uses(r);
+    list_frees(p->arena, r);
     r->overwritten = find_overwritten(r);
+}
+
+/* What a region merely returns from outside is still needed there. */
+static void find_leftovers(planner *p, pod_routine *r)
+{
+    const pod_task *task = r->task;
+    for (int i = 0; i < task->reads.count; i++)
+        p->outer_reader[task->reads.items[i].value->id] = task;
+    r->leftovers = POD_NEW(p->arena, pod_values, task->op->regions.count);
+    for (int region = 0; region < task->op->regions.count; region++) {
+        const pod_block *block = task->op->regions.items[region];
+        for (int i = 0; i < block->arguments.count; i++)
+            POD_PUSH(p->arena, &r->leftovers[region], block->arguments.items[i]);
+        for (int i = 0; i < block->results.count; i++)
+            if (p->outer_reader[block->results.items[i]->id] != task)
+                POD_PUSH(p->arena, &r->leftovers[region], block->results.items[i]);
+    }
 }
 
 static void find_handed_over(planner *p, pod_routine *r)
@@ -203,13 +233,13 @@ static void find_handed_over(planner *p, pod_routine *r)
         const pod_tasks *tasks = &loop->regions[region];
         for (int t = 0; t < tasks->list.count; t++)
             for (int i = 0; i < tasks->list.items[t].reads.count; i++)
-                p->reader[tasks->list.items[t].reads.items[i].value->id] = loop;
+                p->inner_reader[tasks->list.items[t].reads.items[i].value->id] = loop;
         for (int i = 0; i < tasks->block->results.count; i++)
-            p->reader[tasks->block->results.items[i]->id] = loop;
+            p->inner_reader[tasks->block->results.items[i]->id] = loop;
     }
     for (int i = 0; i < loop->op->operands.count; i++) {
         pod_value *operand = loop->op->operands.items[i];
-        if (p->reader[operand->id] != loop && pod_dies_in(loop, operand))
+        if (p->inner_reader[operand->id] != loop && pod_dies_in(loop, operand))
             POD_PUSH(p->arena, &r->handed_over, operand);
     }
 }
@@ -231,6 +261,7 @@ static pod_routines plan_block(planner *p, const pod_tasks *tasks)
             block.scratch_bytes = pod_max(block.scratch_bytes, regions[i].scratch_bytes);
         }
         r->regions = regions;
+        find_leftovers(p, r);
         if (task->op->code == POD_OP_WHILE)
             find_handed_over(p, r);
     }
@@ -240,6 +271,7 @@ static pod_routines plan_block(planner *p, const pod_tasks *tasks)
 pod_routines pod_plan_routines(pod_arena *arena, const pod_graph *graph, const pod_tasks *tasks)
 {
     planner p = {arena, POD_NEW(arena, int, graph->value_count),
+                 POD_NEW(arena, const pod_task *, graph->value_count),
                  POD_NEW(arena, const pod_task *, graph->value_count)};
     return plan_block(&p, tasks);
 }

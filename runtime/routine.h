@@ -24,6 +24,7 @@ typedef struct pod_routine_step {
     bool is_dense;       /* it is one without a copy */
     int base;            /* the step whose memory it may show */
     int last_use;        /* the step after which its own memory can go */
+    POD_LIST(int) frees; /* the steps whose memory goes after this one */
 } pod_routine_step;
 
 typedef struct pod_routine {
@@ -32,6 +33,7 @@ typedef struct pod_routine {
     int overwritten;                  /* a dying read whose memory the result may take, or -1 */
     double work;                      /* about as many elements as the steps touch */
     const struct pod_routines *regions;
+    pod_values *leftovers;  /* by region: its arguments and its own results, to clear at its end */
     pod_values handed_over; /* a loop's operands that nothing else needs once it has begun */
 } pod_routine;
 
