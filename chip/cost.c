@@ -17,10 +17,12 @@ typedef struct matmul {
     double lhs_hbm_bytes, rhs_hbm_bytes, result_hbm_bytes;
 } matmul;
 
+/* A way to cut a matmul into blocks that fit in VMEM. */
 typedef struct blocking {
     double hbm_bytes, vmem_bytes;
 } blocking;
 
+/* A way to feed the MXUs: tiles of weights, the rows that pass through each, and the time. */
 typedef struct feeding {
     double tiles, rows, beats;
 } feeding;

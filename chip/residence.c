@@ -14,8 +14,8 @@ typedef struct usage {
 
 typedef struct planner {
     int64_t room_bytes;
-    usage *usages; /* by value id, as is */
-    bool *is_kept;
+    usage *usages; /* by value id */
+    bool *is_kept; /* likewise */
 } planner;
 
 int64_t pod_spare_vmem_bytes(const pod_chip_spec *chip)

@@ -72,7 +72,7 @@ bool pod_task_is_free(const pod_task *task)
            (op->code == POD_OP_CONSTANT && op->constant.type.rank > 0);
 }
 
-static int64_t whole(double amount)
+static int64_t saturated(double amount)
 {
     return (int64_t)fmin(amount, 0x1p62);
 }
@@ -131,7 +131,7 @@ static pod_status tensor_core_cost(const pod_costing *costing, const pod_task *t
 {
     const pod_chip_spec *chip = costing->chip;
     if (!task->matmul) {
-        *out = pod_vector_cost(chip, whole(ops), whole(hbm_bytes));
+        *out = pod_vector_cost(chip, saturated(ops), saturated(hbm_bytes));
         return POD_OK;
     }
     POD_TRY(matmul_cost(costing, task, out, err));
@@ -139,7 +139,8 @@ static pod_status tensor_core_cost(const pod_costing *costing, const pod_task *t
         !is_partly_on_chip(costing, task->op))
         return POD_OK;
     /* The vector unit works beside the MXUs. Blocks that VMEM cannot keep are still read again. */
-    pod_cost vector = pod_vector_cost(chip, whole(ops), whole(hbm_bytes + out->reread_bytes));
+    pod_cost vector =
+        pod_vector_cost(chip, saturated(ops), saturated(hbm_bytes + out->reread_bytes));
     out->compute_ps = pod_max(out->compute_ps, vector.compute_ps);
     out->memory_ps = vector.memory_ps;
     out->window_share = vector.window_share;

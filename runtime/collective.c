@@ -95,7 +95,7 @@ void pod_execute_collective(pod_machine *machine, const pod_routine *routine, co
                           .index = pod_groups_index(scratch, groups, machine->device_count) +
                                    mover->first_device,
                           .buffers = POD_NEW(scratch, void *, mover->device_count)};
-    double elements = routine->work / COPIES_PER_ELEMENT;
+    double elements = routine->work_elements / COPIES_PER_ELEMENT;
     pod_on_each_device(machine, joins, elements, load_buffer, &run);
     pod_move(mover, schedule, op->collective->reducer, joins, run.buffers);
     FOR_EACH_ACTIVE (local, machine, joins) /* an all-to-all gives back other buffers */

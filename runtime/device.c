@@ -109,11 +109,11 @@ static pod_status reduce_slabs(run *r, int s, pod_tensor *results, pod_error *er
     int inputs = op->results.count;
     pod_slabs slabs = pod_slabs_of(op, r->mxu.threads);
     pod_tensor *operands = operands_of(r, s, inputs), *parts = results + inputs;
-    pod_tensor *rooms = parts + inputs;
+    pod_tensor *slab_buffers = parts + inputs;
     int64_t slab_results = pod_type_elements(&op->results.items[0]->type) / slabs.count;
     for (int k = 0; k < inputs; k++) {
         results[k] = pod_tensor_alloc(r->arena, &op->results.items[k]->type);
-        rooms[k].data = NULL;
+        slab_buffers[k].data = NULL;
     }
     pod_status status = POD_OK;
     for (int64_t first = 0; first < slabs.count && status == POD_OK; first += slabs.at_a_time) {
@@ -128,8 +128,9 @@ static pod_status reduce_slabs(run *r, int s, pod_tensor *results, pod_error *er
                 pod_tensor whole = {type, pod_view_start(view)};
                 operands[k] = (pod_tensor){type, pod_element(&whole, first * slabs.elements)};
             } else {
-                rooms[k] = rooms[k].data ? rooms[k] : pod_tensor_alloc(r->arena, &type);
-                operands[k] = (pod_tensor){type, rooms[k].data};
+                slab_buffers[k] =
+                    slab_buffers[k].data ? slab_buffers[k] : pod_tensor_alloc(r->arena, &type);
+                operands[k] = (pod_tensor){type, slab_buffers[k].data};
                 stream_into(r, input, s, first * slabs.elements, &operands[k]);
             }
             parts[k] = (pod_tensor){{results[k].type.dtype, 1, {count * slab_results}},
@@ -138,7 +139,7 @@ static pod_status reduce_slabs(run *r, int s, pod_tensor *results, pod_error *er
         status = pod_evaluate_into(r->arena, &r->mxu, op, operands, parts, err);
     }
     for (int k = 0; k < inputs; k++)
-        pod_tensor_free(&rooms[k]);
+        pod_tensor_free(&slab_buffers[k]);
     return status;
 }
 
@@ -216,6 +217,7 @@ static pod_status run_step(run *r, int s, pod_error *err)
 /* One buffer holds all of a run's own lists. */
 static void *make_lists(run *r)
 {
+    /* A reduce has three lists of results: the whole ones, their parts and its inputs' slabs. */
     size_t steps = r->routine->steps.count, tensors = 0;
     for (size_t s = r->routine->task->reads.count; s < steps; s++)
         tensors = pod_max((int64_t)tensors,

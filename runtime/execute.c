@@ -55,7 +55,7 @@ static const pod_routine *run_alone(pod_machine *m, const pod_routine *first,
     stretch s = {m, first, first};
     double elements = 0;
     for (; s.end < block_end && may_join_stretch(m, s.end->task); s.end++)
-        elements += s.end->work;
+        elements += s.end->work_elements;
     if (s.end == first)
         s.end++;
     pod_on_each_device(m, is_active, elements, run_stretch, &s);

@@ -14,14 +14,14 @@ typedef struct span {
 } span;
 
 /* A message that this rank sends or receives. */
-typedef struct parcel {
+typedef struct delivery {
     pod_step step;
     int from_device;
     pod_message message;
     char *data;
     bool is_staged; /* `data` is its own memory, not a device's */
     bool needs_unpacking;
-} parcel;
+} delivery;
 
 typedef struct stage_run {
     pod_mover *mover;
@@ -35,7 +35,7 @@ typedef struct stage_run {
     pod_post post;
     pod_router router;
     POD_LIST(span) spans;
-    POD_LIST(parcel) parcels;
+    POD_LIST(delivery) deliveries;
     POD_LIST(pod_transfer) transfers;
     double largest_term;
 } stage_run;
@@ -46,10 +46,10 @@ static bool is_local(const stage_run *r, int device)
            device < r->mover->first_device + r->mover->device_count;
 }
 
-static char *bank_of(const stage_run *r, const pod_step *step, int device, bool is_delivery)
+static char *bank_of(const stage_run *r, const pod_step *step, int device, bool has_arrived)
 {
     int phase = (int)(step->phase - step->lane->phases);
-    int bank = r->stage->action == POD_EXCHANGE ? (phase + is_delivery) % 2 : 0;
+    int bank = r->stage->action == POD_EXCHANGE ? (phase + has_arrived) % 2 : 0;
     return r->banks[bank][device - r->mover->first_device];
 }
 
@@ -98,17 +98,17 @@ static void find_spans(stage_run *r, const pod_step *step, int device, pod_cargo
     int cell = lane->grid->cell_of[device], own = pod_grid_position(lane->grid, cell, phase->dim);
     for (int i = 0; i < cargo.halves; i++) {
         int half = pod_wrap(cargo.first_half + i, 2 * phase->row.length), part = half / 2;
-        bool is_delivery = receives && r->stage->action == POD_EXCHANGE && part == own;
-        if (is_delivery)
+        bool has_arrived = receives && r->stage->action == POD_EXCHANGE && part == own;
+        if (has_arrived)
             part = pod_wrap(cargo.origin, phase->row.length);
-        add_blocks(r, lane, bank_of(r, step, device, is_delivery),
+        add_blocks(r, lane, bank_of(r, step, device, has_arrived),
                    cell + (part - own) * lane->grid->dims[phase->dim].stride,
                    phase->settled_dims | 1U << phase->dim, 0, half % 2);
     }
 }
 
 /* A relay overwrites the very places that it sends from, so its messages always need a copy. */
-static void find_room(stage_run *r, parcel *p, bool may_use_spans)
+static void choose_buffer(stage_run *r, delivery *p, bool may_use_spans)
 {
     bool relays = r->stage->action == POD_EXCHANGE && p->step.phase->step_count > 1;
     p->is_staged = !may_use_spans || relays || r->spans.count != 1;
@@ -116,10 +116,10 @@ static void find_room(stage_run *r, parcel *p, bool may_use_spans)
         p->is_staged ? pod_buffer_alloc(r->scratch, p->message.bytes) : r->spans.items[0].data;
 }
 
-static void pack(stage_run *r, parcel *p)
+static void pack(stage_run *r, delivery *p)
 {
     find_spans(r, &p->step, p->from_device, p->message.cargo, false);
-    find_room(r, p, true);
+    choose_buffer(r, p, true);
     int64_t bytes = 0;
     for (const span *s = r->spans.items; s < r->spans.items + r->spans.count; bytes += s++->bytes)
         if (p->is_staged)
@@ -128,7 +128,7 @@ static void pack(stage_run *r, parcel *p)
     pod_route_count(&r->router, r->mover->link_bytes);
 }
 
-static void unpack(stage_run *r, const parcel *p)
+static void unpack(stage_run *r, const delivery *p)
 {
     pod_dtype dtype = r->schedule->collective.dtype;
     const char *from = p->data;
@@ -145,19 +145,19 @@ static void unpack(stage_run *r, const parcel *p)
     }
 }
 
-static void add_parcel(stage_run *r, parcel p)
+static void add_delivery(stage_run *r, delivery p)
 {
     bool sends = is_local(r, p.from_device), receives = is_local(r, p.message.to_device);
     if (sends) {
         pack(r, &p);
     } else if (receives) {
         find_spans(r, &p.step, p.message.to_device, p.message.cargo, true);
-        find_room(r, &p, r->stage->action != POD_REDUCE);
+        choose_buffer(r, &p, r->stage->action != POD_REDUCE);
     } else {
         return;
     }
     p.needs_unpacking = receives && (sends || p.is_staged);
-    POD_PUSH(r->scratch, &r->parcels, p);
+    POD_PUSH(r->scratch, &r->deliveries, p);
     int other = sends ? p.message.to_device : p.from_device;
     if (sends != receives)
         POD_PUSH(r->scratch, &r->transfers,
@@ -175,16 +175,16 @@ static void add_step(stage_run *r, const pod_step *step)
             continue;
         pod_post_fill(&r->post, step, device);
         for (int i = 0; i < r->post.sent_count; i++)
-            add_parcel(r,
-                       (parcel){.step = *step, .from_device = device, .message = r->post.sent[i]});
+            add_delivery(
+                r, (delivery){.step = *step, .from_device = device, .message = r->post.sent[i]});
         /* In an all-to-all, the part that a device has for itself changes banks too. */
         if (r->stage->action == POD_EXCHANGE && !r->stage->is_whole && step->index == 0) {
             int own = pod_grid_position(grid, cell, step->phase->dim);
             int64_t bytes =
                 step->phase->blocks_per_part * step->lane->elements * r->stage->element_bytes;
-            add_parcel(r, (parcel){.step = *step,
-                                   .from_device = device,
-                                   .message = {device, {2 * own, 2, own}, bytes}});
+            add_delivery(r, (delivery){.step = *step,
+                                       .from_device = device,
+                                       .message = {device, {2 * own, 2, own}, bytes}});
         }
     }
 }
@@ -205,7 +205,7 @@ static bool find_step(const pod_stage *stage, const pod_lane *lane, int number, 
 static bool run_round(stage_run *r, int round)
 {
     bool has_steps = false;
-    r->parcels.count = r->transfers.count = 0;
+    r->deliveries.count = r->transfers.count = 0;
     for (int l = 0; l < r->stage->lanes.count; l++) {
         pod_step step;
         if (find_step(r->stage, &r->stage->lanes.items[l], round, &step)) {
@@ -214,8 +214,8 @@ static bool run_round(stage_run *r, int round)
         }
     }
     pod_exchange(r->scratch, r->mover->ranks, r->transfers.items, r->transfers.count);
-    for (int i = 0; i < r->parcels.count; i++) {
-        const parcel *p = &r->parcels.items[i];
+    for (int i = 0; i < r->deliveries.count; i++) {
+        const delivery *p = &r->deliveries.items[i];
         if (p->needs_unpacking)
             unpack(r, p);
         if (p->is_staged)

@@ -18,7 +18,7 @@ int64_t pod_prefetch_lead_ps(const pod_prefetcher *prefetcher, int64_t time_ps)
 
 void pod_prefetch_for(pod_prefetcher *prefetcher, pod_node *n, int64_t start_ps)
 {
-    if (n->is_mover)
+    if (n->is_async)
         return;
     if (n->task->regions) {
         prefetcher->free_ps = pod_add_ps(start_ps, n->own.total_ps);

@@ -107,7 +107,7 @@ static void add_step(planner *p, pod_routine *r, const pod_op *op)
     }
     if (step.value) {
         p->step_of[step.value->id] = index;
-        r->work += (double)pod_type_elements(&step.value->type);
+        r->work_elements += (double)pod_type_elements(&step.value->type);
     }
     POD_PUSH(p->arena, &r->steps, step);
 }
@@ -195,7 +195,7 @@ static void plan_steps(planner *p, pod_routine *r)
     for (int i = 0; i < task->reads.count; i++) {
         const pod_read *read = &task->reads.items[i];
         p->step_of[read->value->id] = i;
-        r->work += (double)read->elements;
+        r->work_elements += (double)read->elements;
         POD_PUSH(
             p->arena, &r->steps,
             (pod_routine_step){POD_STEP_READ, .value = read->value, .is_dense = true, .base = i});
@@ -203,7 +203,7 @@ static void plan_steps(planner *p, pod_routine *r)
     for (int i = 0; i < task->ops.count; i++)
         add_step(p, r, task->ops.items[i]);
     if (task->matmul)
-        r->work += pod_matmul_flops(task->matmul) / FLOPS_PER_ELEMENT;
+        r->work_elements += pod_matmul_flops(task->matmul) / FLOPS_PER_ELEMENT;
     mark_last_uses(r);
     list_frees(p->arena, r);
     r->overwritten = find_overwritten(r);

@@ -31,7 +31,7 @@ typedef struct pod_routine {
     const pod_task *task;
     POD_LIST(pod_routine_step) steps; /* the reads first, and the task's own op last */
     int overwritten;                  /* a dying read whose memory the result may take, or -1 */
-    double work;                      /* about as many elements as the steps touch */
+    double work_elements;             /* about as many as the steps touch */
     const struct pod_routines *regions;
     pod_values *leftovers;  /* by region: its arguments and its own results, to clear at its end */
     pod_values handed_over; /* a loop's operands that nothing else needs once it has begun */

@@ -18,7 +18,7 @@ typedef struct block_clock {
     node *front, *end; /* `front` is the first that is not placed */
     pod_task *order;
     int placed_count;
-    int64_t now_ps, cores_free_ps, lanes_free_ps[POD_LANE_COUNT], network_until_ps;
+    int64_t now_ps, cores_free_ps, resources_free_ps[POD_RESOURCE_COUNT], network_until_ps;
     int64_t sparse_cores_free_ps, ahead_bytes;
     pod_prefetcher prefetcher;
     pod_waits waits;
@@ -33,46 +33,46 @@ static bool is_lookup(const node *n)
 
 /* A collective matmul: the product works through the blocks of a gather as they arrive, or hands
  * its blocks to a reduce-scatter as they are done. Gives the number of blocks, or 0. */
-static int streamed_blocks(const node *maker, const node *user)
+static int streamed_blocks(const node *producer, const node *user)
 {
-    const node *moving = maker->exchange ? maker : user,
-               *multiplying = maker->exchange ? user : maker;
+    const node *moving = producer->exchange ? producer : user;
+    const node *multiplying = producer->exchange ? user : producer;
     if (!moving->exchange || !multiplying->task->matmul || is_lookup(multiplying))
         return 0;
     const pod_collective_op *collective = moving->task->op->collective;
-    return collective->kind == (moving == maker ? POD_ALL_GATHER : POD_REDUCE_SCATTER)
+    return collective->kind == (moving == producer ? POD_ALL_GATHER : POD_REDUCE_SCATTER)
                ? collective->groups.size
                : 0;
 }
 
 /* Only one operand can stream, so it is the one that comes last. NULL if there is none. */
-static const node *streaming_maker(const pod_scheduler *s, const node *n)
+static const node *streaming_producer(const pod_scheduler *s, const node *n)
 {
     const node *last = NULL;
     for (int i = 0; s->options.overlaps && i < n->task->reads.count; i++) {
-        const node *maker = n->makers[i];
-        if (maker && streamed_blocks(maker, n) && (!last || maker->end_ps > last->end_ps))
-            last = maker;
+        const node *producer = n->producers[i];
+        if (producer && streamed_blocks(producer, n) && (!last || producer->end_ps > last->end_ps))
+            last = producer;
     }
     return last;
 }
 
 /* One block's share of a time. */
-static int64_t block_ps(const node *maker, const node *user, int64_t time_ps)
+static int64_t block_ps(const node *producer, const node *user, int64_t time_ps)
 {
-    return time_ps / pod_max(streamed_blocks(maker, user), 1);
+    return time_ps / pod_max(streamed_blocks(producer, user), 1);
 }
 
 static int64_t earliest_start_ps(const block_clock *c, const node *n)
 {
-    const node *streaming = streaming_maker(c->s, n);
-    int64_t start_ps = n->is_mover ? c->now_ps : pod_max(c->now_ps, c->cores_free_ps);
+    const node *streaming = streaming_producer(c->s, n);
+    int64_t start_ps = n->is_async ? c->now_ps : pod_max(c->now_ps, c->cores_free_ps);
     for (int i = 0; i < n->task->reads.count; i++) {
-        const node *maker = n->makers[i];
-        if (maker && !maker->is_placed)
+        const node *producer = n->producers[i];
+        if (producer && !producer->is_placed)
             return NOT_YET;
-        if (maker && maker != streaming)
-            start_ps = pod_max(start_ps, maker->end_ps);
+        if (producer && producer != streaming)
+            start_ps = pod_max(start_ps, producer->end_ps);
     }
     if (n->own.sparse_core_ps > 0 && n->task->regions)
         start_ps = pod_max(start_ps, c->sparse_cores_free_ps);
@@ -80,9 +80,9 @@ static int64_t earliest_start_ps(const block_clock *c, const node *n)
         start_ps =
             pod_max(start_ps, streaming->start_ps +
                                   block_ps(streaming, n, streaming->end_ps - streaming->start_ps));
-    for (int lane = 0; lane < POD_LANE_COUNT; lane++)
-        if (n->lanes >> lane & 1)
-            start_ps = pod_max(start_ps, c->lanes_free_ps[lane]);
+    for (int resource = 0; resource < POD_RESOURCE_COUNT; resource++)
+        if (n->resources >> resource & 1)
+            start_ps = pod_max(start_ps, c->resources_free_ps[resource]);
     return c->s->options.overlaps ? start_ps : pod_max(start_ps, c->times.total_ps);
 }
 
@@ -92,8 +92,9 @@ static int urgency(const node *n)
 {
     if (!n->exchange && n->own.total_ps == 0)
         return 2;
-    return n->is_mover || is_lookup(n) ||
-           (!n->task->matmul && !n->task->regions && n->first_user && n->first_user->is_mover);
+    bool feeds_async =
+        !n->task->matmul && !n->task->regions && n->first_user && n->first_user->is_async;
+    return n->is_async || is_lookup(n) || feeds_async ? 1 : 0;
 }
 
 static bool may_run_ahead(const block_clock *c, const node *n)
@@ -123,7 +124,7 @@ static void occupy_cores(block_clock *c, node *n)
 {
     pod_blame_idleness(&c->waits, c->cores_free_ps, n->start_ps, c->sparse_cores_free_ps);
     /* It may also wait for streamed blocks. */
-    pod_blame_movers(&c->waits, pod_add_ps(n->start_ps, n->own.total_ps), n->end_ps);
+    pod_blame_async(&c->waits, pod_add_ps(n->start_ps, n->own.total_ps), n->end_ps);
     c->cores_free_ps = n->end_ps;
     pod_times own = n->own;
     own.total_ps = 0; /* the block's total is its last end, and no sum */
@@ -135,42 +136,42 @@ static void occupy_cores(block_clock *c, node *n)
 
 /* The cores start a collective's transfers and do its additions, between their own work and within
  * its own time. */
-static void drive(block_clock *c, const node *n)
+static void charge_cores(block_clock *c, const node *n)
 {
     const pod_hardware *hardware = c->s->exchanges->network->hardware;
     const pod_link_use *use = &n->exchange->use;
     int64_t whole_ps = n->exchange->winner->price.time_ps;
-    int64_t toll_ps = pod_min(
+    int64_t cost_ps = pod_min(
         whole_ps, pod_ceil_ps(hardware->ici.core_ps_per_byte * use->ici_bytes_per_device +
                               hardware->dcn.core_share * (double)pod_min(use->dcn_ps, whole_ps)));
-    c->cores_free_ps = pod_add_ps(c->cores_free_ps, toll_ps);
+    c->cores_free_ps = pod_add_ps(c->cores_free_ps, cost_ps);
     c->times.total_ps = pod_max(c->times.total_ps, c->cores_free_ps);
-    n->exchange->exposed_ps = pod_add_ps(n->exchange->exposed_ps, toll_ps);
+    n->exchange->exposed_ps = pod_add_ps(n->exchange->exposed_ps, cost_ps);
 }
 
 static void place(block_clock *c, node *n, int64_t start_ps, int64_t duration_ps)
 {
-    const node *streaming = streaming_maker(c->s, n);
+    const node *streaming = streaming_producer(c->s, n);
     n->is_placed = true;
     n->start_ps = start_ps;
-    /* A mover that has to queue for its lanes holds up nothing else. */
-    c->now_ps = n->is_mover ? pod_max(c->now_ps, pod_min(start_ps, c->cores_free_ps)) : start_ps;
+    /* An asynchronous task that has to queue for its resources holds up nothing else. */
+    c->now_ps = n->is_async ? pod_max(c->now_ps, pod_min(start_ps, c->cores_free_ps)) : start_ps;
     n->end_ps = pod_add_ps(start_ps, duration_ps);
-    if (streaming) /* the last block is still to do when its maker ends */
+    if (streaming) /* the last block is still to do when its producer ends */
         n->end_ps =
             pod_max(n->end_ps, pod_add_ps(streaming->end_ps, block_ps(streaming, n, duration_ps)));
-    for (int lane = 0; lane < POD_LANE_COUNT; lane++)
-        if (n->lanes >> lane & 1)
-            c->lanes_free_ps[lane] = pod_max(c->lanes_free_ps[lane], n->end_ps);
+    for (int resource = 0; resource < POD_RESOURCE_COUNT; resource++)
+        if (n->resources >> resource & 1)
+            c->resources_free_ps[resource] = pod_max(c->resources_free_ps[resource], n->end_ps);
 
     if (n->exchange) {
         int64_t from_ps = pod_max(n->end_ps - duration_ps, c->network_until_ps);
         c->times.network_ps = pod_add_ps(c->times.network_ps, pod_max(n->end_ps - from_ps, 0));
         c->network_until_ps = pod_max(c->network_until_ps, n->end_ps);
     }
-    if (n->is_mover) {
+    if (n->is_async) {
         c->times.host_ps = pod_add_ps(c->times.host_ps, n->own.host_ps);
-        POD_PUSH(c->s->scratch, &c->waits.movers, n);
+        POD_PUSH(c->s->scratch, &c->waits.under_way, n);
     } else {
         occupy_cores(c, n);
     }
@@ -191,7 +192,7 @@ static void place(block_clock *c, node *n, int64_t start_ps, int64_t duration_ps
 static bool starts_with(const block_clock *c, const node *first, const node *n, int64_t start_ps)
 {
     return c->s->options.overlaps && n->exchange && !n->is_placed &&
-           n->first_user == first->first_user && n->lanes & first->lanes &&
+           n->first_user == first->first_user && n->resources & first->resources &&
            earliest_start_ps(c, n) == start_ps;
 }
 
@@ -212,7 +213,7 @@ static pod_status place_collectives(block_clock *c, node *first, int64_t start_p
     for (int i = 0; i < count; i++)
         place(c, batch[i], start_ps, exchanges[i]->time_ps);
     for (int i = 0; i < count; i++)
-        drive(c, batch[i]);
+        charge_cores(c, batch[i]);
     return POD_OK;
 }
 

@@ -4,20 +4,20 @@
 
 #include "runtime/timeline.h"
 
-/* The lanes that a task can hold are the axes of the pod, and these. */
-enum { POD_LANE_TO_HOST = POD_AXIS_COUNT, POD_LANE_FROM_HOST, POD_LANE_COUNT };
+/* The resources that a task can hold: the links along each axis of the pod, and these. */
+enum { POD_PCIE_TO_HOST = POD_AXIS_COUNT, POD_PCIE_FROM_HOST, POD_RESOURCE_COUNT };
 
 /* A task, and what it takes when nothing else is going on. */
 typedef struct pod_node {
     const pod_task *task;
-    struct pod_node **makers; /* by read; NULL for what comes from outside the block */
+    struct pod_node **producers; /* by read; NULL for what comes from outside the block */
     const struct pod_node *first_user;
     pod_exchange_plan *exchange; /* of a collective */
     pod_times own;               /* of anything else */
     pod_cost cost;               /* of a computation */
-    int64_t early_ps; /* the part of its HBM time that needs nothing made in this block */
-    unsigned lanes;   /* that it holds */
-    bool is_mover;    /* a collective, a transfer or work on the host, which leave the cores free */
+    int64_t early_ps;   /* the part of its HBM time that needs nothing made in this block */
+    unsigned resources; /* a bit for each that it holds */
+    bool is_async; /* a collective, a transfer or work on the host, which leave the cores free */
     int64_t result_bytes;
 
     /* The scheduler's own: */

@@ -16,7 +16,7 @@
 enum { ALL_LINKS = (1 << POD_AXIS_COUNT) - 1 };
 
 typedef struct origin {
-    pod_node *maker;
+    pod_node *producer;
     const pod_tasks *block;
 } origin;
 
@@ -36,7 +36,7 @@ static double early_share(const simulator *s, const pod_node *n)
 {
     double bytes = 0;
     for (int i = 0; n->task->matmul && i < n->task->reads.count; i++)
-        if (!n->makers[i])
+        if (!n->producers[i])
             bytes += pod_read_hbm_bytes(&s->costing, &n->task->reads.items[i]);
     return fmin(1, bytes / fmax(n->cost.hbm_bytes, 1));
 }
@@ -78,7 +78,7 @@ static pod_status time_computation(simulator *s, pod_node *n, pod_error *err)
     return POD_OK;
 }
 
-static void assume(simulator *s, const pod_task *task, const char *what)
+static void note_assumption(simulator *s, const pod_task *task, const char *what)
 {
     s->timeline->knows_all_traffic &= !task->communicates;
     const char *text = pod_format(
@@ -122,9 +122,9 @@ static pod_status time_loop(simulator *s, const pod_task *task, int64_t runs, po
 {
     int assumed_trips = s->scheduler.options.assumed_trips;
     if (pod_trip_count(task->op) == POD_UNKNOWN_TRIPS)
-        assume(s, task,
-               pod_format(s->scheduler.arena, "for %d trip%s (see --trips)", assumed_trips,
-                          assumed_trips == 1 ? "" : "s"));
+        note_assumption(s, task,
+                        pod_format(s->scheduler.arena, "for %d trip%s (see --trips)", assumed_trips,
+                                   assumed_trips == 1 ? "" : "s"));
     for (int r = 0; r < 2; r++) {
         int64_t times = passes_of(task->op, r, assumed_trips);
         pod_times region;
@@ -150,7 +150,7 @@ static void cancel_runs(const simulator *s, pod_tasks *tasks)
 static pod_status time_branches(simulator *s, const pod_task *task, int64_t runs, pod_times *out,
                                 pod_error *err)
 {
-    assume(s, task, "by its slowest branch");
+    note_assumption(s, task, "by its slowest branch");
     int slowest = 0;
     for (int r = 0; r < task->op->regions.count; r++) {
         pod_times branch;
@@ -174,18 +174,18 @@ static void time_transfer(const simulator *s, pod_node *n)
     double bytes_per_s = hardware->host.pcie_gbytes_per_s_per_chip * 1e9 / hardware->chip.devices;
     n->own.total_ps = n->own.host_ps =
         pod_ceil_ps((double)pod_type_bytes(&result->type) * POD_PS_PER_S / bytes_per_s);
-    n->lanes = 1U << (pod_is_offloaded(result) ? POD_LANE_TO_HOST : POD_LANE_FROM_HOST);
+    n->resources = 1U << (pod_is_offloaded(result) ? POD_PCIE_TO_HOST : POD_PCIE_FROM_HOST);
 }
 
-static void find_makers(simulator *s, const pod_tasks *block, pod_node *n)
+static void find_producers(simulator *s, const pod_tasks *block, pod_node *n)
 {
     const pod_op *op = n->task->op;
-    n->makers = POD_NEW(s->scheduler.scratch, pod_node *, n->task->reads.count);
+    n->producers = POD_NEW(s->scheduler.scratch, pod_node *, n->task->reads.count);
     for (int i = 0; i < n->task->reads.count; i++) {
         const origin *from = &s->origins[n->task->reads.items[i].value->id];
-        pod_node *maker = n->makers[i] = from->block == block ? from->maker : NULL;
-        if (maker && !maker->first_user && op->code != POD_OP_RESHAPE)
-            maker->first_user = n;
+        pod_node *producer = n->producers[i] = from->block == block ? from->producer : NULL;
+        if (producer && !producer->first_user && op->code != POD_OP_RESHAPE)
+            producer->first_user = n;
     }
     for (int i = 0; i < op->results.count; i++) {
         s->origins[op->results.items[i]->id] = (origin){n, block};
@@ -204,7 +204,7 @@ static bool is_on_host(const pod_task *task)
 static pod_status time_alone(simulator *s, pod_node *n, int64_t runs, pod_error *err)
 {
     const pod_op *op = n->task->op;
-    n->is_mover =
+    n->is_async =
         op->code == POD_OP_COLLECTIVE || op->code == POD_OP_TRANSFER || is_on_host(n->task);
     if (op->code == POD_OP_TRANSFER) {
         time_transfer(s, n);
@@ -213,10 +213,10 @@ static pod_status time_alone(simulator *s, pod_node *n, int64_t runs, pod_error 
     if (op->code == POD_OP_COLLECTIVE) {
         n->exchange = pod_exchange_of(s->scheduler.exchanges, op);
         n->exchange->runs = runs;
-        n->lanes = n->exchange->use.axes;
+        n->resources = n->exchange->use.axes;
         return POD_OK;
     }
-    n->lanes = n->task->communicates ? ALL_LINKS : 0;
+    n->resources = n->task->communicates ? ALL_LINKS : 0;
     return op->code == POD_OP_WHILE  ? time_loop(s, n->task, runs, &n->own, err)
            : op->code == POD_OP_CASE ? time_branches(s, n->task, runs, &n->own, err)
                                      : time_computation(s, n, err);
@@ -253,7 +253,7 @@ static pod_status simulate_block(simulator *s, pod_tasks *tasks, int64_t runs, i
         pod_task *task = &tasks->list.items[i];
         task->runs = pod_saturating_times(runs, passes);
         nodes[i].task = task;
-        find_makers(s, tasks, &nodes[i]);
+        find_producers(s, tasks, &nodes[i]);
         POD_TRY(time_alone(s, &nodes[i], task->runs, err));
     }
     return schedule_passes(s, nodes, tasks, passes, out, err);

@@ -5,12 +5,13 @@
 #include "runtime/scheduler.h"
 
 typedef struct pod_waits {
-    pod_times *times;            /* of the block */
-    POD_LIST(pod_node *) movers; /* those placed that may still keep the cores waiting */
+    pod_times *times;               /* of the block */
+    POD_LIST(pod_node *) under_way; /* asynchronous tasks that may still keep the cores waiting */
 } pod_waits;
 
-/* Shares out a wait among the movers that were under way, by how much of it each spanned. */
-void pod_blame_movers(pod_waits *waits, int64_t from_ps, int64_t to_ps);
+/* Shares out a wait among the asynchronous tasks that were under way, by how much of it each
+ * spanned. */
+void pod_blame_async(pod_waits *waits, int64_t from_ps, int64_t to_ps);
 
 /* As that, but the wait is put down to the SparseCores for as long as those work. */
 void pod_blame_idleness(pod_waits *waits, int64_t from_ps, int64_t to_ps,

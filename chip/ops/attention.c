@@ -34,12 +34,12 @@ static pod_tensor rows_of(const tile *t, const pod_tensor *tensor, range rows)
                         pod_element(tensor, t->head * elements + rows.first * columns)};
 }
 
-static pod_tensor by_key(const tile *t, pod_attention_operand operand)
+static pod_tensor key_rows(const tile *t, pod_attention_operand operand)
 {
     return rows_of(t, &t->e->operands[operand], t->keys);
 }
 
-static pod_tensor by_query(const tile *t, pod_attention_operand operand)
+static pod_tensor query_rows(const tile *t, pod_attention_operand operand)
 {
     pod_type type = rows_of(t, &t->e->operands[operand], (range){0, t->row_count}).type;
     pod_tensor gathered = pod_tensor_alloc(t->arena, &type);
@@ -51,7 +51,7 @@ static pod_tensor by_query(const tile *t, pod_attention_operand operand)
 }
 
 /* Of an array with one number for each query. */
-static float *number_of(const tile *t, const pod_tensor *tensor, int64_t i)
+static float *per_query(const tile *t, const pod_tensor *tensor, int64_t i)
 {
     return pod_element(tensor, t->head * t->size.group * t->size.queries + t->rows[i]);
 }
@@ -68,8 +68,8 @@ static pod_tensor multiply(const tile *t, pod_tensor lhs, int lhs_dim, pod_tenso
 }
 
 /* Sums `lhs` along `lhs_dim` against the rows of `rhs`, into a result's rows from `first` on. */
-static void give(const tile *t, int result, int64_t first, pod_tensor lhs, int lhs_dim,
-                 pod_tensor rhs)
+static void store_product(const tile *t, int result, int64_t first, pod_tensor lhs, int lhs_dim,
+                          pod_tensor rhs)
 {
     const pod_tensor *to = &t->e->results[result];
     pod_tensor product = multiply(t, lhs, lhs_dim, rhs, 0, to->type.dtype);
@@ -153,29 +153,29 @@ POD_CLONED static void run_forward(const tile *t, const pod_tensor *scores)
         float sum = fold(s, true);
         rescale(s, 0, 1 / sum);
         apply(t, POD_FN_LOG, &sum, 1);
-        *number_of(t, &t->e->results[1], i) = largest + sum;
+        *per_query(t, &t->e->results[1], i) = largest + sum;
     }
-    give(t, 0, t->rows[0], *scores, 1, by_key(t, POD_VALUE));
+    store_product(t, 0, t->rows[0], *scores, 1, key_rows(t, POD_VALUE));
 }
 
 POD_CLONED static void run_backward(const tile *t, const pod_tensor *queries,
                                     const pod_tensor *scores)
 {
     const pod_attention *how = &t->e->op->attention;
-    pod_tensor output_grad = by_query(t, POD_OUTPUT_GRAD);
-    pod_tensor grads = multiply(t, output_grad, 1, by_key(t, POD_VALUE), 1, POD_F32);
+    pod_tensor output_grad = query_rows(t, POD_OUTPUT_GRAD);
+    pod_tensor grads = multiply(t, output_grad, 1, key_rows(t, POD_VALUE), 1, POD_F32);
     float scale = (float)how->scale, inverse_cap = how->cap > 0 ? (float)(1 / how->cap) : 0;
     int64_t width = t->keys.end - t->keys.first;
     for (int64_t i = 0; i < t->row_count; i++) {
         span s = visible_scores(t, scores, i);
         float *row_grads = pod_element(&grads, i * width), *visible = row_grads + s.first;
-        float output_dot = *number_of(t, &t->e->operands[POD_OUTPUT_DOT], i);
+        float output_dot = *per_query(t, &t->e->operands[POD_OUTPUT_DOT], i);
 #pragma omp simd
         for (int64_t k = 0; k < s.count; k++) {
-            float bent = s.scores[k] * inverse_cap;
-            visible[k] = (visible[k] - output_dot) * scale * (1 - bent * bent);
+            float tanh_of_score = s.scores[k] * inverse_cap;
+            visible[k] = (visible[k] - output_dot) * scale * (1 - tanh_of_score * tanh_of_score);
         }
-        rescale(s, *number_of(t, &t->e->operands[POD_LOG_SUM], i), 1);
+        rescale(s, *per_query(t, &t->e->operands[POD_LOG_SUM], i), 1);
         apply(t, POD_FN_EXPONENTIAL, s.scores, s.count);
         const float *probabilities = s.scores - s.first;
 #pragma omp simd
@@ -183,11 +183,11 @@ POD_CLONED static void run_backward(const tile *t, const pod_tensor *queries,
             row_grads[k] *= probabilities[k];
     }
     if (how->pass == POD_QUERY_GRAD_PASS) {
-        give(t, 0, t->rows[0], grads, 1, by_key(t, POD_KEY));
+        store_product(t, 0, t->rows[0], grads, 1, key_rows(t, POD_KEY));
         return;
     }
-    give(t, 0, t->keys.first, grads, 0, *queries);
-    give(t, 1, t->keys.first, *scores, 0, output_grad);
+    store_product(t, 0, t->keys.first, grads, 0, *queries);
+    store_product(t, 1, t->keys.first, *scores, 0, output_grad);
 }
 
 static void choose_queries(tile *t, range rows)
@@ -215,8 +215,8 @@ static void choose_keys(tile *t, range keys)
 static void run_tile(tile *t)
 {
     t->arena = pod_arena_child(t->e->scratch);
-    pod_tensor queries = by_query(t, POD_QUERY);
-    pod_tensor scores = multiply(t, queries, 1, by_key(t, POD_KEY), 1, POD_F32);
+    pod_tensor queries = query_rows(t, POD_QUERY);
+    pod_tensor scores = multiply(t, queries, 1, key_rows(t, POD_KEY), 1, POD_F32);
     if (t->e->op->attention.pass == POD_FORWARD_PASS)
         run_forward(t, &scores);
     else
@@ -228,13 +228,16 @@ void pod_evaluate_attention(const pod_evaluation *e)
 {
     tile t = {e, .size = pod_attention_size_of(&e->operands[POD_QUERY].type,
                                                &e->operands[POD_VALUE].type)};
-    bool goes_by_keys = e->op->attention.pass == POD_KEY_GRAD_PASS;
-    int64_t rows = t.size.group * t.size.queries, length = goes_by_keys ? t.size.keys : rows;
+    bool tiles_keys = e->op->attention.pass == POD_KEY_GRAD_PASS;
+    int64_t rows = t.size.group * t.size.queries, length = tiles_keys ? t.size.keys : rows;
     t.rows = POD_NEW(e->scratch, int64_t, rows);
     for (; t.head < t.size.batch; t.head++)
         for (int64_t first = 0; first < length; first += TILE_SIDE) {
-            (goes_by_keys ? choose_keys
-                          : choose_queries)(&t, (range){first, pod_min(first + TILE_SIDE, length)});
+            range next = {first, pod_min(first + TILE_SIDE, length)};
+            if (tiles_keys)
+                choose_keys(&t, next);
+            else
+                choose_queries(&t, next);
             run_tile(&t);
         }
 }

@@ -5,7 +5,7 @@
 #include "chip/ops/evaluators.h"
 #include "chip/ops/window.h"
 
-static void give(const pod_evaluation *e, pod_view view)
+static void store_result(const pod_evaluation *e, pod_view view)
 {
     pod_view_pack(e->mxu->threads, e->results->data, &view);
 }
@@ -15,7 +15,7 @@ void pod_evaluate_constant(const pod_evaluation *e)
     if (e->op->constant.type.rank == 0)
         pod_tensor_fill(e->results, e->op->constant.data);
     else
-        give(e, pod_view_of(&e->op->constant));
+        store_result(e, pod_view_of(&e->op->constant));
 }
 
 pod_view pod_view_iota(pod_arena *arena, const pod_op *op, pod_numerics numerics)
@@ -37,7 +37,7 @@ pod_view pod_view_iota(pod_arena *arena, const pod_op *op, pod_numerics numerics
 
 void pod_evaluate_iota(const pod_evaluation *e)
 {
-    give(e, pod_view_iota(e->scratch, e->op, e->mxu->numerics));
+    store_result(e, pod_view_iota(e->scratch, e->op, e->mxu->numerics));
 }
 
 /* Reshape and bitcast_convert: the low bits of a wide element come first, as in memory. */
@@ -87,7 +87,7 @@ pod_view pod_view_through(const pod_op *op, pod_view operand, const pod_tensor *
 
 void pod_evaluate_view(const pod_evaluation *e)
 {
-    give(e, pod_view_through(e->op, pod_view_of(e->operands), e->operands + 1));
+    store_result(e, pod_view_through(e->op, pod_view_of(e->operands), e->operands + 1));
 }
 
 void pod_evaluate_dynamic_update_slice(const pod_evaluation *e)

@@ -5,88 +5,90 @@
 
 enum { LINE_BYTES = 64 };
 
-/* One thread's place for the lanes of a node. */
-typedef struct station {
+/* One thread's state of a node. */
+typedef struct node_state {
     pod_view view; /* merged */
     bool repeats;
-    char *room;
-    const void *lanes; /* in `room`, or in the view itself */
-} station;
+    char *buffer;
+    const void *lanes; /* in `buffer`, or in the view itself */
+} node_state;
 
-typedef struct flow {
+typedef struct stream_run {
     const pod_stream *stream;
     int64_t first;
     char *to;
-    char *scratch; /* for each thread, its stations and then their rooms */
-    int64_t stations_bytes, part_bytes;
+    char *scratch; /* for each thread, its states and then their buffers */
+    int64_t states_bytes, part_bytes;
     int lanes;
-} flow;
+} stream_run;
 
 static int element_bytes(const pod_stream_node *node)
 {
     return pod_dtypes[node->view ? node->view->type.dtype : node->map.result_dtype].bytes;
 }
 
-static int64_t room_bytes(const flow *f, const pod_stream_node *node)
+static int64_t buffer_bytes(const stream_run *run, const pod_stream_node *node)
 {
-    return pod_round_up(f->lanes * element_bytes(node), LINE_BYTES);
+    return pod_round_up(run->lanes * element_bytes(node), LINE_BYTES);
 }
 
-static station *open_stations(const flow *f, int part)
+static node_state *begin_states(const stream_run *run, int part)
 {
-    station *stations = (station *)(f->scratch + part * f->part_bytes);
-    char *room = (char *)stations + f->stations_bytes;
-    for (int n = 0; n < f->stream->count; n++) {
-        const pod_stream_node *node = &f->stream->items[n];
-        station *s = &stations[n];
-        s->lanes = s->room = room;
-        room += room_bytes(f, node);
+    node_state *states = (node_state *)(run->scratch + part * run->part_bytes);
+    char *buffer = (char *)states + run->states_bytes;
+    for (int n = 0; n < run->stream->count; n++) {
+        const pod_stream_node *node = &run->stream->items[n];
+        node_state *s = &states[n];
+        s->lanes = s->buffer = buffer;
+        buffer += buffer_bytes(run, node);
         if (!node->view)
             continue;
         s->view = pod_view_merged(node->view);
         s->repeats = s->view.type.rank == 1 && s->view.strides[0] == 0;
         if (s->repeats)
-            pod_fill(s->room, pod_view_start(&s->view), element_bytes(node), f->lanes);
+            pod_fill(s->buffer, pod_view_start(&s->view), element_bytes(node), run->lanes);
     }
-    return stations;
+    return states;
 }
 
 static void run_range(const void *context, int64_t first, int64_t end, int part)
 {
-    const flow *f = context;
-    const pod_stream_node *nodes = f->stream->items;
-    int last = f->stream->count - 1, bytes = element_bytes(&nodes[last]);
-    station *stations = open_stations(f, part);
-    for (int64_t at = first; at < end; at += f->lanes) {
-        int count = (int)pod_min(f->lanes, end - at);
+    const stream_run *run = context;
+    const pod_stream_node *nodes = run->stream->items;
+    int last = run->stream->count - 1, bytes = element_bytes(&nodes[last]);
+    node_state *states = begin_states(run, part);
+    for (int64_t at = first; at < end; at += run->lanes) {
+        int count = (int)pod_min(run->lanes, end - at);
         for (int n = 0; n <= last; n++) {
-            station *s = &stations[n];
+            node_state *s = &states[n];
             const void *from[POD_MAP_OPERANDS] = {0};
             for (int i = 0; i < nodes[n].operand_count; i++)
-                from[i] = stations[nodes[n].operands[i]].lanes;
+                from[i] = states[nodes[n].operands[i]].lanes;
             if (!nodes[n].view)
-                pod_map_lanes(&nodes[n].map, n == last ? f->to + at * bytes : s->room, from, count);
+                pod_map_lanes(&nodes[n].map, n == last ? run->to + at * bytes : s->buffer, from,
+                              count);
             else if (!s->repeats)
-                s->lanes = pod_view_read(&s->view, f->first + at, count, s->room);
+                s->lanes = pod_view_read(&s->view, run->first + at, count, s->buffer);
         }
         if (nodes[last].view)
-            memmove(f->to + at * bytes, stations[last].lanes, (size_t)count * bytes);
+            memmove(run->to + at * bytes, states[last].lanes, (size_t)count * bytes);
     }
 }
 
 void pod_stream_run(pod_arena *arena, int threads, const pod_stream *stream, int64_t first,
                     int64_t count, void *to)
 {
-    flow f = {.stream = stream,
-              .first = first,
-              .to = to,
-              .stations_bytes = pod_round_up(stream->count * (int)sizeof(station), LINE_BYTES),
-              .lanes = (int)pod_min(POD_MAP_LANES, count)};
-    f.part_bytes = f.stations_bytes;
+    stream_run run = {.stream = stream,
+                      .first = first,
+                      .to = to,
+                      .states_bytes =
+                          pod_round_up(stream->count * (int)sizeof(node_state), LINE_BYTES),
+                      .lanes = (int)pod_min(POD_MAP_LANES, count)};
+    run.part_bytes = run.states_bytes;
     for (int n = 0; n < stream->count; n++)
-        f.part_bytes += room_bytes(&f, &stream->items[n]);
+        run.part_bytes += buffer_bytes(&run, &stream->items[n]);
     int parts = pod_parallel_parts(threads, count, count);
-    f.scratch = pod_buffer_alloc(arena, parts * f.part_bytes);
-    pod_parallel(parts, count, run_range, &f);
-    pod_buffer_free(f.scratch);
+    run.scratch = pod_buffer_alloc(arena, parts * run.part_bytes);
+    pod_parallel(parts, count, run_range, &run);
+    pod_buffer_free(run.scratch);
 }

@@ -123,7 +123,7 @@ void pod_view_copy(int threads, pod_view to, pod_view from)
         return;
     pod_views_merge(&to, &from);
     if (to.type.rank == 0)
-        to.type.rank = 1, to.type.dims[0] = 1;
+        to.type = (pod_type){to.type.dtype, 1, {1}};
     pod_parallel(pod_parallel_parts(threads, to.type.dims[0], elements), to.type.dims[0],
                  copy_range, (pod_view[]){to, from});
 }
