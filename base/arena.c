@@ -18,13 +18,15 @@ enum { CACHE_LINE_BYTES = 64, CHUNK_BYTES = 64 * 1024 };
 #endif
 
 /* Small allocations share a chunk, and large ones come from the pool of pages. Under
- * AddressSanitizer each is a block of malloc's, so that overruns are seen. */
+ * AddressSanitizer each is a block of its exact size, so that overruns are seen. */
 #if defined(__SANITIZE_ADDRESS__) || __has_feature(address_sanitizer)
 #define LARGEST_SHARED_BYTES ((size_t)0)
 #define LEAST_PAGED_BYTES SIZE_MAX
+#define ALIGNS_BY_HAND false
 #else
 #define LARGEST_SHARED_BYTES ((size_t)CHUNK_BYTES / 8)
 #define LEAST_PAGED_BYTES ((size_t)CHUNK_BYTES * 2)
+#define ALIGNS_BY_HAND true /* glibc's memalign is several times as slow as its malloc */
 #endif
 
 /* Stands on the cache line before each buffer. An arena is a resource of its parent. */
@@ -32,6 +34,7 @@ typedef struct header {
     struct header *previous, *next;
     void (*release)(void *resource); /* or NULL */
     size_t bytes;                    /* with the header */
+    void *block;                     /* malloc's, or NULL if this is from the pool of pages */
 } header;
 
 /* What a tree of arenas shares. */
@@ -55,23 +58,34 @@ static header *header_of(void *buffer)
 
 static void open_arena(pod_arena *arena, run *owner)
 {
-    *arena = (pod_arena){.buffers = {&arena->buffers, &arena->buffers, NULL, 0}, .run = owner};
+    *arena = (pod_arena){.buffers = {.previous = &arena->buffers, .next = &arena->buffers},
+                         .run = owner};
 }
 
+/* NULL if the host has no more. */
 static header *allocate(size_t bytes)
 {
-    void *memory = NULL;
-    if (bytes >= LEAST_PAGED_BYTES)
-        return pod_pages_take(bytes);
-    return posix_memalign(&memory, CACHE_LINE_BYTES, bytes) == 0 ? memory : NULL;
+    void *block = NULL;
+    header *start = NULL;
+    if (bytes >= LEAST_PAGED_BYTES) {
+        start = pod_pages_take(bytes);
+    } else if (ALIGNS_BY_HAND) {
+        block = malloc(bytes + CACHE_LINE_BYTES - 1);
+        start = block ? (header *)((char *)block + -(uintptr_t)block % CACHE_LINE_BYTES) : NULL;
+    } else if (posix_memalign(&block, CACHE_LINE_BYTES, bytes) == 0) {
+        start = block;
+    }
+    if (start)
+        *start = (header){.bytes = bytes, .block = block};
+    return start;
 }
 
 static void deallocate(header *buffer)
 {
-    if (buffer->bytes >= LEAST_PAGED_BYTES)
-        pod_pages_give_back(buffer, buffer->bytes);
+    if (buffer->block)
+        free(buffer->block);
     else
-        free(buffer);
+        pod_pages_give_back(buffer, buffer->bytes);
 }
 
 static void attach(pod_arena *arena, header *added)
@@ -159,7 +173,6 @@ void *pod_buffer_alloc(pod_arena *arena, size_t bytes)
     header *added = bytes <= PTRDIFF_MAX / 2 ? allocate(CACHE_LINE_BYTES + bytes) : NULL;
     if (!added)
         longjmp(arena->run->way_out, EXHAUSTED);
-    *added = (header){.bytes = CACHE_LINE_BYTES + bytes};
     attach(arena, added);
     return (char *)added + CACHE_LINE_BYTES;
 }
