@@ -1,15 +1,17 @@
-/* The functions of podsim.h. */
+/* The functions of podsim.h, but for the monitor's, which are in base/progress.c. */
 #include "base/progress.h"
 #include "studies/study.h"
 
 #include <langinfo.h>
 #include <omp.h>
 #include <stdlib.h>
+#include <string.h>
 
 typedef struct call {
     int count;
     const char *const *words;
-    json_object *report;
+    const char *flag;    /* of pod_command_takes */
+    json_object *report; /* of a run */
 } call;
 
 const char *pod_version(void)
@@ -26,6 +28,29 @@ bool pod_flag_at(int index, pod_flag *out)
     return true;
 }
 
+static pod_status parse_call(pod_arena *arena, const call *c, pod_request *out, pod_error *err)
+{
+    pod_strings words = {0};
+    for (int i = 0; i < c->count; i++)
+        POD_PUSH(arena, &words, c->words[i]);
+    return pod_request_parse(arena, &words, out, err);
+}
+
+static pod_status find_flag(pod_arena *arena, void *context, pod_error *err)
+{
+    const call *c = context;
+    pod_request request;
+    pod_option option;
+    POD_TRY(parse_call(arena, c, &request, err));
+    return pod_option_find(arena, &request, c->flag, &option, err);
+}
+
+bool pod_command_takes(int count, const char *const *words, const char *flag)
+{
+    call c = {.count = count, .words = words, .flag = flag};
+    return pod_arena_run(find_flag, &c, &(pod_error){0}) == POD_OK;
+}
+
 static pod_status run_call(pod_arena *arena, void *context, pod_error *err)
 {
     const call *c = context;
@@ -33,12 +58,9 @@ static pod_status run_call(pod_arena *arena, void *context, pod_error *err)
         return pod_fail(err, POD_ECANNOT,
                         "this process's locale would misread numbers such as 0.5; set its "
                         "LC_NUMERIC to \"C\" while podsim runs");
-    pod_strings words = {0};
-    for (int i = 0; i < c->count; i++)
-        POD_PUSH(arena, &words, c->words[i]);
     pod_request request;
     pod_host host = {.ranks = pod_ranks_alone(), .threads = omp_get_max_threads()};
-    POD_TRY(pod_request_parse(arena, &words, &request, err));
+    POD_TRY(parse_call(arena, c, &request, err));
     POD_TRY(pod_option_integer(&request, POD_OPT_THREADS, 1, POD_MOST_THREADS, &host.threads, err));
     pod_status status = pod_study_run(arena, &request, &host, c->report, err);
     pod_checkpoint(arena); /* a sweep that is cut short returns what it has */
@@ -48,7 +70,7 @@ static pod_status run_call(pod_arena *arena, void *context, pod_error *err)
 pod_status pod_run_monitored(pod_monitor *monitor, int count, const char *const *words,
                              char **out_json, pod_error *err)
 {
-    call c = {count, words, json_object_new_object()};
+    call c = {.count = count, .words = words, .report = json_object_new_object()};
     pod_status status = pod_arena_run_monitored(monitor, run_call, &c, err);
     bool has_report = status != POD_ECANCELLED && pod_json_at(c.report, "schema");
     *out_json = has_report ? strdup(pod_json_format(c.report)) : NULL;

@@ -38,7 +38,7 @@ class CannotRun(Error, RuntimeError):
     """HBM or the host's memory is too small, chips are cut off, or a write failed."""
 
 
-ERRORS = {1: CheckFailed, 2: BadInput, 3: CannotRun}
+ERRORS = {1: CheckFailed, 2: BadInput, 3: CannotRun}  # by pod_status
 
 
 class Progress(NamedTuple):
@@ -85,6 +85,7 @@ def _load() -> ctypes.CDLL:
     for function, result, arguments in [
         (library.pod_version, c_char_p, []),
         (library.pod_flag_at, ctypes.c_bool, [c_int, POINTER(_Flag)]),
+        (library.pod_command_takes, ctypes.c_bool, [c_int, POINTER(c_char_p), c_char_p]),
         (library.pod_run_monitored, c_int, run_arguments),
         (library.pod_monitor_create, c_void_p, []),
         (library.pod_monitor_destroy, None, [c_void_p]),
@@ -114,13 +115,22 @@ def _read_flags() -> dict[str, Flag]:
 FLAGS = _read_flags()
 
 
+def _c_words(words: Sequence[str]) -> "ctypes.Array[c_char_p]":
+    if any("\0" in word for word in words):
+        raise BadInput("an argument holds a NUL character")
+    return (c_char_p * len(words))(*map(os.fsencode, words))
+
+
+def takes(command: Sequence[str], flag: str) -> bool:
+    """Whether a command, such as ["sweep", "train"], takes the flag."""
+    return bool(_c.pod_command_takes(len(command), _c_words(command), flag.encode()))
+
+
 class _Run:
     """One call, on a thread of its own, since Python sees Ctrl-C only while it is outside C."""
 
     def __init__(self, words: Sequence[str]) -> None:
-        if any("\0" in word for word in words):
-            raise BadInput("an argument holds a NUL character")
-        self.words = (c_char_p * len(words))(*map(os.fsencode, words))
+        self.words = _c_words(words)
         self.monitor = _c.pod_monitor_create()
         if not self.monitor:
             raise MemoryError

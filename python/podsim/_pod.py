@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from types import ModuleType
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from podsim import _studies
-from podsim._library import BadInput
+from podsim._library import FLAGS, BadInput, takes
 from podsim._report import Record, Report
 from podsim._scratch import Scratch, scratch_folder
-from podsim._words import Options, flag_of, inherited_words
+from podsim._words import Options, flag_of, inherited_words, text
 
 if TYPE_CHECKING:
     import os
@@ -24,20 +23,14 @@ if TYPE_CHECKING:
 
     from podsim._jax import Program
 
-T = TypeVar("T")
 
-
-def _jax() -> ModuleType:
+def import_jax_parts() -> ModuleType:
+    """Only when they are used, since JAX is optional and slow to import."""
     try:
         from podsim import _jax
     except ModuleNotFoundError as error:
         raise ImportError(f"this needs JAX ({error}); run: pip install jax") from error
     return _jax
-
-
-def _refused_flag(error: BadInput) -> str | None:
-    found = re.match(r"\w+ does not take (--[\w-]+)", str(error))
-    return found[1] if found else None
 
 
 def _with_own(options: Options, hint: str, **own: Any) -> dict[str, Any]:
@@ -59,7 +52,6 @@ class Pod:
 
     def __init__(self, name: str | os.PathLike[str], **options: Any) -> None:
         self._options = {"pod": name, **options}
-        self._run_flags: set[str | None] = set()  # those that topo refuses: not about the hardware
         self._facts = self.command("topo")["pod"]
 
     def __repr__(self) -> str:
@@ -75,27 +67,28 @@ class Pod:
         """As JAX counts them: two a chip on v2, v3 and tpu7x."""
         return int(self._facts["devices"])
 
-    def _call(self, study: Callable[..., T], operands: Sequence[Any], options: Options) -> T:
-        """The library says which of the pod's options a command refuses, before any work."""
-        own = dict(self._options)
-        options = {"progress": own.pop("progress", None), **options}
-        while True:
-            inherited = inherited_words(own, options, is_sweep=study is _studies.sweep)
-            try:
-                return study(*operands, *inherited, **options)
-            except BadInput as error:
-                flag = _refused_flag(error)
-                if flag not in set(map(flag_of, own)) - set(map(flag_of, options)):
-                    raise
-                if operands[0] == "topo":
-                    self._run_flags.add(flag)
-                if flag not in self._run_flags:
-                    raise
-                own = {name: value for name, value in own.items() if flag_of(name) != flag}
+    def _inherited(self, command: Sequence[Any], options: Options) -> list[str]:
+        """The words that the pod's options add to a call's.
+
+        Those that the command does not take are left out, unless they describe the hardware, as
+        all of topo's do.
+        """
+        words = [text(word) for word in command]
+
+        def applies(flag: str) -> bool:
+            return flag not in FLAGS or takes(words, flag) or takes(["topo"], flag)
+
+        own = {name: value for name, value in self._options.items() if applies(flag_of(name))}
+        own.pop("progress", None)
+        return inherited_words(own, options, is_sweep=words[0] == "sweep")
+
+    def _watched(self, options: Options) -> dict[str, Any]:
+        return {"progress": self._options.get("progress"), **options}
 
     def command(self, name: str, /, *operands: Any, **options: Any) -> Report:
         """Runs any command of the podsim program on this pod."""
-        return self._call(_studies.command, [name, *operands], options)
+        inherited = self._inherited([name, *operands], options)
+        return _studies.command(name, *operands, *inherited, **self._watched(options))
 
     def train(self, **options: Any) -> Report:
         return self.command("train", **options)
@@ -108,11 +101,13 @@ class Pod:
 
     def search(self, name: str, /, *operands: Any, **options: Any) -> list[Record]:
         """As podsim.search."""
-        return self._call(_studies.search, [name, *operands], options)
+        inherited = self._inherited(["search", name, *operands], options)
+        return _studies.search(name, *operands, *inherited, **self._watched(options))
 
     def sweep(self, name: str, /, *operands: Any, **options: Any) -> list[Record]:
         """As podsim.sweep. The pod's own options are not swept, even those that are lists."""
-        return self._call(_studies.sweep, [name, *operands], options)
+        inherited = self._inherited(["sweep", name, *operands], options)
+        return _studies.sweep(name, *operands, *inherited, **self._watched(options))
 
     def matmul(
         self, einsum: str, /, *operands: ArrayLike, **options: Any
@@ -132,7 +127,7 @@ class Pod:
         """
         long_axes = self.command("topo", **({"mesh": sizes} if sizes else {}))["mesh"]
         sizes = dict.fromkeys(sizes, 1) | {axis["name"]: axis["size"] for axis in long_axes}
-        mesh: Mesh | AbstractMesh = _jax().make_mesh(sizes or {"x": 1}, axis_type)
+        mesh: Mesh | AbstractMesh = import_jax_parts().make_mesh(sizes or {"x": 1}, axis_type)
         return mesh
 
     def time(
@@ -148,7 +143,7 @@ class Pod:
 
         `platform` is what JAX lowers the function for.
         """
-        program: Program = _jax().Program(function, args, kwargs or {}, platform)
+        program: Program = import_jax_parts().Program(function, args, kwargs or {}, platform)
         options = _with_own(options, "Pod.run computes values", time_only=True, values=False)
         with scratch_folder() as scratch:
             path = scratch.save_program(program.name, program.text())
@@ -168,7 +163,7 @@ class Pod:
         The results are JAX arrays, sharded as they were on the pod, so they can go into the next
         call. Donated arguments are not deleted.
         """
-        program: Program = _jax().Program(function, args, kwargs or {}, platform)
+        program: Program = import_jax_parts().Program(function, args, kwargs or {}, platform)
         with scratch_folder() as scratch:
             path = scratch.save_program(program.name, program.text())
             results, report = self._compute(scratch, "run", path, program.inputs(), options)

@@ -14,6 +14,8 @@ from numpy.typing import ArrayLike
 from podsim._library import Error
 from podsim._report import Report
 
+USER_DEFINED = 2  # numpy.dtype.isbuiltin, of a type that a library such as ml_dtypes adds
+
 
 class Scratch:
     def __init__(self, folder: Path) -> None:
@@ -27,11 +29,11 @@ class Scratch:
         return path
 
     def save_arrays(self, arrays: Iterable[tuple[str, ArrayLike]]) -> list[Path]:
-        """Each comes with its name."""
+        """Each array comes with the name by which an error should call it."""
         paths = []
         for index, (name, given) in enumerate(arrays):
             array = np.asarray(given)
-            if array.dtype.isbuiltin == 2:  # .npy has no name for bf16 and fp8
+            if array.dtype.isbuiltin == USER_DEFINED:  # .npy has no name for bf16 and fp8
                 array = array.astype("float32")
             paths.append(self.folder / f"in{index}.npy")
             np.save(paths[-1], array, allow_pickle=False)
@@ -39,6 +41,7 @@ class Scratch:
         return paths
 
     def _hide_in_json(self, text: str) -> str:
+        """JSON may or may not escape a slash, and what is not ASCII."""
         for is_ascii in True, False:
             prefix = json.dumps(f"{self.folder}/", ensure_ascii=is_ascii)[1:-1]
             text = text.replace(prefix, "").replace(prefix.replace("/", "\\/"), "")

@@ -6,7 +6,8 @@ from typing import Any
 from podsim import _library
 from podsim._library import Error, Watcher
 from podsim._report import Record, Report, flatten
-from podsim._words import Options, sweep_words, swept_settings, text, words
+from podsim._sweep_words import sweep_words, swept_settings
+from podsim._words import Options, text, words
 
 
 def command(
@@ -28,7 +29,7 @@ def search(
     return [flatten(plan) for plan in report["plans"]]
 
 
-def _setting(value: str) -> Any:
+def _number_or_text(value: str) -> int | float | str:
     if re.fullmatch(r"-?\d+", value):
         return int(value)
     return float(value) if re.fullmatch(r"-?\d*\.?\d+(e[-+]?\d+)?", value) else value
@@ -36,8 +37,9 @@ def _setting(value: str) -> Any:
 
 def _point_record(point: Record, options: Options) -> Record:
     texts = swept_settings(options, point["args"]) | point["settings"]
-    settings = {name: _setting(value) for name, value in texts.items()}
+    settings = {name: _number_or_text(value) for name, value in texts.items()}
     outcome = {"status": point["status"], "error": point.get("error"), "args": point["args"]}
+    # The settings are the first columns, and win over the report's keys of the same name.
     return settings | flatten(point.get("result", {})) | settings | outcome
 
 

@@ -4,14 +4,11 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from podsim._library import BadInput, CheckFailed
-from podsim._pod import Pod, _jax
+from podsim._pod import Pod, import_jax_parts
 from podsim._report import Report, show_bytes, show_collective, show_seconds
 
 __all__ = ["assert_fits", "assert_no_all_gather", "assert_same_as_unsharded", "assert_time_under"]
 __tracebackhide__ = True  # pytest then points at the caller
-
-# Words of the warnings after which a comparison that passes proves nothing.
-VOIDING_WARNINGS = ("declared replicated differs", "NaN or infinite")
 
 
 def _failure(claim: str, evidence: Iterable[str]) -> AssertionError:
@@ -77,12 +74,16 @@ def assert_same_as_unsharded(
         results, report = pod.run(function, *args, verify=True, tolerance=tolerance, **options)
     except CheckFailed as error:
         raise AssertionError(str(error)) from None
-    faults = [w for w in report["warnings"] if any(words in w for words in VOIDING_WARNINGS)]
+    faults = []
+    if report.get("unequal_copies"):
+        faults.append("a result that is declared replicated differs between devices")
+    if count := report.get("not_finite"):
+        faults.append(f"{count} values of the results are NaN or infinite, which proves nothing")
     if not _is_sharded(report):
         faults.append("nothing is sharded; place the arguments on pod.mesh with jax.device_put")
     if reference is not None:
         kwargs = options.get("kwargs") or {}
-        faults += _jax().differences(results, reference, args, kwargs, tolerance)
+        faults += import_jax_parts().differences(results, reference, args, kwargs, tolerance)
     if faults:
         raise _failure("the sharded function is not shown to be right:", faults)
     return report

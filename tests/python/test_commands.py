@@ -167,6 +167,12 @@ def test_a_pods_options_go_to_the_commands_that_take_them():
     np.testing.assert_array_equal(got, a)
     with pytest.raises(podsim.BadInput, match="does not take --price"):
         pod.command("topo", price=3)
+    with pytest.raises(podsim.BadInput, match="does not take --twist"):  # it would be another pod
+        podsim.Pod("v4-4x4x8", twist=True).command("ocs")
+    with pytest.raises(podsim.BadInput, match="unknown flag '--numeric'"):
+        podsim.Pod("v5e-4", numeric="ieee")
+    narrow = {"dims": "I=8,J=8", "mesh": {"a": 4}}
+    assert len(podsim.Pod("v5e-4", top=1).search("matmul", "A[I,J] * B[J] -> C[I]", **narrow)) == 1
 
 
 def test_every_list_of_a_sweep_has_its_column():
