@@ -1,7 +1,12 @@
 /* From a pod_einsum to a graph of sums, dots and one transpose. */
 #include "workloads/einsum.h"
 
+#include "program/reducer.h"
+#include "sharding/emit.h"
+
 #include <inttypes.h>
+
+enum { EXAMPLE_SIZE = 1024 };
 
 /* A value, and the label of each of its dimensions. */
 typedef struct term {
@@ -27,14 +32,10 @@ static bool is_needed_outside(const pod_einsum *einsum, int label, int first, in
     return is_needed;
 }
 
+/* It keeps its name. */
 static pod_value *convert(pod_builder *builder, pod_value *value, pod_dtype dtype)
 {
-    pod_type type = value->type;
-    if (type.dtype == dtype)
-        return value;
-    type.dtype = dtype;
-    pod_value *converted = pod_add_unary(builder, POD_OP_ELEMENTWISE, value, &type);
-    converted->op->elementwise.function = POD_FN_CONVERT;
+    pod_value *converted = pod_add_convert(builder, value, dtype);
     converted->name = value->name;
     return converted;
 }
@@ -49,13 +50,7 @@ static pod_value *add_sum(pod_builder *builder, pod_value *value, pod_dims dims,
     pod_op *sum = pod_add_op(builder, POD_OP_REDUCE,
                              (pod_value *[]){value, pod_add_result(graph, zero, &scalar)}, 2);
     sum->dims = dims;
-
-    pod_builder body = {graph, POD_NEW(graph->arena, pod_block, 1), NULL};
-    pod_value *left = pod_add_argument(&body, &scalar), *right = pod_add_argument(&body, &scalar);
-    pod_op *add = pod_add_op(&body, POD_OP_ELEMENTWISE, (pod_value *[]){left, right}, 2);
-    add->elementwise.function = POD_FN_ADD;
-    POD_PUSH(graph->arena, &body.block->results, pod_add_result(graph, add, &scalar));
-    POD_PUSH(graph->arena, &sum->regions, body.block);
+    POD_PUSH(graph->arena, &sum->regions, pod_make_reducer(graph, POD_FN_ADD, type->dtype));
     return pod_add_result(graph, sum, type);
 }
 
@@ -85,8 +80,8 @@ static pod_status multiply(pod_builder *builder, const pod_einsum *einsum, int i
     pod_dot dot = {.precision = types.precision};
     term product = {0};
     for (int d = 0; d < sides[POD_LHS].labels.count; d++) {
-        int label = sides[POD_LHS].labels.at[d],
-            other = pod_dims_find(&sides[POD_RHS].labels, label);
+        int label = sides[POD_LHS].labels.at[d];
+        int other = pod_dims_find(&sides[POD_RHS].labels, label);
         if (other < 0)
             continue;
         pod_dims *pair = is_needed_outside(einsum, label, 0, index) ? dot.batch : dot.contracting;
@@ -118,8 +113,7 @@ static pod_status multiply(pod_builder *builder, const pod_einsum *einsum, int i
     return POD_OK;
 }
 
-/* The result's sharding is asked of the op that makes it, which can then choose a reduce-scatter.
- */
+/* The op that makes the result is asked for its sharding, and so can choose a reduce-scatter. */
 static pod_value *finish(pod_builder *builder, const pod_einsum *einsum, term last, pod_dtype dtype)
 {
     const pod_einsum_array *result = &einsum->result;
@@ -132,7 +126,7 @@ static pod_value *finish(pod_builder *builder, const pod_einsum *einsum, term la
         is_in_order &= order.at[d] == d;
     }
     pod_value *value = last.value;
-    if (!value->op)
+    if (!value->op) /* an argument has a sharding of its own */
         value = pod_add_unary(builder, POD_OP_SHARDING_CONSTRAINT, value, &value->type);
     value->name = result->name;
     value->spec = spec;
@@ -154,9 +148,9 @@ static pod_status check_sizes_known(pod_arena *arena, const pod_einsum *einsum, 
         int64_t size = einsum->sizes[label];
         if (size < 0)
             POD_PUSH(arena, &unknown, einsum->labels.items[label]);
-        POD_PUSH(
-            arena, &example,
-            pod_format(arena, "%s=%" PRId64, einsum->labels.items[label], size < 0 ? 1024 : size));
+        POD_PUSH(arena, &example,
+                 pod_format(arena, "%s=%" PRId64, einsum->labels.items[label],
+                            size < 0 ? EXAMPLE_SIZE : size));
     }
     if (unknown.count)
         return pod_fail(err, POD_EINVAL, "no size is given for %s; use --dims %s, or --in FILE.npy",

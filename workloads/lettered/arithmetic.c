@@ -1,6 +1,8 @@
 /* Constants, elementwise functions and reductions, each with its adjoint. */
 #include "workloads/lettered/array.h"
 
+#include "program/reducer.h"
+
 #include <assert.h>
 #include <math.h>
 
@@ -12,7 +14,7 @@ static pod_array *splat(pod_tracer *t, const pod_shape *shape, double number)
     return pod_trace_result(t, op, shape);
 }
 
-pod_array *pod_number(pod_tracer *t, pod_dtype dtype, double number)
+pod_array *pod_scalar(pod_tracer *t, pod_dtype dtype, double number)
 {
     return splat(t, &(pod_shape){.type.dtype = dtype}, number);
 }
@@ -22,13 +24,13 @@ pod_array *pod_zeros(pod_tracer *t, const pod_shape *shape)
     return splat(t, shape, 0);
 }
 
-pod_array *pod_count_along(pod_tracer *t, char letter, int64_t size)
+pod_array *pod_iota(pod_tracer *t, char letter, int64_t size)
 {
     pod_shape shape = {{POD_I32, 1, {size}}, {letter}};
     return pod_trace_result(t, pod_add_op(pod_builder_of(t), POD_OP_IOTA, NULL, 0), &shape);
 }
 
-/* The result's dimensions are in the order of the operand that has the most. */
+/* The result's dimensions are in the order of the operand that has the most. Scalars stay so. */
 static pod_array *elementwise(pod_function function, pod_array **operands, int count,
                               pod_dtype dtype)
 {
@@ -41,13 +43,13 @@ static pod_array *elementwise(pod_function function, pod_array **operands, int c
         pod_shape_merge(&shape, operands[i], "");
     for (int i = 0; i < count; i++)
         if (operands[i]->dims[0])
-            operands[i] = pod_arrange(operands[i], &shape);
+            operands[i] = pod_align_to(operands[i], &shape);
     pod_op *op = pod_trace_op(POD_OP_ELEMENTWISE, operands, count);
     op->elementwise.function = function;
     return pod_trace_result(widest->tracer, op, &shape);
 }
 
-pod_array *pod_combine(pod_function function, pod_array *a, pod_array *b)
+pod_array *pod_binary(pod_function function, pod_array *a, pod_array *b)
 {
     return elementwise(function, (pod_array *[]){a, b}, 2, pod_dtype_of(a));
 }
@@ -59,63 +61,68 @@ pod_array *pod_compare(pod_array *a, pod_comparison how, pod_array *b)
     return result;
 }
 
-pod_array *pod_combine_number(pod_function function, pod_array *a, double b)
+pod_array *pod_binary_scalar(pod_function function, pod_array *a, double b)
 {
-    return pod_combine(function, a, pod_number(a->tracer, pod_dtype_of(a), b));
+    return pod_binary(function, a, pod_scalar(a->tracer, pod_dtype_of(a), b));
 }
 
-pod_array *pod_compare_number(pod_array *a, pod_comparison how, double b)
+pod_array *pod_compare_scalar(pod_array *a, pod_comparison how, double b)
 {
-    return pod_compare(a, how, pod_number(a->tracer, pod_dtype_of(a), b));
+    return pod_compare(a, how, pod_scalar(a->tracer, pod_dtype_of(a), b));
 }
 
-pod_array *pod_plus(pod_array *a, pod_array *b)
+pod_array *pod_clamp(pod_array *x, double least, double most)
 {
-    return pod_record(pod_combine(POD_FN_ADD, a, b), pod_pass_gradient, a, b, NULL);
+    return pod_binary_scalar(POD_FN_MINIMUM, pod_binary_scalar(POD_FN_MAXIMUM, x, least), most);
 }
 
-static void minus_adjoint(pod_array *y, pod_array *gradient)
+pod_array *pod_add(pod_array *a, pod_array *b)
 {
-    pod_give_gradient(y->inputs[0], gradient);
-    pod_give_gradient(y->inputs[1], pod_apply(POD_FN_NEGATE, gradient));
+    return pod_record(pod_binary(POD_FN_ADD, a, b), pod_pass_gradient, a, b, NULL);
 }
 
-pod_array *pod_minus(pod_array *a, pod_array *b)
+static void sub_adjoint(pod_array *y, pod_array *gradient)
 {
-    return pod_record(pod_combine(POD_FN_SUBTRACT, a, b), minus_adjoint, a, b, NULL);
+    pod_add_gradient(y->inputs[0], gradient);
+    pod_add_gradient(y->inputs[1], pod_unary(POD_FN_NEGATE, gradient));
+}
+
+pod_array *pod_sub(pod_array *a, pod_array *b)
+{
+    return pod_record(pod_binary(POD_FN_SUBTRACT, a, b), sub_adjoint, a, b, NULL);
 }
 
 static void mul_adjoint(pod_array *y, pod_array *gradient)
 {
-    pod_give_gradient(y->inputs[0], pod_mul(gradient, y->inputs[1]));
-    pod_give_gradient(y->inputs[1], pod_mul(gradient, y->inputs[0]));
+    pod_add_gradient(y->inputs[0], pod_mul(gradient, y->inputs[1]));
+    pod_add_gradient(y->inputs[1], pod_mul(gradient, y->inputs[0]));
 }
 
 pod_array *pod_mul(pod_array *a, pod_array *b)
 {
-    return pod_record(pod_combine(POD_FN_MULTIPLY, a, b), mul_adjoint, a, b, NULL);
+    return pod_record(pod_binary(POD_FN_MULTIPLY, a, b), mul_adjoint, a, b, NULL);
 }
 
 static void div_adjoint(pod_array *y, pod_array *gradient)
 {
     pod_array *quotient = pod_div(gradient, y->inputs[1]);
-    pod_give_gradient(y->inputs[0], quotient);
-    pod_give_gradient(y->inputs[1], pod_apply(POD_FN_NEGATE, pod_mul(quotient, y)));
+    pod_add_gradient(y->inputs[0], quotient);
+    pod_add_gradient(y->inputs[1], pod_unary(POD_FN_NEGATE, pod_mul(quotient, y)));
 }
 
 pod_array *pod_div(pod_array *a, pod_array *b)
 {
-    return pod_record(pod_combine(POD_FN_DIVIDE, a, b), div_adjoint, a, b, NULL);
+    return pod_record(pod_binary(POD_FN_DIVIDE, a, b), div_adjoint, a, b, NULL);
 }
 
-pod_array *pod_offset(pod_array *x, double term)
+pod_array *pod_add_scalar(pod_array *x, double term)
 {
-    return pod_plus(x, pod_number(x->tracer, pod_dtype_of(x), term));
+    return pod_add(x, pod_scalar(x->tracer, pod_dtype_of(x), term));
 }
 
-pod_array *pod_scaled(pod_array *x, double factor)
+pod_array *pod_mul_scalar(pod_array *x, double factor)
 {
-    return factor == 1 ? x : pod_mul(x, pod_number(x->tracer, pod_dtype_of(x), factor));
+    return factor == 1 ? x : pod_mul(x, pod_scalar(x->tracer, pod_dtype_of(x), factor));
 }
 
 /* In terms of the function's own result. */
@@ -125,26 +132,26 @@ static pod_array *slope_at(pod_function function, pod_array *y)
     case POD_FN_EXPONENTIAL:
         return y;
     case POD_FN_LOGISTIC:
-        return pod_minus(y, pod_mul(y, y));
+        return pod_sub(y, pod_mul(y, y));
     case POD_FN_TANH:
-        return pod_offset(pod_apply(POD_FN_NEGATE, pod_mul(y, y)), 1);
+        return pod_add_scalar(pod_unary(POD_FN_NEGATE, pod_mul(y, y)), 1);
     default:
         assert(function == POD_FN_RSQRT);
-        return pod_scaled(pod_mul(y, pod_mul(y, y)), -0.5);
+        return pod_mul_scalar(pod_mul(y, pod_mul(y, y)), -0.5);
     }
 }
 
-static void apply_adjoint(pod_array *y, pod_array *gradient)
+static void unary_adjoint(pod_array *y, pod_array *gradient)
 {
     const pod_op *op = y->context;
-    pod_give_gradient(y->inputs[0], pod_mul(gradient, slope_at(op->elementwise.function, y)));
+    pod_add_gradient(y->inputs[0], pod_mul(gradient, slope_at(op->elementwise.function, y)));
 }
 
-pod_array *pod_apply(pod_function function, pod_array *x)
+pod_array *pod_unary(pod_function function, pod_array *x)
 {
     pod_array *y = elementwise(function, (pod_array *[]){x}, 1, pod_dtype_of(x));
     y->context = y->value->op;
-    return pod_record(y, apply_adjoint, x, NULL, NULL);
+    return pod_record(y, unary_adjoint, x, NULL, NULL);
 }
 
 pod_array *pod_cast(pod_array *x, pod_dtype dtype)
@@ -158,41 +165,28 @@ pod_array *pod_cast(pod_array *x, pod_dtype dtype)
 static void where_adjoint(pod_array *y, pod_array *gradient)
 {
     pod_array *which = y->inputs[0];
-    pod_give_gradient(y->inputs[1], pod_where(which, gradient, NULL));
-    pod_give_gradient(y->inputs[2], pod_where(pod_apply(POD_FN_NOT, which), gradient, NULL));
+    pod_add_gradient(y->inputs[1], pod_where(which, gradient, NULL));
+    pod_add_gradient(y->inputs[2], pod_where(pod_unary(POD_FN_NOT, which), gradient, NULL));
 }
 
 pod_array *pod_where(pod_array *which, pod_array *yes, pod_array *no)
 {
     pod_dtype dtype = pod_dtype_of(yes);
-    no = no ? no : pod_number(yes->tracer, dtype, 0);
+    no = no ? no : pod_scalar(yes->tracer, dtype, 0);
     return pod_record(elementwise(POD_FN_SELECT, (pod_array *[]){which, yes, no}, 3, dtype),
                       where_adjoint, which, yes, no);
 }
 
 pod_array *pod_one_hot(pod_array *index, char letter, int64_t size)
 {
-    return pod_compare(index, POD_EQ, pod_count_along(index->tracer, letter, size));
-}
-
-pod_block *pod_reducer_region(pod_tracer *t, pod_function function, pod_dtype dtype)
-{
-    pod_builder region = {.graph = t->builder.graph, .block = POD_NEW(t->arena, pod_block, 1)};
-    pod_type scalar = {.dtype = dtype};
-    pod_add_argument(&region, &scalar);
-    pod_add_argument(&region, &scalar);
-    pod_op *op = pod_add_op(&region, POD_OP_ELEMENTWISE, region.block->arguments.items, 2);
-    op->elementwise.function = function;
-    pod_value *result = pod_add_result(region.graph, op, &scalar);
-    POD_PUSH(t->arena, &region.block->results, result);
-    return region.block;
+    return pod_compare(index, POD_EQ, pod_iota(index->tracer, letter, size));
 }
 
 static pod_op *start_reduction(pod_opcode code, pod_function function, pod_array *x)
 {
     pod_tracer *t = x->tracer;
-    pod_array *start = pod_number(t, pod_dtype_of(x), function == POD_FN_ADD ? 0 : -INFINITY);
-    pod_block *region = pod_reducer_region(t, function, pod_dtype_of(x));
+    pod_array *start = pod_scalar(t, pod_dtype_of(x), function == POD_FN_ADD ? 0 : -INFINITY);
+    pod_block *region = pod_make_reducer(t->builder.graph, function, pod_dtype_of(x));
     pod_op *op = pod_trace_op(code, (pod_array *[]){x, start}, 2);
     POD_PUSH(t->arena, &op->regions, region);
     return op;
@@ -203,7 +197,7 @@ static pod_array *reduce(pod_function function, pod_array *x, const char *letter
     pod_shape shape = pod_shape_without(x, letters);
     pod_op *op = start_reduction(POD_OP_REDUCE, function, x);
     for (int d = 0; x->dims[d]; d++)
-        if (pod_dim(letters, x->dims[d]) >= 0)
+        if (pod_find_dim(letters, x->dims[d]) >= 0)
             op->dims.at[op->dims.count++] = d;
     return pod_trace_result(x->tracer, op, &shape);
 }
@@ -215,15 +209,15 @@ pod_array *pod_sum(pod_array *x, const char *letters)
 
 pod_array *pod_mean(pod_array *x, char letter)
 {
-    return pod_scaled(pod_sum(x, (char[2]){letter}), 1 / (double)pod_size(x, letter));
+    return pod_mul_scalar(pod_sum(x, (char[2]){letter}), 1 / (double)pod_size_of(x, letter));
 }
 
-pod_array *pod_largest(pod_array *x, const char *letters)
+pod_array *pod_reduce_max(pod_array *x, const char *letters)
 {
     return reduce(POD_FN_MAXIMUM, x, letters);
 }
 
-pod_array *pod_running_sum(pod_array *x, char letter)
+pod_array *pod_cumsum(pod_array *x, char letter)
 {
     pod_shape shape = pod_shape_of(x);
     pod_window *window = POD_NEW(x->tracer->arena, pod_window, 1);

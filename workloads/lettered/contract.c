@@ -1,12 +1,15 @@
 /* Matmuls, in the operands' type or in 8 bits with one scale for each operand. */
 #include "workloads/lettered/array.h"
 
+#include <assert.h>
+
 /* So that an array of zeros has a scale to divide by. */
 #define LEAST_MAGNITUDE 1e-12
 
 double pod_largest_code(pod_dtype dtype)
 {
-    return dtype == POD_I8 ? 127 : dtype == POD_F8E5M2 ? 57344 : dtype == POD_F8E4M3FN ? 448 : 30;
+    assert(dtype == POD_I8 || dtype == POD_F8E4M3FN);
+    return dtype == POD_I8 ? 127 : 448;
 }
 
 void pod_quantise(pod_array *x, pod_dtype dtype, pod_array *scale)
@@ -14,16 +17,16 @@ void pod_quantise(pod_array *x, pod_dtype dtype, pod_array *scale)
     double most = pod_largest_code(dtype);
     pod_array *plain = pod_detach(x);
     if (!scale) {
-        pod_array *largest = pod_cast(pod_largest(pod_apply(POD_FN_ABS, plain), x->dims), POD_F32);
-        scale = pod_scaled(pod_combine_number(POD_FN_MAXIMUM, largest, LEAST_MAGNITUDE), 1 / most);
+        pod_array *largest =
+            pod_cast(pod_reduce_max(pod_unary(POD_FN_ABS, plain), x->dims), POD_F32);
+        scale =
+            pod_mul_scalar(pod_binary_scalar(POD_FN_MAXIMUM, largest, LEAST_MAGNITUDE), 1 / most);
     }
     x->scale = pod_cast(scale, POD_F32);
-    pod_array *codes =
-        pod_mul(pod_cast(plain, POD_F32), pod_div(pod_number(x->tracer, POD_F32, 1), x->scale));
-    codes =
-        pod_combine_number(POD_FN_MINIMUM, pod_combine_number(POD_FN_MAXIMUM, codes, -most), most);
+    pod_array *inverse = pod_div(pod_scalar(x->tracer, POD_F32, 1), x->scale);
+    pod_array *codes = pod_clamp(pod_mul(pod_cast(plain, POD_F32), inverse), -most, most);
     x->codes =
-        pod_cast(dtype == POD_I8 ? pod_apply(POD_FN_ROUND_NEAREST_EVEN, codes) : codes, dtype);
+        pod_cast(dtype == POD_I8 ? pod_unary(POD_FN_ROUND_NEAREST_EVEN, codes) : codes, dtype);
 }
 
 pod_array *pod_dequantise(pod_array *codes, pod_array *scale)
@@ -34,22 +37,22 @@ pod_array *pod_dequantise(pod_array *codes, pod_array *scale)
     return x;
 }
 
-void pod_rate_product(const pod_tracer *t, pod_op *op)
+void pod_mark_useful_work(const pod_tracer *t, pod_op *op)
 {
-    op->wasted_share = t->pass == POD_RECOMPUTING ? 1 : 1 - t->site.useful_share;
-    op->idle_share = t->site.idle_share;
+    op->wasted_share = t->pass == POD_RECOMPUTING ? 1 : 1 - t->scope.useful_share;
+    op->idle_share = t->scope.idle_share;
 }
 
 static pod_array *dot(pod_array *a, pod_array *b, const char *letters, pod_dtype result_dtype)
 {
     pod_op *op = pod_trace_op(POD_OP_DOT_GENERAL, (pod_array *[]){a, b}, 2);
-    pod_rate_product(a->tracer, op);
+    pod_mark_useful_work(a->tracer, op);
     pod_shape shape = {.type.dtype = result_dtype};
     for (int d = 0; a->dims[d]; d++) {
-        int partner = pod_dim(b->dims, a->dims[d]);
+        int partner = pod_find_dim(b->dims, a->dims[d]);
         if (partner < 0)
             continue;
-        bool is_summed = pod_dim(letters, a->dims[d]) >= 0;
+        bool is_summed = pod_find_dim(letters, a->dims[d]) >= 0;
         pod_dims *sides = is_summed ? op->dot.contracting : op->dot.batch;
         sides[POD_LHS].at[sides[POD_LHS].count++] = d;
         sides[POD_RHS].at[sides[POD_RHS].count++] = partner;
@@ -73,15 +76,15 @@ static void contract_adjoint(pod_array *y, pod_array *gradient)
     pod_dtype dtype = *(const pod_dtype *)y->context;
     pod_array *a = y->inputs[0], *b = y->inputs[1];
     pod_shape only_a = pod_shape_without(a, b->dims), only_b = pod_shape_without(b, a->dims);
-    pod_give_gradient(a, pod_contract_in(dtype, gradient, b, only_b.dims));
-    pod_give_gradient(b, pod_contract_in(dtype, a, gradient, only_a.dims));
+    pod_add_gradient(a, pod_contract_in(dtype, gradient, b, only_b.dims));
+    pod_add_gradient(b, pod_contract_in(dtype, a, gradient, only_a.dims));
 }
 
 pod_array *pod_contract_in(pod_dtype dtype, pod_array *a, pod_array *b, const char *letters)
 {
     pod_dtype result_dtype = pod_dtype_of(a);
     pod_array *y;
-    if (pod_dtypes[dtype].bytes == 1) {
+    if (pod_is_quantised(dtype)) {
         pod_array *a_codes = codes_of(a, dtype), *b_codes = codes_of(b, dtype);
         pod_array *scale = pod_cast(pod_mul(a->scale, b->scale), result_dtype);
         y = pod_mul(dot(a_codes, b_codes, letters, result_dtype), scale);

@@ -21,31 +21,29 @@ static pod_array *unary(pod_opcode code, pod_array *x, pod_shape shape)
     return pod_trace_result(x->tracer, pod_trace_op(code, &x, 1), &shape);
 }
 
-pod_array *pod_arrange(pod_array *x, const pod_shape *shape)
+pod_array *pod_align_to(pod_array *x, const pod_shape *shape)
 {
     if (strcmp(x->dims, shape->dims) == 0)
         return x;
-    bool only_turns = x->value->type.rank == shape->type.rank;
-    pod_array *y = unary(only_turns ? POD_OP_TRANSPOSE : POD_OP_BROADCAST_IN_DIM, x, *shape);
+    bool is_transpose = x->value->type.rank == shape->type.rank;
+    pod_array *y = unary(is_transpose ? POD_OP_TRANSPOSE : POD_OP_BROADCAST_IN_DIM, x, *shape);
     pod_dims *dims = &y->value->op->dims;
     dims->count = x->value->type.rank;
     for (int d = 0; d < dims->count; d++)
-        dims->at[d] =
-            only_turns ? pod_dim(x->dims, shape->dims[d]) : pod_dim(shape->dims, x->dims[d]);
+        dims->at[d] = is_transpose ? pod_find_dim(x->dims, shape->dims[d])
+                                   : pod_find_dim(shape->dims, x->dims[d]);
     return pod_record(y, pod_pass_gradient, x, NULL, NULL);
 }
 
-pod_array *pod_spread(pod_array *x, char letter, int64_t size)
+pod_array *pod_broadcast(pod_array *x, char letter, int64_t size)
 {
-    pod_shape shape = {0};
-    pod_shape_add(&shape, letter, size);
-    pod_shape_merge(&shape, x, "");
-    return pod_arrange(x, &shape);
+    pod_shape shape = pod_shape_of_many(x, letter, size);
+    return pod_align_to(x, &shape);
 }
 
 static void relabel_adjoint(pod_array *y, pod_array *gradient)
 {
-    pod_give_gradient(y->inputs[0], pod_relabel(gradient, y->dims, y->inputs[0]->dims));
+    pod_add_gradient(y->inputs[0], pod_relabel(gradient, y->dims, y->inputs[0]->dims));
 }
 
 pod_array *pod_relabel(pod_array *x, const char *from, const char *to)
@@ -60,7 +58,7 @@ pod_array *pod_relabel(pod_array *x, const char *from, const char *to)
 static void reshape_adjoint(pod_array *y, pod_array *gradient)
 {
     pod_shape shape = pod_shape_of(y->inputs[0]);
-    pod_give_gradient(y->inputs[0], pod_reshape(gradient, &shape));
+    pod_add_gradient(y->inputs[0], pod_reshape(gradient, &shape));
 }
 
 pod_array *pod_reshape(pod_array *x, const pod_shape *shape)
@@ -74,9 +72,9 @@ pod_array *pod_split_dim(pod_array *x, char letter, const char *pair, int64_t ma
     for (const char *own = x->dims; *own; own++) {
         if (*own == letter) {
             pod_shape_add(&shape, pair[0], major_size);
-            pod_shape_add(&shape, pair[1], pod_size(x, letter) / major_size);
+            pod_shape_add(&shape, pair[1], pod_size_of(x, letter) / major_size);
         } else {
-            pod_shape_add(&shape, *own, pod_size(x, *own));
+            pod_shape_add(&shape, *own, pod_size_of(x, *own));
         }
     }
     return pod_reshape(x, &shape);
@@ -88,76 +86,75 @@ pod_array *pod_join_dims(pod_array *x, const char *pair, char letter)
     for (const char *own = x->dims; *own; own++) {
         if (*own == pair[1])
             continue;
-        pod_shape_add(&apart, *own, pod_size(x, *own));
+        pod_shape_add(&apart, *own, pod_size_of(x, *own));
         if (*own == pair[0]) {
-            pod_shape_add(&apart, pair[1], pod_size(x, pair[1]));
-            pod_shape_add(&joined, letter, pod_size(x, pair[0]) * pod_size(x, pair[1]));
+            pod_shape_add(&apart, pair[1], pod_size_of(x, pair[1]));
+            pod_shape_add(&joined, letter, pod_size_of(x, pair[0]) * pod_size_of(x, pair[1]));
         } else {
-            pod_shape_add(&joined, *own, pod_size(x, *own));
+            pod_shape_add(&joined, *own, pod_size_of(x, *own));
         }
     }
-    return pod_reshape(pod_arrange(x, &apart), &joined);
+    return pod_reshape(pod_align_to(x, &apart), &joined);
 }
 
-static void stretch_adjoint(pod_array *y, pod_array *gradient)
+static void slice_adjoint(pod_array *y, pod_array *gradient)
 {
     const mark *begin = y->context;
     pod_array *x = y->inputs[0];
-    int64_t after = pod_size(x, begin->letter) - begin->at - pod_size(y, begin->letter);
+    int64_t after = pod_size_of(x, begin->letter) - begin->at - pod_size_of(y, begin->letter);
     pod_value *padded = pod_add_pad(pod_builder_of(x->tracer), gradient->value,
-                                    pod_dim(x->dims, begin->letter), begin->at, after);
-    pod_give_gradient(x, pod_array_of(x->tracer, padded, x->dims));
+                                    pod_find_dim(x->dims, begin->letter), begin->at, after);
+    pod_add_gradient(x, pod_array_of(x->tracer, padded, x->dims));
 }
 
-pod_array *pod_stretch(pod_array *x, char letter, int64_t begin, int64_t end)
+pod_array *pod_slice_in_dim(pod_array *x, char letter, int64_t begin, int64_t end)
 {
-    pod_value *part =
-        pod_add_slice(pod_builder_of(x->tracer), x->value, pod_dim(x->dims, letter), begin, end);
-    return record_at(pod_array_of(x->tracer, part, x->dims), stretch_adjoint, x, NULL,
+    pod_value *part = pod_add_slice(pod_builder_of(x->tracer), x->value,
+                                    pod_find_dim(x->dims, letter), begin, end);
+    return record_at(pod_array_of(x->tracer, part, x->dims), slice_adjoint, x, NULL,
                      (mark){letter, begin});
 }
 
-static void append_adjoint(pod_array *y, pod_array *gradient)
+static void concat_adjoint(pod_array *y, pod_array *gradient)
 {
     const mark *seam = y->context;
-    pod_give_gradient(y->inputs[0], pod_stretch(gradient, seam->letter, 0, seam->at));
-    pod_give_gradient(y->inputs[1],
-                      pod_stretch(gradient, seam->letter, seam->at, pod_size(y, seam->letter)));
+    pod_add_gradient(y->inputs[0], pod_slice_in_dim(gradient, seam->letter, 0, seam->at));
+    pod_add_gradient(y->inputs[1], pod_slice_in_dim(gradient, seam->letter, seam->at,
+                                                    pod_size_of(y, seam->letter)));
 }
 
-pod_array *pod_append(pod_array *a, pod_array *b, char letter)
+pod_array *pod_concat(pod_array *a, pod_array *b, char letter)
 {
-    int dim = pod_dim(a->dims, letter);
+    int dim = pod_find_dim(a->dims, letter);
     pod_shape shape = pod_shape_of(a);
-    shape.type.dims[dim] = pod_size(b, letter);
-    pod_value *parts[] = {a->value, pod_arrange(b, &shape)->value};
+    shape.type.dims[dim] = pod_size_of(b, letter);
+    pod_value *parts[] = {a->value, pod_align_to(b, &shape)->value};
     pod_value *both = pod_add_concatenate(pod_builder_of(a->tracer), parts, 2, dim);
-    return record_at(pod_array_of(a->tracer, both, a->dims), append_adjoint, a, b,
-                     (mark){letter, pod_size(a, letter)});
+    return record_at(pod_array_of(a->tracer, both, a->dims), concat_adjoint, a, b,
+                     (mark){letter, pod_size_of(a, letter)});
 }
 
 static void roll_adjoint(pod_array *y, pod_array *gradient)
 {
     const mark *shift = y->context;
-    pod_give_gradient(y->inputs[0], pod_roll(gradient, shift->letter, -shift->at));
+    pod_add_gradient(y->inputs[0], pod_roll(gradient, shift->letter, -shift->at));
 }
 
 pod_array *pod_roll(pod_array *x, char letter, int64_t shift)
 {
-    int64_t size = pod_size(x, letter), cut = (size - shift % size) % size;
+    int64_t size = pod_size_of(x, letter), cut = (size - shift % size) % size;
     if (cut == 0)
         return x;
     pod_array *plain = pod_detach(x);
-    pod_array *tail = pod_stretch(plain, letter, cut, size),
-              *head = pod_stretch(plain, letter, 0, cut);
-    return record_at(pod_append(tail, head, letter), roll_adjoint, x, NULL, (mark){letter, shift});
+    pod_array *tail = pod_slice_in_dim(plain, letter, cut, size);
+    pod_array *head = pod_slice_in_dim(plain, letter, 0, cut);
+    return record_at(pod_concat(tail, head, letter), roll_adjoint, x, NULL, (mark){letter, shift});
 }
 
 pod_array *pod_transfer(pod_array *x)
 {
     pod_array *y = unary(POD_OP_TRANSFER, x, pod_shape_of(x));
     y->value->is_offloaded = !x->value->is_offloaded;
-    y->value->name = x->value->name;
-    y->value->kind = x->value->kind;
+    pod_label(y, x->value->name, x->value->kind);
     return y;
 }

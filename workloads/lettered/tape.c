@@ -1,3 +1,5 @@
+/* Reverse-mode differentiation. The tape lists the arrays that depend on a watched one, in order.
+ */
 #include "workloads/lettered/array.h"
 
 static bool is_on_tape(const pod_array *x)
@@ -9,7 +11,7 @@ static pod_array *put_on_tape(pod_array *x, pod_adjoint *adjoint)
 {
     pod_tracer *t = x->tracer;
     x->adjoint = adjoint;
-    x->site = t->site;
+    x->scope = t->scope;
     POD_PUSH(t->arena, &t->tape, x);
     return x;
 }
@@ -35,37 +37,37 @@ pod_array *pod_record(pod_array *result, pod_adjoint *adjoint, pod_array *a, pod
     return put_on_tape(result, adjoint);
 }
 
-void pod_give_gradient(pod_array *x, pod_array *gradient)
+void pod_add_gradient(pod_array *x, pod_array *gradient)
 {
     if (!is_on_tape(x))
         return;
     pod_shape repeats = pod_shape_without(gradient, x->dims), shape = pod_shape_of(x);
     if (repeats.type.rank > 0)
         gradient = pod_sum(pod_cast(gradient, POD_F32), repeats.dims);
-    gradient = pod_arrange(pod_cast(gradient, shape.type.dtype), &shape);
-    x->gradient = x->gradient ? pod_plus(x->gradient, gradient) : gradient;
+    gradient = pod_align_to(pod_cast(gradient, shape.type.dtype), &shape);
+    x->gradient = x->gradient ? pod_add(x->gradient, gradient) : gradient;
 }
 
 void pod_pass_gradient(pod_array *array, pod_array *gradient)
 {
     for (int i = 0; i < POD_COUNT(array->inputs); i++)
-        pod_give_gradient(array->inputs[i], gradient);
+        pod_add_gradient(array->inputs[i], gradient);
 }
 
 void pod_backpropagate(pod_array *y, pod_array *gradient)
 {
     pod_tracer *t = y->tracer;
-    pod_site site = t->site;
+    pod_scope scope = t->scope;
     t->is_recording = false;
     t->pass = POD_BACKWARD;
-    pod_give_gradient(y, gradient);
+    pod_add_gradient(y, gradient);
     while (t->tape.count > 0) {
         pod_array *x = t->tape.items[--t->tape.count];
-        t->site = x->site;
+        t->scope = x->scope;
         if (x->gradient)
             x->adjoint(x, x->gradient);
         x->adjoint = NULL;
     }
-    t->site = site;
+    t->scope = scope;
     t->pass = POD_FORWARD;
 }

@@ -16,6 +16,12 @@ typedef struct pod_weight {
 } pod_weight;
 typedef POD_LIST(pod_weight) pod_weights;
 
+/* Norms and biases are neither sharded like the others nor quantised. */
+static inline bool pod_is_large_weight(const pod_weight *weight)
+{
+    return weight->role == POD_MATRIX || weight->role == POD_TABLE;
+}
+
 /* Those outside the layers. */
 pod_weights pod_outer_weights(pod_arena *arena, const pod_model *model);
 pod_weights pod_layer_weights(pod_arena *arena, const pod_model *model, int64_t layer);

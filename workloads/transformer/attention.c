@@ -11,17 +11,18 @@ static pod_array *rotate(pod_net *net, pod_array *x)
 {
     if (net->model->positions)
         return x;
-    int64_t width = pod_size(x, 'h'), half = width / 2;
-    pod_array *index = pod_cast(pod_count_along(x->tracer, 'h', width), POD_F32);
-    pod_array *pair = pod_combine_number(POD_FN_REMAINDER, index, (double)half);
-    pod_array *frequency = pod_apply(POD_FN_EXPONENTIAL,
-                                     pod_scaled(pair, -log(net->model->rope_theta) / (double)half));
+    int64_t width = pod_size_of(x, 'h'), half = width / 2;
+    pod_array *index = pod_cast(pod_iota(x->tracer, 'h', width), POD_F32);
+    pod_array *pair = pod_binary_scalar(POD_FN_REMAINDER, index, (double)half);
+    pod_array *frequency = pod_unary(
+        POD_FN_EXPONENTIAL, pod_mul_scalar(pair, -log(net->model->rope_theta) / (double)half));
     pod_array *angle = pod_mul(pod_cast(pod_positions(net), POD_F32), frequency);
-    pod_array *sign = pod_apply(POD_FN_SIGN, pod_offset(index, 0.5 - (double)half));
-    pod_array *cosine = pod_cast(pod_apply(POD_FN_COSINE, angle), net->dtype);
-    pod_array *sine = pod_cast(pod_mul(pod_apply(POD_FN_SINE, angle), sign), net->dtype);
+    /* -1 for the first half, and 1 for the second. */
+    pod_array *sign = pod_unary(POD_FN_SIGN, pod_add_scalar(index, 0.5 - (double)half));
+    pod_array *cosine = pod_cast(pod_unary(POD_FN_COSINE, angle), net->dtype);
+    pod_array *sine = pod_cast(pod_mul(pod_unary(POD_FN_SINE, angle), sign), net->dtype);
     pod_array *straight = pod_mul(x, cosine);
-    return pod_plus(straight, pod_mul(pod_roll(x, 'h', half), sine));
+    return pod_add(straight, pod_mul(pod_roll(x, 'h', half), sine));
 }
 
 static pod_array *project(pod_visit *v, const char *name, pod_activation which, pod_array *x,
@@ -32,36 +33,38 @@ static pod_array *project(pod_visit *v, const char *name, pod_activation which, 
 
 static pod_array *scale_scores(const pod_model *model, pod_array *scores)
 {
-    return pod_soft_cap(pod_scaled(scores, model->query_scale), model->score_cap);
+    return pod_soft_cap(pod_mul_scalar(scores, model->query_scale), model->score_cap);
 }
 
 static pod_array *attend_densely(pod_visit *v, pod_array *q, pod_array *k, pod_array *values)
 {
     pod_net *net = v->net;
-    int64_t keys = pod_size(k, 't'), window = pod_layer_window(net->model, v->slot->first_layer);
-    pod_array *lag = pod_minus(pod_positions(net), pod_count_along(q->tracer, 't', keys));
-    pod_array *is_visible = pod_compare_number(lag, POD_GE, 0);
+    int64_t keys = pod_size_of(k, 't'),
+            window = pod_layer_window(net->model, v->stack->first_layer);
+    pod_array *key_positions = pod_iota(q->tracer, 't', keys);
+    pod_array *lag = pod_sub(pod_positions(net), key_positions);
+    pod_array *is_visible = pod_compare_scalar(lag, POD_GE, 0);
     if (window)
         is_visible =
-            pod_combine(POD_FN_AND, is_visible, pod_compare_number(lag, POD_LT, (double)window));
-    pod_site *site = &net->tracer.site, outside = *site;
-    site->useful_share *= pod_visible_share(keys, window);
+            pod_binary(POD_FN_AND, is_visible, pod_compare_scalar(lag, POD_LT, (double)window));
+    pod_scope *scope = &net->tracer.scope, outside = *scope;
+    scope->useful_share *= pod_visible_share(keys, window);
     pod_array *scores = scale_scores(net->model, pod_contract(q, k, "h"));
-    scores = pod_where(is_visible, scores, pod_number(q->tracer, net->dtype, MASKED_SCORE));
+    scores = pod_where(is_visible, scores, pod_scalar(q->tracer, net->dtype, MASKED_SCORE));
     pod_array *context =
         pod_contract(pod_keep(v, POD_OTHER_ACTIVATION, pod_softmax(scores, 't')), values, "t");
-    *site = outside;
+    *scope = outside;
     return context;
 }
 
 /* Under context parallelism, each device gathers all the keys and values. */
 static pod_array *attend(pod_visit *v, pod_array *q, pod_array *k, pod_array *values)
 {
-    pod_enter(v, "attention");
+    pod_name_scope(v, "attention");
     k = pod_relabel(k, "s", "t");
     values = pod_relabel(values, "s", "t");
-    return (v->net->recipe->has_dense_attention ? attend_densely : pod_flash_attention)(v, q, k,
-                                                                                        values);
+    return v->net->recipe->has_dense_attention ? attend_densely(v, q, k, values)
+                                               : pod_flash_attention(v, q, k, values);
 }
 
 /* The queries go to where their part of the cache is. */
@@ -80,15 +83,14 @@ static pod_array *weigh_cache(const pod_model *model, pod_array *scores, pod_arr
 static pod_array *plain_context(pod_visit *v, pod_array *x)
 {
     pod_net *net = v->net;
-    pod_array *q =
-        rotate(net, pod_normalise(v, "query_norm", project(v, "query", POD_QUERIES, x, "d"), 'h'));
-    pod_array *k =
-        rotate(net, pod_normalise(v, "key_norm", project(v, "key", POD_KEYS, x, "d"), 'h'));
-    k = pod_cache(v, "key", k);
-    pod_array *values = pod_cache(v, "value", project(v, "value", POD_VALUES, x, "d"));
+    pod_array *q = project(v, "query", POD_QUERIES, x, "d");
+    q = rotate(net, pod_normalise(v, "query_norm", q, 'h'));
+    pod_array *k = project(v, "key", POD_KEYS, x, "d");
+    k = pod_update_cache(v, "key", rotate(net, pod_normalise(v, "key_norm", k, 'h')));
+    pod_array *values = pod_update_cache(v, "value", project(v, "value", POD_VALUES, x, "d"));
     if (net->recipe->phase != POD_DECODING)
         return attend(v, q, k, values);
-    pod_enter(v, "attention");
+    pod_name_scope(v, "attention");
     return weigh_cache(net->model, score_cache(q, k, "h"), values);
 }
 
@@ -103,26 +105,25 @@ static pod_array *latent_context(pod_visit *v, pod_array *x)
     pod_net *net = v->net;
     const pod_latent *sizes = &net->model->latent;
     int64_t width = net->model->head_dim, plain_width = width - sizes->rope_dim;
-    pod_array *q = sizes->q_rank ? pod_normalise(v, "query_norm",
-                                                 compress(v, "query_down", POD_QUERIES, x), 'q')
-                                 : pod_relabel(x, "S", "s");
-    q = project(v, "query", POD_QUERIES, q, "qd");
-    pod_array *q_plain = pod_stretch(q, 'h', 0, plain_width);
-    pod_array *q_rope = rotate(net, pod_stretch(q, 'h', plain_width, width));
-    pod_array *latent =
-        pod_normalise(v, "latent_norm", compress(v, "latent_down", POD_KEYS, x), 'a');
-    latent = pod_cache(v, "latent", latent);
-    pod_array *k_rope = pod_cache(v, "key_rope", rotate(net, compress(v, "key_rope", POD_KEYS, x)));
+    pod_array *q =
+        sizes->q_rank ? compress(v, "query_down", POD_QUERIES, x) : pod_relabel(x, "S", "s");
+    q = project(v, "query", POD_QUERIES, pod_normalise(v, "query_norm", q, 'q'), "qd");
+    pod_array *q_plain = pod_slice_in_dim(q, 'h', 0, plain_width);
+    pod_array *q_rope = rotate(net, pod_slice_in_dim(q, 'h', plain_width, width));
+    pod_array *latent = compress(v, "latent_down", POD_KEYS, x);
+    latent = pod_update_cache(v, "latent", pod_normalise(v, "latent_norm", latent, 'a'));
+    pod_array *k_rope =
+        pod_update_cache(v, "key_rope", rotate(net, compress(v, "key_rope", POD_KEYS, x)));
     if (net->recipe->phase != POD_DECODING) {
-        pod_array *k = pod_append(project(v, "key", POD_KEYS, latent, "a"), k_rope, 'h');
+        pod_array *k = pod_concat(project(v, "key", POD_KEYS, latent, "a"), k_rope, 'h');
         pod_array *values = project(v, "value", POD_VALUES, latent, "a");
-        return attend(v, pod_append(q_plain, q_rope, 'h'), k, values);
+        return attend(v, pod_concat(q_plain, q_rope, 'h'), k, values);
     }
     /* The expansions move over to the query's side, so that the cache is read as it is. */
     pod_array *q_latent = pod_project(v, "key", q_plain, "h");
-    pod_enter(v, "attention");
+    pod_name_scope(v, "attention");
     pod_array *scores = score_cache(q_latent, latent, "a");
-    scores = pod_plus(scores, score_cache(q_rope, k_rope, "h"));
+    scores = pod_add(scores, score_cache(q_rope, k_rope, "h"));
     return pod_project(v, "value", weigh_cache(net->model, scores, latent), "a");
 }
 

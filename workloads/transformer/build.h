@@ -20,17 +20,17 @@
 typedef POD_LIST(int64_t) pod_layer_list;
 
 /* What an argument holds when no file gives it. */
-typedef struct pod_filling {
-    enum { POD_FILL_CONSTANT, POD_FILL_UNIFORM, POD_FILL_TOKENS, POD_FILL_NEXT_TOKENS } how;
+typedef struct pod_initializer {
+    enum { POD_INIT_CONSTANT, POD_INIT_UNIFORM, POD_INIT_TOKENS, POD_INIT_NEXT_TOKENS } how;
     double amount; /* the constant, the largest magnitude, or the size of the vocabulary */
     /* A weight's numbers follow from its own name and its layer, and so not from the plan. */
     const char *name;
     pod_layer_list layers; /* of each row of a stack */
-} pod_filling;
+} pod_initializer;
 
 typedef struct pod_model_step {
     pod_graph *graph;
-    POD_LIST(pod_filling) fillings; /* by argument */
+    POD_LIST(pod_initializer) initializers; /* by argument */
     int state_count; /* of training: so many results after the loss replace the first arguments */
     int64_t pipelined_layers; /* the others run outside the pipeline */
     double bubble_share;      /* of the pipeline's ticks, in which a stage has no work */

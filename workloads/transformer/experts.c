@@ -33,7 +33,7 @@ static bool gathers_tokens(const pod_net *net)
 static pod_array *group(const pod_net *net, pod_array *x)
 {
     const int *ways = net->recipe->ways;
-    int64_t batch = pod_size(x, 'b');
+    int64_t batch = pod_size_of(x, 'b');
     if (gathers_tokens(net))
         return pod_split_dim(pod_relabel(x, "b", "c"), 'c', "cz", pod_gcd(batch, ways[POD_FSDP]));
     return decodes(net) ? pod_split_dim(x, 'b', "bz", pod_gcd(batch, ways[POD_FSDP] * ways[POD_EP]))
@@ -47,32 +47,38 @@ static pod_array *ungroup(const pod_net *net, pod_array *x)
     return decodes(net) ? pod_join_dims(x, "bz", 'b') : pod_join_dims(x, "oz", 's');
 }
 
+/* The slots of one expert, for a group of so many tokens. */
+static int64_t capacity_for(const pod_net *net, int64_t tokens)
+{
+    const pod_experts *experts = &net->model->experts;
+    double factor = net->recipe->capacity_factor > 0 ? net->recipe->capacity_factor : 1;
+    double even_load = (double)(tokens * experts->top_k) / (double)experts->count;
+    return (int64_t)fmin(ceil(even_load * factor), (double)tokens);
+}
+
 static routing route(pod_visit *v, pod_array *x)
 {
     const pod_experts *experts = &v->net->model->experts;
-    pod_enter(v, "router");
+    pod_name_scope(v, "router");
     pod_array *logits = pod_keep(v, POD_MLP_IN, pod_contract(x, pod_weight_of(v, "router"), "d"));
     logits = group(v->net, pod_cast(pod_relabel(logits, "S", "s"), POD_F32));
     pod_array *scores =
-        experts->has_sigmoid_gate ? pod_apply(POD_FN_LOGISTIC, logits) : pod_softmax(logits, 'x');
-    pod_array *choices = pod_top_indices(scores, 'x', 'j', experts->top_k);
+        experts->has_sigmoid_gate ? pod_unary(POD_FN_LOGISTIC, logits) : pod_softmax(logits, 'x');
+    pod_array *choices = pod_top_k_indices(scores, 'x', 'j', experts->top_k);
     pod_array *is_chosen = pod_one_hot(choices, 'x', experts->count);
     pod_array *weights = pod_sum(pod_where(is_chosen, scores, NULL), "x");
     if (experts->normalises_top_k)
         weights = pod_div(weights, pod_sum(weights, "j"));
 
-    double factor = v->net->recipe->capacity_factor;
-    int64_t tokens = pod_size(logits, 'z');
-    double even_load = (double)(tokens * experts->top_k) / (double)experts->count;
-    routing r = {.capacity =
-                     (int64_t)fmin(ceil(even_load * (factor > 0 ? factor : 1)), (double)tokens)};
-    pod_array *loads = pod_running_sum(pod_sum(pod_cast(is_chosen, POD_I32), "j"), 'z');
-    pod_array *places = pod_offset(pod_sum(pod_where(is_chosen, loads, NULL), "x"), -1);
-    r.is_kept = pod_compare_number(places, POD_LT, (double)r.capacity);
-    r.slots = pod_where(r.is_kept, pod_plus(pod_scaled(choices, (double)r.capacity), places),
-                        pod_number(x->tracer, POD_I32, (double)(experts->count * r.capacity)));
-    r.weights =
-        pod_cast(pod_where(r.is_kept, pod_scaled(weights, experts->scale), NULL), pod_dtype_of(x));
+    routing r = {.capacity = capacity_for(v->net, pod_size_of(logits, 'z'))};
+    pod_array *loads = pod_cumsum(pod_sum(pod_cast(is_chosen, POD_I32), "j"), 'z');
+    pod_array *places = pod_add_scalar(pod_sum(pod_where(is_chosen, loads, NULL), "x"), -1);
+    r.is_kept = pod_compare_scalar(places, POD_LT, (double)r.capacity);
+    pod_array *past_end = pod_scalar(x->tracer, POD_I32, (double)(experts->count * r.capacity));
+    r.slots = pod_where(r.is_kept, pod_add(pod_mul_scalar(choices, (double)r.capacity), places),
+                        past_end);
+    r.weights = pod_cast(pod_where(r.is_kept, pod_mul_scalar(weights, experts->scale), NULL),
+                         pod_dtype_of(x));
     return r;
 }
 
@@ -93,17 +99,17 @@ static pod_array *visit_experts(pod_visit *v, const routing *r, pod_array *x)
 {
     pod_net *net = v->net;
     const pod_experts *experts = &net->model->experts;
-    pod_site *site = &net->tracer.site, outside = *site;
+    pod_scope *scope = &net->tracer.scope, outside = *scope;
     bool has_arrived = gathers_tokens(net);
     x = has_arrived ? pod_split_dim(x, 'Y', "en", experts->count)
                     : pod_relabel(pod_split_dim(x, 'y', "xn", experts->count), "bx", "ce");
     x = pod_relabel(pod_keep(v, POD_OTHER_ACTIVATION, x), "w", "d");
-    site->useful_share *= fmin(1, (double)(pod_size(r->slots, 'z') * experts->top_k) /
-                                      (double)(experts->count * r->capacity));
-    site->idle_share = net->recipe->capacity_factor > 0 ? 0 : idle_share(net);
+    scope->useful_share *= fmin(1, (double)(pod_size_of(r->slots, 'z') * experts->top_k) /
+                                       (double)(experts->count * r->capacity));
+    scope->idle_share = net->recipe->capacity_factor > 0 ? 0 : idle_share(net);
     x = pod_mlp(v, "experts", x);
-    *site = outside;
-    pod_enter(v, "combine");
+    *scope = outside;
+    pod_name_scope(v, "combine");
     x = pod_keep(v, POD_MLP_OUT, pod_relabel(x, "d", "w"));
     return has_arrived ? pod_join_dims(x, "en", 'Y')
                        : pod_join_dims(pod_relabel(x, "ce", "bx"), "xn", 'y');
@@ -114,18 +120,19 @@ static pod_array *mix_by_rows(pod_visit *v, const routing *r, pod_array *x)
 {
     pod_shape shape = pod_shape_without(x, "zw");
     pod_shape_add(&shape, 'y', v->net->model->experts.count * r->capacity);
-    pod_shape_add(&shape, 'w', pod_size(x, 'w'));
-    x = pod_add_at(pod_zeros(x->tracer, &shape), 'y', r->slots, pod_where(r->is_kept, x, NULL));
-    x = pod_pick(visit_experts(v, r, x), 'y', r->slots);
+    pod_shape_add(&shape, 'w', pod_size_of(x, 'w'));
+    pod_array *rows = pod_where(r->is_kept, x, NULL);
+    x = pod_add_at(pod_zeros(x->tracer, &shape), 'y', r->slots, rows);
+    x = pod_take_along(visit_experts(v, r, x), 'y', r->slots);
     return pod_sum(pod_mul(x, r->weights), "j");
 }
 
 static pod_array *move_by_matmul(pod_array *mask, pod_array *x, const char *letters)
 {
-    pod_site *site = &x->tracer->site, outside = *site;
-    site->useful_share = 0;
+    pod_scope *scope = &x->tracer->scope, outside = *scope;
+    scope->useful_share = 0;
     x = pod_contract(pod_sum(mask, "j"), x, letters);
-    *site = outside;
+    *scope = outside;
     return x;
 }
 
@@ -141,9 +148,9 @@ static pod_array *mix_by_masks(pod_visit *v, const routing *r, pod_array *x)
 pod_array *pod_experts_block(pod_visit *v, pod_array *x)
 {
     routing r = route(v, x);
-    pod_enter(v, "dispatch");
+    pod_name_scope(v, "dispatch");
     x = group(v->net, pod_relabel(x, "Sd", "sw"));
-    x = (v->net->recipe->capacity_factor > 0 || gathers_tokens(v->net) ? mix_by_masks
-                                                                       : mix_by_rows)(v, &r, x);
+    bool uses_masks = v->net->recipe->capacity_factor > 0 || gathers_tokens(v->net);
+    x = uses_masks ? mix_by_masks(v, &r, x) : mix_by_rows(v, &r, x);
     return pod_relabel(ungroup(v->net, x), "sw", "Sd");
 }

@@ -42,9 +42,13 @@ void pod_lay_out(pod_tracer *t, const pod_model *model, const pod_recipe *recipe
 
     bool shards_sequence = recipe->shards_sequence && recipe->phase != POD_DECODING &&
                            recipe->seq % (recipe->ways[POD_CP] * recipe->ways[POD_TP]) == 0;
-    unsigned between = shards_sequence ? TP : 0;
-    unsigned spare = !recipe->shards_cache ? 0 : model->latent.kv_rank ? TP : 1 << QUERY_TP;
+    unsigned between_matmuls = shards_sequence ? TP : 0;
+    /* The part of tp that would copy the cache, and that --shard-cache gives to its batch. */
+    unsigned spare = 0;
+    if (recipe->shards_cache)
+        spare = model->latent.kv_rank ? TP : 1 << QUERY_TP;
     unsigned stored = recipe->phase == POD_TRAINING ? PP | FSDP | CP | EP : FSDP;
+    /* A letter takes its axes in this order. */
     const struct {
         const char *letters;
         unsigned roles;
@@ -56,7 +60,7 @@ void pod_lay_out(pod_tracer *t, const pod_model *model, const pod_recipe *recipe
                  {"c", FSDP},
                  {"mp", PP},
                  {"sSTo", CP},
-                 {"Sw", between},
+                 {"Sw", between_matmuls},
                  {"DQAZ", stored},
                  {"Z", recipe->shards_optimizer ? DP : 0},
                  {"k", 1 << KEY_TP},

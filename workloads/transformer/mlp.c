@@ -1,17 +1,18 @@
+/* The MLP of a layer or of its experts, plain or gated. */
 #include "workloads/transformer/net.h"
 
-/* GELU's tanh form is x times the logistic function of (LINEAR + CUBIC x^2) x, and SiLU of x. */
-#define GELU_LINEAR 1.5957691216057308
+/* SiLU is x * logistic(x), and GELU's tanh form is x * logistic((LINEAR + CUBIC * x^2) * x). */
+#define GELU_LINEAR 1.5957691216057308 /* 2 * sqrt(2 / pi) */
 #define GELU_CUBIC (0.044715 * GELU_LINEAR)
 
 static pod_array *gelu_polynomial(pod_array *x, double cubic_factor)
 {
-    return pod_offset(pod_scaled(pod_mul(x, x), cubic_factor * GELU_CUBIC), GELU_LINEAR);
+    return pod_add_scalar(pod_mul_scalar(pod_mul(x, x), cubic_factor * GELU_CUBIC), GELU_LINEAR);
 }
 
 static pod_array *gate_of(const pod_model *model, pod_array *x)
 {
-    return pod_apply(POD_FN_LOGISTIC, model->uses_gelu ? pod_mul(x, gelu_polynomial(x, 1)) : x);
+    return pod_unary(POD_FN_LOGISTIC, model->uses_gelu ? pod_mul(x, gelu_polynomial(x, 1)) : x);
 }
 
 /* From x alone, so that nothing else has to be stored. */
@@ -19,10 +20,10 @@ static void activation_adjoint(pod_array *y, pod_array *gradient)
 {
     const pod_net *net = y->context;
     pod_array *x = y->inputs[0], *gate = gate_of(net->model, x);
-    pod_array *bend = pod_mul(x, pod_minus(gate, pod_mul(gate, gate)));
+    pod_array *bend = pod_mul(x, pod_sub(gate, pod_mul(gate, gate)));
     if (net->model->uses_gelu)
         bend = pod_mul(bend, gelu_polynomial(x, 3));
-    pod_give_gradient(x, pod_mul(gradient, pod_plus(gate, bend)));
+    pod_add_gradient(x, pod_mul(gradient, pod_add(gate, bend)));
 }
 
 static pod_array *activate(pod_net *net, pod_array *x)

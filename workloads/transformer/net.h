@@ -1,4 +1,7 @@
-/* What the files that write a model's graph share. layout.h explains the letters. */
+/* What the files that write a model's graph share. layout.h explains the letters.
+ *
+ * The layers are cut into segments, each of which is one loop. The body of that loop visits one or
+ * more stacks of layers in turn, and takes a row of weights from each. */
 #ifndef POD_WORKLOADS_TRANSFORMER_NET_H
 #define POD_WORKLOADS_TRANSFORMER_NET_H
 
@@ -15,61 +18,61 @@ typedef struct pod_param {
 } pod_param;
 typedef POD_LIST(pod_param *) pod_params;
 
-/* One activation of every visit to a layer. If the stack is on the host, the newest is still
- * `near`, in HBM, so that each transfer has a whole layer's time to hide in. */
+/* One activation of every visit to a layer. If `all` is on the host, the newest is still in HBM, so
+ * that each transfer has a whole layer's time to hide in. Otherwise `newest` is NULL. */
 typedef struct pod_stash {
-    pod_variable *stack, *near;
+    pod_variable *all, *newest;
 } pod_stash;
 
-/* One of the layers in a loop's body. */
-typedef struct pod_slot {
+/* Layers of one kind, whose weights are stacked. */
+typedef struct pod_layer_stack {
     const char *name;
     int64_t first_layer;
+    int64_t run;           /* how many of them follow each other in one trip; most often 1 */
     pod_layer_list layers; /* by row of its weights */
     pod_params params;
     POD_LIST(pod_stash) stashes;
-} pod_slot;
+} pod_layer_stack;
 
 /* Layers that one loop runs. A trip takes `period` of them, after which their kinds repeat. */
 typedef struct pod_segment {
     int64_t trips, period;
     bool is_pipelined; /* each stage then makes `trips` at each tick */
-    pod_slot *slots;
+    POD_LIST(pod_layer_stack) stacks;
 } pod_segment;
 
+/* The neural network, while its graph is being written. */
 typedef struct pod_net {
     pod_tracer tracer;
     const pod_model *model;
     const pod_recipe *recipe;
     pod_model_step *step;
-    pod_dtype dtype;   /* of activations */
-    bool sums_late;    /* gradients stay apart along r until the whole batch is done */
-    pod_params params; /* all, in the order of the arguments */
-    pod_slot outer;    /* the weights outside the layers */
+    pod_dtype dtype;       /* of activations */
+    bool sums_late;        /* gradients stay apart along r until the whole batch is done */
+    pod_params params;     /* all, in the order of the arguments */
+    pod_layer_stack outer; /* only the weights outside the layers */
     POD_LIST(pod_segment) segments;
     POD_LIST(pod_variable *) caches;
 } pod_net;
 
-/* One pass over a slot. Outside the layers, only the first two fields are set. */
+/* One pass over a layer of a stack. Outside the layers, only the first two fields are set. */
 typedef struct pod_visit {
     pod_net *net;
-    pod_slot *slot;
+    pod_layer_stack *stack;
     pod_array *row;   /* along l of the weights */
     pod_array *entry; /* along i of the stashes or caches */
     int64_t entries;
     pod_array *is_working; /* by stage; NULL outside a pipeline */
-    int stashes_met;
+    int stashes_restored;
 } pod_visit;
-
-/* Names the ops from here on. */
-void pod_enter(const pod_visit *v, const char *part);
 
 /* ---- params.c */
 
-pod_array *pod_net_argument(pod_net *net, const pod_shape *shape, const char *name,
-                            const char *kind, pod_filling filling);
-/* `stack` has the dimensions that go before each weight's own. */
-void pod_declare_params(pod_net *net, pod_slot *slot, pod_weights weights, const pod_shape *stack);
+/* `rows` has the dimensions that go before each weight's own. */
+void pod_declare_params(pod_net *net, pod_layer_stack *stack, pod_weights weights,
+                        const pod_shape *rows);
+/* Names the ops from here on after that part of the layer. */
+void pod_name_scope(const pod_visit *v, const char *part);
 bool pod_has_weight(const pod_visit *v, const char *name);
 /* Gathered, in the activations' type, and on the tape if that is recording. */
 pod_array *pod_weight_of(pod_visit *v, const char *name);
@@ -77,33 +80,44 @@ pod_array *pod_weight_of(pod_visit *v, const char *name);
 pod_array *pod_project(pod_visit *v, const char *name, pod_array *x, const char *letters);
 /* Adds the bias that goes with the weight of that name, if there is one. */
 pod_array *pod_add_bias(pod_visit *v, const char *name, pod_array *x);
+/* The rows of an embedding table, which lie along `letter`. */
 pod_array *pod_look_up(pod_visit *v, const char *table, char letter, pod_array *index);
+
+/* ---- gradients.c */
+
+/* Puts a gathered weight on the tape, so that its gradient is added to the param's sum. */
+pod_array *pod_watch_weight(const pod_visit *v, pod_param *param, pod_array *weight);
 /* The whole batch's gradient, sharded as the optimizer wants it. */
 pod_array *pod_gradient_of(pod_net *net, const pod_param *param);
 
-/* ---- stash.c */
+/* ---- stash.c and cache.c */
 
-/* If the recipe keeps it: saves x on the way forward, and puts that in x's place on the way back.
- */
+/* If the recipe keeps it, saves x on the way forward and restores it on the way back. */
 pod_array *pod_keep(pod_visit *v, pod_activation which, pod_array *x);
 /* Puts x in the KV cache. When decoding, gives all that the cache holds, along T. */
-pod_array *pod_cache(pod_visit *v, const char *name, pod_array *x);
+pod_array *pod_update_cache(pod_visit *v, const char *name, pod_array *x);
 
-/* ---- layer.c, attention.c, mlp.c and experts.c. Between blocks an array is [..., b, S, d]. */
+/* ---- functions.c */
 
 /* Gives x itself if the model has no norm of that name. */
 pod_array *pod_normalise(pod_visit *v, const char *name, pod_array *x, char letter);
 /* cap * tanh(x / cap), unless cap is 0. */
 pod_array *pod_soft_cap(pod_array *x, double cap);
+/* In f32, with a result of x's own type. */
 pod_array *pod_softmax(pod_array *x, char letter);
+
+/* ---- embedding.c */
+
 /* Of the tokens at hand, along s. */
 pod_array *pod_positions(pod_net *net);
 pod_array *pod_embed(pod_net *net, pod_array *tokens);
 pod_array *pod_logits(pod_net *net, pod_array *x);
+
+/* ---- layer.c, attention.c, mlp.c and experts.c. Between blocks an array is [..., b, S, d]. */
+
 pod_array *pod_layer(pod_visit *v, pod_array *x);
 pod_array *pod_attention_block(pod_visit *v, pod_array *x);
-/* Of the weights whose names begin with `prefix`. x has d whole, and the result is a partial sum.
- */
+/* By the weights whose names begin with `prefix`. x has d whole; the result is a partial sum. */
 pod_array *pod_mlp(pod_visit *v, const char *prefix, pod_array *x);
 pod_array *pod_experts_block(pod_visit *v, pod_array *x);
 
@@ -112,17 +126,27 @@ pod_array *pod_experts_block(pod_visit *v, pod_array *x);
 /* q is [..., g, s, h], k [..., t, h] and the values [..., t, u]. */
 pod_array *pod_flash_attention(pod_visit *v, pod_array *q, pod_array *k, pod_array *values);
 
-/* ---- segments.c and pipeline.c */
+/* ---- segments.c, scan.c and pipeline.c */
 
 typedef enum pod_direction { POD_FORWARDS, POD_BACKWARDS } pod_direction;
 
+/* Which of `count` things comes at that turn: backwards, the last comes first. */
+static inline pod_array *pod_in_order(pod_direction direction, pod_array *turn, int64_t count)
+{
+    return direction == POD_FORWARDS ? turn
+                                     : pod_add_scalar(pod_mul_scalar(turn, -1), (double)count - 1);
+}
+
+/* Cuts the layers into segments, and declares their weights. */
 void pod_plan_segments(pod_net *net);
 /* All the layers: from their input to their output, or from its gradient to the input's. */
 pod_array *pod_run_layers(pod_net *net, pod_direction direction, pod_array *x);
 
 /* Where a segment's loop is among the pipeline's ticks. Each field is NULL outside a pipeline. */
 typedef struct pod_tick {
-    pod_array *number, *repeat, *is_working;
+    pod_array *number;
+    pod_array *repeat;     /* by stage, its microbatch's time round; NULL if there is only one */
+    pod_array *is_working; /* by stage */
 } pod_tick;
 
 pod_array *pod_run_segment(pod_net *net, const pod_segment *segment, pod_direction direction,
@@ -135,8 +159,10 @@ int64_t pod_all_ticks(const pod_recipe *recipe);
 
 /* ---- build.c, train.c, optimizer.c and serve.c */
 
+pod_array *pod_net_argument(pod_net *net, const pod_shape *shape, const char *name,
+                            const char *kind, pod_initializer initializer);
 /* A new argument of [batch, length], as [r, b, i, m, s]; i counts the steps of accumulation. */
-pod_array *pod_token_argument(pod_net *net, const char *name, int64_t length, bool is_next);
+pod_array *pod_token_argument(pod_net *net, const char *name, int64_t length, bool are_targets);
 void pod_net_result(pod_net *net, pod_array *x, const char *name, const char *kind);
 void pod_trace_training(pod_net *net);
 void pod_trace_serving(pod_net *net);

@@ -16,23 +16,44 @@ int64_t pod_all_ticks(const pod_recipe *recipe)
     return pod_working_ticks(recipe) + recipe->ways[POD_PP] - 1;
 }
 
-/* Of `count` things, the one that comes at that turn. */
-static pod_array *in_order(pod_direction direction, pod_array *turn, int64_t count)
+/* Of `count` things that take turns for ever, the one that comes at this turn. */
+static pod_array *in_cycle(pod_direction direction, pod_array *turn, int64_t count)
 {
-    turn = pod_combine_number(POD_FN_REMAINDER, turn, (double)count);
-    return direction == POD_FORWARDS ? turn : pod_offset(pod_scaled(turn, -1), (double)count - 1);
+    return pod_in_order(direction, pod_binary_scalar(POD_FN_REMAINDER, turn, (double)count), count);
 }
 
-static pod_tick tick_at(const pod_recipe *recipe, pod_array *number, pod_array *stages)
+/* Each stage is one tick behind the one before it. */
+static pod_tick tick_at(const pod_recipe *recipe, pod_array *number, pod_array *stage_numbers)
 {
-    pod_array *item = pod_minus(number, stages);
-    pod_array *nearest =
-        pod_combine_number(POD_FN_MINIMUM, pod_combine_number(POD_FN_MAXIMUM, item, 0),
-                           (double)pod_working_ticks(recipe) - 1);
-    pod_tick tick = {.number = number, .is_working = pod_compare(item, POD_EQ, nearest)};
+    pod_array *own_tick = pod_sub(number, stage_numbers);
+    pod_array *nearest = pod_clamp(own_tick, 0, (double)pod_working_ticks(recipe) - 1);
+    pod_tick tick = {.number = number, .is_working = pod_compare(own_tick, POD_EQ, nearest)};
     if (recipe->pipeline_repeats > 1)
-        tick.repeat = pod_combine_number(POD_FN_DIVIDE, nearest, recipe->microbatches);
+        tick.repeat = pod_binary_scalar(POD_FN_DIVIDE, nearest, recipe->microbatches);
     return tick;
+}
+
+/* The microbatch that enters the first stage at this turn, or zeros once all have. */
+static pod_array *dequeue(const pod_recipe *recipe, pod_direction direction, pod_variable *queue,
+                          pod_array *turn)
+{
+    pod_array *place = in_cycle(direction, turn, recipe->microbatches);
+    pod_array *next = pod_take_along(pod_variable_get(queue), 'i', place);
+    return pod_where(pod_compare_scalar(turn, POD_LT, (double)pod_working_ticks(recipe)), next,
+                     NULL);
+}
+
+/* What leaves the last stage entered stages - 1 turns ago, and goes back to its place. */
+static void enqueue(const pod_recipe *recipe, pod_direction direction, pod_variable *queue,
+                    pod_array *turn, pod_array *x)
+{
+    int64_t delay = recipe->ways[POD_PP] - 1, microbatches = recipe->microbatches;
+    /* turn - delay, plus whole cycles so that it is not negative. */
+    pod_array *entered = pod_add_scalar(turn, (double)(delay * (microbatches - 1)));
+    pod_array *place = in_cycle(direction, entered, microbatches);
+    pod_array *old = pod_take_along(pod_variable_get(queue), 'i', place);
+    x = pod_where(pod_compare_scalar(turn, POD_GE, (double)delay), x, old);
+    pod_variable_set(queue, pod_set_at(pod_variable_get(queue), "i", &place, x));
 }
 
 pod_array *pod_run_pipeline(pod_net *net, const pod_segment *segment, pod_direction direction,
@@ -40,33 +61,30 @@ pod_array *pod_run_pipeline(pod_net *net, const pod_segment *segment, pod_direct
 {
     const pod_recipe *recipe = net->recipe;
     pod_tracer *t = &net->tracer;
-    const char *name = t->site.name =
+    const char *name =
         direction == POD_FORWARDS ? POD_PIPELINE_NAME : POD_PIPELINE_NAME ", backward";
-    int64_t count = recipe->ways[POD_PP], microbatches = recipe->microbatches,
-            ticks = pod_all_ticks(recipe);
-    pod_array *stages = pod_count_along(t, 'p', count);
-    pod_array *is_entrance = pod_compare_number(in_order(direction, stages, count), POD_EQ, 0);
-    pod_variable *queue = pod_variable_of(pod_spread(pod_relabel(x, "m", "i"), 'p', count));
+    int64_t stages = recipe->ways[POD_PP], ticks = pod_all_ticks(recipe);
+    t->scope.name = name;
+    pod_array *stage_numbers = pod_iota(t, 'p', stages);
+    pod_array *is_entrance =
+        pod_compare_scalar(in_cycle(direction, stage_numbers, stages), POD_EQ, 0);
+    /* Every stage has a queue, but only that of the entrance counts. */
+    pod_variable *queue = pod_variable_of(pod_broadcast(pod_relabel(x, "m", "i"), 'p', stages));
     pod_shape microbatch = pod_shape_without(queue->array, "i");
     pod_variable *arrived = pod_variable_of(pod_zeros(t, &microbatch));
 
     pod_array *turn = pod_loop_begin(t, ticks);
-    pod_array *next = pod_pick(pod_get(queue), 'i', in_order(direction, turn, microbatches));
-    next =
-        pod_where(pod_compare_number(turn, POD_LT, (double)pod_working_ticks(recipe)), next, NULL);
-    x = pod_where(is_entrance, next, pod_get(arrived));
-    t->site.useful_share = 1 - net->step->bubble_share;
-    x = pod_run_segment(net, segment, direction,
-                        tick_at(recipe, in_order(direction, turn, ticks), stages), x);
-    t->site = (pod_site){.name = name, .useful_share = 1};
+    pod_array *next = dequeue(recipe, direction, queue, turn);
+    x = pod_where(is_entrance, next, pod_variable_get(arrived));
+    t->scope.useful_share = 1 - net->step->bubble_share;
+    pod_tick tick = tick_at(recipe, in_cycle(direction, turn, ticks), stage_numbers);
+    x = pod_run_segment(net, segment, direction, tick, x);
+    t->scope = (pod_scope){.name = name, .useful_share = 1};
     x = pod_roll(x, 'p', direction == POD_FORWARDS ? 1 : -1);
-    pod_set(arrived, x);
-    pod_array *place = in_order(
-        direction, pod_offset(turn, (double)((count - 1) * (microbatches - 1))), microbatches);
-    x = pod_where(pod_compare_number(turn, POD_GE, (double)count - 1), x,
-                  pod_pick(pod_get(queue), 'i', place));
-    pod_set(queue, pod_set_at(pod_get(queue), "i", &place, x));
+    pod_variable_set(arrived, x);
+    enqueue(recipe, direction, queue, turn, x);
     pod_loop_end(t);
 
-    return pod_relabel(pod_sum(pod_where(is_entrance, pod_get(queue), NULL), "p"), "i", "m");
+    return pod_relabel(pod_sum(pod_where(is_entrance, pod_variable_get(queue), NULL), "p"), "i",
+                       "m");
 }

@@ -1,40 +1,40 @@
 /* A step of training: the loss, its gradient, and the optimizer. */
 #include "workloads/transformer/net.h"
 
-/* Gives the sum of the tokens' cross-entropies over the batch's tokens, and its gradient. */
+/* Gives these tokens' part of the whole batch's mean cross-entropy, and its gradient. */
 static pod_array *cross_entropy(const pod_net *net, pod_array *logits, pod_array *targets,
                                 pod_array **out_gradient)
 {
     double share = 1 / pod_step_tokens(net->recipe);
     pod_array *plain = pod_detach(logits);
-    pod_array *wide = pod_cast(plain, POD_F32), *largest = pod_largest(wide, "v");
-    pod_array *powers = pod_sum(pod_apply(POD_FN_EXPONENTIAL, pod_minus(wide, largest)), "v");
-    pod_array *log_sum = pod_plus(largest, pod_apply(POD_FN_LOG, powers));
-    pod_array *right =
+    pod_array *wide = pod_cast(plain, POD_F32), *largest = pod_reduce_max(wide, "v");
+    pod_array *powers = pod_sum(pod_unary(POD_FN_EXPONENTIAL, pod_sub(wide, largest)), "v");
+    pod_array *log_sum = pod_add(largest, pod_unary(POD_FN_LOG, powers));
+    pod_array *target_logits =
         pod_sum(pod_where(pod_one_hot(targets, 'v', net->model->vocab), wide, NULL), "v");
-    pod_array *losses = pod_minus(log_sum, right);
+    pod_array *losses = pod_sub(log_sum, target_logits);
 
     /* The mask is written in other words, so that it is not merged with the first, and stored. */
     pod_array *is_wrong =
-        pod_compare(targets, POD_NE, pod_count_along(logits->tracer, 'v', net->model->vocab));
-    pod_array *chances = pod_apply(POD_FN_EXPONENTIAL, pod_minus(wide, log_sum));
-    *out_gradient =
-        pod_cast(pod_scaled(pod_where(is_wrong, chances, pod_offset(chances, -1)), share),
-                 pod_dtype_of(logits));
-    (*out_gradient)->value->kind = POD_MEMORY_LOGITS;
-    (*out_gradient)->value->name = "gradient of logits";
-    return pod_scaled(pod_sum(losses, losses->dims), share);
+        pod_compare(targets, POD_NE, pod_iota(logits->tracer, 'v', net->model->vocab));
+    pod_array *chances = pod_unary(POD_FN_EXPONENTIAL, pod_sub(wide, log_sum));
+    pod_array *errors = pod_where(is_wrong, chances, pod_add_scalar(chances, -1));
+    *out_gradient = pod_cast(pod_mul_scalar(errors, share), pod_dtype_of(logits));
+    pod_label(*out_gradient, "gradient of logits", POD_MEMORY_LOGITS);
+    return pod_mul_scalar(pod_sum(losses, losses->dims), share);
 }
 
 /* Adds to every weight's gradient, and gives these tokens' part of the loss. */
 static pod_array *learn_from(pod_net *net, pod_array *tokens, pod_array *targets)
 {
-    pod_array *x = pod_watch(pod_run_layers(net, POD_FORWARDS, pod_embed(net, tokens)), NULL, NULL);
+    pod_array *x = pod_run_layers(net, POD_FORWARDS, pod_embed(net, tokens));
+    x = pod_watch(x, NULL, NULL);
     pod_array *logits = pod_logits(net, x), *gradient;
-    net->tracer.site.name = "loss";
+    net->tracer.scope.name = "loss";
     pod_array *loss = cross_entropy(net, logits, targets, &gradient);
     pod_backpropagate(logits, gradient);
     gradient = pod_run_layers(net, POD_BACKWARDS, x->gradient);
+    /* The embedding is written again, this time on the tape. */
     net->tracer.is_recording = true;
     pod_backpropagate(pod_embed(net, tokens), gradient);
     return loss;
@@ -47,15 +47,15 @@ void pod_trace_training(pod_net *net)
     pod_moments moments = pod_declare_moments(net);
     pod_array *tokens = pod_token_argument(net, "tokens", net->recipe->seq, false);
     pod_array *targets = pod_token_argument(net, "targets", net->recipe->seq, true);
-    pod_variable *loss = pod_variable_of(pod_number(t, POD_F32, 0));
+    pod_variable *loss = pod_variable_of(pod_scalar(t, POD_F32, 0));
 
-    pod_array *step = steps > 1 ? pod_loop_begin(t, steps) : pod_number(t, POD_I32, 0);
-    tokens = pod_pick(tokens, 'i', step);
-    pod_array *part = learn_from(net, tokens, pod_pick(targets, 'i', step));
-    pod_set(loss, pod_plus(pod_get(loss), part));
-    t->site.name = "accumulation";
+    pod_array *step = steps > 1 ? pod_loop_begin(t, steps) : pod_scalar(t, POD_I32, 0);
+    tokens = pod_take_along(tokens, 'i', step);
+    pod_array *part = learn_from(net, tokens, pod_take_along(targets, 'i', step));
+    pod_variable_set(loss, pod_add(pod_variable_get(loss), part));
+    t->scope.name = "accumulation";
     if (steps > 1)
         pod_loop_end(t);
-    pod_net_result(net, pod_get(loss), "loss", NULL);
+    pod_net_result(net, pod_variable_get(loss), "loss", NULL);
     pod_optimise(net, &moments);
 }

@@ -1,0 +1,95 @@
+/* The loops over a segment's layers. Backwards, each trip makes its layers again from what was
+ * kept, and differentiates them. */
+#include "workloads/transformer/net.h"
+
+/* The layer's input has the shape of its output, and is always kept. So the output's gradient can
+ * stand in for it, until pod_keep puts it there. */
+static pod_array *differentiate_layer(pod_visit *v, pod_array *gradient)
+{
+    pod_array *x = pod_watch(gradient, NULL, NULL);
+    x->tracer->pass = POD_RECOMPUTING;
+    pod_backpropagate(pod_layer(v, x), gradient);
+    return x->gradient;
+}
+
+static pod_array *run_layer(pod_visit v, pod_direction direction, pod_array *x)
+{
+    pod_shape shape = pod_shape_of(x);
+    x = direction == POD_FORWARDS ? pod_layer(&v, x) : differentiate_layer(&v, x);
+    return pod_align_to(x, &shape);
+}
+
+static pod_array *end_loop(pod_direction direction, pod_variable *carried, pod_array *x)
+{
+    pod_variable_set(carried, x);
+    x->tracer->scope.name = direction == POD_FORWARDS ? "layers" : "layers, backward";
+    pod_loop_end(x->tracer);
+    return pod_variable_get(carried);
+}
+
+/* The number of step `inner` of `count`, within step `outer` of a loop around them. */
+static pod_array *flat_index(pod_array *outer, int64_t count, pod_array *inner)
+{
+    return pod_add(pod_mul_scalar(outer, (double)count), inner);
+}
+
+/* All the layers that the visit's stack has in one trip. */
+static pod_array *run_stack(pod_visit v, pod_direction direction, pod_array *x)
+{
+    int64_t run = v.stack->run;
+    if (run == 1)
+        return run_layer(v, direction, x);
+    pod_variable *carried = pod_variable_of(x);
+    pod_array *layer = pod_in_order(direction, pod_loop_begin(x->tracer, run), run);
+    v.row = flat_index(v.row, run, layer);
+    v.entry = flat_index(v.entry, run, layer);
+    v.entries *= run;
+    return end_loop(direction, carried, run_layer(v, direction, pod_variable_get(carried)));
+}
+
+static pod_visit visit_at(pod_net *net, const pod_segment *segment, pod_tick tick, pod_array *trip)
+{
+    const pod_recipe *recipe = net->recipe;
+    pod_visit v = {.net = net,
+                   .row = trip,
+                   .entry = trip,
+                   .entries = segment->trips,
+                   .is_working = tick.is_working};
+    if (tick.repeat)
+        v.row = flat_index(tick.repeat, segment->trips, trip);
+    if (tick.number) {
+        /* A cache has no entries for the ticks in which a stage is idle. */
+        int64_t ticks =
+            recipe->phase == POD_TRAINING ? pod_all_ticks(recipe) : pod_working_ticks(recipe);
+        pod_array *turn = pod_binary_scalar(POD_FN_REMAINDER, tick.number, (double)ticks);
+        v.entry = flat_index(turn, segment->trips, trip);
+        v.entries *= ticks;
+    }
+    return v;
+}
+
+pod_array *pod_run_segment(pod_net *net, const pod_segment *segment, pod_direction direction,
+                           pod_tick tick, pod_array *x)
+{
+    pod_variable *carried = pod_variable_of(x);
+    pod_array *trip =
+        pod_in_order(direction, pod_loop_begin(&net->tracer, segment->trips), segment->trips);
+    x = pod_variable_get(carried);
+    for (int i = 0, count = segment->stacks.count; i < count; i++) {
+        pod_visit v = visit_at(net, segment, tick, trip);
+        v.stack = &segment->stacks.items[direction == POD_FORWARDS ? i : count - 1 - i];
+        x = run_stack(v, direction, x);
+    }
+    return end_loop(direction, carried, x);
+}
+
+pod_array *pod_run_layers(pod_net *net, pod_direction direction, pod_array *x)
+{
+    for (int i = 0, count = net->segments.count; i < count; i++) {
+        const pod_segment *segment =
+            &net->segments.items[direction == POD_FORWARDS ? i : count - 1 - i];
+        x = segment->is_pipelined ? pod_run_pipeline(net, segment, direction, x)
+                                  : pod_run_segment(net, segment, direction, (pod_tick){0}, x);
+    }
+    return x;
+}
