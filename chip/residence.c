@@ -35,10 +35,11 @@ static void find_usages(planner *p, const pod_tasks *tasks)
 {
     for (int t = 0; t < tasks->list.count; t++) {
         const pod_task *task = &tasks->list.items[t];
+        bool needs_hbm = !works_in_vmem(task);
         for (int i = 0; i < task->reads.count; i++) {
             usage *used = &p->usages[task->reads.items[i].value->id];
             used->last_reader = task;
-            used->needs_hbm |= !works_in_vmem(task);
+            used->needs_hbm |= needs_hbm;
         }
     }
     for (int i = 0; i < tasks->block->results.count; i++)

@@ -171,7 +171,7 @@ static void place(block_clock *c, node *n, int64_t start_ps, int64_t duration_ps
     }
     if (n->is_async) {
         c->times.host_ps = pod_add_ps(c->times.host_ps, n->own.host_ps);
-        POD_PUSH(c->s->scratch, &c->waits.under_way, n);
+        pod_waits_add(&c->waits, n);
     } else {
         occupy_cores(c, n);
     }
@@ -225,7 +225,7 @@ pod_status pod_schedule_pass(const pod_scheduler *scheduler, pod_node *nodes, in
                      .end = nodes + count,
                      .order = POD_NEW(scheduler->arena, pod_task, count),
                      .prefetcher = pod_prefetcher_make(scheduler, lead_ps)};
-    c.waits.times = &c.times;
+    c.waits = (pod_waits){.arena = scheduler->scratch, .times = &c.times};
     for (node *n = nodes; n < c.end; n++) {
         n->is_placed = false;
         n->start_ps = n->end_ps = 0;

@@ -7,8 +7,27 @@ static int64_t overlap_ps(const pod_node *n, int64_t from_ps, int64_t to_ps)
     return pod_max(pod_min(n->end_ps, to_ps) - pod_max(n->start_ps, from_ps), 0);
 }
 
+void pod_waits_add(pod_waits *waits, pod_node *task)
+{
+    if (task->resources)
+        POD_PUSH(waits->arena, &waits->queues[__builtin_ctz(task->resources)].tasks, task);
+    else
+        POD_PUSH(waits->arena, &waits->under_way, task);
+}
+
+static void start_queued(pod_waits *waits, int64_t before_ps)
+{
+    for (int resource = 0; resource < POD_RESOURCE_COUNT; resource++) {
+        pod_task_queue *queue = &waits->queues[resource];
+        while (queue->started_count < queue->tasks.count &&
+               queue->tasks.items[queue->started_count]->start_ps < before_ps)
+            POD_PUSH(waits->arena, &waits->under_way, queue->tasks.items[queue->started_count++]);
+    }
+}
+
 void pod_blame_async(pod_waits *waits, int64_t from_ps, int64_t to_ps)
 {
+    start_queued(waits, to_ps);
     double all_ps = 0;
     int kept = 0;
     for (int i = 0; i < waits->under_way.count; i++)

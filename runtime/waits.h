@@ -4,10 +4,21 @@
 
 #include "runtime/scheduler.h"
 
+/* Tasks that hold one resource, and so start in this order. */
+typedef struct pod_task_queue {
+    POD_LIST(pod_node *) tasks;
+    int started_count;
+} pod_task_queue;
+
 typedef struct pod_waits {
+    pod_arena *arena;
     pod_times *times;               /* of the block */
     POD_LIST(pod_node *) under_way; /* asynchronous tasks that may still keep the cores waiting */
+    pod_task_queue queues[POD_RESOURCE_COUNT]; /* those that no wait has reached yet */
 } pod_waits;
+
+/* Adds an asynchronous task, once it has its start and its end. */
+void pod_waits_add(pod_waits *waits, pod_node *task);
 
 /* Shares out a wait among the asynchronous tasks that were under way, by how much of it each
  * spanned. */
