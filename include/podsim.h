@@ -55,7 +55,7 @@ typedef struct pod_flag {
 bool pod_flag_at(int index, pod_flag *out);
 /* Whether the command that `words` name, such as {"sweep", "train"}, takes a flag such as "--seq".
  * False also if there is no such command or flag. */
-bool pod_command_takes(int count, const char *const *words, const char *flag);
+bool pod_takes_flag(int count, const char *const *words, const char *flag);
 
 /* Lets other threads follow one run, and cancel it. */
 typedef struct pod_monitor pod_monitor;

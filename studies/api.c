@@ -10,7 +10,7 @@
 typedef struct call {
     int count;
     const char *const *words;
-    const char *flag;    /* of pod_command_takes */
+    const char *flag;    /* of pod_takes_flag */
     json_object *report; /* of a run */
 } call;
 
@@ -45,7 +45,7 @@ static pod_status find_flag(pod_arena *arena, void *context, pod_error *err)
     return pod_option_find(arena, &request, c->flag, &option, err);
 }
 
-bool pod_command_takes(int count, const char *const *words, const char *flag)
+bool pod_takes_flag(int count, const char *const *words, const char *flag)
 {
     call c = {.count = count, .words = words, .flag = flag};
     return pod_arena_run(find_flag, &c, &(pod_error){0}) == POD_OK;

@@ -85,7 +85,7 @@ def _load() -> ctypes.CDLL:
     for function, result, arguments in [
         (library.pod_version, c_char_p, []),
         (library.pod_flag_at, ctypes.c_bool, [c_int, POINTER(_Flag)]),
-        (library.pod_command_takes, ctypes.c_bool, [c_int, POINTER(c_char_p), c_char_p]),
+        (library.pod_takes_flag, ctypes.c_bool, [c_int, POINTER(c_char_p), c_char_p]),
         (library.pod_run_monitored, c_int, run_arguments),
         (library.pod_monitor_create, c_void_p, []),
         (library.pod_monitor_destroy, None, [c_void_p]),
@@ -123,7 +123,7 @@ def _c_words(words: Sequence[str]) -> "ctypes.Array[c_char_p]":
 
 def takes(command: Sequence[str], flag: str) -> bool:
     """Whether a command, such as ["sweep", "train"], takes the flag."""
-    return bool(_c.pod_command_takes(len(command), _c_words(command), flag.encode()))
+    return bool(_c.pod_takes_flag(len(command), _c_words(command), flag.encode()))
 
 
 class _Run:
