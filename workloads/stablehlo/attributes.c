@@ -104,13 +104,13 @@ pod_dims pod_dims_of(pod_op_site *site, pod_attribute *attribute)
 {
     pod_integers list = pod_integers_of(site->scope.reader, attribute);
     pod_dims dims = {0};
-    for (; dims.count < list.count; dims.count++) {
-        int64_t dim = list.items[dims.count];
+    for (int i = 0; i < list.count; i++) {
+        int64_t dim = list.items[i];
         if (dims.count == POD_MAX_RANK || dim < 0 || dim >= POD_MAX_RANK)
             pod_refuse(site->scope.reader->in, attribute->at,
                        "expected at most %d dimensions, each from 0 to %d", POD_MAX_RANK,
                        POD_MAX_RANK - 1);
-        dims.at[dims.count] = (int)dim;
+        dims.at[dims.count++] = (int)dim;
     }
     return dims;
 }

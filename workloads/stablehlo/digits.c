@@ -33,14 +33,23 @@ pod_digits pod_take_digits(const pod_reader *reader, pod_digits *digits, int64_t
     return taken;
 }
 
-/* Whether the digits, read as an order, give each id once and in its place. */
+/* The id at place `index` of the order that the digits count through. */
+static int64_t id_at(const pod_digits *digits, int index)
+{
+    int64_t id = 0;
+    for (int k = digits->count - 1; k >= 0; k--) {
+        id += (int64_t)(index % digits->items[k].size) * digits->items[k].stride;
+        index /= digits->items[k].size;
+    }
+    return id;
+}
+
+/* Whether the digits give each id once, and in its place. */
 static bool reproduces(const pod_reader *reader, const pod_digits *digits, pod_integers ids)
 {
     bool *seen = POD_NEW(reader->scratch, bool, ids.count);
     for (int i = 0; i < ids.count; i++) {
-        int64_t id = 0;
-        for (int k = digits->count - 1, rest = i; k >= 0; rest /= digits->items[k--].size)
-            id += (int64_t)(rest % digits->items[k].size) * digits->items[k].stride;
+        int64_t id = id_at(digits, i);
         if (id != ids.items[i] || id >= ids.count || seen[id])
             return false;
         seen[id] = true;
@@ -50,18 +59,18 @@ static bool reproduces(const pod_reader *reader, const pod_digits *digits, pod_i
 
 pod_digits pod_digits_of_order(const pod_reader *reader, pod_integers ids, const char *at)
 {
-    enum { MOST_DIGITS = 32 };
-    pod_digits digits = {.items = POD_NEW(reader->scratch, pod_digit, MOST_DIGITS) + MOST_DIGITS};
-    int step = 1;
+    pod_digits minor_first = {0}, digits = {0};
+    int step = 1; /* between the places at which the next digit counts up */
     while (step < ids.count && ids.items[step] > 0 && ids.items[step] < ids.count) {
         pod_digit digit = {.stride = (int)ids.items[step], .size = 2};
         while (step * digit.size < ids.count &&
                ids.items[step * digit.size] == (int64_t)digit.stride * digit.size)
             digit.size++;
-        *--digits.items = digit;
-        digits.count++;
+        POD_PUSH(reader->scratch, &minor_first, digit);
         step *= digit.size;
     }
+    for (int k = minor_first.count - 1; k >= 0; k--)
+        POD_PUSH(reader->scratch, &digits, minor_first.items[k]);
     if (step != ids.count || !reproduces(reader, &digits, ids))
         pod_refuse(reader->in, at,
                    "this order of devices is not supported: it must be 0, 1, 2, ... reshaped and "

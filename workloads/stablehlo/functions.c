@@ -4,7 +4,7 @@
 
 static pod_function_body **function_slot(pod_reader *reader, const char *name)
 {
-    return (pod_function_body **)pod_meaning(reader->scratch, &reader->functions, name);
+    return (pod_function_body **)pod_name_slot(reader->scratch, &reader->functions, name);
 }
 
 pod_function_body *pod_function_named(pod_reader *reader, const pod_attribute *symbol)
@@ -134,13 +134,14 @@ const pod_spec **pod_function_specs(pod_op_scope *scope, const pod_function_body
 {
     pod_arena *scratch = scope->reader->scratch;
     const pod_spec **all = POD_NEW(scratch, const pod_spec *, count_tensors(values)), **next = all;
-    for (int i = 0; i < values->count; next += values->items[i++]->type->tensor_count) {
+    for (int i = 0; i < values->count; i++) {
         pod_attribute *sharding = pod_find_sharding(pod_attributes_at(function, key, i));
-        if (!sharding)
-            continue;
-        pod_types types = {0};
-        pod_spread_type(scratch, values->items[i]->type, &types);
-        memcpy(next, pod_read_specs(scope, sharding, &types), types.count * sizeof *next);
+        if (sharding) {
+            pod_types types = {0};
+            pod_spread_type(scratch, values->items[i]->type, &types);
+            memcpy(next, pod_read_specs(scope, sharding, &types), types.count * sizeof *next);
+        }
+        next += values->items[i]->type->tensor_count;
     }
     return all;
 }
@@ -179,7 +180,7 @@ void pod_put_call(pod_op_site *site, pod_function_body *function)
     pod_op_scope *scope = &site->scope;
     if (scope->reader->module->computes_shapes || scope->is_per_element) {
         site->results = lower_callee(scope, function, &site->operands, site->op->at);
-        site->is_settled = true;
+        site->is_verified = true;
         return;
     }
     if (!function->block || function->manual_axes != scope->manual_axes) {

@@ -8,7 +8,8 @@ typedef struct sizes {
     int64_t product;
 } sizes;
 
-/* sizes = number,* closing */
+/* sizes = number,* closing
+ * `least` is 1 for sizes, whose product is bounded, and 0 for the dimensions of a permutation. */
 static sizes parse_sizes(pod_scanner *in, int least, const char *closing)
 {
     sizes list = {.product = 1};
@@ -28,8 +29,9 @@ static pod_digits parse_iota(pod_scanner *in)
     pod_expect(in, "[");
     sizes shape = parse_sizes(in, 1, "]"), order = {.count = shape.count};
     int strides[MOST_SIZES];
-    for (int i = shape.count - 1, stride = 1; i >= 0; stride *= shape.at[i--]) {
+    for (int i = shape.count - 1, stride = 1; i >= 0; i--) {
         strides[i] = stride;
+        stride *= shape.at[i];
         order.at[i] = i;
     }
     const char *at = in->at;
@@ -42,7 +44,7 @@ static pod_digits parse_iota(pod_scanner *in)
             pod_refuse(in, at, "this is no permutation of %d dimensions", shape.count);
         pod_append_digit(in->arena, &digits,
                          (pod_digit){.stride = strides[dim], .size = shape.at[dim]});
-        strides[dim] = 0;
+        strides[dim] = 0; /* used */
     }
     return digits;
 }

@@ -70,8 +70,11 @@ static void read_nest(pod_scanner *in, const pod_tensor *tensor, int depth, int6
     int64_t size = tensor->type.dims[depth];
     int count = 0;
     pod_expect(in, "[");
-    for (; pod_next_item(in, count, "]") && count++ < size;)
+    while (pod_next_item(in, count, "]")) {
+        if (++count > size)
+            break;
         read_nest(in, tensor, depth + 1, index * size + count - 1);
+    }
     if (count != size)
         pod_refuse(in, at, "this list should have %" PRId64 " items, as its type says", size);
 }
@@ -108,8 +111,9 @@ static pod_tensor read_bytes(pod_arena *arena, pod_scanner *in, pod_type type, i
     for (int64_t i = 0, count = pod_type_bytes(&type); i < count; i++) {
         const char *pair = digits + 2 * (skipped_bytes + (is_packed ? i / 8 : i));
         int byte = pod_hex_digit(pair[0]) * 16 + pod_hex_digit(pair[1]);
-        data[i] =
-            (uint8_t)(is_packed ? byte >> i % 8 & 1 : (type.dtype == POD_BOOL ? !!byte : byte));
+        if (type.dtype == POD_BOOL)
+            byte = is_packed ? byte >> i % 8 & 1 : byte != 0;
+        data[i] = (uint8_t)byte;
     }
     return tensor;
 }
@@ -120,7 +124,7 @@ static pod_tensor read_resource(pod_arena *arena, pod_scanner *in, pod_module *m
     enum { ALIGNMENT_BYTES = 4 }; /* come before the data */
     const char *at = in->at, *name = *at == '"' ? pod_scan_string(in) : pod_scan_word(in);
     pod_scanner blob = *in;
-    blob.at = *pod_meaning(in->arena, &module->resources, name);
+    blob.at = *pod_name_slot(in->arena, &module->resources, name);
     if (!blob.at)
         pod_refuse(in, at,
                    "the data of '%.80s' is not in the file; print the program with its "
@@ -137,6 +141,7 @@ static pod_tensor read_dense(pod_arena *arena, pod_scanner *in, const pod_type *
         return read_bytes(arena, in, *type, 0);
     if (*in->at == '>' && elements == 0)
         return new_tensor(arena, type);
+    /* So that a short text cannot ask for much memory. */
     if (elements > (int64_t)strcspn(in->at, ">") && *in->at == '[')
         pod_refuse(in, in->at, "this list is too short for %s", pod_type_format(arena, type));
     pod_tensor tensor =

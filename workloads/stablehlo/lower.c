@@ -46,26 +46,6 @@ pod_op *pod_put_op(pod_op_site *site, pod_opcode code)
     return op;
 }
 
-pod_value *pod_put_integer(pod_op_site *site, pod_dtype dtype, int64_t value)
-{
-    pod_builder *builder = &site->scope.builder;
-    pod_op *op = pod_add_op(builder, POD_OP_CONSTANT, NULL, 0);
-    op->constant = (pod_tensor){{.dtype = dtype}, POD_NEW(builder->graph->arena, int64_t, 1)};
-    pod_store_integer(dtype, op->constant.data, 0, value);
-    return pod_add_result(builder->graph, op, &op->constant.type);
-}
-
-pod_value *pod_put_convert(pod_op_site *site, pod_value *value, pod_dtype dtype)
-{
-    if (value->type.dtype == dtype)
-        return value;
-    pod_value *result =
-        pod_add_unary(&site->scope.builder, POD_OP_ELEMENTWISE, value, &value->type);
-    result->type.dtype = dtype;
-    result->op->elementwise.function = POD_FN_CONVERT;
-    return result;
-}
-
 pod_value *pod_put_constraint(pod_op_scope *scope, pod_value *value, const pod_spec *spec)
 {
     if (!spec || value->type.rank == 0)
@@ -158,15 +138,19 @@ static void take_computed(pod_op_site *site)
     if (site->operands.count < count)
         pod_refuse_op(site, "%s has too few operands", form->name);
     site->operands.count -= count;
-    for (int i = 0; i < count; i++)
-        pod_add_computed(site, form->computed[i], site->operands.items[site->operands.count + i]);
+    for (int i = 0; i < count; i++) {
+        site->computed[i] = site->operands.items[site->operands.count + i];
+        pod_add_computed(site, form->computed[i], site->computed[i]);
+    }
 }
 
 static void check_count(pod_op_site *site, const char *what, int count, int wanted)
 {
-    if (wanted == POD_SOME ? count == 0 : wanted != POD_ANY && count != wanted)
-        pod_refuse_op(site, "%s has %d %s, but should have %s%d", site->op->form->name, count, what,
-                      wanted == POD_SOME ? "at least " : "", wanted == POD_SOME ? 1 : wanted);
+    const char *name = site->op->form->name;
+    if (wanted == POD_SOME && count == 0)
+        pod_refuse_op(site, "%s has 0 %s, but should have at least 1", name, what);
+    if (wanted >= 0 && count != wanted)
+        pod_refuse_op(site, "%s has %d %s, but should have %d", name, count, what, wanted);
 }
 
 static void check_attributes_used(pod_op_site *site)
@@ -196,8 +180,8 @@ static bool are_integers(const pod_values *values)
     return true;
 }
 
-/* Verifying an op settles its sizes, and folding it may settle those of later ops. */
-static void settle_ops(pod_op_site *site, int first)
+/* Verifying an op works out its sizes, and folding it may give those of later ops. */
+static void verify_new_ops(pod_op_site *site, int first)
 {
     const pod_reader *reader = site->scope.reader;
     const pod_block *block = site->scope.builder.block;
@@ -257,8 +241,8 @@ static void lower_op(const pod_op_scope *scope, pod_mlir_op *op)
 
     int first_op = scope->builder.block->ops.count, first_value_id = reader->graph->value_count;
     form->lower(&site);
-    if (!site.is_settled)
-        settle_ops(&site, first_op);
+    if (!site.is_verified)
+        verify_new_ops(&site, first_op);
     shard_results(&site, first_value_id);
     if (op->location && op->location->name)
         pod_name_ops(scope->builder.block, first_op,
@@ -284,7 +268,8 @@ pod_op_scope pod_open_block(pod_op_scope scope, const pod_mlir_block *block, con
     pod_types written = {0};
     for (int i = 0; !types && i < block->arguments.count; i++)
         pod_spread_type(reader->scratch, block->arguments.items[i]->type, &written);
-    types = types ? types : &written;
+    if (!types)
+        types = &written;
     scope.builder.block = POD_NEW(reader->graph->arena, pod_block, 1);
     for (int i = 0; i < types->count; i++) {
         if (pod_has_unknown_size(&types->items[i]))

@@ -4,6 +4,8 @@
 #define POD_WORKLOADS_STABLEHLO_LOWER_H
 
 #include "program/verify.h"
+#include "sharding/emit.h"
+#include "workloads/stablehlo/read.h"
 #include "workloads/stablehlo/syntax.h"
 
 typedef struct pod_function_body {
@@ -24,7 +26,7 @@ typedef struct pod_reader {
     pod_graph *graph;
     pod_strings *notes;
     int replica_count;
-    const struct pod_named_mesh *first_mesh;
+    const struct pod_named_mesh *largest_mesh; /* the first of those, whose names the axes take */
     int axis_strides[POD_MAX_MESH_AXES]; /* between the ids of neighbours along each mesh axis */
     const int *positions;                /* 0, 1, 2, ... */
 } pod_reader;
@@ -45,8 +47,9 @@ struct pod_op_site {
     pod_mlir_op *op;
     pod_attributes attributes;
     pod_values operands, results;
-    pod_types types; /* of the results, as written */
-    bool is_settled; /* its ops came from a function's body, and were verified there */
+    pod_value *computed[POD_MOST_COMPUTED]; /* the operands that the form takes as attributes */
+    pod_types types;                        /* of the results, as written */
+    bool is_verified; /* its ops came from a function's body, and were verified there */
 };
 
 /* lower.c */
@@ -64,9 +67,7 @@ void pod_add_computed(pod_op_site *site, const char *key, const pod_value *value
 /* An op on all of the site's operands, which gives all of its results. */
 pod_op *pod_put_op(pod_op_site *site, pod_opcode code);
 void pod_give_result(pod_op_site *site, pod_value *result);
-pod_value *pod_put_integer(pod_op_site *site, pod_dtype dtype, int64_t value);
-/* These two emit nothing where there is nothing to change. */
-pod_value *pod_put_convert(pod_op_site *site, pod_value *value, pod_dtype dtype);
+/* Emits nothing for a scalar, or without a spec. */
 pod_value *pod_put_constraint(pod_op_scope *scope, pod_value *value, const pod_spec *spec);
 pod_value *pod_put_slice(pod_op_site *site, pod_value *value, const pod_slice *slice,
                          const pod_type *type);
@@ -127,6 +128,18 @@ pod_values pod_lower_body(pod_op_scope *scope, const pod_function_body *function
                           const pod_values *arguments, const char *at);
 void pod_put_call(pod_op_site *site, pod_function_body *function);
 
+/* arguments.c */
+
+/* Adds main's arguments to the block, and gives what the function's own stand for. */
+pod_values pod_add_main_arguments(pod_op_scope *scope, const pod_function_body *entry,
+                                  const pod_stablehlo_options *options);
+void pod_name_main_results(const pod_reader *reader, const pod_function_body *entry);
+
+/* replicas.c */
+
+/* Makes a main that runs the old one on each replica, with arrays stacked as jax.pmap has them. */
+void pod_replicate_main(pod_reader *reader);
+
 /* shard_maps.c */
 
 /* Rewrites GSPMD's calls between SPMDFullToShardShape and SPMDShardToFullShape as Shardy has them.
@@ -138,17 +151,24 @@ void pod_enclose_shard_maps(pod_reader *reader, pod_mlir_block *block);
 typedef void pod_lowering(pod_op_site *site);
 
 /* lower_arrays.c */
-pod_lowering pod_lower_same, pod_lower_constant, pod_lower_iota, pod_lower_with_dims,
-    pod_lower_broadcast, pod_lower_slice, pod_lower_real_dynamic_slice, pod_lower_pad,
-    pod_lower_concatenate, pod_lower_gather, pod_lower_scatter, pod_lower_dimension_size;
-/* Gives result `index` the shape in the attribute "shape", if there is one. */
-void pod_take_shape(pod_op_site *site, int index);
+pod_lowering pod_lower_plain, pod_lower_constant, pod_lower_iota, pod_lower_rng,
+    pod_lower_with_dims, pod_lower_broadcast, pod_lower_slice, pod_lower_real_dynamic_slice,
+    pod_lower_pad, pod_lower_concatenate, pod_lower_gather, pod_lower_scatter,
+    pod_lower_dimension_size;
 
-/* lower_arithmetic.c */
-pod_lowering pod_lower_elementwise, pod_lower_dot, pod_lower_dot_general, pod_lower_convolution,
-    pod_lower_reduce, pod_lower_reduce_window, pod_lower_select_and_scatter, pod_lower_sort,
-    pod_lower_top_k, pod_lower_approx_top_k, pod_lower_rng;
+/* lower_elementwise.c */
+pod_lowering pod_lower_elementwise;
 void pod_put_function(pod_op_site *site, pod_function function);
+
+/* lower_products.c */
+pod_lowering pod_lower_dot, pod_lower_dot_general, pod_lower_convolution;
+
+/* lower_reductions.c */
+pod_lowering pod_lower_reduce, pod_lower_reduce_window, pod_lower_select_and_scatter,
+    pod_lower_sort, pod_lower_top_k, pod_lower_approx_top_k;
+/* A window of those sizes. Convolutions have other keys for the dilations than reductions do. */
+pod_window pod_read_window(pod_op_site *site, int rank, const int64_t *sizes,
+                           const char *base_dilation_key, const char *window_dilation_key);
 /* The op's region `index`, or the function that it names instead, to be run for each element. */
 pod_block *pod_lower_per_element(pod_op_site *site, int index);
 /* Emits a reduction or a scatter with its region, in the region's types, which may be wider. */
@@ -159,11 +179,14 @@ pod_lowering pod_lower_fft, pod_lower_cholesky, pod_lower_triangular_solve, pod_
     pod_lower_trsm;
 
 /* lower_control.c */
-pod_lowering pod_lower_identity, pod_lower_hint, pod_lower_tuple_element, pod_lower_while,
+pod_lowering pod_lower_pass_through, pod_lower_hint, pod_lower_tuple_element, pod_lower_while,
     pod_lower_case, pod_lower_if, pod_lower_call, pod_lower_composite, pod_lower_check_call,
     pod_lower_check_op, pod_lower_shape_assertion;
 
-/* lower_spmd.c */
-pod_lowering pod_lower_constraint, pod_lower_manual, pod_lower_device_id, pod_lower_collective;
+/* lower_shardings.c */
+pod_lowering pod_lower_constraint, pod_lower_manual;
+
+/* lower_collectives.c */
+pod_lowering pod_lower_partition_id, pod_lower_replica_id, pod_lower_collective;
 
 #endif

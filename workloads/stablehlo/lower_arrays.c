@@ -3,7 +3,7 @@
 #include "base/units.h"
 #include "workloads/stablehlo/lower.h"
 
-static const pod_type *first_type(const pod_op_site *site)
+static const pod_type *input_type(const pod_op_site *site)
 {
     return &site->operands.items[0]->type;
 }
@@ -15,7 +15,8 @@ static void set_size(pod_op_site *site, pod_type *type, int dim, int64_t size)
     type->dims[dim] = size;
 }
 
-void pod_take_shape(pod_op_site *site, int index)
+/* Gives result `index` the shape in the attribute "shape", if there is one. */
+static void take_shape(pod_op_site *site, int index)
 {
     pod_type *type = &site->types.items[index];
     if (!pod_find_attribute(&site->attributes, "shape"))
@@ -25,10 +26,11 @@ void pod_take_shape(pod_op_site *site, int index)
         set_size(site, type, d, sizes[d]);
 }
 
-void pod_lower_same(pod_op_site *site)
+/* An op whose only attribute, if any, is its result's shape. */
+void pod_lower_plain(pod_op_site *site)
 {
     if (site->types.count > 0)
-        pod_take_shape(site, 0);
+        take_shape(site, 0);
     pod_put_op(site, (pod_opcode)site->op->form->variant);
 }
 
@@ -42,39 +44,47 @@ void pod_lower_constant(pod_op_site *site)
 
 void pod_lower_iota(pod_op_site *site)
 {
-    pod_take_shape(site, 0);
+    take_shape(site, 0);
     pod_put_op(site, POD_OP_IOTA)->dim =
         pod_need_below(site, "iota_dimension", site->types.items[0].rank);
+}
+
+void pod_lower_rng(pod_op_site *site)
+{
+    static const char *const algorithms[] = {"DEFAULT", "THREE_FRY", "PHILOX", NULL};
+    int algorithm = pod_need_choice(site, "rng_algorithm", algorithms);
+    take_shape(site, 1);
+    pod_put_op(site, POD_OP_RNG_BIT_GENERATOR)->rng_algorithm = (pod_rng_algorithm)algorithm;
 }
 
 void pod_lower_dimension_size(pod_op_site *site)
 {
     int64_t size =
-        first_type(site)->dims[pod_need_below(site, "dimension", first_type(site)->rank)];
+        input_type(site)->dims[pod_need_below(site, "dimension", input_type(site)->rank)];
     if (size > INT32_MAX)
         pod_refuse_op(site, "this size does not fit in the 32 bits that the program computes with");
-    pod_give_result(site, pod_put_integer(site, POD_I32, size));
+    pod_give_result(site, pod_add_integer(&site->scope.builder, POD_I32, size));
 }
 
-/* The attribute's generic name ends the form's only renaming. */
+/* The dimensions are in the one attribute that the form renames. */
 void pod_lower_with_dims(pod_op_site *site)
 {
     const pod_op_form *form = site->op->form;
-    pod_dims dims = pod_dims_of(site, pod_need_attribute(site, strchr(form->renamed[0], '=') + 1));
-    pod_take_shape(site, 0);
+    pod_dims dims = pod_dims_of(site, pod_need_attribute(site, form->renamed[0].generic));
+    take_shape(site, 0);
     pod_put_op(site, (pod_opcode)form->variant)->dims = dims;
 }
 
 /* The new dimensions come first. */
 void pod_lower_broadcast(pod_op_site *site)
 {
-    int added = site->types.items[0].rank - first_type(site)->rank;
+    int added = site->types.items[0].rank - input_type(site)->rank;
     const int64_t *sizes = pod_need_integers(site, "broadcast_sizes", added);
     for (int d = 0; d < added; d++)
         set_size(site, &site->types.items[0], d, sizes[d]);
     pod_op *op = pod_put_op(site, POD_OP_BROADCAST_IN_DIM);
-    for (; op->dims.count < first_type(site)->rank; op->dims.count++)
-        op->dims.at[op->dims.count] = added + op->dims.count;
+    for (int d = 0; d < input_type(site)->rank; d++)
+        op->dims.at[op->dims.count++] = added + d;
 }
 
 typedef struct range {
@@ -84,7 +94,7 @@ typedef struct range {
 /* The pretty form is [start:limit:stride, ...], where a stride of 1 is left out. */
 static range read_range(pod_op_site *site, int dim)
 {
-    int rank = first_type(site)->rank;
+    int rank = input_type(site)->rank;
     const pod_attribute *ranges = pod_find_attribute(&site->attributes, "ranges");
     if (!ranges)
         return (range){pod_need_integers(site, "start_indices", rank)[dim],
@@ -105,12 +115,12 @@ void pod_lower_slice(pod_op_site *site)
     for (int i = 0; i < POD_COUNT(keys); i++)
         pod_find_attribute(&site->attributes, keys[i]); /* a scalar has no use for them */
     pod_slice slice = {0};
-    pod_type type = *first_type(site);
+    pod_type type = *input_type(site);
     for (int d = 0; d < type.rank; d++) {
         range r = read_range(site, d);
         if (r.stride < 1 || r.limit < r.start || r.limit > type.dims[d])
             pod_refuse_op(site, "slice: its range does not lie in dimension %d of %s", d,
-                          pod_type_format(site->scope.reader->scratch, first_type(site)));
+                          pod_type_format(site->scope.reader->scratch, input_type(site)));
         slice.start[d] = r.start;
         slice.stride[d] = r.stride;
         type.dims[d] = pod_ceil_div(r.limit - r.start, r.stride);
@@ -122,11 +132,11 @@ void pod_lower_slice(pod_op_site *site)
 void pod_lower_real_dynamic_slice(pod_op_site *site)
 {
     pod_arena *scratch = site->scope.reader->scratch;
-    pod_value *start = site->operands.items[1]; /* still there, beyond the count */
-    const pod_op *sum = site->operands.items[2]->op;
-    int rank = first_type(site)->rank;
-    if (!sum || sum->code != POD_OP_ELEMENTWISE || sum->elementwise.function != POD_FN_ADD ||
-        sum->operands.items[0] != start || start->type.rank != 1) {
+    pod_value *start = site->computed[0];
+    const pod_op *sum = site->computed[1]->op;
+    int rank = input_type(site)->rank;
+    if (!pod_op_applies(sum, POD_FN_ADD) || sum->operands.items[0] != start ||
+        start->type.rank != 1) {
         pod_lower_slice(site);
         return;
     }
@@ -141,14 +151,14 @@ void pod_lower_real_dynamic_slice(pod_op_site *site)
                  pod_add_unary(&site->scope.builder, POD_OP_RESHAPE, index,
                                &(pod_type){.dtype = type.dtype}));
     }
-    pod_take_shape(site, 0);
+    take_shape(site, 0);
     pod_put_op(site, POD_OP_DYNAMIC_SLICE);
 }
 
 void pod_lower_pad(pod_op_site *site)
 {
     pod_type *type = &site->types.items[0];
-    *type = *first_type(site);
+    *type = *input_type(site);
     const int64_t *low = pod_need_integers(site, "edge_padding_low", type->rank);
     const int64_t *high = pod_need_integers(site, "edge_padding_high", type->rank);
     const int64_t *interior = pod_need_integers(site, "interior_padding", type->rank);
@@ -165,7 +175,7 @@ void pod_lower_pad(pod_op_site *site)
 void pod_lower_concatenate(pod_op_site *site)
 {
     pod_put_op(site, POD_OP_CONCATENATE)->dim =
-        pod_need_below(site, "dimension", first_type(site)->rank);
+        pod_need_below(site, "dimension", input_type(site)->rank);
 }
 
 /* The keys are in the order of pod_indexing's fields. Empty lists and a 0 are left out. */
@@ -186,8 +196,8 @@ void pod_lower_gather(pod_op_site *site)
     static const char *const keys[] = {"offset_dims", "collapsed_slice_dims", "start_index_map",
                                        "operand_batching_dims", "start_indices_batching_dims"};
     pod_indexing indexing = read_indexing(site, keys);
-    const int64_t *sizes = pod_need_integers(site, "slice_sizes", first_type(site)->rank);
-    for (int d = 0, kept = 0; d < first_type(site)->rank; d++) {
+    const int64_t *sizes = pod_need_integers(site, "slice_sizes", input_type(site)->rank);
+    for (int d = 0, kept = 0; d < input_type(site)->rank; d++) {
         bool is_dropped = pod_dims_find(&indexing.collapsed_dims, d) >= 0 ||
                           pod_dims_find(&indexing.operand_batching_dims, d) >= 0;
         if (is_dropped && sizes[d] > 1)

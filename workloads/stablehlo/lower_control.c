@@ -3,7 +3,7 @@
 
 #include <inttypes.h>
 
-void pod_lower_identity(pod_op_site *site)
+void pod_lower_pass_through(pod_op_site *site)
 {
     site->results = site->operands;
 }
@@ -17,7 +17,7 @@ void pod_lower_hint(pod_op_site *site)
     pod_reader_note(reader, pod_format(reader->graph->arena, "%s is a hint that has no effect here",
                                        site->op->form->name));
     if (site->types.count > 0)
-        pod_lower_identity(site);
+        pod_lower_pass_through(site);
 }
 
 void pod_lower_tuple_element(pod_op_site *site)
@@ -59,7 +59,7 @@ void pod_lower_if(pod_op_site *site)
     pod_value **predicate = &site->operands.items[0];
     if ((*predicate)->type.dtype != POD_BOOL)
         pod_refuse_op(site, "the predicate of an if should be a boolean");
-    *predicate = pod_put_convert(site, *predicate, POD_I32);
+    *predicate = pod_add_convert(&site->scope.builder, *predicate, POD_I32);
     pod_op *op = pod_put_op(site, POD_OP_CASE);
     add_region(site, op, 1, NULL);
     add_region(site, op, 0, NULL);
@@ -121,7 +121,16 @@ void pod_lower_check_op(pod_op_site *site)
     emit_check(site, check);
 }
 
-/* The message names the other operands as {0}, {1} and so on. */
+/* The operand that "{0}" to "{9}" at the start of the text stands for, or NULL. */
+static const pod_value *quoted_operand(const pod_op_site *site, const char *text)
+{
+    if (text[0] != '{' || text[1] < '0' || text[1] > '9' || text[2] != '}')
+        return NULL;
+    int index = 1 + text[1] - '0';
+    return index < site->operands.count ? site->operands.items[index] : NULL;
+}
+
+/* Operand 0 is the condition, and the message may quote the others. */
 void pod_lower_shape_assertion(pod_op_site *site)
 {
     pod_arena *arena = site->scope.reader->scratch;
@@ -130,17 +139,15 @@ void pod_lower_shape_assertion(pod_op_site *site)
     if (*pod_need_integers(site, "condition", 1))
         return;
     pod_strings parts = {0};
-    for (const char *at = message; *at && parts.count < (int)sizeof(pod_error); at++) {
-        int index =
-            at[0] == '{' && at[1] >= '0' && at[1] <= '9' && at[2] == '}' ? at[1] - '0' + 1 : 0;
-        if (index > 0 && index < site->operands.count) {
-            const char *key = pod_format(arena, "%.3s", at);
-            pod_add_computed(site, key, site->operands.items[index]);
-            POD_PUSH(arena, &parts,
-                     pod_format(arena, "%" PRId64, *pod_need_integers(site, key, 1)));
-            at += 2;
-        } else
-            POD_PUSH(arena, &parts, pod_format(arena, "%c", *at));
+    for (const char *at = message; *at && parts.count < (int)sizeof(pod_error);) {
+        const pod_value *quoted = quoted_operand(site, at);
+        const char *part = pod_format(arena, quoted ? "%.3s" : "%.1s", at);
+        at += strlen(part);
+        if (quoted) {
+            pod_add_computed(site, part, quoted);
+            part = pod_format(arena, "%" PRId64, *pod_need_integers(site, part, 1));
+        }
+        POD_PUSH(arena, &parts, part);
     }
     pod_refuse_op(site, "%s", pod_join(arena, &parts, ""));
 }

@@ -62,7 +62,7 @@ void pod_lower_potrf(pod_op_site *site)
     put_estimated(site, POD_OP_CHOLESKY)->is_lower = need_letter(site, "uplo", "UL");
     for (int d = 0; d < statuses.rank; d++)
         statuses.dims[d] = site->operands.items[0]->type.dims[d];
-    pod_value *zeros = pod_put_integer(site, POD_I32, 0);
+    pod_value *zeros = pod_add_integer(&site->scope.builder, POD_I32, 0);
     zeros->type = pod_retype(&statuses, POD_I32);
     pod_give_result(site, zeros);
 }

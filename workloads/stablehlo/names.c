@@ -27,7 +27,7 @@ static void grow(pod_arena *arena, pod_names *names)
             *find_slot(names, old.slots[i]->text) = old.slots[i];
 }
 
-void **pod_meaning(pod_arena *arena, pod_names *names, const char *name)
+void **pod_name_slot(pod_arena *arena, pod_names *names, const char *name)
 {
     if (2 * names->count >= names->capacity)
         grow(arena, names);

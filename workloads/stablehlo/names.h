@@ -9,7 +9,8 @@ typedef struct pod_names {
     size_t count, capacity;
 } pod_names;
 
-/* Where the meaning of `name` is kept, which stays put. It holds NULL for a new name. */
-void **pod_meaning(pod_arena *arena, pod_names *names, const char *name);
+/* Where the pointer for `name` is kept, which stays put. It holds NULL for a new name. The
+ * table keeps `name` itself, and no copy. */
+void **pod_name_slot(pod_arena *arena, pod_names *names, const char *name);
 
 #endif

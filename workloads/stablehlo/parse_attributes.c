@@ -1,99 +1,9 @@
-/* The grammar of types, attributes and locations. */
-#include "program/verify.h"
+/* The grammar of attributes. */
 #include "workloads/stablehlo/parser.h"
 
 #include <ctype.h>
 #include <errno.h>
 #include <stdlib.h>
-
-static const struct {
-    const char *name;
-    pod_dtype dtype;
-} element_types[] = {
-    {"f32", POD_F32},
-    {"bf16", POD_BF16},
-    {"i32", POD_I32},
-    {"i1", POD_BOOL},
-    {"f16", POD_F16},
-    {"f64", POD_F64},
-    {"i8", POD_I8},
-    {"i16", POD_I16},
-    {"i64", POD_I64},
-    {"index", POD_I64},
-    {"ui8", POD_U8},
-    {"ui16", POD_U16},
-    {"ui32", POD_U32},
-    {"ui64", POD_U64},
-    {"f8E5M2", POD_F8E5M2},
-    {"f8E4M3FN", POD_F8E4M3FN},
-    {"complex<f32>", POD_C64},
-    {"f8E4M3B11FNUZ", POD_F8E4M3B11FNUZ},
-    {"complex<f64>", POD_C128},
-};
-
-static pod_dtype parse_element_type(pod_scanner *in)
-{
-    for (int i = 0; i < POD_COUNT(element_types); i++)
-        if (pod_accept(in, element_types[i].name))
-            return element_types[i].dtype;
-    const char *at = in->at;
-    if (!isalpha((unsigned char)*at) && *at != '!')
-        pod_refuse_token(in, "a size or an element type");
-    pod_refuse(in, at, "the element type '%.40s' is not supported", pod_scan_word(in));
-}
-
-/* tensor = "tensor" "<" ((size | "?") "x")* element-type ">" */
-static pod_type parse_tensor_type(pod_parser *p)
-{
-    pod_scanner *in = p->in;
-    const char *at = in->at;
-    pod_type type = {0};
-    pod_expect(in, "tensor");
-    pod_expect(in, "<");
-    while (isdigit((unsigned char)*in->at) || *in->at == '?') {
-        if (type.rank == POD_MAX_RANK)
-            pod_refuse(in, at, "an array can have at most %d dimensions", POD_MAX_RANK);
-        bool is_symbolic = pod_accept(in, "?");
-        p->module->computes_shapes |= is_symbolic;
-        type.dims[type.rank++] =
-            is_symbolic ? POD_UNKNOWN_SIZE : pod_scan_integer(in, 0, INT64_MAX);
-        if (*in->at != 'x')
-            pod_refuse_token(in, "'x'");
-        pod_scan_from(in, in->at + 1);
-    }
-    type.dtype = parse_element_type(in);
-    pod_expect(in, ">");
-    if (pod_type_check(&type, in->err) != POD_OK)
-        pod_refuse(in, at, "%s", pod_format(p->arena, "%s", in->err->message));
-    return type;
-}
-
-static bool sees_type(const pod_scanner *in)
-{
-    return pod_sees(in, "tensor<") || pod_sees(in, "tuple<") || pod_sees(in, "!stablehlo.token");
-}
-
-/* type = tensor | "tuple" "<" type,* ">" | "!stablehlo.token" */
-const pod_mlir_type *pod_parse_type(pod_parser *p)
-{
-    pod_mlir_type *type = POD_NEW(p->arena, pod_mlir_type, 1);
-    if (!sees_type(p->in))
-        pod_refuse_token(p->in, "a tensor, tuple or token type");
-    type->is_tuple = !pod_sees(p->in, "tensor");
-    if (!type->is_tuple) {
-        type->tensor = parse_tensor_type(p);
-        type->tensor_count = 1;
-    } else if (!pod_accept(p->in, "!stablehlo.token")) {
-        pod_expect(p->in, "tuple<");
-        pod_descend(p->in);
-        for (int i = 0; pod_next_item(p->in, i, ">"); i++) {
-            POD_PUSH(p->arena, &type->elements, pod_parse_type(p));
-            type->tensor_count += type->elements.items[i]->tensor_count;
-        }
-        pod_ascend(p->in);
-    }
-    return type;
-}
 
 pod_attribute *pod_new_attribute(pod_arena *arena, pod_attribute_kind kind, const char *key,
                                  const char *at)
@@ -202,7 +112,7 @@ static pod_attribute *parse_term(pod_parser *p)
     if (*in->at == '"') {
         term->kind = POD_ATTRIBUTE_STRING;
         term->text = pod_scan_string(in);
-    } else if (sees_type(in)) {
+    } else if (pod_sees_type(in)) {
         term->kind = POD_ATTRIBUTE_TYPE;
         term->type = pod_parse_type(p);
     } else if (pod_sees(in, "dense<") || pod_sees(in, "dense_resource<")) {
@@ -248,98 +158,9 @@ pod_attribute *pod_parse_attribute(pod_parser *p)
     return value;
 }
 
-static pod_mlir_location *location_alias(pod_parser *p)
+/* dictionary = "{" attribute,* "}", or nothing */
+pod_attribute *pod_parse_dictionary(pod_parser *p)
 {
-    void **meaning = pod_meaning(p->arena, &p->locations, pod_scan_word(p->in));
-    if (!*meaning)
-        *meaning = POD_NEW(p->arena, pod_mlir_location, 1);
-    return *meaning;
-}
-
-/* The user's own code says more than a library's, and an inner frame more than an outer one. */
-static pod_mlir_location better_location(pod_mlir_location inner, pod_mlir_location outer)
-{
-    return !inner.place || (inner.is_in_library && outer.place && !outer.is_in_library) ? outer
-                                                                                        : inner;
-}
-
-/* file-place = string ":" line (":" column)? ("to" line? ":" column)? */
-static pod_mlir_location parse_file_place(pod_parser *p, const char *path)
-{
-    pod_scanner *in = p->in;
-    int line = (int)pod_scan_integer(in, 0, INT32_MAX);
-    int column = pod_accept(in, ":") ? (int)pod_scan_integer(in, 0, INT32_MAX) : 0;
-    if (pod_accept(in, "to")) {
-        if (!pod_sees(in, ":"))
-            pod_scan_integer(in, 0, INT32_MAX);
-        pod_expect(in, ":");
-        pod_scan_integer(in, 0, INT32_MAX);
-    }
-    const char *slash = strrchr(path, '/');
-    return (pod_mlir_location){
-        .place = pod_format(p->arena, "%.200s:%d:%d", slash ? slash + 1 : path, line, column),
-        .is_in_library = strstr(path, "/site-packages/") || strstr(path, "/dist-packages/")};
-}
-
-/* place = "unknown" | alias | file-place | string ("(" place ")")?
- *       | "callsite" "(" place "at" place ")" | "fused" list? "[" place,* "]" */
-static pod_mlir_location parse_place(pod_parser *p)
-{
-    pod_scanner *in = p->in;
-    pod_mlir_location location = {0};
-    pod_descend(in);
-    if (*in->at == '#') {
-        location = *location_alias(p);
-    } else if (pod_accept(in, "callsite(")) {
-        location = parse_place(p);
-        pod_expect(in, "at");
-        location = better_location(location, parse_place(p));
-        pod_expect(in, ")");
-    } else if (pod_accept(in, "fused")) {
-        if (pod_sees(in, "<"))
-            parse_term(p);
-        pod_expect(in, "[");
-        for (int i = 0; pod_next_item(in, i, "]"); i++)
-            location = better_location(location, parse_place(p));
-    } else if (!pod_accept(in, "unknown")) {
-        const char *name = pod_scan_string(in);
-        if (pod_accept(in, ":")) {
-            location = parse_file_place(p, name);
-        } else {
-            if (pod_accept(in, "(")) {
-                location = parse_place(p);
-                pod_expect(in, ")");
-            }
-            location.name = name;
-        }
-    }
-    pod_ascend(in);
-    return location;
-}
-
-/* location = "loc" "(" place ")" */
-const pod_mlir_location *pod_parse_location(pod_parser *p)
-{
-    if (!pod_accept(p->in, "loc("))
-        return NULL;
-    pod_mlir_location *location;
-    if (*p->in->at == '#') {
-        location = location_alias(p);
-    } else {
-        location = POD_NEW(p->arena, pod_mlir_location, 1);
-        *location = parse_place(p);
-    }
-    pod_expect(p->in, ")");
-    return location;
-}
-
-/* location-alias = alias "=" location */
-void pod_parse_location_alias(pod_parser *p)
-{
-    pod_mlir_location *alias = location_alias(p);
-    pod_expect(p->in, "=");
-    const pod_mlir_location *location = pod_parse_location(p);
-    if (!location)
-        pod_refuse_token(p->in, "a location, since only locations can have aliases");
-    *alias = *location;
+    return pod_sees(p->in, "{") ? pod_parse_attribute(p)
+                                : pod_new_attribute(p->arena, POD_ATTRIBUTE_LIST, "", p->in->at);
 }

@@ -50,12 +50,8 @@ void pod_refuse_size(const pod_scanner *in, const char *at)
 
 void pod_scan_from(pod_scanner *in, const char *at)
 {
-    for (;; at += strcspn(at, "\n")) {
-        while (isspace((unsigned char)*at))
-            at++;
-        if (at[0] != '/' || at[1] != '/')
-            break;
-    }
+    while (isspace((unsigned char)*at) || (at[0] == '/' && at[1] == '/'))
+        at += *at == '/' ? strcspn(at, "\n") : 1;
     in->at = at;
 }
 
@@ -93,7 +89,9 @@ bool pod_next_item(pod_scanner *in, int index, const char *closing)
 
 const char *pod_scan_word(pod_scanner *in)
 {
-    const char *start = in->at, *body = start + (*start && strchr("%@#^!", *start)), *end = body;
+    const char *start = in->at;
+    bool has_sigil = *start && strchr("%@#^!", *start);
+    const char *body = has_sigil ? start + 1 : start, *end = body;
     if (*start == '@' && *body == '"') {
         in->at = body;
         return pod_format(in->arena, "@%s", pod_scan_string(in));
@@ -109,9 +107,10 @@ const char *pod_scan_word(pod_scanner *in)
 
 int pod_hex_digit(char c)
 {
-    int letter = c | 0x20;
-    return c >= '0' && c <= '9' ? c - '0'
-                                : (letter >= 'a' && letter <= 'f' ? letter - 'a' + 10 : -1);
+    if (c >= '0' && c <= '9')
+        return c - '0';
+    int lower_case = c | 0x20;
+    return lower_case >= 'a' && lower_case <= 'f' ? lower_case - 'a' + 10 : -1;
 }
 
 /* Reads what follows a backslash. */
@@ -120,7 +119,9 @@ static char unescape(const char **at)
     char c = *(*at)++;
     if (pod_hex_digit(c) >= 0 && pod_hex_digit(**at) >= 0)
         return (char)(pod_hex_digit(c) * 16 + pod_hex_digit(*(*at)++));
-    return (char)(c == 'n' ? '\n' : (c == 't' ? '\t' : c));
+    if (c == 'n')
+        return '\n';
+    return (char)(c == 't' ? '\t' : c);
 }
 
 const char *pod_scan_string(pod_scanner *in)
@@ -132,9 +133,11 @@ const char *pod_scan_string(pod_scanner *in)
         if (!*end || *end == '\n')
             pod_refuse(in, in->at, "this string has no closing quote on its line");
     char *string = POD_NEW(in->arena, char, end - at + 1);
-    for (char *to = string; at < end; to++)
-        if ((*to = *at++) == '\\')
+    for (char *to = string; at < end; to++) {
+        *to = *at++;
+        if (*to == '\\')
             *to = unescape(&at);
+    }
     pod_scan_from(in, end + 1);
     return string;
 }

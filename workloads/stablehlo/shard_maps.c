@@ -20,10 +20,9 @@ static pod_mlir_op *only_user(const pod_mlir_value *value)
 static pod_mlir_op *entry_of(const pod_mlir_value *operand)
 {
     pod_mlir_op *entry = operand->definer;
-    return is_op(entry, "@SPMDFullToShardShape") && operand->use_count == 1 &&
-                   is_op(entry->operands.items[0]->definer, "@Sharding")
-               ? entry
-               : NULL;
+    if (!is_op(entry, "@SPMDFullToShardShape") || operand->use_count != 1)
+        return NULL;
+    return is_op(entry->operands.items[0]->definer, "@Sharding") ? entry : NULL;
 }
 
 /* The op that joins the shards of a result of the call, if any. */

@@ -67,6 +67,9 @@ unsigned pod_unspecified_dims(const pod_reader *reader, const pod_attributes *at
 
 /* Sets the graph's mesh from all the shardings in the module. */
 void pod_unify_meshes(pod_reader *reader);
+
+/* specs.c */
+
 /* The sdy.sharding or mhlo.sharding among the attributes, or NULL. */
 pod_attribute *pod_find_sharding(const pod_attributes *attributes);
 /* One for each of `count` values, which may be POD_ANY. */

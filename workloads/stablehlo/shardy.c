@@ -50,8 +50,8 @@ static pod_named_mesh *read_mesh(pod_reader *reader, const pod_attribute *attrib
     if (order.count > 0)
         pod_refuse(reader->in, mesh->at, "the mesh lists more devices than its axes hold");
     if (axes->count > 0 &&
-        (!reader->first_mesh || reader->first_mesh->device_count < mesh->device_count))
-        reader->first_mesh = mesh;
+        (!reader->largest_mesh || reader->largest_mesh->device_count < mesh->device_count))
+        reader->largest_mesh = mesh;
     return mesh;
 }
 
@@ -66,7 +66,7 @@ void pod_read_meshes(pod_reader *reader)
         const pod_attribute *mesh = pod_find_attribute(&op->attributes, "mesh");
         if (!name || !mesh)
             pod_refuse(reader->in, op->at, "a mesh needs a name and axes");
-        void **meaning = pod_meaning(reader->scratch, &reader->meshes, name->text);
+        void **meaning = pod_name_slot(reader->scratch, &reader->meshes, name->text);
         if (*meaning)
             pod_refuse(reader->in, name->at, "'@%.80s' is defined twice", name->text);
         *meaning = read_mesh(reader, mesh);
@@ -78,7 +78,7 @@ static const pod_named_mesh *find_mesh(pod_reader *reader, const pod_attribute *
     if (*reference->text != '@')
         return read_mesh(reader, reference);
     const pod_named_mesh *mesh =
-        *pod_meaning(reader->scratch, &reader->meshes, reference->text + 1);
+        *pod_name_slot(reader->scratch, &reader->meshes, reference->text + 1);
     if (!mesh)
         pod_refuse(reader->in, reference->at, "there is no mesh '%.80s'", reference->text);
     return mesh;

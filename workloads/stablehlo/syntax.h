@@ -79,18 +79,23 @@ typedef enum pod_syntax {
     POD_SYNTAX_MODULE
 } pod_syntax;
 
+enum { POD_MOST_COMPUTED = 5 };
+
 /* All that the reader knows of one op: a row of the table in forms.c. */
 typedef struct pod_op_form {
     const char *name;
     void (*lower)(pod_op_site *site);
     int operand_count, result_count, region_count; /* with tuples spread out */
-    int variant;                                   /* for a `lower` that serves several ops */
+    int variant; /* for a `lower` that serves several ops: an opcode, a function or a kind */
     pod_syntax syntax;
-    /* "pretty=generic" for each attribute that the pretty form renames, and "=generic" for each
-     * that it gives with no name, in order. */
-    const char *renamed[6];
+    /* The generic names of the attributes that the pretty form gives with no name, in order, */
+    const char *nameless[2];
+    /* and of those that it has other names for. */
+    struct {
+        const char *pretty, *generic;
+    } renamed[6];
     /* The attributes that this op takes as its last operands, after `operand_count` others. */
-    const char *computed[5];
+    const char *computed[POD_MOST_COMPUTED];
 } pod_op_form;
 
 /* NULL if the op is not supported. A custom call goes by its target: "@Sharding". */
