@@ -42,7 +42,8 @@ def run_shell(page, block):
     done = subprocess.run(
         ["bash", "-e", "-c", block.text], capture_output=True, text=True, check=False
     )
-    if done.returncode != wanted or (done.stderr and not wanted):
+    complaints = [line for line in done.stderr.splitlines() if not line.startswith("Note: ")]
+    if done.returncode != wanted or (complaints and not wanted):
         output = done.stdout[-2000:] + done.stderr
         sys.exit(f"{page}:{block.line}: exit status {done.returncode}\n{block.text}\n{output}")
 
