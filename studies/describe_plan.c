@@ -170,7 +170,6 @@ static double busy_s(const pod_network *network, int link, int64_t bytes)
 static void describe_collective(const pod_study *study, const pod_mesh *mesh,
                                 const pod_exchange_plan *exchange, json_object *entry)
 {
-    static const char *const shortcut_names[] = {"symmetry", "burst", "lockstep"};
     const pod_collective_op *op = exchange->op->collective;
     const pod_winner *winner = exchange->winner;
     pod_json_put_text(entry, "op", pod_collective_names[op->kind]);
@@ -190,9 +189,9 @@ static void describe_collective(const pod_study *study, const pod_mesh *mesh,
                       2 * exchange->use.busiest_ps >= winner->price.time_ps ? "bandwidth"
                                                                             : "latency");
     json_object *shortcuts = pod_json_put_array(entry, "shortcuts");
-    for (int i = 0; i < POD_COUNT(shortcut_names); i++)
+    for (int i = 0; i < POD_SHORTCUT_COUNT; i++)
         if (winner->price.shortcuts >> i & 1)
-            pod_json_put_text(shortcuts, NULL, shortcut_names[i]);
+            pod_json_put_text(shortcuts, NULL, pod_shortcut_names[i]);
     pod_json_put_texts(entry, "untried", &winner->untried);
     pod_json_put_text(entry, "location", exchange->op->location);
     pod_json_put_text(entry, "reason", op->reason);
