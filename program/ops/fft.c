@@ -10,8 +10,9 @@ static pod_status verify(const pod_verifier *v)
     pod_dtype part = pod_part_dtype(signal.dtype);
     POD_REQUIRE(v, part == POD_F32 || part == POD_F64, "it is not defined on %s",
                 pod_dtypes[signal.dtype].name);
-    POD_REQUIRE(v, fft->rank <= signal.rank, "%s does not have %d dimensions to transform",
-                pod_type_text(v, &signal), fft->rank);
+    POD_REQUIRE(v, fft->rank <= signal.rank,
+                "%s has fewer dimensions than the %d that it transforms", pod_type_text(v, &signal),
+                fft->rank);
     for (int i = 0; i < fft->rank; i++) {
         POD_REQUIRE(v, fft->lengths[i] >= 0, "its length is negative");
         signal.dims[signal.rank - fft->rank + i] = fft->lengths[i];

@@ -6,15 +6,20 @@
 #define CONVOLUTION(window, groups)                                                                \
     "convolution(%image, %kernel) dim_numbers = [b, f, 0]x[o, i, 0]->[b, f, 0], window = {" window \
     "} {batch_group_count = 1 : i64, feature_group_count = " groups " : i64}"
+#define FFT(attributes) "fft %z, " attributes " : <2x2xcomplex<f32>>"
+#define SOLVE(left, lower, unit, transpose)                                                        \
+    "triangular_solve %a, %a {left_side = " #left ", lower = " #lower ", unit_diagonal = " #unit   \
+    ", transpose_a = " #transpose "} : <4x4xf32>"
 #define CONVOLVED " : (<1x2x5xf32>, <3x2x2xf32>) -> <1x3x5xf32>"
 
 static int ops_after_merging(const char *first, const char *second)
 {
-    pod_graph *graph = mlir_read(pod_format(
-        arena,
-        "func.func @main(%%a: <4x4xf32>, %%s: <f32>, %%image: <1x2x5xf32>, %%kernel: <3x2x2xf32>) {"
-        "  %%0 = stablehlo.%s  %%1 = stablehlo.%s  return }",
-        first, second));
+    pod_graph *graph =
+        mlir_read(pod_format(arena,
+                             "func.func @main(%%a: <4x4xf32>, %%s: <f32>, %%z: <2x2xcomplex<f32>>,"
+                             "  %%image: <1x2x5xf32>, %%kernel: <3x2x2xf32>) {"
+                             "  %%0 = stablehlo.%s  %%1 = stablehlo.%s  return }",
+                             first, second));
     pod_merge_common_subexpressions(graph);
     return graph->main->ops.count;
 }
@@ -36,6 +41,13 @@ static void ops_that_differ_in_one_attribute_stay_apart(void)
          "dot_general %a, %a, contracting_dims = [1] x [0] : (<4x4xf32>, <4x4xf32>) -> <4x4xf32>"},
         {CONVOLUTION("pad = [[0, 1]]", "1") CONVOLVED,
          CONVOLUTION("pad = [[1, 0]]", "1") CONVOLVED},
+        {FFT("type = FFT, length = [2]"), FFT("type = IFFT, length = [2]")},
+        {FFT("type = FFT, length = [2]"), FFT("type = FFT, length = [2, 2]")},
+        {"cholesky %a : <4x4xf32>", "cholesky %a, lower = true : <4x4xf32>"},
+        {SOLVE(0, 0, 0, TRANSPOSE), SOLVE(1, 0, 0, TRANSPOSE)},
+        {SOLVE(0, 0, 0, TRANSPOSE), SOLVE(0, 1, 0, TRANSPOSE)},
+        {SOLVE(0, 0, 0, TRANSPOSE), SOLVE(0, 0, 1, TRANSPOSE)},
+        {SOLVE(0, 0, 0, TRANSPOSE), SOLVE(0, 0, 0, ADJOINT)},
     };
     for (int i = 0; i < POD_COUNT(pairs); i++) {
         test_context("%s", pairs[i][1]);

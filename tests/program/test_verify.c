@@ -63,6 +63,20 @@ static void refuses_ops_that_disagree_with_themselves(void)
          "cannot take int32[4] from int32[3]"},
         {"%0:2 = stablehlo.rng_bit_generator %k, algorithm = PHILOX : <3xi32>, <3xi32>",
          "should be uint64[3]"},
+        {"%0 = stablehlo.fft %a, type = FFT, length = [6] : <4x6xf32>",
+         "operand 0 is f32[4,6], but should be complex64[4,6]"},
+        {"%0 = stablehlo.fft %a, type = RFFT, length = [8] : <4x5xcomplex<f32>>",
+         "should be f32[4,8]"},
+        {"%0 = stablehlo.fft %a, type = RFFT, length = [6] : <4x6xcomplex<f32>>",
+         "should be complex64[4,4]"},
+        {"%0 = stablehlo.fft %f, type = RFFT, length = [1] : <f32>",
+         "f32[] has fewer dimensions than the 1 that it transforms"},
+        {"%0 = stablehlo.fft %a, type = RFFT, length = [] : <f32>", "from 1 to 3 dimensions"},
+        {"%0 = stablehlo.cholesky %a : <4x6xf32>", "are no square matrix"},
+        {"%s = stablehlo.iota dim = 0 : <6x6xf32> %0 = stablehlo.triangular_solve %s, %a"
+         " {left_side = true, lower = true, unit_diagonal = true, transpose_a = ADJOINT} : "
+         "<4x6xf32>",
+         "operand 1 is f32[4,6], but should be f32[6,6]"},
         {"%0 = stablehlo.while(%x = %i) : <i32> cond { stablehlo.return %x : <i32> } do { "
          "stablehlo.return %x : <i32> }",
          "should be bool[]"},

@@ -3,10 +3,8 @@
 #ifndef POD_TESTS_SHARDING_PROGRAMS_H
 #define POD_TESTS_SHARDING_PROGRAMS_H
 
-#include "program/passes/passes.h"
 #include "sharding/propagate.h"
-#include "tests/support/check.h"
-#include "workloads/stablehlo/read.h"
+#include "tests/support/mlir.h"
 
 #include <string.h>
 
@@ -19,22 +17,15 @@ static inline const char *replace(const char *text, const char *from, const char
     return pod_join(arena, &pieces, to);
 }
 
-/* `main` is the function from its arguments on, in shorthand: ' for ", $ for "stablehlo.", T< for
- * "tensor<", and ON[...]; for an argument's or result's sharding. */
+/* `main` is the function from its arguments on, in the shorthand of mlir.h. Also, $ stands for
+ * "stablehlo.", and ON[...]; for an argument's or result's sharding. */
 static inline pod_graph *propagated_on(const char *mesh, const char *main)
 {
-    const char *text =
-        pod_format(arena, "module { sdy.mesh @mesh = <[%s]> func.func @main%s }", mesh, main);
-    static const char *const shorthand[][2] = {{"'", "\""},
-                                               {"$", "stablehlo."},
-                                               {"T<", "tensor<"},
-                                               {"ON[", "{sdy.sharding = #sdy.sharding<@mesh, ["},
-                                               {"];", "]>}"}};
-    for (int i = 0; i < POD_COUNT(shorthand); i++)
-        text = replace(text, shorthand[i][0], shorthand[i][1]);
-    pod_graph *graph;
-    REQUIRE_OK(pod_stablehlo_read_text(arena, "f.mlir", text, &(pod_stablehlo_options){0}, &graph,
-                                       &(pod_strings){0}, &err));
+    main = replace(main, "$", "stablehlo.");
+    main = replace(main, "ON[", "{sdy.sharding = #sdy.sharding<@mesh, [");
+    main = replace(main, "];", "]>}");
+    pod_graph *graph =
+        mlir_read(pod_format(arena, "sdy.mesh @mesh = <[%s]> func.func @main%s", mesh, main));
     pod_merge_common_subexpressions(graph);
     pod_propagate(arena, graph);
     return graph;

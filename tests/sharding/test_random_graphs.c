@@ -3,10 +3,34 @@
 #include "sharding/mesh.h"
 #include "sharding/partition.h"
 #include "sharding/propagate.h"
-#include "tests/sharding/lockstep.h"
+#include "tests/chip/ops.h"
+#include "tests/support/lockstep.h"
 #include "tests/support/random_graph.h"
 
 enum { SEEDS = 1000 };
+
+/* Checks the results of a device program, and all else in its main block that claims to be a shard.
+ */
+static bool check_shards(const pod_graph *graph, const lockstep *whole, const pod_graph *program,
+                         const lockstep *sharded)
+{
+    for (int i = 0; i < program->main->ops.count; i++) {
+        const pod_op *op = program->main->ops.items[i];
+        for (int r = 0; r < op->results.count; r++) {
+            const pod_value *shard = op->results.items[r], *of = shard->whole;
+            if (of && !lockstep_holds(sharded, shard, lockstep_value(whole, of)))
+                return check_that(HERE, false, "a shard of %s is wrong",
+                                  pod_op_name(of->op ? of->op : op));
+        }
+    }
+    for (int i = 0; i < graph->main->results.count; i++) {
+        const pod_value *shard = program->main->results.items[i];
+        pod_tensor want = lockstep_value(whole, graph->main->results.items[i]);
+        if (!CHECK(shard->whole && lockstep_holds(sharded, shard, want)))
+            return false;
+    }
+    return true;
+}
 
 static bool check_seed(int seed)
 {
@@ -20,12 +44,17 @@ static bool check_seed(int seed)
     REQUIRE_OK(pod_mesh_parse(arena, meshes[which], devices[which], &mesh, &err));
     pod_graph *graph = random_graph(mesh, &random);
     REQUIRE_OK(pod_verify(graph, &err));
-    reference want = run_whole(graph, &random);
+    const pod_values *arguments = &graph->main->arguments;
+    pod_tensor *inputs = POD_NEW(arena, pod_tensor, arguments->count);
+    for (int i = 0; i < arguments->count; i++)
+        inputs[i] = whole_numbers(arguments->items[i]->type, -3, 9, &random);
+    lockstep whole = lockstep_run(graph, inputs);
     if (seed % 4)
         pod_propagate(arena, graph);
     pod_graph *program = pod_partition(arena, graph, &(pod_strings){0});
     REQUIRE_OK(pod_verify(program, &err));
-    return check_partitioned(graph, program, &want);
+    lockstep sharded = lockstep_run(program, inputs);
+    return check_shards(graph, &whole, program, &sharded);
 }
 
 static void equal_the_unsharded_run(void)

@@ -1,7 +1,8 @@
 /* Plans between shardings. */
 #include "sharding/mesh.h"
 #include "sharding/shards.h"
-#include "tests/sharding/lockstep.h"
+#include "tests/chip/ops.h"
+#include "tests/support/lockstep.h"
 #include "tests/support/random_graph.h"
 
 static pod_mesh *mesh_of(const char *text, int devices)
@@ -89,12 +90,12 @@ static void check_plan(pod_mesh *mesh, const pod_type *type, pod_layout from, co
     start->whole = &whole;
 
     pod_tensor values = whole_numbers(*type, -99, 99, random);
-    machine m = run_graph(program, &values);
+    lockstep run = lockstep_run(program, &values);
     pod_axes terms = pod_axes_of_mask(from.unreduced);
     pod_tensor sum = pod_tensor_alloc(arena, type);
     for (int64_t i = 0; i < pod_type_elements(type); i++)
         pod_store_real(POD_I32, sum.data, i, value_at(values, i) * pod_axes_size(mesh, &terms));
-    CHECK(holds(&m, end, sum));
+    CHECK(lockstep_holds(&run, end, sum));
 }
 
 static void end_with_the_right_values(void)

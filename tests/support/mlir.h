@@ -21,7 +21,4 @@ const char *mlir_dump(const pod_graph *graph);
 /* An evaluator for folding, with IEEE numerics. */
 pod_constant_evaluator mlir_evaluate;
 
-/* Runs a graph without calls or collectives on one device, op by op. Gives main's results. */
-pod_status mlir_interpret(const pod_graph *graph, const pod_tensor *inputs, pod_tensor **out);
-
 #endif

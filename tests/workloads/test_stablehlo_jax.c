@@ -2,6 +2,7 @@
 #include "base/file.h"
 #include "base/npy.h"
 #include "program/verify.h"
+#include "tests/support/lockstep.h"
 #include "tests/support/mlir.h"
 
 static const pod_type input_type = {POD_F32, 2, {6, 4}};
@@ -22,18 +23,19 @@ static pod_status read_file(const char *name, pod_stablehlo_options options, pod
 /* The symbolic program's results are the first of the static one's. */
 static void check_values(const pod_graph *graph, int64_t least_count)
 {
-    pod_tensor x = pod_tensor_alloc(arena, &input_type), wanted, *got;
+    pod_tensor x = pod_tensor_alloc(arena, &input_type), wanted;
     for (int i = 0; i < 24; i++)
         pod_store_real(POD_F32, x.data, i, (i * 7 % 25 - 12) / 4.0);
     REQUIRE_OK(pod_verify(graph, &err));
     REQUIRE_OK(
         pod_npy_read(arena, path_of("wanted.npy"), POD_F32, POD_NUMERICS_IEEE, &wanted, &err));
-    REQUIRE_OK(mlir_interpret(graph, &x, &got));
-    if (!CHECK_BETWEEN(got->type.dims[0], least_count, wanted.type.dims[0]))
+    lockstep run = lockstep_run(graph, &x);
+    pod_tensor got = lockstep_value(&run, graph->main->results.items[0]);
+    if (!CHECK_BETWEEN(got.type.dims[0], least_count, wanted.type.dims[0]))
         return;
-    for (int64_t i = 0; i < got->type.dims[0]; i++) {
+    for (int64_t i = 0; i < got.type.dims[0]; i++) {
         test_context("element %d", (int)i);
-        CHECK_NEAR(pod_load_real(POD_F32, got->data, i), pod_load_real(POD_F32, wanted.data, i),
+        CHECK_NEAR(pod_load_real(POD_F32, got.data, i), pod_load_real(POD_F32, wanted.data, i),
                    1e-6);
     }
 }

@@ -1,5 +1,6 @@
 /* The text's corners: literals, locations, tuples, checks, errors and limits. */
 #include "base/file.h"
+#include "tests/support/lockstep.h"
 #include "tests/support/mlir.h"
 #include "tests/support/scratch.h"
 
@@ -110,9 +111,9 @@ static void sums_a_double_result_in_double(void)
         "func.func @main() -> <f64> {"
         "  %a = stablehlo.constant dense<[65536.0, 1.0]> : <2xbf16>"
         "  %0 = stablehlo.dot %a, %a : (<2xbf16>, <2xbf16>) -> <f64> return %0 : <f64> }");
-    pod_tensor *results;
-    REQUIRE_OK(mlir_interpret(graph, NULL, &results));
-    CHECK(pod_load_real(POD_F64, results[0].data, 0) == 0x1p32 + 1);
+    lockstep run = lockstep_run(graph, NULL);
+    pod_tensor sum = lockstep_value(&run, graph->main->results.items[0]);
+    CHECK(pod_load_real(POD_F64, sum.data, 0) == 0x1p32 + 1);
 }
 
 static void reads_checks(void)
