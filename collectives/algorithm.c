@@ -3,17 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-const pod_algorithm pod_algorithms[] = {
-    {"hierarchical", pod_plan_hierarchical, .has_all_to_all = true},
-    {"bucket", pod_plan_bucket, .has_all_to_all = true},
-    {"ring", pod_plan_ring, .has_all_to_all = true},
-    {"direct", pod_plan_direct, .has_all_to_all = true},
-    {"one-way-ring", pod_plan_one_way_ring, .has_all_to_all = true},
-    {"line", pod_plan_line, .has_all_to_all = true, .is_for_faults = true},
-    {"halving-doubling", pod_plan_halving_doubling, .has_all_to_all = false},
-    {"tree", pod_plan_tree, .has_broadcast = true},
-    {0},
-};
+#define ROW(...) {__VA_ARGS__},
+const pod_algorithm pod_algorithms[] = {POD_ALGORITHMS(ROW){0}};
 
 pod_status pod_algorithm_find(pod_arena *arena, const char *name, const pod_algorithm **out,
                               pod_error *err)
@@ -30,7 +21,7 @@ pod_status pod_algorithm_find(pod_arena *arena, const char *name, const pod_algo
 bool pod_algorithm_does(const pod_algorithm *algorithm, pod_collective_kind kind)
 {
     if (kind == POD_PERMUTE)
-        return algorithm->plan == pod_plan_direct;
+        return algorithm->has_permute;
     return kind != POD_ALL_TO_ALL || algorithm->has_all_to_all;
 }
 
@@ -68,6 +59,7 @@ pod_phase *pod_add_phase(pod_lane *lane, const pod_pattern *pattern, int dim)
     return phase;
 }
 
+/* Puts the phases in the order in which they run, and works out what a device holds in each. */
 static void order_phases(pod_lane *lane, pod_action action)
 {
     pod_lane added = *lane;
@@ -133,7 +125,7 @@ pod_schedule *pod_plan_schedule(pod_planner *planner, const pod_algorithm *algor
                                .block_elements = collective->elements,
                                .block_count = 1};
     if (kind == POD_PERMUTE) {
-        add_stage(planner, schedule, pod_plan_permute, POD_EXCHANGE);
+        add_stage(planner, schedule, algorithm->plan, POD_EXCHANGE);
         return schedule;
     }
     if (collective->groups.size == 1)

@@ -1,22 +1,23 @@
 /* The algorithms, and what they use to lay out a schedule. To add one, write a file in
- * algorithms/ with a pod_plan_ function, and give it a row in algorithm.c. */
+ * algorithms/ with a pod_plan_ function, and give it a row of POD_ALGORITHMS below. */
 #ifndef POD_COLLECTIVES_ALGORITHM_H
 #define POD_COLLECTIVES_ALGORITHM_H
 
 #include "base/text.h"
 #include "collectives/schedule.h"
 
-/* An algorithm is called once for each stage, to add its lanes. */
+/* An algorithm is called once for each stage, to add its lanes. It reads the fields up to `stage`.
+ */
 typedef struct pod_planner {
     pod_arena *arena;
     const pod_network *network;
     const pod_collective *collective;
     const pod_grid *box; /* the groups along the physical axes */
-    int chunks;
+    int chunks;          /* to pipeline, if the algorithm can */
     pod_stage *stage;
-    POD_LIST(double) shares;
-    bool can_pipeline; /* set by an algorithm that more chunks might speed up */
-    bool is_redundant; /* set by one that, on these groups, can do no better than another */
+    POD_LIST(double) shares; /* by lane */
+    bool can_pipeline;       /* set by an algorithm that more chunks might speed up */
+    bool is_redundant;       /* set by one that, on these groups, can do no better than another */
 } pod_planner;
 
 /* Adds a lane, which gets the buffer in proportion to `share`. */
@@ -28,11 +29,26 @@ typedef struct pod_algorithm {
     const char *name;
     void (*plan)(pod_planner *planner);
     bool has_all_to_all;
-    bool is_for_faults; /* so it enters no contest on a pod without faults */
     bool has_broadcast; /* otherwise a broadcast is a scatter and this one's all-gather */
+    bool has_permute;
+    bool is_for_faults; /* so it enters no contest on a pod without faults */
 } pod_algorithm;
 
-/* Of two that tie, the earlier is chosen. The last has no name. */
+/* Of two that tie, the earlier is chosen. */
+#define POD_ALGORITHMS(X)                                                                          \
+    X("hierarchical", pod_plan_hierarchical, .has_all_to_all = true)                               \
+    X("bucket", pod_plan_bucket, .has_all_to_all = true)                                           \
+    X("ring", pod_plan_ring, .has_all_to_all = true)                                               \
+    X("direct", pod_plan_direct, .has_all_to_all = true, .has_permute = true)                      \
+    X("one-way-ring", pod_plan_one_way_ring, .has_all_to_all = true)                               \
+    X("line", pod_plan_line, .has_all_to_all = true, .is_for_faults = true)                        \
+    X("halving-doubling", pod_plan_halving_doubling, .has_all_to_all = false)                      \
+    X("tree", pod_plan_tree, .has_broadcast = true)
+
+#define POD_DECLARE_PLAN(name, plan, ...) void plan(pod_planner *planner);
+POD_ALGORITHMS(POD_DECLARE_PLAN)
+
+/* The same rows. One with no name ends them. */
 extern const pod_algorithm pod_algorithms[];
 
 pod_status pod_algorithm_find(pod_arena *arena, const char *name, const pod_algorithm **out,
@@ -40,23 +56,13 @@ pod_status pod_algorithm_find(pod_arena *arena, const char *name, const pod_algo
 bool pod_algorithm_does(const pod_algorithm *algorithm, pod_collective_kind kind);
 pod_strings pod_algorithms_for(pod_arena *arena, pod_collective_kind kind);
 
-/* Takes a planner with its first five fields set, and leaves the algorithm's flags in it. */
+/* Takes a planner with the fields before `stage` set, and leaves the algorithm's flags in it. */
 pod_schedule *pod_plan_schedule(pod_planner *planner, const pod_algorithm *algorithm);
 
 /* Pieces that algorithms share. */
 const pod_pattern *pod_two_way_pattern(pod_action action, bool is_closed);
 const pod_pattern *pod_direct_pattern(pod_action action);
 void pod_plan_colours(pod_planner *planner, bool slices_come_last);
-void pod_plan_permute(pod_planner *planner);
 void pod_plan_scatter(pod_planner *planner);
-
-void pod_plan_bucket(pod_planner *planner);
-void pod_plan_direct(pod_planner *planner);
-void pod_plan_halving_doubling(pod_planner *planner);
-void pod_plan_hierarchical(pod_planner *planner);
-void pod_plan_line(pod_planner *planner);
-void pod_plan_one_way_ring(pod_planner *planner);
-void pod_plan_ring(pod_planner *planner);
-void pod_plan_tree(pod_planner *planner);
 
 #endif

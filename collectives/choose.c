@@ -6,57 +6,74 @@
 #define FAVOURITE_FLOWS 4e7
 /* More chunks must gain this much to be worth their messages. */
 #define CHUNKS_MUST_GAIN 0.01
-enum { MOST_CHUNKS = 64 };
+enum { CHUNKS_FACTOR = 4, MOST_CHUNKS = 64 };
 
 typedef struct contest {
     pod_arena *arena;
     pod_planner planner;
-    const pod_algorithm *only;
+    const pod_algorithm *only; /* the one that was asked for, or NULL */
     pod_winner *best;
     pod_arena *best_arena;
     int untried_chunks; /* of the best schedule's algorithm; 0 if none were too many */
 } contest;
 
-/* Sets *out_goes_on to whether more chunks are worth a try. */
+static bool is_leading(const contest *c, const pod_algorithm *algorithm)
+{
+    return c->best->schedule && c->best->schedule->algorithm == algorithm->name;
+}
+
+/* The first schedule has no deadline. Each later one must beat the best so far. */
+static pod_price_limits limits_for(const contest *c, int chunks)
+{
+    if (!c->best->schedule)
+        return (pod_price_limits){.deadline_ps = POD_FOREVER_PS, .most_flows = POD_MOST_FLOWS};
+    double must_gain = chunks > 1 ? CHUNKS_MUST_GAIN : 0;
+    return (pod_price_limits){.deadline_ps =
+                                  (int64_t)((double)c->best->price.time_ps * (1 - must_gain)),
+                              .most_flows = c->only ? FAVOURITE_FLOWS : RIVAL_FLOWS,
+                              .most_promising_flows = chunks == 1 ? FAVOURITE_FLOWS : 0};
+}
+
+/* `arena` holds the schedule and its price. */
+static void take_lead(contest *c, pod_arena *arena, const pod_schedule *schedule, pod_price price)
+{
+    if (c->best_arena)
+        pod_arena_destroy(c->best_arena);
+    c->best_arena = arena;
+    c->best->schedule = schedule;
+    c->best->price = price;
+    c->untried_chunks = 0;
+}
+
+/* Sets *out_wants_chunks to whether more chunks are worth a try. They gain less and cost more the
+ * more there are, so once they lose to fewer they go on losing. */
 static pod_status try_schedule(contest *c, const pod_algorithm *algorithm, int chunks,
-                               bool *out_goes_on, pod_error *err)
+                               bool *out_wants_chunks, pod_error *err)
 {
     pod_planner planner = c->planner;
     planner.arena = pod_arena_child(c->arena);
     planner.chunks = chunks;
     const pod_schedule *schedule = pod_plan_schedule(&planner, algorithm);
-    pod_price price = {.time_ps = POD_FOREVER_PS};
-    pod_price_limits limits = {.deadline_ps = POD_FOREVER_PS, .most_flows = POD_MOST_FLOWS};
-    if (c->best->schedule) {
-        double must_gain = chunks > 1 ? CHUNKS_MUST_GAIN : 0;
-        limits.deadline_ps = (int64_t)((double)c->best->price.time_ps * (1 - must_gain));
-        limits.most_flows = c->only ? FAVOURITE_FLOWS : RIVAL_FLOWS;
-        limits.most_promising_flows = chunks == 1 ? FAVOURITE_FLOWS : 0;
-    }
-    bool enters = c->only || !planner.is_redundant;
-    if (enters)
-        POD_TRY(
-            pod_price_schedules(planner.arena, planner.network, &schedule, 1, limits, &price, err));
-    if (price.too_large && chunks == 1)
-        POD_PUSH(c->arena, &c->best->untried, algorithm->name);
-    else if (price.too_large && c->best->schedule &&
-             c->best->schedule->algorithm == algorithm->name)
-        c->untried_chunks = chunks;
-    *out_goes_on = enters && planner.can_pipeline && !price.too_large;
-
-    if (price.time_ps >= limits.deadline_ps) {
-        /* Chunks gain less and cost more the more there are, so once they lose they go on losing.
-         */
-        *out_goes_on &= !c->best->schedule || c->best->schedule->algorithm != algorithm->name;
+    *out_wants_chunks = false;
+    if (planner.is_redundant && !c->only) {
         pod_arena_destroy(planner.arena);
         return POD_OK;
     }
-    if (c->best_arena)
-        pod_arena_destroy(c->best_arena);
-    c->best_arena = planner.arena;
-    c->untried_chunks = 0;
-    c->best->schedule = schedule;
-    c->best->price = price;
+
+    pod_price price;
+    pod_price_limits limits = limits_for(c, chunks);
+    POD_TRY(pod_price_schedules(planner.arena, planner.network, &schedule, 1, limits, &price, err));
+    bool wins = price.time_ps < limits.deadline_ps;
+    *out_wants_chunks =
+        planner.can_pipeline && !price.too_large && (wins || !is_leading(c, algorithm));
+    if (price.too_large && chunks == 1)
+        POD_PUSH(c->arena, &c->best->untried, algorithm->name);
+    else if (price.too_large && is_leading(c, algorithm))
+        c->untried_chunks = chunks;
+    if (wins)
+        take_lead(c, planner.arena, schedule, price);
+    else
+        pod_arena_destroy(planner.arena);
     return POD_OK;
 }
 
@@ -74,7 +91,7 @@ pod_status pod_choose_schedule(pod_arena *arena, const pod_network *network,
     for (const pod_algorithm *rival = pod_algorithms; rival->name; rival++) {
         bool enters = algorithm ? rival == algorithm : !rival->is_for_faults || network->has_faults;
         bool goes_on = enters && pod_algorithm_does(rival, collective->kind);
-        for (int chunks = 1; goes_on && chunks <= MOST_CHUNKS; chunks *= 4)
+        for (int chunks = 1; goes_on && chunks <= MOST_CHUNKS; chunks *= CHUNKS_FACTOR)
             POD_TRY(try_schedule(&c, rival, chunks, &goes_on, err));
     }
     if (out->schedule && c.untried_chunks)

@@ -1,14 +1,18 @@
 #include "collectives/grid.h"
 
 #include "base/units.h"
+#include "ici/winding.h"
 
 #include <stdlib.h>
 
+/* A dimension that follows no single axis is taken to be as fast as x. */
 static double axis_gbytes_per_s(const pod_hardware *hardware, pod_axis axis)
 {
-    return axis == POD_AXIS_SLICE  ? hardware->dcn.gbytes_per_s_per_chip * hardware->dcn.efficiency
-           : axis == POD_AXIS_CORE ? hardware->ici.core.link_gbytes_per_s
-                                   : hardware->ici.axis[axis % POD_AXIS_COUNT].link_gbytes_per_s;
+    if (axis == POD_AXIS_SLICE)
+        return hardware->dcn.gbytes_per_s_per_chip * hardware->dcn.efficiency;
+    if (axis == POD_AXIS_CORE)
+        return hardware->ici.core.link_gbytes_per_s;
+    return hardware->ici.axis[axis <= POD_AXIS_Z ? axis : POD_AXIS_X].link_gbytes_per_s;
 }
 
 /* Judged on the first group. Members that lie n hops apart share their links with n - 1 others. */
@@ -19,11 +23,13 @@ static void measure_dim(const pod_network *network, const int *device_at, pod_gr
     int last = device_at[(dim->length - 1) * dim->stride];
     dim->is_closed = dim->length > 2 && pod_device_hops(network, last, first) <= hops;
     bool is_two_way = dim->is_closed && pod_is_ici_dim(dim);
+    /* Two members halfway round a ring from each other use both ways. */
     if (dim->length == 2 && dim->axis <= POD_AXIS_Z)
         is_two_way = network->torus.spec.wrap[dim->axis] && !network->torus.spec.twist &&
                      2 * hops == network->torus.spec.shape[dim->axis];
-    dim->ps_per_byte =
-        1e3 * hops / axis_gbytes_per_s(network->hardware, dim->axis) / (is_two_way ? 2 : 1);
+    const double ps_per_byte_at_1_gbyte_per_s = 1e3;
+    dim->ps_per_byte = ps_per_byte_at_1_gbyte_per_s * hops /
+                       axis_gbytes_per_s(network->hardware, dim->axis) / (is_two_way ? 2 : 1);
 }
 
 static void set_strides(pod_grid *grid)
@@ -101,6 +107,7 @@ static int compare_keys(const void *a, const void *b)
     return (left > right) - (left < right);
 }
 
+/* Sorts each group by its members' coordinates along the grid's dimensions. */
 static int *sort_into_cells(pod_arena *arena, const pod_network *network, const pod_groups *groups,
                             const pod_grid *grid)
 {
@@ -171,44 +178,34 @@ pod_grid *pod_grid_flatten(pod_arena *arena, const pod_network *network, const p
                               &(pod_groups){box->cell_count / box->size, box->size, device_at});
 }
 
-/* The cell at which row number `row` begins, as the rows snake through all other dimensions. */
-static int row_start(const pod_grid *box, int row_dim, int row)
+/* The dimension for a comb's rows: one of the torus, and if possible one that closes the cycle. */
+static int comb_dim(const pod_grid *box)
 {
-    int cell = 0;
-    for (int d = box->dim_count - 1; d >= 0; d--) {
-        if (d == row_dim)
-            continue;
-        int length = box->dims[d].length, position = row % length;
-        row /= length;
-        cell += (row % 2 ? length - 1 - position : position) * box->dims[d].stride;
-    }
-    return cell;
-}
-
-/* The cycle is a comb: back and forth along the rows, and home through their first cells. That
- * takes an even number of rows, or rows that close; otherwise one step is long. */
-pod_grid *pod_grid_cycle(pod_arena *arena, const pod_network *network, const pod_grid *box)
-{
-    int row_dim = box->dim_count - 1, best_merit = 0;
+    int open_dim = -1;
     for (int d = 0; d < box->dim_count; d++) {
         const pod_grid_dim *dim = &box->dims[d];
-        int merit =
-            pod_is_ici_dim(dim) * (1 + (box->size / dim->length % 2 == 0 || dim->is_closed));
-        if (merit > best_merit) {
-            best_merit = merit;
-            row_dim = d;
-        }
+        if (pod_is_ici_dim(dim) && (box->size / dim->length % 2 == 0 || dim->is_closed))
+            return d;
+        if (pod_is_ici_dim(dim) && open_dim < 0)
+            open_dim = d;
     }
-    int length = box->dims[row_dim].length, rows = box->size / length, count = 1;
+    return open_dim >= 0 ? open_dim : box->dim_count - 1;
+}
+
+pod_grid *pod_grid_cycle(pod_arena *arena, const pod_network *network, const pod_grid *box)
+{
+    int lengths[POD_AXIS_COUNT] = {0}, row_dim = comb_dim(box);
+    for (int d = 0; d < box->dim_count; d++)
+        lengths[d] = box->dims[d].length;
     int *order = POD_NEW(arena, int, box->size);
-    for (int row = 0; row < rows; row++)
-        for (int i = 1; i < length; i++)
-            order[count++] = row_start(box, row_dim, row) +
-                             (row % 2 ? length - i : i) * box->dims[row_dim].stride;
-    for (int row = rows - 1; row > 0; row--)
-        order[count++] = row_start(box, row_dim, row);
+    for (int step = 0; step < box->size; step++) {
+        int positions[POD_AXIS_COUNT];
+        pod_comb_point(lengths, box->dim_count, row_dim, step, positions);
+        for (int d = 0; d < box->dim_count; d++)
+            order[step] += positions[d] * box->dims[d].stride;
+    }
     pod_grid *cycle = pod_grid_flatten(arena, network, box, order);
-    cycle->dims[0].is_closed = rows > 1 || box->dims[0].is_closed;
+    cycle->dims[0].is_closed = box->dim_count > 1 || box->dims[0].is_closed;
     return cycle;
 }
 
@@ -231,35 +228,45 @@ static void measure_laps(pod_arena *arena, const pod_torus *torus, pod_grid *gri
     }
 }
 
+/* The device in a cell of `grid`: from the corner of its group and slice, so many hops along each
+ * of the torus's dimensions. */
+static int device_on_laps(const pod_network *network, const pod_grid *box, const pod_grid *grid,
+                          int cell, int shift_hops)
+{
+    const pod_torus *torus = &network->torus;
+    int corner_cell = cell - cell % box->size;
+    for (int d = 0; d < grid->dim_count; d++)
+        if (!pod_is_ici_dim(&grid->dims[d]))
+            corner_cell += pod_grid_position(grid, cell, d) * box->dims[d].stride;
+    int corner = box->device_at[corner_cell];
+    int corner_chip = pod_device_chip(network, corner) % torus->chip_count, chip = corner_chip;
+    for (int d = 0; d < grid->dim_count; d++)
+        if (pod_is_ici_dim(&grid->dims[d]))
+            chip = pod_torus_shift(torus, chip, (int)grid->dims[d].axis,
+                                   pod_grid_position(grid, cell, d) + shift_hops);
+    return corner + (chip - corner_chip) * network->hardware->chip.devices;
+}
+
 const pod_grid *pod_grid_untwist(pod_arena *arena, const pod_network *network, const pod_grid *box,
                                  const int *order, int count, bool is_shifted)
 {
     const pod_torus *torus = &network->torus;
-    int size = box->size, devices = network->hardware->chip.devices;
     for (int i = 0; i < count; i++)
         if (!torus->spec.twist || box->dims[order[i]].axis > POD_AXIS_Z)
             return box;
     pod_grid grid = *box;
     measure_laps(arena, torus, &grid, order, count);
     set_strides(&grid);
-    if (grid.dims[0].length * grid.dims[0].stride != size)
+    if (grid.dims[0].length * grid.dims[0].stride != box->size)
         return box;
 
     int *device_at = POD_NEW(arena, int, box->cell_count);
     for (int cell = 0; cell < box->cell_count; cell++) {
-        int box_cell = cell - cell % size;
-        for (int d = 0; d < grid.dim_count; d++)
-            if (!pod_is_ici_dim(&grid.dims[d]))
-                box_cell += pod_grid_position(&grid, cell, d) * box->dims[d].stride;
-        int corner = box->device_at[box_cell], chip = corner / devices % torus->chip_count;
-        int moved = chip;
-        for (int i = 0; i < count; i++)
-            moved = pod_torus_shift(torus, moved, (int)grid.dims[order[i]].axis,
-                                    pod_grid_position(&grid, cell, order[i]) +
-                                        (is_shifted ? torus->twist_hops / 2 : 0));
-        device_at[cell] = corner + (moved - chip) * devices;
+        device_at[cell] =
+            device_on_laps(network, box, &grid, cell, is_shifted ? torus->twist_hops / 2 : 0);
         int old_cell = box->cell_of[device_at[cell]];
-        if (old_cell == POD_NO_MEMBER || old_cell / size != cell / size)
+        bool leaves_group = old_cell == POD_NO_MEMBER || old_cell / box->size != cell / box->size;
+        if (leaves_group)
             return box;
     }
     grid.device_at = device_at;

@@ -58,10 +58,10 @@ pod_grid *pod_grid_flatten(pod_arena *arena, const pod_network *network, const p
 /* One dimension that winds through `box` from neighbour to neighbour and back to its start. */
 pod_grid *pod_grid_cycle(pod_arena *arena, const pod_network *network, const pod_grid *box);
 
-/* On a twisted torus a short axis closes only after two laps. This regroups `box` so that the
- * first of the `count` dimensions in `order` is such a ring, and the others cover what is left.
- * Those are lines, which load their links unevenly; the shifted grid has them end at
- * other links, so that the two together even out. Gives `box` itself where none of this applies. */
+/* On a twisted torus a short axis closes only after two laps. This regroups `box` so that the first
+ * of the `count` dimensions in `order` is such a ring, and the others cover what is left. Those are
+ * lines, which load their links unevenly. With `is_shifted` they end at other links, so that the
+ * two grids together even out. Gives `box` itself where none of this applies. */
 const pod_grid *pod_grid_untwist(pod_arena *arena, const pod_network *network, const pod_grid *box,
                                  const int *order, int count, bool is_shifted);
 

@@ -5,15 +5,10 @@
 #include "base/text.h"
 #include "ici/network.h"
 
-/* Applies what --fail and --slow say, to a network that has no faults yet. The nearest working
- * chip stands in for a dead one, which `notes` tells. Fails with POD_ECANNOT, naming the cut, if a
- * slice falls apart. */
+/* Applies what --fail and --slow say, to a network that has no faults yet, and adds to `notes` what
+ * the user should know of that. Fails with POD_ECANNOT, naming the cut, if a slice falls apart. */
 pod_status pod_faults_apply(pod_arena *arena, pod_network *network, const pod_strings *failed,
                             const pod_strings *slowed, pod_strings *notes, pod_error *err);
-
-/* chip = [slice "/"] x "," y ["," z] */
-pod_status pod_chip_parse(pod_arena *arena, const pod_network *network, const char *text, int *out,
-                          pod_error *err);
 
 /* What the worst-off chip bears, since a step waits for it. Both are 1 on a healthy pod. */
 typedef struct pod_burden {

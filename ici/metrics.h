@@ -1,4 +1,4 @@
-/* Figures of merit of one slice, faults included. */
+/* Figures of merit of one slice, faults included: distances.c and bisection.c. */
 #ifndef POD_ICI_METRICS_H
 #define POD_ICI_METRICS_H
 
@@ -13,13 +13,12 @@ typedef struct pod_distances {
 /* On a multislice with faults, of the slice whose diameter is largest. */
 pod_distances pod_slice_distances(pod_arena *arena, const pod_network *network);
 
-/* The narrowest of the flat cuts that halve the slice; across an odd axis, as nearly as they can.
- */
+/* The narrowest flat cut that halves the slice, or nearly so across an odd axis. */
 typedef struct pod_bisection {
     pod_axis axis;
     int links;
     double bytes_per_s; /* one way, before the fitted link efficiency */
 } pod_bisection;
-pod_bisection pod_slice_bisection(const pod_network *network);
+pod_bisection pod_slice_bisection(pod_arena *arena, const pod_network *network);
 
 #endif

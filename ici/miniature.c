@@ -19,24 +19,13 @@ pod_thinning pod_thinning_both(pod_thinning a, pod_thinning b)
                           (int)pod_max(a.least_planes, b.least_planes)};
 }
 
-/* By coordinate along the axis. */
-static bool *impaired_planes(pod_arena *arena, const pod_network *full, int axis)
-{
-    const pod_torus *torus = &full->torus;
-    bool *is_impaired = POD_NEW(arena, bool, torus->spec.shape[axis]);
-    for (int chip = 0; full->has_faults && chip < full->chip_count; chip++)
-        if (full->is_impaired[chip])
-            is_impaired[torus->coordinates[chip % torus->chip_count].at[axis]] = true;
-    return is_impaired;
-}
-
 /* The planes that stay on either side of a fault. They carry its detours and feel its delays. The
  * wider a fault is, the more must stay, or the way round the torus would be the shorter detour. */
 static int margin_planes(pod_arena *arena, const pod_network *full)
 {
     int margin = LEAST_MARGIN_PLANES;
     for (int axis = 0; axis < POD_AXES; axis++) {
-        const bool *is_impaired = impaired_planes(arena, full, axis);
+        const bool *is_impaired = pod_impaired_planes(arena, full, axis);
         int length = full->torus.spec.shape[axis];
         for (int at = 0, width = 0; at < 2 * length; at++) {
             width = is_impaired[at % length] ? width + 1 : 0;
@@ -54,7 +43,7 @@ static bool *planes_needed(pod_arena *arena, const pod_network *full, int axis, 
     for (int other = 0; other < POD_AXES; other++) {
         if (other != axis && !full->torus.spec.twist)
             continue;
-        const bool *is_impaired = impaired_planes(arena, full, other);
+        const bool *is_impaired = pod_impaired_planes(arena, full, other);
         for (int at = 0; at < full->torus.spec.shape[other]; at++)
             for (int side = -margin; is_impaired[at] && side <= margin; side++)
                 is_needed[pod_wrap(at + side, period)] = true;

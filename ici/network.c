@@ -139,6 +139,16 @@ void pod_hops_from(const pod_network *network, int chip, int *hops, int *queue)
     }
 }
 
+bool *pod_impaired_planes(pod_arena *arena, const pod_network *network, int axis)
+{
+    const pod_torus *torus = &network->torus;
+    bool *is_impaired = POD_NEW(arena, bool, torus->spec.shape[axis]);
+    for (int chip = 0; network->has_faults && chip < network->chip_count; chip++)
+        if (network->is_impaired[chip])
+            is_impaired[torus->coordinates[chip % torus->chip_count].at[axis]] = true;
+    return is_impaired;
+}
+
 char *pod_chip_name(pod_arena *arena, const pod_network *network, int chip)
 {
     const pod_torus *torus = &network->torus;
@@ -147,6 +157,31 @@ char *pod_chip_name(pod_arena *arena, const pod_network *network, int chip)
                       torus->spec.count > 1 ? pod_format(arena, "%d/", chip / torus->chip_count)
                                             : "",
                       at[0], at[1], torus->spec.axes == 3 ? pod_format(arena, ",%d", at[2]) : "");
+}
+
+pod_status pod_chip_parse(pod_arena *arena, const pod_network *network, const char *text, int *out,
+                          pod_error *err)
+{
+    const pod_slice_spec *spec = &network->torus.spec;
+    pod_strings halves = pod_split(arena, text, '/');
+    pod_strings numbers = pod_split(arena, halves.items[halves.count - 1], ',');
+    if (halves.count > 2 || numbers.count < (spec->shape[2] > 1 ? 3 : 2) ||
+        numbers.count > POD_AXES)
+        return pod_fail(err, POD_EINVAL, "'%s' is not a chip; write its coordinates, as in %s",
+                        text, pod_chip_name(arena, network, network->chip_count - 1));
+    int64_t slice = 0, coordinate;
+    if (halves.count == 2 && pod_parse_integer(halves.items[0], 0, spec->count - 1, &slice, err))
+        return pod_fail(err, POD_EINVAL, "no slice '%s'; they run from 0 to %d", halves.items[0],
+                        spec->count - 1);
+    pod_vector coordinates = {0};
+    for (int axis = 0; axis < numbers.count; axis++) {
+        if (pod_parse_integer(numbers.items[axis], 0, spec->shape[axis] - 1, &coordinate, err))
+            return pod_fail(err, POD_EINVAL, "no chip at %s: %s runs from 0 to %d", text,
+                            pod_axis_names[axis], spec->shape[axis] - 1);
+        coordinates.at[axis] = (int)coordinate;
+    }
+    *out = (int)slice * network->torus.chip_count + pod_torus_chip(&network->torus, coordinates);
+    return POD_OK;
 }
 
 char *pod_link_name(pod_arena *arena, const pod_network *network, int link)

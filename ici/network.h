@@ -91,8 +91,15 @@ pod_axis pod_port_axis(int port);
  * to -1. Both arrays hold a slice's chips; `queue` is scratch. */
 void pod_hops_from(const pod_network *network, int chip, int *hops, int *queue);
 
+/* For each coordinate along the axis, whether a chip there is impaired, in any slice. */
+bool *pod_impaired_planes(pod_arena *arena, const pod_network *network, int axis);
+
 /* As --fail spells them: "1,2,0", "link:1,2,0:+x"; with "1/" in front on a multislice. */
 char *pod_chip_name(pod_arena *arena, const pod_network *network, int chip);
 char *pod_link_name(pod_arena *arena, const pod_network *network, int link);
+
+/* chip = [slice "/"] x "," y ["," z] */
+pod_status pod_chip_parse(pod_arena *arena, const pod_network *network, const char *text, int *out,
+                          pod_error *err);
 
 #endif

@@ -22,16 +22,10 @@ static pod_status check_cubes(const pod_hardware *hardware, int cubes, pod_error
 }
 
 pod_status pod_ocs_shapes(pod_arena *arena, const pod_hardware *hardware, int cubes,
-                          pod_ocs_shape_list *out, pod_error *err)
+                          pod_shapes *out, pod_error *err)
 {
     POD_TRY(check_cubes(hardware, cubes, err));
-    *out = (pod_ocs_shape_list){0};
-    pod_shapes shapes = pod_shapes_of_cubes(arena, cubes);
-    for (int i = 0; i < shapes.count; i++) {
-        const int *sides = shapes.items[i].lengths;
-        POD_PUSH(arena, out,
-                 (pod_ocs_shape){{sides[0], sides[1], sides[2]}, pod_shape_can_twist(sides)});
-    }
+    *out = pod_shapes_of_cubes(arena, cubes);
     return POD_OK;
 }
 

@@ -4,15 +4,9 @@
 
 #include "topologies/shape.h"
 
-typedef struct pod_ocs_shape {
-    int shape[POD_AXES]; /* in chips, shortest first */
-    bool twistable;
-} pod_ocs_shape;
-typedef POD_LIST(pod_ocs_shape) pod_ocs_shape_list;
-
 /* Every slice of `cubes` cubes, the one with the smallest diameter first. */
 pod_status pod_ocs_shapes(pod_arena *arena, const pod_hardware *hardware, int cubes,
-                          pod_ocs_shape_list *out, pod_error *err);
+                          pod_shapes *out, pod_error *err);
 
 /* The expected share of a whole pod's chips that are in a working slice. */
 typedef struct pod_goodput {

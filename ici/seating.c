@@ -1,21 +1,19 @@
-/* Recursive bisection: halve the machines, and cut their seats across the longest side. */
+/* Recursive bisection: halve the machines, and cut their seats across the longest axis. */
 #include "ici/seating.h"
 
 #include "base/units.h"
 
 #include <stdlib.h>
 
-enum { SLICE_SIDE = POD_AXES };
-
 typedef struct entry {
     int64_t key;
     int index; /* of a rank or a seat */
 } entry;
 
-typedef struct hall {
+typedef struct seating {
     const pod_network *network;
     pod_ranks ranks;
-} hall;
+} seating;
 
 static int compare_entries(const void *left, const void *right)
 {
@@ -24,32 +22,31 @@ static int compare_entries(const void *left, const void *right)
 }
 
 /* Of the seat's first chip. */
-static int coordinate(const hall *h, int seat, int side)
+static int coordinate(const seating *s, int seat, pod_axis axis)
 {
-    int device = pod_first_device_of_rank(&h->ranks, h->network, seat);
-    return pod_device_coordinate(h->network, device,
-                                 side == SLICE_SIDE ? POD_AXIS_SLICE : (pod_axis)side);
+    int device = pod_first_device_of_rank(&s->ranks, s->network, seat);
+    return pod_device_coordinate(s->network, device, axis);
 }
 
-static int64_t extent(const hall *h, const entry *seats, int count, int side)
+static int64_t extent(const seating *s, const entry *seats, int count, pod_axis axis)
 {
     int64_t least = INT64_MAX, most = 0;
     for (int i = 0; i < count; i++) {
-        least = pod_min(least, coordinate(h, seats[i].index, side));
-        most = pod_max(most, coordinate(h, seats[i].index, side));
+        least = pod_min(least, coordinate(s, seats[i].index, axis));
+        most = pod_max(most, coordinate(s, seats[i].index, axis));
     }
     return most - least;
 }
 
 /* No link of the torus joins two slices, so they part first. */
-static int side_to_cut(const hall *h, const entry *seats, int count)
+static pod_axis axis_to_cut(const seating *s, const entry *seats, int count)
 {
-    if (extent(h, seats, count, SLICE_SIDE) > 0)
-        return SLICE_SIDE;
-    int longest = 0;
-    for (int side = 1; side < POD_AXES; side++)
-        if (extent(h, seats, count, side) > extent(h, seats, count, longest))
-            longest = side;
+    if (extent(s, seats, count, POD_AXIS_SLICE) > 0)
+        return POD_AXIS_SLICE;
+    pod_axis longest = POD_AXIS_X;
+    for (pod_axis axis = POD_AXIS_Y; axis <= POD_AXIS_Z; axis++)
+        if (extent(s, seats, count, axis) > extent(s, seats, count, longest))
+            longest = axis;
     return longest;
 }
 
@@ -64,15 +61,16 @@ static int middle_boundary(const entry *ranks, int count)
 }
 
 /* Orders the seats to match `ranks`, which are sorted by machine. */
-static void bisect(const hall *h, const entry *ranks, entry *seats, int count)
+static void bisect(const seating *s, const entry *ranks, entry *seats, int count)
 {
-    int half = middle_boundary(ranks, count), side = side_to_cut(h, seats, count);
+    int half = middle_boundary(ranks, count);
+    pod_axis axis = axis_to_cut(s, seats, count);
     for (int i = 0; i < count; i++)
-        seats[i].key = half ? coordinate(h, seats[i].index, side) : 0;
+        seats[i].key = half ? coordinate(s, seats[i].index, axis) : 0;
     qsort(seats, count, sizeof *seats, compare_entries);
     if (half) {
-        bisect(h, ranks, seats, half);
-        bisect(h, ranks + half, seats + half, count - half);
+        bisect(s, ranks, seats, half);
+        bisect(s, ranks + half, seats + half, count - half);
     }
 }
 
@@ -83,7 +81,7 @@ int *pod_seat_ranks(pod_arena *arena, const pod_network *network, const int64_t 
     for (int i = 0; i < rank_count; i++)
         ranks[i] = seats[i] = (entry){machine_of[i], i};
     qsort(ranks, rank_count, sizeof *ranks, compare_entries);
-    bisect(&(hall){network, {.count = rank_count}}, ranks, seats, rank_count);
+    bisect(&(seating){network, {.count = rank_count}}, ranks, seats, rank_count);
     int *rank_in = POD_NEW(arena, int, rank_count);
     for (int i = 0; i < rank_count; i++)
         rank_in[seats[i].index] = ranks[i].index;

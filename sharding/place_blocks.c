@@ -3,12 +3,6 @@
 
 #include "base/units.h"
 
-const char *pod_side_name(int side)
-{
-    static const char *const names[POD_SIDES] = {"x", "y", "z", "core"};
-    return names[side];
-}
-
 pod_sides pod_device_box(const pod_hardware *hardware)
 {
     const int *shape = hardware->slice.shape;
@@ -95,7 +89,7 @@ int pod_assignment_split_axis(const pod_slice_mesh *mesh, const pod_assignment *
 /* "y", "2 of y" or "2 of y (4 apart)". */
 static const char *describe_factor(pod_arena *arena, int side, int length, int factor, int stride)
 {
-    const char *name = pod_side_name(side);
+    const char *name = pod_axis_names[side];
     if (factor == length)
         return name;
     return stride == 1 ? pod_format(arena, "%d of %s", factor, name)

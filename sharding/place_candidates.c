@@ -44,8 +44,7 @@ static void offer_orders(search *s, int side)
     }
 }
 
-/* Deals what is `left` of the slice to `axis` and those before it, with exactly `cuts` more cuts.
- */
+/* Deals what is `left` of the slice to `axis` and those before it, with just `cuts` more cuts. */
 static void deal(search *s, int axis, pod_sides left, int cuts)
 {
     if (axis < 0) {
@@ -69,9 +68,8 @@ static void deal(search *s, int axis, pod_sides left, int cuts)
 pod_placements pod_placement_candidates(pod_arena *arena, const pod_hardware *hardware,
                                         const pod_mesh *mesh, int limit)
 {
-    search s = {.arena = pod_arena_child(arena),
-                .mesh = pod_slice_mesh_of(hardware, mesh, NULL),
-                .limit = limit};
+    search s = {
+        .arena = pod_arena_child(arena), .mesh = pod_slice_mesh_of(hardware, mesh), .limit = limit};
     int split_axis, last = s.mesh.axes - 1;
     offer(&s, pod_place_jax(s.arena, &s.mesh, &split_axis));
     deal(&s, last, s.mesh.box, 0);

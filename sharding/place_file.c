@@ -112,7 +112,7 @@ static pod_status read_device(reader *r, int *device, pod_error *err)
     POD_TRY(add_coordinate("slice", slice, r->hardware->slice.count, device, err));
     pod_sides box = pod_device_box(r->hardware);
     for (int side = 0; side < POD_SIDES; side++)
-        POD_TRY(add_coordinate(pod_side_name(side), point.on[side], box.on[side], device, err));
+        POD_TRY(add_coordinate(pod_axis_names[side], point.on[side], box.on[side], device, err));
     return POD_OK;
 }
 
@@ -139,7 +139,7 @@ static pod_status read_new_device(reader *r, int *line_of, int *device, pod_erro
     return POD_OK;
 }
 
-static const char *spell_device(pod_arena *arena, const pod_hardware *hardware, int device)
+const char *pod_device_name(pod_arena *arena, const pod_hardware *hardware, int device)
 {
     pod_sides box = pod_device_box(hardware), at = pod_box_point(box, device);
     return pod_format(
@@ -169,7 +169,7 @@ static pod_status read_devices(pod_arena *arena, reader *r, int count, int *devi
         if (!line_of[device])
             return pod_fail(err, POD_EINVAL,
                             "too few devices: %d of the pod's %d; add the rest, such as %s", listed,
-                            count, spell_device(arena, r->hardware, device));
+                            count, pod_device_name(arena, r->hardware, device));
     return POD_OK;
 }
 

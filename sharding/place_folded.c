@@ -2,6 +2,7 @@
 #include "sharding/placement_parts.h"
 
 #include "base/units.h"
+#include "ici/winding.h"
 
 /* Whether `length` chips in a row make a ring. A twist breaks the rings of the short sides. */
 static bool closes(const pod_slice_spec *slice, int side, int length)
@@ -10,38 +11,6 @@ static bool closes(const pod_slice_spec *slice, int side, int length)
         return false;
     const int *shape = slice->shape;
     return !slice->twist || length == pod_max(shape[0], pod_max(shape[1], shape[2]));
-}
-
-/* Row-major order, but with every other row run backwards, at every level. */
-static pod_sides snake(pod_sides block, int step)
-{
-    pod_sides point;
-    for (int side = POD_SIDES - 1; side >= 0; side--) {
-        int length = block.on[side], along = step % length;
-        step /= length;
-        point.on[side] = step % 2 ? length - 1 - along : along;
-    }
-    return point;
-}
-
-/* A cycle. Rows run along `side`; it snakes through all but their first chips, and comes home
- * through those.
- *
- *    0  1  2
- *   11  4  3
- *   10  5  6
- *    9  8  7
- */
-static pod_sides comb(pod_sides block, int side, int step)
-{
-    int tooth = block.on[side] - 1, steps_left = pod_box_volume(block) - step;
-    block.on[side] = 1;
-    if (step == 0 || steps_left < pod_box_volume(block))
-        return snake(block, step ? steps_left : 0);
-    int row = (step - 1) / tooth, along = (step - 1) % tooth;
-    pod_sides point = snake(block, row);
-    point.on[side] = row % 2 ? tooth - along : 1 + along;
-    return point;
 }
 
 /* The side for a comb's rows, or -1. The last row must end next to its first chip: so the rows are
@@ -62,14 +31,17 @@ static pod_sides wind(const pod_hardware *hardware, pod_sides block, int step)
     int cores = block.on[POD_CORE_SIDE];
     pod_sides chips = block;
     chips.on[POD_CORE_SIDE] = 1;
-    int side = comb_side(&hardware->slice, chips);
-    if (side >= 0) {
-        pod_sides point = comb(chips, side, step / cores);
+    int chips_side = comb_side(&hardware->slice, chips), side = comb_side(&hardware->slice, block);
+    pod_sides point;
+    if (chips_side >= 0) {
+        pod_comb_point(chips.on, POD_SIDES, chips_side, step / cores, point.on);
         point.on[POD_CORE_SIDE] = step % cores;
-        return point;
+    } else if (side >= 0) {
+        pod_comb_point(block.on, POD_SIDES, side, step, point.on);
+    } else {
+        pod_snake_point(block.on, POD_SIDES, step, point.on);
     }
-    side = comb_side(&hardware->slice, block);
-    return side >= 0 ? comb(block, side, step) : snake(block, step);
+    return point;
 }
 
 /* Whether an axis can take `factor` of `side` and leave every axis one hop between neighbours. A
@@ -129,7 +101,7 @@ pod_placement pod_place_folded(pod_arena *arena, const pod_slice_mesh *mesh, pod
                          pod_format(arena,
                                     "mesh axis '%s' shares %s with a later axis, so its chips are "
                                     "%d apart there even when folded",
-                                    mesh->whole->names.items[axis], pod_side_name(side), stride));
+                                    mesh->whole->names.items[axis], pod_axis_names[side], stride));
         }
     return (pod_placement){
         pod_format(arena, "%s, folded", pod_assignment_describe(arena, mesh, &assignment)),

@@ -2,8 +2,7 @@
 #include "base/units.h"
 #include "sharding/placement_parts.h"
 
-pod_slice_mesh pod_slice_mesh_of(const pod_hardware *hardware, const pod_mesh *mesh,
-                                 const int *dcn_sizes)
+pod_slice_mesh pod_slice_mesh_of(const pod_hardware *hardware, const pod_mesh *mesh)
 {
     pod_slice_mesh part = {.hardware = hardware,
                            .whole = mesh,
@@ -12,7 +11,7 @@ pod_slice_mesh pod_slice_mesh_of(const pod_hardware *hardware, const pod_mesh *m
     part.device_count = pod_box_volume(part.box);
     int slices_left = hardware->slice.count;
     for (int axis = 0; axis < part.axes; axis++) {
-        int slices = dcn_sizes ? dcn_sizes[axis] : (int)pod_gcd(mesh->sizes[axis], slices_left);
+        int slices = (int)pod_gcd(mesh->sizes[axis], slices_left);
         part.dcn_sizes[axis] = slices;
         part.sizes[axis] = mesh->sizes[axis] / slices;
         slices_left /= slices;

@@ -23,8 +23,7 @@ static pod_status choose_method(pod_arena *arena, const char *name, method_id *o
                     pod_suggest(arena, name, &known));
 }
 
-static pod_status check_sizes(const pod_hardware *hardware, const int *dcn_sizes,
-                              const pod_mesh *mesh, pod_error *err)
+static pod_status check_size(const pod_hardware *hardware, const pod_mesh *mesh, pod_error *err)
 {
     int devices = hardware->slice.count * pod_box_volume(pod_device_box(hardware));
     if (mesh->device_count != devices)
@@ -32,21 +31,6 @@ static pod_status check_sizes(const pod_hardware *hardware, const int *dcn_sizes
                         "the mesh has %d devices and the pod has %d; make the sizes of the mesh's "
                         "axes multiply to %d",
                         mesh->device_count, devices, devices);
-    if (!dcn_sizes)
-        return POD_OK;
-    int slices = 1;
-    for (int axis = 0; axis < mesh->names.count; axis++) {
-        if (dcn_sizes[axis] < 1 || mesh->sizes[axis] % dcn_sizes[axis] != 0)
-            return pod_fail(err, POD_EINVAL,
-                            "mesh axis '%s' of size %d cannot span %d slices; give it a number "
-                            "that divides its size",
-                            mesh->names.items[axis], mesh->sizes[axis], dcn_sizes[axis]);
-        slices *= dcn_sizes[axis];
-    }
-    if (slices != hardware->slice.count)
-        return pod_fail(err, POD_EINVAL,
-                        "the DCN shape has %d slices and the pod has %d; make them equal", slices,
-                        hardware->slice.count);
     return POD_OK;
 }
 
@@ -59,18 +43,18 @@ static pod_status place_slice(pod_arena *arena, const pod_slice_mesh *mesh, meth
         *device_at = pod_place_folded(arena, mesh, notes).device_at;
         return POD_OK;
     }
-    int axis;
-    pod_placement placement = pod_place_jax(arena, mesh, &axis);
+    int split_axis;
+    pod_placement placement = pod_place_jax(arena, mesh, &split_axis);
     *device_at = placement.device_at;
-    if (axis < 0 || how == SPLIT)
+    if (split_axis < 0 || how == SPLIT)
         return POD_OK;
-    const char *name = mesh->whole->names.items[axis];
+    const char *name = mesh->whole->names.items[split_axis];
     if (how == JAX)
         return pod_fail(err, POD_EINVAL,
                         "JAX cannot place mesh axis '%s': no whole physical axes that the later "
                         "mesh axes leave free multiply to %d; change the mesh, or use placement "
                         "'split' or 'folded'",
-                        name, mesh->sizes[axis]);
+                        name, mesh->sizes[split_axis]);
     POD_PUSH(arena, notes,
              pod_format(arena,
                         "mesh axis '%s' splits a physical axis, which JAX does only with "
@@ -79,28 +63,17 @@ static pod_status place_slice(pod_arena *arena, const pod_slice_mesh *mesh, meth
     return POD_OK;
 }
 
-pod_status pod_mesh_place_hybrid(pod_arena *arena, const pod_hardware *hardware, const char *method,
-                                 const int *dcn_sizes, pod_mesh *mesh, pod_strings *notes,
-                                 pod_error *err)
+pod_status pod_mesh_place(pod_arena *arena, const pod_hardware *hardware, const char *method,
+                          pod_mesh *mesh, pod_strings *notes, pod_error *err)
 {
     method_id how;
     POD_TRY(choose_method(arena, method, &how, err));
-    POD_TRY(check_sizes(hardware, dcn_sizes, mesh, err));
-    if (how == FROM_FILE && dcn_sizes)
-        return pod_fail(err, POD_EINVAL,
-                        "%s: a placement file names its own slices; leave out the DCN shape",
-                        method);
+    POD_TRY(check_size(hardware, mesh, err));
     if (how == FROM_FILE)
         return pod_place_from_file(arena, hardware, method, mesh, err);
-    pod_slice_mesh part = pod_slice_mesh_of(hardware, mesh, dcn_sizes);
+    pod_slice_mesh part = pod_slice_mesh_of(hardware, mesh);
     int *device_at;
     POD_TRY(place_slice(arena, &part, how, &device_at, notes, err));
     mesh->device_at = pod_repeat_over_slices(arena, &part, device_at);
     return POD_OK;
-}
-
-pod_status pod_mesh_place(pod_arena *arena, const pod_hardware *hardware, const char *method,
-                          pod_mesh *mesh, pod_strings *notes, pod_error *err)
-{
-    return pod_mesh_place_hybrid(arena, hardware, method, NULL, mesh, notes, err);
 }

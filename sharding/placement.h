@@ -4,22 +4,17 @@
 
 #include "sharding/mesh.h"
 
-/* Sets mesh->device_at. The mesh has as many devices as the pod. `method` is one of:
- *   NULL          as JAX does it, splitting physical axes (with a note) where JAX would refuse
- *   "jax"         as JAX does it, refusals included
- *   "split"       as JAX with allow_split_physical_axes
- *   "contiguous"  as JAX with contiguous_submeshes
- *   "folded"      each logical axis winds through its chips so that neighbours are one hop apart
- *   a path        a file that lists the devices in row-major order */
+/* Sets mesh->device_at. The mesh has as many devices as the pod. Each axis, from the first, spans
+ * as many slices as it can, as in JAX's create_hybrid_device_mesh. `method` is one of: NULL as JAX
+ * does it, splitting physical axes (with a note) where JAX would refuse "jax"         as JAX does
+ * it, refusals included "split"       as JAX with allow_split_physical_axes "contiguous"  as JAX
+ * with contiguous_submeshes "folded"      each logical axis winds through its chips so that
+ * neighbours are one hop apart a path        a file that lists the devices in row-major order */
 pod_status pod_mesh_place(pod_arena *arena, const pod_hardware *hardware, const char *method,
                           pod_mesh *mesh, pod_strings *notes, pod_error *err);
 
-/* The same, with the slices laid out as JAX's create_hybrid_device_mesh does: axis i spans
- * dcn_sizes[i] of them. The mesh's sizes are totals, ICI times DCN. pod_mesh_place gives each axis
- * as many slices as it can take, from the first on. */
-pod_status pod_mesh_place_hybrid(pod_arena *arena, const pod_hardware *hardware, const char *method,
-                                 const int *dcn_sizes, pod_mesh *mesh, pod_strings *notes,
-                                 pod_error *err);
+/* As a placement file lists it: "1.0.2", or "1/1.0.2:0" with slices and two devices a chip. */
+const char *pod_device_name(pod_arena *arena, const pod_hardware *hardware, int device);
 
 typedef struct pod_placement {
     const char *description; /* "data on z, model on x and y" */

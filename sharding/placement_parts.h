@@ -2,10 +2,11 @@
 #ifndef POD_SHARDING_PLACEMENT_PARTS_H
 #define POD_SHARDING_PLACEMENT_PARTS_H
 
+#include "ici/network.h"
 #include "sharding/placement.h"
 
 /* The devices of a slice form a box whose sides are x, y, z and the core within a chip. */
-enum { POD_CORE_SIDE = POD_AXES, POD_SIDES };
+enum { POD_CORE_SIDE = POD_AXIS_CORE, POD_SIDES };
 
 /* Lengths, or coordinates, along those sides. */
 typedef struct pod_sides {
@@ -18,7 +19,8 @@ typedef struct pod_slice_mesh {
     const pod_hardware *hardware;
     const pod_mesh *whole;
     int axes;
-    int sizes[POD_MAX_MESH_AXES], dcn_sizes[POD_MAX_MESH_AXES];
+    int sizes[POD_MAX_MESH_AXES];     /* within the slice */
+    int dcn_sizes[POD_MAX_MESH_AXES]; /* the slices that each axis spans */
     pod_sides box;
     int device_count;
 } pod_slice_mesh;
@@ -32,15 +34,12 @@ typedef struct pod_assignment {
 
 /* place_slices.c */
 
-/* `dcn_sizes` is NULL to lay the slices along the first axes. */
-pod_slice_mesh pod_slice_mesh_of(const pod_hardware *hardware, const pod_mesh *mesh,
-                                 const int *dcn_sizes);
+pod_slice_mesh pod_slice_mesh_of(const pod_hardware *hardware, const pod_mesh *mesh);
 /* From the devices of one slice, by position, to those of the whole mesh. */
 int *pod_repeat_over_slices(pod_arena *arena, const pod_slice_mesh *mesh, const int *device_at);
 
 /* place_blocks.c */
 
-const char *pod_side_name(int side);
 pod_sides pod_device_box(const pod_hardware *hardware);
 int pod_box_volume(pod_sides box);
 int pod_box_index(pod_sides box, pod_sides point);

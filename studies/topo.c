@@ -4,6 +4,7 @@
 #include "chip/memory.h"
 #include "ici/metrics.h"
 #include "ici/ocs.h"
+#include "sharding/placement.h"
 #include "studies/describe.h"
 #include "studies/drawing.h"
 #include "topologies/load.h"
@@ -13,9 +14,10 @@
 
 #define DEFAULT_AVAILABILITIES "0.99,0.995,0.999,0.9999"
 
-static void describe_bisection(const pod_network *network, json_object *entry)
+static void describe_bisection(pod_arena *arena, const pod_network *network, json_object *entry)
 {
-    pod_bisection bisection = pod_slice_bisection(network);
+    pod_bisection bisection = pod_slice_bisection(arena, network);
+    /* To the nearest kB/s, which hides the rounding in a sum over links. */
     pod_json_put_real(entry, "bisection_gbytes_per_s", round(bisection.bytes_per_s / 1e3) / 1e6);
     pod_json_put_integer(entry, "bisection_links", bisection.links);
     pod_json_put_text(entry, "bisection_axis",
@@ -25,21 +27,22 @@ static void describe_bisection(const pod_network *network, json_object *entry)
 /* The device at each position, as a placement file lists them. */
 static void describe_placement(const pod_study *study, const pod_mesh *mesh)
 {
-    const pod_network *network = study->network;
     json_object *devices = pod_json_put_array(study->report, "placement");
-    for (int position = 0; position < mesh->device_count; position++) {
-        int at[POD_AXIS_COUNT];
-        for (pod_axis axis = 0; axis < POD_AXIS_COUNT; axis++)
-            at[axis] = pod_device_coordinate(network, mesh->device_at[position], axis);
-        const char *slice = study->hardware.slice.count > 1
-                                ? pod_format(study->arena, "%d/", at[POD_AXIS_SLICE])
-                                : "";
-        const char *core = study->hardware.chip.devices > 1
-                               ? pod_format(study->arena, ":%d", at[POD_AXIS_CORE])
-                               : "";
+    for (int position = 0; position < mesh->device_count; position++)
         pod_json_put_text(
             devices, NULL,
-            pod_format(study->arena, "%s%d.%d.%d%s", slice, at[0], at[1], at[2], core));
+            pod_device_name(study->arena, &study->hardware, mesh->device_at[position]));
+}
+
+static void describe_hardware(const pod_study *study)
+{
+    json_object *hardware = pod_json_put_object(study->report, "hardware");
+    pod_key_values keys = pod_hardware_describe(study->arena, &study->hardware);
+    for (const pod_key_value *key = keys.items; key < keys.items + keys.count; key++) {
+        if (key->is_number)
+            pod_json_put_real(hardware, key->key, strtod(key->value, NULL));
+        else
+            pod_json_put_text(hardware, key->key, key->value);
     }
 }
 
@@ -58,19 +61,12 @@ pod_status pod_study_topo(pod_study *study, pod_error *err)
 
     const pod_chip_spec *chip = &study->hardware.chip;
     json_object *pod = pod_json_at(study->report, "pod");
-    describe_bisection(study->network, pod);
+    describe_bisection(study->arena, study->network, pod);
     pod_json_put_real(pod, "peak_flops_per_s",
                       pod_peak_flops_per_s(chip) * study->network->device_count);
     pod_json_put_integer(pod, "hbm_bytes",
                          pod_hbm_capacity_bytes(chip) * study->network->device_count);
-    json_object *hardware = pod_json_put_object(study->report, "hardware");
-    pod_key_values keys = pod_hardware_describe(study->arena, &study->hardware);
-    for (const pod_key_value *key = keys.items; key < keys.items + keys.count; key++) {
-        if (key->is_number)
-            pod_json_put_real(hardware, key->key, strtod(key->value, NULL));
-        else
-            pod_json_put_text(hardware, key->key, key->value);
-    }
+    describe_hardware(study);
     pod_describe_mesh(study, mesh);
     if (pod_option_value(study->request, POD_OPT_MESH))
         describe_placement(study, mesh);
@@ -92,7 +88,7 @@ static void describe_shape(const pod_study *study, const int shape[POD_AXES], bo
     pod_json_put_bool(entry, "twist", twist);
     pod_json_put_integer(entry, "diameter", distances.diameter_hops);
     pod_json_put_real(entry, "mean_hops", distances.mean_hops);
-    describe_bisection(network, entry);
+    describe_bisection(scratch, network, entry);
     pod_arena_destroy(scratch);
 }
 
@@ -124,13 +120,16 @@ pod_status pod_study_ocs(pod_study *study, pod_error *err)
                         "optical switches join whole 4x4x4 cubes, and %s is not made of them; try "
                         "--pod %s-4x4x8",
                         study->hardware.name, study->hardware.generation);
-    pod_ocs_shape_list shapes;
+    pod_shapes shapes;
     POD_TRY(pod_ocs_shapes(study->arena, &study->hardware, cubes, &shapes, err));
     pod_json_put_integer(study->report, "cubes", cubes);
     pod_json_put_integer(study->report, "cubes_in_pod", study->hardware.ocs.cubes);
     json_object *entries = pod_json_put_array(study->report, "shapes");
-    for (int i = 0; i < shapes.count; i++)
-        for (int twist = 0; twist <= shapes.items[i].twistable; twist++)
-            describe_shape(study, shapes.items[i].shape, twist, pod_json_put_object(entries, NULL));
+    for (int i = 0; i < shapes.count; i++) {
+        const int *shape = shapes.items[i].lengths;
+        describe_shape(study, shape, false, pod_json_put_object(entries, NULL));
+        if (pod_shape_can_twist(shape))
+            describe_shape(study, shape, true, pod_json_put_object(entries, NULL));
+    }
     return describe_goodput(study, cubes, err);
 }

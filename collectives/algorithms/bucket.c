@@ -7,6 +7,8 @@
  * of phases loads all dimensions alike. */
 #include "collectives/algorithm.h"
 
+enum { BALANCING_ROUNDS = 100 };
+
 typedef struct colour {
     const pod_grid *grid, *shifted; /* the same, except on a twisted torus */
     int order[POD_AXIS_COUNT];
@@ -30,7 +32,7 @@ static void balance(colour *colours, int count, int chunks)
 {
     for (int c = 0; c < count; c++)
         colours[c].share = 1 / colours[c].load[colours[c].order[0]];
-    for (int round = 0; chunks > 1 && round < 100; round++) {
+    for (int round = 0; chunks > 1 && round < BALANCING_ROUNDS; round++) {
         double total[POD_AXIS_COUNT] = {0};
         for (int c = 0; c < count; c++)
             for (int d = 0; d < POD_AXIS_COUNT; d++)
@@ -57,43 +59,73 @@ static bool has_unlike_dims(const pod_grid *grid, int first, int count)
     return false;
 }
 
-/* The two devices of a chip always go first: their link is fast, and they share all the others. */
+/* The dimensions of a box by their part in the schedule. Cores, if any, are the last of the box,
+ * and slices the first. */
+typedef struct roles {
+    bool cores_lead;   /* the two devices of a chip go first: their link is fast, and they share all
+                          the others */
+    bool slices_trail; /* and slices last */
+    int first, count;  /* of the dimensions that the colours take in turn */
+} roles;
+
+static roles roles_of(const pod_grid *box, bool slices_come_last)
+{
+    roles r = {.count = box->dim_count};
+    r.cores_lead = r.count > 1 && box->dims[r.count - 1].axis == POD_AXIS_CORE;
+    r.count -= r.cores_lead;
+    r.slices_trail = slices_come_last && r.count > 1 && box->dims[0].axis == POD_AXIS_SLICE;
+    r.count -= r.slices_trail;
+    r.first = r.slices_trail ? 1 : 0;
+    return r;
+}
+
+static colour make_colour(const pod_planner *planner, roles r, int number)
+{
+    colour c = {.share = 1};
+    for (int i = 0; i < r.count; i++)
+        c.order[i] = r.first + (number + i) % r.count;
+    c.grid =
+        pod_grid_untwist(planner->arena, planner->network, planner->box, c.order, r.count, false);
+    c.shifted =
+        pod_grid_untwist(planner->arena, planner->network, planner->box, c.order, r.count, true);
+    measure_load(&c, r.count);
+    return c;
+}
+
+static void add_phase_along(pod_lane *lane, const colour *c, int dim, pod_action action)
+{
+    pod_add_phase(lane, pattern_along(&c->grid->dims[dim], action), dim);
+}
+
+/* On a twisted torus the chunks go in pairs, one on each grid. */
+static void add_chunk(pod_planner *planner, roles r, const colour *c, int chunk)
+{
+    pod_action action = planner->stage->action;
+    pod_lane *lane = pod_add_lane(planner, chunk % 2 ? c->shifted : c->grid, c->share);
+    lane->first_wave = c->shifted == c->grid ? chunk : chunk / 2;
+    if (r.cores_lead)
+        add_phase_along(lane, c, c->grid->dim_count - 1, action);
+    for (int i = 0; i < r.count; i++)
+        add_phase_along(lane, c, c->order[i], action);
+    if (r.slices_trail)
+        add_phase_along(lane, c, 0, action);
+}
+
 void pod_plan_colours(pod_planner *planner, bool slices_come_last)
 {
-    const pod_grid *box = planner->box;
-    pod_action action = planner->stage->action;
-    int last = box->dim_count - 1;
-    bool has_cores = last > 0 && box->dims[last].axis == POD_AXIS_CORE;
-    int first = slices_come_last && last > has_cores && box->dims[0].axis == POD_AXIS_SLICE;
-    int count = box->dim_count - first - has_cores;
-
+    roles r = roles_of(planner->box, slices_come_last);
     colour colours[POD_AXIS_COUNT] = {0};
-    for (int c = 0; c < count; c++) {
-        for (int i = 0; i < count; i++)
-            colours[c].order[i] = first + (c + i) % count;
-        colours[c].grid =
-            pod_grid_untwist(planner->arena, planner->network, box, colours[c].order, count, false);
-        colours[c].shifted =
-            pod_grid_untwist(planner->arena, planner->network, box, colours[c].order, count, true);
-        measure_load(&colours[c], count);
-        colours[c].share = 1;
-        planner->can_pipeline |=
-            has_cores || first || has_unlike_dims(colours[c].grid, first, count);
+    planner->can_pipeline |= r.cores_lead || r.slices_trail;
+    for (int c = 0; c < r.count; c++) {
+        colours[c] = make_colour(planner, r, c);
+        planner->can_pipeline |= has_unlike_dims(colours[c].grid, r.first, r.count);
     }
-    if (action != POD_EXCHANGE)
-        balance(colours, count, planner->chunks);
-
+    if (planner->stage->action != POD_EXCHANGE)
+        balance(colours, r.count, planner->chunks);
     planner->stage->is_pipelined = planner->chunks > 1;
-    for (const colour *c = colours; c < colours + count; c++) {
-        for (int chunk = 0; chunk < planner->chunks; chunk++) {
-            pod_lane *lane = pod_add_lane(planner, chunk % 2 ? c->shifted : c->grid, c->share);
-            lane->first_wave = c->shifted == c->grid ? chunk : chunk / 2;
-            for (int i = -has_cores; i < count + first; i++) {
-                int dim = i < 0 ? last : i < count ? c->order[i] : 0;
-                pod_add_phase(lane, pattern_along(&c->grid->dims[dim], action), dim);
-            }
-        }
-    }
+    for (int c = 0; c < r.count; c++)
+        for (int chunk = 0; chunk < planner->chunks; chunk++)
+            add_chunk(planner, r, &colours[c], chunk);
 }
 
 void pod_plan_bucket(pod_planner *planner)

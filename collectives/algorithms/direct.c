@@ -48,11 +48,6 @@ static pod_phase *add_only_phase(pod_planner *planner, const pod_pattern *patter
     return pod_add_phase(pod_add_lane(planner, listed, 1), pattern, 0);
 }
 
-void pod_plan_direct(pod_planner *planner)
-{
-    add_only_phase(planner, pod_direct_pattern(planner->stage->action));
-}
-
 static int permute_partners(const pod_row *row, int step, int position, int *out)
 {
     (void)step;
@@ -69,7 +64,7 @@ static bool carries_to_target(const pod_row *row, int step, int from, int to, po
     return row->targets[from] == to && carries_their_part(row, step, from, to, out);
 }
 
-void pod_plan_permute(pod_planner *planner)
+static void plan_permute(pod_planner *planner)
 {
     static const pod_pattern pairs = {pod_one_step, permute_partners, carries_to_target,
                                       .symmetry = POD_SYMMETRY_NONE};
@@ -83,4 +78,12 @@ void pod_plan_permute(pod_planner *planner)
         if (row->targets[member] != POD_NO_MEMBER)
             sources[row->targets[member]] = member;
     planner->stage->is_whole = true;
+}
+
+void pod_plan_direct(pod_planner *planner)
+{
+    if (planner->collective->kind == POD_PERMUTE)
+        plan_permute(planner);
+    else
+        add_only_phase(planner, pod_direct_pattern(planner->stage->action));
 }

@@ -138,17 +138,8 @@ def test_collectives_share_links_but_not_axes(podsim):
 
 def test_interleaved_groups_share_their_ring(podsim):
     """Four rings of four, each of every fourth chip, on one ring of 16."""
-    flags = [
-        "--bytes",
-        "256MiB",
-        "--pod",
-        "v5e-16x1",
-        "--mesh",
-        "a=4,b=4",
-        "--over",
-        "a",
-        "--ideal",
-    ]
+    flags = ["--bytes", "256MiB", "--pod", "v5e-16x1", "--ideal"]
+    flags += ["--mesh", "a=4,b=4", "--over", "a"]
     time_s = podsim.time_s("collective", "all-gather", *flags, "--algorithm", "ring")
     assert time_s == pytest.approx(4 * 2**28 * 3 / 4 / 90e9, rel=0.01)
 
@@ -163,17 +154,8 @@ def test_the_best_placement_is_the_fastest_and_keeps_the_values(podsim):
 
 
 def test_the_plain_engine_agrees(podsim):
-    command = [
-        "collective",
-        "all-reduce",
-        "all-to-all",
-        "--bytes",
-        "9MB",
-        "--pod",
-        "v4-4x4x4",
-        "--slices",
-        "2",
-    ]
+    command = ["collective", "all-reduce", "all-to-all", "--bytes", "9MB"]
+    command += ["--pod", "v4-4x4x4", "--slices", "2"]
     assert podsim.time_s(*command, "--engine", "messages") == pytest.approx(
         podsim.time_s(*command), rel=1e-4
     )
@@ -196,3 +178,22 @@ def test_a_sum_lost_to_rounding_is_pointed_out(podsim, tmp_path):
     report = podsim("collective", "all-reduce", "--in", tmp_path / "ones.npy", *flags)
     assert report["check"]["max_error"] == 64 - 16
     assert "rounding" in report["warnings"][0]
+
+
+@pytest.mark.parametrize(
+    ("flags", "words"),
+    [
+        ("--slow link:1,1:+x=0.5", "a slow link can cost more"),
+        ("--slow link:1,1:+x=0.5 --slow link:2,1:-x=0.5", "their speeds multiply"),
+        ("--slow host:0,0=0.5 --slow chip:1,1=0.5", "host:0,0=0.5 and --slow chip:1,1=0.5 overlap"),
+        ("--slow chip:1,1=0.5 --fail chip:1,1", "changes nothing"),
+        ("--slow link:1,1:+x=0.5 --fail link:1,1:+x", "changes nothing"),
+    ],
+)
+def test_slow_parts_hold_no_silent_surprise(podsim, flags, words):
+    assert words in " ".join(podsim("topo", "--pod", "v5e-16", *flags.split())["notes"])
+
+
+def test_slow_parts_that_are_apart_need_no_note(podsim):
+    flags = ["--slow", "chip:1,1=0.5", "--slow", "chip:2,1=0.5"]
+    assert podsim("topo", "--pod", "v5e-16", *flags)["notes"] == []

@@ -13,14 +13,14 @@ static const pod_hardware v4 = {.name = "v4-128",
 /* A star marks a shape that can be twisted. */
 static const char *shapes_of(int cubes)
 {
-    pod_ocs_shape_list shapes;
+    pod_shapes shapes;
     REQUIRE_OK(pod_ocs_shapes(arena, &v4, cubes, &shapes, &err));
     pod_strings words = {0};
     for (int i = 0; i < shapes.count; i++) {
-        const int *shape = shapes.items[i].shape;
+        const int *shape = shapes.items[i].lengths;
         POD_PUSH(arena, &words,
                  pod_format(arena, "%dx%dx%d%s", shape[0], shape[1], shape[2],
-                            shapes.items[i].twistable ? "*" : ""));
+                            pod_shape_can_twist(shape) ? "*" : ""));
     }
     return pod_join(arena, &words, " ");
 }
@@ -110,7 +110,7 @@ static void meets_closed_forms(void)
 static void refuses_what_no_pod_has(void)
 {
     pod_goodput result;
-    pod_ocs_shape_list shapes;
+    pod_shapes shapes;
     pod_hardware pod = v4;
     pod.ocs.cubes_per_slice = 48;
     CHECK_FAILS(pod_ocs_shapes(arena, &pod, 49, &shapes, &err), POD_EINVAL, "1 to 48 cubes");

@@ -149,14 +149,21 @@ static void twisted_routes_balance_the_load(void)
 /* Jouppi et al., IEEE Micro 2026, at their nominal link rates. */
 static void bisections_are_the_published_ones(void)
 {
-    CHECK_NEAR(pod_slice_bisection(test_pod("v4-16x16x16 ici.link_gbytes_per_s=50")).bytes_per_s,
-               25600e9, 1e-9);
-    CHECK_NEAR(pod_slice_bisection(test_pod("v5e-256 fitted ici.link_gbytes_per_s=50")).bytes_per_s,
-               1600e9, 1e-9);
-    CHECK_NEAR(pod_slice_bisection(test_pod("v5p-16x20x28 ici.link_gbytes_per_s=100")).bytes_per_s,
-               64000e9, 1e-9);
-    CHECK_EQUAL(pod_slice_bisection(test_pod("v5e-4x8")).links, 4);
-    CHECK_EQUAL(pod_slice_bisection(test_pod("v4-4x4x4 fail=link:0,0,2:+z")).links, 31);
+    CHECK_NEAR(
+        pod_slice_bisection(arena, test_pod("v4-16x16x16 ici.link_gbytes_per_s=50")).bytes_per_s,
+        25600e9, 1e-9);
+    CHECK_NEAR(
+        pod_slice_bisection(arena, test_pod("v5e-256 fitted ici.link_gbytes_per_s=50")).bytes_per_s,
+        1600e9, 1e-9);
+    CHECK_NEAR(
+        pod_slice_bisection(arena, test_pod("v5p-16x20x28 ici.link_gbytes_per_s=100")).bytes_per_s,
+        64000e9, 1e-9);
+    CHECK_EQUAL(pod_slice_bisection(arena, test_pod("v5e-4x8")).links, 4);
+    CHECK_EQUAL(pod_slice_bisection(arena, test_pod("v4-4x4x4 fail=link:0,0,2:+z")).links, 31);
+    for (int z = 0; z < 8; z++) {
+        const char *pod = pod_format(arena, "v4-4x4x8 slices=2 fail=link:1/0,0,%d:+z", z);
+        CHECK_EQUAL(pod_slice_bisection(arena, test_pod(pod)).links, 31);
+    }
 }
 
 static int count_dead_links(const pod_network *network)

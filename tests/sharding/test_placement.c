@@ -3,11 +3,11 @@
 #include "base/units.h"
 #include "sharding/placement.h"
 #include "tests/support/check.h"
+#include "tests/support/scratch.h"
 #include "topologies/load.h"
 
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 /* Reads "4x4x8", and gives how many numbers it has. */
 static int read_sizes(const char *text, int *sizes)
@@ -79,13 +79,7 @@ static pod_status place(const pod_hardware *pod, const char *method, pod_mesh *m
 
 static pod_status place_text(const pod_hardware *pod, const char *text, pod_mesh *mesh)
 {
-    char path[] = "placement-XXXXXX";
-    int file = mkstemp(path);
-    CHECK_EQUAL(write(file, text, strlen(text)), strlen(text));
-    close(file);
-    pod_status status = place(pod, path, mesh);
-    unlink(path);
-    return status;
+    return place(pod, scratch_text("placement.txt", text), mesh);
 }
 
 static bool is_permutation(const int *device_at, int count)
@@ -107,17 +101,15 @@ static void check_jax_row(const char *row)
     pod_hardware pod;
     REQUIRE_OK(pod_hardware_load(arena, &choice, &pod, &(pod_strings){0}, &err));
     pod_mesh mesh = mesh_of(field[LOGICAL]);
-    bool hybrid = strncmp(field[OPTION], "dcn=", 4) == 0;
+    bool has_slices = strncmp(field[OPTION], "dcn=", 4) == 0;
     int dcn_sizes[POD_MAX_MESH_AXES],
-        dcn_axes = hybrid ? read_sizes(field[OPTION] + 4, dcn_sizes) : 0;
+        dcn_axes = has_slices ? read_sizes(field[OPTION] + 4, dcn_sizes) : 0;
     for (int axis = 0; axis < dcn_axes; axis++) {
         mesh.sizes[axis] *= dcn_sizes[axis];
         mesh.device_count *= dcn_sizes[axis];
         pod.slice.count *= dcn_sizes[axis];
     }
-    const char *method = hybrid || !*field[OPTION] ? "jax" : field[OPTION];
-    pod_status status = pod_mesh_place_hybrid(arena, &pod, method, hybrid ? dcn_sizes : NULL, &mesh,
-                                              &(pod_strings){0}, &err);
+    pod_status status = place(&pod, has_slices || !*field[OPTION] ? "jax" : field[OPTION], &mesh);
     if (strcmp(field[RESULT], "ok") == 0) {
         REQUIRE_OK(status);
         CHECK_TEXT(spell(&pod, mesh.device_at, mesh.device_count), field[DEVICES]);
@@ -140,7 +132,7 @@ static void reproduces_jax(void)
         test_context("%.40s", lines.items[i]);
         check_jax_row(lines.items[i]);
     }
-    CHECK_EQUAL(rows, 37);
+    CHECK_EQUAL(rows, 36);
 }
 
 static void default_notes_a_split(void)
@@ -181,17 +173,6 @@ static void refuses_bad_requests(void)
     CHECK_FAILS(place(&pod, "foldd", &mesh), POD_EINVAL, "did you mean 'folded'?");
     CHECK_FAILS(place(&pod, "quickest", &mesh), POD_EINVAL, "folded, best");
     CHECK_FAILS(place(&pod, "no-such/ring.txt", &mesh), POD_EINVAL, "no-such/ring.txt");
-    static const struct {
-        const char *method, *words;
-        int dcn_sizes[2];
-    } cases[] = {{NULL, "'a' of size 2 cannot span 4", {4, 1}},
-                 {NULL, "'b' of size 4 cannot span 0", {2, 0}},
-                 {NULL, "has 4 slices and the pod has 2", {2, 2}},
-                 {"ring.txt", "names its own slices", {2, 1}}};
-    for (int i = 0; i < POD_COUNT(cases); i++)
-        CHECK_FAILS(pod_mesh_place_hybrid(arena, &pod, cases[i].method, cases[i].dcn_sizes, &mesh,
-                                          &(pod_strings){0}, &err),
-                    POD_EINVAL, cases[i].words);
     CHECK(mesh.device_at == NULL);
 }
 
@@ -421,7 +402,7 @@ static void file_errors_give_the_line(void)
     pod_mesh mesh = mesh_of("8");
     for (int i = 0; i < POD_COUNT(cases); i++)
         CHECK_FAILS(place_text(&pod, cases[i].text, &mesh), POD_EINVAL, cases[i].words);
-    CHECK(strncmp(err.message, "placement-", strlen("placement-")) == 0);
+    CHECK(strstr(err.message, "placement.txt:1: ") != NULL);
 }
 
 TEST_MAIN(TEST(reproduces_jax), TEST(default_notes_a_split), TEST(slices_lie_along_the_first_axes),

@@ -1,4 +1,4 @@
-/* The bisection of a slice. Its distances are in distances.c. */
+/* The bisection of a slice. */
 #include "ici/metrics.h"
 
 #include "base/units.h"
@@ -26,16 +26,32 @@ static pod_bisection cut_slab(const pod_network *network, int start, pod_axis ax
     return cut;
 }
 
-pod_bisection pod_slice_bisection(const pod_network *network)
+static bool is_impaired_slice(const pod_network *network, int start)
+{
+    for (int chip = start; chip < start + network->torus.chip_count; chip++)
+        if (network->is_impaired[chip])
+            return true;
+    return false;
+}
+
+/* Healthy slices are all alike, and so are the slabs of an axis that have no fault at either face.
+ */
+pod_bisection pod_slice_bisection(pod_arena *arena, const pod_network *network)
 {
     const pod_slice_spec *spec = &network->torus.spec;
+    const bool *is_impaired[POD_AXES];
+    for (int axis = 0; axis < POD_AXES; axis++)
+        is_impaired[axis] = pod_impaired_planes(arena, network, axis);
     pod_bisection narrowest = {0};
-    /* Without faults, all slices are alike and so are all slabs of an axis. */
-    int end = network->has_faults ? network->chip_count : 1;
-    for (int start = 0; start < end; start += network->torus.chip_count) {
+    for (int start = 0; start < network->chip_count; start += network->torus.chip_count) {
+        if (start > 0 && !is_impaired_slice(network, start))
+            continue;
         for (pod_axis axis = 0; axis <= POD_AXIS_Z; axis++) {
-            int lows = network->has_faults && spec->wrap[axis] ? spec->shape[axis] : 1;
-            for (int low = 0; low < lows; low++) {
+            int length = spec->shape[axis];
+            for (int low = 0; low < (spec->wrap[axis] ? length : 1); low++) {
+                int high = pod_wrap(low + length / 2 - 1, length);
+                if (low > 0 && !is_impaired[axis][low] && !is_impaired[axis][high])
+                    continue;
                 pod_bisection cut = cut_slab(network, start, axis, low);
                 if (cut.links && (!narrowest.links || cut.bytes_per_s < narrowest.bytes_per_s))
                     narrowest = cut;
