@@ -76,7 +76,8 @@ def rewrite_pod_file(report: Report) -> None:
     for constant in report["constants"]:
         name = constant["key"].split(".")[1]
         assignment = f"{name} = {constant['fitted']:g};"
-        line = f"    {assignment:<34} # fitted to {constant['timings']} timings"
+        count = constant["timings"]
+        line = f"    {assignment:<34} # fitted to {count} timing{'s' * (count != 1)}"
         text, found = re.subn(line_pattern(constant["key"]), rf"\1{line}", text)
         if not found:
             sys.exit(f"{path} has no line for {constant['key']}")

@@ -2,6 +2,7 @@
 
 #include "program/collective.h"
 #include "topologies/changes.h"
+#include "topologies/names.h"
 
 #include <math.h>
 #include <string.h>
@@ -30,63 +31,103 @@ const char *pod_collective_asked_for(pod_arena *arena, const pod_request *reques
     return pod_collective_names[kind];
 }
 
-/* The pod that the errors were measured on, in this run's shape: a file that states errors of its
- * own, or else the base from which it has them. */
-static pod_status load_measured_pod(const pod_study *study, pod_hardware *out, pod_error *err)
+static bool states_errors(const pod_config *config)
 {
-    const pod_hardware *hardware = &study->hardware;
-    pod_config config;
-    POD_TRY(pod_config_of(study->arena, hardware->name, &config, err));
-    pod_choice choice = {
-        .pod = config.base.value,
-        .shape = pod_shape_format(study->arena, hardware->slice.shape, hardware->slice.axes)};
-    for (int i = 0; i < config.assignments.count; i++)
-        if (pod_key_is_in(config.assignments.items[i].key, "accuracy"))
-            choice.pod = hardware->name;
-    return pod_hardware_load(study->arena, &choice, out, &(pod_strings){0}, err);
+    for (int i = 0; i < config->assignments.count; i++)
+        if (pod_key_is_in(config->assignments.items[i].key, "accuracy"))
+            return true;
+    return false;
 }
 
-static void add_hardware_changes(const pod_study *study, pod_strings *changes)
+static bool has_same_errors(const pod_hardware *a, const pod_hardware *b)
+{
+    int timings = 0;
+    for (pod_timing_kind kind = 0; kind < POD_TIMING_KINDS; kind++) {
+        const pod_accuracy *own = &a->accuracy[kind], *other = &b->accuracy[kind];
+        if (own->timings != other->timings || own->error != other->error)
+            return false;
+        timings += own->timings;
+    }
+    return timings > 0;
+}
+
+/* The pod that the errors were measured on: the base that they come from, or the built-in pod whose
+ * file they were copied with, or else the file that states them. */
+static const char *measured_pod(pod_arena *arena, const pod_hardware *hardware,
+                                const pod_config *config)
+{
+    if (!states_errors(config))
+        return config->base.value;
+    for (const pod_built_in_file *file = pod_built_in_files; file->path; file++) {
+        pod_draft built_in;
+        if (pod_draft_from_built_in(arena, file, &built_in, &(pod_error){0}) == POD_OK &&
+            has_same_errors(hardware, &built_in.hardware))
+            return built_in.hardware.generation;
+    }
+    return hardware->name;
+}
+
+static pod_status add_hardware_changes(const pod_study *study, pod_strings *changes, pod_error *err)
 {
     pod_arena *arena = study->arena;
     const pod_hardware *hardware = &study->hardware;
+    pod_config config;
+    POD_TRY(pod_config_of(arena, hardware->name, &config, err));
+    pod_choice choice = {.pod = measured_pod(arena, hardware, &config),
+                         .shape =
+                             pod_shape_format(arena, hardware->slice.shape, hardware->slice.axes)};
     pod_hardware measured;
-    if (load_measured_pod(study, &measured, &(pod_error){0}) != POD_OK) {
-        POD_PUSH(arena, changes, "this hardware");
-        return;
-    }
+    POD_TRY(pod_hardware_load(arena, &choice, &measured, &(pod_strings){0}, err));
+
+    const char *checksum = measured.calibrated_checksum;
     pod_strings keys = pod_changed_keys(arena, hardware, &measured);
-    if (keys.count > 0)
+    if (strcmp(checksum, "none") != 0 && strcmp(checksum, pod_config_checksum(arena, &config)) != 0)
+        POD_PUSH(arena, changes, "hardware that was edited after it was calibrated");
+    else if (keys.count > 0)
         POD_PUSH(arena, changes,
-                 pod_format(arena, "this %s", keys.count == 1 ? keys.items[0] : "hardware"));
+                 keys.count == 1 ? pod_format(arena, "another %s", keys.items[0])
+                                 : "other hardware");
     if (hardware->slice.twist != measured.slice.twist ||
         memcmp(hardware->slice.wrap, measured.slice.wrap, sizeof measured.slice.wrap) != 0)
-        POD_PUSH(arena, changes, "this wiring");
+        POD_PUSH(arena, changes, "other wiring");
+    return POD_OK;
+}
+
+static void add_what_ifs(const pod_study *study, pod_strings *changes)
+{
+    static const struct {
+        pod_option option;
+        const char *words;
+    } what_ifs[] = {{POD_OPT_FAIL, "dead parts"},
+                    {POD_OPT_SLOW, "slow parts"},
+                    {POD_OPT_SKIP_ZERO_TILES, "--skip-zero-tiles"},
+                    {POD_OPT_ALGORITHM, "a set algorithm"}};
+    for (int i = 0; i < POD_COUNT(what_ifs); i++)
+        if (pod_option_value(study->request, what_ifs[i].option))
+            POD_PUSH(study->arena, changes, what_ifs[i].words);
+    const char *overlap = pod_option_value(study->request, POD_OPT_OVERLAP);
+    if (overlap && strcasecmp(overlap, "off") == 0)
+        POD_PUSH(study->arena, changes, "--overlap off");
 }
 
 /* What this run has that none of the measured ones had, as a clause; or "". */
 static const char *caveat_of(const pod_study *study, const pod_accuracy *known)
 {
-    static const pod_option what_ifs[] = {POD_OPT_FAIL, POD_OPT_SLOW, POD_OPT_SKIP_ZERO_TILES,
-                                          POD_OPT_ALGORITHM};
     pod_arena *arena = study->arena;
     pod_strings changes = {0}, timed_ops = pod_split(arena, study->hardware.timed_collectives, ',');
-    const char *op = pod_collective_asked_for(arena, study->request),
-               *overlap = pod_option_value(study->request, POD_OPT_OVERLAP);
+    const char *op = pod_collective_asked_for(arena, study->request);
     if (op && known->timings > 0 && pod_strings_find(&timed_ops, op) < 0)
-        POD_PUSH(arena, &changes, op);
+        POD_PUSH(arena, &changes, pod_format(arena, "another collective (%s)", op));
     if (known->most_chips > 0 && study->network->chip_count > known->most_chips)
-        POD_PUSH(arena, &changes,
-                 pod_format(arena, "over %d chip%s", known->most_chips,
-                            known->most_chips == 1 ? "" : "s"));
-    add_hardware_changes(study, &changes);
-    for (int i = 0; i < POD_COUNT(what_ifs); i++)
-        if (pod_option_value(study->request, what_ifs[i]))
-            POD_PUSH(arena, &changes, pod_options[what_ifs[i]].name);
-    if (overlap && strcasecmp(overlap, "off") == 0)
-        POD_PUSH(arena, &changes, "--overlap off");
-    return changes.count ? pod_format(arena, ", but none had %s", pod_join(arena, &changes, " or "))
-                         : "";
+        POD_PUSH(arena, &changes, pod_format(arena, "more chips than their %d", known->most_chips));
+    if (add_hardware_changes(study, &changes, &(pod_error){0}) != POD_OK)
+        POD_PUSH(arena, &changes, "other hardware");
+    add_what_ifs(study, &changes);
+    if (changes.count == 0)
+        return "";
+    const char *last = changes.items[--changes.count];
+    return pod_format(arena, "; unlike those runs, this has %s%s%s",
+                      pod_join(arena, &changes, ", "), changes.count ? " and " : "", last);
 }
 
 /* Errors on other kinds of run are the best guide that there is. */
@@ -114,7 +155,9 @@ static const char *summary_of(const pod_study *study, pod_timing_kind kind)
     const pod_accuracy *known = &study->hardware.accuracy[kind];
     if (known->timings == 0)
         return summary_without_timings(study, kind);
-    const char *subject = kind >= POD_TIMED_TRAIN && kind <= POD_TIMED_DECODE ? "model" : "shape";
+    bool has_model =
+        kind == POD_TIMED_TRAIN || kind == POD_TIMED_PREFILL || kind == POD_TIMED_DECODE;
+    const char *subject = has_model ? "model" : "shape";
     const char *runs = pod_format(arena, "%d measured %s run%s on %s", known->timings,
                                   pod_timing_kind_name(arena, kind), known->timings == 1 ? "" : "s",
                                   study->hardware.generation);

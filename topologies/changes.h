@@ -5,14 +5,10 @@
 #include "topologies/config.h"
 #include "topologies/load.h"
 
-bool pod_names_a_file(const char *pod);
-bool pod_key_is_in(const char *key, const char *group);
-
-/* What a pod's name or file says itself. A built-in pod is a base with no assignments. */
-pod_status pod_config_of(pod_arena *arena, const char *pod, pod_config *out, pod_error *err);
-
-/* The keys that differ and bear on time, but for those of the slice and the block of a host, which
- * is cut to fit it. */
+/* The keys that differ, of those that describe the chips and their links. */
 pod_strings pod_changed_keys(pod_arena *arena, const pod_hardware *a, const pod_hardware *b);
+
+/* Of what a file says about those keys. Its comments, layout and order have no part in it. */
+const char *pod_config_checksum(pod_arena *arena, const pod_config *config);
 
 #endif

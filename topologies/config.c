@@ -1,9 +1,12 @@
 #include "topologies/config.h"
 
+#include "base/file.h"
 #include "base/units.h"
 
 #include <libconfig.h>
 #include <string.h>
+
+enum { MOST_FILE_BYTES = 64 << 10 };
 
 typedef struct reader {
     pod_arena *arena;
@@ -84,18 +87,17 @@ static pod_status read_group(const reader *r, const config_setting_t *group, con
     for (int i = 0; i < config_setting_length(group); i++) {
         const config_setting_t *setting = config_setting_get_elem(group, i);
         const char *name = pod_format(r->arena, "%s%s", prefix, config_setting_name(setting));
-        const pod_key *key;
-        pod_config_line assignment;
         if (config_setting_is_group(setting) && pod_key_is_group(name)) {
             POD_TRY(read_group(r, setting, pod_format(r->arena, "%s.", name)));
         } else if (strcmp(name, "base") == 0) {
             POD_TRY(read_value(r, setting, name, POD_KEY_NAME, &r->config->base));
-        } else if (pod_key_find(r->arena, name, &key, r->err) == POD_OK) {
+        } else if (strcmp(name, "version") != 0) {
+            const pod_key *key;
+            pod_config_line assignment;
+            POD_TRY_AT(pod_key_find(r->arena, name, &key, r->err), r->err, "%s",
+                       place_of(r, setting));
             POD_TRY(read_value(r, setting, name, key->type, &assignment));
             POD_PUSH(r->arena, &r->config->assignments, assignment);
-        } else if (strcmp(name, "version") != 0) {
-            pod_error_locate(r->err, "%s", place_of(r, setting));
-            return POD_EINVAL;
         }
     }
     return POD_OK;
@@ -156,6 +158,21 @@ pod_status pod_config_parse(pod_arena *arena, const char *path, const char *text
     pod_status status = read_config(&(reader){arena, path, out, err}, &parsed, screened);
     config_destroy(&parsed);
     return status;
+}
+
+bool pod_names_a_file(const char *pod)
+{
+    return strpbrk(pod, "./") != NULL;
+}
+
+pod_status pod_config_of(pod_arena *arena, const char *pod, pod_config *out, pod_error *err)
+{
+    *out = (pod_config){.base = {"base", pod, "--pod"}};
+    if (!pod_names_a_file(pod))
+        return POD_OK;
+    char *text;
+    POD_TRY(pod_read_text(arena, pod, MOST_FILE_BYTES, &text, err));
+    return pod_config_parse(arena, pod, text, out, err);
 }
 
 pod_status pod_config_apply(pod_arena *arena, const pod_config *config, pod_draft *draft,

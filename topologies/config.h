@@ -18,11 +18,16 @@ typedef struct pod_config {
 /* `text` is as pod_read_text leaves it; `path` serves only for messages. */
 pod_status pod_config_parse(pod_arena *arena, const char *path, const char *text, pod_config *out,
                             pod_error *err);
+/* Whether what --pod says is a path, and not the name of a built-in pod. */
+bool pod_names_a_file(const char *pod);
+/* What a pod's name or file says itself. A built-in pod is a base with no assignments. */
+pod_status pod_config_of(pod_arena *arena, const char *pod, pod_config *out, pod_error *err);
 /* Sets all that the file does, but for its base. */
 pod_status pod_config_apply(pod_arena *arena, const pod_config *config, pod_draft *draft,
                             pod_error *err);
 
-/* Refuses what libconfig 1.5 would misread in silence, or exit on. Gives the text to parse. */
+/* In screen.c. Refuses what libconfig 1.5 would misread in silence, or exit on.
+ * Gives the text to parse. */
 pod_status pod_config_screen(pod_arena *arena, const char *path, const char *text, char **out,
                              pod_error *err);
 

@@ -77,10 +77,9 @@ pod_status pod_draft_set(pod_arena *arena, pod_draft *draft, const char *name, c
                          const char *place, pod_error *err)
 {
     const pod_key *key;
-    if (pod_key_find(arena, name, &key, err) != POD_OK)
-        return pod_error_locate(err, "%s", place), POD_EINVAL;
-    if (parse_value(arena, key, value, field_of(draft, key), err) != POD_OK)
-        return pod_error_locate(err, "%s: %s", place, name), POD_EINVAL;
+    POD_TRY_AT(pod_key_find(arena, name, &key, err), err, "%s", place);
+    POD_TRY_AT(parse_value(arena, key, value, field_of(draft, key), err), err, "%s: %s", place,
+               name);
     if (!draft->places)
         draft->places = POD_NEW(arena, const char *, pod_key_count);
     draft->places[key - pod_keys] = place;
@@ -111,13 +110,14 @@ pod_status pod_draft_make_ideal(pod_arena *arena, pod_draft *draft, pod_error *e
 pod_status pod_draft_complete(pod_arena *arena, pod_draft *draft, pod_error *err)
 {
     pod_strings missing = {0};
-    for (const pod_key *key = pod_keys, *parent; key < pod_keys + pod_key_count; key++) {
+    for (const pod_key *key = pod_keys; key < pod_keys + pod_key_count; key++) {
         void *field = field_of(draft, key);
         if (pod_draft_place(draft, field))
             continue;
         if (key->fallback) {
             POD_TRY(parse_value(arena, key, key->fallback, field, err));
         } else if (key->parent) {
+            const pod_key *parent;
             POD_TRY(pod_key_find(arena, key->parent, &parent, err));
             *(double *)field = *(double *)field_of(draft, parent);
         } else if (!key->is_optional) {
@@ -159,6 +159,6 @@ pod_key_values pod_hardware_describe(pod_arena *arena, const pod_hardware *hardw
         if (key->offset < sizeof *hardware)
             POD_PUSH(arena, &values,
                      (pod_key_value){key->name, format_value(arena, key, hardware),
-                                     key->type == POD_KEY_INTEGER || key->type == POD_KEY_REAL});
+                                     pod_key_is_number(key)});
     return values;
 }

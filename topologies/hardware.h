@@ -116,7 +116,8 @@ typedef struct pod_hardware {
     pod_ocs_spec ocs;
     pod_price_spec price;
     pod_accuracy accuracy[POD_TIMING_KINDS];
-    const char *timed_collectives; /* accuracy.collective.ops: "all-gather,permute" */
+    const char *timed_collectives;   /* accuracy.collective.ops: "all-gather,permute" */
+    const char *calibrated_checksum; /* accuracy.checksum: of the file when it was calibrated */
 } pod_hardware;
 
 #endif

@@ -7,6 +7,7 @@
 
 enum { MAX_CUBES = POD_MAX_CHIPS / POD_CUBE_CHIPS };
 
+/* Where a key's value goes, and its type. A rule is not part of the hardware. */
 #define KEY(key, field, kind) .name = (key), .offset = offsetof(pod_draft, field), .type = (kind)
 #define HARDWARE(field, kind) KEY(#field, hardware.field, kind)
 #define RULE(field, kind) KEY(#field, field, kind), .is_optional = true
@@ -14,12 +15,16 @@ enum { MAX_CUBES = POD_MAX_CHIPS / POD_CUBE_CHIPS };
 #define RANGE(from, to) .least = (from), .most = (to)
 #define INTEGER(field, from, to) HARDWARE(field, POD_KEY_INTEGER), RANGE(from, to)
 #define REAL(field, range) HARDWARE(field, POD_KEY_REAL), range
+
+/* The kinds of number. */
 #define AMOUNT RANGE(1e-3, 1e9)
 #define DELAY RANGE(0, 1e6)
 #define OR_NONE .may_be_zero = true, .is_optional = true
 #define EFFICIENCY RANGE(1e-3, 1), .fallback = "1", .ideal = "1"
 #define OVERHEAD DELAY, .fallback = "0", .ideal = "0"
 #define LOSS RANGE(0, 1), .fallback = "0", .ideal = "0"
+
+/* Keys whose names are not those of their fields. */
 #define LINK(group, link, member, ...)                                                             \
     KEY("ici." group #member, hardware.ici.link.member, POD_KEY_REAL), __VA_ARGS__
 #define AXIS(group, link, member, range) LINK(group, link, member, range), .parent = "ici." #member
@@ -101,6 +106,7 @@ const pod_key pod_keys[] = {
     {REAL(price.usd_per_chip_hour, AMOUNT), OR_NONE},
     {INTEGER(price.year_month, 200001, 999912), OR_NONE},
 
+    {KEY("accuracy.checksum", hardware.calibrated_checksum, POD_KEY_NAME), .fallback = "none"},
     ACCURACY(matmul, POD_TIMED_MATMUL),
     ACCURACY(collective, POD_TIMED_COLLECTIVE),
     {KEY("accuracy.collective.ops", hardware.timed_collectives, POD_KEY_NAME), .fallback = "none"},
@@ -120,6 +126,12 @@ const pod_key pod_keys[] = {
     {RULE(cloud.offers_twist, POD_KEY_BOOL)},
 };
 const int pod_key_count = POD_COUNT(pod_keys);
+
+bool pod_key_is_in(const char *key, const char *group)
+{
+    size_t length = strlen(group);
+    return strncmp(key, group, length) == 0 && (key[length] == '.' || !key[length]);
+}
 
 bool pod_key_is_group(const char *name)
 {

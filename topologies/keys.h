@@ -53,13 +53,22 @@ typedef struct pod_key {
     const char *ideal;    /* its value with no loss */
 } pod_key;
 
+static inline bool pod_key_is_number(const pod_key *key)
+{
+    return key->type == POD_KEY_INTEGER || key->type == POD_KEY_REAL;
+}
+
 extern const pod_key pod_keys[];
 extern const int pod_key_count;
 
 /* Fails with a suggestion. */
 pod_status pod_key_find(pod_arena *arena, const char *name, const pod_key **out, pod_error *err);
+/* Whether `key` is `group` or lies in it. */
+bool pod_key_is_in(const char *key, const char *group);
 /* Whether any key lies in the group `name`, such as "ici.x". */
 bool pod_key_is_group(const char *name);
+
+/* In draft.c. */
 
 /* `place`, such as "my.cfg:7", leads this error and any later one that the value causes. */
 pod_status pod_draft_set(pod_arena *arena, pod_draft *draft, const char *name, const char *value,

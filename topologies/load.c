@@ -1,25 +1,18 @@
 /* Later layers win: a built-in generation, the user's file, flags, --ideal, then settings. */
 #include "topologies/load.h"
 
-#include "base/file.h"
-#include "base/units.h"
 #include "topologies/config.h"
 #include "topologies/names.h"
 #include "topologies/slice.h"
 
-#include <string.h>
-
 static pod_status draft_from_file(pod_arena *arena, const char *path, pod_draft *out,
                                   pod_error *err)
 {
-    char *text;
     pod_config config;
-    POD_TRY(pod_read_text(arena, path, POD_MIB / 16, &text, err));
-    POD_TRY(pod_config_parse(arena, path, text, &config, err));
-    if (config.base.value && pod_draft_from_name(arena, config.base.value, out, err) != POD_OK) {
-        pod_error_locate(err, "%s: base", config.base.place);
-        return POD_EINVAL;
-    }
+    POD_TRY(pod_config_of(arena, path, &config, err));
+    if (config.base.value)
+        POD_TRY_AT(pod_draft_from_name(arena, config.base.value, out, err), err, "%s: base",
+                   config.base.place);
     return pod_config_apply(arena, &config, out, err);
 }
 
@@ -79,8 +72,10 @@ pod_status pod_hardware_load(pod_arena *arena, const pod_choice *choice, pod_har
     if (!choice->pod || !*choice->pod)
         return pod_fail(err, POD_EINVAL, "no pod is named; add one, as in --pod v5e-16");
     pod_draft draft = {0};
-    bool is_file = strpbrk(choice->pod, "./");
-    POD_TRY((is_file ? draft_from_file : pod_draft_from_name)(arena, choice->pod, &draft, err));
+    if (pod_names_a_file(choice->pod))
+        POD_TRY(draft_from_file(arena, choice->pod, &draft, err));
+    else
+        POD_TRY(pod_draft_from_name(arena, choice->pod, &draft, err));
     draft.hardware.name = pod_format(arena, "%s", choice->pod);
     POD_TRY(apply_choice(arena, choice, &draft, err));
     POD_TRY(pod_draft_complete(arena, &draft, err));

@@ -34,16 +34,22 @@ static const char *guess_pod(pod_arena *arena, const char *pod, const char *stem
     return meant && size ? pod_format(arena, "%s-%s", meant, size) : meant;
 }
 
+pod_status pod_draft_from_built_in(pod_arena *arena, const pod_built_in_file *file, pod_draft *out,
+                                   pod_error *err)
+{
+    pod_config config;
+    *out = (pod_draft){.hardware.name = file->path};
+    POD_TRY(pod_config_parse(arena, file->path, file->text, &config, err));
+    POD_TRY(pod_config_apply(arena, &config, out, err));
+    return pod_draft_complete(arena, out, err);
+}
+
 static pod_status find_generation(pod_arena *arena, const char *pod, pod_draft *out, pod_error *err)
 {
     const char *name = pod_split(arena, pod, '-').items[0];
     pod_strings known = {0}, spellings = {0};
     for (const pod_built_in_file *file = pod_built_in_files; file->path; file++) {
-        pod_config config;
-        *out = (pod_draft){.hardware.name = file->path};
-        POD_TRY(pod_config_parse(arena, file->path, file->text, &config, err));
-        POD_TRY(pod_config_apply(arena, &config, out, err));
-        POD_TRY(pod_draft_complete(arena, out, err));
+        POD_TRY(pod_draft_from_built_in(arena, file, out, err));
         if (is_called(out, name))
             return POD_OK;
         POD_PUSH(arena, &known, out->hardware.generation);
@@ -108,13 +114,10 @@ pod_status pod_draft_from_name(pod_arena *arena, const char *name, pod_draft *ou
     const char *size = dash + 1;
     int64_t number;
     if (pod_parse_integer(size, 0, INT64_MAX, &number, err) == POD_OK) {
-        pod_slice_shape shape;
+        pod_slice_shape shape = {0};
         int per_chip = out->cloud.number_per_chip;
-        if (number % per_chip != 0 || !find_shape(arena, out, number / per_chip, &shape)) {
-            pod_status status = fail_number(arena, out, number, err);
-            pod_error_locate(err, "%s", place);
-            return status;
-        }
+        if (number % per_chip != 0 || !find_shape(arena, out, number / per_chip, &shape))
+            POD_TRY_AT(fail_number(arena, out, number, err), err, "%s", place);
         size = pod_shape_format(arena, shape.lengths, POD_AXES);
     }
     return pod_draft_set(arena, out, "slice.shape", size, place, err);

@@ -55,8 +55,8 @@ static pod_status skip_string(char **at, pod_error *err)
     return POD_OK;
 }
 
-/* Moves past one token. `previous` is the first
- * character of the token before, spaces and comments aside. */
+/* Moves past one token. `previous` is the first character of the token before, spaces and comments
+ * aside. */
 static pod_status screen_token(pod_arena *arena, char **at, char previous, pod_error *err)
 {
     int word_length = (int)strspn(*at, WORD_CHARACTERS);

@@ -17,8 +17,8 @@ typedef struct calibration {
     const pod_request *request;
     const char *path, *pod;
     pod_config start;      /* what the pod's own file says */
-    pod_hardware named;    /* the pod before the fit, */
-    pod_hardware hardware; /* and with the user's settings */
+    pod_hardware named;    /* the pod before the fit, as --pod gives it */
+    pod_hardware hardware; /* the same with the user's settings */
     pod_timings timings;   /* of its generation */
     pod_fit fit;
     pod_scores scores;
@@ -35,18 +35,18 @@ static pod_status load_pod(calibration *c, const char *shape, pod_error *err)
     return pod_config_of(c->arena, c->pod, &c->start, err);
 }
 
-static bool is_set_by_user(const calibration *c, const char *key)
+static bool is_changed_by_settings(const calibration *c, const char *key)
 {
     pod_strings changed = pod_changed_keys(c->arena, &c->named, &c->hardware);
     return pod_strings_find(&changed, key) >= 0;
 }
 
-/* Only the constants may differ, since every trial sets those. */
+/* Only the constants may differ, since every run sets those. */
 static pod_status check_hardware(const calibration *c, const pod_timing *timing, pod_error *err)
 {
     pod_strings keys = pod_changed_keys(c->arena, &timing->hardware, &c->named);
     for (int k = 0; k < keys.count; k++)
-        if (pod_constant_find(keys.items[k]) < 0 && !is_set_by_user(c, keys.items[k]))
+        if (pod_constant_find(keys.items[k]) < 0 && !is_changed_by_settings(c, keys.items[k]))
             return pod_fail(err, POD_EINVAL,
                             "%s:%d: this row's pod, %s, has another %s than %s, which is being "
                             "calibrated; name the same hardware in --pod and in every row",
@@ -194,28 +194,28 @@ pod_status pod_study_calibrate(pod_arena *arena, const pod_request *request, con
     POD_TRY(choose_timings(&c, err));
     if (out_path)
         POD_TRY(check_output(&c, out_path, err));
-    pod_bench bench = {arena, host->threads, request->values[POD_OPT_SET],
-                       pod_constants_of(&c.hardware), 0};
-    POD_TRY(pod_fit_constants(&bench, &c.timings, &c.fit, err));
+    pod_fit_setup setup = {arena, host->threads, request->values[POD_OPT_SET],
+                           pod_constants_of(&c.hardware), 0};
+    POD_TRY(pod_fit_constants(&setup, &c.timings, &c.fit, err));
     c.scores = pod_score_fit(arena, &c.timings, &c.fit);
 
     pod_json_put_text(report, "command", "calibrate");
     pod_json_put_text(report, "file", c.path);
     pod_json_put_text(report, "generation", c.hardware.generation);
-    pod_json_put_integer(report, "runs", bench.run_count);
+    pod_json_put_integer(report, "runs", setup.run_count);
     describe_constants(&c, pod_json_put_array(report, "constants"));
     describe_errors(&c, pod_json_put_object(report, "errors"));
     describe_timings(&c, pod_json_put_array(report, "timings"));
     note_lone_groups(&c);
     if (out_path) {
-        pod_calibrated_pod pod = {c.path, &c.start, &bench.settings, &c.fit, &c.scores};
+        pod_calibrated_pod pod = {c.path, &c.start, &setup.settings, &c.fit, &c.scores};
         POD_TRY(pod_write_calibrated_pod(arena, out_path, &pod, err));
         pod_json_put_text(report, "written", out_path);
     } else {
         POD_PUSH(arena, &c.notes, "no pod file is written without --out FILE.cfg");
     }
     pod_json_put_texts(report, "notes", &c.notes);
-    pod_strings doubts = pod_doubts_about_fit(&bench, &c.timings, &c.fit, &c.scores);
+    pod_strings doubts = pod_doubts_about_fit(&setup, &c.timings, &c.fit, &c.scores);
     pod_json_put_texts(report, "warnings", &doubts);
     pod_json_put_integer(report, "schema", POD_REPORT_SCHEMA);
     return POD_OK;

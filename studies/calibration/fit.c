@@ -1,9 +1,9 @@
 /* Gauss-Newton on the logarithms of times and constants. Slopes come from running every timing
- * once for each constant. Each round moves to the regression's best point, if the road agrees that
+ * once for each constant. Each round moves to the regression's best point, if whole runs agree that
  * it is better.
  *
- * Cross-validation solves the last round's regression again without some of its rows, and sends
- * those down the road under the constants that come out. */
+ * Cross-validation solves the last round's regression again without some of its rows, and runs
+ * those under the constants that come out. */
 #include "studies/calibration/fit.h"
 
 #include "base/progress.h"
@@ -16,6 +16,8 @@
 /* In spreads: the step that measures a slope, and the longest move of the first round. */
 #define PROBE 0.2
 #define FIRST_REACH 3.0
+/* A move that turns out worse divides the reach by this. */
+#define REACH_SHRINKS 3
 /* A timing shows a constant if one spread of that changes it by this share. */
 #define LEAST_SLOPE 0.002
 /* A round must promise to lower the mean miss by this much. */
@@ -31,7 +33,7 @@ typedef struct stage {
 } stage;
 
 typedef struct fitter {
-    pod_bench *bench;
+    pod_fit_setup *setup;
     const pod_timings *timings;
     pod_fit *fit;
     stage stages[POD_FIT_STAGES];
@@ -40,7 +42,7 @@ typedef struct fitter {
 /* A loss that the pod does not have has no logarithm to start from. */
 static double start_of(const fitter *f, int c)
 {
-    double present = f->bench->present.at[c];
+    double present = f->setup->present.at[c];
     return present > 0 ? present : pod_constants[c].typical;
 }
 
@@ -60,7 +62,7 @@ static double value_of(const fitter *f, int c, double spreads)
         return start;
     if (constant->is_switch)
         return start > 0 ? constant->least : constant->most;
-    return strtod(pod_format(f->bench->arena, "%.3g", start * pow(constant->spread, spreads)),
+    return strtod(pod_format(f->setup->arena, "%.3g", start * pow(constant->spread, spreads)),
                   NULL);
 }
 
@@ -75,16 +77,17 @@ static void set_values(const fitter *f, const stage *s, pod_point *point,
     }
 }
 
-static pod_trial trial_at(const fitter *f, const stage *s, int row, pod_point *point)
+static pod_fit_run run_at(const fitter *f, const stage *s, int row, pod_point *point)
 {
-    pod_trial trial = {&f->timings->items[s->timing_of[row]], f->fit->values, 0, 0};
-    set_values(f, s, point, &trial.values);
-    return trial;
+    pod_fit_run run = {&f->timings->items[s->timing_of[row]], f->fit->values, 0, 0};
+    set_values(f, s, point, &run.values);
+    return run;
 }
 
-static double miss_of(const pod_trial *trial)
+/* The logarithm of predicted over measured time. */
+static double miss_of(const pod_fit_run *run)
 {
-    return log(trial->predicted_s / trial->timing->measured_s);
+    return log(run->predicted_s / run->timing->measured_s);
 }
 
 /* The stage's regression at another origin, with the slopes of the old one. */
@@ -92,15 +95,15 @@ static pod_status observe(const fitter *f, const stage *s, pod_point point, pod_
                           pod_error *err)
 {
     int count = s->problem.row_count;
-    pod_trial *trials = POD_NEW(f->bench->arena, pod_trial, count);
+    pod_fit_run *runs = POD_NEW(f->setup->arena, pod_fit_run, count);
     for (int r = 0; r < count; r++)
-        trials[r] = trial_at(f, s, r, &point);
-    POD_TRY(pod_run_trials(f->bench, trials, count, err));
+        runs[r] = run_at(f, s, r, &point);
+    POD_TRY(pod_predict_timings(f->setup, runs, count, err));
     *out = s->problem;
     out->origin = point;
-    out->rows = pod_arena_copy(f->bench->arena, out->rows, count, sizeof *out->rows);
+    out->rows = pod_arena_copy(f->setup->arena, out->rows, count, sizeof *out->rows);
     for (int r = 0; r < count; r++)
-        out->rows[r].miss = miss_of(&trials[r]);
+        out->rows[r].miss = miss_of(&runs[r]);
     return POD_OK;
 }
 
@@ -127,10 +130,10 @@ static int rows_that_show(const pod_regression *problem, int t)
     return count;
 }
 
-static bool is_set_by_user(const pod_bench *bench, const char *key)
+static bool is_set_by_user(const pod_fit_setup *setup, const char *key)
 {
-    for (int i = 0; i < bench->settings.count; i++)
-        if (strcmp(pod_split(bench->arena, bench->settings.items[i], '=').items[0], key) == 0)
+    for (int i = 0; i < setup->settings.count; i++)
+        if (strcmp(pod_split(setup->arena, setup->settings.items[i], '=').items[0], key) == 0)
             return true;
     return false;
 }
@@ -147,20 +150,20 @@ static void add_term(const fitter *f, stage *s, int c)
 
 static stage stage_of(const fitter *f, pod_fit_stage which)
 {
-    pod_arena *arena = f->bench->arena;
+    pod_arena *arena = f->setup->arena;
     stage s = {.problem.rows = POD_NEW(arena, pod_observation, f->timings->count),
                .timing_of = POD_NEW(arena, int, f->timings->count)};
     for (int i = 0; i < f->timings->count; i++)
         if (pod_stage_of(f->timings->items[i].kind) == which)
             s.timing_of[s.problem.row_count++] = i;
     for (int c = 0; c < pod_constant_count; c++)
-        if (pod_constants[c].stage == which && !is_set_by_user(f->bench, pod_constants[c].key))
+        if (pod_constants[c].stage == which && !is_set_by_user(f->setup, pod_constants[c].key))
             add_term(f, &s, c);
     return s;
 }
 
 /* Drops the terms that no row shows at the start. */
-static pod_status begin(const fitter *f, stage *s, pod_error *err)
+static pod_status begin_stage(const fitter *f, stage *s, pod_error *err)
 {
     pod_regression *problem = &s->problem;
     POD_TRY(observe(f, s, problem->origin, problem, err));
@@ -181,8 +184,8 @@ static pod_status begin(const fitter *f, stage *s, pod_error *err)
 }
 
 /* A time is nearly a sum of parts, each in proportion to a constant or to its inverse. So the
- * slopes after a move follow from those before it, unless the misses turned out other than
- * foreseen. */
+ * slopes after a move follow from those before it. Gives false if the misses turned out other than
+ * that foresees, so that the slopes must be measured again. */
 static bool carry_slopes(const stage *s, pod_regression *moved)
 {
     const pod_regression *before = &s->problem;
@@ -204,7 +207,7 @@ static bool carry_slopes(const stage *s, pod_regression *moved)
 
 static pod_status fit_stage(const fitter *f, stage *s, pod_error *err)
 {
-    POD_TRY(begin(f, s, err));
+    POD_TRY(begin_stage(f, s, err));
     pod_regression *problem = &s->problem, moved;
     double reach = FIRST_REACH;
     for (int round = 0; round < MOST_ROUNDS; round++) {
@@ -214,7 +217,7 @@ static pod_status fit_stage(const fitter *f, stage *s, pod_error *err)
             break;
         POD_TRY(observe(f, s, best, &moved, err));
         if (pod_regression_loss(&moved, &moved.origin) >= loss) {
-            reach /= 3;
+            reach /= REACH_SHRINKS;
             continue;
         }
         bool has_slopes = carry_slopes(s, &moved);
@@ -229,7 +232,7 @@ static pod_status fit_stage(const fitter *f, stage *s, pod_error *err)
 /* A group lies whole in one fold. */
 static int *folds_of(const fitter *f, pod_grouping grouping)
 {
-    pod_arena *arena = f->bench->arena;
+    pod_arena *arena = f->setup->arena;
     int *folds = POD_NEW(arena, int, f->timings->count);
     pod_strings groups = {0};
     for (const stage *s = f->stages; s < f->stages + POD_FIT_STAGES; s++) {
@@ -260,32 +263,32 @@ static pod_status cross_validate(const fitter *f, pod_grouping grouping, pod_err
     pod_constant_values by_fold[MOST_FOLDS];
     for (int fold = 0; fold < MOST_FOLDS; fold++)
         by_fold[fold] = values_without(f, folds, fold);
-    pod_trial *trials = POD_NEW(f->bench->arena, pod_trial, f->timings->count);
+    pod_fit_run *runs = POD_NEW(f->setup->arena, pod_fit_run, f->timings->count);
     for (int i = 0; i < f->timings->count; i++)
-        trials[i] = (pod_trial){&f->timings->items[i], by_fold[folds[i]], 0, 0};
-    POD_TRY(pod_run_trials(f->bench, trials, f->timings->count, err));
+        runs[i] = (pod_fit_run){&f->timings->items[i], by_fold[folds[i]], 0, 0};
+    POD_TRY(pod_predict_timings(f->setup, runs, f->timings->count, err));
     for (int i = 0; i < f->timings->count; i++)
-        f->fit->predictions[i].held_out_s[grouping] = trials[i].predicted_s;
+        f->fit->predictions[i].held_out_s[grouping] = runs[i].predicted_s;
     return POD_OK;
 }
 
-static pod_status predict_all(const fitter *f, pod_trial **out, pod_error *err)
+static pod_status predict_all(const fitter *f, pod_fit_run **out, pod_error *err)
 {
-    *out = POD_NEW(f->bench->arena, pod_trial, f->timings->count);
+    *out = POD_NEW(f->setup->arena, pod_fit_run, f->timings->count);
     for (int i = 0; i < f->timings->count; i++)
-        (*out)[i] = (pod_trial){&f->timings->items[i], f->fit->values, 0, 0};
-    return pod_run_trials(f->bench, *out, f->timings->count, err);
+        (*out)[i] = (pod_fit_run){&f->timings->items[i], f->fit->values, 0, 0};
+    return pod_predict_timings(f->setup, *out, f->timings->count, err);
 }
 
-pod_status pod_fit_constants(pod_bench *bench, const pod_timings *timings, pod_fit *out,
+pod_status pod_fit_constants(pod_fit_setup *setup, const pod_timings *timings, pod_fit *out,
                              pod_error *err)
 {
-    *out = (pod_fit){.predictions = POD_NEW(bench->arena, pod_prediction, timings->count)};
+    *out = (pod_fit){.predictions = POD_NEW(setup->arena, pod_prediction, timings->count)};
     for (int c = 0; c < POD_MOST_CONSTANTS; c++)
         out->values.at[c] = NAN;
-    fitter f = {.bench = bench, .timings = timings, .fit = out};
-    pod_progress_begin(bench->arena, "calibrating", 0);
-    pod_trial *before, *after;
+    fitter f = {.setup = setup, .timings = timings, .fit = out};
+    pod_progress_begin(setup->arena, "calibrating", 0);
+    pod_fit_run *before, *after;
     POD_TRY(predict_all(&f, &before, err));
     for (pod_fit_stage which = 0; which < POD_FIT_STAGES; which++) {
         f.stages[which] = stage_of(&f, which);

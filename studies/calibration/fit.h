@@ -2,7 +2,7 @@
 #ifndef POD_STUDIES_CALIBRATION_FIT_H
 #define POD_STUDIES_CALIBRATION_FIT_H
 
-#include "studies/calibration/trials.h"
+#include "studies/calibration/runs.h"
 
 typedef struct pod_prediction {
     double before_s; /* with the pod's own constants */
@@ -17,8 +17,8 @@ typedef struct pod_fit {
     pod_prediction *predictions;      /* by timing */
 } pod_fit;
 
-/* The fit starts at the bench's present values, and is pulled towards them. */
-pod_status pod_fit_constants(pod_bench *bench, const pod_timings *timings, pod_fit *out,
+/* The fit starts at the setup's present values, and is pulled towards them. */
+pod_status pod_fit_constants(pod_fit_setup *setup, const pod_timings *timings, pod_fit *out,
                              pod_error *err);
 
 #endif

@@ -23,17 +23,20 @@ typedef struct writer {
     pod_error *err;
 } writer;
 
+/* A setting's value in libconfig's syntax. */
 static const char *spelt(pod_arena *arena, const pod_key *key, const char *value)
 {
     if (key->type == POD_KEY_BOOL)
         return strchr("1tT", *value) ? "true" : "false";
     double number;
-    if (key->type <= POD_KEY_REAL && pod_parse_real(value, &number, &(pod_error){0}) == POD_OK)
+    if (pod_key_is_number(key) && pod_parse_real(value, &number, &(pod_error){0}) == POD_OK)
         return pod_format(arena, "%.15g", number);
     char *escaped = POD_NEW(arena, char, 2 * strlen(value) + 1);
-    for (char *next = escaped; *value; *next++ = *value++)
-        if (strchr("\"\\", *value))
+    for (char *next = escaped; *value; value++) {
+        if (*value == '"' || *value == '\\')
             *next++ = '\\';
+        *next++ = *value;
+    }
     return pod_format(arena, "\"%s\"", escaped);
 }
 
@@ -80,7 +83,8 @@ static pod_status assign_all(writer *w, const pod_calibrated_pod *pod)
         if (!isnan(pod->fit->values.at[c]))
             POD_TRY(assign(w, pod_constants[c].key,
                            pod_format(w->arena, "%.9g", pod->fit->values.at[c]),
-                           pod_format(w->arena, "fitted to %d timings", pod->fit->evidence[c])));
+                           pod_format(w->arena, "fitted to %d timing%s", pod->fit->evidence[c],
+                                      pod->fit->evidence[c] == 1 ? "" : "s")));
     for (pod_timing_kind kind = 0; kind < POD_TIMING_KINDS; kind++)
         POD_TRY(
             assign_accuracy(w, pod_timing_kind_name(w->arena, kind), &pod->scores->accuracy[kind]));
@@ -113,28 +117,41 @@ static void enter(writer *w, const char *const *path, int depth)
     }
 }
 
+static const char *file_text(writer *w, const pod_calibrated_pod *pod)
+{
+    pod_arena *arena = w->arena;
+    w->lines.count = 0;
+    for (int k = 0; k < pod_key_count; k++) {
+        const entry *own = &w->entries[k];
+        if (!own->value)
+            continue;
+        pod_strings parts = pod_split(arena, pod_keys[k].name, '.');
+        enter(w, parts.items, parts.count - 1);
+        add_line(w, pod_format(arena, "%s = %s;", parts.items[parts.count - 1], own->value),
+                 own->comment);
+    }
+    enter(w, NULL, 0);
+    const char *source = pod->timings_path, *base = pod->start->base.value;
+    return pod_format(arena, "# Written by podsim calibrate from %.*s.\n\nversion = %d;\n%s%s\n",
+                      (int)strcspn(source, "\n"), source, POD_CONFIG_VERSION,
+                      base ? pod_format(arena, "base = \"%s\";\n", base) : "",
+                      pod_join(arena, &w->lines, "\n"));
+}
+
 pod_status pod_write_calibrated_pod(pod_arena *arena, const char *path,
                                     const pod_calibrated_pod *pod, pod_error *err)
 {
     writer w = {.arena = arena, .entries = POD_NEW(arena, entry, pod_key_count), .err = err};
     POD_TRY(assign_all(&w, pod));
-    for (int k = 0; k < pod_key_count; k++) {
-        if (!w.entries[k].value)
-            continue;
-        pod_strings parts = pod_split(arena, pod_keys[k].name, '.');
-        enter(&w, parts.items, parts.count - 1);
-        add_line(&w,
-                 pod_format(arena, "%s = %s;", parts.items[parts.count - 1], w.entries[k].value),
-                 w.entries[k].comment);
-    }
-    enter(&w, NULL, 0);
-    const char *body = pod_join(arena, &w.lines, "\n"), *source = pod->timings_path,
-               *base = pod->start->base.value;
+    /* The checksum is of the file as it will be read. */
+    pod_config written;
+    POD_TRY(pod_config_parse(arena, path, file_text(&w, pod), &written, err));
+    POD_TRY(assign(&w, "accuracy.checksum", pod_config_checksum(arena, &written),
+                   "of the hardware above, for which alone these errors hold"));
+    const char *text = file_text(&w, pod);
 
     pod_new_file file;
     POD_TRY(pod_new_file_open(arena, path, &file, err));
-    fprintf(file.stream, "# Written by podsim calibrate from %.*s.\n\nversion = %d;\n%s%s\n",
-            (int)strcspn(source, "\n"), source, POD_CONFIG_VERSION,
-            base ? pod_format(arena, "base = \"%s\";\n", base) : "", body);
+    fputs(text, file.stream);
     return pod_new_file_commit(&file, err);
 }

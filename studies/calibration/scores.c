@@ -5,7 +5,8 @@
 
 #include <math.h>
 
-/* Both are well beyond what the published timings show. */
+/* A mean error, and the ratio of one timing to its prediction, that call for a warning. Both are
+ * well beyond what the published timings show. */
 #define LARGE_ERROR 0.15
 #define STRAY_FACTOR 3.0
 #define HINT                                                                                       \
@@ -38,21 +39,21 @@ pod_scores pod_score_fit(pod_arena *arena, const pod_timings *timings, const pod
     return scores;
 }
 
-static void doubt_limits(const pod_bench *bench, const pod_fit *fit, pod_strings *doubts)
+static void doubt_limits(const pod_fit_setup *setup, const pod_fit *fit, pod_strings *doubts)
 {
     pod_strings limited = {0};
     for (int c = 0; c < pod_constant_count; c++) {
         const pod_constant *constant = &pod_constants[c];
         double value = fit->values.at[c];
-        if (!constant->is_switch && bench->present.at[c] > 0 && value != bench->present.at[c] &&
+        if (!constant->is_switch && setup->present.at[c] > 0 && value != setup->present.at[c] &&
             (value <= constant->least || value >= constant->most))
-            POD_PUSH(bench->arena, &limited,
-                     pod_format(bench->arena, "%s = %g", constant->key, value));
+            POD_PUSH(setup->arena, &limited,
+                     pod_format(setup->arena, "%s = %g", constant->key, value));
     }
     if (limited.count > 0)
-        POD_PUSH(bench->arena, doubts,
-                 pod_format(bench->arena, "the fit ran into the limit of %s",
-                            pod_join(bench->arena, &limited, " and of ")));
+        POD_PUSH(setup->arena, doubts,
+                 pod_format(setup->arena, "the fit ran into the limit of %s",
+                            pod_join(setup->arena, &limited, " and of ")));
 }
 
 static void doubt_strays(pod_arena *arena, const pod_timings *timings, const pod_fit *fit,
@@ -75,12 +76,12 @@ static void doubt_strays(pod_arena *arena, const pod_timings *timings, const pod
                        count > 1 ? pod_format(arena, ", and %d more are far off", count - 1) : ""));
 }
 
-pod_strings pod_doubts_about_fit(const pod_bench *bench, const pod_timings *timings,
+pod_strings pod_doubts_about_fit(const pod_fit_setup *setup, const pod_timings *timings,
                                  const pod_fit *fit, const pod_scores *scores)
 {
-    pod_arena *arena = bench->arena;
+    pod_arena *arena = setup->arena;
     pod_strings doubts = {0};
-    doubt_limits(bench, fit, &doubts);
+    doubt_limits(setup, fit, &doubts);
     doubt_strays(arena, timings, fit, &doubts);
     for (pod_timing_kind kind = 0; kind < POD_TIMING_KINDS; kind++)
         if (scores->accuracy[kind].error > LARGE_ERROR)

@@ -12,7 +12,7 @@ typedef struct pod_scores {
 
 pod_scores pod_score_fit(pod_arena *arena, const pod_timings *timings, const pod_fit *fit);
 
-pod_strings pod_doubts_about_fit(const pod_bench *bench, const pod_timings *timings,
+pod_strings pod_doubts_about_fit(const pod_fit_setup *setup, const pod_timings *timings,
                                  const pod_fit *fit, const pod_scores *scores);
 
 #endif

@@ -124,8 +124,8 @@ pod_status pod_read_timings(pod_arena *arena, const char *path, const char *defa
     *out = (pod_timings){0};
     for (int i = 0; i < table.rows.count; i++) {
         pod_timing timing = {.path = path};
-        if (read_timing(arena, &table.rows.items[i], at, default_pod, &timing, err) != POD_OK)
-            return pod_error_locate(err, "%s:%d", path, timing.line), POD_EINVAL;
+        POD_TRY_AT(read_timing(arena, &table.rows.items[i], at, default_pod, &timing, err), err,
+                   "%s:%d", path, timing.line);
         POD_PUSH(arena, out, timing);
     }
     return POD_OK;

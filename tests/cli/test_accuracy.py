@@ -115,12 +115,12 @@ def test_typical_means_the_same_everywhere(refit):
     ("flags", "words"),
     [
         (["--pod", "v5e-1"], "with sources left out of the fit)\n"),
-        (["--pod", "v5e-1", "--set", "chip.hbm_gib=8"], "but none had this chip.hbm_gib"),
-        (["--pod", ROOT / "topologies/examples/fast-links.cfg"], "this hardware or this wiring"),
-        (["--pod", "v5e-16", "--wrap", "all"], "none had over 1 chip or this wiring"),
-        (["--pod", "v4-4x4x8", "--twist"], "this wiring"),
-        (["--pod", "v5e-1", "--skip-zero-tiles", 0.5], "none had --skip-zero-tiles"),
-        (["--pod", "v5e-1", "--overlap", "off"], "none had --overlap off"),
+        (["--pod", "v5e-1", "--set", "chip.hbm_gib=8"], "this has another chip.hbm_gib"),
+        (["--pod", ROOT / "topologies/examples/fast-links.cfg"], "hardware and other wiring"),
+        (["--pod", "v5e-16", "--wrap", "all"], "more chips than their 1 and other wiring"),
+        (["--pod", "v4-4x4x8", "--twist"], "other wiring"),
+        (["--pod", "v5e-1", "--skip-zero-tiles", 0.5], "this has --skip-zero-tiles"),
+        (["--pod", "v5e-1", "--overlap", "off"], "this has --overlap off"),
         (["--pod", "v5e-1", "--ideal"], "not measured, as --ideal"),
         (["--pod", "v5p-8"], "v5p has no measurements of 'matmul'"),
         (["--pod", "v3-8"], "unknown, as v3 has no measurements"),
@@ -130,11 +130,22 @@ def test_the_text_says_what_was_measured(podsim, flags, words):
     assert words in podsim.text(*MATMUL, *flags).split("\nAccuracy: ")[1]
 
 
+def test_a_copy_of_a_built_in_file_claims_its_errors_only_for_its_hardware(podsim, tmp_path):
+    def summary(text):
+        (tmp_path / "mine.cfg").write_text(text.replace('"v5e"', '"mine"'))
+        flags = ["--pod", tmp_path / "mine.cfg", "--shape", "1x1"]
+        return podsim(*MATMUL, *flags)["accuracy"]["summary"]
+
+    text = (ROOT / "topologies/v5e.cfg").read_text()
+    assert "unlike" not in summary(text)
+    assert "another chip.clock_mhz" in summary(text.replace("mhz = 1500", "mhz = 1700"))
+
+
 @pytest.mark.parametrize(
     ("command", "words"),
     [
         ("collective all-to-all --bytes 1MiB --pod v5p-128 --time-only", "uncertain, from only 2"),
-        ("collective all-to-all --bytes 1MiB --pod v5e-4 --time-only", "none had all-to-all"),
+        ("collective all-to-all --bytes 1MiB --pod v5e-4 --time-only", "collective (all-to-all)"),
         ("train --model llama-3-8b --batch 32 --pod v4-64", "uncertain, from only one model"),
         ("search decode --model llama-3-8b --batch 8 --pod v5e-4 --budget 2", "13 measured decode"),
     ],

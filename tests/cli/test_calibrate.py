@@ -75,6 +75,21 @@ def test_a_new_pod_file_states_its_own_errors_and_keeps_what_was_set(podsim, tim
     assert mine["accuracy.matmul.timings"] == 0 < stock["accuracy.matmul.timings"]
 
 
+def test_a_calibrated_file_knows_when_its_hardware_was_edited(podsim, tmp_path):
+    pod = tmp_path / "mine.cfg"
+    podsim("calibrate", write(tmp_path / "t.csv", [(ROW, 4e-5)]), "--pod", "v5e-4", "--out", pod)
+    written = pod.read_text()
+
+    def summary(text):
+        pod.write_text(text)
+        return podsim(*ROW.replace("v5e-4", str(pod)).split())["accuracy"]["summary"]
+
+    assert "unlike" not in summary(written)
+    assert "unlike" not in summary(f"# Ours\n{written}price = {{ usd_per_chip_hour = 2; }};")
+    assert "edited" in summary(written.replace("ici = {", "ici = { hop_latency_us = 9;"))
+    assert "edited" in summary(written.replace("v5e-4", "v6e-4"))
+
+
 def test_a_pod_file_keeps_its_hardware_and_rows_must_have_it(podsim, tmp_path):
     big, mine = tmp_path / "big.cfg", tmp_path / "mine.cfg"
     big.write_text('version = 1; base = "v5e"; ici = { link_gbytes_per_s = 200; };')
@@ -85,7 +100,7 @@ def test_a_pod_file_keeps_its_hardware_and_rows_must_have_it(podsim, tmp_path):
         podsim("calibrate", path, *flags, "--out", mine)
         report = podsim(*run, mine, "--time-only")
         assert report["time_s"] == pytest.approx(1e9 / 160e9, rel=0.02)
-        assert "none had" not in report["accuracy"]["summary"]
+        assert "unlike" not in report["accuracy"]["summary"]
     assert ":2: this row's pod" in podsim.fails("calibrate", path, "--pod", "v5e")
     mixed = write(path, [*rows, (ROW, 1e-5)])
     assert ":3: this row's pod, v5e-4, has another ici." in podsim.fails("calibrate", mixed)

@@ -40,9 +40,10 @@ static void the_manual_lists_every_key(void)
     REQUIRE_OK(pod_read_text(arena, "docs/pods.md", 1 << 20, &manual, &err));
     for (const pod_key *key = pod_keys; key < pod_keys + pod_key_count; key++) {
         test_context("%s", key->name);
-        const char *name = strncmp(key->name, "accuracy.", strlen("accuracy.")) == 0
-                               ? pod_format(arena, "accuracy.KIND%s", strrchr(key->name, '.'))
-                               : key->name;
+        bool is_by_kind =
+            pod_key_is_in(key->name, "accuracy") && strcmp(key->name, "accuracy.checksum") != 0;
+        const char *name =
+            is_by_kind ? pod_format(arena, "accuracy.KIND%s", strrchr(key->name, '.')) : key->name;
         CHECK(key->parent || strstr(manual, pod_format(arena, "`%s`", name)));
     }
 }

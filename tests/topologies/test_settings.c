@@ -40,7 +40,7 @@ static void a_description_rebuilds_its_pod(void)
 static void every_number_keeps_to_its_range(void)
 {
     for (const pod_key *key = pod_keys; key < pod_keys + pod_key_count; key++) {
-        if (key->type != POD_KEY_INTEGER && key->type != POD_KEY_REAL)
+        if (!pod_key_is_number(key))
             continue;
         const double bounds[] = {key->least, key->most, -1, key->most + 1};
         for (int b = 0; b < POD_COUNT(bounds); b++) {
