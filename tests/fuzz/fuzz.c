@@ -1,10 +1,12 @@
 /* libFuzzer's entry points. scripts/fuzz runs them, in a scratch folder:
  *   fuzz --reader=NAME [libFuzzer's options] CORPUS...
+ *   fuzz --reader=NAME --valid FILE...      fails if the reader refuses one
  * Without a reader, the program lists them. */
 #include "tests/fuzz/readers.h"
 
 #include <assert.h>
 #include <ctype.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -14,12 +16,14 @@ int LLVMFuzzerInitialize(const int *argc, char ***argv);
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t count);
 
 static const fuzz_reader *chosen;
+static bool inputs_are_valid;
 
 int LLVMFuzzerInitialize(const int *argc, char ***argv)
 {
     static const char flag[] = "--reader=";
     const char *word = *argc > 1 ? (*argv)[1] : "";
     const char *name = strncmp(word, flag, strlen(flag)) == 0 ? word + strlen(flag) : "";
+    inputs_are_valid = *argc > 2 && strcmp((*argv)[2], "--valid") == 0;
     for (chosen = fuzz_readers; chosen->name; chosen++)
         if (strcmp(chosen->name, name) == 0)
             return 0;
@@ -42,6 +46,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t count)
     pod_error err = {""};
     if (pod_arena_run(feed, &(fuzz_input){.bytes = bytes, .byte_count = count}, &err) == POD_OK)
         return 0;
+    if (inputs_are_valid) {
+        fprintf(stderr, "This should be read, but: %s\n", err.message);
+        abort();
+    }
     /* A refusal is one line of text. */
     assert(*err.message);
     for (const char *at = err.message; *at; at++)

@@ -78,8 +78,8 @@ static pod_status read_numbers(pod_arena *arena, const fuzz_input *input, pod_er
         pod_format_si(arena, (double)whole, "B");
     if (pod_parse_real(input->text, &real, err) == POD_OK)
         pod_format_seconds(arena, real);
-    POD_TRY(pod_parse_bytes(input->text, &whole, err));
-    assert(whole >= 0);
+    if (pod_parse_bytes(input->text, &whole, err) == POD_OK)
+        assert(whole >= 0);
     return POD_OK;
 }
 
@@ -101,10 +101,17 @@ static pod_status check_graph(const pod_graph *graph, pod_error *err)
     return status;
 }
 
+/* To give a size to a program that has no such dimension is an error. */
+static bool has_symbolic_dimension(const fuzz_input *input)
+{
+    return strstr(input->text, "?x") != NULL;
+}
+
 static pod_status read_graph(pod_arena *arena, const fuzz_input *input, pod_graph **out,
                              pod_error *err)
 {
-    const pod_stablehlo_options options = {.sizes = (int64_t[]){8}, .size_count = 1};
+    const pod_stablehlo_options options = {.sizes = (int64_t[]){8},
+                                           .size_count = has_symbolic_dimension(input) ? 1 : 0};
     POD_TRY(pod_stablehlo_read_text(arena, "in.mlir", input->text, &options, out, &(pod_strings){0},
                                     err));
     return check_graph(*out, err);
@@ -266,7 +273,8 @@ static pod_status run(const pod_strings *words, json_object **out, pod_error *er
 
 static bool is_quick_with_values(json_object *report)
 {
-    return pod_json_at(report, "time_s") && !strstr(pod_json_format(report), "--trips") &&
+    return pod_json_at(report, "time_s") && !pod_json_at(report, "plans") &&
+           !strstr(pod_json_format(report), "--trips") &&
            pod_json_real(report, "time_s") < MOST_SECONDS_WITH_VALUES &&
            pod_json_real(report, "hbm_peak_bytes") < MOST_BYTES_WITH_VALUES &&
            pod_json_real(report, "pod.devices") <= MOST_DEVICES_WITH_VALUES;
@@ -275,17 +283,22 @@ static bool is_quick_with_values(json_object *report)
 /* Times the command. If it is a small one, computes its values too, which must take that time. */
 static pod_status run_both_ways(pod_arena *arena, pod_strings words, pod_error *err)
 {
+    pod_strings timing = {0};
+    for (int i = 0; i < words.count; i++)
+        if (strcmp(words.items[i], "--verify") != 0)
+            POD_PUSH(arena, &timing, words.items[i]);
+    if (strcmp(words.items[0], "models") != 0)
+        POD_PUSH(arena, &timing, "--time-only");
     json_object *timed, *computed = NULL;
-    POD_PUSH(arena, &words, "--time-only");
-    pod_status status = run(&words, &timed, err);
+    pod_status status = run(&timing, &timed, err);
     if (status == POD_OK && is_quick_with_values(timed)) {
-        words.items[words.count - 1] = "--values";
+        POD_PUSH(arena, &words, "--values");
         status = run(&words, &computed, err);
         assert(!computed || pod_json_real(computed, "time_s") == pod_json_real(timed, "time_s"));
     }
     json_object_put(timed);
     json_object_put(computed);
-    return status;
+    return status == POD_ECANCELLED ? POD_OK : status;
 }
 
 /* StableHLO again, but down the whole road. */
@@ -295,8 +308,9 @@ static pod_status run_program(pod_arena *arena, const fuzz_input *input, pod_err
     POD_TRY(read_graph(arena, input, &graph, err));
     if (graph->mesh->device_count > MOST_DEVICES_WITH_VALUES)
         return POD_OK;
-    const char *line = pod_format(arena, "run %s --sizes 8 --pod v5e-%dx1", save(input, "in.mlir"),
-                                  graph->mesh->device_count);
+    const char *line =
+        pod_format(arena, "run %s --pod v5e-%dx1%s", save(input, "in.mlir"),
+                   graph->mesh->device_count, has_symbolic_dimension(input) ? " --sizes 8" : "");
     return run_both_ways(arena, pod_split(arena, line, ' '), err);
 }
 
