@@ -4,7 +4,13 @@
 #include <stdint.h>
 #include <string.h>
 
-enum { BYTE_ORDER_MARK = 0xfeff, DOS_END_OF_FILE = 0x1a, LAST_CODE_POINT = 0x10ffff, NOT_TEXT = 0 };
+enum {
+    BYTE_ORDER_MARK = 0xfeff,
+    NO_BREAK_SPACE = 0xa0,
+    DOS_END_OF_FILE = 0x1a,
+    LAST_CODE_POINT = 0x10ffff,
+    NOT_TEXT = 0
+};
 /* UTF-16 writes a code point above 16 bits as a high surrogate and then a low one. */
 enum { HIGH_SURROGATES = 0xd800, LOW_SURROGATES = 0xdc00, SURROGATES_END = 0xe000 };
 
@@ -67,6 +73,13 @@ static char *put_utf8(char *to, uint32_t code)
     return to;
 }
 
+static uint32_t plain_form_of(uint32_t code)
+{
+    if (code == NO_BREAK_SPACE) /* as in text that was copied from a web page */
+        return ' ';
+    return code == '\r' ? '\n' : code;
+}
+
 /* Nearly all of any file is these, which stand for themselves. */
 static char *copy_printable_ascii(input *in, char *to)
 {
@@ -91,7 +104,7 @@ char *pod_decode_text(pod_arena *arena, const unsigned char *bytes, size_t count
             continue;
         if (code < '\t')
             return NULL;
-        end = put_utf8(end, code == '\r' ? '\n' : code);
+        end = put_utf8(end, plain_form_of(code));
         if (code != '\r')
             end = copy_printable_ascii(&in, end);
     }

@@ -53,6 +53,7 @@ static void reads_text_as_editors_save_it(void)
         {BYTES("\xef\xbb\xbf"
                "1 µs ≈ 𝜏"),
          "1 µs ≈ 𝜏\n"},
+        {BYTES("x\xc2\xa0y\xa0z"), "x y z\n"},
         {BYTES("\xb5s caf\xe9 \xe9"), "µs café é\n"},
         {BYTES("\xff\xfex\0\r\0\n\0\xb5\0\x35\xd8\x0f\xdf"), "x\nµ𝜏\n"},
         {BYTES("\xfe\xff\0x\x22\x48"), "x≈\n"},

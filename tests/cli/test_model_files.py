@@ -77,7 +77,7 @@ def test_published_counts_from_names_configs_and_lists(podsim, tmp_path):
     named = podsim("models", *PUBLISHED)["models"]
     read = podsim("models", *(tmp_path / f"{name}.json" for name in PUBLISHED))["models"]
     listed = podsim("models", *(model["fields"] for model in named))["models"]
-    assert len(PUBLISHED) == 20
+    assert {model["name"] for model in podsim("models")["models"]} >= set(PUBLISHED)
     for row, by_name, by_config, by_list in zip(
         PUBLISHED.values(), named, read, listed, strict=True
     ):
@@ -141,6 +141,8 @@ LOCAL, GLOBAL = "sliding_attention", "full_attention"
             {"expert_d_ff": 32, "dense_layers": 1, "tied": 0},
         ),
         ("qwen3_moe", {**MOE, "decoder_sparse_step": 1.0}, {"experts": 8}),
+        ("Llama", {"hidden_act": "GELU"}, {"gelu": 1}),
+        ("deepseek_v2", {**LATENT, "scoring_func": "Sigmoid"}, {"sigmoid_gate": 1}),
         ("mixtral", MOE, {"expert_d_ff": 96, "normalise_top_k": 1, "window": 0}),
         ("deepseek_v3", {**LATENT, "n_shared_experts": 2}, {"shared_d_ff": 64, "head_dim": 10}),
         ("deepseek_v2", {**LATENT, "q_lora_rank": None}, {"q_rank": 0, "sigmoid_gate": 0}),
@@ -206,6 +208,7 @@ def test_nested_config_in_a_folder_with_a_change(podsim, tmp_path):
         ("llama", {"num_hidden_layers": 2.5}, "num_hidden_layers: '2.5' is not a whole number"),
         ("llama", {"hidden_size": 2**64}, "hidden_size: "),
         ("llama", {"num_key_value_heads": 5}, "5 KV heads do not divide 16 heads; 4 would"),
+        ("deepseek_v3", {**LATENT, "scoring_func": "sqrtsoftplus"}, "scoring_func"),
         ("llama", {"hidden_act": "relu2"}, "relu2"),
         ("llama", {"mlp_bias": "yes"}, "mlp_bias: '\"yes\"' is not"),
         ("deepseek_v2", {**LATENT, "mlp_bias": True}, "experts with biases (mlp_bias is true)"),

@@ -6,6 +6,7 @@
 
 #include <ctype.h>
 #include <string.h>
+#include <strings.h>
 
 #define EVERY_FAMILY "gated_mlp=1,normalise_top_k=1,rope_theta=1e4,norm_epsilon=1e-6"
 #define GEMMA "gelu=1,tied=1,scale_embeddings=1,head_dim=256"
@@ -96,7 +97,7 @@ const pod_known_model pod_known_models[] = {
 const pod_family *pod_family_find(const char *name)
 {
     for (const pod_family *family = pod_families; family->name; family++)
-        if (strcmp(family->name, name) == 0)
+        if (strcasecmp(family->name, name) == 0)
             return family;
     return NULL;
 }

@@ -33,7 +33,8 @@ typedef struct pod_known_model {
 extern const pod_family pod_families[];
 extern const pod_known_model pod_known_models[];
 
-/* NULL if there is none. A model's name may be MaxText's, or have another case or punctuation. */
+/* NULL if there is none. Letter case does not count. A model's name may be MaxText's, or have other
+ * punctuation. */
 const pod_family *pod_family_find(const char *name);
 const pod_known_model *pod_known_model_find(const char *name);
 

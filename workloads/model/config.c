@@ -10,6 +10,7 @@
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
+#include <strings.h>
 #include <sys/stat.h>
 
 enum { MOST_BYTES = 16 << 20, MOST_COUNT = 1 << 20 };
@@ -75,11 +76,11 @@ static pod_status read_family(reader *r)
     const char *name = text_at(r, "model_type");
     if (!*name && json_object_object_get(r->root, "model_type"))
         name = json_object_get_string(json_object_object_get(r->root, "model_type"));
-    r->family = pod_family_find(strcmp(name, "gemma3") == 0 ? "gemma3_text" : name);
+    r->family = pod_family_find(strcasecmp(name, "gemma3") == 0 ? "gemma3_text" : name);
     if (r->family)
         return pod_model_start(r->arena, r->family, r->model, r->err);
     for (int i = 0; i < POD_COUNT(refused); i++)
-        if (strncmp(name, refused[i].prefix, strlen(refused[i].prefix)) == 0)
+        if (strncasecmp(name, refused[i].prefix, strlen(refused[i].prefix)) == 0)
             return pod_fail(r->err, POD_EINVAL, "podsim does not model %.80s, which has %s", name,
                             refused[i].feature);
     pod_strings names = {0};
@@ -122,8 +123,8 @@ static pod_status read_activation(reader *r)
     const char *name = text_at(r, key);
     if (!*name)
         return POD_OK;
-    r->model->uses_gelu = strncmp(name, "gelu", 4) == 0;
-    if (!r->model->uses_gelu && strcmp(name, "silu") != 0 && strcmp(name, "swish") != 0)
+    r->model->uses_gelu = strncasecmp(name, "gelu", 4) == 0;
+    if (!r->model->uses_gelu && strcasecmp(name, "silu") != 0 && strcasecmp(name, "swish") != 0)
         return refuse(r, "activations other than SiLU and GELU", key);
     return POD_OK;
 }
@@ -231,8 +232,12 @@ static pod_status read_deepseek(reader *r)
         shared = 0; /* if it is null */
     POD_TRY(read_count(r, "n_shared_experts", &shared));
     model->experts.shared_d_ff = shared * model->experts.d_ff;
-    if (at(r, "scoring_func"))
-        model->experts.has_sigmoid_gate = strcmp(text_at(r, "scoring_func"), "sigmoid") == 0;
+    const char *scoring = text_at(r, "scoring_func");
+    if (*scoring) {
+        model->experts.has_sigmoid_gate = strcasecmp(scoring, "sigmoid") == 0;
+        if (!model->experts.has_sigmoid_gate && strcasecmp(scoring, "softmax") != 0)
+            return refuse(r, "routers other than softmax and sigmoid", "scoring_func");
+    }
     if (is_on(r, "num_nextn_predict_layers"))
         leave_out(r, "the layer that predicts further tokens");
     if (json_object_get_int64(at(r, "n_group")) > 1)
