@@ -127,7 +127,7 @@ static pod_status settle_repeats(pod_translator *t, int64_t stages, int64_t *rep
     POD_TRY(pod_take_count(t, "num_layers_per_pipeline_stage", &asked_layers));
     POD_TRY(pod_study_load_model(t->study, pod_option_value(t->request, POD_OPT_MODEL), &model,
                                  &(pod_strings){0}, t->err));
-    int64_t period_layers = pod_max(model.global_period, 1);
+    int64_t period_layers = pod_window_period(&model);
     int64_t stage_periods = pod_pipeline_periods(&model) / stages; /* over all its repeats */
     if (*repeats < 0)
         *repeats = pod_max(stage_periods / pod_max(asked_layers / period_layers, 1), 1);
