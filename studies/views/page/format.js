@@ -45,7 +45,8 @@ const smallest = (numbers) => numbers.reduce((a, b) => Math.min(a, b), Infinity)
 const distinct = (items) => [...new Set(items)];
 const clamp = (number, least, most) => Math.min(Math.max(number, least), most);
 
-/** [a, b, c, d] as [[a, b], [c, d]]. @returns {[any, any][]} */
+// [a, b, c, d] as [[a, b], [c, d]].
+/** @type {(flat: any[]) => [any, any][]} */
 const pairs = (flat) => range(flat.length / 2).map((i) => [flat[2 * i], flat[2 * i + 1]]);
 
 function groupBy(items, keyOf) {

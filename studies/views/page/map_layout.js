@@ -86,8 +86,9 @@ function hopsOf(shape, view) {
   return hops;
 }
 
-// The number of columns in which the panels come out largest, with a liking for full rows.
-function packPanels(count, [width, height], room) {
+// The number of columns in which the panels come out largest, with a liking for full rows. Their
+// `width` and `height` are in hops, and `room` and the pitch in pixels.
+function packPanels(count, width, height, room) {
   const fits = range(count).map((i) => {
     const across = i + 1;
     const rows = Math.ceil(count / across);
@@ -107,11 +108,11 @@ function layOutMap(map, chips, view, canvasWidth) {
   const hops = hopsOf(map.shape, view);
   const axes = range(view.isFlat ? 2 : 3);
   const panels = [...groupBy(chips, (chip) => panelOf(map, chip, view))];
-  const size = range(2).map(
+  const [wide, tall] = range(2).map(
     (i) => sum(axes.map((a) => Math.abs(hops[a][i]) * (map.shape[a] - 1))) + 1.5,
   );
-  const { across, rows, pitch } = packPanels(panels.length, size, room);
-  const [width, height] = [size[0] * pitch, size[1] * pitch + MAP.caption];
+  const { across, rows, pitch } = packPanels(panels.length, wide, tall, room);
+  const [width, height] = [wide * pitch, tall * pitch + MAP.caption];
   const captions = panels.map(([text, panel], p) => {
     const left = MAP.compass + (room - across * width) / 2 + (p % across) * width;
     const top = Math.floor(p / across) * height;

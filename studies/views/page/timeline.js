@@ -85,7 +85,7 @@ function drawRuler(pen, view, xOf, width, height) {
   const ticks = roundTicks(view.start, view.end, Math.max((width - TIMELINE.gutter) / 110, 1));
   for (const tick of ticks) {
     const label = tick
-      ? inUnits(tick * 1e9, 1000, TIME_UNITS, (amount) => Number(amount.toPrecision(11)))
+      ? inUnits(tick * 1e9, 1000, TIME_UNITS, (amount) => `${Number(amount.toPrecision(11))}`)
       : "0";
     strokeLine(pen, [xOf(tick), TIMELINE.ruler - 4], [xOf(tick), height], themeColour("rule"));
     drawText(
