@@ -5,13 +5,8 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 MATMUL = ["matmul", "A[I_x,J_y] * B[J_x,K_y] -> C[I_x,K_y]", "--pod", "v5e-16"]
 LARGE_MATMUL = [*MATMUL, "--dims", "I=4096,J=4096,K=4096", "--time-only"]
-TRANSFORMER = [
-    "run",
-    ROOT / "examples/jax/transformer/program.mlir",
-    "--pod",
-    "v5e-8",
-    "--time-only",
-]
+TRANSFORMER_PROGRAM = ROOT / "examples/jax/transformer/program.mlir"
+TRANSFORMER = ["run", TRANSFORMER_PROGRAM, "--pod", "v5e-8", "--time-only"]
 MODEL = "layers=4,d_model=1024,d_ff=4096,heads=8,kv_heads=8,head_dim=128,vocab=32000"
 TRAIN = ["train", "--model", MODEL, "--seq", 1024, "--batch", 16, "--pod", "v5e-8"]
 

@@ -173,14 +173,8 @@ def test_memory_counts_tile_padding(podsim):
 
 
 def test_what_does_not_fit_is_named_and_still_timed(podsim):
-    command = [
-        "matmul",
-        "A[I,J] * W[J,K] -> C[I,K]",
-        "--dims",
-        "I=8,J=131072,K=131072",
-        "--pod",
-        "v5e-4",
-    ]
+    command = ["matmul", "A[I,J] * W[J,K] -> C[I,K]", "--pod", "v5e-4"]
+    command += ["--dims", "I=8,J=131072,K=131072"]
     assert "W bf16[131072,131072] (32.0 GiB)" in podsim.fails(*command, status=3)
     report = podsim(*command, "--time-only")
     assert not report["fits"]
@@ -206,16 +200,8 @@ def test_reads_what_numpy_writes(podsim, tmp_path, version, dtype):
     array = np.asfortranarray(want.astype(dtype)) if version[0] == 2 else want.astype(dtype)
     with (tmp_path / "a b.npy").open("wb") as file:
         np.lib.format.write_array(file, array, version)
-    podsim(
-        "matmul",
-        "A[I_x,J] -> A[I,J_y]",
-        "--in",
-        tmp_path / "a b.npy",
-        "--out",
-        tmp_path,
-        "--pod",
-        "v5e-4",
-    )
+    files = ["--in", tmp_path / "a b.npy", "--out", tmp_path]
+    podsim("matmul", "A[I_x,J] -> A[I,J_y]", *files, "--pod", "v5e-4")
     np.testing.assert_array_equal(np.load(tmp_path / "out0.npy"), want)
 
 

@@ -49,8 +49,8 @@ def hbm_s(report):
     return report["hbm_utilisation"] * report["time_s"]
 
 
-def crossover_rows(time_s):
-    """Where two straight lines cross: the MXUs' time, and that of memory."""
+def fit_lines(time_s):
+    """The time to read the weights; and for each row, that of the MXUs and that of memory."""
     rows = (1024, 2048)
     compute, memory = (
         [time_s(n, *limit) for n in rows] for limit in (NO_MEMORY_LIMIT, NO_MXU_LIMIT)
@@ -59,13 +59,13 @@ def crossover_rows(time_s):
     return (memory[0] - slopes[1] * rows[0]), slopes[0], slopes[1]
 
 
-def test_9_a_matmul_on_v5e_is_bound_by_hbm_below_240_tokens(podsim):
+def test_a_matmul_on_v5e_is_bound_by_hbm_below_240_tokens(podsim):
     def lines(dtype):
         def time_s(rows, *flags):
             words = ["matmul", "A[B,D] * W[D,F] -> C[B,F]", "--dims", f"B={rows},D=4096,F=16384"]
             return podsim.time_s(*words, "--dtype", dtype, "--pod", "v5e-1", "--ideal", *flags)
 
-        return crossover_rows(time_s)
+        return fit_lines(time_s)
 
     weights_s, compute_s, _ = lines("bf16")
     assert weights_s / compute_s == approx(240, rel=0.02)
@@ -85,7 +85,7 @@ def test_9_a_matmul_on_v5e_is_bound_by_hbm_below_240_tokens(podsim):
         ("tpu7x-32x1x1", 32, 64, 12800),
     ],
 )
-def test_10_fsdp_needs_so_many_tokens_on_each_chip(podsim, pod, chips, devices, tokens_per_chip):
+def test_fsdp_needs_so_many_tokens_on_each_chip(podsim, pod, chips, devices, tokens_per_chip):
     flags = ["--mesh", f"fsdp={devices}", "--remat", "none", "--wrap", "all", *NO_LATENCY]
     report = ideal(podsim, "train", plain_model(32768), pod, 16 * devices, 128, *flags)
     critical = report["tokens"] / chips * traffic_share(report, "fsdp")
@@ -102,7 +102,7 @@ def test_10_fsdp_needs_so_many_tokens_on_each_chip(podsim, pod, chips, devices, 
         ("v6e-4x1", 4, 8192, 5100, False),
     ],
 )
-def test_11_tensor_parallelism_is_bounded_by_the_mlps_width(
+def test_tensor_parallelism_is_bounded_by_the_mlps_width(
     podsim, pod, ways, d_ff, intensity, is_hidden
 ):
     flags = ["--mesh", f"tp={ways}", "--wrap", "all", *NO_LATENCY]
@@ -114,24 +114,16 @@ def test_11_tensor_parallelism_is_bounded_by_the_mlps_width(
         assert (share < 1) == is_hidden
 
 
-def test_12_the_best_split_of_64_chips_is_16_by_4(podsim):
+def test_the_best_split_of_64_chips_is_16_by_4(podsim):
     def traffic_s(tp):
-        report = ideal(
-            podsim,
-            "prefill",
-            plain_model(32768),
-            "v5p-4x4x4",
-            384,
-            128,
-            "--mesh",
-            f"fsdp=-1,tp={tp}",
-        )
+        mesh = ["--mesh", f"fsdp=-1,tp={tp}"]
+        report = ideal(podsim, "prefill", plain_model(32768), "v5p-4x4x4", 384, 128, *mesh)
         return sum(row["time_s"] for row in report["communication"])
 
     assert min([1, 4, 16, 64], key=traffic_s) == 4
 
 
-def test_12_13_fsdp_with_tp_on_a_whole_pod(podsim):
+def test_fsdp_with_tp_on_a_whole_pod(podsim):
     def shares(d_ff):
         flags = ["--mesh", "fsdp=560,tp=16", *NO_LATENCY]
         report = ideal(
@@ -146,12 +138,12 @@ def test_12_13_fsdp_with_tp_on_a_whole_pod(podsim):
     assert (overlapped, 4 * overlapped) == approx((99, 400), rel=0.05)
 
 
-def test_12_pure_fsdp_on_a_whole_pod_is_bound_by_the_network(podsim):
+def test_pure_fsdp_on_a_whole_pod_is_bound_by_the_network(podsim):
     report = ideal(podsim, "train", "llama-3-70b", "v5p-16x20x28", 8960, 468, "--mesh", "fsdp=8960")
     assert report["bound"] == "network"
 
 
-def test_14_a_slice_needs_73_thousand_tokens_to_hide_dcn(podsim):
+def test_a_slice_needs_73_thousand_tokens_to_hide_dcn(podsim):
     flags = ["--slices", 8, "--mesh", "dp=8,fsdp=64", "--remat", "none"]
     report = ideal(podsim, "train", plain_model(32768), "v5p-128", 1024, 128, *flags)
     backward_share = traffic_share(report, "dp") * 3 / 2
@@ -164,26 +156,20 @@ def experts_model(experts, top_k, d_ff):
 
 
 @pytest.mark.parametrize(("chip", "intensity"), [("v5p-{}x1", 2550), ("v6e-{}", 5100)])
-def test_15_mixtures_of_experts(podsim, chip, intensity):
-    flags = ["--wrap", "all", *NO_LATENCY, "--mesh"]
-    report = ideal(
-        podsim,
-        "prefill",
-        experts_model(64, 2, 8192),
-        chip.format("16x16"),
-        256,
-        4096,
-        *flags,
-        "fsdp=16,ep=16",
-    )
-    assert 4096 * traffic_share(report, "fsdp") == approx(2 * intensity * 15 / 16, rel=0.03)
-    report = ideal(
-        podsim, "prefill", experts_model(4, 1, 8192), chip.format("4x1"), 4, 4096, *flags, "ep=4"
-    )
-    assert 8192 * traffic_share(report, "ep") == approx(intensity, rel=0.03)
+def test_mixtures_of_experts(podsim, chip, intensity):
+    def share(model, shape, batch, mesh, over):
+        flags = ["--wrap", "all", *NO_LATENCY, "--mesh", mesh]
+        return traffic_share(
+            ideal(podsim, "prefill", model, chip.format(shape), batch, 4096, *flags), over
+        )
+
+    fsdp = share(experts_model(64, 2, 8192), "16x16", 256, "fsdp=16,ep=16", "fsdp")
+    assert 4096 * fsdp == approx(2 * intensity * 15 / 16, rel=0.03)
+    ep = share(experts_model(4, 1, 8192), "4x1", 4, "ep=4", "ep")
+    assert 8192 * ep == approx(intensity, rel=0.03)
 
 
-def test_16_shard_sizes(podsim):
+def test_shard_sizes(podsim):
     words = ["matmul", "A[I_(X,Y),J] * B[J,K] -> C[I_(X,Y),K]", "--dims", "I=128,J=2048,K=128"]
     report = podsim(
         *words, "--dtype", "int8", "--pod", "v5e-32", "--mesh", "X=2,Y=8,Z=2", "--time-only"
@@ -195,7 +181,7 @@ def test_16_shard_sizes(podsim):
     assert (held, held * report["pod"]["chips"]) == (16384, 512 * 1024)
 
 
-def test_17_llama_2_13b_on_4096_chips(podsim):
+def test_llama_2_13b_on_4096_chips(podsim):
     def plan(mesh, seq, *flags):
         return ideal(
             podsim, "train", LLAMA_2_13B, "v5p-16x16x16", 4096, seq, "--mesh", mesh, *flags
@@ -212,22 +198,18 @@ def test_17_llama_2_13b_on_4096_chips(podsim):
     assert report["time_s"] * report["mfu"] / 0.4 == approx(0.310, rel=0.01)
 
 
-def test_18_the_memory_of_llama_3_70b(podsim):
+def test_the_memory_of_llama_3_70b(podsim):
     flags = ["--mesh", "fsdp=512", "--save", "q,context,out"]
-    report = ideal(podsim, "train", "llama-3-70b", "v5p-1024", 1024, 3906, *flags)
-    weights = pod_bytes(
-        ideal(
-            podsim, "train", "llama-3-70b", "v5p-1024", 1024, 3906, *flags, "--param-dtype", "bf16"
-        ),
-        "weights",
-    )
+    words = ["train", "llama-3-70b", "v5p-1024", 1024, 3906, *flags]
+    report = ideal(podsim, *words)
+    weights = pod_bytes(ideal(podsim, *words, "--param-dtype", "bf16"), "weights")
     optimizer, saved = pod_bytes(report, "optimizer"), pod_bytes(report, "saved_activations")
     assert (weights, optimizer, saved) == approx((140e9, 560e9, 20.9e12), rel=0.025)
     total = weights + optimizer + saved
     assert (total, total / 96e9, total / 8960) == approx((21.6e12, 225, 2.4e9), rel=0.015)
 
 
-def test_19_a_maxtext_log_of_deepseek_v2_lite(podsim):
+def test_a_maxtext_log_of_deepseek_v2_lite(podsim):
     model = (
         "layers=27,d_model=2048,d_ff=10944,heads=16,kv_heads=16,head_dim=192,value_dim=128,"
         "kv_rank=512,rope_dim=64,vocab=102400,gated_mlp=1,tied=0,experts=64,top_k=6,"
@@ -244,7 +226,7 @@ def test_19_a_maxtext_log_of_deepseek_v2_lite(podsim):
     ("array", "padded_gib"),
     [("256x512x128x2xf32", 8), ("8388608x8x4xi32", 32), ("2048x128x1x2048xbf16", 4)],
 )
-def test_20_tile_padding(podsim, tmp_path, array, padded_gib):
+def test_tile_padding(podsim, tmp_path, array, padded_gib):
     program = tmp_path / "identity.mlir"
     tensor = f"tensor<{array}>"
     program.write_text(f"func.func @main(%x: {tensor}) -> {tensor} {{\n return %x : {tensor}\n}}\n")
@@ -254,7 +236,7 @@ def test_20_tile_padding(podsim, tmp_path, array, padded_gib):
     )
 
 
-def test_21_days_to_train(podsim):
+def test_days_to_train(podsim):
     flags = ["--mesh", "fsdp=2240,tp=4", "--tokens", "15T", "--price", 2]
     report = ideal(podsim, "train", "llama-3-70b", "v5p-16x20x28", 8960, 512, *flags)
     budget, mfu = report["budget"], report["mfu"]
@@ -267,7 +249,7 @@ def test_21_days_to_train(podsim):
 @pytest.mark.parametrize(
     "flags", [[], ["--attention", "dense"], ["--remat", "none"], ["--mesh", "pp=2,tp=2"]]
 )
-def test_22_flops_of_a_step(podsim, flags):
+def test_flops_of_a_step(podsim, flags):
     report = ideal(podsim, "train", "llama-2-7b", "v5p-8", 16, 8192, *flags)
     assert report["flops"] / 4 == approx(1510.11e12, rel=1e-5)
 
@@ -276,29 +258,17 @@ def test_22_flops_of_a_step(podsim, flags):
     ("stages", "microbatches", "repeats", "bubble"),
     [(4, 8, 1, 3 / 11), (4, 8, 2, 3 / 19), (8, 32, 1, 7 / 39)],
 )
-def test_23_the_pipelines_bubble(podsim, stages, microbatches, repeats, bubble):
-    words = [
-        "train",
-        plain_model(16384, layers=32),
-        f"v5p-{stages}x1x1",
-        microbatches * stages,
-        4096,
-    ]
-    flags = [
-        "--mesh",
-        f"pp={stages}",
-        "--microbatches",
-        microbatches,
-        "--pipeline-repeats",
-        repeats,
-    ]
+def test_the_pipelines_bubble(podsim, stages, microbatches, repeats, bubble):
+    model = plain_model(16384, layers=32)
+    words = ["train", model, f"v5p-{stages}x1x1", microbatches * stages, 4096]
+    flags = f"--mesh pp={stages} --microbatches {microbatches} --pipeline-repeats {repeats}".split()
     piped = ideal(podsim, *words, *flags, *NO_MEMORY_LIMIT)
     level = ideal(podsim, *words, "--mesh", f"dp={stages}", *NO_MEMORY_LIMIT)
     assert piped["pipeline"]["bubble"] == approx(bubble)
     assert 1 - level["time"]["compute_s"] / piped["time"]["compute_s"] == approx(bubble, abs=0.01)
 
 
-def test_24_kv_caches(podsim):
+def test_kv_caches(podsim):
     report = ideal(podsim, "decode", "llama-3-70b", "v5e-8", 1, 32768, "--kv-dtype", "int8")
     assert (report["kv_bytes_per_token"], pod_bytes(report, "kv_cache")) == (163840, 163840 * 32768)
     report = ideal(podsim, "decode", LLAMA_2_13B, "v5e-8", 1, 8192)
@@ -309,14 +279,14 @@ def test_24_kv_caches(podsim):
     ("batch", "time_ms"),
     [(1, 4.98), (8, 12.13), (16, 20.30), (32, 36.65), (64, 69.33), (240, 249.09)],
 )
-def test_25_decoding_against_the_batch(podsim, batch, time_ms):
+def test_decoding_against_the_batch(podsim, batch, time_ms):
     report = ideal(podsim, "decode", LLAMA_2_13B, "v5e-8", batch, 8192, *NO_LATENCY)
     assert report["time_s"] == approx(time_ms / 1e3, rel=0.05)
     assert report["fits"] == (batch <= 16)
     assert report["largest_batch"] == 16
 
 
-def test_26_serving_llama_3_70b(podsim):
+def test_serving_llama_3_70b(podsim):
     flags = ["--dtype", "int8", "--param-dtype", "int8", "--kv-dtype", "int8", "--shard-cache"]
     eight, sixteen = (
         ideal(podsim, "decode", "llama-3-70b", pod, 32, 8192, *flags) for pod in ("v5e-8", "v5e-16")

@@ -6,7 +6,7 @@
 #include "topologies/load.h"
 #include "workloads/model/ways.h"
 
-enum { RUNS = 90 };
+enum { RUNS = 90, MESHES_OF_8 = 56 };
 
 static pod_random dice;
 
@@ -16,30 +16,35 @@ static const char *pick(const char *choices)
     return all.items[pod_random_below(&dice, all.count)];
 }
 
-/* Large matmuls at ideal rates leave the bounds the least slack. */
+static const char *random_model(bool has_experts)
+{
+    return has_experts
+               ? pick("mixtral-8x7b,layers=9|deepseek-v3,layers=12|"
+                      "qwen3-30b-a3b --capacity-factor 0.5")
+               : pick("llama-3-70b,layers=17|gemma-2-9b|gpt3-175b,positions=8192|qwen3-0.6b|"
+                      "qwen3-0.6b,layers=8,d_model=256,d_ff=512,vocab=512");
+}
+
+static const char *random_flags(bool trains)
+{
+    return trains ? pick("--remat none|--remat minimal|--remat full|--save q,k,v,context,out|"
+                         "--offload layer_input,q|--offload optimizer --accumulate 2|"
+                         "--shard-optimizer --param-dtype bf16|--optimizer sgd|--microbatches 8")
+                  : pick("--kv-dtype int8|--param-dtype int8|--shard-cache|--attention dense");
+}
+
+/* Large matmuls at ideal rates leave the bounds the least slack, and tiny models fit in VMEM. */
 static const char *random_command(void)
 {
     int ways[POD_PARALLELISM_COUNT] = {1, 1, 1, 1, 1, 8};
-    for (int steps = pod_random_below(&dice, 56); steps > 0; steps--)
+    for (int steps = pod_random_below(&dice, MESHES_OF_8); steps > 0; steps--)
         pod_next_ways(ways);
-    const char *command = pick("train|train|prefill|decode");
-    const char *model =
-        ways[POD_EP] > 1
-            ? pick(
-                  "mixtral-8x7b,layers=9|deepseek-v3,layers=12|qwen3-30b-a3b --capacity-factor 0.5")
-            : pick("llama-3-70b,layers=17|gemma-2-9b|gpt3-175b,positions=8192|qwen3-0.6b");
-    const char *flags = *command == 't'
-                            ? pick("--remat none|--remat minimal|--remat full|--save "
-                                   "q,k,v,context,out|--offload layer_input,q|"
-                                   "--offload optimizer --accumulate 2|--shard-optimizer "
-                                   "--param-dtype bf16|--optimizer sgd")
-                            : pick("--kv-dtype int8|--param-dtype int8|--shard-cache");
-    const char *length = pick("512|8192"), *dtype = pick("bf16|bf16|int8"),
-               *pod = pick("v5p-16|v6e-8|tpu7x-8");
-    return pod_format(arena,
-                      "%s --model %s --mesh %s --batch 32 --%s %s --dtype %s --pod %s --ideal %s",
-                      command, model, pod_format_ways(arena, ways),
-                      *command == 'd' ? "context" : "seq", length, dtype, pod, flags);
+    const char *command = pick("train --seq|train --seq|prefill --seq|decode --context");
+    const char *length = pick("16|512|8192"), *model = random_model(ways[POD_EP] > 1);
+    const char *flags = random_flags(*command == 't'), *dtype = pick("bf16|bf16|int8|fp8|f32");
+    const char *pod = pick("v5p-16|v6e-8|tpu7x-8|v5e-4 --slices 2");
+    return pod_format(arena, "%s %s --model %s --mesh %s --batch 32 --dtype %s --pod %s --ideal %s",
+                      command, length, model, pod_format_ways(arena, ways), dtype, pod, flags);
 }
 
 static void no_run_beats_its_bounds(void)
@@ -55,6 +60,7 @@ static void no_run_beats_its_bounds(void)
         pod_host host = {.ranks = pod_ranks_alone(), .threads = 1};
         pod_study study = {.arena = arena, .request = &request, .host = &host};
         pod_choice choice = {.pod = pod_option_value(&request, POD_OPT_POD), .ideal = true};
+        REQUIRE_OK(pod_option_integer(&request, POD_OPT_SLICES, 1, 2, &choice.slices, &err));
         REQUIRE_OK(pod_hardware_load(arena, &choice, &study.hardware, &study.notes, &err));
         study.network = pod_network_build(arena, &study.hardware);
         pod_model_job job;
