@@ -6,6 +6,7 @@
 #include "studies/accuracy.h"
 #include "studies/calibration/calibrate.h"
 #include "studies/describe.h"
+#include "studies/flag_advice.h"
 #include "studies/machines.h"
 #include "studies/views/views.h"
 #include "topologies/load.h"
@@ -172,6 +173,8 @@ pod_status pod_study_run(pod_arena *arena, const pod_request *request, const pod
     POD_TRY(pod_views_check(&study, err));
     root_command *command = root_command_of(request);
     pod_status status = command ? run_on_root(&study, command, err) : run_on_pod(&study, err);
+    if (status == POD_EINVAL && !command && !request->is_trial)
+        pod_advise_on_lists(arena, request, err);
     return pod_views_write(&study, status, err);
 }
 

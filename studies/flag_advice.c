@@ -115,3 +115,17 @@ const char *pod_advise_on_flag(pod_arena *arena, const pod_request *request, con
                ? advice
                : pod_format(arena, "see 'podsim %s --help'", pod_command_names[request->command]);
 }
+
+void pod_advise_on_lists(pod_arena *arena, const pod_request *request, pod_error *err)
+{
+    for (pod_option option = 0; option < POD_OPTION_COUNT; option++) {
+        const char *value = pod_option_value(request, option);
+        if (!value || pod_options[option].form != POD_ONE_WORD || !strstr(err->message, value))
+            continue;
+        if (strchr(value, ',') || pod_matches_any(arena, "*[0-9B]..*[0-9]*", value)) {
+            pod_error_set(err, "%s. To run each of a list, put 'sweep' before the command",
+                          pod_format(arena, "%s", err->message));
+            return;
+        }
+    }
+}

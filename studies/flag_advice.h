@@ -1,4 +1,4 @@
-/* What to tell someone who gives a command a flag that it does not have. */
+/* What to tell someone who gives a command a flag, or a list, that it does not take. */
 #ifndef POD_STUDIES_FLAG_ADVICE_H
 #define POD_STUDIES_FLAG_ADVICE_H
 
@@ -6,5 +6,8 @@
 
 /* Ends an error: "did you mean '--seq'?", or failing that, where the flags are listed. */
 const char *pod_advise_on_flag(pod_arena *arena, const pod_request *request, const char *flag);
+
+/* If the error is about a value that would be a list in a sweep, adds that to its message. */
+void pod_advise_on_lists(pod_arena *arena, const pod_request *request, pod_error *err);
 
 #endif

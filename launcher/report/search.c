@@ -85,8 +85,10 @@ static void print_the_rest(const pod_printer *p)
         pod_table_row(
             &table, "%s\tplans that looked worse, and were not tried; a larger --budget tries more",
             pod_json_text(p->report, "search.untried"));
-    pod_print_section(p, is_complete ? "Searched, leaving no plan that could win" : "Searched",
-                      &table);
+    const char *title = pod_json_bool(p->report, "fits")
+                            ? "Searched, leaving no plan that could win"
+                            : "Searched, leaving no plan that could fit";
+    pod_print_section(p, is_complete ? title : "Searched", &table);
 }
 
 static void print_to_paste(const pod_printer *p, const char *title, const char *text)

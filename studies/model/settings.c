@@ -187,6 +187,16 @@ static pod_status read_training(pod_study *study, pod_model_job *job, pod_error 
                               &recipe->accumulation_steps, err);
 }
 
+static pod_status read_latency(pod_study *study, double *out_s, pod_error *err)
+{
+    const char *text = pod_option_value(study->request, POD_OPT_LATENCY);
+    POD_TRY(read_amount(study->request, POD_OPT_LATENCY, time_units, "20ms or 0.5s", out_s, err));
+    if (text && *out_s > 1 && !strpbrk(text, "sS"))
+        pod_note(study, "--latency %.200s is in seconds; for milliseconds, write %gms", text,
+                 *out_s);
+    return POD_OK;
+}
+
 static pod_model_phase phase_of(pod_command command)
 {
     if (command == POD_TRAIN)
@@ -217,6 +227,5 @@ pod_status pod_read_job_settings(pod_study *study, pod_model_job *out, pod_error
     POD_TRY(
         read_amount(request, POD_OPT_TOKENS, count_units, "15T or 300e9", &out->token_budget, err));
     POD_TRY(read_amount(request, POD_OPT_PRICE, no_units, "4.2", &out->usd_per_chip_hour, err));
-    return read_amount(request, POD_OPT_LATENCY, time_units, "20ms or 0.5s", &out->latency_limit_s,
-                       err);
+    return read_latency(study, &out->latency_limit_s, err);
 }

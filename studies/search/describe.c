@@ -73,16 +73,32 @@ static void describe_plan(const pod_search *search, const pod_trial *trial, json
         search->space.describe(search, trial, entry);
 }
 
+/* The parts of a plan's time, as they follow "it spends so much". */
+static const struct {
+    const char *path, *words;
+} parts[] = {{"time.compute_s", "computing"},
+             {"time.network_s", "on communication"},
+             {"time.memory_s", "waiting for HBM"},
+             {"time.host_s", "waiting for the host"},
+             {"time.overhead_s", "starting ops"}};
+#define NOTABLE_PERCENT 1
+
+/* "79% computing, 17% on communication" */
+static const char *split_of_time(pod_arena *arena, json_object *report)
+{
+    double time_s = pod_json_real(report, "time_s");
+    pod_strings shares = {0};
+    for (int i = 0; i < POD_COUNT(parts); i++) {
+        double percent = time_s > 0 ? 100 * pod_json_real(report, parts[i].path) / time_s : 0;
+        if (i == 0 || percent >= NOTABLE_PERCENT)
+            POD_PUSH(arena, &shares, pod_format(arena, "%.0f%% %s", percent, parts[i].words));
+    }
+    return pod_join(arena, &shares, ", ");
+}
+
 /* "79.2 ms more on communication": the part of the time in which the two differ most. */
 static const char *widest_gap(pod_arena *arena, json_object *best, json_object *other)
 {
-    static const struct {
-        const char *path, *words;
-    } parts[] = {{"time.compute_s", "computing"},
-                 {"time.network_s", "on communication"},
-                 {"time.memory_s", "waiting for HBM"},
-                 {"time.host_s", "waiting for the host"},
-                 {"time.overhead_s", "starting ops"}};
     int widest = 0;
     double widest_s = 0;
     for (int i = 0; i < POD_COUNT(parts); i++) {
@@ -132,24 +148,21 @@ static const char *verdict(const pod_search *search, const pod_trial *best)
     pod_arena *arena = search->arena;
     const pod_outcome *outcome = best->outcome;
     if (!outcome->fits)
-        return pod_format(arena,
-                          "no plan fits: the smallest needs %s of HBM on a device that has %s, so "
-                          "try %.2g times the chips, or smaller arrays",
-                          pod_format_bytes(arena, outcome->demand.hbm_bytes),
-                          pod_format_bytes(arena, search->capacity_bytes),
-                          exp2(ceil(log2(outcome->demand.hbm_bytes / search->capacity_bytes))));
+        return pod_format(
+            arena,
+            "no plan fits: the smallest that was timed needs %s of HBM on a device that has %s, so "
+            "try %.2g times the chips, or smaller arrays",
+            pod_format_bytes(arena, outcome->demand.hbm_bytes),
+            pod_format_bytes(arena, search->capacity_bytes),
+            exp2(ceil(log2(outcome->demand.hbm_bytes / search->capacity_bytes))));
     if (!outcome->fits_host)
         return "no plan fits: those that fit in HBM offload more than the hosts can hold";
     if (!outcome->meets_latency)
         return pod_format(arena, "no plan meets --latency: the fastest that fits takes %s",
                           pod_format_seconds(arena, outcome->demand.time_s));
-    double percent_per_s = outcome->demand.time_s > 0 ? 100 / outcome->demand.time_s : 0;
-    return pod_format(arena,
-                      "it spends %.0f%% of its time computing and %.0f%% on communication, and "
-                      "fills %.0f%% of HBM",
-                      percent_per_s * pod_json_real(outcome->report, "time.compute_s"),
-                      percent_per_s * pod_json_real(outcome->report, "time.network_s"),
-                      100 * outcome->demand.hbm_bytes / search->capacity_bytes);
+    return pod_format(arena, "it fills %.0f%% of HBM, and of its time spends %s",
+                      100 * outcome->demand.hbm_bytes / search->capacity_bytes,
+                      split_of_time(arena, outcome->report));
 }
 
 /* Of the faster plans, none of which is feasible, it names the one that needs the least HBM. */
@@ -177,8 +190,10 @@ static void explain_best(const pod_search *search, const pod_trials *ranking)
             why, NULL,
             compare(search, best, by_default,
                     search->base.operands.count ? "the einsum as written" : "the default"));
+    const char *title =
+        search->ranks_by_rate ? "a plan with more tokens a second" : "a faster plan";
     if (faster && faster != by_default && faster != next)
-        pod_json_put_text(why, NULL, compare(search, best, faster, "a faster plan"));
+        pod_json_put_text(why, NULL, compare(search, best, faster, title));
 }
 
 static void reject_timed(pod_search *search, const pod_trial *trial)

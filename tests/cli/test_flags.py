@@ -103,6 +103,28 @@ def test_flags_of_other_tools_and_commands_get_advice(podsim, words, advice):
     assert advice in podsim.fails(*words.split())
 
 
+@pytest.mark.parametrize(
+    ("words", "is_list"),
+    [
+        ("topo --pod v5e-4,v5e-8", True),
+        ("decode --model gpt2 --batch 1..8", True),
+        ("collective permute --bytes 1KiB..1MiB", True),
+        ("topo --pod ../missing.cfg", False),
+        ("decode --model gpt2 --mesh tp=3,dp=2", False),
+    ],
+)
+def test_a_list_outside_a_sweep_is_pointed_to_one(podsim, words, is_list):
+    assert ("'sweep'" in podsim.fails(*words.split())) == is_list
+
+
+def test_a_long_latency_with_no_unit_gets_a_note(podsim):
+    def notes(latency):
+        return " ".join(podsim("decode", *MODEL.split(), "--latency", latency)["notes"])
+
+    assert "write 20ms" in notes("20")
+    assert "--latency" not in notes("20s") + notes("0.02")
+
+
 @pytest.mark.parametrize("words", ["help tran", "tran --help", "search tran -h"])
 def test_there_is_no_help_for_a_command_that_does_not_exist(podsim, words):
     assert "did you mean 'train'?" in podsim.fails(*words.split())
