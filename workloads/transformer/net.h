@@ -175,6 +175,6 @@ typedef struct pod_moments {
 
 pod_moments pod_declare_moments(pod_net *net);
 /* Gives the new weights and moments as results, or with no optimizer, the gradients. */
-void pod_optimise(pod_net *net, const pod_moments *moments);
+void pod_trace_optimizer(pod_net *net, const pod_moments *moments);
 
 #endif

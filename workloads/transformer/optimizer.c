@@ -104,7 +104,7 @@ static void update(pod_net *net, const pod_moments *moments, pod_array *const *g
     pod_net_result(net, steps, "steps", POD_MEMORY_OPTIMIZER);
 }
 
-void pod_optimise(pod_net *net, const pod_moments *moments)
+void pod_trace_optimizer(pod_net *net, const pod_moments *moments)
 {
     bool has_optimizer = net->recipe->optimizer != POD_NO_OPTIMIZER;
     pod_array **gradients = POD_NEW(net->tracer.arena, pod_array *, net->params.count);

@@ -8,17 +8,17 @@ static pod_array *cross_entropy(const pod_net *net, pod_array *logits, pod_array
     double share = 1 / pod_step_tokens(net->recipe);
     pod_array *plain = pod_detach(logits);
     pod_array *wide = pod_cast(plain, POD_F32), *largest = pod_reduce_max(wide, "v");
-    pod_array *powers = pod_sum(pod_unary(POD_FN_EXPONENTIAL, pod_sub(wide, largest)), "v");
-    pod_array *log_sum = pod_add(largest, pod_unary(POD_FN_LOG, powers));
+    pod_array *sum = pod_sum(pod_unary(POD_FN_EXPONENTIAL, pod_sub(wide, largest)), "v");
+    pod_array *log_sum = pod_add(largest, pod_unary(POD_FN_LOG, sum));
     pod_array *target_logits =
         pod_sum(pod_where(pod_one_hot(targets, 'v', net->model->vocab), wide, NULL), "v");
     pod_array *losses = pod_sub(log_sum, target_logits);
 
-    /* The mask is written in other words, so that it is not merged with the first, and stored. */
+    /* Not as the same one-hot mask, or the two would be merged and then stored in HBM. */
     pod_array *is_wrong =
         pod_compare(targets, POD_NE, pod_iota(logits->tracer, 'v', net->model->vocab));
-    pod_array *chances = pod_unary(POD_FN_EXPONENTIAL, pod_sub(wide, log_sum));
-    pod_array *errors = pod_where(is_wrong, chances, pod_add_scalar(chances, -1));
+    pod_array *softmax = pod_unary(POD_FN_EXPONENTIAL, pod_sub(wide, log_sum));
+    pod_array *errors = pod_where(is_wrong, softmax, pod_add_scalar(softmax, -1));
     *out_gradient = pod_cast(pod_mul_scalar(errors, share), pod_dtype_of(logits));
     pod_label(*out_gradient, "gradient of logits", POD_MEMORY_LOGITS);
     return pod_mul_scalar(pod_sum(losses, losses->dims), share);
@@ -57,5 +57,5 @@ void pod_trace_training(pod_net *net)
     if (steps > 1)
         pod_loop_end(t);
     pod_net_result(net, pod_variable_get(loss), "loss", NULL);
-    pod_optimise(net, &moments);
+    pod_trace_optimizer(net, &moments);
 }
