@@ -130,6 +130,12 @@ pod_status pod_evaluate(pod_arena *arena, const pod_mxu *mxu, const pod_op *op,
     return pod_evaluate_into(arena, mxu, op, operands, results, err);
 }
 
+pod_status pod_evaluate_for_folding(pod_arena *arena, const void *context, const pod_op *op,
+                                    const pod_tensor *operands, pod_tensor *results, pod_error *err)
+{
+    return pod_evaluate(arena, context, op, operands, results, err);
+}
+
 pod_status pod_check_regions(pod_arena *arena, const pod_block *block, pod_error *err)
 {
     for (int i = 0; i < block->ops.count; i++) {

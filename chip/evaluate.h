@@ -3,7 +3,7 @@
 #define POD_CHIP_EVALUATE_H
 
 #include "chip/mxu.h"
-#include "program/graph.h"
+#include "program/passes/passes.h"
 
 /* Evaluates any op that needs nothing but its operands: not control flow, collectives, or ops
  * that depend on the device's position. The results are new tensors in `arena`. Fails with
@@ -11,6 +11,9 @@
  * docs/numerics.md gives every rounding. */
 pod_status pod_evaluate(pod_arena *arena, const pod_mxu *mxu, const pod_op *op,
                         const pod_tensor *operands, pod_tensor *results, pod_error *err);
+
+/* The same for constant folding, with a pod_mxu as the context. */
+pod_constant_evaluator pod_evaluate_for_folding;
 
 /* The same into the caller's results, for any op but a dot or a check. The result of an update or a
  * scatter may be its first operand. A reduce takes its shapes from the tensors, not from the op. */

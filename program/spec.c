@@ -4,14 +4,6 @@
 
 #include <inttypes.h>
 
-unsigned pod_axes_mask(const pod_axes *axes)
-{
-    unsigned mask = 0;
-    for (int i = 0; i < axes->count; i++)
-        mask |= 1U << axes->at[i];
-    return mask;
-}
-
 pod_axes pod_axes_of_mask(unsigned mask)
 {
     pod_axes axes = {0};
@@ -19,35 +11,6 @@ pod_axes pod_axes_of_mask(unsigned mask)
         if (mask >> axis & 1)
             pod_axes_add(&axes, axis);
     return axes;
-}
-
-pod_axes pod_axes_range(const pod_axes *axes, int first, int end)
-{
-    pod_axes range = {0};
-    for (int i = first; i < end; i++)
-        pod_axes_add(&range, axes->at[i]);
-    return range;
-}
-
-int pod_axes_common_prefix(const pod_axes *a, const pod_axes *b)
-{
-    int count = 0;
-    while (count < a->count && count < b->count && a->at[count] == b->at[count])
-        count++;
-    return count;
-}
-
-bool pod_axes_equal(const pod_axes *a, const pod_axes *b)
-{
-    return a->count == b->count && pod_axes_common_prefix(a, b) == a->count;
-}
-
-int pod_axes_size(const pod_mesh *mesh, const pod_axes *axes)
-{
-    int size = 1;
-    for (int i = 0; i < axes->count; i++)
-        size *= mesh->sizes[axes->at[i]];
-    return size;
 }
 
 int pod_axes_index(const pod_mesh *mesh, const pod_axes *axes, int position)

@@ -39,7 +39,14 @@ static inline void pod_axes_add(pod_axes *axes, int axis)
 }
 
 /* A bit for each axis. */
-unsigned pod_axes_mask(const pod_axes *axes);
+static inline unsigned pod_axes_mask(const pod_axes *axes)
+{
+    unsigned mask = 0;
+    for (int i = 0; i < axes->count; i++)
+        mask |= 1U << axes->at[i];
+    return mask;
+}
+
 pod_axes pod_axes_of_mask(unsigned mask);
 
 static inline unsigned pod_all_axes_mask(const pod_mesh *mesh)
@@ -47,12 +54,36 @@ static inline unsigned pod_all_axes_mask(const pod_mesh *mesh)
     return (1U << mesh->names.count) - 1;
 }
 
-pod_axes pod_axes_range(const pod_axes *axes, int first, int end);
-int pod_axes_common_prefix(const pod_axes *a, const pod_axes *b);
-bool pod_axes_equal(const pod_axes *a, const pod_axes *b);
+static inline pod_axes pod_axes_range(const pod_axes *axes, int first, int end)
+{
+    pod_axes range = {.count = (uint8_t)(end - first)};
+    for (int i = first; i < end; i++)
+        range.at[i - first] = axes->at[i];
+    return range;
+}
+
+static inline int pod_axes_common_prefix(const pod_axes *a, const pod_axes *b)
+{
+    int count = 0;
+    while (count < a->count && count < b->count && a->at[count] == b->at[count])
+        count++;
+    return count;
+}
+
+static inline bool pod_axes_equal(const pod_axes *a, const pod_axes *b)
+{
+    return a->count == b->count && pod_axes_common_prefix(a, b) == a->count;
+}
 
 /* The product of their sizes. */
-int pod_axes_size(const pod_mesh *mesh, const pod_axes *axes);
+static inline int pod_axes_size(const pod_mesh *mesh, const pod_axes *axes)
+{
+    int size = 1;
+    for (int i = 0; i < axes->count; i++)
+        size *= mesh->sizes[axes->at[i]];
+    return size;
+}
+
 /* Which of those shards the device at `position` holds. */
 int pod_axes_index(const pod_mesh *mesh, const pod_axes *axes, int position);
 /* "x,y" */

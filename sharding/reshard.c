@@ -125,8 +125,8 @@ static bool permute(const resharding *r, pod_reshard_step *step)
 static bool slice_to_permute(const resharding *r, pod_reshard_step *step)
 {
     pod_spec finer = r->from->spec, permuted;
+    step->added = pod_spec_within(r->mesh, r->to, ~r->used);
     for (int d = 0; d < r->whole->rank; d++) {
-        step->added.dims[d] = pod_spec_within(r->mesh, r->to, ~r->used).dims[d];
         pod_axes_append(&finer.dims[d], &step->added.dims[d]);
         if (step->added.dims[d].count && !is_even(r, &finer, d))
             return false;

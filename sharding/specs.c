@@ -8,8 +8,10 @@ void pod_axes_append(pod_axes *axes, const pod_axes *more)
 
 unsigned pod_spec_mask(const pod_spec *spec)
 {
-    pod_axes axes = pod_spec_axes(spec);
-    return pod_axes_mask(&axes);
+    unsigned mask = 0;
+    for (int d = 0; d < POD_MAX_RANK; d++)
+        mask |= pod_axes_mask(&spec->dims[d]);
+    return mask;
 }
 
 pod_spec pod_spec_within(const pod_mesh *mesh, const pod_spec *spec, unsigned mask)

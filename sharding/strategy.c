@@ -205,18 +205,26 @@ static int count_broken_agreements(const search *s)
     return count;
 }
 
+/* A trial's bytes only grow as its tensors are gone over, so it can be given up early. */
+static bool has_lost(const score *so_far, const score *best)
+{
+    score at_best = {.repeated_work = so_far->repeated_work,
+                     .broken_agreements = so_far->broken_agreements,
+                     .bytes = so_far->bytes};
+    return is_better(best, &at_best);
+}
+
 static void judge_trial(search *s, unsigned used)
 {
     double ways = size_of_mask(s->mesh, used);
     score trial = {.repeated_work = fmax(1, size_of_mask(s->mesh, s->dividing_axes) / ways),
                    .broken_agreements = count_broken_agreements(s),
                    .work = 1 / ways};
-    if (trial.repeated_work > s->best_score.repeated_work)
-        return;
     for (int t = 0; t < pod_tensor_count(s->op); t++) {
         const pod_type *type = &pod_op_tensor(s->op, t)->type;
         pod_layout layout;
-        if (!pod_strategy_layout(s->mesh, s->op, s->rule, &s->trial, t, &layout))
+        if (has_lost(&trial, &s->best_score) ||
+            !pod_strategy_layout(s->mesh, s->op, s->rule, &s->trial, t, &layout))
             return;
         if (t < s->op->operands.count) {
             trial.bytes += operand_bytes(s, t, &layout.spec);

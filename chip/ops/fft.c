@@ -179,10 +179,11 @@ void pod_evaluate_fft(const pod_evaluation *e)
                    .last = fft->rank - 1,
                    .rows = 1,
                    .spectrum_width = spectra->dims[spectra->rank - 1]};
+    for (int d = 0; d < fft->rank - 1; d++)
+        t.rows *= fft->lengths[d];
     int64_t longest = 0;
     for (int d = 0; d < fft->rank; d++) {
         t.plans[d] = plan_line(e->scratch, fft->lengths[d], is_inverse ? 1 : -1);
-        t.rows *= d < t.last ? fft->lengths[d] : 1;
         longest = pod_max(longest, t.plans[d].padded);
     }
     int64_t elements = pod_type_elements(spectra), batch = elements / (t.rows * t.spectrum_width);

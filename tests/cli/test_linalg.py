@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 ELEMENTS = {"f": "f32", "d": "f64", "F": "complex<f32>", "D": "complex<f64>"}
+LAPACK_LETTERS = dict(zip(ELEMENTS, "sdcz", strict=True))
 BATCH = 6
 
 
@@ -28,7 +29,7 @@ def adjoint(a):
 
 @pytest.fixture
 def check(podsim, tmp_path):
-    """Runs ops in one program. A case is a text that makes {y} of {0}, {1}, their values, and y's."""
+    """Runs the cases as one program: (text that makes {y} of {0} and {1}, operands, wanted y)."""
 
     def run(cases, sharded_dim=0):
         arguments, lines, flags = [], [], ["--out", tmp_path]
@@ -77,7 +78,7 @@ def test_fft_along_a_sharded_dimension_gathers_it(check):
     assert len(report["collectives"]) == 1
 
 
-def cholesky(dtype, lower):
+def cholesky(dtype, lower, lapack):
     root = normal(dtype, BATCH, 9, 9)
     a = root @ adjoint(root) + 9 * np.eye(9, dtype=dtype)
     factor = np.linalg.cholesky(a)
@@ -85,11 +86,16 @@ def cholesky(dtype, lower):
     # The other triangle is not read.
     given = np.where(np.tri(9, dtype=bool) if lower else np.tri(9, dtype=bool).T, a, np.nan)
     text = f"{{y}} = stablehlo.cholesky {{0}}, lower = {str(lower).lower()} : {tensor(a)}"
+    if lapack:
+        target = f"@lapack_{LAPACK_LETTERS[dtype]}potrf_ffi"
+        text = "{y}, {y}_info = stablehlo.custom_call " + target + "({0})"
+        text += " {{mhlo.backend_config = {{uplo = " + str(ord("UL"[lower])) + " : ui8}}}}"
+        text += f" : ({tensor(a)}) -> ({tensor(a)}, tensor<{BATCH}xi32>)"
     return text, [given], factor if lower else adjoint(factor)
 
 
 def test_cholesky_factors_each_matrix_or_gives_nan(check):
-    cases = itertools.product(ELEMENTS, [True, False])
+    cases = itertools.product(ELEMENTS, [True, False], [False, True])
     assert check([cholesky(*case) for case in cases])["collectives"] == []
 
 
@@ -103,7 +109,7 @@ def solve(a, b, left=True, lower=True, unit=False, transpose="NO_TRANSPOSE", lap
         trans = transpose[0].replace("A", "C")
         letters = {"side": "RL"[left], "uplo": "UL"[lower], "diag": "NU"[unit], "trans_x": trans}
         options = ", ".join(f"{key} = {ord(letter)} : ui8" for key, letter in letters.items())
-        target = f"@lapack_{'sdcz'['fdFD'.index(a.dtype.char)]}trsm_ffi"
+        target = f"@lapack_{LAPACK_LETTERS[a.dtype.char]}trsm_ffi"
         op, options = f"stablehlo.custom_call {target}", "mhlo.backend_config = {{" + options + "}}"
     else:
         options = f"left_side = {left}, lower = {lower}, unit_diagonal = {unit}".lower()
@@ -131,3 +137,15 @@ def test_triangular_solve_with_every_option(check, lapack):
 def test_triangular_solve_shares_out_its_systems(check, left, shape):
     case = solve(dominant("f", 5, 5), normal("f", *shape), left)
     assert check([case], sharded_dim=shape.index(BATCH))["collectives"] == []
+
+
+def test_threads_change_no_bit(podsim, tmp_path):
+    real, spectrum = "tensor<64x48x48xf32>", "tensor<64x48x25xcomplex<f32>>"
+    options = "left_side = true, lower = true, unit_diagonal = true, transpose_a = TRANSPOSE"
+    (tmp_path / "f.mlir").write_text(f"""func.func @main(%a: {real}) -> {spectrum} {{
+      %x = "stablehlo.triangular_solve"(%a, %a) {{{options}}} : ({real}, {real}) -> {real}
+      %y = stablehlo.fft %x, type = RFFT, length = [48, 48] : ({real}) -> {spectrum}
+      return %y : {spectrum}
+    }}""")
+    run = ["run", tmp_path / "f.mlir", "--pod", "v5e-1", "--threads"]
+    assert podsim(*run, 1)["checksum"] == podsim(*run, 3)["checksum"]

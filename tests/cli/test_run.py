@@ -253,29 +253,20 @@ def test_wrong_inputs_are_refused(podsim, files, normal):
     assert "in0.npy has shape [64,16], but argument 0 is f32[8,64]" in message
 
 
-def test_a_folder_of_inputs_is_read_in_numeric_order(podsim, tmp_path):
-    example = Path(__file__).parents[2] / "examples/jax/recurrent"
-    arrays = np.load(example / "arrays.npz")
-    count = sum(name.startswith("in") for name in arrays)
-    flags = []
-    for i in range(count):
-        np.save(tmp_path / f"in{i}.npy", arrays[f"in{i}"])
-        flags += ["--in", tmp_path / f"in{i}.npy"]
-    command = ["run", example / "program.mlir", "--pod", "v5e-8"]
-    assert count > 10
-    assert (
-        podsim(*command, "--in", tmp_path, ranks=2)["checksum"]
-        == podsim(*command, *flags)["checksum"]
-    )
+def test_a_folder_of_inputs_is_read_in_numeric_order(podsim, files, tmp_path):
+    inputs = stored("recurrent", "in")
+    assert len(inputs) > 10
+    by_file = podsim(*example("recurrent"), *files(*inputs))
+    by_folder = podsim(*example("recurrent"), "--in", tmp_path, ranks=2)
+    assert by_folder["checksum"] == by_file["checksum"]
 
 
 def test_results_that_are_not_numbers_are_pointed_out(podsim):
-    program = Path(__file__).parents[2] / "examples/jax/transformer/program.mlir"
-    assert "NaN or infinite" in podsim("run", program, "--pod", "v5e-8", "--verify")["warnings"][-1]
+    assert "NaN or infinite" in podsim(*example("transformer"), "--verify")["warnings"][-1]
 
 
 def test_a_loop_that_depends_on_the_data(podsim, files):
-    command = ["run", PROGRAMS / "halving.mlir", "--pod", "v5e-1"]
+    command = tiny("halving", "v5e-1")
     inputs = files(np.full((1, 1), 32, np.float32))
     assumed, told = podsim(*command, *inputs), podsim(*command, *inputs, "--trips", 5)
     assert outputs(told)[0] == 1

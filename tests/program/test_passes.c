@@ -32,7 +32,7 @@ static void folds_splats_of_any_size_and_small_arrays(void)
         "  %4 = stablehlo.broadcast_in_dim %3, dims = [0] : (<3xi32>) -> <3x1000xi32>"
         "  %5 = stablehlo.dot %3, %3 : (<3xi32>, <3xi32>) -> <i32>"
         "  return }");
-    REQUIRE_OK(pod_fold_constants(graph, mlir_evaluate, NULL, &err));
+    mlir_fold(graph);
     CHECK_TEXT(mlir_dump(graph),
                "@main() {\n"
                "  %0 = constant 3 : f32[]\n"

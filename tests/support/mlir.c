@@ -39,11 +39,8 @@ const char *mlir_dump(const pod_graph *graph)
     return text;
 }
 
-pod_status mlir_evaluate(pod_arena *results_arena, const void *context, const pod_op *op,
-                         const pod_tensor *operands, pod_tensor *results, pod_error *error)
+void mlir_fold(pod_graph *graph)
 {
-    (void)context;
     pod_mxu mxu = {.threads = 1, .numerics = POD_NUMERICS_IEEE};
-    POD_TRY(pod_kernel_find(results_arena, NULL, &mxu.kernel, error));
-    return pod_evaluate(results_arena, &mxu, op, operands, results, error);
+    REQUIRE_OK(pod_fold_constants(graph, pod_evaluate_for_folding, &mxu, &err));
 }

@@ -18,7 +18,7 @@ pod_graph *mlir_read(const char *text);
  * quotes too. */
 const char *mlir_dump(const pod_graph *graph);
 
-/* An evaluator for folding, with IEEE numerics. */
-pod_constant_evaluator mlir_evaluate;
+/* Folds constants, with IEEE numerics. */
+void mlir_fold(pod_graph *graph);
 
 #endif

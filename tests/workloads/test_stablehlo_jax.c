@@ -47,7 +47,7 @@ static void gives_jax_values_before_and_after_the_passes(void)
     pod_inline_calls(graph);
     check_values(graph, 500);
     int op_count = graph->main->ops.count;
-    REQUIRE_OK(pod_fold_constants(graph, mlir_evaluate, NULL, &err));
+    mlir_fold(graph);
     pod_merge_common_subexpressions(graph);
     pod_remove_dead_code(graph);
     CHECK(graph->main->ops.count < op_count);

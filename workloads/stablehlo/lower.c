@@ -2,7 +2,6 @@
 #include "workloads/stablehlo/lower.h"
 
 #include "chip/evaluate.h"
-#include "program/passes/passes.h"
 #include "workloads/stablehlo/shardings.h"
 
 /* Attributes that promise or hint, but change no result here. Those of a dialect, whose names have
@@ -165,13 +164,6 @@ static void check_attributes_used(pod_op_site *site)
     }
 }
 
-static pod_status evaluate_integers(pod_arena *arena, const void *context, const pod_op *op,
-                                    const pod_tensor *operands, pod_tensor *results, pod_error *err)
-{
-    (void)context;
-    return pod_evaluate(arena, &(pod_mxu){.threads = 1}, op, operands, results, err);
-}
-
 static bool are_integers(const pod_values *values)
 {
     for (int i = 0; i < values->count; i++)
@@ -186,7 +178,8 @@ static void verify_new_ops(pod_op_site *site, int first)
     const pod_reader *reader = site->scope.reader;
     const pod_block *block = site->scope.builder.block;
     pod_error err;
-    pod_folder folder = {reader->graph->arena, evaluate_integers, NULL, &err};
+    pod_folder folder = {reader->graph->arena, pod_evaluate_for_folding, &(pod_mxu){.threads = 1},
+                         &err};
     for (int i = first; i < block->ops.count; i++) {
         pod_op *op = block->ops.items[i];
         bool may_give_size = reader->module->computes_shapes && are_integers(&op->operands) &&
