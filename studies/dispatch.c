@@ -50,6 +50,20 @@ static pod_status load_pod(pod_study *study, pod_error *err)
                             &request->values[POD_OPT_SLOW], &study->notes, err);
 }
 
+static void warn_of_overridden_settings(pod_study *study)
+{
+    const pod_strings *settings = &study->request->values[POD_OPT_SET];
+    for (int i = 0; i < settings->count; i++) {
+        const char *setting = settings->items[i], *last = setting;
+        size_t length = strcspn(setting, "=") + 1;
+        for (int later = i + 1; later < settings->count; later++)
+            if (strncmp(setting, settings->items[later], length) == 0)
+                last = settings->items[later];
+        if (strcmp(setting, last) != 0)
+            pod_warn(study, "%.200s comes later, so --set %.200s changes nothing", last, setting);
+    }
+}
+
 static bool wants_values(const pod_request *request)
 {
     static const pod_option imply_values[] = {POD_OPT_VALUES, POD_OPT_VERIFY, POD_OPT_IN,
@@ -129,6 +143,7 @@ static pod_status run_on_pod(pod_study *study, pod_error *err)
         POD_PUSH(study->arena, &study->notes, study->host->notes.items[i]);
     POD_TRY(pod_maxtext_read(study, err));
     POD_TRY(load_pod(study, err));
+    warn_of_overridden_settings(study);
     POD_TRY(read_value_options(study, err));
     POD_TRY(pod_study_list_inputs(study, err));
     pod_json_put_integer(study->report, "schema", POD_REPORT_SCHEMA);

@@ -28,19 +28,13 @@ typedef enum pass {
     NO_DUMP
 } pass;
 
-static pod_status evaluate_constant(pod_arena *arena, const void *mxu, const pod_op *op,
-                                    const pod_tensor *operands, pod_tensor *results, pod_error *err)
-{
-    return pod_evaluate(arena, mxu, op, operands, results, err);
-}
-
 /* Runs the passes that come before the partitioner, as far as `last`. */
 static pod_status prepare(const pod_study *study, pod_graph *graph, pass last, pod_error *err)
 {
     if (last >= INLINE)
         pod_inline_calls(graph);
     if (last >= FOLD)
-        POD_TRY(pod_fold_constants(graph, evaluate_constant, &study->mxu, err));
+        POD_TRY(pod_fold_constants(graph, pod_evaluate_for_folding, &study->mxu, err));
     if (last >= CSE)
         pod_merge_common_subexpressions(graph);
     if (last >= DCE)

@@ -102,8 +102,7 @@ static bool any_run_has(const pod_printer *p, const char *path)
     return false;
 }
 
-/* The time per token is that of a step, unless there is a pipeline that a server would keep full.
- */
+/* The time per token is that of a step, unless there is a pipeline to keep full. */
 static bool repeats_step(const pod_printer *p, const column *c)
 {
     return strcmp(c->path, "result.time_per_token_s") == 0 && !any_run_has(p, "result.pipeline");

@@ -157,6 +157,8 @@ static void warn_of_idle_flags(pod_study *study, const pod_model_job *job)
         pod_warn_if_idle(study, POD_OPT_SHARD_CACHE, "tp does not copy the cache");
     if (!recipe->shards_sequence && recipe->ways[POD_TP] == 1)
         pod_warn_if_idle(study, POD_OPT_SEQUENCE_PARALLEL, "the mesh has no tp");
+    if (recipe->phase == POD_DECODING)
+        pod_warn_if_idle(study, POD_OPT_ATTENTION, "one token's scores need no flash kernel");
     if (recipe->saved && keeps_anyway(recipe))
         pod_warn_if_idle(study, POD_OPT_SAVE, "what it names is kept anyway");
     if (study->computes_values && recipe->optimizer == POD_NO_OPTIMIZER)
