@@ -9,8 +9,10 @@ static const double large_array_bytes = 256 * POD_MIB, costly_detour_bytes = 16 
 
 const char *pod_value_title(pod_arena *arena, const pod_value *value)
 {
-    while (!value->name && value->op && value->op->code == POD_OP_SHARDING_CONSTRAINT)
-        value = value->op->operands.items[0];
+    enum { MOST_CONSTRAINTS = 16 }; /* or each link of a long chain would go over all before it */
+    for (int i = 0; i < MOST_CONSTRAINTS; i++)
+        if (!value->name && value->op && value->op->code == POD_OP_SHARDING_CONSTRAINT)
+            value = value->op->operands.items[0];
     return value->name ? value->name
            : value->op ? pod_format(arena, "the result of %s", pod_op_name(value->op))
                        : "an argument";

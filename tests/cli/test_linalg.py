@@ -128,7 +128,7 @@ def test_triangular_solve_with_every_option(check, lapack):
     both, transposes = [True, False], ["NO_TRANSPOSE", "TRANSPOSE", "ADJOINT"]
     cases = []
     for dtype, left, *rest in itertools.product("fD", both, both, both, transposes):
-        b = normal(dtype, BATCH, *((5, 3) if left else (3, 5)))
+        b = normal(dtype, BATCH, *((5, 11) if left else (11, 5)))
         cases.append(solve(dominant(dtype, BATCH, 5, 5), b, left, *rest, lapack))
     assert check(cases)["collectives"] == []
 

@@ -65,5 +65,27 @@ static void a_grouped_convolution_multiplies_within_groups(void)
     CHECK_NEAR(pod_useful_flops(graph, 1), 2 * (6 * 4) * (2 * 3), 0);
 }
 
-TEST_MAIN(TEST(ops_that_differ_in_one_attribute_stay_apart),
+static double vector_ops_of(const char *op)
+{
+    const pod_graph *graph = mlir_read(pod_format(
+        arena,
+        "func.func @main(%%z: <3x8x16xcomplex<f32>>, %%a: <3x6x6xf32>, %%b: <3x6x5xf32>) {"
+        "  %%0 = stablehlo.%s return }",
+        op));
+    return pod_vector_ops(graph->main->ops.items[0]);
+}
+
+/* 5 n log2(n), n^3 / 3, and n^2 for each system; in a batch of 3. */
+static void linear_algebra_takes_its_textbook_work(void)
+{
+    CHECK_NEAR(vector_ops_of("fft %z, type = FFT, length = [8, 16] : <3x8x16xcomplex<f32>>"),
+               3 * (5 * 128 * 7), 0);
+    CHECK_NEAR(vector_ops_of("cholesky %a : <3x6x6xf32>"), 3 * (6 * 6 * 6 / 3.0), 0);
+    CHECK_NEAR(vector_ops_of("triangular_solve %a, %b {left_side = true, lower = true,"
+                             " unit_diagonal = false, transpose_a = TRANSPOSE} : <3x6x5xf32>"),
+               3 * 5 * (6 * 6), 0);
+}
+
+TEST_MAIN(TEST(linear_algebra_takes_its_textbook_work),
+          TEST(ops_that_differ_in_one_attribute_stay_apart),
           TEST(a_grouped_convolution_multiplies_within_groups))
