@@ -48,6 +48,11 @@ double pod_peak_flops_per_s(const pod_chip_spec *chip)
            bf16_beats_per_s(chip);
 }
 
+double pod_peak_hbm_bytes_per_s(const pod_chip_spec *chip)
+{
+    return chip->hbm_gbytes_per_s * 1e9 / chip->devices;
+}
+
 double pod_hbm_bytes_per_s(const pod_chip_spec *chip)
 {
     return chip->hbm_gbytes_per_s * 1e9 * chip->hbm_efficiency / chip->devices;

@@ -23,7 +23,8 @@ int64_t pod_cost_ps(const pod_cost *cost);
 
 /* One device's bf16 peak. */
 double pod_peak_flops_per_s(const pod_chip_spec *chip);
-/* What one device reaches. */
+/* One device's share of the datasheet's rate, and what it reaches. */
+double pod_peak_hbm_bytes_per_s(const pod_chip_spec *chip);
 double pod_hbm_bytes_per_s(const pod_chip_spec *chip);
 
 /* The cost of an op that computes nothing. All of `hbm_bytes` crosses VMEM too, besides the

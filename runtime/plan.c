@@ -9,13 +9,13 @@
 enum { HBM_PARTS_AHEAD = 16, MOST_NAMED_ARRAYS = 4 };
 
 static pod_status schedule(pod_arena *arena, pod_plan *plan, pod_timeline_options options,
-                           int shares, pod_error *err)
+                           pod_error *err)
 {
     plan->tasks = pod_fuse(arena, plan->program, true);
     POD_TRY(pod_simulate(arena, &plan->exchanges, plan->tasks, options, &plan->timeline, err));
     pod_mark_deaths(arena, plan->program, plan->tasks);
     plan->memory = pod_plan_memory(arena, plan->program, plan->tasks, POD_IN_HBM);
-    plan->hbm_peak_bytes = pod_saturating_times(plan->memory.peak_bytes, shares);
+    plan->hbm_peak_bytes = pod_saturating_times(plan->memory.peak_bytes, plan->shares);
     plan->fits = plan->hbm_peak_bytes <= pod_hbm_capacity_bytes(&plan->network->hardware->chip);
     return POD_OK;
 }
@@ -37,18 +37,19 @@ pod_status pod_plan_run(pod_arena *arena, const pod_network *network, const pod_
     *plan = (pod_plan){.network = network, .program = program, .options = options};
     POD_TRY(pod_plan_exchanges(arena, network, program, options.network, &plan->exchanges, err));
     pod_burden burden = pod_worst_burden(arena, network);
+    plan->shares = burden.shares;
     int64_t capacity_bytes = pod_hbm_capacity_bytes(&network->hardware->chip);
     pod_timeline_options eager = {options.overlaps, capacity_bytes / HBM_PARTS_AHEAD,
                                   burden.slowdown * straggling(&plan->exchanges),
                                   options.skipped_share, options.assumed_trips};
-    POD_TRY(schedule(arena, plan, eager, burden.shares, err));
+    POD_TRY(schedule(arena, plan, eager, err));
     if (plan->fits || !options.overlaps)
         return POD_OK;
     /* As a compiler would, give up running ahead, but only if that makes the program fit. */
     pod_timeline_options frugal = eager;
     frugal.ahead_bytes = 0;
-    POD_TRY(schedule(arena, plan, frugal, burden.shares, err));
-    return plan->fits ? POD_OK : schedule(arena, plan, eager, burden.shares, err);
+    POD_TRY(schedule(arena, plan, frugal, err));
+    return plan->fits ? POD_OK : schedule(arena, plan, eager, err);
 }
 
 int64_t pod_frugal_peak_bytes(pod_arena *arena, const pod_network *network,

@@ -20,7 +20,8 @@ typedef struct pod_plan {
     pod_tasks *tasks;
     pod_timeline timeline;
     pod_memory_plan memory;
-    int64_t hbm_peak_bytes; /* on the fullest device */
+    int shares;             /* of the work that the fullest device has: more, for a stand-in */
+    int64_t hbm_peak_bytes; /* on that device */
     bool fits;
 } pod_plan;
 

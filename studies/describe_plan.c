@@ -60,9 +60,8 @@ static void describe_utilisation(const pod_study *study, const pod_times *times,
                       share_of(flops, peak_flops * study->network->device_count));
     pod_json_put_real(study->report, "mxu_useful_share",
                       share_of(flops, times->padded_flops * study->network->device_count));
-    pod_json_put_real(
-        study->report, "hbm_utilisation",
-        share_of(times->hbm_bytes, chip->hbm_gbytes_per_s * 1e9 / chip->devices * total_s));
+    pod_json_put_real(study->report, "hbm_utilisation",
+                      share_of(times->hbm_bytes, pod_peak_hbm_bytes_per_s(chip) * total_s));
 }
 
 static void describe_memory(const pod_study *study, const pod_plan *plan)

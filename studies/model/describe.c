@@ -148,8 +148,6 @@ static void describe_memory(pod_study *study, const pod_plan *plan)
         POD_MEMORY_WEIGHTS, POD_MEMORY_OPTIMIZER, POD_MEMORY_GRADIENTS, POD_MEMORY_SAVED,
         POD_MEMORY_CACHE,   POD_MEMORY_LOGITS,    POD_MEMORY_GATHERED,  "temporaries"};
     json_object *memory = pod_json_put_object(study->report, "memory");
-    /* More than 1 where a device also does the work of a dead one. */
-    int64_t shares = plan->hbm_peak_bytes / pod_max(plan->memory.peak_bytes, 1);
     int64_t padding_bytes = plan->hbm_peak_bytes;
     for (int k = 0; k < POD_COUNT(kinds); k++) {
         int64_t bytes = 0;
@@ -157,7 +155,7 @@ static void describe_memory(pod_study *study, const pod_plan *plan)
             const pod_value *shard = plan->memory.arrays.items[i].value;
             if (strcmp(kind_of(shard), kinds[k]) == 0)
                 bytes = pod_saturating_add(
-                    bytes, pod_saturating_times(pod_type_bytes(&shard->type), shares));
+                    bytes, pod_saturating_times(pod_type_bytes(&shard->type), plan->shares));
         }
         pod_json_put_integer(memory, pod_format(study->arena, "%s_bytes", kinds[k]), bytes);
         padding_bytes = pod_max(padding_bytes - bytes, 0);

@@ -1,5 +1,7 @@
 #include "studies/search/bounds.h"
 
+#include "chip/cost.h"
+
 #include <math.h>
 
 enum { ADAM_MOMENTS = 2, MOST_PASSES = 4 /* of a matmul, in a step of training */ };
@@ -29,8 +31,7 @@ static double least_memory_s(const pod_model_sums *sums, const pod_recipe *recip
 {
     double weight_bytes = pod_stored_params(sums, recipe) * params_a_token_meets(sums) /
                           sums->params * pod_dtypes[recipe->param_dtype].bytes;
-    return (weight_bytes + pod_kv_cache_bytes(sums, recipe)) /
-           (chip->hbm_gbytes_per_s * 1e9 / chip->devices);
+    return (weight_bytes + pod_kv_cache_bytes(sums, recipe)) / pod_peak_hbm_bytes_per_s(chip);
 }
 
 static double least_hbm_bytes(const pod_model_sums *sums, const pod_recipe *recipe)

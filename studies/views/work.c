@@ -71,10 +71,8 @@ static void claim_memory(lister *l, pod_work *work)
 
 static void note_memory(lister *l, const pod_task *task)
 {
-    const pod_plan *plan = l->step.plan;
-    int64_t shares = plan->hbm_peak_bytes / pod_max(plan->memory.peak_bytes, 1);
-    l->unclaimed_bytes =
-        pod_max(l->unclaimed_bytes, pod_saturating_times(task->hbm_held_bytes, shares));
+    l->unclaimed_bytes = pod_max(l->unclaimed_bytes,
+                                 pod_saturating_times(task->hbm_held_bytes, l->step.plan->shares));
 }
 
 static pod_works list_block(lister *l, const pod_tasks *tasks, int64_t runs);
