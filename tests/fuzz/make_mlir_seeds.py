@@ -43,6 +43,14 @@ PROGRAMS = {
     "random": lambda x: x + lax.rng_bit_generator(jnp.arange(4, dtype=jnp.uint32), x.shape)[1],
     "dot": lambda x: jnp.dot(x, x.T, precision=lax.DotAlgorithmPreset.BF16_BF16_F32_X3),
     "scan": lambda x: lax.scan(lambda total, row: (total + row, total), x[0], x),
+    "branch": lambda x: lax.switch(x[0, 0].astype(int), [jnp.sin, jnp.negative, jnp.abs], x),
+    "until": lambda x: lax.while_loop(lambda x: x[0, 0] > 0.1, lambda x: x / 2, x),
+    "fourier": lambda x: jnp.fft.irfft(jnp.fft.fft(jnp.fft.rfft(x), axis=0)),
+    "triangular": lambda x: lax.linalg.triangular_solve(
+        lax.linalg.cholesky(x @ x.T), x, left_side=True, lower=True
+    ),
+    "special": lambda x: lax.lgamma(x) + lax.erf_inv(x / 2) + lax.bessel_i1e(x) + lax.digamma(x),
+    "prefix": lambda x: lax.cumsum(x, 1, reverse=True) + lax.cummax(x, 0),
     "constraint": lambda x: lax.with_sharding_constraint(
         lax.erf(x), NamedSharding(MESH, P(("y", "x"), P.UNCONSTRAINED))
     ),
