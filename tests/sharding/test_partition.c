@@ -136,25 +136,26 @@ static void exchanges_only_a_halo(void)
                "permute x f32[2,5]");
 }
 
-/* The elements that a device makes to join so many arrays of 8, each cut in two. */
+/* The elements that a device makes to join a long array and short ones, each cut in two. */
 static int64_t elements_made_in_joining(int count)
 {
     pod_strings arguments = {0}, names = {0};
     for (int i = 0; i < count; i++) {
         POD_PUSH(arena, &names, pod_format(arena, "%%a%d", i));
-        POD_PUSH(arena, &arguments, pod_format(arena, "%%a%d: <8xf32> ON[{'y'}];", i));
+        POD_PUSH(arena, &arguments,
+                 pod_format(arena, "%%a%d: <%dxf32> ON[{'y'}];", i, i == 0 ? 98 * count + 2 : 2));
     }
     const char *main = pod_format(arena,
                                   "(%s) -> (<ALL> ON[{'y'}];) {"
                                   " %%0 = $concatenate %s, dim = 0 : <ALL> return %%0 : <ALL> }",
                                   pod_join(arena, &arguments, ", "), pod_join(arena, &names, ", "));
-    return partitioned(propagated(replace(main, "ALL", pod_format(arena, "%dxf32", 8 * count))))
+    return partitioned(propagated(replace(main, "ALL", pod_format(arena, "%dxf32", 100 * count))))
         .elements;
 }
 
 static void joins_many_arrays_in_work_that_grows_with_their_number(void)
 {
-    CHECK_BETWEEN(elements_made_in_joining(200), 4 * 200, 11 * elements_made_in_joining(20));
+    CHECK_BETWEEN(elements_made_in_joining(200), 50 * 200, 11 * elements_made_in_joining(20));
 }
 
 static const char *collectives_of_a_roll(int size, int shift)
