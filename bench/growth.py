@@ -92,6 +92,12 @@ def operands(n: int) -> str:
     return run([*map(add, range(n)), join, cut], ["%s"])
 
 
+def barrier(n: int) -> str:
+    names, types = ", ".join(f"%x{i + 1}" for i in range(n)), ", ".join([T] * n)
+    body = [*map(add, range(n)), f"%r:{n} = stablehlo.optimization_barrier {names} : {types}"]
+    return run(body, [f"%r#{i}" for i in range(n)])
+
+
 def carried(n: int) -> str:
     types, steps = ", ".join([T] * n), [f"%b{i} = stablehlo.add %a{i}, %x0 : {T}" for i in range(n)]
     body = [f"%r:{n} = stablehlo.while({', '.join(f'%a{i} = %x{i}' for i in range(n))}) : {types}"]
@@ -124,30 +130,55 @@ def placement(n: int) -> str:
     return f"topo --pod v5e-{n}x64 --mesh a=-1 --placement mesh.txt"
 
 
-def on_more_chips(command: str) -> "Case":
-    """At n of 1 and 10, the sides are whole cubes, as Cloud's are."""
-    return lambda n: f"{command} --time-only --pod v5p-{'8x12x16' if n == 1 else '20x24x32'}"
+def on_more_chips(command: str, small: str = "v5p-8x12x16", large: str = "v5p-20x24x32") -> "Case":
+    """The small pod at n of 1, and the large one at 10. Whole cubes wrap around, as Cloud's do."""
+    return lambda n: f"{command} --time-only --pod {small if n == 1 else large}"
 
 
 Case = Callable[[int], str]
 SUM, SPREAD = "collective all-reduce --bytes 64MiB", "collective all-to-all --bytes 64MiB"
 PRODUCT = "matmul A[I_x,J_y]*B[J_z,K_y]->C[I_x,K_y] --dims I=30720,J=30720,K=30720"
+DEAD_LINK = "--fail link:1,2,0:+x"
+MESHES, LINES = ("v5e-32x32", "v5e-100x102"), ("v5e-1000x1", "v5e-10000x1")
+TWISTS = ("v5p-8x8x16 --twist", "v5p-14x28x28 --twist")
+LARGEST = ("v5p-28x28x32", "v5p-64x64x64")
 TRAIN = "train --seq 8192 --model"
+STEP = f"{TRAIN} llama-3-70b --batch-per-device 1"
 TINY = "train --model d_model=128,d_ff=256,heads=4,vocab=256"
 CASES: dict[str, tuple[int, Case]] = {
     "chips: topo": (1, on_more_chips("topo")),
-    "chips: topo, a dead link": (1, on_more_chips("topo --fail link:1,2,0:+x")),
+    "chips: topo, a dead link": (1, on_more_chips(f"topo {DEAD_LINK}")),
     "chips: all-reduce": (1, on_more_chips(SUM)),
-    "chips: all-reduce, a dead link": (1, on_more_chips(f"{SUM} --fail link:1,2,0:+x")),
+    "chips: all-reduce, a dead link": (1, on_more_chips(f"{SUM} {DEAD_LINK}")),
     "chips: all-reduce, a dead chip": (1, on_more_chips(f"{SUM} --fail chip:1,2,0")),
     "chips: all-reduce, a slow chip": (1, on_more_chips(f"{SUM} --slow chip:1,2,0=0.5")),
     "chips: all-reduce, a logical mesh": (1, on_more_chips(f"{SUM} --mesh a=-1,b=8 --over a")),
+    "chips: all-reduce, no wrap, 3D": (1, on_more_chips(f"{SUM} --wrap none")),
+    "chips: all-reduce, no wrap, 2D": (1, on_more_chips(SUM, *MESHES)),
+    "chips: all-reduce, no wrap, 1D": (1, on_more_chips(SUM, *LINES)),
+    "chips: all-reduce, no wrap, dead link": (1, on_more_chips(f"{SUM} {DEAD_LINK}", *MESHES)),
+    "chips: all-reduce, no wrap, 8 bytes": (
+        1,
+        on_more_chips("collective all-reduce --bytes 8", *MESHES),
+    ),
+    "chips: all-reduce, twist": (1, on_more_chips(SUM, *TWISTS)),
+    "chips: all-reduce, twist, dead link": (1, on_more_chips(f"{SUM} {DEAD_LINK}", *TWISTS)),
     "chips: all-to-all": (1, on_more_chips(SPREAD)),
-    "chips: all-to-all, a dead link": (1, on_more_chips(f"{SPREAD} --fail link:1,2,0:+x")),
+    "chips: all-to-all, a dead link": (1, on_more_chips(f"{SPREAD} {DEAD_LINK}")),
+    "chips: all-to-all, no wrap": (1, on_more_chips(SPREAD, *MESHES)),
+    "chips: all-to-all, twist": (1, on_more_chips(SPREAD, *TWISTS)),
+    "chips: all-to-all, to 262,144": (1, on_more_chips(SPREAD, "v5e-162x162", "v5e-512x512")),
+    "chips: broadcast, no wrap": (1, on_more_chips("collective broadcast --bytes 64MiB", *MESHES)),
     "chips: matmul": (1, on_more_chips(PRODUCT)),
     "chips: slices": (20, lambda n: f"{SUM} --time-only --pod v5e-256 --slices {n}"),
     "chips: values": (4, lambda n: f"collective all-reduce --bytes 1MiB --pod v5e-{n}x8"),
-    "chips: train": (1, on_more_chips(f"{TRAIN} llama-3-70b --batch-per-device 1")),
+    "chips: train": (1, on_more_chips(STEP)),
+    "chips: train, a dead link": (1, on_more_chips(f"{STEP} {DEAD_LINK}")),
+    "chips: train, no wrap": (1, on_more_chips(STEP, *MESHES)),
+    "chips: train, to 262,144": (
+        1,
+        on_more_chips("train --seq 1024 --model llama-3-8b --batch-per-device 1", *LARGEST),
+    ),
     "layers: train": (32, lambda n: f"{TRAIN} llama-3-8b,layers={n} --batch 16"),
     "layers: train, values": (4, lambda n: f"{TINY},layers={n} --seq 64 --batch 16 --values"),
     "layers: decode": (32, lambda n: f"decode --model deepseek-v3,layers={n} --batch 16"),
@@ -166,6 +197,7 @@ CASES: dict[str, tuple[int, Case]] = {
     "ops: arguments and results": (1000, arguments),
     "ops: arguments and results, values": (500, with_values(arguments)),
     "ops: operands of one op": (2000, operands),
+    "ops: results of one op": (4000, barrier),
     "ops: values that a loop carries": (1000, carried),
     "file: locations": (
         10_000,

@@ -50,6 +50,13 @@ static inline int pod_folded_link(const pod_fold *fold, int link)
     return fold->class_of_chip[link / ports] * ports + link % ports;
 }
 
+/* The link that a folded one is simulated as. */
+static inline int pod_simulated_link(const pod_fold *fold, int folded_link)
+{
+    int ports = fold->network->port_count;
+    return fold->chip_of_class[folded_link / ports] * ports + folded_link % ports;
+}
+
 /* How many real flows one simulated flow stands for. A slice has a single link to the data-centre
  * network, which all its copies cross. */
 static inline int pod_folded_copies(const pod_fold *fold, int link)

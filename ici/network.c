@@ -129,9 +129,11 @@ void pod_hops_from(const pod_network *network, int chip, int *hops, int *queue)
     hops[chip - start] = 0;
     for (int head = 0; head < queued; head++) {
         int at = queue[head];
+        bool is_sound = !network->is_impaired[start + at];
         for (int direction = 0; direction < POD_DIRECTIONS; direction++) {
             int next = network->torus.neighbours[at][direction];
-            if (pod_link_works(network, start + at, direction) && hops[next] < 0) {
+            if (next != POD_NO_CHIP && hops[next] < 0 &&
+                (is_sound || pod_link_works(network, start + at, direction))) {
                 hops[next] = hops[at] + 1;
                 queue[queued++] = next;
             }

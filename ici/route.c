@@ -5,12 +5,12 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* Distance fields are kept until they fill this much, and then made afresh. */
 enum { FIELD_BUDGET_BYTES = 128 << 20 };
 
 pod_router pod_router_make(pod_arena *arena, const pod_network *network)
 {
-    return (pod_router){.arena = arena, .network = network};
+    return (pod_router){
+        .arena = arena, .network = network, .field_budget_bytes = FIELD_BUDGET_BYTES};
 }
 
 static void begin_path(pod_router *router)
@@ -88,7 +88,7 @@ static const int *field_to(pod_router *router, int chip)
     }
     if (router->hops_to[chip])
         return router->hops_to[chip];
-    if (++router->field_count * field_bytes > FIELD_BUDGET_BYTES) {
+    if (++router->field_count * field_bytes > router->field_budget_bytes) {
         for (int other = 0; other < network->chip_count; other++) {
             pod_buffer_free(router->hops_to[other]);
             router->hops_to[other] = NULL;

@@ -21,9 +21,12 @@ typedef struct pod_router {
     const pod_network *network;
     POD_LIST(pod_path) paths; /* of the latest route */
     POD_LIST(int) links;
-    int **hops_to; /* distance fields around dead links, made as needed */
-    int *queue;
+    /* Distance fields around dead links, by receiving chip. They are made as needed, and all but
+     * the latest are dropped when they outgrow the budget. */
+    int **hops_to;
     int field_count;
+    size_t field_budget_bytes;
+    int *queue; /* scratch */
 } pod_router;
 
 pod_router pod_router_make(pod_arena *arena, const pod_network *network);

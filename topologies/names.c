@@ -47,6 +47,11 @@ pod_status pod_draft_from_built_in(pod_arena *arena, const pod_built_in_file *fi
 static pod_status find_generation(pod_arena *arena, const char *pod, pod_draft *out, pod_error *err)
 {
     const char *name = pod_split(arena, pod, '-').items[0];
+    /* A file is named after its generation, so that only an alias needs them all read. */
+    const char *own_path = pod_format(arena, "topologies/%s.cfg", name);
+    for (const pod_built_in_file *file = pod_built_in_files; file->path; file++)
+        if (strcasecmp(file->path, own_path) == 0)
+            return pod_draft_from_built_in(arena, file, out, err);
     pod_strings known = {0}, spellings = {0};
     for (const pod_built_in_file *file = pod_built_in_files; file->path; file++) {
         POD_TRY(pod_draft_from_built_in(arena, file, out, err));

@@ -1,9 +1,11 @@
-/* Quick looks at a job, to decide whether and how to simulate it. No reported time comes from here.
- */
+/* Quick looks at a job, to decide whether and how to simulate it. No report quotes them. */
 #ifndef POD_COLLECTIVES_PRICING_ESTIMATE_H
 #define POD_COLLECTIVES_PRICING_ESTIMATE_H
 
 #include "collectives/pricing/engine.h"
+
+/* So many flows take a few milliseconds, and are not worth the more elaborate shortcuts. */
+#define POD_FEW_FLOWS 5e4
 
 typedef struct pod_estimate {
     double flows; /* that the engine would simulate */

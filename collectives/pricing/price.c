@@ -2,8 +2,8 @@
 
 #include "collectives/pricing/estimate.h"
 #include "collectives/pricing/miniature.h"
+#include "collectives/pricing/one_step.h"
 #include "collectives/pricing/symmetry.h"
-#include "ici/burst.h"
 
 #include <math.h>
 #include <string.h>
@@ -11,10 +11,6 @@
 const char *const pod_shortcut_names[POD_SHORTCUT_COUNT] = {"symmetry", "burst", "lockstep",
                                                             "miniature"};
 
-/* A flow in a burst costs this share of one in the engine. */
-#define BURST_FLOW_COST 0.125
-/* Jobs of fewer flows take a few milliseconds, and are not worth a miniature. */
-#define FEW_FLOWS 5e4
 /* A schedule that looks like ending within this share of the deadline is worth more work. */
 #define PROMISING_SHARE 0.9
 /* One that looks like taking this many times as long is not priced. */
@@ -62,29 +58,16 @@ static bool can_afford(pricer *p, pod_estimate guess)
 /* Does not hold if sends and receipts do not match up: the engine then finds out where. */
 static int64_t run_burst(pricer *p, const pod_stage *stage, const pod_link_load *load)
 {
-    pod_estimate guess = pod_estimate_jobs(p->scratch, &load->fold,
-                                           &(pod_job){.stages = stage, .stage_count = 1}, 1);
-    guess.flows *= BURST_FLOW_COST;
-    if (!can_afford(p, guess))
+    pod_one_step_plan plan = pod_plan_one_step(p->scratch, &load->fold, stage);
+    if (!can_afford(p, plan.estimate))
         return POD_FOREVER_PS;
-    const pod_lane *lane = stage->lanes.items;
-    pod_burst *burst = pod_burst_create(p->scratch, &load->fold, load->folded_bytes);
-    int64_t issue_ps = 0, unmatched = 0;
-    for (int cell = 0; cell < lane->grid->cell_count; cell++) {
-        int device = lane->grid->device_at[cell];
-        if (!pod_fold_simulates(&load->fold, device))
-            continue;
-        pod_checkpoint(p->scratch);
-        pod_post_fill(&p->post, &(pod_step){stage, lane, lane->phases, 0}, device);
-        unmatched += p->post.sent_count - p->post.expected_count;
-        issue_ps = pod_max(issue_ps, pod_issue_ps(p->network, p->post.sent_count));
-        for (int i = 0; i < p->post.sent_count; i++)
-            pod_burst_send(burst, device, p->post.sent[i].to_device, p->post.sent[i].bytes);
-    }
-    if (unmatched != 0)
+    int64_t time_ps;
+    if (!pod_run_one_step(p->scratch, &plan, load, &time_ps))
         return DOES_NOT_HOLD;
     p->price->shortcuts |= POD_BY_BURST;
-    return pod_add_ps(pod_step_overhead_ps(p->network), pod_max(issue_ps, pod_burst_ps(burst)));
+    if (plan.senders.class_count < load->fold.class_count)
+        p->price->shortcuts |= POD_BY_SYMMETRY;
+    return time_ps;
 }
 
 /* For a stage of one phase whose pattern is symmetric, so that what holds for one device holds for
@@ -152,7 +135,7 @@ static pod_status run_engine(pricer *p, pod_job *jobs, int job_count, const pod_
     for (int i = 0; i < job_count; i++)
         jobs[i].end_ps = POD_FOREVER_PS;
     pod_estimate guess = pod_estimate_jobs(p->scratch, &load->fold, jobs, job_count);
-    if (!p->limits.forbids_shortcuts && guess.flows > FEW_FLOWS) {
+    if (!p->limits.forbids_shortcuts && guess.flows > POD_FEW_FLOWS) {
         pod_shrunk_jobs shrunk = pod_shrink_jobs(p->scratch, p->network, jobs, job_count);
         if (shrunk.network)
             return run_miniature(p, jobs, job_count, &shrunk, guess.time_ps, err);

@@ -142,6 +142,26 @@ static void miniatures_give_the_engines_answer(void)
     }
 }
 
+static void a_burst_keeps_its_symmetry_despite_faults(void)
+{
+    static const char *const pods[] = {
+        "v4-4x4x8 fail=link:1,2,7:+z",
+        "v4-4x4x8 twist fitted fail=link:3,2,0:+x slow=chip:0,0,0=0.9",
+        "tpu7x-4x4x5 wrap=all fail=chip:2,0,1", "v5e-9x10 wrap=all slow=link:1,2:+y=0.5"};
+    for (int i = 0; i < POD_COUNT(pods); i++) {
+        const pod_network *network = test_pod(pods[i]);
+        for (int bytes_each = 1; bytes_each <= 100001; bytes_each += 100000) {
+            test_context("%d bytes each on %s", bytes_each, pods[i]);
+            pod_collective swap = {POD_ALL_TO_ALL, groups_along(network, NULL), POD_U8,
+                                   (int64_t)bytes_each * network->device_count, NULL};
+            const pod_schedule *schedule =
+                schedule_of(network, &swap, algorithm_named("direct"), 1);
+            CHECK_EQUAL(check_against_engine(network, &schedule, 1),
+                        POD_BY_BURST | POD_BY_SYMMETRY);
+        }
+    }
+}
+
 /* Position 1 waits for position 0, which does not know of it. */
 static int one_sided_partner(const pod_row *row, int step, int position, int *out)
 {
@@ -180,4 +200,4 @@ static void unfinished_work_is_an_error(void)
 }
 
 TEST_MAIN(TEST(every_shortcut_gives_the_engines_answer), TEST(miniatures_give_the_engines_answer),
-          TEST(unfinished_work_is_an_error))
+          TEST(a_burst_keeps_its_symmetry_despite_faults), TEST(unfinished_work_is_an_error))
