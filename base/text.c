@@ -3,6 +3,7 @@
 #include "base/units.h"
 
 #include <ctype.h>
+#include <fnmatch.h>
 #include <stdio.h>
 #include <string.h>
 #include <strings.h>
@@ -72,6 +73,15 @@ void pod_strings_include(pod_arena *arena, pod_strings *names, const char *name)
 {
     if (pod_strings_find(names, name) < 0)
         POD_PUSH(arena, names, name);
+}
+
+bool pod_matches_any(pod_arena *arena, const char *patterns, const char *word)
+{
+    pod_strings all = pod_split(arena, patterns, ',');
+    for (int i = 0; i < all.count; i++)
+        if (fnmatch(all.items[i], word, 0) == 0)
+            return true;
+    return false;
 }
 
 static bool same_letter(char a, char b)

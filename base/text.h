@@ -5,6 +5,7 @@
 #include "base/arena.h"
 
 #include <stdarg.h>
+#include <stdbool.h>
 
 typedef POD_LIST(const char *) pod_strings;
 
@@ -21,6 +22,9 @@ pod_strings pod_split(pod_arena *arena, const char *text, char separator);
 int pod_strings_find(const pod_strings *names, const char *name);
 /* Adds `name` unless it is there already. */
 void pod_strings_include(pod_arena *arena, pod_strings *names, const char *name);
+
+/* Whether `word` matches one of `patterns`, which are a shell's with commas between them. */
+bool pod_matches_any(pod_arena *arena, const char *patterns, const char *word);
 
 /* The name that `unknown` looks like a misspelling of, or NULL. */
 const char *pod_closest(pod_arena *arena, const char *unknown, const pod_strings *known);

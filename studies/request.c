@@ -3,7 +3,6 @@
 #include "base/units.h"
 #include "studies/flag_advice.h"
 
-#include <fnmatch.h>
 #include <string.h>
 #include <strings.h>
 
@@ -151,15 +150,6 @@ void pod_option_set(pod_arena *arena, pod_request *request, pod_option option, c
     request->values[option] = (pod_strings){0};
     if (value)
         POD_PUSH(arena, &request->values[option], value);
-}
-
-bool pod_matches_any(pod_arena *arena, const char *patterns, const char *word)
-{
-    pod_strings all = pod_split(arena, patterns, ',');
-    for (int i = 0; i < all.count; i++)
-        if (fnmatch(all.items[i], word, 0) == 0)
-            return true;
-    return false;
 }
 
 pod_status pod_blame_option(pod_option option, pod_status status, pod_error *err)

@@ -166,9 +166,6 @@ pod_status pod_option_integer(const pod_request *request, pod_option option, int
 pod_status pod_option_choice(pod_arena *arena, const pod_request *request, pod_option option,
                              const char *choices, int *out, pod_error *err);
 
-/* Whether `word` matches one of `patterns`, which are a shell's with commas between them. */
-bool pod_matches_any(pod_arena *arena, const char *patterns, const char *word);
-
 /* Puts the option's name before the message, unless `status` is POD_OK. */
 pod_status pod_blame_option(pod_option option, pod_status status, pod_error *err);
 
