@@ -2,7 +2,11 @@
 
 #include "ici/miniature.h"
 
-enum { RING_MEMBERS = 8, FEWEST_LINE_MEMBERS = 12 };
+/* The members that a row keeps. A line's error falls as it gets longer, so it keeps more where
+ * fewer axes multiply that. A twisted torus has two lines to a long axis, and gets by with fewer.
+ */
+enum { RING_MEMBERS = 8, TWISTED_LINE_MEMBERS = 10, LINE_MEMBERS = 12 };
+static const int line_members_by_long_axes[POD_AXES + 1] = {LINE_MEMBERS, 128, 24, LINE_MEMBERS};
 
 typedef struct grid_pair {
     const pod_grid *full, *small;
@@ -32,12 +36,12 @@ static int members_to_keep(const pod_network *network, const pod_step *step)
     /* On a line, what a fault costs turns on just where it lies. */
     if (!step->phase->pattern->stretch || network->has_faults)
         return length;
-    static const int by_long_axes[POD_AXES + 1] = {FEWEST_LINE_MEMBERS, 128, 24,
-                                                   FEWEST_LINE_MEMBERS};
+    if (network->torus.spec.twist)
+        return TWISTED_LINE_MEMBERS;
     int long_axes = 0;
     for (int axis = 0; axis < POD_AXES; axis++)
-        long_axes += network->torus.spec.shape[axis] > FEWEST_LINE_MEMBERS;
-    return by_long_axes[long_axes];
+        long_axes += network->torus.spec.shape[axis] > LINE_MEMBERS;
+    return line_members_by_long_axes[long_axes];
 }
 
 /* A row that spans its axis loses members; a line loses them in pairs, so that its middle stays a

@@ -1,8 +1,8 @@
 /* Jobs that are too large to simulate, moved onto a miniature of the pod (ici/miniature.h).
  *
- * A row of the miniature has fewer members, so a phase along it has fewer steps or messages. Each
- * is stretched to take as long as all those that it stands for. Where lanes and groups leave each
- * other's links alone that gives the full pod's time; where they meet, it gives it within 1%. */
+ * A ring of the miniature has fewer members, but takes every step of the full one. A line also has
+ * fewer steps or messages, and each is stretched to take as long as all that it stands for; that
+ * holds only on a pod without faults. Either way the time is the full pod's within 1%. */
 #ifndef POD_COLLECTIVES_PRICING_MINIATURE_H
 #define POD_COLLECTIVES_PRICING_MINIATURE_H
 

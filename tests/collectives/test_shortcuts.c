@@ -115,6 +115,7 @@ static void miniatures_give_the_engines_answer(void)
         {"v5e-400x1 fitted", "ring", POD_BROADCAST, 24, 1, NULL, NULL},
         {"v5e-300x1", "ring", POD_ALL_TO_ALL, 26, 1, NULL, NULL},
         {"v4-16x16x16 wrap=none fitted", "bucket", POD_ALL_GATHER, 26, 1, NULL, NULL},
+        {"v4-12x12x24 twist fitted", "bucket", POD_ALL_GATHER, 26, 1, NULL, NULL},
         {"v4-8x12x16 fitted fail=link:1,2,0:+x", "bucket", POD_ALL_GATHER, 26, 4, NULL, NULL},
         {"v4-8x12x20 fitted fail=link:1,2,0:+z", "bucket", POD_ALL_TO_ALL, 26, 1, NULL, NULL},
         {"tpu7x-4x12x20 fitted fail=chip:1,2,19", "bucket", POD_ALL_REDUCE, 24, 1, NULL, NULL},
