@@ -33,6 +33,11 @@ FIGURES = ["time_s", "hbm_peak_bytes", "params", "recipe", "offloaded_bytes"]
         ),
         (
             "train",
+            "per_device_batch_size=1 dcn_fsdp_parallelism=2 dcn_data_parallelism=2",
+            "--batch 32 --slices 4 --mesh dp=2,fsdp=16",
+        ),
+        (
+            "train",
             "per_device_batch_size=2 ici_pipeline_parallelism=2 num_pipeline_microbatches=4",
             "--batch 16 --mesh pp=2,fsdp=4 --microbatches 4 --pipeline-repeats 2",
         ),

@@ -60,11 +60,26 @@ def test_plans_are_in_order_and_rerun_as_flags_and_as_maxtext_settings(podsim):
     assert "the next best" in report["why"][1]
 
 
-def test_plans_that_share_prices_take_the_time_that_they_do_alone(podsim):
-    words = ["search", *TRAIN, "--slices", 2, "--fail", "link:0,0:+x", "--budget", 8, "--top", 3]
-    for plan in podsim(*words, "--mesh", "pp=1,cp=1,tp=2", "--placement", "split")["plans"]:
-        alone = podsim(*plan["args"])
-        assert (alone["time"], alone["communication"]) == (plan["time"], plan["communication"])
+def test_bounds_drop_no_plan_that_belongs_on_the_list(podsim):
+    """Large matmuls at ideal rates come closest to their bounds."""
+    command = ["search", "prefill", "--model", "llama-3-70b,layers=4", "--seq", 4096, "--batch", 8]
+    command += ["--pod", "v5p-8", "--ideal", "--placement", "split"]
+    everything = podsim(*command, "--exhaustive")
+    for top in 1, 5:
+        found = podsim(*command, "--top", top, "--budget", 1000)
+        assert found["plans"] == everything["plans"][:top] and found["search"]["is_complete"]
+        assert top > 1 or found["search"]["timed"] < everything["search"]["timed"]
+    assert not podsim(*command, "--budget", 1)["search"]["is_complete"]
+
+
+def test_a_plan_that_reuses_prices_takes_the_time_that_it_does_alone(podsim):
+    """The default plan goes first, and has the same collectives as the winner."""
+    command = ["search", "train", "--model", "llama-3-8b,layers=2", "--batch", 8, "--budget", 2]
+    command += ["--pod", "v5p-8", "--slices", 2, "--mesh", "fsdp=8", "--placement", "split"]
+    best = podsim(*command)["plans"][0]
+    alone = podsim(*best["args"])
+    assert best["recipe"]["remat"] != "full"
+    assert (alone["time"], alone["communication"]) == (best["time"], best["communication"])
 
 
 def test_given_flags_are_held_and_threads_do_not_show(podsim):
@@ -145,6 +160,16 @@ def test_matmul_avoids_what_communication_it_can(podsim):
     assert held[0]["time_s"] > free["time_s"]
 
 
+def test_a_plan_can_be_pasted_into_jax_and_into_a_shell(podsim, tmp_path):
+    pod = tmp_path / "Ada's pod.cfg"
+    pod.write_text('version = 1;\nbase = "v5e-4";\n')
+    command = ["search", "matmul", "A[I_(y,x),J] -> B[I,J]", "--dims", "I=8,J=4", "--pod", pod]
+    best = podsim(*command)["plans"][0]
+    assert '"A": P(("y", "x"), None),  # 8 x 4' in best["jax"]
+    line = podsim.text(*command).split("To run it here:\n")[1].splitlines()[0]
+    assert shlex.split(line) == ["podsim", *best["args"]]
+
+
 @pytest.mark.slow
 def test_the_jax_code_runs(podsim):
     choices = [["--mesh", "tp=4"], ["--mesh", "fsdp=2,cp=2", "--offload", "q", "--save", "k"]]
@@ -184,6 +209,14 @@ def test_strong_scaling_and_where_communication_takes_over(podsim):
     assert [run["bound"] for run in runs] == ["compute", "compute", "network"]
     assert report["scaling"][0]["kind"] == "strong"
     assert report["scaling"][0]["communication_takes_over_at_chips"] == 64
+
+
+def test_of_pods_of_one_size_the_best_stands_for_it(podsim):
+    pods = "v5e-4,v5e-16x1,v5e-4x4,v5e-8x2"
+    report = podsim("sweep", "train", *MODEL, "--batch", 16, "--pod", pods, "--wrap", "none")
+    times = [point["result"]["time_s"] for point in report["points"]]
+    assert times[2] < min(times[1], times[3])
+    assert report["scaling"][0]["last_point"] == 2
 
 
 def test_weak_scaling_over_slices_and_generations_with_the_best_mesh(podsim):
