@@ -150,12 +150,11 @@ static pod_status read_config(const reader *r, config_t *parsed, const char *tex
 pod_status pod_config_parse(pod_arena *arena, const char *path, const char *text, pod_config *out,
                             pod_error *err)
 {
-    char *screened;
-    POD_TRY(pod_config_screen(arena, path, text, &screened, err));
+    POD_TRY(pod_config_screen(arena, path, text, err));
     *out = (pod_config){0};
     config_t parsed;
     config_init(&parsed);
-    pod_status status = read_config(&(reader){arena, path, out, err}, &parsed, screened);
+    pod_status status = read_config(&(reader){arena, path, out, err}, &parsed, text);
     config_destroy(&parsed);
     return status;
 }

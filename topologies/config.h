@@ -26,9 +26,7 @@ pod_status pod_config_of(pod_arena *arena, const char *pod, pod_config *out, pod
 pod_status pod_config_apply(pod_arena *arena, const pod_config *config, pod_draft *draft,
                             pod_error *err);
 
-/* In screen.c. Refuses what libconfig 1.5 would misread in silence, or exit on.
- * Gives the text to parse. */
-pod_status pod_config_screen(pod_arena *arena, const char *path, const char *text, char **out,
-                             pod_error *err);
+/* In screen.c. Refuses what libconfig 1.5 would misread in silence, or exit on. */
+pod_status pod_config_screen(pod_arena *arena, const char *path, const char *text, pod_error *err);
 
 #endif

@@ -44,69 +44,92 @@ static pod_status screen_word(const char *word, pod_error *err)
     return POD_OK;
 }
 
-static pod_status skip_string(char **at, pod_error *err)
+typedef struct scanner {
+    pod_arena *arena;
+    const char *at;
+    char previous;       /* the first character of the last token, spaces and comments aside */
+    POD_LIST(char) open; /* brackets, the innermost last */
+} scanner;
+
+/* libconfig would join two strings into one, and leaks a string that is out of place. */
+static bool expects_value(const scanner *s)
 {
-    for (++*at; **at != '"'; ++*at) {
-        *at += **at == '\\';
-        if (**at == '\n')
+    bool is_in_list = s->open.count > 0 && s->open.items[s->open.count - 1] != '{';
+    return strchr(is_in_list ? ",[(" : "=:", s->previous) != NULL;
+}
+
+static pod_status skip_string(scanner *s, pod_error *err)
+{
+    if (!expects_value(s))
+        return pod_fail(err, POD_EINVAL, "this double quote is stray, or lacks a = or , before it");
+    for (s->at++; *s->at != '"'; s->at++) {
+        s->at += *s->at == '\\';
+        if (*s->at == '\n' || !*s->at)
             return pod_fail(err, POD_EINVAL, "a double quote is not closed on its line");
     }
-    ++*at;
+    s->at++;
     return POD_OK;
 }
 
-/* Moves past one token. `previous` is the first character of the token before, spaces and comments
- * aside. */
-static pod_status screen_token(pod_arena *arena, char **at, char previous, pod_error *err)
+static pod_status skip_block_comment(scanner *s, pod_error *err)
 {
-    int word_length = (int)strspn(*at, WORD_CHARACTERS);
-    if (word_length) {
-        *at += word_length;
-        return screen_word(pod_format(arena, "%.*s", word_length, *at - word_length), err);
-    }
-    /* libconfig would join two strings into one, and leaks a string that is out of place. */
-    if (**at == '"' && !strchr("=:,[(", previous))
-        return pod_fail(err, POD_EINVAL, "this double quote is stray, or lacks a = or , before it");
-    if (**at == '"')
-        return skip_string(at, err);
-    if (**at == '#' || strncmp(*at, "//", 2) == 0) {
-        *at += strcspn(*at, "\n");
-    } else if (strncmp(*at, "/*", 2) == 0) {
-        char *end = strstr(*at + 2, "*/");
-        if (!end)
-            return pod_fail(err, POD_EINVAL, "this comment is never closed; end it with */");
-        *at = end + 2;
-    } else if (strncmp(*at, "\xc2\xa0", 2) == 0) {
-        memset(*at, ' ', 2); /* a no-break space, as pasted from a web page */
-    } else if (**at == '@') {
+    const char *end = strstr(s->at + 2, "*/");
+    if (!end)
+        return pod_fail(err, POD_EINVAL, "this comment is never closed; end it with */");
+    s->at = end + 2;
+    return POD_OK;
+}
+
+static pod_status skip_mark(scanner *s, pod_error *err)
+{
+    char mark = *s->at++;
+    if (mark == '@')
         return pod_fail(err, POD_EINVAL,
                         "@include is not supported; start from a built-in pod with a line such as "
                         "base = \"v5e\";");
-    } else if (**at == '\'' || (unsigned char)**at >= 0x80) {
+    if (mark == '\'' || (unsigned char)mark >= 0x80)
         return pod_fail(err, POD_EINVAL,
                         "a single quote or a character outside ASCII is out of place; text goes in "
                         "plain double quotes, as in \"4x4\"");
-    } else {
-        ++*at;
-    }
+    if (strchr("{[(", mark))
+        POD_PUSH(s->arena, &s->open, mark);
+    else if (strchr("}])", mark) && s->open.count > 0)
+        s->open.count--;
     return POD_OK;
 }
 
-pod_status pod_config_screen(pod_arena *arena, const char *path, const char *text, char **out,
-                             pod_error *err)
+static pod_status skip_token(scanner *s, pod_error *err)
 {
-    *out = pod_format(arena, "%s", text);
-    for (char *at = *out, previous = ';'; *at;) {
-        const char *token = at;
-        if (screen_token(arena, &at, previous, err) != POD_OK) {
-            int line = 1;
-            for (const char *before = *out; before < token; before++)
-                line += *before == '\n';
-            pod_error_locate(err, "%s:%d", path, line);
-            return POD_EINVAL;
-        }
+    const char *start = s->at;
+    int word_length = (int)strspn(start, WORD_CHARACTERS);
+    if (word_length) {
+        s->at += word_length;
+        return screen_word(pod_format(s->arena, "%.*s", word_length, start), err);
+    }
+    if (*start == '#' || strncmp(start, "//", 2) == 0) {
+        s->at += strcspn(start, "\n");
+        return POD_OK;
+    }
+    if (strncmp(start, "/*", 2) == 0)
+        return skip_block_comment(s, err);
+    return *start == '"' ? skip_string(s, err) : skip_mark(s, err);
+}
+
+static int line_of(const char *text, const char *place)
+{
+    int line = 1;
+    for (; text < place; text++)
+        line += *text == '\n';
+    return line;
+}
+
+pod_status pod_config_screen(pod_arena *arena, const char *path, const char *text, pod_error *err)
+{
+    for (scanner s = {.arena = arena, .at = text, .previous = ';'}; *s.at;) {
+        const char *token = s.at;
+        POD_TRY_AT(skip_token(&s, err), err, "%s:%d", path, line_of(text, token));
         if (!isspace((unsigned char)*token) && !strchr("#/", *token))
-            previous = *token;
+            s.previous = *token;
     }
     return POD_OK;
 }

@@ -100,6 +100,8 @@ static void a_bad_line_is_named(void)
         {"slice = { shape = \"4x4; };", "not closed"},
         {"slice = { shape \"4x4\"; };", "lacks a ="},
         {"cloud = { shapes = [\"2x2\" \"2x4\"]; };", "lacks a = or ,"},
+        {"generation = \"a\", \"b\"", "stray"},
+        {"cloud = ( { shapes = 1, \"x\" } )", "stray"},
         {"@include \".\"", "not supported"},
         {"chip = { hbm_gib = 1,5; };", "in or before 'chip = { hbm_gib = 1,5; };'"},
         {"slice = { shape = [4, 4.0]; };", "one type"},
