@@ -41,6 +41,15 @@ static pod_status feed(pod_arena *arena, void *context, pod_error *err)
     return chosen->read(arena, input, err);
 }
 
+/* Keeps this input out of the corpus. Later versions of libFuzzer do so if -1 is returned. */
+static void forget_coverage(void)
+{
+    /* NOLINTNEXTLINE(bugprone-reserved-identifier): the linker's, around clang's edge counters */
+    extern char __start___sancov_cntrs[], __stop___sancov_cntrs[];
+    memset(__start___sancov_cntrs, 0,
+           (uintptr_t)__stop___sancov_cntrs - (uintptr_t)__start___sancov_cntrs);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t count)
 {
     pod_error err = {""};
@@ -54,5 +63,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t count)
     assert(*err.message);
     for (const char *at = err.message; *at; at++)
         assert(!iscntrl((unsigned char)*at));
+    if (chosen->needs_valid_input)
+        forget_coverage();
     return 0;
 }

@@ -15,6 +15,7 @@ typedef struct fuzz_input {
 typedef struct fuzz_reader {
     const char *name;
     pod_status (*read)(pod_arena *arena, const fuzz_input *input, pod_error *err);
+    bool needs_valid_input; /* what it refuses is another reader's to explore */
 } fuzz_reader;
 
 /* The last has no name. */
