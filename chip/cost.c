@@ -71,7 +71,9 @@ static int64_t time_ps(double amount, double per_s)
     return pod_ceil_ps(amount * POD_PS_PER_S / per_s);
 }
 
-pod_cost pod_traffic_cost(const pod_chip_spec *chip, double hbm_bytes, double unit_bytes)
+/* The cost of an op that computes nothing. All of `hbm_bytes` crosses VMEM too, besides the
+ * `unit_bytes` that a unit reads and writes there. */
+static pod_cost traffic_cost(const pod_chip_spec *chip, double hbm_bytes, double unit_bytes)
 {
     double vmem_bytes_per_s = chip->vmem_gbytes_per_s * 1e9 / chip->devices;
     return (pod_cost){
@@ -86,7 +88,7 @@ pod_cost pod_traffic_cost(const pod_chip_spec *chip, double hbm_bytes, double un
 pod_cost pod_vector_cost(const pod_chip_spec *chip, int64_t element_ops, int64_t hbm_bytes)
 {
     int64_t ops_per_cycle = cores_per_device(chip) * chip->vector_alus * POD_SUBLANES * POD_LANES;
-    pod_cost cost = pod_traffic_cost(chip, (double)hbm_bytes, (double)hbm_bytes);
+    pod_cost cost = traffic_cost(chip, (double)hbm_bytes, (double)hbm_bytes);
     cost.compute_ps =
         time_ps(ceil((double)element_ops / (double)ops_per_cycle), chip->clock_mhz * 1e6);
     cost.vmem_bytes = pod_min(hbm_bytes, pod_vmem_capacity_bytes(chip));
@@ -187,7 +189,7 @@ pod_status pod_dot_cost(const pod_chip_spec *chip, pod_dot_work work, pod_cost *
 {
     pod_dot_size size = work.size;
     if (size.batch == 0 || size.rows == 0 || size.columns == 0) {
-        *out = pod_traffic_cost(chip, 0, 0);
+        *out = traffic_cost(chip, 0, 0);
         return POD_OK;
     }
     matmul op = {size,
@@ -210,8 +212,8 @@ pod_status pod_dot_cost(const pod_chip_spec *chip, pod_dot_work work, pod_cost *
 
     feeding fed = best_feeding(chip, &op, work.skipped_share);
     double fed_bytes = fed.tiles * (fed.rows + side) * side * fmin(op.operand_bytes, 2);
-    *out = pod_traffic_cost(chip, blocks.hbm_bytes,
-                            fed_bytes + (double)size.batch * op.result_hbm_bytes);
+    *out =
+        traffic_cost(chip, blocks.hbm_bytes, fed_bytes + (double)size.batch * op.result_hbm_bytes);
     out->compute_ps = time_ps(fed.beats, bf16_beats_per_s(chip) * speedup_of(chip, work.dtype) *
                                              chip->mxu_efficiency);
     out->reread_bytes =

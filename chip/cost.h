@@ -27,10 +27,6 @@ double pod_peak_flops_per_s(const pod_chip_spec *chip);
 double pod_peak_hbm_bytes_per_s(const pod_chip_spec *chip);
 double pod_hbm_bytes_per_s(const pod_chip_spec *chip);
 
-/* The cost of an op that computes nothing. All of `hbm_bytes` crosses VMEM too, besides the
- * `unit_bytes` that a unit reads and writes there. */
-pod_cost pod_traffic_cost(const pod_chip_spec *chip, double hbm_bytes, double unit_bytes);
-
 typedef struct pod_dot_work {
     pod_dot_size size;
     pod_dtype dtype, result_dtype;
