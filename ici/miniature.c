@@ -2,6 +2,7 @@
 
 #include "base/units.h"
 
+#include <assert.h>
 #include <limits.h>
 
 enum { LEAST_MARGIN_PLANES = 3 };
@@ -14,7 +15,10 @@ typedef struct planes {
 
 pod_thinning pod_thinning_both(pod_thinning a, pod_thinning b)
 {
-    int64_t multiple = a.block_planes / pod_gcd(a.block_planes, b.block_planes) * b.block_planes;
+    assert(a.block_planes > 0 && b.block_planes > 0);
+    int64_t multiple = a.block_planes;
+    while (multiple % b.block_planes)
+        multiple += a.block_planes;
     return (pod_thinning){(int)pod_min(multiple, INT_MAX),
                           (int)pod_max(a.least_planes, b.least_planes)};
 }
@@ -63,6 +67,7 @@ static bool is_spare(const bool *is_needed, int block, int block_planes)
 static bool *blocks_left_out(pod_arena *arena, const bool *is_needed, int period,
                              pod_thinning thinning)
 {
+    assert(thinning.block_planes > 0);
     int block_count = period / thinning.block_planes;
     int64_t spare_count = 0, spare_seen = 0;
     for (int block = 0; block < block_count; block++)
@@ -71,9 +76,10 @@ static bool *blocks_left_out(pod_arena *arena, const bool *is_needed, int period
     int64_t going = pod_min(wanted, spare_count);
 
     bool *goes = POD_NEW(arena, bool, block_count + 1); /* a last, partial block stays */
-    for (int block = 0; block < block_count; block++) {
+    for (int block = 0; spare_count > 0 && block < block_count; block++) {
         if (!is_spare(is_needed, block, thinning.block_planes))
             continue;
+        /* The share of the spare blocks so far that should have gone, rounded. */
         int64_t gone = (spare_seen * going + spare_count / 2) / spare_count;
         spare_seen++;
         goes[block] = (spare_seen * going + spare_count / 2) / spare_count > gone;

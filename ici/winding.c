@@ -5,6 +5,7 @@
 void pod_snake_point(const int *lengths, int sides, int step, int *out)
 {
     for (int side = sides - 1; side >= 0; side--) {
+        assert(lengths[side] > 0);
         int along = step % lengths[side];
         step /= lengths[side];
         out[side] = step % 2 ? lengths[side] - 1 - along : along;

@@ -119,7 +119,8 @@ static const char *caveat_of(const pod_study *study, const pod_accuracy *known)
     if (op && known->timings > 0 && pod_strings_find(&timed_ops, op) < 0)
         POD_PUSH(arena, &changes, pod_format(arena, "another collective (%s)", op));
     if (known->most_chips > 0 && study->network->chip_count > known->most_chips)
-        POD_PUSH(arena, &changes, pod_format(arena, "more chips than their %d", known->most_chips));
+        POD_PUSH(arena, &changes,
+                 pod_format(arena, "more chips (they had at most %d)", known->most_chips));
     if (add_hardware_changes(study, &changes, &(pod_error){0}) != POD_OK)
         POD_PUSH(arena, &changes, "other hardware");
     add_what_ifs(study, &changes);

@@ -45,6 +45,7 @@ static int by_receiver(const void *a, const void *b)
     return ((const parcel *)a)->cells_ahead - ((const parcel *)b)->cells_ahead;
 }
 
+/* All that the device in `cell` sends in these phases, in order of receiver. */
 static void list_parcels(counter *c, const bundle *phases, int cell, parcels *out)
 {
     out->count = 0;

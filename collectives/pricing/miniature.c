@@ -2,11 +2,15 @@
 
 #include "ici/miniature.h"
 
-/* The members that a row keeps. A line's error falls as it gets longer, so it keeps more where
- * fewer axes multiply that. A twisted torus has two lines to a long axis, and gets by with fewer.
- */
+#include <assert.h>
+
+/* The members that a row keeps. A line's error falls as it gets longer, so it keeps more on a pod
+ * with fewer long axes. On a twisted torus that counts for half of a long axis. */
 enum { RING_MEMBERS = 8, TWISTED_LINE_MEMBERS = 10, LINE_MEMBERS = 12 };
 static const int line_members_by_long_axes[POD_AXES + 1] = {LINE_MEMBERS, 128, 24, LINE_MEMBERS};
+
+/* A miniature with a larger share of the chips than this saves too little. */
+#define MOST_CHIP_SHARE 0.67
 
 typedef struct grid_pair {
     const pod_grid *full, *small;
@@ -17,6 +21,12 @@ typedef struct shrinker {
     pod_miniature miniature;
     POD_LIST(grid_pair) grids;
 } shrinker;
+
+/* The hops between the first two members of the first row. */
+static int spacing_of(const pod_network *network, const pod_grid *grid, const pod_grid_dim *dim)
+{
+    return pod_device_hops(network, grid->device_at[0], grid->device_at[dim->stride]);
+}
 
 static bool is_ring(const pod_phase *phase)
 {
@@ -54,7 +64,7 @@ static bool fit_thinning(const pod_network *network, const pod_step *step,
     if (dim->axis > POD_AXIS_Z || dim->length == 1)
         return dim->axis != POD_AXIS_COUNT;
     const pod_torus *torus = &network->torus;
-    int spacing = pod_device_hops(network, grid->device_at[0], grid->device_at[dim->stride]);
+    int spacing = spacing_of(network, grid, dim);
     int axis_length = torus->spec.twist ? torus->twist_hops : torus->spec.shape[dim->axis];
     int64_t block = (int64_t)spacing * dim->length, least = block;
     if (block >= axis_length) {
@@ -74,59 +84,85 @@ static int cell_along(const pod_grid *grid, int cell, int dim, int places)
            ((position + places) % grid->dims[dim].length - position) * grid->dims[dim].stride;
 }
 
-/* Whether each member's next in the miniature is of the same row in the full grid, and as far
- * away as its next is there. `full_cells` is indexed by the cells of `small`. */
-static bool keeps_rows(const pod_miniature *miniature, grid_pair grids, const int *full_cells,
-                       int dim)
+/* Whether all rows run straight up the dimension's axis, with their members `spacing` apart. Only
+ * then are the rows and the stretches that a miniature leaves out like those that it keeps. */
+static bool is_regular(const pod_network *network, const pod_grid *grid, int d, int spacing)
 {
-    const pod_grid *full = grids.full, *small = grids.small;
-    for (int cell = 0; cell < small->cell_count; cell++) {
-        int next = cell_along(small, cell, dim, 1), own = full_cells[cell];
-        int places =
-            pod_grid_position(full, full_cells[next], dim) - pod_grid_position(full, own, dim);
-        if (full_cells[next] != own + places * full->dims[dim].stride)
-            return false;
-        if ((next > cell || full->dims[dim].is_closed) &&
-            pod_device_hops(miniature->network, small->device_at[cell], small->device_at[next]) !=
-                pod_device_hops(miniature->full, full->device_at[own],
-                                full->device_at[cell_along(full, own, dim, 1)]))
+    const pod_grid_dim *dim = &grid->dims[d];
+    const pod_torus *torus = &network->torus;
+    for (int cell = 0; cell < grid->cell_count; cell++) {
+        int next_cell = cell_along(grid, cell, d, 1);
+        if (next_cell < cell && !dim->is_closed)
+            continue;
+        int chip = pod_device_chip(network, grid->device_at[cell]);
+        int next = pod_device_chip(network, grid->device_at[next_cell]);
+        int start = pod_slice_start(network, chip);
+        if (next != start + pod_torus_shift(torus, chip - start, (int)dim->axis, spacing) ||
+            (next < chip && !torus->spec.wrap[dim->axis]))
             return false;
     }
     return true;
 }
 
-/* Gives NULL unless the cells that stay form a grid like the full one. */
-static const pod_grid *shrink_grid(pod_arena *arena, const pod_miniature *miniature,
-                                   const pod_grid *full)
+/* Whether each row of the small grid comes from one row of the full grid, and lies as that does.
+ * `full_cells` is indexed by the cells of the small one. */
+static bool keeps_rows(const pod_miniature *miniature, grid_pair grids, const int *full_cells,
+                       int d)
 {
-    int most_cells = miniature->network->device_count;
-    int *full_cells = POD_NEW(arena, int, most_cells), *device_at = POD_NEW(arena, int, most_cells);
-    pod_grid *small = pod_arena_copy(arena, full, 1, sizeof *full);
-    small->cell_count = 0;
-    for (int cell = 0; cell < full->cell_count; cell++) {
-        int device = pod_miniature_device(miniature, full->device_at[cell]);
-        if (device != POD_LEFT_OUT) {
-            full_cells[small->cell_count] = cell;
-            device_at[small->cell_count++] = device;
-        }
+    const pod_grid *full = grids.full, *small = grids.small;
+    const pod_grid_dim *dim = &full->dims[d];
+    for (int cell = 0; cell < small->cell_count; cell++) {
+        int own = full_cells[cell], next = full_cells[cell_along(small, cell, d, 1)];
+        int places = pod_grid_position(full, next, d) - pod_grid_position(full, own, d);
+        if (next != own + places * dim->stride)
+            return false;
     }
-    if (small->cell_count == 0)
-        return NULL;
+    if (dim->axis > POD_AXIS_Z || dim->length == 1)
+        return true;
+    int spacing = spacing_of(miniature->full, full, dim);
+    return is_regular(miniature->full, full, d, spacing) &&
+           is_regular(miniature->network, small, d, spacing);
+}
+
+/* Sets the small grid's lengths and strides by the rows through a cell of the full one. */
+static void measure_grid(const pod_miniature *miniature, const pod_grid *full, int cell,
+                         pod_grid *small)
+{
     small->size = 1;
     for (int d = full->dim_count - 1; d >= 0; d--) {
         pod_grid_dim *dim = &small->dims[d];
-        dim->length = 0;
-        for (int places = 0; places < full->dims[d].length; places++) {
-            int device = full->device_at[cell_along(full, full_cells[0], d, places)];
+        dim->length = 1;
+        for (int places = 1; places < full->dims[d].length; places++) {
+            int device = full->device_at[cell_along(full, cell, d, places)];
             dim->length += pod_miniature_device(miniature, device) != POD_LEFT_OUT;
         }
         dim->stride = small->size;
         small->size *= dim->length;
     }
+}
+
+/* Gives NULL unless the grid covers the pod, and the cells that stay form a grid like it. */
+static const pod_grid *shrink_grid(pod_arena *arena, const pod_miniature *miniature,
+                                   const pod_grid *full)
+{
+    if (full->cell_count != miniature->full->device_count)
+        return NULL;
+    int cell_count = miniature->network->device_count;
+    int *full_cells = POD_NEW(arena, int, cell_count), *device_at = POD_NEW(arena, int, cell_count);
+    for (int cell = 0, kept = 0; cell < full->cell_count; cell++) {
+        int device = pod_miniature_device(miniature, full->device_at[cell]);
+        if (device != POD_LEFT_OUT) {
+            full_cells[kept] = cell;
+            device_at[kept++] = device;
+        }
+    }
+    pod_grid *small = pod_arena_copy(arena, full, 1, sizeof *full);
+    small->cell_count = cell_count;
     small->device_at = device_at;
-    small->cell_of = pod_groups_index(arena, &(pod_groups){1, small->cell_count, device_at},
-                                      miniature->network->device_count);
-    if (small->cell_count % small->size)
+    small->cell_of = pod_groups_index(arena, &(pod_groups){1, cell_count, device_at}, cell_count);
+    measure_grid(miniature, full, full_cells[0], small);
+    assert(small->size > 0);
+    if (cell_count % small->size)
         return NULL;
     for (int d = 0; d < full->dim_count; d++)
         if (!keeps_rows(miniature, (grid_pair){full, small}, full_cells, d))
@@ -144,26 +180,16 @@ static const pod_grid *small_grid(shrinker *s, const pod_grid *full)
     return small;
 }
 
-/* Whether the way to the middle of the first row is the sum of the ways between its members. */
-static bool is_straight(const pod_network *network, const pod_grid *grid, int dim)
-{
-    const int *row = grid->device_at;
-    int stride = grid->dims[dim].stride, middle = grid->dims[dim].length / 2;
-    return pod_device_hops(network, row[0], row[middle * stride]) ==
-           middle * pod_device_hops(network, row[0], row[stride]);
-}
-
 static bool shrink_lane(shrinker *s, pod_lane *lane)
 {
-    const pod_grid *full = lane->grid;
-    lane->grid = small_grid(s, full);
+    lane->grid = small_grid(s, lane->grid);
     if (!lane->grid)
         return false;
     for (pod_phase *phase = lane->phases; phase < lane->phases + lane->phase_count; phase++) {
         int length = lane->grid->dims[phase->dim].length;
         if (length == phase->row.length)
             continue;
-        if (length < RING_MEMBERS || !is_straight(s->miniature.full, full, phase->dim))
+        if (length < RING_MEMBERS)
             return false;
         if (is_ring(phase))
             continue;
@@ -201,7 +227,7 @@ pod_shrunk_jobs pod_shrink_jobs(pod_arena *arena, const pod_network *network, co
 
     shrinker s = {.arena = arena, .miniature = pod_miniature_make(arena, network, thinning)};
     pod_job *shrunk = pod_arena_copy(arena, jobs, job_count, sizeof *jobs);
-    bool is_possible = 3 * s.miniature.network->chip_count <= 2 * network->chip_count;
+    bool is_possible = s.miniature.network->chip_count <= MOST_CHIP_SHARE * network->chip_count;
     for (int i = 0; is_possible && i < job_count; i++)
         is_possible = shrink_job(&s, &shrunk[i]);
     return (pod_shrunk_jobs){is_possible ? s.miniature.network : NULL, shrunk};

@@ -117,7 +117,7 @@ def test_typical_means_the_same_everywhere(refit):
         (["--pod", "v5e-1"], "with sources left out of the fit)\n"),
         (["--pod", "v5e-1", "--set", "chip.hbm_gib=8"], "this has another chip.hbm_gib"),
         (["--pod", ROOT / "topologies/examples/fast-links.cfg"], "hardware and other wiring"),
-        (["--pod", "v5e-16", "--wrap", "all"], "more chips than their 1 and other wiring"),
+        (["--pod", "v5e-16", "--wrap", "all"], "(they had at most 1) and other wiring"),
         (["--pod", "v4-4x4x8", "--twist"], "other wiring"),
         (["--pod", "v5e-1", "--skip-zero-tiles", 0.5], "this has --skip-zero-tiles"),
         (["--pod", "v5e-1", "--overlap", "off"], "this has --overlap off"),

@@ -143,6 +143,24 @@ static void miniatures_give_the_engines_answer(void)
     }
 }
 
+/* Whichever row has the long step, it must not be among those left out. */
+static void a_miniature_hides_no_irregular_row(void)
+{
+    const pod_network *network = test_pod("v5e-40x40 wrap=all slow=link:0,0:+y=0.99");
+    for (int row = 20; row < 22; row++) {
+        pod_groups groups = groups_along(network, "x");
+        int *members = pod_arena_copy(arena, groups.members, network->device_count, sizeof(int));
+        /* This row and the next but ten trade their chips at one x. */
+        int own = row * 40 + 20, other = own + 10 * 40, traded = members[own];
+        members[own] = members[other];
+        members[other] = traded;
+        groups.members = members;
+        pod_collective gather = {POD_ALL_GATHER, groups, POD_U8, POD_MIB, NULL};
+        const pod_schedule *schedule = schedule_of(network, &gather, algorithm_named("ring"), 1);
+        check_against_engine(network, &schedule, 1);
+    }
+}
+
 static void a_burst_keeps_its_symmetry_despite_faults(void)
 {
     static const char *const pods[] = {
@@ -201,4 +219,5 @@ static void unfinished_work_is_an_error(void)
 }
 
 TEST_MAIN(TEST(every_shortcut_gives_the_engines_answer), TEST(miniatures_give_the_engines_answer),
-          TEST(a_burst_keeps_its_symmetry_despite_faults), TEST(unfinished_work_is_an_error))
+          TEST(a_miniature_hides_no_irregular_row), TEST(a_burst_keeps_its_symmetry_despite_faults),
+          TEST(unfinished_work_is_an_error))
