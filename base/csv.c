@@ -6,6 +6,8 @@
 #include <string.h>
 
 enum { MOST_TITLE_LINES = 100, MOST_BYTES = 16 << 20 };
+/* The first is a spreadsheet's own limit. The second counts the cells that short rows lack too. */
+enum { MOST_COLUMNS = 1 << 14, MOST_CELLS = 1 << 22 };
 
 typedef struct reader {
     pod_arena *arena;
@@ -49,18 +51,23 @@ static const char *read_cell(reader *r)
     return pod_trim(r->arena, r->cell, length);
 }
 
-/* row = cell (separator cell)* "\n".  Gives false if its quotes do not match. */
-static bool read_row(reader *r, pod_csv_row *out)
+/* row = cell (separator cell)* "\n" */
+static pod_status read_row(reader *r, pod_csv_row *out, pod_error *err)
 {
     *out = (pod_csv_row){.line = r->line};
     do {
         const char *cell = read_cell(r);
         if (!cell)
-            return false;
+            return pod_fail(err, POD_EINVAL,
+                            "a double quote is not closed where its cell ends; write one inside a "
+                            "cell as \"\"");
+        if (out->cells.count == MOST_COLUMNS)
+            return pod_fail(err, POD_EINVAL, "this row is above the limit of %d cells",
+                            MOST_COLUMNS);
         POD_PUSH(r->arena, &out->cells, cell);
     } while (*r->at && *r->at++ != '\n');
     r->line++;
-    return true;
+    return POD_OK;
 }
 
 static void skip_line(reader *r)
@@ -93,7 +100,8 @@ static bool read_header(reader *r, const char *known_column, pod_csv_row *out)
         for (const char *separator = ",;\t"; *r->at != '#' && *separator; separator++) {
             reader attempt = *r;
             attempt.separator = *separator;
-            if (read_row(&attempt, out) && pod_csv_column(out, known_column) >= 0) {
+            if (read_row(&attempt, out, &(pod_error){0}) == POD_OK &&
+                pod_csv_column(out, known_column) >= 0) {
                 *r = attempt;
                 return true;
             }
@@ -110,6 +118,27 @@ static int cells_in_use(const pod_csv_row *row)
     return count;
 }
 
+/* Unless it is empty. */
+static pod_status add_row(reader *r, pod_csv *table, pod_error *err)
+{
+    pod_csv_row row;
+    POD_TRY(read_row(r, &row, err));
+    int used = cells_in_use(&row), columns = table->header.cells.count;
+    if (used == 0)
+        return POD_OK;
+    if (used > columns)
+        return pod_fail(err, POD_EINVAL,
+                        "this row has %d cells and the header %d; put double quotes "
+                        "round a cell that holds a '%c'",
+                        used, columns, r->separator);
+    if (table->rows.count == MOST_CELLS / columns)
+        return pod_fail(err, POD_EINVAL, "the table is above the limit of %d cells", MOST_CELLS);
+    while (row.cells.count < columns)
+        POD_PUSH(r->arena, &row.cells, "");
+    POD_PUSH(r->arena, &table->rows, row);
+    return POD_OK;
+}
+
 pod_status pod_csv_read(pod_arena *arena, const char *path, const char *known_column, pod_csv *out,
                         pod_error *err)
 {
@@ -121,26 +150,12 @@ pod_status pod_csv_read(pod_arena *arena, const char *path, const char *known_co
     if (!read_header(&r, known_column, &out->header))
         return pod_fail(err, POD_EINVAL, "%s has no header line with a column named %s", path,
                         known_column);
-    int columns = out->header.cells.count;
-    for (pod_csv_row row; *r.at;) {
-        if (*r.at == '#') {
+    while (*r.at) {
+        int line = r.line;
+        if (*r.at == '#' || *r.at == '\n')
             skip_line(&r);
-            continue;
-        }
-        if (!read_row(&r, &row))
-            return pod_fail(err, POD_EINVAL,
-                            "%s:%d: a double quote is not closed where its cell ends; write one "
-                            "inside a cell as \"\"",
-                            path, row.line);
-        if (cells_in_use(&row) > columns)
-            return pod_fail(err, POD_EINVAL,
-                            "%s:%d: this row has %d cells and the header %d; put double quotes "
-                            "round a cell that holds a '%c'",
-                            path, row.line, cells_in_use(&row), columns, r.separator);
-        while (row.cells.count < columns)
-            POD_PUSH(arena, &row.cells, "");
-        if (cells_in_use(&row) > 0)
-            POD_PUSH(arena, &out->rows, row);
+        else
+            POD_TRY_AT(add_row(&r, out, err), err, "%s:%d", path, line);
     }
     return POD_OK;
 }

@@ -172,7 +172,7 @@ def test_long_loops_are_still_timed(podsim, tmp_path):
     [
         ("run ./file", 1 << 30),
         ("topo --pod ./file", 64 << 10),
-        ("decode --model ./file", 16 << 20),
+        ("decode --model ./file", 2 << 20),
         ("calibrate ./file --out fitted.cfg", 16 << 20),
         ("topo --mesh a=16 --placement ./file", 64 << 20),
     ],
@@ -181,6 +181,22 @@ def test_long_files(podsim, tmp_path, command, limit_bytes):
     with (tmp_path / "file").open("wb") as file:
         file.truncate(limit_bytes + 1)
     check_refused(podsim, tmp_path, command, "above the limit")
+
+
+WIDE_HEADER = "args,measured_s" + "," * 10_000 + "\n"
+TABLES = {
+    "columns": ("args,measured_s\n" + "," * 20_000, "t.csv:2: this row is above the limit"),
+    "cells": (WIDE_HEADER + "a\n" * 10**5, "4194304 cells"),
+    "empty rows": (WIDE_HEADER + ",\n" * 10**5, "no timings"),
+    "quotes that join all lines": ('a","\n' * 10**6, "no header"),
+}
+
+
+@pytest.mark.parametrize("name", TABLES)
+def test_tables(podsim, tmp_path, name):
+    text, words = TABLES[name]
+    (tmp_path / "t.csv").write_text(text)
+    check_refused(podsim, tmp_path, "calibrate t.csv --out fitted.cfg", words)
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,8 @@
 #include <strings.h>
 #include <sys/stat.h>
 
-enum { MOST_BYTES = 16 << 20, MOST_COUNT = 1 << 20 };
+/* json-c can take 300 times the size of a text. Real configs have a few KiB. */
+enum { MOST_BYTES = 2 << 20, MOST_COUNT = 1 << 20 };
 /* What Hugging Face's classes have where a config is silent. */
 enum { QWEN_GLOBAL_LAYERS = 28, DEEPSEEK_V2_SHARED_EXPERTS = 2, DEEPSEEK_V3_SHARED_EXPERTS = 1 };
 
