@@ -136,7 +136,12 @@ pod_status pod_new_file_open(pod_arena *arena, const char *path, pod_new_file *o
     /* Nor should it replace a symbolic link, such as /dev/stdout. */
     char target[PATH_MAX];
     int cause = open_output(arena, exists && realpath(path, target) ? target : path, out);
-    return cause ? fail_writing("write", path, cause, err) : POD_OK;
+    if (cause)
+        return fail_writing("write", path, cause, err);
+    /* A private file stays private. Some file systems have no modes, so this may fail. */
+    if (exists)
+        fchmod(fileno(out->stream), info.st_mode & ACCESSPERMS);
+    return POD_OK;
 }
 
 /* A link cannot replace a file, so an unnamed one takes the temporary name on its way. */

@@ -203,6 +203,17 @@ static void a_failed_write_leaves_the_old_file(void)
     check_alone("full", "old\n");
 }
 
+static void a_replaced_file_keeps_its_mode(void)
+{
+    const char *path = scratch_text("private", "old");
+    pod_new_file file;
+    struct stat info;
+    CHECK_EQUAL(chmod(path, 0610), 0);
+    REQUIRE_OK(pod_new_file_open(arena, path, &file, &err));
+    REQUIRE_OK(pod_new_file_commit(&file, &err));
+    CHECK(stat(path, &info) == 0 && info.st_size == 0 && (info.st_mode & 0777) == 0610);
+}
+
 static void writes_through_a_link_and_only_to_files(void)
 {
     pod_new_file file;
@@ -223,4 +234,4 @@ TEST_MAIN(TEST(reads_text_as_editors_save_it), TEST(reads_a_pipe_but_waits_for_n
           TEST(refuses_what_is_not_text), TEST(makes_folders),
           TEST(a_file_appears_only_when_committed), TEST(a_killed_writer_leaves_the_old_file),
           TEST(a_hidden_file_goes_however_the_run_ends), TEST(a_failed_write_leaves_the_old_file),
-          TEST(writes_through_a_link_and_only_to_files))
+          TEST(a_replaced_file_keeps_its_mode), TEST(writes_through_a_link_and_only_to_files))
