@@ -6,8 +6,7 @@
 #include "base/text.h"
 #include "collectives/schedule.h"
 
-/* An algorithm is called once for each stage, to add its lanes. It reads the fields up to `stage`.
- */
+/* An algorithm is called once for each stage, to add its lanes. */
 typedef struct pod_planner {
     pod_arena *arena;
     const pod_network *network;

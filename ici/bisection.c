@@ -34,8 +34,7 @@ static bool is_impaired_slice(const pod_network *network, int start)
     return false;
 }
 
-/* Healthy slices are all alike, and so are the slabs of an axis that have no fault at either face.
- */
+/* Healthy slices are all alike, and so are an axis's slabs that have no fault at either face. */
 pod_bisection pod_slice_bisection(pod_arena *arena, const pod_network *network)
 {
     const pod_slice_spec *spec = &network->torus.spec;

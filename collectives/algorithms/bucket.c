@@ -59,12 +59,11 @@ static bool has_unlike_dims(const pod_grid *grid, int first, int count)
     return false;
 }
 
-/* The dimensions of a box by their part in the schedule. Cores, if any, are the last of the box,
- * and slices the first. */
+/* The dimensions of a box by their part in the schedule. The two devices of a chip always go first:
+ * their link is fast, and they share all the others. */
 typedef struct roles {
-    bool cores_lead;   /* the two devices of a chip go first: their link is fast, and they share all
-                          the others */
-    bool slices_trail; /* and slices last */
+    bool cores_lead;   /* they are the box's last dimension */
+    bool slices_trail; /* they are its first */
     int first, count;  /* of the dimensions that the colours take in turn */
 } roles;
 
