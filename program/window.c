@@ -53,7 +53,7 @@ pod_factor_kind pod_window_kind(const pod_window_dim *window)
 
 bool pod_kernel_outspans_result(const pod_op *op, int i)
 {
-    const pod_window_dim *window = &op->convolution->window.dims[i - 2];
+    const pod_window_dim *window = &op->convolution->window.dims[i - POD_FIRST_SPATIAL_DIM];
     return !window->is_reversed &&
            window->size > op->results.items[0]->type.dims[op->convolution->output.at[i]];
 }

@@ -4,6 +4,12 @@
 
 #include "program/op_def.h"
 
+/* Places in a convolution's dimension numbers: of its input and output, of its kernel, and of all.
+ */
+enum { POD_BATCH_DIM, POD_FEATURE_DIM };
+enum { POD_OUTPUT_FEATURE_DIM, POD_INPUT_FEATURE_DIM };
+enum { POD_FIRST_SPATIAL_DIM = 2 };
+
 /* Checks dimension `dim` of the window, and turns *size into the number of places that it takes. */
 pod_status pod_slide_window(const pod_verifier *v, const pod_window *window, int dim,
                             int64_t *size);

@@ -20,7 +20,7 @@ static reach convolution_reach(const pod_op *op, int dim)
 {
     const pod_convolution *conv = op->convolution;
     int i = pod_dims_find(&conv->input, dim);
-    const pod_window_dim *window = &conv->window.dims[i - 2];
+    const pod_window_dim *window = &conv->window.dims[i - POD_FIRST_SPATIAL_DIM];
     int64_t count = pod_result_type(op, 0)->dims[conv->output.at[i]];
     if (!pod_kernel_outspans_result(op, i))
         return window_reach(window, count);

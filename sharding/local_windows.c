@@ -1,5 +1,6 @@
 /* Ops that read other devices' shards: each first fetches the stretch of halo.h, on which the op
  * then needs no offset or padding along that dimension. */
+#include "program/window.h"
 #include "sharding/halo.h"
 #include "sharding/local.h"
 
@@ -163,10 +164,11 @@ void pod_local_convolution(pod_local *local)
     pod_convolution *conv = copy_attributes(local, local->op->convolution, sizeof *conv);
     int64_t *groups = conv->batch_groups > 1 ? &conv->batch_groups : &conv->feature_groups;
     if (*groups > 1)
-        *groups /= pod_axes_size(local->mesh, &local->layouts[1].spec.dims[conv->kernel.at[0]]);
+        *groups /= pod_axes_size(
+            local->mesh, &local->layouts[1].spec.dims[conv->kernel.at[POD_OUTPUT_FEATURE_DIM]]);
     pod_dtype dtype = pod_operand_type(local->op, 0)->dtype;
-    for (int i = 2; i < conv->input.count; i++) {
-        pod_window_dim *window = &conv->window.dims[i - 2];
+    for (int i = POD_FIRST_SPATIAL_DIM; i < conv->input.count; i++) {
+        pod_window_dim *window = &conv->window.dims[i - POD_FIRST_SPATIAL_DIM];
         window->size = local->draft.operands.items[1]->type.dims[conv->kernel.at[i]];
         if (local->layouts[0].spec.dims[conv->input.at[i]].count &&
             exchange(local, 0, conv->input.at[i], pod_add_integer(builder, dtype, 0)))

@@ -7,14 +7,15 @@ static pod_status require_groups(const pod_verifier *v)
 {
     const pod_convolution *conv = v->op->convolution;
     const pod_type *input = pod_operand_type(v->op, 0), *kernel = pod_operand_type(v->op, 1);
-    int64_t batch = input->dims[conv->input.at[0]], features = input->dims[conv->input.at[1]];
-    int64_t outputs = kernel->dims[conv->kernel.at[0]];
+    int64_t batch = input->dims[conv->input.at[POD_BATCH_DIM]],
+            features = input->dims[conv->input.at[POD_FEATURE_DIM]];
+    int64_t outputs = kernel->dims[conv->kernel.at[POD_OUTPUT_FEATURE_DIM]];
     int64_t feature_groups = conv->feature_groups, batch_groups = conv->batch_groups;
     bool agree = feature_groups >= 1 && batch_groups >= 1 &&
                  (feature_groups == 1 || batch_groups == 1) && batch % batch_groups == 0 &&
                  outputs % batch_groups == 0 && outputs % feature_groups == 0 &&
                  features % feature_groups == 0 &&
-                 features / feature_groups == kernel->dims[conv->kernel.at[1]];
+                 features / feature_groups == kernel->dims[conv->kernel.at[POD_INPUT_FEATURE_DIM]];
     POD_REQUIRE(v, agree, "the features and group counts of %s and %s do not agree",
                 pod_type_text(v, input), pod_type_text(v, kernel));
     return POD_OK;
@@ -35,13 +36,18 @@ static pod_status verify(const pod_verifier *v)
     POD_TRY(pod_require_dims(v, "kernel", &conv->kernel, type.rank, NULL));
     POD_TRY(pod_require_dims(v, "output", &conv->output, type.rank, NULL));
     POD_TRY(require_groups(v));
-    type.dims[conv->output.at[0]] = input->dims[conv->input.at[0]] / conv->batch_groups;
-    type.dims[conv->output.at[1]] = kernel->dims[conv->kernel.at[0]];
-    for (int i = 2; i < type.rank; i++) {
-        POD_REQUIRE(v, conv->window.dims[i - 2].size == kernel->dims[conv->kernel.at[i]],
+    type.dims[conv->output.at[POD_BATCH_DIM]] =
+        input->dims[conv->input.at[POD_BATCH_DIM]] / conv->batch_groups;
+    type.dims[conv->output.at[POD_FEATURE_DIM]] =
+        kernel->dims[conv->kernel.at[POD_OUTPUT_FEATURE_DIM]];
+    for (int i = POD_FIRST_SPATIAL_DIM; i < type.rank; i++) {
+        POD_REQUIRE(v,
+                    conv->window.dims[i - POD_FIRST_SPATIAL_DIM].size ==
+                        kernel->dims[conv->kernel.at[i]],
                     "its window is not the size of its kernel");
         type.dims[conv->output.at[i]] = input->dims[conv->input.at[i]];
-        POD_TRY(pod_slide_window(v, &conv->window, i - 2, &type.dims[conv->output.at[i]]));
+        POD_TRY(pod_slide_window(v, &conv->window, i - POD_FIRST_SPATIAL_DIM,
+                                 &type.dims[conv->output.at[i]]));
     }
     return pod_require_result(v, 0, type);
 }
@@ -52,7 +58,7 @@ static void print(pod_printer *p, const pod_op *op)
     pod_print_dims(p, "input", &conv->input);
     pod_print_dims(p, "kernel", &conv->kernel);
     pod_print_dims(p, "output", &conv->output);
-    pod_print_window(p, &conv->window, conv->input.count - 2);
+    pod_print_window(p, &conv->window, conv->input.count - POD_FIRST_SPATIAL_DIM);
     if (conv->feature_groups > 1)
         pod_print(p, " feature_groups=%" PRId64, conv->feature_groups);
     if (conv->batch_groups > 1)
@@ -64,22 +70,23 @@ static void print(pod_printer *p, const pod_op *op)
 static void find_factors(const pod_op *op, pod_rule *rule)
 {
     const pod_convolution *conv = op->convolution;
-    pod_factor_range *input = rule->operands[0], *kernel = rule->operands[1],
-                     *output = rule->results[0];
+    pod_factor_range *input = rule->operands[0], *kernel = rule->operands[1];
+    pod_factor_range *output = rule->results[0];
+    pod_factor_range *input_batch = &input[conv->input.at[POD_BATCH_DIM]];
+    pod_factor_range *input_features = &input[conv->input.at[POD_FEATURE_DIM]];
     int64_t groups = conv->feature_groups * conv->batch_groups;
     pod_factor_range features = pod_add_factor(rule, POD_FACTOR_PARALLEL, groups > 1 ? groups : 0);
-    kernel[conv->kernel.at[0]] = output[conv->output.at[1]] = features;
-    if (conv->batch_groups > 1)
-        input[conv->input.at[0]] = features;
-    else
-        input[conv->input.at[0]] = output[conv->output.at[0]] = pod_add_parallel(rule);
-    if (conv->feature_groups > 1)
-        input[conv->input.at[1]] = features;
-    else
-        input[conv->input.at[1]] = kernel[conv->kernel.at[1]] =
-            pod_add_factor(rule, POD_FACTOR_REDUCED, 0);
-    for (int i = 2; i < conv->input.count; i++) {
-        const pod_window_dim *window = &conv->window.dims[i - 2];
+    kernel[conv->kernel.at[POD_OUTPUT_FEATURE_DIM]] = features;
+    output[conv->output.at[POD_FEATURE_DIM]] = features;
+    *input_batch = *input_features = features;
+    if (conv->batch_groups == 1)
+        *input_batch = output[conv->output.at[POD_BATCH_DIM]] = pod_add_parallel(rule);
+    if (conv->feature_groups == 1) {
+        *input_features = pod_add_factor(rule, POD_FACTOR_REDUCED, 0);
+        kernel[conv->kernel.at[POD_INPUT_FEATURE_DIM]] = *input_features;
+    }
+    for (int i = POD_FIRST_SPATIAL_DIM; i < conv->input.count; i++) {
+        const pod_window_dim *window = &conv->window.dims[i - POD_FIRST_SPATIAL_DIM];
         pod_factor_kind kind = pod_window_kind(window);
         if (kind == POD_FACTOR_SHIFTED && pod_kernel_outspans_result(op, i))
             input[conv->input.at[i]] = kernel[conv->kernel.at[i]] =
@@ -94,7 +101,7 @@ static pod_dot_size matmul_size(const pod_op *op)
 {
     const pod_convolution *conv = op->convolution;
     const pod_type *kernel = pod_operand_type(op, 1);
-    int64_t features = kernel->dims[conv->kernel.at[0]];
+    int64_t features = kernel->dims[conv->kernel.at[POD_OUTPUT_FEATURE_DIM]];
     if (features == 0)
         return (pod_dot_size){0};
     int64_t groups = conv->feature_groups * conv->batch_groups;

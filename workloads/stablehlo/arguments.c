@@ -6,26 +6,30 @@ static const char *keep_text(const pod_reader *reader, const char *text)
     return text && *text ? pod_format(reader->graph->arena, "%s", text) : NULL;
 }
 
-/* Gives the symbolic dimensions of argument `index` their sizes, counting those of
- * `options->sizes`. */
+/* Gives the symbolic dimensions of argument `index` their sizes: those of its input, or else the
+ * next of `options->sizes`, which it counts in *sizes_used. */
 static void bind_sizes(const pod_reader *reader, const pod_stablehlo_options *options, int index,
                        pod_type *type, int *sizes_used, const char *at)
 {
     const pod_type *input = index < options->input_count ? &options->inputs[index] : NULL;
+    if (input && pod_has_unknown_size(type) && input->rank != type->rank)
+        pod_refuse(reader->in, at, "argument %d has %d dimensions, but its input has %d", index,
+                   type->rank, input->rank);
     for (int d = 0; d < type->rank; d++) {
         if (type->dims[d] != POD_UNKNOWN_SIZE)
             continue;
-        if (input && input->rank != type->rank)
-            pod_refuse(reader->in, at, "argument %d has %d dimensions, but its input has %d", index,
-                       type->rank, input->rank);
+        if (input) {
+            type->dims[d] = input->dims[d];
+            continue;
+        }
         int next = options->size_count == 1 ? 0 : *sizes_used;
-        if (!input && (next >= options->size_count || options->sizes[next] < 0))
+        if (next >= options->size_count || options->sizes[next] < 0)
             pod_refuse(reader->in, at,
                        "dimension %d of argument %d is symbolic; give an input for "
                        "the argument with --in, or a size with --sizes",
                        d, index);
-        type->dims[d] = input ? input->dims[d] : options->sizes[next];
-        *sizes_used += !input;
+        type->dims[d] = options->sizes[next];
+        ++*sizes_used;
     }
     pod_error err;
     if (pod_type_check(type, &err) != POD_OK)

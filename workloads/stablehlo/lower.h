@@ -26,7 +26,7 @@ typedef struct pod_reader {
     pod_graph *graph;
     pod_strings *notes;
     int replica_count;
-    const struct pod_named_mesh *largest_mesh; /* the first of those, whose names the axes take */
+    const struct pod_named_mesh *largest_mesh; /* of those in the text; it names the axes */
     int axis_strides[POD_MAX_MESH_AXES]; /* between the ids of neighbours along each mesh axis */
     const int *positions;                /* 0, 1, 2, ... */
 } pod_reader;
