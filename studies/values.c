@@ -235,7 +235,7 @@ static void warn_of_non_numbers(pod_study *study, const pod_tensor *outputs, int
     pod_json_put_integer(study->report, "not_finite", not_finite);
     pod_warn(study,
              "%" PRId64 " of the %" PRId64 " values of the results are NaN or infinite, "
-             "and comparing those proves nothing%s",
+             "which no comparison can judge%s",
              not_finite, elements, study->input_paths.count ? "" : "; give real inputs with --in");
 }
 
@@ -312,6 +312,6 @@ pod_status pod_values_feed(pod_study *study, const pod_graph *graph, const pod_p
     pod_status status =
         is_root ? write_outputs(study, out->outputs, block->results.count, err) : POD_OK;
     if (status == POD_OK && is_root && verifies)
-        status = pod_verify_sharding(study, graph, plan, out->inputs, err);
+        status = pod_verify_sharding(study, graph, plan, out->inputs, feed->slacks, err);
     return pod_ranks_agree(ranks, status, err);
 }

@@ -30,8 +30,9 @@ typedef struct pod_feed {
     void (*see)(void *context, const pod_tensor *outputs);
     void *context;
     int runs;
-    int state_count; /* so many results, after the first, replace the first inputs for the next run
-                      */
+    /* So many results, after the first, replace the first inputs for the next run. */
+    int state_count;
+    const double *slacks; /* for pod_verify_sharding */
 } pod_feed;
 
 /* All of it: reads or makes the inputs, shards them, executes, gathers the results, writes them to

@@ -72,10 +72,11 @@ static void record(void *context, const pod_value *value, int position, const po
                  pod_tensor_convert(v->arena, tensor, tensor->type.dtype, POD_NUMERICS_IEEE));
 }
 
-static double relative_error(const pod_tensor *got, const pod_tensor *want, const pod_tensor *whole)
+static double relative_error(const pod_tensor *got, const pod_tensor *want, const pod_tensor *whole,
+                             double slack)
 {
-    double error = pod_tensor_difference(got, want).largest;
-    if (error == 0)
+    double error = pod_tensor_difference(got, want).largest - slack;
+    if (error <= 0)
         return 0;
     if (pod_dtype_is_integer(want->type.dtype))
         return INFINITY;
@@ -100,7 +101,7 @@ static void compare(void *context, const pod_value *value, int position, const p
     pod_type extent = pod_shard_extent(v->mesh, value, position, start);
     pod_tensor got = pod_tensor_window(v->arena, tensor, (int64_t[POD_MAX_RANK]){0}, &extent);
     pod_tensor want = pod_tensor_window(v->arena, whole, start, &extent);
-    finding found = {value->whole, relative_error(&got, &want, whole)};
+    finding found = {value->whole, relative_error(&got, &want, whole, 0)};
     if (found.error > 0 && !v->first_unequal.value)
         v->first_unequal = found;
     if (found.error > v->tolerance)
@@ -178,7 +179,7 @@ static pod_status read_tolerance(const pod_study *study, verifier *v, pod_error 
 }
 
 pod_status pod_verify_sharding(pod_study *study, const pod_graph *graph, const pod_plan *plan,
-                               const pod_tensor *inputs, pod_error *err)
+                               const pod_tensor *inputs, const double *slacks, pod_error *err)
 {
     pod_arena *arena = study->arena;
     verifier v = {.arena = arena,
@@ -201,7 +202,7 @@ pod_status pod_verify_sharding(pod_study *study, const pod_graph *graph, const p
     int worst = 0;
     double worst_error = 0;
     for (int i = 0; i < graph->main->results.count; i++) {
-        double error = relative_error(&got[i], &want[i], &want[i]);
+        double error = relative_error(&got[i], &want[i], &want[i], slacks ? slacks[i] : 0);
         worst = error > worst_error ? i : worst;
         worst_error = fmax(worst_error, error);
     }
@@ -216,6 +217,9 @@ pod_status pod_verify_sharding(pod_study *study, const pod_graph *graph, const p
         return POD_OK;
     return pod_fail(
         err, POD_ECHECK,
-        "result %d differs from the unsharded run by more than %.2g of its largest value%s%s",
-        worst, v.tolerance, wrong ? "; the first op that does is " : "", wrong ? wrong : "");
+        "result %d differs from the unsharded run by more than %.2g of its largest value%s%s%s",
+        worst, v.tolerance, wrong ? "; the first op that does is " : "", wrong ? wrong : "",
+        isfinite(worst_error) && v.roundoff > pod_dtype_roundoff(POD_F32)
+            ? ". Rounding alone can do that; f32 with --numerics ieee would tell"
+            : "");
 }

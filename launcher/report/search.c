@@ -16,18 +16,26 @@ static void print_csv(const pod_printer *p)
                    {"bound", "bound"},
                    {"mesh", "recipe.mesh"},
                    {"maxtext", "maxtext"}};
+    /* Only some searches have these, so they come last. */
+    static const char *const limit_keys[] = {"time_per_token_s", "meets_latency", "fits_host"};
     pod_table table = {.arena = p->arena};
     pod_table_start_row(&table);
     for (int c = 0; c < POD_COUNT(columns); c++)
         pod_table_cell(&table, columns[c].name);
     pod_table_cell(&table, "command");
     pod_table_cell(&table, "accuracy");
+    for (int c = 0; c < POD_COUNT(limit_keys); c++)
+        if (pod_json_at(p->report, limit_keys[c]))
+            pod_table_cell(&table, limit_keys[c]);
     FOR_EACH_ENTRY (plan, p->report, "plans") {
         pod_table_start_row(&table);
         for (int c = 0; c < POD_COUNT(columns); c++)
             pod_table_cell(&table, pod_json_text(plan, columns[c].path));
         pod_table_cell(&table, pod_show_command(p, plan, "args"));
         pod_table_cell(&table, pod_json_text(p->report, "accuracy.summary"));
+        for (int c = 0; c < POD_COUNT(limit_keys); c++)
+            if (pod_json_at(p->report, limit_keys[c]))
+                pod_table_cell(&table, pod_json_text(plan, limit_keys[c]));
     }
     pod_print_table(p, &table);
 }

@@ -4,6 +4,7 @@
 #include "studies/road.h"
 #include "studies/values.h"
 
+#include <float.h>
 #include <math.h>
 
 typedef struct feeder {
@@ -23,6 +24,19 @@ static void record_loss(void *context, const pod_tensor *outputs)
     const feeder *f = context;
     if (f->losses)
         pod_json_put_real(f->losses, NULL, pod_load_real(POD_F32, outputs[0].data, 0));
+}
+
+/* How far rounding alone can move a result of a training step, for --verify. */
+static double slack_of(const pod_model_job *job, const pod_value *result)
+{
+    /* Adam moves a weight by the learning rate, whichever sign rounding gives a gradient near zero.
+     * A wrong gradient still shows in the moments. */
+    if (job->recipe.optimizer == POD_ADAMW && result->kind &&
+        strcmp(result->kind, POD_MEMORY_WEIGHTS) == 0)
+        return 2 * job->recipe.learning_rate;
+    /* Unless keys are rotated, the softmax cancels their bias, so its gradient is only noise. */
+    return job->model.positions > 0 && result->name && strstr(result->name, "key_bias") ? DBL_MAX
+                                                                                        : 0;
 }
 
 static pod_status compute_values(pod_study *study, const pod_model_job *job,
@@ -47,7 +61,16 @@ static pod_status compute_values(pod_study *study, const pod_model_job *job,
                  ceil((double)experts->count / (double)experts->top_k));
     feeder f = {step, study->seed,
                 is_training ? pod_json_put_array(study->report, "losses") : NULL};
-    pod_feed feed = {make_input, record_loss, &f, is_training ? job->steps : 1, step->state_count};
+    const pod_values *results = &step->graph->main->results;
+    double *slacks = POD_NEW(study->arena, double, results->count);
+    for (int i = 0; is_training && i < results->count; i++)
+        slacks[i] = slack_of(job, results->items[i]);
+    pod_feed feed = {.make = make_input,
+                     .see = record_loss,
+                     .context = &f,
+                     .runs = is_training ? job->steps : 1,
+                     .state_count = step->state_count,
+                     .slacks = slacks};
     return pod_values_feed(study, step->graph, plan, &feed, &(pod_whole_run){0}, err);
 }
 

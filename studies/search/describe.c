@@ -143,6 +143,20 @@ static const char *compare(const pod_search *search, const pod_trial *best, cons
                       widest_gap(arena, best->outcome->report, outcome->report));
 }
 
+/* A plan counts as untried only if its bounds would let it win. */
+static int count_untried(const pod_search *search, const pod_trial *best)
+{
+    int untried = 0;
+    for (int i = 0; i < search->waiting.count; i++) {
+        const pod_trial *trial = search->waiting.items[i];
+        untried +=
+            trial->bound.hbm_bytes <= search->capacity_bytes &&
+            trial->bound.time_s <= search->latency_limit_s &&
+            (!pod_trial_is_feasible(best) || pod_trial_least_cost(trial) < pod_trial_cost(best));
+    }
+    return untried;
+}
+
 static const char *verdict(const pod_search *search, const pod_trial *best)
 {
     pod_arena *arena = search->arena;
@@ -158,7 +172,10 @@ static const char *verdict(const pod_search *search, const pod_trial *best)
     if (!outcome->fits_host)
         return "no plan fits: those that fit in HBM offload more than the hosts can hold";
     if (!outcome->meets_latency)
-        return pod_format(arena, "no plan meets --latency: the fastest that fits takes %s",
+        return pod_format(arena, "no plan meets --latency%s: the fastest that fits takes %s",
+                          count_untried(search, best)
+                              ? " among those timed, but a larger --budget may find one"
+                              : "",
                           pod_format_seconds(arena, outcome->demand.time_s));
     return pod_format(arena, "it fills %.0f%% of HBM, and of its time spends %s",
                       100 * outcome->demand.hbm_bytes / search->capacity_bytes,
@@ -228,17 +245,9 @@ static void describe_rejects(pod_search *search)
     }
 }
 
-/* A plan counts as untried only if its bounds would let it win. */
 static void describe_coverage(const pod_search *search, const pod_trial *best)
 {
-    int untried = 0;
-    for (int i = 0; i < search->waiting.count; i++) {
-        const pod_trial *trial = search->waiting.items[i];
-        untried +=
-            trial->bound.hbm_bytes <= search->capacity_bytes &&
-            trial->bound.time_s <= search->latency_limit_s &&
-            (!pod_trial_is_feasible(best) || pod_trial_least_cost(trial) < pod_trial_cost(best));
-    }
+    int untried = count_untried(search, best);
     json_object *coverage = pod_json_put_object(search->study->report, "search");
     pod_json_put_integer(coverage, "timed", search->timed.count);
     pod_json_put_integer(coverage, "untried", untried);

@@ -146,3 +146,11 @@ def test_a_server_keeps_its_pipeline_full(podsim):
     alone = podsim(*with_flags(DECODE, "--pod v5e-1 --batch 16"), "--ideal")
     assert piped["time_per_token_s"] == approx(alone["time_s"], rel=0.1)
     assert piped["time_s"] == approx(alone["time_s"] * 7 / 4, rel=0.1)
+
+
+@pytest.mark.parametrize("family", ["gpt2", "biases=1,qkv_biases=1"])
+def test_verify_passes_biases_whose_gradients_are_noise(podsim, family):
+    model = f"{family},layers=2,d_model=64,d_ff=128,heads=4,vocab=128"
+    step = "--seq", 16, "--batch", 8, "--pod", "v5e-8", "--mesh", "fsdp=2,cp=2,tp=2"
+    exact = "--dtype", "f32", "--numerics", "ieee"
+    assert podsim("train", "--model", model, *step, *exact, "--verify")["verify"]["passed"]

@@ -245,3 +245,12 @@ def test_serving_frontier(podsim):
             for o in fitting
         )
         assert point["is_on_frontier"] == (run["fits"] and not is_beaten)
+
+
+def test_a_missed_latency_shows_in_csv_and_is_not_claimed_of_untried_plans(podsim):
+    command = "search", "decode", "--model", "llama-3-8b", "--pod", "v5e-8", "--budget", 4
+    rows = list(csv.DictReader(io.StringIO(podsim.text(*command, "--latency", "1us", "--csv"))))
+    assert {row["meets_latency"] for row in rows} == {"false"}
+    report = podsim(*command, "--latency", "3ms")
+    assert report["search"]["untried"] > 0
+    assert "among those timed" in report["why"][0]
