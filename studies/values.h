@@ -43,6 +43,9 @@ pod_status pod_values_run(pod_study *study, const pod_graph *graph, const pod_pl
 pod_status pod_values_feed(pod_study *study, const pod_graph *graph, const pod_plan *plan,
                            const pod_feed *feed, pod_whole_run *out, pod_error *err);
 
+/* Reads or makes each argument, whole. For the root rank alone. */
+pod_status pod_read_inputs(pod_study *study, const pod_values *arguments, const pod_feed *feed,
+                           pod_tensor *inputs, pod_error *err);
 /* Gives the inputs of a run without a feed their data again. For the root rank alone. */
 pod_status pod_read_inputs_again(pod_study *study, const pod_graph *graph, pod_whole_run *run,
                                  pod_error *err);
@@ -58,6 +61,9 @@ pod_status pod_check_input_shapes(const pod_study *study, const pod_values *argu
 
 /* Where the numbers of input number `index` come from, if no file gives them. */
 pod_random pod_input_random(const pod_study *study, int index);
+/* Reports the results' checksum and oddities, and writes them to --out. For the root rank alone. */
+pod_status pod_deliver_outputs(pod_study *study, const pod_whole_run *run, int count,
+                               pod_error *err);
 /* The path of result number `index` under --out, or NULL. */
 const char *pod_output_path(const pod_study *study, int index);
 void pod_describe_checksum(const pod_study *study, uint64_t checksum);
