@@ -36,12 +36,12 @@ TEXT = np.random.default_rng(0).integers(0, COMMON["vocab"], (BATCH, SEQ + 1), d
 TOKENS, TARGETS = TEXT[:, :-1], TEXT[:, 1:]
 
 
-def command(verb, name, plan, length=SEQ, **changes):
+def command(verb, name, plan, length=SEQ):
     """The words of a run on as many chips as the plan's mesh has."""
     mesh, *flags = plan.split()
     chips = math.prod(int(size) for size in re.findall(r"=(\d+)", mesh))
     chips //= int(flags[flags.index("--slices") + 1]) if "--slices" in flags else 1
-    model = ",".join(f"{key}={value}" for key, value in (MODELS[name] | changes).items())
+    model = ",".join(f"{key}={value}" for key, value in MODELS[name].items())
     size = ["--context" if verb == "decode" else "--seq", length, "--batch", BATCH]
     rows = math.gcd(chips, 4)
     pod = ["--pod", f"v5e-{rows}x{chips // rows}", "--mesh", mesh, "--threads", 1]
@@ -273,36 +273,3 @@ def test_experts_train_alike_under_any_mesh(podsim):
     plans = ("dp=1", "pp=2,ep=2")
     alone, spread = (podsim(*command("train", "qwen", p), *EXACT, "--steps", 2) for p in plans)
     assert spread["losses"] == pytest.approx(alone["losses"], rel=1e-5)
-
-
-# Two periods that are too long to write out layer by layer, and the start of a third.
-LONG_PERIODS = {"layers": 20, "global_period": 9}
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("plan", ["dp=1 --offload layer_input,q", "pp=2 --microbatches 2"])
-def test_the_layers_of_long_periods_run_in_order(podsim, plan):
-    """A window as long as the sequence hides nothing, so the model is the one without windows."""
-    plain, windowed = (
-        podsim(*command("train", "llama", plan, 4, **fields), *EXACT, "--steps", 2)["losses"]
-        for fields in ({"layers": 20}, LONG_PERIODS | {"window": 4})
-    )
-    assert windowed == pytest.approx(plain, rel=1e-5)
-
-
-def test_the_layers_of_long_periods_have_their_windows(podsim):
-    arrays = podsim(*command("decode", "llama", "dp=1", **LONG_PERIODS, window=5))["inputs"]
-    caches = {a["name"]: shape_of(a) for a in arrays if a["name"].endswith("key_cache")}
-    assert {name: (shape[0], shape[-2]) for name, shape in caches.items()} == {
-        "layers[0:18:9]x8.key_cache": (16, 5),
-        "layers[8:18:9].key_cache": (2, SEQ),
-        "layers[18:20].key_cache": (2, 5),
-    }
-
-
-def test_a_graph_does_not_grow_with_the_period(podsim):
-    def count_lines(layers):
-        words = command("train", "gemma", "dp=1", layers=layers, global_period=layers - 1)
-        return podsim.text(*words, "--dump", "read").count("\n")
-
-    assert count_lines(4096) == count_lines(12)

@@ -28,7 +28,6 @@ typedef struct pod_stash {
 typedef struct pod_layer_stack {
     const char *name;
     int64_t first_layer;
-    int64_t run;           /* how many of them follow each other in one trip; most often 1 */
     pod_layer_list layers; /* by row of its weights */
     pod_params params;
     POD_LIST(pod_stash) stashes;
@@ -37,8 +36,8 @@ typedef struct pod_layer_stack {
 /* Layers that one loop runs. A trip takes `period` of them, after which their kinds repeat. */
 typedef struct pod_segment {
     int64_t trips, period;
-    bool is_pipelined; /* each stage then makes `trips` at each tick */
-    POD_LIST(pod_layer_stack) stacks;
+    bool is_pipelined;       /* each stage then makes `trips` at each tick */
+    pod_layer_stack *stacks; /* one for each layer of a trip */
 } pod_segment;
 
 /* The neural network, while its graph is being written. */

@@ -12,39 +12,10 @@ static pod_array *differentiate_layer(pod_visit *v, pod_array *gradient)
     return x->gradient;
 }
 
-static pod_array *run_layer(pod_visit v, pod_direction direction, pod_array *x)
-{
-    pod_shape shape = pod_shape_of(x);
-    x = direction == POD_FORWARDS ? pod_layer(&v, x) : differentiate_layer(&v, x);
-    return pod_align_to(x, &shape);
-}
-
-static pod_array *end_loop(pod_direction direction, pod_variable *carried, pod_array *x)
-{
-    pod_variable_set(carried, x);
-    x->tracer->scope.name = direction == POD_FORWARDS ? "layers" : "layers, backward";
-    pod_loop_end(x->tracer);
-    return pod_variable_get(carried);
-}
-
 /* The number of step `inner` of `count`, within step `outer` of a loop around them. */
 static pod_array *flat_index(pod_array *outer, int64_t count, pod_array *inner)
 {
     return pod_add(pod_mul_scalar(outer, (double)count), inner);
-}
-
-/* All the layers that the visit's stack has in one trip. */
-static pod_array *run_stack(pod_visit v, pod_direction direction, pod_array *x)
-{
-    int64_t run = v.stack->run;
-    if (run == 1)
-        return run_layer(v, direction, x);
-    pod_variable *carried = pod_variable_of(x);
-    pod_array *layer = pod_in_order(direction, pod_loop_begin(x->tracer, run), run);
-    v.row = flat_index(v.row, run, layer);
-    v.entry = flat_index(v.entry, run, layer);
-    v.entries *= run;
-    return end_loop(direction, carried, run_layer(v, direction, pod_variable_get(carried)));
 }
 
 static pod_visit visit_at(pod_net *net, const pod_segment *segment, pod_tick tick, pod_array *trip)
@@ -71,16 +42,21 @@ static pod_visit visit_at(pod_net *net, const pod_segment *segment, pod_tick tic
 pod_array *pod_run_segment(pod_net *net, const pod_segment *segment, pod_direction direction,
                            pod_tick tick, pod_array *x)
 {
+    pod_tracer *t = &net->tracer;
+    bool is_forwards = direction == POD_FORWARDS;
+    pod_shape shape = pod_shape_of(x);
     pod_variable *carried = pod_variable_of(x);
-    pod_array *trip =
-        pod_in_order(direction, pod_loop_begin(&net->tracer, segment->trips), segment->trips);
+    pod_array *trip = pod_in_order(direction, pod_loop_begin(t, segment->trips), segment->trips);
     x = pod_variable_get(carried);
-    for (int i = 0, count = segment->stacks.count; i < count; i++) {
+    for (int64_t i = 0; i < segment->period; i++) {
         pod_visit v = visit_at(net, segment, tick, trip);
-        v.stack = &segment->stacks.items[direction == POD_FORWARDS ? i : count - 1 - i];
-        x = run_stack(v, direction, x);
+        v.stack = &segment->stacks[is_forwards ? i : segment->period - 1 - i];
+        x = pod_align_to(is_forwards ? pod_layer(&v, x) : differentiate_layer(&v, x), &shape);
     }
-    return end_loop(direction, carried, x);
+    pod_variable_set(carried, x);
+    t->scope.name = is_forwards ? "layers" : "layers, backward";
+    pod_loop_end(t);
+    return pod_variable_get(carried);
 }
 
 pod_array *pod_run_layers(pod_net *net, pod_direction direction, pod_array *x)

@@ -5,27 +5,11 @@
 
 #include <math.h>
 
-/* Up to this period, each layer of a trip is written out, as in MaxText's Gemmas. In a longer one,
- * alike layers that follow each other get a loop of their own. */
-enum { LONGEST_UNROLLED_PERIOD = 8 };
-
-/* "layers[0:32]", "layers[1:42:2]", or "layers[0:40:10]x9" for 9 in a row from each of those. */
-static const char *name_stack(pod_arena *arena, int first, int end, int period, int run)
+/* "layers[0:32]", or "layers[1:42:2]" for every second one. */
+static const char *name_stack(pod_arena *arena, int first, int end, int period)
 {
-    if (run > 1 && end - first <= period)
-        return pod_format(arena, "layers[%d:%d]", first, first + run);
     const char *step = period > 1 ? pod_format(arena, ":%d", period) : "";
-    const char *times = run > 1 ? pod_format(arena, "x%d", run) : "";
-    return pod_format(arena, "layers[%d:%d%s]%s", first, end, step, times);
-}
-
-/* How many layers in a row, from `first` and before `end`, have one window. */
-static int64_t alike_layers(const pod_model *model, int64_t first, int64_t end)
-{
-    int64_t layer = first + 1;
-    while (layer < end && pod_layer_window(model, layer) == pod_layer_window(model, first))
-        layer++;
-    return layer - first;
+    return pod_format(arena, "layers[%d:%d%s]", first, end, step);
 }
 
 static int stages_of(const pod_net *net, const pod_segment *segment)
@@ -48,9 +32,7 @@ static pod_layer_list list_layers(const pod_net *net, const pod_segment *segment
         for (int64_t repeat = 0; repeat < repeats_of(net, segment); repeat++) {
             int64_t first_trip = (repeat * stages + stage) * segment->trips;
             for (int64_t trip = first_trip; trip < first_trip + segment->trips; trip++)
-                for (int64_t i = 0; i < stack->run; i++)
-                    POD_PUSH(net->tracer.arena, &layers,
-                             stack->first_layer + trip * segment->period + i);
+                POD_PUSH(net->tracer.arena, &layers, stack->first_layer + trip * segment->period);
         }
     }
     return layers;
@@ -61,22 +43,20 @@ static int64_t add_segment(pod_net *net, int64_t first, pod_segment segment)
 {
     pod_arena *arena = net->tracer.arena;
     int64_t stages = stages_of(net, &segment), trips = segment.trips * repeats_of(net, &segment);
-    int64_t end = first + stages * trips * segment.period, period_end = first + segment.period;
+    int64_t end = first + stages * trips * segment.period;
     if (end == first)
         return end;
-    for (int64_t layer = first; layer < period_end;) {
-        pod_layer_stack stack = {.first_layer = layer, .run = 1};
-        if (pod_window_period(net->model) > LONGEST_UNROLLED_PERIOD)
-            stack.run = alike_layers(net->model, layer, period_end);
-        stack.name = name_stack(arena, (int)layer, (int)end, (int)segment.period, (int)stack.run);
-        stack.layers = list_layers(net, &segment, &stack);
-        pod_shape rows = {0};
-        if (segment.is_pipelined)
-            pod_shape_add(&rows, 'p', stages);
-        pod_shape_add(&rows, 'l', trips * stack.run);
-        pod_declare_params(net, &stack, pod_layer_weights(arena, net->model, layer), &rows);
-        POD_PUSH(arena, &segment.stacks, stack);
-        layer += stack.run;
+    pod_shape rows = {0};
+    if (segment.is_pipelined)
+        pod_shape_add(&rows, 'p', stages);
+    pod_shape_add(&rows, 'l', trips);
+    segment.stacks = POD_NEW(arena, pod_layer_stack, segment.period);
+    for (int i = 0; i < segment.period; i++) {
+        pod_layer_stack *stack = &segment.stacks[i];
+        stack->first_layer = first + i;
+        stack->name = name_stack(arena, (int)first + i, (int)end, (int)segment.period);
+        stack->layers = list_layers(net, &segment, stack);
+        pod_declare_params(net, stack, pod_layer_weights(arena, net->model, first + i), &rows);
     }
     POD_PUSH(arena, &net->segments, segment);
     return end;
