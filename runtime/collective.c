@@ -94,7 +94,7 @@ void pod_execute_collective(pod_machine *machine, const pod_routine *routine, co
                           .schedule = schedule,
                           .index = pod_groups_index(scratch, groups, machine->device_count) +
                                    mover->first_device,
-                          .buffers = POD_NEW(scratch, void *, mover->device_count)};
+                          .buffers = POD_NEW(scratch, void *, mover->local_count)};
     double elements = routine->work_elements / COPIES_PER_ELEMENT;
     pod_on_each_device(machine, joins, elements, load_buffer, &run);
     pod_move(mover, schedule, op->collective->reducer, joins, run.buffers);

@@ -22,7 +22,7 @@ static pod_machine *create(pod_arena *arena, const pod_graph *program, const pod
                              .routines = routines_of(arena, program, true),
                              .mover = {.arena = arena,
                                        .ranks = &machine->ranks,
-                                       .device_count = local_count,
+                                       .local_count = local_count,
                                        .numerics = mxu->numerics},
                              .devices = POD_NEW(arena, pod_device, local_count),
                              .last_result_of = POD_NEW(arena, int, program->value_count),
@@ -70,7 +70,7 @@ const pod_graph *pod_machine_program(const pod_machine *machine)
 
 int64_t pod_machine_device_bytes(pod_arena *arena, const pod_machine *machine)
 {
-    int64_t devices = pod_max(machine->mover.device_count, 1);
+    int64_t devices = pod_max(machine->mover.local_count, 1);
     int64_t at_work = pod_min(devices, machine->mxu->threads);
     return pod_saturating_add(
         pod_plan_memory(arena, machine->program, machine->routines.tasks, POD_ON_HOST).peak_bytes,
@@ -80,7 +80,7 @@ int64_t pod_machine_device_bytes(pod_arena *arena, const pod_machine *machine)
 double pod_machine_mxu_flops_per_s(const pod_machine *machine)
 {
     double flops = 0, seconds = 0;
-    for (int local = 0; local < machine->mover.device_count; local++) {
+    for (int local = 0; local < machine->mover.local_count; local++) {
         flops += machine->devices[local].mxu_flops;
         seconds += machine->devices[local].mxu_s;
     }
@@ -90,7 +90,7 @@ double pod_machine_mxu_flops_per_s(const pod_machine *machine)
 double pod_machine_zero_tile_share(const pod_machine *machine)
 {
     double least = INFINITY;
-    for (int local = 0; local < machine->mover.device_count; local++) {
+    for (int local = 0; local < machine->mover.local_count; local++) {
         const pod_tile_tally *tally = &machine->devices[local].tally;
         if (tally->all > 0)
             least = fmin(least, tally->zero / tally->all);

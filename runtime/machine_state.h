@@ -31,7 +31,7 @@ struct pod_machine {
 
 /* `is_active` marks devices by id; `local` counts those of this rank. */
 #define FOR_EACH_ACTIVE(local, machine, is_active)                                                 \
-    for (int(local) = 0; (local) < (machine)->mover.device_count; (local)++)                       \
+    for (int(local) = 0; (local) < (machine)->mover.local_count; (local)++)                        \
         if ((is_active)[(machine)->mover.first_device + (local)])
 
 /* One device's part of a task. `arena` and `mxu` are the calling thread's. */

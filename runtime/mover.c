@@ -43,7 +43,7 @@ typedef struct stage_run {
 static bool is_local(const stage_run *r, int device)
 {
     return r->mover->first_device <= device &&
-           device < r->mover->first_device + r->mover->device_count;
+           device < r->mover->first_device + r->mover->local_count;
 }
 
 static char *bank_of(const stage_run *r, const pod_step *step, int device, bool has_arrived)
@@ -247,13 +247,13 @@ static void run_stage(stage_run *r)
     int64_t bytes =
         r->schedule->block_count * r->schedule->block_elements * r->stage->element_bytes;
     bool exchanges = r->stage->action == POD_EXCHANGE;
-    for (int i = 0; exchanges && i < mover->device_count; i++)
+    for (int i = 0; exchanges && i < mover->local_count; i++)
         if (r->banks[0][i]) /* zeroed, for a device that no one sends to */
             r->banks[1][i] = memset(pod_buffer_alloc(mover->arena, bytes), 0, bytes);
     for (int round = 0; run_round(r, round);)
         round++;
     int final = exchanges ? r->stage->lanes.items->phase_count % 2 : 0;
-    for (int i = 0; exchanges && i < mover->device_count; i++) {
+    for (int i = 0; exchanges && i < mover->local_count; i++) {
         void *kept = r->banks[final][i];
         pod_buffer_free(r->banks[1 - final][i]);
         r->banks[0][i] = kept;
@@ -272,7 +272,7 @@ void pod_move(pod_mover *mover, const pod_schedule *schedule, pod_function reduc
                    .schedule = schedule,
                    .reducer = reducer,
                    .joins = joins,
-                   .banks = {buffers, POD_NEW(scratch, void *, mover->device_count)},
+                   .banks = {buffers, POD_NEW(scratch, void *, mover->local_count)},
                    .member_index = pod_groups_index(scratch, &schedule->collective.groups,
                                                     network->device_count),
                    .post = pod_post_make(scratch, network),

@@ -11,7 +11,7 @@ typedef struct pod_mover {
     pod_arena *arena;
     const pod_network *network;
     const pod_ranks *ranks;
-    int first_device, device_count; /* on this rank */
+    int first_device, local_count; /* on this rank */
     pod_numerics numerics;
     int64_t *link_bytes; /* what this rank's devices have sent over each link */
     /* A bound on the error that rounding at each hop has left in any element, so far. */

@@ -30,8 +30,8 @@ static double straggling(const pod_exchanges *exchanges)
     return 1;
 }
 
-pod_status pod_plan_run(pod_arena *arena, const pod_network *network, const pod_graph *program,
-                        pod_plan_options options, pod_plan **out, pod_error *err)
+pod_status pod_plan_create(pod_arena *arena, const pod_network *network, const pod_graph *program,
+                           pod_plan_options options, pod_plan **out, pod_error *err)
 {
     pod_plan *plan = *out = POD_NEW(arena, pod_plan, 1);
     *plan = (pod_plan){.network = network, .program = program, .options = options};

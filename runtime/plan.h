@@ -26,8 +26,8 @@ typedef struct pod_plan {
 } pod_plan;
 
 /* `program` is a device program whose mesh is placed. */
-pod_status pod_plan_run(pod_arena *arena, const pod_network *network, const pod_graph *program,
-                        pod_plan_options options, pod_plan **out, pod_error *err);
+pod_status pod_plan_create(pod_arena *arena, const pod_network *network, const pod_graph *program,
+                           pod_plan_options options, pod_plan **out, pod_error *err);
 
 /* The HBM that the fullest device needs when nothing runs ahead, which is when a plan fits at the
  * latest. It takes no timing, and the mesh need not be placed. */

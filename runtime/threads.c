@@ -42,7 +42,7 @@ static void call_in_parallel(pod_machine *m, const bool *is_active, device_call 
 {
     int failures = 0;
 #pragma omp parallel for num_threads(m->mxu->threads) schedule(dynamic) firstprivate(call) reduction(+ : failures)
-    for (int local = 0; local < m->mover.device_count; local++) {
+    for (int local = 0; local < m->mover.local_count; local++) {
         pod_monitor part = {.whole = pod_arena_monitor(m->arena)};
         pod_error unread;
         call.local = local;

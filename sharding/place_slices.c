@@ -2,6 +2,13 @@
 #include "base/units.h"
 #include "sharding/placement_parts.h"
 
+int pod_take_slices(int axis_size, int *slices_left)
+{
+    int slices = (int)pod_gcd(axis_size, *slices_left);
+    *slices_left /= slices;
+    return slices;
+}
+
 pod_slice_mesh pod_slice_mesh_of(const pod_hardware *hardware, const pod_mesh *mesh)
 {
     pod_slice_mesh part = {.hardware = hardware,
@@ -11,10 +18,9 @@ pod_slice_mesh pod_slice_mesh_of(const pod_hardware *hardware, const pod_mesh *m
     part.device_count = pod_box_volume(part.box);
     int slices_left = hardware->slice.count;
     for (int axis = 0; axis < part.axes; axis++) {
-        int slices = (int)pod_gcd(mesh->sizes[axis], slices_left);
+        int slices = pod_take_slices(mesh->sizes[axis], &slices_left);
         part.dcn_sizes[axis] = slices;
         part.sizes[axis] = mesh->sizes[axis] / slices;
-        slices_left /= slices;
     }
     return part;
 }

@@ -17,6 +17,10 @@
 pod_status pod_mesh_place(pod_arena *arena, const pod_hardware *hardware, const char *method,
                           pod_mesh *mesh, pod_strings *notes, pod_error *err);
 
+/* Takes the axes in order: gives how many slices the next one spans, and leaves those that remain.
+ */
+int pod_take_slices(int axis_size, int *slices_left);
+
 /* As a placement file lists it: "1.0.2", or "1/1.0.2:0" with slices and two devices a chip. */
 const char *pod_device_name(pod_arena *arena, const pod_hardware *hardware, int device);
 

@@ -249,7 +249,7 @@ void pod_describe_plan(const pod_study *study, const pod_graph *graph, const pod
     describe_utilisation(study, &plan->timeline.times,
                          pod_useful_flops(graph, plan->options.assumed_trips));
     describe_memory(study, plan);
-    if (study->prices) /* a plan of a search, which needs no more and has no loads of links */
+    if (study->is_brief)
         return;
     describe_largest_arrays(study, plan);
     describe_steps(study, plan);

@@ -37,6 +37,8 @@ static pod_status load_pod(pod_study *study, pod_error *err)
     POD_TRY(pod_from_root(study, status, hardware, sizeof *hardware, err));
     hardware->name = pod_text_from_root(study, hardware->name);
     hardware->generation = pod_text_from_root(study, hardware->generation);
+    if (!pod_is_root(study)) /* only the root says how accurate a time is */
+        hardware->timed_collectives = hardware->calibrated_checksum = NULL;
 
     study->network = pod_network_build(study->arena, hardware);
     int ranks = study->host->ranks.count, chips = study->network->chip_count;
@@ -127,7 +129,7 @@ static pod_status run_command(pod_study *study, pod_error *err)
     static pod_status (*const commands[POD_COMMAND_COUNT])(pod_study *, pod_error *) = {
         [POD_TOPO] = pod_study_topo,     [POD_OCS] = pod_study_ocs,
         [POD_MATMUL] = pod_study_matmul, [POD_COLLECTIVE] = pod_study_collective,
-        [POD_RUN] = pod_study_program,   [POD_TRAIN] = pod_study_model,
+        [POD_RUN] = pod_study_stablehlo, [POD_TRAIN] = pod_study_model,
         [POD_PREFILL] = pod_study_model, [POD_DECODE] = pod_study_model};
     const pod_request *request = study->request;
     pod_status status =
@@ -206,6 +208,7 @@ pod_status pod_study_time_plan(pod_arena *arena, const pod_study *search,
                        .hardware = search->hardware,
                        .network = search->network,
                        .prices = search->prices,
+                       .is_brief = true,
                        .mxu = search->mxu};
     study.mxu.threads = alone.threads;
     return run_command(&study, err);

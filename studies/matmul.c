@@ -96,7 +96,6 @@ static double tolerance_of(const pod_einsum *einsum, const pod_graph *graph,
 static pod_status check_product(pod_study *study, const pod_einsum *einsum, const pod_graph *graph,
                                 pod_whole_run *run, pod_error *err)
 {
-    POD_TRY(pod_read_inputs_again(study, graph, run, err));
     pod_machine *alone = pod_machine_unsharded(study->arena, graph, pod_mxu_for_checking(study));
     double largest_term = 1;
     for (int i = 0; i < einsum->operands.count; i++) {
@@ -107,9 +106,6 @@ static pod_status check_product(pod_study *study, const pod_einsum *einsum, cons
     pod_tensor want = pod_machine_take(alone, 0, 0);
     pod_difference difference = pod_tensor_difference(&run->outputs[0], &want);
     const char *name = einsum->result.name;
-    if (run->unequal_copies)
-        return pod_fail(err, POD_ECHECK, "%d devices hold copies of %s that differ from the first",
-                        run->unequal_copies, name);
     pod_verdict verdict = {
         .reference = "the unsharded product",
         .where = pod_format(study->arena, "element %" PRId64 " of %s", difference.index, name),
@@ -138,7 +134,8 @@ pod_status pod_study_matmul(pod_study *study, pod_error *err)
         return POD_OK;
 
     pod_whole_run run;
-    POD_TRY(pod_values_run(study, graph, plan, &run, err));
+    POD_TRY(pod_values_run(study, graph, plan, &(pod_feed){.runs = 1, .returns_inputs = true}, &run,
+                           err));
     return pod_ranks_agree(
         &study->host->ranks,
         pod_is_root(study) ? check_product(study, &einsum, graph, &run, err) : POD_OK, err);

@@ -110,7 +110,7 @@ static pod_status fit_mesh_to_pod(pod_study *study, pod_graph *graph, pod_error 
     return POD_OK;
 }
 
-pod_status pod_study_program(pod_study *study, pod_error *err)
+pod_status pod_study_stablehlo(pod_study *study, pod_error *err)
 {
     pod_graph *graph;
     pod_plan *plan;
@@ -123,7 +123,8 @@ pod_status pod_study_program(pod_study *study, pod_error *err)
         return POD_OK;
 
     pod_whole_run run;
-    POD_TRY(pod_values_run(study, graph, plan, &run, err));
+    pod_feed feed = {.runs = 1, .may_have_unequal_copies = true};
+    POD_TRY(pod_values_run(study, graph, plan, &feed, &run, err));
     if (run.unequal_copies)
         pod_warn(study,
                  "a result that is declared replicated differs between devices; the first one's is "

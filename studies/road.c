@@ -96,7 +96,7 @@ static pod_status place_best(pod_study *study, const pod_graph *program, pod_pla
         pod_arena *scratch = pod_arena_child(study->arena);
         pod_plan *plan;
         mesh->device_at = candidates.items[i].device_at;
-        POD_TRY(pod_plan_run(scratch, study->network, program, options, &plan, err));
+        POD_TRY(pod_plan_create(scratch, study->network, program, options, &plan, err));
         int64_t time_ps = plan->timeline.times.total_ps;
         if (i == 0)
             default_ps = time_ps;
@@ -172,7 +172,7 @@ pod_status pod_study_plan(pod_study *study, pod_graph *graph, pod_plan **out, po
     if (pod_wants_best_placement(study))
         POD_TRY(place_best(study, program, options, err));
     pod_plan *plan;
-    POD_TRY(pod_plan_run(arena, study->network, program, options, &plan, err));
+    POD_TRY(pod_plan_create(arena, study->network, program, options, &plan, err));
     if (last != NO_DUMP)
         return dump(study, last, pod_tasks_format(arena, plan->tasks, last == LIVENESS));
     pod_remark_on_plan(study, plan);

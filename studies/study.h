@@ -40,6 +40,7 @@ typedef struct pod_study {
     const pod_mesh *mesh;           /* once it is placed */
     const struct pod_plan *plan;    /* once there is one */
     struct pod_price_cache *prices; /* of a search, which its plans share; or else NULL */
+    bool is_brief; /* the report has only what a search compares, as a price cache requires */
     pod_mxu mxu;
     bool computes_values;
     int seed;
@@ -86,7 +87,7 @@ pod_status pod_study_topo(pod_study *study, pod_error *err);
 pod_status pod_study_ocs(pod_study *study, pod_error *err);
 pod_status pod_study_matmul(pod_study *study, pod_error *err);
 pod_status pod_study_collective(pod_study *study, pod_error *err);
-pod_status pod_study_program(pod_study *study, pod_error *err);
+pod_status pod_study_stablehlo(pod_study *study, pod_error *err);
 /* train, prefill and decode */
 pod_status pod_study_model(pod_study *study, pod_error *err);
 pod_status pod_study_search(pod_study *study, pod_error *err);

@@ -35,19 +35,31 @@ static pod_status run_once(pod_study *study, const pod_block *block, const pod_p
     return POD_OK;
 }
 
-pod_status pod_values_run(pod_study *study, const pod_graph *graph, const pod_plan *plan,
-                          pod_whole_run *out, pod_error *err)
+/* What the root rank does with the last run. */
+static pod_status conclude(pod_study *study, const pod_graph *graph, const pod_plan *plan,
+                           const pod_feed *feed, pod_whole_run *run, pod_error *err)
 {
-    return pod_values_feed(study, graph, plan, &(pod_feed){.runs = 1}, out, err);
+    const pod_block *block = graph->main;
+    bool verifies = pod_option_given(study->request, POD_OPT_VERIFY);
+    if (feed->returns_inputs && !verifies) /* now, since --out may replace their files */
+        POD_TRY(pod_read_inputs(study, &block->arguments, feed, run->inputs, err));
+    POD_TRY(pod_deliver_outputs(study, run, block->results.count, err));
+    if (verifies)
+        POD_TRY(pod_verify_sharding(study, graph, plan, run->inputs, feed->slacks, err));
+    if (run->unequal_copies > 0 && !feed->may_have_unequal_copies)
+        return pod_fail(err, POD_ECHECK,
+                        "%d devices hold copies of a result that differ from the first",
+                        run->unequal_copies);
+    return POD_OK;
 }
 
-pod_status pod_values_feed(pod_study *study, const pod_graph *graph, const pod_plan *plan,
-                           const pod_feed *feed, pod_whole_run *out, pod_error *err)
+pod_status pod_values_run(pod_study *study, const pod_graph *graph, const pod_plan *plan,
+                          const pod_feed *feed, pod_whole_run *out, pod_error *err)
 {
     const pod_block *block = graph->main;
     const pod_ranks *ranks = &study->host->ranks;
     bool is_root = pod_is_root(study);
-    bool verifies = pod_option_value(study->request, POD_OPT_VERIFY);
+    bool verifies = pod_option_given(study->request, POD_OPT_VERIFY);
     *out = (pod_whole_run){.inputs = POD_NEW(study->arena, pod_tensor, block->arguments.count),
                            .outputs = POD_NEW(study->arena, pod_tensor, block->results.count)};
     pod_machine *machine;
@@ -71,9 +83,6 @@ pod_status pod_values_feed(pod_study *study, const pod_graph *graph, const pod_p
             feed->see(feed->context, out->outputs);
     }
 
-    pod_status status =
-        is_root ? pod_deliver_outputs(study, out, block->results.count, err) : POD_OK;
-    if (status == POD_OK && is_root && verifies)
-        status = pod_verify_sharding(study, graph, plan, out->inputs, feed->slacks, err);
-    return pod_ranks_agree(ranks, status, err);
+    return pod_ranks_agree(ranks, is_root ? conclude(study, graph, plan, feed, out, err) : POD_OK,
+                           err);
 }

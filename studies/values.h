@@ -15,40 +15,38 @@ pod_status pod_values_prepare(pod_study *study, const pod_plan *plan, int64_t ro
 pod_status pod_values_execute(pod_study *study, const pod_plan *plan, pod_machine *machine,
                               pod_error *err);
 
-/* The whole arrays of a run. Only the root rank has their data, and of the inputs only
- * under --verify, since the host would otherwise hold them twice. */
+/* The whole arrays of a run. Only the root rank has their data, and of the inputs only if the feed
+ * asks for them, since the host would otherwise hold them twice. */
 typedef struct pod_whole_run {
     pod_tensor *inputs, *outputs;
     int unequal_copies;    /* shards that should repeat another's bits, and do not */
     double rounding_error; /* the collectives' bound */
 } pod_whole_run;
 
-/* For a workload that makes its own inputs, and may go on from its own results. */
+/* What a workload wants of its runs. Only `runs` must be set. */
 typedef struct pod_feed {
+    int runs;
+    /* So many results, after the first, replace the first inputs for the next run. */
+    int state_count;
+    /* Makes an input that no file gives, in place of random numbers. */
     pod_tensor (*make)(pod_arena *arena, const void *context, int argument);
     /* Sees the results of each run, on the root rank. */
     void (*see)(void *context, const pod_tensor *outputs);
     void *context;
-    int runs;
-    /* So many results, after the first, replace the first inputs for the next run. */
-    int state_count;
-    const double *slacks; /* for pod_verify_sharding */
+    const double *slacks;         /* for pod_verify_sharding */
+    bool returns_inputs;          /* of a single run */
+    bool may_have_unequal_copies; /* as a user's shard_map can; otherwise they fail the run */
 } pod_feed;
 
 /* All of it: reads or makes the inputs, shards them, executes, gathers the results, writes them to
- * --out, and does what --verify asks. `graph` is the program before it was partitioned. */
+ * --out, and does what --verify asks. `graph` is the program before it was partitioned. `out` and
+ * --verify are of the last run. */
 pod_status pod_values_run(pod_study *study, const pod_graph *graph, const pod_plan *plan,
-                          pod_whole_run *out, pod_error *err);
-/* The same with a feed. `out` and --verify are of the last run. */
-pod_status pod_values_feed(pod_study *study, const pod_graph *graph, const pod_plan *plan,
-                           const pod_feed *feed, pod_whole_run *out, pod_error *err);
+                          const pod_feed *feed, pod_whole_run *out, pod_error *err);
 
 /* Reads or makes each argument, whole. For the root rank alone. */
 pod_status pod_read_inputs(pod_study *study, const pod_values *arguments, const pod_feed *feed,
                            pod_tensor *inputs, pod_error *err);
-/* Gives the inputs of a run without a feed their data again. For the root rank alone. */
-pod_status pod_read_inputs_again(pod_study *study, const pod_graph *graph, pod_whole_run *run,
-                                 pod_error *err);
 
 /* Every file can be read as this, which serves until the arguments' types are known. */
 #define POD_ANY_FILE_DTYPE POD_F8E4M3FN

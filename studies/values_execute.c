@@ -11,8 +11,8 @@ pod_status pod_values_prepare(pod_study *study, const pod_plan *plan, int64_t ro
 {
     POD_TRY(pod_plan_check_fit(study->arena, plan, err));
     *out = pod_machine_create(study->arena, plan, &study->host->ranks, &study->mxu);
-    double own_bytes = (double)pod_machine_device_bytes(study->arena, *out) *
-                       pod_machine_mover(*out)->device_count;
+    double own_bytes =
+        (double)pod_machine_device_bytes(study->arena, *out) * pod_machine_mover(*out)->local_count;
     pod_status status = pod_check_host_memory(study, own_bytes, root_bytes, err);
     const char *folder = pod_option_value(study->request, POD_OPT_OUT);
     if (status == POD_OK && folder && pod_is_root(study))

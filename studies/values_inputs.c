@@ -44,6 +44,15 @@ pod_random pod_input_random(const pod_study *study, int index)
     return (pod_random){pod_scramble((uint64_t)study->seed << 32 | (uint32_t)index)};
 }
 
+static pod_status read_input(const pod_study *study, const char *path, const pod_type *type,
+                             pod_tensor *out, pod_error *err)
+{
+    POD_TRY(pod_npy_read(study->arena, path, type->dtype, study->mxu.numerics, out, err));
+    if (!pod_type_equal(&out->type, type))
+        return pod_fail(err, POD_EINVAL, "%s changed its shape during the run", path);
+    return POD_OK;
+}
+
 pod_status pod_read_inputs(pod_study *study, const pod_values *arguments, const pod_feed *feed,
                            pod_tensor *inputs, pod_error *err)
 {
@@ -53,8 +62,7 @@ pod_status pod_read_inputs(pod_study *study, const pod_values *arguments, const 
         const pod_type *type = &arguments->items[i]->type;
         pod_random random = pod_input_random(study, i);
         if (i < paths->count)
-            POD_TRY(pod_npy_read(study->arena, paths->items[i], type->dtype, study->mxu.numerics,
-                                 &inputs[i], err));
+            POD_TRY(read_input(study, paths->items[i], type, &inputs[i], err));
         else if (feed->make)
             inputs[i] = feed->make(study->arena, feed->context, i);
         else
@@ -62,10 +70,4 @@ pod_status pod_read_inputs(pod_study *study, const pod_values *arguments, const 
         pod_progress_add(study->arena, 1);
     }
     return POD_OK;
-}
-
-pod_status pod_read_inputs_again(pod_study *study, const pod_graph *graph, pod_whole_run *run,
-                                 pod_error *err)
-{
-    return pod_read_inputs(study, &graph->main->arguments, &(pod_feed){0}, run->inputs, err);
 }

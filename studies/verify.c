@@ -151,7 +151,7 @@ static pod_status make_reference(pod_study *study, const verifier *v, const pod_
     pod_walk(graph->main, replicate, NULL);
     const pod_graph *program = pod_partition(v->arena, graph, &(pod_strings){0});
     pod_plan *plan;
-    POD_TRY(pod_plan_run(v->arena, study->network, program, (pod_plan_options){0}, &plan, err));
+    POD_TRY(pod_plan_create(v->arena, study->network, program, (pod_plan_options){0}, &plan, err));
     *out = pod_machine_create(v->arena, plan, ranks, v->mxu);
     return POD_OK;
 }

@@ -97,8 +97,7 @@ static void say_mesh(writer *w, const pod_mesh *mesh, int slices)
     int within[POD_PARALLELISM_COUNT] = {1, 1, 1, 1, 1, 1};
     for (int axis = 0; axis < mesh->names.count; axis++) {
         int kind = pod_strings_find(&names, mesh->names.items[axis]);
-        int across = (int)pod_gcd(slices, mesh->sizes[axis]);
-        slices /= across;
+        int across = pod_take_slices(mesh->sizes[axis], &slices);
         within[kind] = mesh->sizes[axis] / across;
         if (across > 1)
             say(w, "dcn_%s_parallelism=%d", pod_parallelism_words[kind], across);

@@ -3,6 +3,7 @@
 
 #include "chip/memory.h"
 #include "sharding/mesh.h"
+#include "sharding/placement.h"
 #include "studies/road.h"
 #include "topologies/load.h"
 #include "topologies/shape.h"
@@ -215,7 +216,9 @@ static void try_sharding_replicas(const adviser *a)
     pod_arena *arena = a->study->arena;
     pod_model_job job = *a->job;
     int *ways = job.recipe.ways;
-    int replicas = ways[POD_DP] / (int)pod_gcd(ways[POD_DP], a->study->hardware.slice.count);
+    int slices_left = a->study->hardware.slice.count;
+    pod_take_slices(ways[POD_PP], &slices_left);
+    int replicas = ways[POD_DP] / pod_take_slices(ways[POD_DP], &slices_left);
     if (replicas == 1)
         return;
     ways[POD_DP] /= replicas;

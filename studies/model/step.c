@@ -71,7 +71,7 @@ static pod_status compute_values(pod_study *study, const pod_model_job *job,
                      .runs = is_training ? job->steps : 1,
                      .state_count = step->state_count,
                      .slacks = slacks};
-    return pod_values_feed(study, step->graph, plan, &feed, &(pod_whole_run){0}, err);
+    return pod_values_run(study, step->graph, plan, &feed, &(pod_whole_run){0}, err);
 }
 
 pod_status pod_study_model(pod_study *study, pod_error *err)
@@ -89,7 +89,7 @@ pod_status pod_study_model(pod_study *study, pod_error *err)
         return POD_OK;
     if (pod_is_root(study))
         pod_describe_model(study, &job, &step, plan);
-    if (!study->request->is_trial && !study->computes_values)
+    if (pod_is_root(study) && !study->request->is_trial && !study->computes_values)
         pod_advise_on_memory(study, &job, plan);
     return study->computes_values ? compute_values(study, &job, &step, plan, err) : POD_OK;
 }

@@ -165,7 +165,7 @@ static const char *verdict(const pod_search *search, const pod_trial *best)
         return pod_format(
             arena,
             "no plan fits: the smallest that was timed needs %s of HBM on a device that has %s, so "
-            "try %.2g times the chips, or smaller arrays",
+            "try %.0f times the chips, or smaller arrays",
             pod_format_bytes(arena, outcome->demand.hbm_bytes),
             pod_format_bytes(arena, search->capacity_bytes),
             exp2(ceil(log2(outcome->demand.hbm_bytes / search->capacity_bytes))));

@@ -2,6 +2,7 @@
 
 #include "base/units.h"
 #include "chip/cost.h"
+#include "sharding/placement.h"
 #include "workloads/model/ways.h"
 #include "workloads/model/weights.h"
 
@@ -138,10 +139,8 @@ static model_plan model_plan_of(const pod_model_sums *sums, const pod_recipe *re
                     .hardware = hardware,
                     .trains = recipe->phase == POD_TRAINING,
                     .bubble = pod_bubble_factor(sums->model, recipe)};
-    for (int axis = 0, left = hardware->slice.count; axis < POD_PARALLELISM_COUNT; axis++) {
-        p.slices[axis] = (int)pod_gcd(left, ways[axis]);
-        left /= p.slices[axis];
-    }
+    for (int axis = 0, left = hardware->slice.count; axis < POD_PARALLELISM_COUNT; axis++)
+        p.slices[axis] = pod_take_slices(ways[axis], &left);
     p.layer_passes = (double)sums->model->layers / ways[POD_PP] * recipe->microbatches *
                      recipe->accumulation_steps * p.bubble * (p.trains ? 3 : 1);
     p.weight_bytes = fmin(pod_dtypes[recipe->param_dtype].bytes, BF16_BYTES) / ways[POD_TP] *

@@ -2,6 +2,9 @@
 #include "studies/search/search.h"
 
 #include "base/units.h"
+#include "sharding/placement.h"
+
+#include <strings.h>
 
 static const char *tuple_of(pod_arena *arena, const pod_strings *items)
 {
@@ -23,15 +26,14 @@ static const char *mesh_code(const pod_search *search, const pod_outcome *outcom
     pod_strings names = {0}, within = {0}, across = {0};
     int slices = search->study->hardware.slice.count, left = slices;
     FOR_EACH_ENTRY (axis, outcome->report, "mesh") {
-        int size = (int)pod_json_real(axis, "size"), spanned = (int)pod_gcd(size, left);
-        left /= spanned;
+        int size = (int)pod_json_real(axis, "size"), spanned = pod_take_slices(size, &left);
         POD_PUSH(arena, &names, quote_axis(arena, pod_json_text(axis, "name")));
         POD_PUSH(arena, &within, pod_format(arena, "%d", size / spanned));
         POD_PUSH(arena, &across, pod_format(arena, "%d", spanned));
     }
     const char *placement = pod_option_value(&outcome->request, POD_OPT_PLACEMENT);
     const char *caveat =
-        placement && strcmp(placement, "split") != 0 && strcmp(placement, "jax") != 0
+        placement && strcasecmp(placement, "split") != 0 && strcasecmp(placement, "jax") != 0
             ? pod_format(arena,
                          "# This is JAX's order of devices; the time is for --placement %s.\n",
                          placement)

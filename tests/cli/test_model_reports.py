@@ -154,3 +154,9 @@ def test_verify_passes_biases_whose_gradients_are_noise(podsim, family):
     step = "--seq", 16, "--batch", 8, "--pod", "v5e-8", "--mesh", "fsdp=2,cp=2,tp=2"
     exact = "--dtype", "f32", "--numerics", "ieee"
     assert podsim("train", "--model", model, *step, *exact, "--verify")["verify"]["passed"]
+
+
+def test_replicas_within_a_slice_are_offered_for_sharding_when_stages_span_the_slices(podsim):
+    pod = "--pod", "v5e-4", "--slices", 2, "--mesh", "pp=2,dp=2,tp=2"
+    text = podsim.text("train", "--model", "llama-3-8b", *pod, "--seq", 128, "--batch", 4)
+    assert "--mesh pp=2,fsdp=2,tp=2" in text
