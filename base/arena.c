@@ -168,11 +168,16 @@ void pod_arena_destroy(pod_arena *child)
     pod_buffer_free(child);
 }
 
+void pod_arena_exhaust(pod_arena *arena)
+{
+    longjmp(arena->run->way_out, EXHAUSTED);
+}
+
 void *pod_buffer_alloc(pod_arena *arena, size_t bytes)
 {
     header *added = bytes <= PTRDIFF_MAX / 2 ? allocate(CACHE_LINE_BYTES + bytes) : NULL;
     if (!added)
-        longjmp(arena->run->way_out, EXHAUSTED);
+        pod_arena_exhaust(arena);
     attach(arena, added);
     return (char *)added + CACHE_LINE_BYTES;
 }
@@ -199,7 +204,7 @@ void *pod_arena_alloc(pod_arena *arena, size_t count, size_t item_bytes)
 {
     size_t bytes;
     if (__builtin_mul_overflow(count, item_bytes, &bytes))
-        longjmp(arena->run->way_out, EXHAUSTED);
+        pod_arena_exhaust(arena);
     if (bytes > LARGEST_SHARED_BYTES)
         return memset(pod_buffer_alloc(arena, bytes), 0, bytes);
 
@@ -222,7 +227,7 @@ void *pod_arena_grow(pod_arena *arena, const void *items, int *capacity, size_t 
 {
     int old_capacity = *capacity;
     if (old_capacity > INT_MAX / 2)
-        longjmp(arena->run->way_out, EXHAUSTED);
+        pod_arena_exhaust(arena);
     *capacity = old_capacity ? 2 * old_capacity : 4;
     void *grown = pod_arena_alloc(arena, *capacity, item_bytes);
     return items ? memcpy(grown, items, old_capacity * item_bytes) : grown;

@@ -34,6 +34,9 @@ void *pod_arena_copy(pod_arena *arena, const void *items, size_t count, size_t i
     __attribute__((returns_nonnull));
 #define POD_NEW(arena, type, count) ((type *)pod_arena_alloc(arena, count, sizeof(type)))
 
+/* Ends the arena's run as a failed allocation does. */
+_Noreturn void pod_arena_exhaust(pod_arena *arena);
+
 /* Uninitialised bulk memory on a cache line, which can be given back early. NULL may be freed. */
 void *pod_buffer_alloc(pod_arena *arena, size_t bytes) __attribute__((returns_nonnull));
 void pod_buffer_free(void *buffer);

@@ -50,8 +50,8 @@ static void call_in_parallel(pod_machine *m, const bool *is_active, device_call 
             failures += pod_arena_run_monitored(&part, make_call, &call, &unread) != POD_OK;
     }
     pod_checkpoint(m->arena);
-    if (failures > 0) /* no one cancelled, so a thread ran out of memory: now this one does */
-        pod_buffer_alloc(m->arena, SIZE_MAX);
+    if (failures > 0) /* no one cancelled, so a thread ran out of memory */
+        pod_arena_exhaust(m->arena);
 }
 
 void pod_on_each_device(pod_machine *machine, const bool *is_active, double elements,

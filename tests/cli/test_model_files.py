@@ -256,6 +256,7 @@ def test_what_is_not_json(podsim, tmp_path, text):
         ("llama-3-8b,experts=8", "top_k=2"),
         ("llama-3-8b,heads=24", "head_dim=172"),
         ("llama-3-8b,layers=4096,d_model=1048576,d_ff=16777216,head_dim=8", "limit"),
+        ("llama-3-8b,query_scale=0", "above 0"),
     ],
 )
 def test_bad_names_and_lists(podsim, model, words):

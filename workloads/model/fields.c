@@ -12,7 +12,7 @@ enum { MOST_LAYERS = 1 << 12, MOST_HEADS = 1 << 14, MOST_WIDTH = 1 << 20, MOST_R
 typedef struct model_field {
     const char *name;
     size_t offset;
-    enum { SIZE, COUNT, REAL, TRUTH } kind; /* a size cannot be zero */
+    enum { SIZE, COUNT, SCALE, REAL, TRUTH } kind; /* a size or a scale cannot be zero */
     int64_t most;
 } model_field;
 
@@ -35,7 +35,7 @@ static const model_field fields[] = {
     {"dense_layers", AT(experts.dense_layers), COUNT, MOST_LAYERS},
     {"sigmoid_gate", AT(experts.has_sigmoid_gate), TRUTH, 1},
     {"normalise_top_k", AT(experts.normalises_top_k), TRUTH, 1},
-    {"expert_scale", AT(experts.scale), REAL, MOST_WIDTH},
+    {"expert_scale", AT(experts.scale), SCALE, MOST_WIDTH},
     {"kv_rank", AT(latent.kv_rank), COUNT, MOST_WIDTH},
     {"q_rank", AT(latent.q_rank), COUNT, MOST_WIDTH},
     {"rope_dim", AT(latent.rope_dim), SIZE, MOST_HEADS},
@@ -44,7 +44,7 @@ static const model_field fields[] = {
     {"positions", AT(positions), COUNT, MOST_ROWS},
     {"rope_theta", AT(rope_theta), REAL, INT64_MAX},
     {"norm_epsilon", AT(norm_epsilon), REAL, 1},
-    {"query_scale", AT(query_scale), REAL, MOST_WIDTH},
+    {"query_scale", AT(query_scale), SCALE, MOST_WIDTH},
     {"score_cap", AT(score_cap), REAL, MOST_WIDTH},
     {"logit_cap", AT(logit_cap), REAL, MOST_WIDTH},
     {"gelu", AT(uses_gelu), TRUTH, 1},
@@ -80,12 +80,14 @@ static pod_status parse_value(const model_field *field, const char *text, pod_mo
         *(bool *)at = is_true;
         return POD_OK;
     }
-    if (field->kind != REAL)
+    if (field->kind != REAL && field->kind != SCALE)
         return pod_parse_integer(text, field->kind == SIZE ? 1 : 0, field->most, at, err);
     double *real = at;
     if (pod_parse_real(text, real, err) != POD_OK || *real < 0 || *real > (double)field->most)
         return pod_fail(err, POD_EINVAL, "'%.200s' is not a number from 0 to %g", text,
                         (double)field->most);
+    if (field->kind == SCALE && *real == 0)
+        return pod_fail(err, POD_EINVAL, "a scale must be above 0");
     return POD_OK;
 }
 
@@ -141,7 +143,7 @@ static const char *format_value(pod_arena *arena, const model_field *field, cons
     const void *at = (const char *)model + field->offset;
     if (field->kind == TRUTH)
         return *(const bool *)at ? "1" : "0";
-    if (field->kind != REAL)
+    if (field->kind != REAL && field->kind != SCALE)
         return pod_format(arena, "%" PRId64, *(const int64_t *)at);
     double real = *(const double *)at;
     const char *text = pod_format(arena, "%.15g", real);
