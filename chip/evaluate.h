@@ -2,7 +2,7 @@
 #ifndef POD_CHIP_EVALUATE_H
 #define POD_CHIP_EVALUATE_H
 
-#include "chip/mxu.h"
+#include "chip/mxu/mxu.h"
 #include "program/passes/passes.h"
 
 /* Evaluates any op that needs nothing but its operands: not control flow, collectives, or ops

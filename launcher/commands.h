@@ -2,7 +2,7 @@
 #ifndef POD_LAUNCHER_COMMANDS_H
 #define POD_LAUNCHER_COMMANDS_H
 
-#include "studies/request.h"
+#include "studies/request/request.h"
 
 typedef struct pod_command_help {
     const char *operands; /* with a space before them */

@@ -3,7 +3,7 @@
 #define POD_RUNTIME_PLAN_H
 
 #include "runtime/memory_plan.h"
-#include "runtime/timeline.h"
+#include "runtime/timeline/timeline.h"
 
 typedef struct pod_plan_options {
     pod_network_options network;

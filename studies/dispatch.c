@@ -3,11 +3,11 @@
 #include "studies/study.h"
 
 #include "ici/faults.h"
-#include "studies/accuracy.h"
 #include "studies/calibration/calibrate.h"
-#include "studies/describe.h"
-#include "studies/flag_advice.h"
-#include "studies/machines.h"
+#include "studies/describe/accuracy.h"
+#include "studies/describe/describe.h"
+#include "studies/request/flag_advice.h"
+#include "studies/values/machines.h"
 #include "studies/views/views.h"
 #include "topologies/load.h"
 

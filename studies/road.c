@@ -6,10 +6,10 @@
 #include "program/print.h"
 #include "runtime/offload.h"
 #include "sharding/partition.h"
-#include "sharding/placement.h"
+#include "sharding/placement/placement.h"
 #include "sharding/propagate.h"
-#include "studies/admission.h"
-#include "studies/describe.h"
+#include "studies/describe/describe.h"
+#include "studies/values/admission.h"
 
 enum { MOST_PLACEMENTS = 32 };
 

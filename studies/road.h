@@ -3,7 +3,7 @@
 #ifndef POD_STUDIES_ROAD_H
 #define POD_STUDIES_ROAD_H
 
-#include "runtime/machine.h"
+#include "runtime/executor/executor.h"
 #include "studies/study.h"
 
 /* Plans the graph and describes the plan in the report. After --dump, *out is NULL and the report

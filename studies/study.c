@@ -2,7 +2,7 @@
 #include "studies/study.h"
 
 #include "sharding/mesh.h"
-#include "sharding/placement.h"
+#include "sharding/placement/placement.h"
 
 #include <strings.h>
 

@@ -3,11 +3,11 @@
 #ifndef POD_STUDIES_STUDY_H
 #define POD_STUDIES_STUDY_H
 
-#include "chip/mxu.h"
+#include "chip/mxu/mxu.h"
 #include "ici/transport.h"
 #include "program/spec.h"
 #include "studies/json.h"
-#include "studies/request.h"
+#include "studies/request/request.h"
 
 enum { POD_REPORT_SCHEMA = 1, POD_MOST_THREADS = 1024 };
 

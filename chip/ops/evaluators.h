@@ -2,7 +2,7 @@
 #ifndef POD_CHIP_OPS_EVALUATORS_H
 #define POD_CHIP_OPS_EVALUATORS_H
 
-#include "chip/mxu.h"
+#include "chip/mxu/mxu.h"
 #include "chip/ops/region.h"
 #include "chip/ops/view.h"
 

@@ -4,7 +4,7 @@
 
 #include "launcher/report/table.h"
 #include "studies/json.h"
-#include "studies/request.h"
+#include "studies/request/request.h"
 
 typedef struct pod_printer {
     pod_arena *arena;

@@ -3,7 +3,7 @@
 #define POD_LAUNCHER_REPORT_REPORT_H
 
 #include "studies/json.h"
-#include "studies/request.h"
+#include "studies/request/request.h"
 
 #include <stdio.h>
 

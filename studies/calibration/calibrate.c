@@ -1,8 +1,8 @@
 #include "studies/calibration/calibrate.h"
 
 #include "base/file.h"
-#include "studies/accuracy.h"
 #include "studies/calibration/pod_file.h"
+#include "studies/describe/accuracy.h"
 #include "topologies/changes.h"
 
 #include <assert.h>

@@ -1,7 +1,7 @@
 #include "studies/calibration/scores.h"
 
 #include "base/units.h"
-#include "studies/accuracy.h"
+#include "studies/describe/accuracy.h"
 
 #include <math.h>
 

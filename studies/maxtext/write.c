@@ -1,7 +1,7 @@
 #include "studies/maxtext/maxtext.h"
 
 #include "base/units.h"
-#include "sharding/placement.h"
+#include "sharding/placement/placement.h"
 #include "workloads/model/catalogue.h"
 #include "workloads/model/fields.h"
 #include "workloads/model/ways.h"

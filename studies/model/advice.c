@@ -3,7 +3,7 @@
 
 #include "chip/memory.h"
 #include "sharding/mesh.h"
-#include "sharding/placement.h"
+#include "sharding/placement/placement.h"
 #include "studies/road.h"
 #include "topologies/load.h"
 #include "topologies/shape.h"

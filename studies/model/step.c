@@ -2,7 +2,7 @@
 #include "studies/model/step.h"
 
 #include "studies/road.h"
-#include "studies/values.h"
+#include "studies/values/values.h"
 
 #include <float.h>
 #include <math.h>

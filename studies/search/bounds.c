@@ -1,6 +1,6 @@
 #include "studies/search/bounds.h"
 
-#include "chip/cost.h"
+#include "chip/cost/cost.h"
 
 #include <math.h>
 

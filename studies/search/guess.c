@@ -1,8 +1,8 @@
 #include "studies/search/guess.h"
 
 #include "base/units.h"
-#include "chip/cost.h"
-#include "sharding/placement.h"
+#include "chip/cost/cost.h"
+#include "sharding/placement/placement.h"
 #include "workloads/model/ways.h"
 #include "workloads/model/weights.h"
 

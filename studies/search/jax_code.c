@@ -2,7 +2,7 @@
 #include "studies/search/search.h"
 
 #include "base/units.h"
-#include "sharding/placement.h"
+#include "sharding/placement/placement.h"
 
 #include <strings.h>
 

@@ -1,7 +1,7 @@
 #include "studies/search/model_sums.h"
 
 #include "base/units.h"
-#include "chip/cost.h"
+#include "chip/cost/cost.h"
 #include "workloads/model/ways.h"
 #include "workloads/model/weights.h"
 

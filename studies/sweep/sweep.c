@@ -1,7 +1,7 @@
 /* podsim sweep and podsim compare: many runs, side by side on the host's threads. */
 #include "base/progress.h"
 #include "collectives/algorithm.h"
-#include "studies/accuracy.h"
+#include "studies/describe/accuracy.h"
 #include "studies/study.h"
 #include "studies/sweep/remarks.h"
 #include "studies/sweep/scaling.h"

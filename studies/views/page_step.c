@@ -1,6 +1,6 @@
 /* What a page shows of a step: its timeline, its ops and its arrays. */
 #include "base/units.h"
-#include "chip/cost.h"
+#include "chip/cost/cost.h"
 #include "studies/views/document.h"
 #include "studies/views/page_data.h"
 #include "studies/views/spans.h"

@@ -1,5 +1,5 @@
 #include "base/units.h"
-#include "chip/cost.h"
+#include "chip/cost/cost.h"
 #include "chip/memory.h"
 #include "tests/support/check.h"
 

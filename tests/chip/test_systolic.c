@@ -5,9 +5,9 @@
  * take up its spare. All three enter skewed by a beat per row or column. The controller knows no
  * formula: it starts a tile once that is loaded, and loads the next once the spares are free. */
 #include "base/units.h"
-#include "chip/cost.h"
-#include "chip/mxu.h"
-#include "chip/systolic.h"
+#include "chip/cost/cost.h"
+#include "chip/cost/systolic.h"
+#include "chip/mxu/mxu.h"
 #include "tests/support/check.h"
 
 enum { MOST_SIDE = 16, MOST_BEATS = 4096, IDLE = -1 };

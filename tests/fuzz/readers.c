@@ -6,7 +6,7 @@
 #include "base/units.h"
 #include "ici/faults.h"
 #include "program/verify.h"
-#include "sharding/placement.h"
+#include "sharding/placement/placement.h"
 #include "studies/calibration/timings.h"
 #include "studies/json.h"
 #include "studies/study.h"

@@ -1,7 +1,7 @@
 #include "base/file.h"
 #include "base/random.h"
 #include "base/units.h"
-#include "sharding/placement.h"
+#include "sharding/placement/placement.h"
 #include "tests/support/check.h"
 #include "tests/support/scratch.h"
 #include "topologies/load.h"

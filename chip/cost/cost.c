@@ -1,0 +1,225 @@
+#include "chip/cost/cost.h"
+
+#include "base/units.h"
+#include "chip/cost/systolic.h"
+#include "chip/memory.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+enum { SUM_BYTES = 4 };
+
+/* A dot, and the bytes in HBM of one product's three matrices. */
+typedef struct matmul {
+    pod_dot_size size;
+    int operand_bytes, result_bytes; /* of one element */
+    int passes;
+    double lhs_hbm_bytes, rhs_hbm_bytes, result_hbm_bytes;
+} matmul;
+
+/* A way to cut a matmul into blocks that fit in VMEM. */
+typedef struct blocking {
+    double hbm_bytes, vmem_bytes;
+} blocking;
+
+/* A way to feed the MXUs: tiles of weights, the rows that pass through each, and the time. */
+typedef struct feeding {
+    double tiles, rows, beats;
+} feeding;
+
+static int64_t cores_per_device(const pod_chip_spec *chip)
+{
+    return chip->cores / chip->devices;
+}
+
+static int64_t mxus_per_device(const pod_chip_spec *chip)
+{
+    return cores_per_device(chip) * chip->mxus_per_core;
+}
+
+static double bf16_beats_per_s(const pod_chip_spec *chip)
+{
+    return chip->clock_mhz * 1e6 * chip->macs_per_cell_per_cycle;
+}
+
+double pod_peak_flops_per_s(const pod_chip_spec *chip)
+{
+    return 2.0 * chip->mxu_side * chip->mxu_side * (double)mxus_per_device(chip) *
+           bf16_beats_per_s(chip);
+}
+
+double pod_peak_hbm_bytes_per_s(const pod_chip_spec *chip)
+{
+    return chip->hbm_gbytes_per_s * 1e9 / chip->devices;
+}
+
+double pod_hbm_bytes_per_s(const pod_chip_spec *chip)
+{
+    return chip->hbm_gbytes_per_s * 1e9 * chip->hbm_efficiency / chip->devices;
+}
+
+int64_t pod_cost_ps(const pod_cost *cost)
+{
+    int64_t slower_ps = pod_max(cost->compute_ps, cost->memory_ps),
+            faster_ps = pod_min(cost->compute_ps, cost->memory_ps);
+    return pod_add_ps(pod_add_ps(slower_ps, pod_ceil_ps((double)faster_ps * cost->window_share)),
+                      cost->overhead_ps);
+}
+
+static int64_t time_ps(double amount, double per_s)
+{
+    return pod_ceil_ps(amount * POD_PS_PER_S / per_s);
+}
+
+/* The cost of an op that computes nothing. All of `hbm_bytes` crosses VMEM too, besides the
+ * `unit_bytes` that a unit reads and writes there. */
+static pod_cost traffic_cost(const pod_chip_spec *chip, double hbm_bytes, double unit_bytes)
+{
+    double vmem_bytes_per_s = chip->vmem_gbytes_per_s * 1e9 / chip->devices;
+    return (pod_cost){
+        .memory_ps = pod_max(time_ps(hbm_bytes, pod_hbm_bytes_per_s(chip)),
+                             time_ps(hbm_bytes + unit_bytes, vmem_bytes_per_s)),
+        .window_share = fmin(1, chip->window_mib * (double)POD_MIB / fmax(hbm_bytes, 1)),
+        .overhead_ps = pod_ceil_ps(chip->op_overhead_us * POD_PS_PER_US),
+        .hbm_bytes = hbm_bytes,
+    };
+}
+
+pod_cost pod_vector_cost(const pod_chip_spec *chip, int64_t element_ops, int64_t hbm_bytes)
+{
+    int64_t ops_per_cycle = cores_per_device(chip) * chip->vector_alus * POD_SUBLANES * POD_LANES;
+    pod_cost cost = traffic_cost(chip, (double)hbm_bytes, (double)hbm_bytes);
+    cost.compute_ps =
+        time_ps(ceil((double)element_ops / (double)ops_per_cycle), chip->clock_mhz * 1e6);
+    cost.vmem_bytes = pod_min(hbm_bytes, pod_vmem_capacity_bytes(chip));
+    return cost;
+}
+
+/* The array multiplies 8 significant bits at a time. Of the products between the parts of two
+ * wider numbers, only the triangle that reaches the result is taken. */
+static int passes_of(pod_dtype dtype, pod_precision precision)
+{
+    const pod_dtype_info *info = &pod_dtypes[dtype];
+    int parts = pod_dtype_is_integer(dtype) ? info->bytes : info->fraction_bits / 8 + 1;
+    if (dtype == POD_F16 || dtype == POD_F32 || dtype == POD_C64)
+        parts = (int)precision + 1;
+    return parts * (parts + 1) / 2 * (info->kind == POD_KIND_COMPLEX ? 4 : 1);
+}
+
+static double speedup_of(const pod_chip_spec *chip, pod_dtype dtype)
+{
+    double speedup = pod_dtype_is_integer(dtype) ? chip->int8_speedup : chip->fp8_speedup;
+    return pod_dtypes[dtype].bytes == 1 && speedup > 0 ? speedup : 1;
+}
+
+static double matrix_bytes(pod_dtype dtype, int64_t rows, int64_t columns)
+{
+    return (double)pod_compact_bytes(&(pod_type){dtype, 2, {rows, columns}});
+}
+
+/* Operands and results have two buffers each, so that HBM works while the arrays do. */
+static double vmem_bytes_of(const matmul *op, double rows, double depth, double columns)
+{
+    return 2 * (rows + columns) * depth * op->operand_bytes +
+           rows * columns * (SUM_BYTES + 2 * op->result_bytes);
+}
+
+/* Blocks of `rows` x `depth`, by as many columns as fit. An operand is read once for each block
+ * along the other's free dimension, unless its block has the whole depth and so can stay. */
+static blocking widest_blocking(const pod_chip_spec *chip, const matmul *op, double rows,
+                                double depth)
+{
+    double side = chip->mxu_side, fixed_bytes = vmem_bytes_of(op, rows, depth, 0);
+    double tiles_held = floor(((double)pod_vmem_capacity_bytes(chip) - fixed_bytes) /
+                              (vmem_bytes_of(op, rows, depth, side) - fixed_bytes));
+    if (tiles_held < 1)
+        return (blocking){INFINITY, 0};
+    double tiles = fmax(1, ceil((double)op->size.columns / side));
+    double column_blocks = ceil(tiles / tiles_held),
+           row_blocks = ceil((double)op->size.rows / rows);
+    double lhs_bytes = op->lhs_hbm_bytes * column_blocks,
+           rhs_bytes = op->rhs_hbm_bytes * row_blocks;
+    double read_bytes = depth < (double)op->size.depth
+                            ? lhs_bytes + rhs_bytes
+                            : fmin(op->lhs_hbm_bytes + rhs_bytes, lhs_bytes + op->rhs_hbm_bytes);
+    return (blocking){(double)op->size.batch * (read_bytes + op->result_hbm_bytes),
+                      vmem_bytes_of(op, rows, depth, ceil(tiles / column_blocks) * side)};
+}
+
+/* The least HBM traffic, and then the least VMEM. The traffic is infinite if nothing fits. */
+static blocking best_blocking(const pod_chip_spec *chip, const matmul *op)
+{
+    int64_t depths[] = {chip->mxu_side, pod_round_up(pod_max(op->size.depth, 1), chip->mxu_side)};
+    blocking best = {INFINITY, 0};
+    for (int64_t blocks = 1, rows = 0; rows != POD_SUBLANES; blocks += 1 + blocks / 4) {
+        rows = pod_round_up(pod_ceil_div(op->size.rows, blocks), POD_SUBLANES);
+        for (int i = 0; i < POD_COUNT(depths); i++) {
+            blocking next = widest_blocking(chip, op, (double)rows, (double)depths[i]);
+            if (next.hbm_bytes < best.hbm_bytes ||
+                (next.hbm_bytes == best.hbm_bytes && next.vmem_bytes < best.vmem_bytes))
+                best = next;
+        }
+    }
+    return best;
+}
+
+/* The MXUs hold `held` columns of one operand as weights, and `streamed` rows of the other pass
+ * through them. */
+static feeding feed(const pod_chip_spec *chip, const matmul *op, int64_t streamed, int64_t held,
+                    double skipped_share)
+{
+    pod_systolic_array array = {chip->mxu_side, chip->weight_rows_per_beat};
+    double tiles = (double)op->size.batch * (double)pod_ceil_div(op->size.depth, array.side) *
+                   (double)pod_ceil_div(held, array.side) * op->passes;
+    pod_systolic_work kept = {tiles - round(tiles * skipped_share), streamed};
+    return (feeding){
+        tiles, (double)pod_round_up(streamed, POD_SUBLANES),
+        pod_systolic_beats(array, pod_systolic_share(array, mxus_per_device(chip), kept))};
+}
+
+/* The compiler may hold either operand. Zero tiles are those of the right one. */
+static feeding best_feeding(const pod_chip_spec *chip, const matmul *op, double skipped_share)
+{
+    feeding straight = feed(chip, op, op->size.rows, op->size.columns, skipped_share),
+            swapped = feed(chip, op, op->size.columns, op->size.rows, 0);
+    return swapped.beats < straight.beats ? swapped : straight;
+}
+
+pod_status pod_dot_cost(const pod_chip_spec *chip, pod_dot_work work, pod_cost *out, pod_error *err)
+{
+    pod_dot_size size = work.size;
+    if (size.batch == 0 || size.rows == 0 || size.columns == 0) {
+        *out = traffic_cost(chip, 0, 0);
+        return POD_OK;
+    }
+    matmul op = {size,
+                 pod_dtypes[work.dtype].bytes,
+                 pod_dtypes[work.result_dtype].bytes,
+                 passes_of(work.dtype, work.precision),
+                 matrix_bytes(work.dtype, size.rows, size.depth),
+                 matrix_bytes(work.dtype, size.depth, size.columns),
+                 matrix_bytes(work.result_dtype, size.rows, size.columns)};
+    int side = chip->mxu_side;
+    blocking blocks = best_blocking(chip, &op);
+    if (isinf(blocks.hbm_bytes))
+        return pod_fail(err, POD_ECANNOT,
+                        "VMEM of %" PRId64 " bytes cannot hold the smallest tiles of a matmul: "
+                        "%s[%d,%d] of activations, %s[%d,%d] of weights and their sums take %.0f "
+                        "bytes with double buffering; raise chip.vmem_mib_per_core",
+                        pod_vmem_capacity_bytes(chip), pod_dtypes[work.dtype].name, POD_SUBLANES,
+                        side, pod_dtypes[work.dtype].name, side, side,
+                        vmem_bytes_of(&op, POD_SUBLANES, side, side));
+
+    feeding fed = best_feeding(chip, &op, work.skipped_share);
+    double fed_bytes = fed.tiles * (fed.rows + side) * side * fmin(op.operand_bytes, 2);
+    *out =
+        traffic_cost(chip, blocks.hbm_bytes, fed_bytes + (double)size.batch * op.result_hbm_bytes);
+    out->compute_ps = time_ps(fed.beats, bf16_beats_per_s(chip) * speedup_of(chip, work.dtype) *
+                                             chip->mxu_efficiency);
+    out->reread_bytes =
+        blocks.hbm_bytes -
+        (double)size.batch * (op.lhs_hbm_bytes + op.rhs_hbm_bytes + op.result_hbm_bytes);
+    out->vmem_bytes = (int64_t)blocks.vmem_bytes;
+    out->padded_flops = 2 * fed.tiles * fed.rows * side * side;
+    return POD_OK;
+}

@@ -1,0 +1,118 @@
+#include "chip/cost/residence.h"
+
+#include "base/units.h"
+#include "chip/cost/task.h"
+#include "chip/memory.h"
+#include "program/flops.h"
+
+#include <math.h>
+
+typedef struct usage {
+    const pod_task *last_reader;
+    bool needs_hbm;
+} usage;
+
+typedef struct planner {
+    int64_t room_bytes;
+    usage *usages; /* by value id */
+    bool *is_kept; /* likewise */
+} planner;
+
+int64_t pod_spare_vmem_bytes(const pod_chip_spec *chip)
+{
+    return (int64_t)((double)pod_vmem_capacity_bytes(chip) * chip->spare_vmem_share / 2);
+}
+
+/* The others work on arrays in HBM, or only give one a new name. */
+static bool works_in_vmem(const pod_task *task)
+{
+    pod_opcode code = task->op->code;
+    return !task->regions && !task->communicates && code != POD_OP_TRANSFER &&
+           code != POD_OP_ATTENTION && !pod_task_is_free(task);
+}
+
+static void find_usages(planner *p, const pod_tasks *tasks)
+{
+    for (int t = 0; t < tasks->list.count; t++) {
+        const pod_task *task = &tasks->list.items[t];
+        bool needs_hbm = !works_in_vmem(task);
+        for (int i = 0; i < task->reads.count; i++) {
+            usage *used = &p->usages[task->reads.items[i].value->id];
+            used->last_reader = task;
+            used->needs_hbm |= needs_hbm;
+        }
+    }
+    for (int i = 0; i < tasks->block->results.count; i++)
+        p->usages[tasks->block->results.items[i]->id].needs_hbm = true;
+}
+
+/* First come, first served. */
+static void keep_results(planner *p, const pod_tasks *tasks)
+{
+    find_usages(p, tasks);
+    int64_t free_bytes = p->room_bytes;
+    for (int t = 0; t < tasks->list.count; t++) {
+        const pod_task *task = &tasks->list.items[t];
+        for (int r = 0; task->regions && r < task->op->regions.count; r++)
+            keep_results(p, &task->regions[r]);
+        bool may_keep = works_in_vmem(task) && !pod_is_update(task->op);
+        for (int i = 0; may_keep && i < task->op->results.count; i++) {
+            const pod_value *result = task->op->results.items[i];
+            const usage *used = &p->usages[result->id];
+            int64_t bytes = pod_compact_bytes(&result->type);
+            p->is_kept[result->id] = used->last_reader && !used->needs_hbm && bytes <= free_bytes;
+            free_bytes -= p->is_kept[result->id] ? bytes : 0;
+        }
+        for (int i = 0; i < task->reads.count; i++) {
+            const pod_value *value = task->reads.items[i].value;
+            if (p->is_kept[value->id] && p->usages[value->id].last_reader == task)
+                free_bytes += pod_compact_bytes(&value->type);
+        }
+    }
+}
+
+/* XLA turns a product with a vector into a multiply and a sum, and fetches nothing for those. */
+static bool multiplies_matrices(const pod_task *task)
+{
+    if (!task->matmul)
+        return false;
+    pod_dot_size size = pod_matmul_size(task->matmul);
+    return size.rows > 1 && size.columns > 1;
+}
+
+/* XLA ends a program by fetching one operand of a matmul for the next run. */
+static const pod_value *largest_matmul_argument(const pod_tasks *program)
+{
+    const pod_value *largest = NULL;
+    int64_t largest_bytes = 0;
+    for (int t = 0; t < program->list.count; t++) {
+        const pod_task *task = &program->list.items[t];
+        for (int i = 0; multiplies_matrices(task) && i < task->reads.count; i++) {
+            const pod_value *value = task->reads.items[i].value;
+            int64_t bytes = pod_compact_bytes(&value->type);
+            if (!value->op && !value->is_donated && bytes > largest_bytes) {
+                largest = value;
+                largest_bytes = bytes;
+            }
+        }
+    }
+    return largest;
+}
+
+pod_residence pod_plan_residence(pod_arena *arena, const pod_chip_spec *chip,
+                                 const pod_graph *program, const pod_tasks *tasks)
+{
+    planner p = {pod_spare_vmem_bytes(chip), POD_NEW(arena, usage, program->value_count),
+                 POD_NEW(arena, bool, program->value_count)};
+    keep_results(&p, tasks);
+    double room_bytes = fmin(chip->resident_mib * (double)POD_MIB, 2 * (double)p.room_bytes);
+    const pod_value *argument = room_bytes > 0 ? largest_matmul_argument(tasks) : NULL;
+    return (pod_residence){
+        p.is_kept, argument,
+        argument ? fmin(1, room_bytes / (double)pod_compact_bytes(&argument->type)) : 0};
+}
+
+double pod_share_on_chip(const pod_residence *residence, const pod_value *value)
+{
+    return value == residence->argument ? residence->argument_share : residence->is_kept[value->id];
+}

@@ -1,0 +1,24 @@
+/* The arrays that a program keeps in VMEM, and so never sends through HBM. */
+#ifndef POD_CHIP_COST_RESIDENCE_H
+#define POD_CHIP_COST_RESIDENCE_H
+
+#include "program/tasks.h"
+#include "topologies/hardware.h"
+
+/* Of the VMEM that the op at hand leaves spare, half keeps results for later ops, and half takes in
+ * their weights early. This is one half. */
+int64_t pod_spare_vmem_bytes(const pod_chip_spec *chip);
+
+typedef struct pod_residence {
+    const bool *is_kept;       /* by value id: the results that never leave VMEM */
+    const pod_value *argument; /* that stays from run to run; may be NULL */
+    double argument_share;     /* as much of it as there is room for */
+} pod_residence;
+
+/* The tasks are still in the program's order. */
+pod_residence pod_plan_residence(pod_arena *arena, const pod_chip_spec *chip,
+                                 const pod_graph *program, const pod_tasks *tasks);
+
+double pod_share_on_chip(const pod_residence *residence, const pod_value *value);
+
+#endif

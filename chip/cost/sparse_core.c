@@ -1,0 +1,60 @@
+/* Time = max(padded bytes / HBM bandwidth, rows / row rate). No instruction timings are published,
+ * so the row rate stands for them all. */
+#include "chip/cost/sparse_core.h"
+
+#include "base/units.h"
+#include "program/reducer.h"
+
+#include <math.h>
+
+/* The rows that move: a gather's result, or a scatter's updates. */
+static const pod_type *moved_type(const pod_op *op)
+{
+    return op->code == POD_OP_GATHER ? &op->results.items[0]->type
+                                     : &op->operands.items[op->operands.count - 1]->type;
+}
+
+static int64_t row_elements(const pod_op *op)
+{
+    const pod_dims *dims = &op->indexing->offset_dims;
+    int64_t elements = 1;
+    for (int i = 0; i < dims->count; i++)
+        elements *= moved_type(op)->dims[dims->at[i]];
+    return elements;
+}
+
+int64_t pod_indexed_rows(const pod_op *op)
+{
+    return pod_type_elements(moved_type(op)) / pod_max(row_elements(op), 1);
+}
+
+static bool is_scatter_add(const pod_op *op)
+{
+    pod_function function;
+    return op->code == POD_OP_SCATTER && pod_region_reducer(op->regions.items[0], &function) &&
+           function == POD_FN_ADD;
+}
+
+bool pod_sparse_cores_can_run(const pod_chip_spec *chip, const pod_op *op)
+{
+    if (chip->sparse_cores == 0 || (op->code != POD_OP_GATHER && !is_scatter_add(op)))
+        return false;
+    const pod_type *table = &op->operands.items[0]->type;
+    const pod_dims *indexed = &op->indexing->start_index_map;
+    return table->rank >= 2 && indexed->count == 1 && indexed->at[0] == 0 &&
+           pod_dims_find(&op->indexing->collapsed_dims, 0) >= 0 &&
+           row_elements(op) * table->dims[0] == pod_type_elements(table);
+}
+
+pod_cost pod_sparse_core_cost(const pod_chip_spec *chip, const pod_op *op)
+{
+    double rows = (double)pod_indexed_rows(op);
+    int64_t row_bytes = pod_round_up(row_elements(op) * pod_dtypes[moved_type(op)->dtype].bytes,
+                                     chip->sparse_core_granule_bytes);
+    /* A row is read and written, and a scatter also reads what it adds to. */
+    double bytes = (op->code == POD_OP_GATHER ? 2 : 3) * rows * (double)row_bytes +
+                   (double)pod_type_bytes(&op->operands.items[1]->type);
+    double rows_per_s = chip->sparse_core_mrows_per_s * 1e6 * chip->sparse_cores / chip->devices;
+    double time_s = fmax(bytes / pod_hbm_bytes_per_s(chip), rows / rows_per_s);
+    return (pod_cost){.sparse_core_ps = pod_ceil_ps(time_s * POD_PS_PER_S), .hbm_bytes = bytes};
+}

@@ -1,0 +1,17 @@
+/* The SparseCores, which look up and update rows of an embedding table beside the TensorCores. */
+#ifndef POD_CHIP_COST_SPARSE_CORE_H
+#define POD_CHIP_COST_SPARSE_CORE_H
+
+#include "chip/cost/cost.h"
+#include "program/graph.h"
+
+/* How many slices a gather or a scatter moves: one for each index vector. */
+int64_t pod_indexed_rows(const pod_op *op);
+
+/* Whether the chip has SparseCores, and the op gathers or adds to whole rows of a table. */
+bool pod_sparse_cores_can_run(const pod_chip_spec *chip, const pod_op *op);
+
+/* Of such an op, on one device's SparseCores. Only `sparse_core_ps` and `hbm_bytes` are set. */
+pod_cost pod_sparse_core_cost(const pod_chip_spec *chip, const pod_op *op);
+
+#endif

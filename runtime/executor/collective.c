@@ -1,0 +1,107 @@
+/* Runs a collective: each device lays its operand out as blocks, the mover takes those along the
+ * schedule, and each device makes its result of what it then holds. */
+#include "runtime/executor/state.h"
+
+#include "runtime/executor/collective_buffer.h"
+
+/* Copying so many elements takes about as long as computing one. */
+enum { COPIES_PER_ELEMENT = 4 };
+
+typedef struct collective_run {
+    pod_executor *executor;
+    const pod_task *task;
+    const pod_schedule *schedule;
+    const int *index; /* by local device, into the groups' members */
+    void **buffers;   /* likewise; NULL for one that sits out */
+} collective_run;
+
+/* Marks the groups whose members are all active. Every rank knows who is, so all find the same
+ * fault. */
+static void find_whole_groups(pod_executor *e, const pod_op *op, const pod_groups *groups,
+                              const bool *is_active, bool *joins)
+{
+    for (int g = 0; g < groups->count; g++) {
+        const int *members = &groups->members[g * groups->size];
+        int present = 0, absentee = 0;
+        for (int i = 0; i < groups->size; i++) {
+            present += is_active[members[i]];
+            absentee = is_active[members[i]] ? absentee : members[i];
+        }
+        for (int i = 0; i < groups->size; i++)
+            joins[members[i]] = present == groups->size;
+        if (0 < present && present < groups->size)
+            pod_executor_fail(e, POD_EINVAL, op,
+                              pod_format(e->arena,
+                                         "only %d of the %d devices of a group reach this %s, and "
+                                         "device %d does not; a real pod would hang. Its branch or "
+                                         "loop must go the same way on them all",
+                                         present, groups->size, pod_op_name(op),
+                                         e->position_of[absentee]));
+    }
+}
+
+static int member_of(const collective_run *run, int local)
+{
+    return run->index[local] % run->schedule->collective.groups.size;
+}
+
+/* While a buffer is on the move it stays in its device's own memory. */
+static void load_buffer(pod_arena *arena, const void *context, int local, const pod_mxu *mxu)
+{
+    (void)mxu;
+    const collective_run *run = context;
+    const pod_op *op = run->task->op;
+    const pod_value *operand = op->operands.items[0];
+    pod_registers *registers = &run->executor->devices[local].registers;
+    bool dies = pod_dies_in(run->task, operand);
+    if (dies && pod_register_is_alone(registers, operand) &&
+        pod_operand_is_blocks(op, run->schedule)) {
+        run->buffers[local] = pod_register_take(registers->hbm, registers, operand);
+        return;
+    }
+    pod_tensor tensor = pod_register_tensor(registers, operand);
+    run->buffers[local] =
+        pod_blocks_from_operand(arena, op, run->schedule, member_of(run, local), &tensor);
+    pod_buffer_move(registers->hbm, run->buffers[local]);
+    if (dies)
+        pod_register_clear(registers, operand);
+}
+
+static void unload_buffer(pod_arena *arena, const void *context, int local, const pod_mxu *mxu)
+{
+    (void)mxu;
+    const collective_run *run = context;
+    const pod_op *op = run->task->op;
+    const pod_value *result = op->results.items[0];
+    void *buffer = run->buffers[local];
+    pod_tensor made =
+        buffer ? pod_blocks_to_result(arena, op, run->schedule, member_of(run, local), buffer)
+               : pod_tensor_zeros(arena, &result->type);
+    pod_register_set(arena, &run->executor->devices[local].registers, result, made.data);
+}
+
+void pod_execute_collective(pod_executor *executor, const pod_routine *routine,
+                            const bool *is_active)
+{
+    const pod_op *op = routine->task->op;
+    const pod_schedule *schedule =
+        pod_exchange_of(&executor->plan->exchanges, op)->winner->schedule;
+    const pod_groups *groups = &schedule->collective.groups;
+    pod_mover *mover = &executor->mover;
+    pod_arena *scratch = pod_arena_child(executor->arena);
+    bool *joins = POD_NEW(scratch, bool, executor->device_count);
+    find_whole_groups(executor, op, groups, is_active, joins);
+    collective_run run = {.executor = executor,
+                          .task = routine->task,
+                          .schedule = schedule,
+                          .index = pod_groups_index(scratch, groups, executor->device_count) +
+                                   mover->first_device,
+                          .buffers = POD_NEW(scratch, void *, mover->local_count)};
+    double elements = routine->work_elements / COPIES_PER_ELEMENT;
+    pod_on_each_device(executor, joins, elements, load_buffer, &run);
+    pod_move(mover, schedule, op->collective->reducer, joins, run.buffers);
+    FOR_EACH_ACTIVE (local, executor, joins) /* an all-to-all gives back other buffers */
+        pod_buffer_move(executor->devices[local].registers.hbm, run.buffers[local]);
+    pod_on_each_device(executor, is_active, elements, unload_buffer, &run);
+    pod_arena_destroy(scratch);
+}

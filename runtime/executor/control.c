@@ -1,0 +1,121 @@
+/* Branches and loops. Devices may take different branches and different numbers of trips; the ranks
+ * compare notes only where a region holds a collective. */
+#include "runtime/executor/state.h"
+
+#include "program/trips.h"
+#include "runtime/executor/cycle.h"
+
+static void copy_all(pod_executor *e, const pod_values *to, const pod_values *from,
+                     const bool *is_active)
+{
+    FOR_EACH_ACTIVE (local, e, is_active)
+        for (int i = 0; i < to->count; i++)
+            pod_register_copy(&e->devices[local].registers, to->items[i], from->items[i]);
+}
+
+static void clear_all(pod_executor *e, const pod_values *values, const bool *is_active)
+{
+    FOR_EACH_ACTIVE (local, e, is_active)
+        for (int i = 0; i < values->count; i++)
+            pod_register_clear(&e->devices[local].registers, values->items[i]);
+}
+
+/* Each device's value of a scalar. Those of other ranks are 0, unless the task communicates. The
+ * last entry counts the ranks that have failed. */
+static void poll(pod_executor *e, const pod_task *task, const pod_value *scalar,
+                 const bool *is_active, int64_t *answers)
+{
+    memset(answers, 0, e->device_count * sizeof *answers);
+    FOR_EACH_ACTIVE (local, e, is_active)
+        answers[e->mover.first_device + local] = pod_load_integer(
+            scalar->type.dtype, pod_register_tensor(&e->devices[local].registers, scalar).data, 0);
+    answers[e->device_count] = e->status != POD_OK;
+    if (task->communicates)
+        pod_ranks_sum(&e->ranks, answers, e->device_count + 1);
+}
+
+void pod_execute_case(pod_executor *executor, const pod_routine *routine, const bool *is_active)
+{
+    const pod_task *task = routine->task;
+    const pod_op *op = task->op;
+    int64_t *indices =
+        pod_buffer_alloc(executor->arena, (executor->device_count + 1) * sizeof *indices);
+    bool *takes = pod_buffer_alloc(executor->arena, executor->device_count);
+    poll(executor, task, op->operands.items[0], is_active, indices);
+    for (int branch = 0, last = op->regions.count - 1; branch <= last; branch++) {
+        bool is_taken = false;
+        for (int device = 0; device < executor->device_count; device++) {
+            int64_t index = indices[device] < 0 ? last : pod_min(indices[device], last);
+            is_taken |= takes[device] = is_active[device] && index == branch;
+        }
+        if (!is_taken)
+            continue;
+        pod_execute_block(executor, &routine->regions[branch], takes);
+        copy_all(executor, &op->results, &op->regions.items[branch]->results, takes);
+        clear_all(executor, &routine->leftovers[branch], takes);
+    }
+    pod_buffer_free(takes);
+    pod_buffer_free(indices);
+}
+
+/* Runs the loop's test on the devices in `goes_on`, and leaves there those that pass. */
+static bool test_loop(pod_executor *e, const pod_routine *routine, bool *goes_on, int64_t *answers)
+{
+    const pod_task *task = routine->task;
+    const pod_block *test = task->op->regions.items[0];
+    copy_all(e, &test->arguments, &task->op->results, goes_on);
+    pod_execute_block(e, &routine->regions[0], goes_on);
+    poll(e, task, test->results.items[0], goes_on, answers);
+    clear_all(e, &routine->leftovers[0], goes_on);
+    bool anyone = false;
+    for (int device = 0; device < e->device_count; device++)
+        anyone |= goes_on[device] = answers[device] && !answers[e->device_count];
+    return anyone;
+}
+
+/* Fails the run if a loop that depends on the data will not end, or takes too long. */
+static bool gives_up(pod_executor *e, pod_cycle_detector *detector, const bool *goes_on,
+                     int64_t trips)
+{
+    const char *when = NULL;
+    if (pod_loop_cycles(detector, e, goes_on, trips))
+        when = "and never will, since the values that its condition depends on repeat";
+    else if (trips == POD_MOST_TRIPS)
+        when = pod_format(e->arena, "after the limit of %d trips", POD_MOST_TRIPS);
+    if (when)
+        pod_executor_fail(
+            e, POD_ECANNOT, detector->loop->op,
+            pod_format(e->arena, "this loop has not ended %s; check its inputs", when));
+    return when != NULL;
+}
+
+/* Between trips the op's results hold the carried values, and nothing else names them, so that the
+ * body can update them in place. */
+void pod_execute_while(pod_executor *executor, const pod_routine *routine, const bool *is_active)
+{
+    const pod_task *task = routine->task;
+    const pod_op *op = task->op;
+    const pod_block *body = op->regions.items[1];
+    int count = executor->device_count;
+    int64_t *answers = pod_buffer_alloc(executor->arena, (count + 1) * sizeof *answers);
+    bool *goes_on = memcpy(pod_buffer_alloc(executor->arena, count), is_active, count);
+    copy_all(executor, &op->results, &op->operands, is_active);
+    clear_all(executor, &routine->handed_over, is_active);
+    bool depends_on_data = pod_trip_count(op) == POD_UNKNOWN_TRIPS;
+    int64_t trips = 0;
+    pod_cycle_detector detector = {.loop = task};
+    for (; test_loop(executor, routine, goes_on, answers); trips++) {
+        if (depends_on_data && gives_up(executor, &detector, goes_on, trips))
+            break;
+        copy_all(executor, &body->arguments, &op->results, goes_on);
+        clear_all(executor, &op->results, goes_on);
+        pod_execute_block(executor, &routine->regions[1], goes_on);
+        copy_all(executor, &op->results, &body->results, goes_on);
+        clear_all(executor, &routine->leftovers[1], goes_on);
+    }
+    if (depends_on_data)
+        executor->most_trips = pod_max(executor->most_trips, trips);
+    pod_buffer_free(detector.decides);
+    pod_buffer_free(goes_on);
+    pod_buffer_free(answers);
+}

@@ -1,0 +1,282 @@
+#include "runtime/executor/device.h"
+
+#include "base/units.h"
+#include "chip/evaluate.h"
+#include "chip/ops/layout.h"
+#include "chip/ops/stream.h"
+#include "program/flops.h"
+#include "runtime/executor/shard.h"
+
+/* What a step has made. */
+typedef struct slot {
+    pod_view view;
+    void *memory;   /* its own, or NULL */
+    int node, seen; /* its place in the stream of that number */
+} slot;
+
+typedef struct run {
+    pod_arena *arena;
+    pod_device *device;
+    pod_mxu mxu;
+    const pod_routine *routine;
+    const pod_routine_step *steps;
+    slot *slots;
+    pod_tensor *tensors; /* room for the operands and results of any step */
+    pod_stream stream;
+    int stream_number;
+    void *reusable; /* memory that the task's result may take, or NULL */
+} run;
+
+static bool is_root(const run *r, int s)
+{
+    return s == r->routine->steps.count - 1;
+}
+
+static void own(run *r, int s, pod_tensor tensor)
+{
+    r->slots[s].view = pod_view_of(&tensor);
+    r->slots[s].memory = tensor.data;
+}
+
+static pod_tensor new_tensor(const run *r, int s)
+{
+    const pod_type *type = &r->steps[s].value->type;
+    return is_root(r, s) && r->reusable ? (pod_tensor){*type, r->reusable}
+                                        : pod_tensor_alloc(r->arena, type);
+}
+
+/* The operands of a step, from `first` on. They are stored. */
+static pod_tensor *operands_of(const run *r, int s, int first)
+{
+    for (int i = first; i < r->steps[s].op->operands.count; i++) {
+        const pod_view *view = &r->slots[r->steps[s].operands[i]].view;
+        r->tensors[i] = (pod_tensor){view->type, pod_view_start(view)};
+    }
+    return r->tensors;
+}
+
+/* Adds a step to the stream, after all that it needs. Steps before `now` have been run. */
+static int add_node(run *r, int s, int now)
+{
+    const pod_routine_step *step = &r->steps[s];
+    slot *made = &r->slots[s];
+    if (made->seen == r->stream_number)
+        return made->node;
+    pod_stream_node node = {0};
+    if (s < now && pod_step_has_view(step)) {
+        node.view = &made->view;
+    } else if (step->kind == POD_STEP_SAME_ORDER) {
+        return add_node(r, step->operands[0], now);
+    } else {
+        node.map = pod_map_of(step->op, r->mxu.numerics);
+        for (; node.operand_count < step->op->operands.count; node.operand_count++)
+            node.operands[node.operand_count] =
+                add_node(r, step->operands[node.operand_count], now);
+    }
+    r->stream.items[r->stream.count] = node;
+    made->seen = r->stream_number;
+    return made->node = r->stream.count++;
+}
+
+static void stream_into(run *r, int s, int now, int64_t first, const pod_tensor *to)
+{
+    r->stream.count = 0;
+    r->stream_number++;
+    add_node(r, s, now);
+    pod_stream_run(r->arena, r->mxu.threads, &r->stream, first, pod_type_elements(&to->type),
+                   to->data);
+}
+
+static void store_view(run *r, int s)
+{
+    slot *made = &r->slots[s], *base = &r->slots[r->steps[s].base];
+    if (!is_root(r, s) && pod_view_is_dense(&made->view))
+        return;
+    if (base->memory && r->steps[s].is_dense && made->view.data == base->memory &&
+        pod_type_bytes(&base->view.type) == pod_type_bytes(&made->view.type)) {
+        made->memory = base->memory;
+        base->memory = NULL;
+        return;
+    }
+    pod_tensor copy = new_tensor(r, s);
+    pod_view_pack(r->mxu.threads, copy.data, &made->view);
+    own(r, s, copy);
+}
+
+static pod_status reduce_slabs(run *r, int s, pod_tensor *results, pod_error *err)
+{
+    const pod_op *op = r->steps[s].op;
+    int inputs = op->results.count;
+    pod_slabs slabs = pod_slabs_of(op, r->mxu.threads);
+    pod_tensor *operands = operands_of(r, s, inputs), *parts = results + inputs;
+    pod_tensor *slab_buffers = parts + inputs;
+    int64_t slab_results = pod_type_elements(&op->results.items[0]->type) / slabs.count;
+    for (int k = 0; k < inputs; k++) {
+        results[k] = pod_tensor_alloc(r->arena, &op->results.items[k]->type);
+        slab_buffers[k].data = NULL;
+    }
+    pod_status status = POD_OK;
+    for (int64_t first = 0; first < slabs.count && status == POD_OK; first += slabs.at_a_time) {
+        int64_t count = pod_min(slabs.at_a_time, slabs.count - first);
+        for (int k = 0; k < inputs; k++) {
+            int input = r->steps[s].operands[k];
+            const pod_view *view = &r->slots[input].view;
+            pod_type type = r->steps[input].value->type;
+            for (int d = 0; d < slabs.dim_count; d++)
+                type.dims[d] = d == 0 ? count : 1;
+            if (pod_step_has_view(&r->steps[input]) && pod_view_is_dense(view)) {
+                pod_tensor whole = {type, pod_view_start(view)};
+                operands[k] = (pod_tensor){type, pod_element(&whole, first * slabs.elements)};
+            } else {
+                slab_buffers[k] =
+                    slab_buffers[k].data ? slab_buffers[k] : pod_tensor_alloc(r->arena, &type);
+                operands[k] = (pod_tensor){type, slab_buffers[k].data};
+                stream_into(r, input, s, first * slabs.elements, &operands[k]);
+            }
+            parts[k] = (pod_tensor){{results[k].type.dtype, 1, {count * slab_results}},
+                                    pod_element(&results[k], first * slab_results)};
+        }
+        status = pod_evaluate_into(r->arena, &r->mxu, op, operands, parts, err);
+    }
+    for (int k = 0; k < inputs; k++)
+        pod_tensor_free(&slab_buffers[k]);
+    return status;
+}
+
+static pod_status evaluate(run *r, int s, pod_tensor *results, pod_error *err)
+{
+    const pod_op *op = r->steps[s].op;
+    pod_device *device = r->device;
+    if (pod_slab_inputs(op))
+        return reduce_slabs(r, s, results, err);
+    const pod_tensor *operands = operands_of(r, s, 0);
+    if (pod_op_depends_on_position(op)) {
+        *results = pod_evaluate_at(r->arena, device->mesh, device->position, op, operands);
+        return POD_OK;
+    }
+    if (is_root(r, s) && r->reusable) {
+        *results = new_tensor(r, s);
+        return pod_evaluate_into(r->arena, &r->mxu, op, operands, results, err);
+    }
+    if (op != r->routine->task->matmul)
+        return pod_evaluate(r->arena, &r->mxu, op, operands, results, err);
+    double start_s = pod_wall_clock_s();
+    pod_status status = pod_evaluate(r->arena, &r->mxu, op, operands, results, err);
+    device->mxu_s += (pod_wall_clock_s() - start_s) / device->concurrent_devices;
+    device->mxu_flops += pod_matmul_flops(op);
+    return status;
+}
+
+static pod_status run_whole(run *r, int s, pod_error *err)
+{
+    const pod_op *op = r->steps[s].op;
+    pod_tensor *results = r->tensors + op->operands.count;
+    pod_status status = evaluate(r, s, results, err);
+    if (op->results.count > 0)
+        own(r, s, results[0]);
+    for (int i = 1; i < op->results.count; i++)
+        pod_register_set(r->arena, &r->device->registers, op->results.items[i], results[i].data);
+    return status;
+}
+
+static pod_view view_of_step(run *r, int s)
+{
+    const pod_routine_step *step = &r->steps[s];
+    if (step->kind == POD_STEP_SPLAT)
+        return (pod_view){.type = step->value->type, .data = step->op->constant.data};
+    pod_view operand = r->slots[step->operands[0]].view;
+    if (pod_op_is_view(step->op))
+        return pod_view_through(step->op, operand, operands_of(r, s, 1) + 1);
+    return pod_view_of(&(pod_tensor){step->value->type, pod_view_start(&operand)});
+}
+
+static pod_status run_step(run *r, int s, pod_error *err)
+{
+    const pod_routine_step *step = &r->steps[s];
+    slot *made = &r->slots[s];
+    if (step->kind == POD_STEP_READ) {
+        pod_tensor array = pod_register_tensor(&r->device->registers, step->value);
+        made->view = pod_view_of(&array);
+    } else if (step->kind == POD_STEP_WHOLE || (step->kind == POD_STEP_IOTA && step->is_stored)) {
+        return run_whole(r, s, err);
+    } else if (step->kind == POD_STEP_IOTA) {
+        made->view = pod_view_iota(r->arena, step->op, r->mxu.numerics);
+        made->memory = made->view.data;
+    } else if (step->kind == POD_STEP_SPLAT || step->kind == POD_STEP_VIEW) {
+        made->view = view_of_step(r, s);
+        if (step->is_stored)
+            store_view(r, s);
+    } else if (step->is_stored) {
+        pod_tensor result = new_tensor(r, s);
+        stream_into(r, s, s, 0, &result);
+        own(r, s, result);
+    }
+    return POD_OK;
+}
+
+/* One buffer holds all of a run's own lists. */
+static void *make_lists(run *r)
+{
+    /* A reduce has three lists of results: the whole ones, their parts and its inputs' slabs. */
+    size_t steps = r->routine->steps.count, tensors = 0;
+    for (size_t s = r->routine->task->reads.count; s < steps; s++)
+        tensors = pod_max((int64_t)tensors,
+                          r->steps[s].op->operands.count + 3 * r->steps[s].op->results.count);
+    r->slots = pod_buffer_alloc(r->arena, steps * (sizeof *r->slots + sizeof *r->stream.items) +
+                                              tensors * sizeof *r->tensors);
+    r->stream.items = (pod_stream_node *)(r->slots + steps);
+    r->tensors = (pod_tensor *)(r->stream.items + steps);
+    for (size_t s = 0; s < steps; s++) {
+        r->slots[s].memory = NULL;
+        r->slots[s].seen = 0;
+    }
+    return r->slots;
+}
+
+static pod_status run_steps(run *r, pod_error *err)
+{
+    pod_status status = POD_OK;
+    int root = r->routine->steps.count - 1;
+    for (int s = 0; s <= root; s++) {
+        status = run_step(r, s, err); /* only the root can fail */
+        for (int i = 0; i < r->steps[s].frees.count; i++) {
+            slot *done = &r->slots[r->steps[s].frees.items[i]];
+            pod_buffer_free(done->memory);
+            done->memory = NULL;
+        }
+    }
+    return status;
+}
+
+static bool only_renames(const pod_task *task)
+{
+    pod_opcode code = task->op->code;
+    return task->ops.count == 1 && (code == POD_OP_RESHAPE || code == POD_OP_OPTIMIZATION_BARRIER ||
+                                    code == POD_OP_SHARDING_CONSTRAINT || code == POD_OP_TRANSFER);
+}
+
+pod_status pod_device_run(pod_arena *arena, pod_device *device, const pod_mxu *mxu,
+                          const pod_routine *routine, pod_error *err)
+{
+    const pod_op *op = routine->task->op;
+    pod_registers *registers = &device->registers;
+    if (only_renames(routine->task)) {
+        for (int i = 0; i < op->results.count; i++)
+            pod_register_copy(registers, op->results.items[i], op->operands.items[i]);
+        return POD_OK;
+    }
+    run r = {arena, device, *mxu, routine, .steps = routine->steps.items};
+    r.mxu.tally = device->tally.side ? &device->tally : NULL;
+    const pod_value *old = routine->overwritten < 0 ? NULL : r.steps[routine->overwritten].value;
+    if (old && pod_register_is_alone(registers, old))
+        r.reusable = pod_register_tensor(registers, old).data;
+    void *lists = make_lists(&r);
+    pod_status status = run_steps(&r, err);
+    if (r.reusable)
+        pod_register_copy(registers, op->results.items[0], old);
+    else if (op->results.count > 0)
+        pod_register_set(arena, registers, op->results.items[0],
+                         r.slots[routine->steps.count - 1].memory);
+    pod_buffer_free(lists);
+    return status;
+}

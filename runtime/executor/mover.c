@@ -1,0 +1,283 @@
+#include "runtime/executor/mover.h"
+
+#include "base/magnitude.h"
+#include "chip/evaluate.h"
+#include "ici/route.h"
+
+#include <float.h>
+#include <math.h>
+
+/* A stretch of a device's memory that one message reads or writes. */
+typedef struct span {
+    char *data;
+    int64_t bytes;
+} span;
+
+/* A message that this rank sends or receives. */
+typedef struct delivery {
+    pod_step step;
+    int from_device;
+    pod_message message;
+    char *data;
+    bool is_staged; /* `data` is its own memory, not a device's */
+    bool needs_unpacking;
+} delivery;
+
+typedef struct stage_run {
+    pod_mover *mover;
+    pod_arena *scratch;
+    const pod_schedule *schedule;
+    const pod_stage *stage;
+    pod_function reducer;
+    const bool *joins;
+    void **banks[2]; /* an all-to-all takes parts from one and delivers them to the other */
+    const int *member_index;
+    pod_post post;
+    pod_router router;
+    POD_LIST(span) spans;
+    POD_LIST(delivery) deliveries;
+    POD_LIST(pod_transfer) transfers;
+    double largest_term;
+} stage_run;
+
+static bool is_local(const stage_run *r, int device)
+{
+    return r->mover->first_device <= device &&
+           device < r->mover->first_device + r->mover->local_count;
+}
+
+static char *bank_of(const stage_run *r, const pod_step *step, int device, bool has_arrived)
+{
+    int phase = (int)(step->phase - step->lane->phases);
+    int bank = r->stage->action == POD_EXCHANGE ? (phase + has_arrived) % 2 : 0;
+    return r->banks[bank][device - r->mover->first_device];
+}
+
+static void add_span(stage_run *r, char *bank, int64_t first_element, int64_t elements)
+{
+    char *data = bank + first_element * r->stage->element_bytes;
+    int64_t bytes = elements * r->stage->element_bytes;
+    span *last = r->spans.count ? &r->spans.items[r->spans.count - 1] : NULL;
+    if (last && last->data + last->bytes == data)
+        last->bytes += bytes;
+    else
+        POD_PUSH(r->scratch, &r->spans, (span){data, bytes});
+}
+
+/* Adds one half of every block of a part: those that agree with `cell` along the dimensions of
+ * `fixed`, from dimension `dim` on. */
+static void add_blocks(stage_run *r, const pod_lane *lane, char *bank, int cell, unsigned fixed,
+                       int dim, int half)
+{
+    const pod_grid *grid = lane->grid;
+    if (dim == grid->dim_count) {
+        int block = r->member_index[grid->device_at[cell]] % grid->size;
+        int64_t within = lane->first_element + half * pod_half_elements(lane, 0);
+        add_span(r, bank, block * r->schedule->block_elements + within,
+                 pod_half_elements(lane, half));
+        return;
+    }
+    int own = pod_grid_position(grid, cell, dim), stride = grid->dims[dim].stride;
+    int first = fixed >> dim & 1 ? own : 0,
+        last = fixed >> dim & 1 ? own : grid->dims[dim].length - 1;
+    for (int position = first; position <= last; position++)
+        add_blocks(r, lane, bank, cell + (position - own) * stride, fixed, dim + 1, half);
+}
+
+/* Lists where a cargo lies in the memory of the device that sends it or receives it. */
+static void find_spans(stage_run *r, const pod_step *step, int device, pod_cargo cargo,
+                       bool receives)
+{
+    const pod_lane *lane = step->lane;
+    const pod_phase *phase = step->phase;
+    r->spans.count = 0;
+    if (r->stage->is_whole) {
+        add_span(r, bank_of(r, step, device, receives), lane->first_element, lane->elements);
+        return;
+    }
+    int cell = lane->grid->cell_of[device], own = pod_grid_position(lane->grid, cell, phase->dim);
+    for (int i = 0; i < cargo.halves; i++) {
+        int half = pod_wrap(cargo.first_half + i, 2 * phase->row.length), part = half / 2;
+        bool has_arrived = receives && r->stage->action == POD_EXCHANGE && part == own;
+        if (has_arrived)
+            part = pod_wrap(cargo.origin, phase->row.length);
+        add_blocks(r, lane, bank_of(r, step, device, has_arrived),
+                   cell + (part - own) * lane->grid->dims[phase->dim].stride,
+                   phase->settled_dims | 1U << phase->dim, 0, half % 2);
+    }
+}
+
+/* A relay overwrites the very places that it sends from, so its messages always need a copy. */
+static void choose_buffer(stage_run *r, delivery *p, bool may_use_spans)
+{
+    bool relays = r->stage->action == POD_EXCHANGE && p->step.phase->step_count > 1;
+    p->is_staged = !may_use_spans || relays || r->spans.count != 1;
+    p->data =
+        p->is_staged ? pod_buffer_alloc(r->scratch, p->message.bytes) : r->spans.items[0].data;
+}
+
+static void pack(stage_run *r, delivery *p)
+{
+    find_spans(r, &p->step, p->from_device, p->message.cargo, false);
+    choose_buffer(r, p, true);
+    int64_t bytes = 0;
+    for (const span *s = r->spans.items; s < r->spans.items + r->spans.count; bytes += s++->bytes)
+        if (p->is_staged)
+            memcpy(p->data + bytes, s->data, s->bytes);
+    pod_route(&r->router, p->from_device, p->message.to_device, bytes);
+    pod_route_count(&r->router, r->mover->link_bytes);
+}
+
+static void unpack(stage_run *r, const delivery *p)
+{
+    pod_dtype dtype = r->schedule->collective.dtype;
+    const char *from = p->data;
+    find_spans(r, &p->step, p->message.to_device, p->message.cargo, true);
+    for (const span *s = r->spans.items; s < r->spans.items + r->spans.count; from += s++->bytes) {
+        int64_t count = s->bytes / r->stage->element_bytes;
+        if (r->stage->action != POD_REDUCE) {
+            memcpy(s->data, from, s->bytes);
+            continue;
+        }
+        pod_accumulate(r->reducer, dtype, s->data, from, count, r->mover->numerics);
+        r->largest_term = fmax(r->largest_term, fmax(pod_largest_magnitude(dtype, from, count),
+                                                     pod_largest_magnitude(dtype, s->data, count)));
+    }
+}
+
+static void add_delivery(stage_run *r, delivery p)
+{
+    bool sends = is_local(r, p.from_device), receives = is_local(r, p.message.to_device);
+    if (sends) {
+        pack(r, &p);
+    } else if (receives) {
+        find_spans(r, &p.step, p.message.to_device, p.message.cargo, true);
+        choose_buffer(r, &p, r->stage->action != POD_REDUCE);
+    } else {
+        return;
+    }
+    p.needs_unpacking = receives && (sends || p.is_staged);
+    POD_PUSH(r->scratch, &r->deliveries, p);
+    int other = sends ? p.message.to_device : p.from_device;
+    if (sends != receives)
+        POD_PUSH(r->scratch, &r->transfers,
+                 (pod_transfer){pod_rank_of_device(r->mover->ranks, r->mover->network, other),
+                                sends, p.data, p.message.bytes});
+}
+
+/* Every rank lists the step's messages in this same order, which is also the order of additions. */
+static void add_step(stage_run *r, const pod_step *step)
+{
+    const pod_grid *grid = step->lane->grid;
+    for (int cell = 0; cell < grid->cell_count; cell++) {
+        int device = grid->device_at[cell];
+        if (!r->joins[device])
+            continue;
+        pod_post_fill(&r->post, step, device);
+        for (int i = 0; i < r->post.sent_count; i++)
+            add_delivery(
+                r, (delivery){.step = *step, .from_device = device, .message = r->post.sent[i]});
+        /* In an all-to-all, the part that a device has for itself changes banks too. */
+        if (r->stage->action == POD_EXCHANGE && !r->stage->is_whole && step->index == 0) {
+            int own = pod_grid_position(grid, cell, step->phase->dim);
+            int64_t bytes =
+                step->phase->blocks_per_part * step->lane->elements * r->stage->element_bytes;
+            add_delivery(r, (delivery){.step = *step,
+                                       .from_device = device,
+                                       .message = {device, {2 * own, 2, own}, bytes}});
+        }
+    }
+}
+
+/* Gives false once the lane has no step of that number. */
+static bool find_step(const pod_stage *stage, const pod_lane *lane, int number, pod_step *out)
+{
+    for (const pod_phase *phase = lane->phases; phase < lane->phases + lane->phase_count;
+         number -= phase++->step_count) {
+        *out = (pod_step){stage, lane, phase, number};
+        if (number < phase->step_count)
+            return true;
+    }
+    return false;
+}
+
+/* Lanes share no data, so each round takes one step of them all. */
+static bool run_round(stage_run *r, int round)
+{
+    bool has_steps = false;
+    r->deliveries.count = r->transfers.count = 0;
+    for (int l = 0; l < r->stage->lanes.count; l++) {
+        pod_step step;
+        if (find_step(r->stage, &r->stage->lanes.items[l], round, &step)) {
+            add_step(r, &step);
+            has_steps = true;
+        }
+    }
+    pod_exchange(r->scratch, r->mover->ranks, r->transfers.items, r->transfers.count);
+    for (int i = 0; i < r->deliveries.count; i++) {
+        const delivery *p = &r->deliveries.items[i];
+        if (p->needs_unpacking)
+            unpack(r, p);
+        if (p->is_staged)
+            pod_buffer_free(p->data);
+    }
+    return has_steps;
+}
+
+/* Each addition on an element's way can be off by one rounding of the largest term, and any term
+ * can be flushed to zero. */
+static double rounding_error_of(const stage_run *r)
+{
+    int additions = 0;
+    for (int l = 0; l < r->stage->lanes.count; l++) {
+        const pod_lane *lane = &r->stage->lanes.items[l];
+        int in_lane = 0;
+        for (int p = 0; p < lane->phase_count; p++)
+            in_lane += lane->phases[p].row.length - 1;
+        additions = (int)pod_max(additions, in_lane);
+    }
+    double roundoff = pod_dtype_roundoff(r->schedule->collective.dtype);
+    double flushed = roundoff > 0 ? 2 * r->schedule->collective.groups.size * (double)FLT_MIN : 0;
+    return (additions + 2) * r->largest_term * roundoff + flushed;
+}
+
+static void run_stage(stage_run *r)
+{
+    pod_mover *mover = r->mover;
+    int64_t bytes =
+        r->schedule->block_count * r->schedule->block_elements * r->stage->element_bytes;
+    bool exchanges = r->stage->action == POD_EXCHANGE;
+    for (int i = 0; exchanges && i < mover->local_count; i++)
+        if (r->banks[0][i]) /* zeroed, for a device that no one sends to */
+            r->banks[1][i] = memset(pod_buffer_alloc(mover->arena, bytes), 0, bytes);
+    for (int round = 0; run_round(r, round);)
+        round++;
+    int final = exchanges ? r->stage->lanes.items->phase_count % 2 : 0;
+    for (int i = 0; exchanges && i < mover->local_count; i++) {
+        void *kept = r->banks[final][i];
+        pod_buffer_free(r->banks[1 - final][i]);
+        r->banks[0][i] = kept;
+    }
+    if (r->stage->action == POD_REDUCE)
+        mover->rounding_error += rounding_error_of(r);
+}
+
+void pod_move(pod_mover *mover, const pod_schedule *schedule, pod_function reducer,
+              const bool *joins, void **buffers)
+{
+    pod_arena *scratch = pod_arena_child(mover->arena);
+    const pod_network *network = mover->network;
+    stage_run r = {.mover = mover,
+                   .scratch = scratch,
+                   .schedule = schedule,
+                   .reducer = reducer,
+                   .joins = joins,
+                   .banks = {buffers, POD_NEW(scratch, void *, mover->local_count)},
+                   .member_index = pod_groups_index(scratch, &schedule->collective.groups,
+                                                    network->device_count),
+                   .post = pod_post_make(scratch, network),
+                   .router = pod_router_make(scratch, network)};
+    for (r.stage = schedule->stages; r.stage < schedule->stages + schedule->stage_count; r.stage++)
+        run_stage(&r);
+    pod_arena_destroy(scratch);
+}

@@ -1,0 +1,277 @@
+#include "runtime/executor/routine.h"
+
+#include "base/units.h"
+#include "chip/ops/layout.h"
+#include "program/flops.h"
+
+enum { SLAB_ELEMENTS = 128 * 1024, FLOPS_PER_ELEMENT = 64 };
+
+typedef struct planner {
+    pod_arena *arena;
+    int *step_of;                  /* by value, within the routine at hand */
+    const pod_task **inner_reader; /* by value: the last loop found to read it from inside */
+    const pod_task **outer_reader; /* by value: the last loop or branch found to read it at all */
+} planner;
+
+pod_slabs pod_slabs_of(const pod_op *reduce, int threads)
+{
+    const pod_type *type = &reduce->operands.items[0]->type;
+    pod_slabs slabs = {.count = 1};
+    while (slabs.dim_count < type->rank && pod_dims_find(&reduce->dims, slabs.dim_count) < 0)
+        slabs.count *= type->dims[slabs.dim_count++];
+    slabs.elements = pod_type_elements(type) / slabs.count;
+    slabs.at_a_time = pod_min(slabs.count, threads * pod_max(1, SLAB_ELEMENTS / slabs.elements));
+    return slabs;
+}
+
+/* Whether the op's result has the elements of its operand, in the same row-major order. */
+static bool keeps_order(const pod_op *op)
+{
+    if (op->code != POD_OP_RESHAPE && op->code != POD_OP_BITCAST_CONVERT &&
+        op->code != POD_OP_BROADCAST_IN_DIM && op->code != POD_OP_TRANSPOSE)
+        return false;
+    const pod_type *from = &op->operands.items[0]->type, *to = &op->results.items[0]->type;
+    bool keeps = pod_type_elements(from) == pod_type_elements(to);
+    if (op->code == POD_OP_RESHAPE || op->code == POD_OP_BITCAST_CONVERT)
+        return keeps;
+    const pod_type *listed = op->code == POD_OP_TRANSPOSE ? to : from;
+    for (int i = 0, previous = -1; i < op->dims.count; i++)
+        if (listed->dims[i] > 1) {
+            keeps &= op->dims.at[i] > previous;
+            previous = op->dims.at[i];
+        }
+    return keeps;
+}
+
+/* Reading such a view in order would touch a new cache line for each element. */
+static bool turns_rows(const pod_op *op)
+{
+    const pod_type *type = &op->results.items[0]->type;
+    int last = type->rank - 1;
+    while (last > 0 && type->dims[last] == 1)
+        last--;
+    for (int d = 0; op->code == POD_OP_TRANSPOSE && d < last; d++)
+        if (type->dims[d] > 1 && op->dims.at[d] > op->dims.at[last])
+            return true;
+    return false;
+}
+
+static pod_step_kind kind_of(const pod_op *op, const pod_routine_step *operand)
+{
+    if (op->results.count != 1 || pod_type_elements(&op->results.items[0]->type) == 0)
+        return POD_STEP_WHOLE;
+    if (op->code == POD_OP_CONSTANT && op->constant.type.rank == 0)
+        return POD_STEP_SPLAT;
+    if (op->code == POD_OP_IOTA)
+        return POD_STEP_IOTA;
+    if (op->code == POD_OP_ELEMENTWISE)
+        return POD_STEP_MAP;
+    if (!operand || !keeps_order(op))
+        return pod_op_is_view(op) ? POD_STEP_VIEW : POD_STEP_WHOLE;
+    bool is_view = operand->is_dense || operand->is_stored ||
+                   (pod_step_has_view(operand) && pod_op_is_view(op));
+    return is_view ? POD_STEP_VIEW : POD_STEP_SAME_ORDER;
+}
+
+static void store_operands(pod_routine *r, const pod_routine_step *step)
+{
+    for (int i = pod_slab_inputs(step->op); i < step->op->operands.count; i++) {
+        pod_routine_step *operand = &r->steps.items[step->operands[i]];
+        if (step->kind == POD_STEP_WHOLE)
+            operand->is_stored = true;
+        else if (step->kind == POD_STEP_VIEW)
+            operand->is_stored |= i > 0 || !pod_step_has_view(operand);
+        else if (step->kind == POD_STEP_MAP) /* a scalar is computed once */
+            operand->is_stored |= operand->value->type.rank < step->value->type.rank;
+    }
+}
+
+static void add_step(planner *p, pod_routine *r, const pod_op *op)
+{
+    int *operands = POD_NEW(p->arena, int, op->operands.count), index = r->steps.count;
+    for (int i = 0; i < op->operands.count; i++)
+        operands[i] = p->step_of[op->operands.items[i]->id];
+    const pod_routine_step *first = op->operands.count ? &r->steps.items[operands[0]] : NULL;
+    pod_routine_step step = {.kind = kind_of(op, first),
+                             .op = op,
+                             .value = op->results.count ? op->results.items[0] : NULL,
+                             .operands = operands,
+                             .base = index};
+    store_operands(r, &step);
+    step.is_dense = step.kind == POD_STEP_WHOLE;
+    step.is_stored = step.kind == POD_STEP_WHOLE || op == r->task->op;
+    if (first && step.kind == POD_STEP_VIEW) {
+        step.is_dense = keeps_order(op) && (first->is_dense || first->is_stored);
+        step.is_stored |= turns_rows(op);
+        step.base = first->base;
+    }
+    if (step.value) {
+        p->step_of[step.value->id] = index;
+        r->work_elements += (double)pod_type_elements(&step.value->type);
+    }
+    POD_PUSH(p->arena, &r->steps, step);
+}
+
+/* A view or a stream needs its operands for as long as it is needed itself. */
+static void mark_last_uses(pod_routine *r)
+{
+    for (int s = r->steps.count - 1; s >= 0 && r->steps.items[s].op; s--) {
+        pod_routine_step *step = &r->steps.items[s];
+        step->last_use = (int)pod_max(step->last_use, s);
+        int until = step->is_stored && step->kind != POD_STEP_VIEW ? s : step->last_use;
+        for (int i = 0; i < step->op->operands.count; i++) {
+            pod_routine_step *operand = &r->steps.items[step->operands[i]];
+            operand->last_use = (int)pod_max(operand->last_use, until);
+        }
+    }
+}
+
+/* Only a step that is stored allocates, so memory need not go sooner than after one of those. */
+static void list_frees(pod_arena *arena, pod_routine *r)
+{
+    int count = r->steps.count, *next_stored = POD_NEW(arena, int, count);
+    for (int s = count - 1; s >= 0; s--)
+        next_stored[s] = r->steps.items[s].is_stored ? s : next_stored[s + 1];
+    for (int s = r->task->reads.count; s < count - 1; s++)
+        POD_PUSH(arena,
+                 &r->steps.items[next_stored[pod_max(r->steps.items[s].last_use, s + 1)]].frees, s);
+}
+
+/* Each element of a stream's result may replace the one of the read that it was made from. */
+static bool stream_may_overwrite(const pod_routine *r, int read)
+{
+    const pod_routine_step *root = &r->steps.items[r->steps.count - 1];
+    const pod_type *type = &r->steps.items[read].value->type;
+    bool may = type->dtype == root->value->type.dtype &&
+               pod_type_elements(type) == pod_type_elements(&root->value->type) &&
+               root->op->elementwise.function != POD_FN_CONVERT;
+    for (int s = r->task->reads.count; may && s < r->steps.count; s++)
+        may = r->steps.items[s].base != read || r->steps.items[s].is_dense;
+    return may;
+}
+
+static bool update_may_overwrite(const pod_routine *r, int read)
+{
+    const pod_routine_step *root = &r->steps.items[r->steps.count - 1];
+    bool may = root->operands[0] == read;
+    for (int i = 1; i < root->op->operands.count; i++)
+        may &= r->steps.items[root->operands[i]].base != read;
+    return may;
+}
+
+static int find_overwritten(const pod_routine *r)
+{
+    bool streams = r->steps.items[r->steps.count - 1].kind == POD_STEP_MAP;
+    for (int read = 0; (streams || pod_is_update(r->task->op)) && read < r->task->reads.count;
+         read++)
+        if ((streams ? stream_may_overwrite : update_may_overwrite)(r, read) &&
+            pod_dies_in(r->task, r->steps.items[read].value))
+            return read;
+    return -1;
+}
+
+static int64_t scratch_bytes(pod_arena *arena, const pod_routine *r)
+{
+    const pod_op *op = r->task->op;
+    int64_t held = 0, most = 0, *freed_after = POD_NEW(arena, int64_t, r->steps.count);
+    for (int s = r->task->reads.count; s < r->steps.count - 1; s++) {
+        const pod_routine_step *step = &r->steps.items[s];
+        bool is_copy = step->is_stored && !(step->kind == POD_STEP_VIEW && step->is_dense);
+        int64_t bytes = is_copy ? pod_type_bytes(&step->value->type) : 0;
+        held = pod_saturating_add(held, bytes);
+        most = pod_max(most, held);
+        freed_after[step->last_use] = pod_saturating_add(freed_after[step->last_use], bytes);
+        held -= freed_after[s];
+    }
+    for (int i = 0; i < pod_slab_inputs(op); i++)
+        held = pod_saturating_add(held, pod_slabs_of(op, 1).elements *
+                                            pod_dtypes[op->operands.items[i]->type.dtype].bytes);
+    return pod_max(most, held);
+}
+
+static void plan_steps(planner *p, pod_routine *r)
+{
+    const pod_task *task = r->task;
+    for (int i = 0; i < task->reads.count; i++) {
+        const pod_read *read = &task->reads.items[i];
+        p->step_of[read->value->id] = i;
+        r->work_elements += (double)read->elements;
+        POD_PUSH(
+            p->arena, &r->steps,
+            (pod_routine_step){POD_STEP_READ, .value = read->value, .is_dense = true, .base = i});
+    }
+    for (int i = 0; i < task->ops.count; i++)
+        add_step(p, r, task->ops.items[i]);
+    if (task->matmul)
+        r->work_elements += pod_matmul_flops(task->matmul) / FLOPS_PER_ELEMENT;
+    mark_last_uses(r);
+    list_frees(p->arena, r);
+    r->overwritten = find_overwritten(r);
+}
+
+/* What a region merely returns from outside is still needed there. */
+static void find_leftovers(planner *p, pod_routine *r)
+{
+    const pod_task *task = r->task;
+    for (int i = 0; i < task->reads.count; i++)
+        p->outer_reader[task->reads.items[i].value->id] = task;
+    r->leftovers = POD_NEW(p->arena, pod_values, task->op->regions.count);
+    for (int region = 0; region < task->op->regions.count; region++) {
+        const pod_block *block = task->op->regions.items[region];
+        for (int i = 0; i < block->arguments.count; i++)
+            POD_PUSH(p->arena, &r->leftovers[region], block->arguments.items[i]);
+        for (int i = 0; i < block->results.count; i++)
+            if (p->outer_reader[block->results.items[i]->id] != task)
+                POD_PUSH(p->arena, &r->leftovers[region], block->results.items[i]);
+    }
+}
+
+static void find_handed_over(planner *p, pod_routine *r)
+{
+    const pod_task *loop = r->task;
+    for (int region = 0; region < loop->op->regions.count; region++) {
+        const pod_tasks *tasks = &loop->regions[region];
+        for (int t = 0; t < tasks->list.count; t++)
+            for (int i = 0; i < tasks->list.items[t].reads.count; i++)
+                p->inner_reader[tasks->list.items[t].reads.items[i].value->id] = loop;
+        for (int i = 0; i < tasks->block->results.count; i++)
+            p->inner_reader[tasks->block->results.items[i]->id] = loop;
+    }
+    for (int i = 0; i < loop->op->operands.count; i++) {
+        pod_value *operand = loop->op->operands.items[i];
+        if (p->inner_reader[operand->id] != loop && pod_dies_in(loop, operand))
+            POD_PUSH(p->arena, &r->handed_over, operand);
+    }
+}
+
+static pod_routines plan_block(planner *p, const pod_tasks *tasks)
+{
+    pod_routines block = {tasks, POD_NEW(p->arena, pod_routine, tasks->list.count), 0};
+    for (int t = 0; t < tasks->list.count; t++) {
+        pod_routine *r = &block.items[t];
+        const pod_task *task = r->task = &tasks->list.items[t];
+        if (!task->regions) {
+            plan_steps(p, r);
+            block.scratch_bytes = pod_max(block.scratch_bytes, scratch_bytes(p->arena, r));
+            continue;
+        }
+        pod_routines *regions = POD_NEW(p->arena, pod_routines, task->op->regions.count);
+        for (int i = 0; i < task->op->regions.count; i++) {
+            regions[i] = plan_block(p, &task->regions[i]);
+            block.scratch_bytes = pod_max(block.scratch_bytes, regions[i].scratch_bytes);
+        }
+        r->regions = regions;
+        find_leftovers(p, r);
+        if (task->op->code == POD_OP_WHILE)
+            find_handed_over(p, r);
+    }
+    return block;
+}
+
+pod_routines pod_plan_routines(pod_arena *arena, const pod_graph *graph, const pod_tasks *tasks)
+{
+    planner p = {arena, POD_NEW(arena, int, graph->value_count),
+                 POD_NEW(arena, const pod_task *, graph->value_count),
+                 POD_NEW(arena, const pod_task *, graph->value_count)};
+    return plan_block(&p, tasks);
+}

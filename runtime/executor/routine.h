@@ -1,0 +1,68 @@
+/* How the host runs a fused task: as steps, most of which never hold their whole array. So the
+ * host needs little more memory than the device would. */
+#ifndef POD_RUNTIME_EXECUTOR_ROUTINE_H
+#define POD_RUNTIME_EXECUTOR_ROUTINE_H
+
+#include "program/tasks.h"
+
+typedef enum pod_step_kind {
+    POD_STEP_READ,       /* an array from HBM */
+    POD_STEP_SPLAT,      /* one element, everywhere */
+    POD_STEP_IOTA,       /* one line, repeated */
+    POD_STEP_VIEW,       /* its operand's memory, with other strides */
+    POD_STEP_SAME_ORDER, /* the stream of its operand, in another shape */
+    POD_STEP_MAP,        /* a stream that is computed as it is read */
+    POD_STEP_WHOLE       /* an op that takes and gives whole arrays */
+} pod_step_kind;
+
+typedef struct pod_routine_step {
+    pod_step_kind kind;
+    const pod_op *op; /* NULL for a read */
+    const pod_value *value;
+    const int *operands; /* steps */
+    bool is_stored;      /* it becomes a dense array */
+    bool is_dense;       /* it is one without a copy */
+    int base;            /* the step whose memory it may show */
+    int last_use;        /* the step after which its own memory can go */
+    POD_LIST(int) frees; /* the steps whose memory goes after this one */
+} pod_routine_step;
+
+typedef struct pod_routine {
+    const pod_task *task;
+    POD_LIST(pod_routine_step) steps; /* the reads first, and the task's own op last */
+    int overwritten;                  /* a dying read whose memory the result may take, or -1 */
+    double work_elements;             /* about as many as the steps touch */
+    const struct pod_routines *regions;
+    pod_values *leftovers;  /* by region: its arguments and its own results, to clear at its end */
+    pod_values handed_over; /* a loop's operands that nothing else needs once it has begun */
+} pod_routine;
+
+typedef struct pod_routines {
+    const pod_tasks *tasks;
+    pod_routine *items;    /* by task */
+    int64_t scratch_bytes; /* the most that any of them holds besides its reads and results */
+} pod_routines;
+
+/* The tasks' deaths must be marked. */
+pod_routines pod_plan_routines(pod_arena *arena, const pod_graph *graph, const pod_tasks *tasks);
+
+static inline bool pod_step_has_view(const pod_routine_step *step)
+{
+    return step->is_stored || (step->kind != POD_STEP_SAME_ORDER && step->kind != POD_STEP_MAP);
+}
+
+/* A reduce takes its inputs a few slabs at a time. Each slab gives results of its own. */
+typedef struct pod_slabs {
+    int dim_count; /* the leading dimensions that number them */
+    int64_t count, elements, at_a_time;
+} pod_slabs;
+pod_slabs pod_slabs_of(const pod_op *reduce, int threads);
+
+/* How many of an op's first operands are taken in slabs. */
+static inline int pod_slab_inputs(const pod_op *op)
+{
+    bool has_slabs = op->code == POD_OP_REDUCE && pod_type_elements(&op->operands.items[0]->type);
+    return has_slabs ? op->results.count : 0;
+}
+
+#endif

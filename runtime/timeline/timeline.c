@@ -1,0 +1,298 @@
+/* Finds what each task takes, and hands each block to the scheduler. A loop's body is scheduled
+ * once and counted each trip. */
+#include "runtime/timeline/timeline.h"
+
+#include "base/units.h"
+#include "chip/cost/task.h"
+#include "program/flops.h"
+#include "program/trips.h"
+#include "runtime/memory_plan.h"
+#include "runtime/timeline/scheduler.h"
+
+#include <math.h>
+
+/* An assumption that changes the time by less than this share gets no note. */
+#define NOTABLE_SHARE 0.02
+enum { ALL_LINKS = (1 << POD_AXIS_COUNT) - 1 };
+
+typedef struct origin {
+    pod_node *producer;
+    const pod_tasks *block;
+} origin;
+
+typedef struct simulator {
+    pod_scheduler scheduler;
+    pod_costing costing;
+    pod_timeline *timeline;
+    origin *origins;         /* by value id */
+    double resident_gain_ps; /* from the argument that stays on the chip */
+} simulator;
+
+static pod_status simulate_block(simulator *s, pod_tasks *tasks, int64_t runs, int64_t passes,
+                                 pod_times *out, pod_error *err);
+
+/* The share of a matmul's traffic that could be fetched before its turn. */
+static double early_share(const simulator *s, const pod_node *n)
+{
+    double bytes = 0;
+    for (int i = 0; n->task->matmul && i < n->task->reads.count; i++)
+        if (!n->producers[i])
+            bytes += pod_read_hbm_bytes(&s->costing, &n->task->reads.items[i]);
+    return fmin(1, bytes / fmax(n->cost.hbm_bytes, 1));
+}
+
+static pod_status count_resident_gain(simulator *s, const pod_node *n, pod_error *err)
+{
+    for (int i = 0; i < n->task->reads.count; i++) {
+        if (n->task->reads.items[i].value != s->costing.residence.argument)
+            continue;
+        pod_costing from_hbm = s->costing;
+        from_hbm.residence.argument = NULL;
+        pod_cost cost;
+        POD_TRY(pod_task_cost(&from_hbm, n->task, &cost, err));
+        s->resident_gain_ps +=
+            (double)(pod_cost_ps(&cost) - pod_cost_ps(&n->cost)) * (double)n->task->runs;
+        break;
+    }
+    return POD_OK;
+}
+
+static pod_status time_computation(simulator *s, pod_node *n, pod_error *err)
+{
+    pod_cost *cost = &n->cost;
+    POD_TRY(pod_task_cost(&s->costing, n->task, cost, err));
+    POD_TRY(count_resident_gain(s, n, err));
+    double slowdown = s->scheduler.options.slowdown;
+    double busy_share = n->task->matmul ? 1 - n->task->matmul->idle_share : 1;
+    cost->compute_ps = pod_ceil_ps((double)cost->compute_ps * slowdown * busy_share);
+    cost->memory_ps = pod_ceil_ps((double)cost->memory_ps * slowdown * busy_share);
+    cost->sparse_core_ps = pod_ceil_ps((double)cost->sparse_core_ps * slowdown);
+    n->early_ps = pod_min((int64_t)((double)cost->memory_ps * early_share(s, n)), cost->memory_ps);
+    if (n->early_ps < cost->overhead_ps) /* not worth a transfer of its own */
+        n->early_ps = 0;
+    cost->hbm_bytes *= busy_share;
+    cost->padded_flops *= busy_share;
+    n->own = pod_times_of_cost(cost);
+    if (cost->sparse_core_ps > 0)
+        POD_PUSH(s->scheduler.arena, &s->timeline->sparse_core_ops, n->task->op);
+    return POD_OK;
+}
+
+static void note_assumption(simulator *s, const pod_task *task, const char *what)
+{
+    s->timeline->knows_all_traffic &= !task->communicates;
+    const char *text = pod_format(
+        s->scheduler.arena, "the %s at %s depends on the data, and is timed %s%s",
+        pod_op_name(task->op), task->op->location ? task->op->location : "an unknown place", what,
+        task->communicates ? "; only a run with values shows that all devices join its collectives"
+                           : "");
+    pod_strings_include(s->scheduler.arena, &s->timeline->assumptions, text);
+}
+
+/* How often one of an op's regions is passed through, if it is entered. */
+static int64_t passes_of(const pod_op *op, int region, int assumed_trips)
+{
+    if (op->code != POD_OP_WHILE)
+        return 1;
+    int64_t trips = pod_min(pod_trip_count(op), POD_FOREVER_PS - 1);
+    /* The test runs once more than the body. */
+    return (trips == POD_UNKNOWN_TRIPS ? assumed_trips : trips) + (region == 0);
+}
+
+static double matmul_flops_of(const pod_tasks *tasks, int assumed_trips)
+{
+    double flops = 0;
+    for (int t = 0; t < tasks->list.count; t++) {
+        const pod_task *task = &tasks->list.items[t];
+        flops += task->matmul ? pod_dot_flops(pod_matmul_size(task->matmul)) : 0;
+        double inner_flops = 0; /* of a case, the largest branch's */
+        for (int r = 0; task->regions && r < task->op->regions.count; r++) {
+            double region_flops = matmul_flops_of(&task->regions[r], assumed_trips) *
+                                  (double)passes_of(task->op, r, assumed_trips);
+            inner_flops = task->op->code == POD_OP_CASE ? fmax(inner_flops, region_flops)
+                                                        : inner_flops + region_flops;
+        }
+        flops += inner_flops;
+    }
+    return flops;
+}
+
+static pod_status time_loop(simulator *s, const pod_task *task, int64_t runs, pod_times *out,
+                            pod_error *err)
+{
+    int assumed_trips = s->scheduler.options.assumed_trips;
+    if (pod_trip_count(task->op) == POD_UNKNOWN_TRIPS)
+        note_assumption(s, task,
+                        pod_format(s->scheduler.arena, "for %d trip%s (see --trips)", assumed_trips,
+                                   assumed_trips == 1 ? "" : "s"));
+    for (int r = 0; r < 2; r++) {
+        int64_t times = passes_of(task->op, r, assumed_trips);
+        pod_times region;
+        POD_TRY(simulate_block(s, &task->regions[r], runs, times, &region, err));
+        pod_add_times(out, &region, 1);
+        task->regions[r].passes = times;
+    }
+    return POD_OK;
+}
+
+static void cancel_runs(const simulator *s, pod_tasks *tasks)
+{
+    for (int t = 0; t < tasks->list.count; t++) {
+        pod_task *task = &tasks->list.items[t];
+        task->runs = 0;
+        if (task->op->code == POD_OP_COLLECTIVE)
+            pod_exchange_of(s->scheduler.exchanges, task->op)->runs = 0;
+        for (int r = 0; task->regions && r < task->op->regions.count; r++)
+            cancel_runs(s, &task->regions[r]);
+    }
+}
+
+static pod_status time_branches(simulator *s, const pod_task *task, int64_t runs, pod_times *out,
+                                pod_error *err)
+{
+    note_assumption(s, task, "by its slowest branch");
+    int slowest = 0;
+    for (int r = 0; r < task->op->regions.count; r++) {
+        pod_times branch;
+        POD_TRY(simulate_block(s, &task->regions[r], runs, 1, &branch, err));
+        if (branch.total_ps > out->total_ps) {
+            *out = branch;
+            slowest = r;
+        }
+    }
+    for (int r = 0; r < task->op->regions.count; r++)
+        if (r != slowest)
+            cancel_runs(s, &task->regions[r]);
+    task->regions[slowest].passes = 1;
+    return POD_OK;
+}
+
+static void time_transfer(const simulator *s, pod_node *n)
+{
+    const pod_hardware *hardware = s->scheduler.exchanges->network->hardware;
+    const pod_value *result = n->task->op->results.items[0];
+    double bytes_per_s = hardware->host.pcie_gbytes_per_s_per_chip * 1e9 / hardware->chip.devices;
+    n->own.total_ps = n->own.host_ps =
+        pod_ceil_ps((double)pod_type_bytes(&result->type) * POD_PS_PER_S / bytes_per_s);
+    n->resources = 1U << (pod_is_offloaded(result) ? POD_PCIE_TO_HOST : POD_PCIE_FROM_HOST);
+}
+
+static void find_producers(simulator *s, const pod_tasks *block, pod_node *n)
+{
+    const pod_op *op = n->task->op;
+    n->producers = POD_NEW(s->scheduler.scratch, pod_node *, n->task->reads.count);
+    for (int i = 0; i < n->task->reads.count; i++) {
+        const origin *from = &s->origins[n->task->reads.items[i].value->id];
+        pod_node *producer = n->producers[i] = from->block == block ? from->producer : NULL;
+        if (producer && !producer->first_user && op->code != POD_OP_RESHAPE)
+            producer->first_user = n;
+    }
+    for (int i = 0; i < op->results.count; i++) {
+        s->origins[op->results.items[i]->id] = (origin){n, block};
+        if ((op->code != POD_OP_RESHAPE || n->task->ops.count > 1) &&
+            !pod_is_offloaded(op->results.items[i]))
+            n->result_bytes += pod_type_bytes(&op->results.items[i]->type);
+    }
+}
+
+static bool is_on_host(const pod_task *task)
+{
+    const pod_values *results = &task->op->results;
+    return !task->regions && results->count > 0 && pod_is_offloaded(results->items[0]);
+}
+
+static pod_status time_alone(simulator *s, pod_node *n, int64_t runs, pod_error *err)
+{
+    const pod_op *op = n->task->op;
+    n->is_async =
+        op->code == POD_OP_COLLECTIVE || op->code == POD_OP_TRANSFER || is_on_host(n->task);
+    if (op->code == POD_OP_TRANSFER) {
+        time_transfer(s, n);
+        return POD_OK;
+    }
+    if (op->code == POD_OP_COLLECTIVE) {
+        n->exchange = pod_exchange_of(s->scheduler.exchanges, op);
+        n->exchange->runs = runs;
+        n->resources = n->exchange->use.axes;
+        return POD_OK;
+    }
+    n->resources = n->task->communicates ? ALL_LINKS : 0;
+    return op->code == POD_OP_WHILE  ? time_loop(s, n->task, runs, &n->own, err)
+           : op->code == POD_OP_CASE ? time_branches(s, n->task, runs, &n->own, err)
+                                     : time_computation(s, n, err);
+}
+
+/* HBM's lead at the end of one pass serves the next, as it would if the loop were unrolled. The
+ * first pass has to wait for as much. */
+static pod_status schedule_passes(const simulator *s, pod_node *nodes, pod_tasks *tasks,
+                                  int64_t passes, pod_times *out, pod_error *err)
+{
+    int count = tasks->list.count;
+    pod_pass pass;
+    POD_TRY(pod_schedule_pass(&s->scheduler, nodes, count, 0, &pass, err));
+    *out = (pod_times){0};
+    if (passes > 1 && pass.lead_ps > 0) {
+        int64_t first_ps = pass.times.total_ps;
+        POD_TRY(pod_schedule_pass(&s->scheduler, nodes, count, pass.lead_ps, &pass, err));
+        out->total_ps = out->activity_ps[POD_WAITING_FOR_MEMORY] =
+            pod_max(first_ps - pass.times.total_ps, 0);
+    }
+    pod_add_times(out, &pass.times, passes);
+    tasks->list.items = pass.order;
+    tasks->list.capacity = count;
+    tasks->pass_ps = pass.times.total_ps;
+    return POD_OK;
+}
+
+/* The time of so many passes in a row, which the program makes `runs` times. */
+static pod_status simulate_block(simulator *s, pod_tasks *tasks, int64_t runs, int64_t passes,
+                                 pod_times *out, pod_error *err)
+{
+    pod_node *nodes = POD_NEW(s->scheduler.scratch, pod_node, tasks->list.count);
+    for (int i = 0; i < tasks->list.count; i++) {
+        pod_task *task = &tasks->list.items[i];
+        task->runs = pod_saturating_times(runs, passes);
+        nodes[i].task = task;
+        find_producers(s, tasks, &nodes[i]);
+        POD_TRY(time_alone(s, &nodes[i], task->runs, err));
+    }
+    return schedule_passes(s, nodes, tasks, passes, out, err);
+}
+
+static void note_resident_argument(const simulator *s)
+{
+    pod_arena *arena = s->scheduler.arena;
+    const pod_residence *residence = &s->costing.residence;
+    if (s->resident_gain_ps <= NOTABLE_SHARE * (double)s->timeline->times.total_ps)
+        return;
+    POD_PUSH(arena, &s->timeline->assumptions,
+             pod_format(arena,
+                        "an operand is taken to stay on the chip from run to run (%.0f%% of %s), "
+                        "which saves up to %s; if it changes, "
+                        "add --set chip.resident_mib=0",
+                        floor(100 * residence->argument_share),
+                        pod_array_label(arena, residence->argument),
+                        pod_format_seconds(arena, s->resident_gain_ps / POD_PS_PER_S)));
+}
+
+pod_status pod_simulate(pod_arena *arena, pod_exchanges *exchanges, pod_tasks *tasks,
+                        pod_timeline_options options, pod_timeline *out, pod_error *err)
+{
+    *out = (pod_timeline){.knows_all_traffic = true};
+    pod_arena *scratch = pod_arena_child(arena);
+    const pod_graph *program = exchanges->program;
+    const pod_chip_spec *chip = &exchanges->network->hardware->chip;
+    simulator s = {.scheduler = {arena, scratch, exchanges, options},
+                   .costing = {.chip = chip,
+                               .matmul_flops = matmul_flops_of(tasks, options.assumed_trips),
+                               .skipped_share = options.skipped_share,
+                               .residence = pod_plan_residence(scratch, chip, program, tasks)},
+                   .timeline = out,
+                   .origins = POD_NEW(scratch, origin, program->value_count)};
+    POD_TRY(simulate_block(&s, tasks, 1, 1, &out->times, err));
+    note_resident_argument(&s);
+    pod_arena_destroy(scratch);
+    if (out->times.total_ps == POD_FOREVER_PS)
+        return pod_fail(err, POD_EINVAL, "this run takes longer than the limit of 53 days");
+    return POD_OK;
+}

@@ -1,0 +1,38 @@
+/* Where each position of a logical mesh lands on the torus. */
+#ifndef POD_SHARDING_PLACEMENT_PLACEMENT_H
+#define POD_SHARDING_PLACEMENT_PLACEMENT_H
+
+#include "sharding/mesh.h"
+
+/* Sets mesh->device_at. The mesh has as many devices as the pod. Each axis, from the first, spans
+ * as many slices as it can, as in JAX's create_hybrid_device_mesh.
+ *
+ * `method` is one of:
+ *   NULL          as JAX does it, splitting physical axes (with a note) where JAX would refuse
+ *   "jax"         as JAX does it, refusals included
+ *   "split"       as JAX with allow_split_physical_axes
+ *   "contiguous"  as JAX with contiguous_submeshes
+ *   "folded"      each logical axis winds through its chips so that neighbours are one hop apart
+ *   a path        a file that lists the devices in row-major order */
+pod_status pod_mesh_place(pod_arena *arena, const pod_hardware *hardware, const char *method,
+                          pod_mesh *mesh, pod_strings *notes, pod_error *err);
+
+/* Takes the axes in order: gives how many slices the next one spans, and leaves those that remain.
+ */
+int pod_take_slices(int axis_size, int *slices_left);
+
+/* As a placement file lists it: "1.0.2", or "1/1.0.2:0" with slices and two devices a chip. */
+const char *pod_device_name(pod_arena *arena, const pod_hardware *hardware, int device);
+
+typedef struct pod_placement {
+    const char *description; /* "data on z, model on x and y" */
+    int *device_at;
+} pod_placement;
+typedef POD_LIST(pod_placement) pod_placements;
+
+/* Up to `limit` different placements worth timing, the default one first. The mesh has as many
+ * devices as the pod, and its slices stay along the first axes. */
+pod_placements pod_placement_candidates(pod_arena *arena, const pod_hardware *hardware,
+                                        const pod_mesh *mesh, int limit);
+
+#endif

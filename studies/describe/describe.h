@@ -1,0 +1,16 @@
+/* The parts of a report. docs/commands.md lists the keys. */
+#ifndef POD_STUDIES_DESCRIBE_DESCRIBE_H
+#define POD_STUDIES_DESCRIBE_DESCRIBE_H
+
+#include "runtime/plan.h"
+#include "studies/study.h"
+
+void pod_describe_pod(pod_study *study);
+/* Which links each axis of a placed mesh uses. */
+void pod_describe_mesh(const pod_study *study, const pod_mesh *mesh);
+/* `graph` is the program before it was partitioned. */
+void pod_describe_plan(const pod_study *study, const pod_graph *graph, const pod_plan *plan);
+/* Adds the notes and warnings. */
+void pod_remark_on_plan(pod_study *study, const pod_plan *plan);
+
+#endif

@@ -1,0 +1,18 @@
+/* Whether this host can compute a run's values, decided before any work on them. */
+#ifndef POD_STUDIES_VALUES_ADMISSION_H
+#define POD_STUDIES_VALUES_ADMISSION_H
+
+#include "program/graph.h"
+#include "studies/study.h"
+
+/* Refuses what the device program alone shows to be out of reach, since planning it may take
+ * seconds. All ranks call this, and get the same status. */
+pod_status pod_admit_values(const pod_study *study, const pod_graph *program, pod_error *err);
+
+/* Each rank needs `own_bytes`, and the root `root_bytes` more. The status is this rank's alone. */
+pod_status pod_check_host_memory(const pod_study *study, double own_bytes, int64_t root_bytes,
+                                 pod_error *err);
+
+int64_t pod_values_bytes(const pod_values *values);
+
+#endif
