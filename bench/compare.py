@@ -22,7 +22,7 @@ ROOT = Path(__file__).resolve().parents[1]
 BUILD = ROOT / os.environ.get("PODSIM_BUILD", "build")
 PAGE = ROOT / "docs/performance.md"
 MIB = 2**20
-TURNS = 3
+TURNS = 5
 
 MODEL = (
     "layers=4,d_model=512,d_ff=2048,heads=8,kv_heads=8,head_dim=64,vocab=4096,gated_mlp=1,tied=0"

@@ -22,8 +22,8 @@
     } while (0)
 
 enum { PODSIM, PEER, SIDES };
-enum { LEAST_TURNS = 3 };
-static const double least_seconds = 0.4;
+enum { LEAST_TURNS = 5 };
+static const double least_seconds = 1;
 
 static const pod_dot_size shapes[] = {
     {1, 512, 512, 512},  {1, 1024, 1024, 1024}, {1, 2048, 2048, 2048}, {1, 4096, 4096, 4096},

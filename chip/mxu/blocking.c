@@ -7,7 +7,7 @@ enum {
      * all its columns. Its sums and packed rows should stay in the L3 cache. */
     TASK_ROWS = 171 * POD_TILE_ROWS, /* just above 2048 */
     PACKED_TASK_ROWS = 86 * POD_TILE_ROWS,
-    PACKED_TASK_COLUMNS = 2048,
+    PACKED_TASK_COLUMNS = 1024,
     BLOCK_COLUMNS = 1024,
     /* Half of the L2 cache: 512 KiB with AVX-512. CPUs with narrower vectors have less. */
     BLOCK_AREA_PER_LANE = 8192,
