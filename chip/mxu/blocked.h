@@ -5,7 +5,7 @@
 #include "chip/mxu/product.h"
 
 /* No size of the product is zero. */
-void pod_multiply_blocked(pod_arena *arena, const pod_mxu *mxu, const pod_product *asked,
+void pod_multiply_blocked(pod_arena *arena, const pod_mxu *mxu, const pod_product *product,
                           pod_precision precision);
 
 #endif

@@ -94,7 +94,7 @@ INLINE void multiply_six_rows(const pod_tile *tile, contents holds, int64_t row,
             s[i] = ((const stored_vector *)(start + i / VECTORS * tile->start_stride))[i % VECTORS];
         prefetch_six_rows_below(start, tile->start_stride);
     }
-    if (tile->sums != tile->start)
+    if (!tile->start || tile->sums != tile->start)
         prefetch_six_rows_below(sums, tile->sums_stride);
 
     if (holds == SINGLE_FLOATS)
