@@ -20,9 +20,11 @@ class Podsim:
     program = PROGRAM
     mpirun = MPIRUN
 
-    def run(self, *args, ranks=0, **options):
-        """The finished process."""
+    def run(self, *args, ranks=0, limits=None, **options):
+        """The finished process. `limits` maps prlimit's names of resources to amounts."""
         launcher = [*MPIRUN, "-n", str(ranks)] if ranks else []
+        if limits:  # preexec_fn would fork this process, in which JAX may have threads
+            launcher = ["prlimit", *(f"--{name}={limits[name]}" for name in limits), *launcher]
         return subprocess.run(
             [*launcher, PROGRAM, *map(str, args)],
             capture_output=True,

@@ -1,7 +1,6 @@
 """podsim collective against NumPy and closed forms."""
 
 import os
-import resource
 
 import ml_dtypes
 import numpy as np
@@ -162,11 +161,8 @@ def test_the_plain_engine_agrees(podsim):
 
 
 def test_a_huge_pod_needs_no_file_and_no_array_per_chip(podsim):
-    def restrict():
-        resource.setrlimit(resource.RLIMIT_NOFILE, (32, 32))
-
     flags = ["--bytes", "32GiB", "--pod", "v5p-12288", "--slices", "3", "--time-only"]
-    done = podsim.run("collective", "all-reduce", *flags, preexec_fn=restrict)
+    done = podsim.run("collective", "all-reduce", *flags, limits={"nofile": 32})
     assert done.returncode == 0
     assert "18432 chips" in done.stdout
 

@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import resource
 import signal
 import subprocess
 import time
@@ -62,11 +61,10 @@ def endless_job(podsim, folder, ranks, may_exit_0=False):
     # The last thing before the values is to make this folder, by way of `started`.
     command = [podsim.program, "run", "endless.mlir", "--pod", "v5e-4", "--out", "started/../out"]
     job = subprocess.Popen(
-        [*launcher, *command],
+        ["env", "--default-signal=INT", *launcher, *command],
         cwd=folder,
         stdin=subprocess.DEVNULL,
         start_new_session=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
     try:
         wait_until((folder / "started").exists)
@@ -104,12 +102,11 @@ def test_a_killed_mpirun(podsim, tmp_path):
 def test_a_write_that_fails_halfway(podsim, tmp_path, ranks):
     """A limit on the size of files stands in for a full disk. MPI's own files are below it."""
     (tmp_path / "out0.npy").write_text("earlier")
-    limit = 32 << 20
     done = podsim.run(
         *["collective", "all-gather", "--bytes", "9MiB", "--pod", "v5e-4", "--dtype", "f32"],
         *["--out", tmp_path],
         ranks=ranks,
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit)),
+        limits={"fsize": 32 << 20},
     )
     assert (done.returncode, done.stderr.count("out0.npy': File too large")) == (3, 1)
     assert [file.read_text() for file in tmp_path.iterdir()] == ["earlier"]

@@ -1,6 +1,5 @@
 """Input past a limit of docs/limits.md is refused at once, and in little memory."""
 
-import resource
 import shlex
 
 import pytest
@@ -8,19 +7,14 @@ import pytest
 # ASan cannot start under a cap on memory.
 pytestmark = pytest.mark.slow
 
-CPU_SECONDS, MEMORY_BYTES = 3, 2 << 30
+# CPU seconds, unlike the clock's, do not depend on what else the machine is doing.
+LIMITS = {"cpu": 3, "as": 2 << 30}
 F32 = "tensor<f32>"
 SUM = "collective all-reduce --bytes 4"
 
 
-def cap():
-    """CPU time, unlike the clock's, does not depend on what else the machine is doing."""
-    resource.setrlimit(resource.RLIMIT_CPU, (CPU_SECONDS, CPU_SECONDS))
-    resource.setrlimit(resource.RLIMIT_AS, (MEMORY_BYTES, MEMORY_BYTES))
-
-
 def check_refused(podsim, folder, command, words):
-    done = podsim.run(*shlex.split(command), cwd=folder, preexec_fn=cap)
+    done = podsim.run(*shlex.split(command), cwd=folder, limits=LIMITS)
     assert done.returncode in (2, 3), done.stderr
     assert len(done.stderr.splitlines()) == 1
     assert words in done.stderr
