@@ -284,3 +284,18 @@ def test_what_jax_checkpoint_makes_again_is_no_useful_work(podsim, tmp_path):
     }}"""
     (tmp_path / "f.mlir").write_text(text.replace("T", "tensor<8x8xf32>"))
     assert podsim("run", tmp_path / "f.mlir", "--pod", "v5e-1")["flops"] == 2 * 8**3
+
+
+@pytest.mark.parametrize("ranks", [0, 3])
+def test_a_value_may_be_returned_twice(podsim, tmp_path, ranks):
+    sharded = 'tensor<8xi32> {sdy.sharding = #sdy.sharding<@mesh, [{"x"}]>}'
+    (tmp_path / "twice.mlir").write_text(f"""sdy.mesh @mesh = <["x"=4]>
+    func.func @main(%x: {sharded}) -> ({sharded}, {sharded}) {{
+      %y = stablehlo.negate %x : tensor<8xi32>
+      return %y, %y : tensor<8xi32>, tensor<8xi32>
+    }}""")
+    np.save(tmp_path / "in0.npy", np.arange(8, dtype=np.int32))
+    files = "--in", tmp_path, "--out", tmp_path
+    podsim("run", tmp_path / "twice.mlir", "--pod", "v5e-4", *files, ranks=ranks)
+    for name in "out0.npy", "out1.npy":
+        assert np.array_equal(np.load(tmp_path / name), -np.arange(8))
