@@ -64,9 +64,10 @@ static void place_lhs(const pod_blocking *how, const stage *now, int64_t row, bo
 static void multiply_block(const pod_blocking *how, const pod_product_task *task, const stage *now,
                            const pod_matrix *rhs, int64_t first_column)
 {
+    pod_dtype result_dtype = how->product.result.type.dtype;
     pod_dtype sum_dtype = pod_dtype_is_integer(task->lhs.dtype) ? POD_I32 : POD_F32;
     int lanes = how->multiplier->lanes, columns = (int)rhs->free;
-    bool sums_are_results = now->is_last && how->result_dtype == sum_dtype && columns % lanes == 0;
+    bool sums_are_results = now->is_last && result_dtype == sum_dtype && columns % lanes == 0;
     int64_t stride = how->block_columns + POD_LINE_WORDS;
     pod_word *sums = now->sums;
     pod_tile tile = {
@@ -84,15 +85,14 @@ static void multiply_block(const pod_blocking *how, const pod_product_task *task
     for (int64_t row = 0; row < task->lhs.free; row += POD_TILE_ROWS) {
         pod_word *strip = how->keeps_sums ? sums + row * stride : sums;
         char *result = task->result + row * task->result_stride_bytes +
-                       first_column * pod_dtypes[how->result_dtype].bytes;
+                       first_column * pod_dtypes[result_dtype].bytes;
         place_lhs(how, now, row, first_column == 0, &tile);
         tile.start = now->is_first ? NULL : strip;
         tile.sums = sums_are_results ? (pod_word *)result : strip;
         how->multiply(&tile);
         for (int r = 0; now->is_last && !sums_are_results && r < tile.rows; r++)
-            how->mxu->kernel->lines->finish(how->result_dtype,
-                                            result + r * task->result_stride_bytes, sum_dtype,
-                                            strip + r * stride, columns);
+            how->mxu->kernel->lines->finish(result_dtype, result + r * task->result_stride_bytes,
+                                            sum_dtype, strip + r * stride, columns);
     }
 }
 

@@ -53,15 +53,16 @@ static int64_t even_block(int64_t length, int64_t most, int64_t multiple)
 }
 
 /* Cuts the result until the workers have equal shares, or so many tasks that it hardly matters. */
-static void choose_tasks(pod_blocking *how, pod_dot_size size, int64_t most_columns, int workers)
+static void choose_tasks(pod_blocking *how, int64_t most_columns)
 {
+    pod_dot_size size = how->product.size;
     int64_t down = pod_ceil_div(size.rows, how->packs_lhs ? PACKED_TASK_ROWS : TASK_ROWS),
             across = pod_ceil_div(size.columns, most_columns);
     for (;;) {
         how->task_rows = pod_round_up(pod_ceil_div(size.rows, down), POD_TILE_ROWS);
         how->task_columns = pod_round_up(pod_ceil_div(size.columns, across), how->panel_columns);
         int64_t tasks = size.batch * down * across;
-        if (tasks % workers == 0 || tasks >= 8 * workers)
+        if (tasks % how->workers == 0 || tasks >= 8 * how->workers)
             return;
         /* Tasks one above another pack the same panels, which costs more than sharing rows. */
         if (how->task_columns > how->panel_columns && 4 * how->task_columns >= how->task_rows)
@@ -72,8 +73,9 @@ static void choose_tasks(pod_blocking *how, pod_dot_size size, int64_t most_colu
 }
 
 /* A few rows use each element of the right operand too seldom to repay packing it. */
-static pod_multiply_function *choose_loop(const pod_blocking *how, const pod_product *product)
+static pod_multiply_function *choose_loop(const pod_blocking *how)
 {
+    const pod_product *product = &how->product;
     const pod_multiplier *multiplier = how->multiplier;
     const pod_matrix *rhs = &product->operands[POD_RHS].first;
     int64_t rows = product->size.rows;
@@ -97,8 +99,9 @@ typedef struct block_limits {
 
 /* With few rows the time goes in reading the right operand, which is fastest along its lines. The
  * sizes are those that bench/mxu.c found fastest. */
-static block_limits limits_of(const pod_blocking *how, const pod_product *product)
+static block_limits limits_of(const pod_blocking *how)
 {
+    const pod_product *product = &how->product;
     pod_dot_size size = product->size;
     bool runs_in_depth = pod_runs_in_depth(&product->operands[POD_RHS].first);
     if (!runs_in_depth && size.rows <= FEW_ROWS && size.columns >= BLOCK_COLUMNS)
@@ -111,29 +114,28 @@ static block_limits limits_of(const pod_blocking *how, const pod_product *produc
     return (block_limits){512, BLOCK_COLUMNS, false};
 }
 
-static void choose_blocks(pod_blocking *how, const pod_product *product, int workers)
+static void choose_blocks(pod_blocking *how)
 {
+    const pod_product *product = &how->product;
     pod_dot_size size = product->size;
     const pod_multiplier *multiplier = how->multiplier;
     pod_packing packing = pod_packing_of(how, POD_LHS, POD_LAST_PASS);
     const pod_matrix *lhs = &product->operands[POD_LHS].first;
     how->packs_lhs = !pod_pack_is_needless(&packing, lhs);
     how->packs_strips = how->packs_lhs && pod_runs_in_depth(lhs);
-    how->multiply = choose_loop(how, product);
+    how->multiply = choose_loop(how);
     how->packs_rhs = how->multiply == multiplier->multiply;
     how->panel_columns =
         (int)pod_min(multiplier->columns, pod_round_up(size.columns, multiplier->lanes));
 
-    block_limits most = limits_of(how, product);
+    block_limits most = limits_of(how);
     int per_word = pod_pack_elements_per_word(multiplier->packed);
     how->block_depth = even_block(size.depth, most.words * per_word,
                                   pod_min(most.words, POD_LINE_WORDS) * per_word);
     int64_t columns = pod_min(
         BLOCK_AREA_PER_LANE * multiplier->lanes / (how->block_depth / per_word), most.columns);
-    choose_tasks(how, size,
-                 how->packs_lhs && !most.is_whole_task ? pod_max(columns, PACKED_TASK_COLUMNS)
-                                                       : columns,
-                 workers);
+    bool reuses_rows = how->packs_lhs && !most.is_whole_task;
+    choose_tasks(how, reuses_rows ? pod_max(columns, PACKED_TASK_COLUMNS) : columns);
     how->block_columns = even_block(how->task_columns, columns, how->panel_columns);
     how->keeps_rows = !how->packs_strips || how->block_columns < how->task_columns;
     how->keeps_sums = how->first_pass != POD_LAST_PASS || how->block_depth < size.depth;
@@ -171,11 +173,11 @@ static pod_product transposed_if_better(const pod_blocking *how, const pod_produ
 pod_blocking pod_choose_blocking(const pod_mxu *mxu, const pod_product *product,
                                  pod_precision precision)
 {
-    pod_blocking how = {.mxu = mxu, .result_dtype = product->result.type.dtype};
+    pod_blocking how = {.mxu = mxu};
     choose_arithmetic(&how, product->operands[POD_LHS].first.dtype, precision);
     how.product = transposed_if_better(&how, product);
     how.workers = pod_product_workers(&how.product, mxu->threads, LEAST_MACS_PER_THREAD);
-    choose_blocks(&how, &how.product, how.workers);
+    choose_blocks(&how);
     size_scratch(&how);
     return how;
 }

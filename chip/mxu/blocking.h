@@ -13,8 +13,7 @@ typedef struct pod_blocking {
     const pod_mxu *mxu;
     const pod_multiplier *multiplier;
     pod_multiply_function *multiply; /* one of the multiplier's */
-    pod_dtype result_dtype;
-    int parts, first_pass; /* 0 parts where elements are multiplied whole */
+    int parts, first_pass;           /* 0 parts where elements are multiplied whole */
 
     /* A worker takes a task at a time. It goes through that in blocks of the right operand, which
      * lie in panels, and passes strips of POD_TILE_ROWS rows over each block. */
