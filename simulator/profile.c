@@ -12,16 +12,6 @@
 /* Fusions that run before their turn may fill one part in this many of HBM. */
 enum { HBM_PARTS_AHEAD = 16, MOST_NAMED_ARRAYS = 4, MOST_JITTER = 1 };
 
-/* Slices share no clock and no host, so some always lag, and a step waits for the last of them. */
-static double straggling(const pod_executable *executable)
-{
-    const pod_hardware *hardware = &executable->topology->hardware;
-    for (int i = 0; i < executable->collectives.all.count; i++)
-        if (executable->collectives.all.items[i]->use.axes >> POD_AXIS_SLICE & 1)
-            return 1 + hardware->dcn.straggler_share * log2(hardware->slice.count);
-    return 1;
-}
-
 static bool would_fit(const pod_profile *profile, const pod_buffer_assignment *memory)
 {
     return pod_saturating_times(memory->peak_bytes, profile->shares) <=
@@ -52,7 +42,7 @@ static pod_status run_within_hbm(pod_profile *profile, double slowdown, bool lis
                                     .ahead_bytes =
                                         profile->summary.hbm_capacity_bytes / HBM_PARTS_AHEAD,
                                     .lists_tasks = lists_tasks,
-                                    .slowdown = slowdown * straggling(executable),
+                                    .slowdown = slowdown,
                                     .skipped_share = profile->options.skipped_share,
                                     .flow = profile->flow};
     POD_TRY(run_timeline(profile, &contention, options, err));

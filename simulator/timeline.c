@@ -6,7 +6,6 @@
 #include "chip/cost/fusion.h"
 #include "chip/cost/grouped_matmul.h"
 #include "compiler/buffer_assignment.h"
-#include "program/flops.h"
 #include "simulator/tasks.h"
 
 #include <math.h>
@@ -65,7 +64,6 @@ static int64_t slowed_ps(const simulator *s, int64_t time_ps)
 static pod_status time_computation(simulator *s, pod_node *n, pod_error *err)
 {
     pod_cost *cost = &n->cost;
-    s->costing.runs = n->event->runs;
     POD_TRY(pod_fusion_cost(&s->costing, n->fusion, cost, err));
     POD_TRY(count_resident_gain(s, n, err));
     double slowdown = s->scheduler.options.slowdown;
@@ -103,25 +101,6 @@ static void note_even_load(simulator *s)
                         "a ragged all-to-all is timed for an even load: each device sends as many "
                         "rows as the smaller of its buffers holds, in equal parts, and ragged dots "
                         "skip the rows that stay empty");
-}
-
-static double matmul_flops_of(const pod_fusions *fusions, const pod_flow *flow, int assumed_trips)
-{
-    double flops = 0;
-    for (int t = 0; t < fusions->list.count; t++) {
-        const pod_fusion *fusion = &fusions->list.items[t];
-        flops += fusion->matmul ? pod_dot_flops(pod_matmul_size(fusion->matmul)) : 0;
-        flops += pod_calls_kernel(fusion) ? pod_matmul_flops(fusion->op) : 0;
-        double inner_flops = 0; /* of a case, the largest branch's */
-        for (int r = 0; fusion->regions && r < fusion->op->regions.count; r++) {
-            double region_flops = matmul_flops_of(&fusion->regions[r], flow, assumed_trips) *
-                                  pod_region_passes(flow, assumed_trips, fusion->op, r);
-            inner_flops = fusion->op->code == POD_OP_CASE ? fmax(inner_flops, region_flops)
-                                                          : inner_flops + region_flops;
-        }
-        flops += inner_flops;
-    }
-    return flops;
 }
 
 /* Gives the time that one run of a while or a case spends in a region. Where the runs differ, that
@@ -410,8 +389,6 @@ pod_status pod_timeline_simulate(pod_arena *arena, pod_contention *contention,
     const pod_chip_spec *chip = &executable->topology->hardware.chip;
     simulator s = {.scheduler = {arena, scratch, executable, contention, options},
                    .costing = {.chip = chip,
-                               .matmul_flops = matmul_flops_of(fusions, &options.flow,
-                                                               executable->assumed_trips),
                                .skipped_share = options.skipped_share,
                                .memory_spaces = pod_assign_memory_spaces(
                                    scratch, chip, graph, fusions, options.has_same_operands)},

@@ -71,7 +71,7 @@ pod_cost pod_attention_cost(const pod_chip_spec *chip, const pod_attention_work 
 
     double again_bytes = reread_bytes(work, blocks);
     pod_cost cost = pod_stream_cost(chip, work->hbm_bytes + again_bytes);
-    cost.compute_ps = pod_ceil_ps(busy_ps / chip->attention_efficiency);
+    cost.compute_ps = pod_ceil_ps(busy_ps);
     cost.reread_bytes = again_bytes;
     cost.padded_flops = mxu.padded_flops;
     return cost;

@@ -149,28 +149,11 @@ static pod_precision precision_of(const pod_op *matmul)
                                               : matmul->dot.precision;
 }
 
-/* In a program with many matmuls, XLA cannot give each the layouts and the VMEM that suit it best.
- * So one of `flops` slows down by the other matmuls' share of the FLOPs. Attention has a factor of
- * its own for this. */
-static pod_chip_spec chip_among_others(const pod_costing *costing, const pod_op *op, double flops)
-{
-    pod_chip_spec chip = *costing->chip;
-    double own_flops = flops * (double)costing->runs;
-    double others_share =
-        costing->matmul_flops > own_flops ? 1 - own_flops / costing->matmul_flops : 0;
-    bool is_attention = op->code == POD_OP_ATTENTION ||
-                        (op->code == POD_OP_KERNEL && op->kernel->kind == POD_KERNEL_ATTENTION);
-    if (!is_attention)
-        chip.mxu_efficiency *= 1 - (1 - chip.program_efficiency) * others_share;
-    chip.attention_efficiency = 1 - (1 - chip.attention_efficiency) * others_share;
-    return chip;
-}
-
 static pod_status matmul_cost(const pod_costing *costing, const pod_fusion *fusion, pod_cost *out,
                               pod_error *err)
 {
     const pod_op *op = fusion->matmul;
-    pod_chip_spec chip = chip_among_others(costing, op, pod_dot_flops(pod_matmul_size(op)));
+    pod_chip_spec chip = *costing->chip;
     chip.weight_rows_per_beat *= weight_packing(fusion);
     if (op->code == POD_OP_RAGGED_DOT) {
         *out = pod_ragged_dot_cost(&chip, op, costing->skipped_share);
@@ -252,11 +235,11 @@ static double feeding_bytes_of(const pod_costing *costing, const pod_fusion *fus
 static pod_status unfused_kernel_cost(const pod_costing *costing, const pod_op *op, pod_cost *out,
                                       pod_error *err)
 {
-    pod_chip_spec chip = chip_among_others(costing, op, pod_matmul_flops(op));
+    const pod_chip_spec *chip = costing->chip;
     if (op->code == POD_OP_KERNEL)
-        return pod_kernel_cost(&chip, op, out, err);
-    *out = op->code == POD_OP_ATTENTION ? pod_attention_op_cost(&chip, op)
-                                        : pod_ragged_dot_cost(&chip, op, costing->skipped_share);
+        return pod_kernel_cost(chip, op, out, err);
+    *out = op->code == POD_OP_ATTENTION ? pod_attention_op_cost(chip, op)
+                                        : pod_ragged_dot_cost(chip, op, costing->skipped_share);
     return POD_OK;
 }
 

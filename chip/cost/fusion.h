@@ -8,10 +8,8 @@
 /* What the cost of a fusion depends on, besides the fusion itself. */
 typedef struct pod_costing {
     const pod_chip_spec *chip;
-    double matmul_flops;  /* of all its fusions, over all their runs */
     double skipped_share; /* as for pod_dot_cost */
     pod_memory_spaces memory_spaces;
-    int64_t runs; /* of the fusion at hand, in one run of the program */
 } pod_costing;
 
 /* The fusion must be neither a collective nor control flow. This fails as pod_dot_cost does. */

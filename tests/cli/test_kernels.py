@@ -153,7 +153,7 @@ def test_a_built_in_model_and_splash_have_one_cost(podsim, saved):
     model = (
         f"layers=1,d_model=128,d_ff=128,heads={HEADS},kv_heads={HEADS},head_dim={WIDTH},vocab=128"
     )
-    flags = ["--pod", "v6e-1", "--time-only", "--set", "chip.attention_efficiency=1"]
+    flags = ["--pod", "v6e-1", "--time-only"]
     flags += ["--set", "chip.grid_step_us=0"]  # only JAX's grid visits the hidden blocks
     step = ["prefill", "--model", f"{model},gated_mlp=1,tied=0", "--seq", LENGTH, "--batch", 1]
     text = text_of(splash_kernel(CAUSAL, block_q=1024, block_kv=1024).__call__, *QKV)

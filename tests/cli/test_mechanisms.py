@@ -77,24 +77,10 @@ def test_a_result_stays_in_vmem_if_there_is_room(ideal, tmp_path):
     assert hbm_bytes(ideal(*program, chip_spare_vmem_share=0.24)) == outer_bytes + 2 * 16 * mib
 
 
-def test_only_a_matmul_among_others_is_slowed(ideal, tmp_path):
-    alone_s = 2 * 65536 * 1024 * 1024 / PEAK
-    lone = ideal(*matmul(65536, 1024, 1024), chip_program_efficiency=0.5)
-    both = ideal(*two_matmuls(tmp_path, 65536), chip_program_efficiency=0.5)
-    assert lone["time"]["compute_s"] == pytest.approx(alone_s, rel=0.01)
-    assert both["time"]["compute_s"] == pytest.approx(2 * alone_s / 0.75, rel=0.01)
-
-
-def test_a_tiny_matmul_does_not_slow_a_large_one(ideal, tmp_path):
-    large, tiny = "tensor<8192x8192xbf16>", "tensor<8x8xbf16>"
-    square = "stablehlo.dot_general {0}, {0}, contracting_dims = [1] x [0] : ({1}, {1}) -> {1}"
-    (tmp_path / "p.mlir").write_text(
-        f"func.func public @main(%a: {large}, %b: {tiny}) -> ({large}, {tiny}) {{\n"
-        f"%0 = {square.format('%a', large)}\n%1 = {square.format('%b', tiny)}\n"
-        f"return %0, %1 : {large}, {tiny}\n}}"
-    )
-    report = ideal("run", tmp_path / "p.mlir", "--pod", "v5e-1", chip_program_efficiency=0.5)
-    assert report["time_s"] == pytest.approx(2 * 8192**3 / PEAK, rel=0.01)
+def test_a_matmul_takes_as_long_among_others_as_alone(podsim, tmp_path):
+    lone = podsim(*matmul(65536, 1024, 1024), "--time-only")["time"]["compute_s"]
+    both = podsim(*two_matmuls(tmp_path, 65536), "--time-only")["time"]["compute_s"]
+    assert both == pytest.approx(2 * lone, rel=1e-6)
 
 
 def test_only_the_slowest_branch_counts_in_the_traffic(ideal, tmp_path):
@@ -137,25 +123,13 @@ def test_weights_arrive_during_collectives_but_no_faster_than_hbm(ideal):
     assert weights_s <= early["time_s"] <= 1.03 * weights_s
 
 
-@pytest.mark.parametrize("efficiency", [1, 0.5])
-def test_attention_slows_by_the_share_of_the_other_matmuls(ideal, efficiency):
-    model = "layers=1,d_model=128,d_ff=131072,heads=4,kv_heads=4,head_dim=256,vocab=128"
-    step = ["prefill", "--model", f"{model},gated_mlp=1,tied=0", "--seq", 2**17, "--batch", 1]
-    report = ideal(*step, "--pod", "v5e-1", chip_attention_efficiency=efficiency)
-    (time_s,) = (step["time_s"] for step in report["steps"] if step["op"] == "attention")
-    own, others = 4 * 4 * 256 * 2**34 / 2, 3 * 2 * 2**17 * 128 * 131072
-    rate = PEAK * (1 - (1 - efficiency) * others / (own + others))
-    assert time_s == pytest.approx(own / rate, rel=0.02)
+def test_more_slices_do_not_slow_the_arithmetic(podsim):
+    def compute_s(slices):
+        dims = ["--dims", f"I=8192,J={1024 * slices},K=8192", "--pod", "v5e-4", "--slices", slices]
+        summed = "A[I,J_slice] * B[J_slice,K] -> C[I,K]"
+        return podsim("matmul", summed, *dims, "--time-only")["time"]["compute_s"]
 
-
-def test_slices_wait_for_the_slowest_only_if_they_exchange(ideal):
-    def compute_s(einsum, share):
-        dims = ["--dims", "I=8192,J=8192,K=8192", "--pod", "v5e-4", "--slices", 8]
-        return ideal("matmul", einsum, *dims, dcn_straggler_share=share)["time"]["compute_s"]
-
-    apart, summed = "A[I_slice,J] * B[J,K] -> C[I_slice,K]", "A[I,J_slice] * B[J_slice,K] -> C[I,K]"
-    assert compute_s(apart, 0.1) == compute_s(apart, 0)
-    assert compute_s(summed, 0.1) == pytest.approx(1.3 * compute_s(summed, 0))
+    assert compute_s(16) == compute_s(2)
 
 
 def test_a_nic_reaches_its_efficiency(ideal):

@@ -9,12 +9,7 @@ EXPERTS = (
 )
 # A grid step is so slow here that a step's time counts them.
 STEP_S = 1.0
-SLOW_GRID = [
-    "--set",
-    f"chip.grid_step_us={STEP_S * 1e6:.0f}",
-    "--set",
-    "chip.attention_efficiency=1",
-]
+SLOW_GRID = ["--set", f"chip.grid_step_us={STEP_S * 1e6:.0f}"]
 
 
 @pytest.mark.parametrize(
