@@ -5,8 +5,8 @@
 #include "base/tensor.h"
 #include "topologies/hardware.h"
 
-/* The shape of a vector register, and so of a tile in memory. */
-enum { POD_SUBLANES = 8, POD_LANES = 128 };
+/* A vector register, and so a tile in memory, has chip.sublanes rows of this many columns. */
+enum { POD_LANES = 128 };
 
 int64_t pod_hbm_physical_bytes(const pod_chip_spec *chip);
 /* What a program may use: the physical HBM, less the part that the runtime reserves. */
@@ -15,10 +15,10 @@ int64_t pod_vmem_capacity_bytes(const pod_chip_spec *chip);
 /* With two decimals, since three figures would show a limit of 15.75 GiB as 15.8 GiB. */
 const char *pod_format_hbm(pod_arena *arena, int64_t bytes);
 
-/* A row-major array, with its last two dimensions padded to whole tiles of 8x128. */
-int64_t pod_tiled_bytes(const pod_type *type);
+/* A row-major array, with its last two dimensions padded to whole tiles. */
+int64_t pod_tiled_bytes(const pod_chip_spec *chip, const pod_type *type);
 
 /* The room that an array takes when the compiler is free to choose which two dimensions to tile. */
-int64_t pod_compact_bytes(const pod_type *type);
+int64_t pod_compact_bytes(const pod_chip_spec *chip, const pod_type *type);
 
 #endif

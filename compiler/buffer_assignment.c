@@ -15,6 +15,7 @@ typedef struct live_range {
 } live_range;
 
 typedef struct allocator {
+    const pod_chip_spec *chip;
     pod_buffer_place kind;
     live_range *ranges;
     int tick, peak_tick;
@@ -43,7 +44,7 @@ static int64_t bytes_of(const allocator *a, const pod_value *value)
         return pod_is_offloaded(value) ? pod_type_packed_bytes(&value->type) : 0;
     return a->kind == POD_ON_HOST    ? pod_type_bytes(&value->type)
            : pod_is_offloaded(value) ? 0
-                                     : pod_compact_bytes(&value->type);
+                                     : pod_compact_bytes(a->chip, &value->type);
 }
 
 static void release(allocator *a, const pod_value *value)
@@ -207,11 +208,13 @@ static int larger_first(const void *a, const void *b)
     return left->value->id - right->value->id;
 }
 
-pod_buffer_assignment pod_assign_buffers(pod_arena *arena, const pod_graph *graph,
-                                         const pod_fusions *fusions, pod_buffer_place kind)
+pod_buffer_assignment pod_assign_buffers(pod_arena *arena, const pod_chip_spec *chip,
+                                         const pod_graph *graph, const pod_fusions *fusions,
+                                         pod_buffer_place kind)
 {
     const pod_block *block = graph->main;
-    allocator a = {.kind = kind,
+    allocator a = {.chip = chip,
+                   .kind = kind,
                    .ranges = POD_NEW(arena, live_range, graph->value_count),
                    .held_bytes = POD_NEW(arena, int64_t, fusions->id_count)};
     for (int i = 0; i < block->results.count; i++)

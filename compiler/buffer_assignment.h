@@ -4,6 +4,7 @@
 #define POD_COMPILER_BUFFER_ASSIGNMENT_H
 
 #include "program/fusion.h"
+#include "topologies/hardware.h"
 
 typedef enum pod_buffer_place {
     POD_IN_HBM,    /* tiled; arguments stay unless they are donated */
@@ -24,8 +25,9 @@ typedef struct pod_buffer_assignment {
 } pod_buffer_assignment;
 
 /* The fusions have their liveness, and run in the order in which they stand. */
-pod_buffer_assignment pod_assign_buffers(pod_arena *arena, const pod_graph *graph,
-                                         const pod_fusions *fusions, pod_buffer_place kind);
+pod_buffer_assignment pod_assign_buffers(pod_arena *arena, const pod_chip_spec *chip,
+                                         const pod_graph *graph, const pod_fusions *fusions,
+                                         pod_buffer_place kind);
 
 /* "A bf16[256,1024]", "A after all-gather bf16[256,4096]", "tanh at model.py:7 f32[8,8]" */
 char *pod_array_label(pod_arena *arena, const pod_value *value);

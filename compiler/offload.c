@@ -14,7 +14,9 @@ int64_t pod_offloaded_bytes(pod_arena *arena, const pod_executable *executable)
 {
     const pod_graph *graph = executable->device_graph;
     if (executable->graph->uses_host)
-        return pod_assign_buffers(arena, graph, executable->fusions, POD_OFFLOADED).peak_bytes;
+        return pod_assign_buffers(arena, &executable->topology->hardware.chip, graph,
+                                  executable->fusions, POD_OFFLOADED)
+            .peak_bytes;
     const pod_block *block = graph->main;
     int64_t bytes = 0;
     for (int i = 0; i < block->arguments.count; i++)

@@ -39,6 +39,7 @@ static pod_status load_pod(pod_invocation *inv, pod_error *err)
     POD_TRY(pod_from_root(inv, status, hardware, sizeof *hardware, err));
     hardware->name = pod_text_from_root(inv, hardware->name);
     hardware->generation = pod_text_from_root(inv, hardware->generation);
+    hardware->assumed = pod_text_from_root(inv, hardware->assumed);
     if (!pod_is_root(inv)) /* only the root says how accurate a time is */
         hardware->file_text = hardware->timed_collectives = hardware->calibrated_checksum = NULL;
 

@@ -57,16 +57,17 @@ static pjrt_error *memory(memory_args *a)
 {
     const pod_script_program *program = a->executable->program;
     const pod_executable *compiled = program->executable;
+    const pod_chip_spec *chip = &compiled->topology->hardware.chip;
     memset(&a->hbm, 0, a->head.size - offsetof(memory_args, hbm));
     for (int i = 0; i < pod_executable_argument_count(compiled); i++) {
         const pod_array_info *argument = &compiled->arguments[i];
-        int64_t bytes = pod_array_hbm_bytes(&argument->shard, POD_MEMORY_DEVICE);
+        int64_t bytes = pod_array_hbm_bytes(chip, &argument->shard, POD_MEMORY_DEVICE);
         use_of(a, argument)->argument_bytes += bytes;
         use_of(a, argument)->alias_bytes += argument->is_donated ? bytes : 0;
     }
     for (int i = 0; i < pod_executable_result_count(compiled); i++)
         use_of(a, &compiled->results[i])->result_bytes +=
-            pod_array_hbm_bytes(&compiled->results[i].shard, POD_MEMORY_DEVICE);
+            pod_array_hbm_bytes(chip, &compiled->results[i].shard, POD_MEMORY_DEVICE);
     split_peak(&a->hbm, program->profile->memory.peak_bytes);
     split_peak(&a->host, program->profile->summary.offloaded_bytes);
     a->peak_bytes = program->profile->memory.peak_bytes;

@@ -79,7 +79,9 @@ static pjrt_error *dimensions(pjrt_query *q)
 
 static pjrt_error *size_on_device(pjrt_query *q)
 {
-    q->size = pod_array_hbm_bytes(&buffer_of(q)->array.type, POD_MEMORY_DEVICE);
+    const pod_network *network = pod_script_network(pjrt_script_of(buffer_of(q)));
+    q->size =
+        pod_array_hbm_bytes(&network->hardware->chip, &buffer_of(q)->array.type, POD_MEMORY_DEVICE);
     return NULL;
 }
 

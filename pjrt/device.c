@@ -13,8 +13,8 @@ static const char *device_kind(pod_arena *arena, const char *generation)
 {
     static const struct {
         const char *generation, *kind;
-    } irregular[] = {
-        {"v5e", "TPU v5 lite"}, {"v5p", "TPU v5"}, {"v6e", "TPU v6 lite"}, {"tpu7x", "TPU7x"}};
+    } irregular[] = {{"v5e", "TPU v5 lite"}, {"v5p", "TPU v5"},  {"v6e", "TPU v6 lite"},
+                     {"tpu7x", "TPU7x"},     {"tpu8t", "TPU8t"}, {"tpu8i", "TPU8i"}};
     for (int i = 0; i < POD_COUNT(irregular); i++)
         if (strcmp(generation, irregular[i].generation) == 0)
             return irregular[i].kind;

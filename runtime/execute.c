@@ -195,9 +195,9 @@ static const void *find_peak_bytes(pod_arena *arena, const void *context)
 {
     const pod_executable *executable = context;
     pod_arena *scratch = pod_arena_child(arena);
-    int64_t bytes =
-        pod_assign_buffers(scratch, executable->device_graph, executable->fusions, POD_ON_HOST)
-            .peak_bytes;
+    int64_t bytes = pod_assign_buffers(scratch, &executable->topology->hardware.chip,
+                                       executable->device_graph, executable->fusions, POD_ON_HOST)
+                        .peak_bytes;
     pod_arena_destroy(scratch);
     return pod_arena_copy(arena, &bytes, 1, sizeof bytes);
 }

@@ -25,7 +25,8 @@ static pod_status run_timeline(pod_profile *profile, pod_contention *contention,
     POD_TRY(pod_timeline_simulate(profile->arena, contention, options, &profile->timeline, err));
     pod_analyse_liveness(profile->arena, graph, profile->timeline.order);
     profile->memory =
-        pod_assign_buffers(profile->arena, graph, profile->timeline.order, POD_IN_HBM);
+        pod_assign_buffers(profile->arena, &profile->executable->topology->hardware.chip, graph,
+                           profile->timeline.order, POD_IN_HBM);
     return POD_OK;
 }
 
@@ -48,8 +49,9 @@ static pod_status run_within_hbm(pod_profile *profile, double slowdown, bool lis
     POD_TRY(run_timeline(profile, &contention, options, err));
     if (would_fit(profile, &profile->memory))
         return POD_OK;
-    pod_buffer_assignment in_order = pod_assign_buffers(profile->arena, executable->device_graph,
-                                                        executable->fusions, POD_IN_HBM);
+    pod_buffer_assignment in_order =
+        pod_assign_buffers(profile->arena, &executable->topology->hardware.chip,
+                           executable->device_graph, executable->fusions, POD_IN_HBM);
     if (in_order.peak_bytes < profile->memory.peak_bytes)
         profile->memory = in_order;
     options.ahead_bytes = 0;
@@ -277,7 +279,9 @@ int64_t pod_least_hbm_bytes(pod_arena *arena, const pod_executable *executable)
     const pod_graph *graph = executable->device_graph;
     if (!pod_host_holds(&executable->topology->hardware, pod_offloaded_bytes(arena, executable)))
         return INT64_MAX;
-    return pod_assign_buffers(arena, graph, executable->fusions, POD_IN_HBM).peak_bytes;
+    return pod_assign_buffers(arena, &executable->topology->hardware.chip, graph,
+                              executable->fusions, POD_IN_HBM)
+        .peak_bytes;
 }
 
 const char *pod_describe_overflow(pod_arena *arena, const pod_profile *profile)

@@ -7,6 +7,7 @@
 static bool bears_on_accuracy(const char *key)
 {
     static const char *const passed_over[] = {"generation",
+                                              "assumed",
                                               "slice",
                                               "chip.hbm_reserved_gib",
                                               "host.shape",

@@ -19,7 +19,8 @@ typedef struct pod_chip_spec {
     double int8_speedup, fp8_speedup; /* over bf16; 0 where the type is widened to bf16 first */
     double int4_speedup, fp4_speedup; /* over bf16; 0 where the type is widened to 8 bits first */
     double clock_mhz;
-    int vector_alus; /* per element of an 8x128 register, per core */
+    int sublanes;    /* the rows of a vector register, which has 128 lanes */
+    int vector_alus; /* per element of a register, per core */
     double cycles_per_scalar_op;
     double cycles_per_gathered_row; /* on one core */
     int sparse_cores;
@@ -127,6 +128,7 @@ typedef struct pod_hardware {
     pod_dcn_spec dcn;
     pod_ocs_spec ocs;
     pod_price_spec price;
+    const char *assumed; /* the figures that its maker has not published, in words; or "none" */
     pod_accuracy accuracy[POD_TIMING_KINDS];
     const char *timed_collectives;   /* accuracy.collective.ops: "all-gather,permute" */
     const char *calibrated_checksum; /* accuracy.checksum: of the file when it was calibrated */

@@ -41,6 +41,7 @@ enum { MAX_CUBES = POD_MAX_CHIPS / POD_CUBE_CHIPS };
 
 const pod_key pod_keys[] = {
     {HARDWARE(generation, POD_KEY_NAME), .fallback = "custom"},
+    {HARDWARE(assumed, POD_KEY_NAME), .fallback = "none"},
 
     {HARDWARE(slice.shape, POD_KEY_SHAPE), .is_optional = true},
     {HARDWARE(slice.wrap, POD_KEY_WRAP), .is_optional = true},
@@ -58,6 +59,7 @@ const pod_key pod_keys[] = {
     {REAL(chip.fp8_speedup, RANGE(1e-3, 64)), OR_NONE},
     {REAL(chip.int4_speedup, RANGE(1e-3, 64)), OR_NONE},
     {REAL(chip.fp4_speedup, RANGE(1e-3, 64)), OR_NONE},
+    {INTEGER(chip.sublanes, 8, 64), .fallback = "8"},
     {INTEGER(chip.vector_alus, 1, 1024)},
     {REAL(chip.cycles_per_scalar_op, DELAY), .fallback = "1"},
     {REAL(chip.cycles_per_gathered_row, DELAY), .fallback = "9.5"},

@@ -145,6 +145,10 @@ pod_status pod_hardware_load(pod_arena *arena, const pod_choice *choice, pod_har
     POD_TRY(check_devices(&draft, err));
     POD_TRY(check_reserve(&draft, err));
     POD_TRY(pod_draft_settle_slice(arena, &draft, notes, err));
+    if (strcmp(draft.hardware.assumed, "none") != 0)
+        POD_PUSH(arena, notes,
+                 pod_format(arena, "these figures of %s are not published, and are assumed: %s",
+                            draft.hardware.generation, draft.hardware.assumed));
     *out = draft.hardware;
     return POD_OK;
 }

@@ -39,7 +39,7 @@ static int64_t mxus_per_device(const pod_chip_spec *chip)
 
 static int64_t vector_ops_per_cycle(const pod_chip_spec *chip)
 {
-    return cores_per_device(chip) * chip->vector_alus * POD_SUBLANES * POD_LANES;
+    return cores_per_device(chip) * chip->vector_alus * chip->sublanes * POD_LANES;
 }
 
 static double bf16_beats_per_s(const pod_chip_spec *chip)
@@ -138,9 +138,10 @@ double pod_mxu_speedup(const pod_chip_spec *chip, pod_dtype dtype)
     return 1;
 }
 
-static double matrix_bytes(pod_dtype dtype, int64_t rows, int64_t columns)
+static double matrix_bytes(const pod_chip_spec *chip, pod_dtype dtype, int64_t rows,
+                           int64_t columns)
 {
-    return (double)pod_compact_bytes(&(pod_type){dtype, 2, {rows, columns}});
+    return (double)pod_compact_bytes(chip, &(pod_type){dtype, 2, {rows, columns}});
 }
 
 /* Operands and results have two buffers each, so that HBM works while the arrays do. */
@@ -179,8 +180,8 @@ static blocking best_blocking(const pod_chip_spec *chip, const matmul *op)
 {
     int64_t depths[] = {chip->mxu_side, pod_round_up(pod_max(op->size.depth, 1), chip->mxu_side)};
     blocking best = {INFINITY, 0};
-    for (int64_t blocks = 1, rows = 0; rows != POD_SUBLANES; blocks += 1 + blocks / 4) {
-        rows = pod_round_up(pod_ceil_div(op->size.rows, blocks), POD_SUBLANES);
+    for (int64_t blocks = 1, rows = 0; rows != chip->sublanes; blocks += 1 + blocks / 4) {
+        rows = pod_round_up(pod_ceil_div(op->size.rows, blocks), chip->sublanes);
         for (int i = 0; i < POD_COUNT(depths); i++) {
             blocking next = widest_blocking(chip, op, (double)rows, (double)depths[i]);
             if (next.hbm_bytes < best.hbm_bytes ||
@@ -196,12 +197,12 @@ static blocking best_blocking(const pod_chip_spec *chip, const matmul *op)
 static feeding feed(const pod_chip_spec *chip, const matmul *op, int64_t streamed, int64_t held,
                     double skipped_share)
 {
-    pod_systolic_array array = {chip->mxu_side, chip->weight_rows_per_beat};
+    pod_systolic_array array = {chip->mxu_side, chip->weight_rows_per_beat, chip->sublanes};
     double tiles = (double)op->size.batch * (double)pod_ceil_div(op->size.depth, array.side) *
                    (double)pod_ceil_div(held, array.side) * op->passes;
     pod_systolic_work kept = {tiles - round(tiles * skipped_share), streamed};
     return (feeding){
-        tiles, (double)pod_round_up(streamed, POD_SUBLANES),
+        tiles, (double)pod_round_up(streamed, chip->sublanes),
         pod_systolic_beats(array, pod_systolic_share(array, mxus_per_device(chip), kept))};
 }
 
@@ -225,9 +226,9 @@ pod_status pod_dot_cost(const pod_chip_spec *chip, pod_dot_work work, pod_cost *
                  pod_dtypes[work.dtype].bits / 8.0,
                  pod_dtypes[work.result_dtype].bits / 8.0,
                  passes_of(work.dtype, work.precision),
-                 matrix_bytes(work.dtype, size.rows, size.depth),
-                 matrix_bytes(work.dtype, size.depth, size.columns),
-                 matrix_bytes(work.result_dtype, size.rows, size.columns)};
+                 matrix_bytes(chip, work.dtype, size.rows, size.depth),
+                 matrix_bytes(chip, work.dtype, size.depth, size.columns),
+                 matrix_bytes(chip, work.result_dtype, size.rows, size.columns)};
     int side = chip->mxu_side;
     blocking blocks = best_blocking(chip, &op);
     if (isinf(blocks.hbm_bytes))
@@ -235,9 +236,9 @@ pod_status pod_dot_cost(const pod_chip_spec *chip, pod_dot_work work, pod_cost *
                         "VMEM of %" PRId64 " bytes cannot hold the smallest tiles of a matmul: "
                         "%s[%d,%d] of activations, %s[%d,%d] of weights and their sums take %.0f "
                         "bytes with double buffering; raise chip.vmem_mib_per_core",
-                        pod_vmem_capacity_bytes(chip), pod_dtypes[work.dtype].name, POD_SUBLANES,
+                        pod_vmem_capacity_bytes(chip), pod_dtypes[work.dtype].name, chip->sublanes,
                         side, pod_dtypes[work.dtype].name, side, side,
-                        vmem_bytes_of(&op, POD_SUBLANES, side, side));
+                        vmem_bytes_of(&op, chip->sublanes, side, side));
 
     feeding fed = best_feeding(chip, &op, work.skipped_share);
     double fed_bytes = fed.tiles * (fed.rows + side) * side * fmin(op.operand_bytes, 2);

@@ -20,7 +20,7 @@ static double elements_of(const pod_value *value)
 static double row_ops(const pod_chip_spec *chip, const pod_op *op)
 {
     return (double)pod_indexed_rows(op) * chip->cycles_per_gathered_row * chip->vector_alus *
-           POD_SUBLANES * POD_LANES;
+           chip->sublanes * POD_LANES;
 }
 
 static double vector_ops(const pod_chip_spec *chip, const pod_op *op)
@@ -32,7 +32,7 @@ static double vector_ops(const pod_chip_spec *chip, const pod_op *op)
 /* The part of an array that lies in HBM. */
 static double stored_bytes(const pod_costing *costing, const pod_value *value)
 {
-    return (double)pod_compact_bytes(&value->type) *
+    return (double)pod_compact_bytes(costing->chip, &value->type) *
            (1 - pod_share_on_chip(&costing->memory_spaces, value));
 }
 
@@ -50,9 +50,9 @@ static double hbm_bytes_of(const pod_costing *costing, const pod_fusion *fusion)
         bytes += pod_read_hbm_bytes(costing, &fusion->reads.items[i]);
     const pod_op *op = fusion->op;
     if (op->code == POD_OP_DYNAMIC_UPDATE_SLICE)
-        return bytes + (double)pod_compact_bytes(&op->operands.items[1]->type);
+        return bytes + (double)pod_compact_bytes(costing->chip, &op->operands.items[1]->type);
     if (pod_is_update(op)) /* a scatter reads each place and writes it back */
-        return bytes + 2 * (double)pod_compact_bytes(&op->operands.items[2]->type);
+        return bytes + 2 * (double)pod_compact_bytes(costing->chip, &op->operands.items[2]->type);
     for (int i = 0; i < op->results.count; i++)
         bytes += stored_bytes(costing, op->results.items[i]);
     return bytes;
@@ -73,7 +73,8 @@ static bool computes_on_arrays(const pod_op *op)
  * larger array is fetched by an op that is launched like any other. */
 static bool scalar_unit_can_read(const pod_read *read)
 {
-    return read->elements <= 1 && elements_of(read->value) <= POD_SUBLANES * POD_LANES;
+    enum { MOST_TABLE_ELEMENTS = 1024 };
+    return read->elements <= 1 && elements_of(read->value) <= MOST_TABLE_ELEMENTS;
 }
 
 static bool is_scalar_work(const pod_fusion *fusion)
@@ -227,7 +228,7 @@ static double feeding_bytes_of(const pod_costing *costing, const pod_fusion *fus
     for (int i = 0; i < fusion->ops.count; i++) {
         const pod_value *result = fusion->ops.items[i]->results.items[0];
         if (is_operand(fusion->op, result))
-            bytes += (double)pod_compact_bytes(&result->type);
+            bytes += (double)pod_compact_bytes(costing->chip, &result->type);
     }
     return bytes;
 }

@@ -66,9 +66,10 @@ static pod_dot_work step_work(const pod_grouped_work *work, pod_tiles tiles, dou
                           .skipped_share = skipped_share};
 }
 
-static pod_tiles within_arrays(const pod_grouped_work *work, pod_tiles tiles)
+static pod_tiles within_arrays(const pod_chip_spec *chip, const pod_grouped_work *work,
+                               pod_tiles tiles)
 {
-    return (pod_tiles){pod_min(tiles.rows, pod_round_up(work->rows, POD_SUBLANES)),
+    return (pod_tiles){pod_min(tiles.rows, pod_round_up(work->rows, chip->sublanes)),
                        pod_min(tiles.depth, work->depth), pod_min(tiles.columns, work->columns)};
 }
 
@@ -81,7 +82,7 @@ pod_cost pod_grouped_matmul_cost(const pod_chip_spec *whole_chip, const pod_grou
         return pod_stream_cost(&chip, 0);
     if (work->uses_one_core)
         chip.cores = chip.devices;
-    pod_tiles tiles = within_arrays(work, work->tiles);
+    pod_tiles tiles = within_arrays(whole_chip, work, work->tiles);
     grid g = grid_of(work, tiles);
     pod_dot_work step = step_work(work, tiles, skipped_share);
     pod_mxu_time mxu = pod_blocks_mxu_time(&chip, step, g.steps);
@@ -134,7 +135,7 @@ static int64_t tuning_score_ps(const pod_cost *cost)
 static pod_cost tuned_cost(const pod_chip_spec *chip, pod_grouped_work work, double skipped_share)
 {
     pod_cost best = {.compute_ps = POD_FOREVER_PS};
-    for (int64_t rows = POD_SUBLANES; rows <= MOST_TUNED_ROWS; rows *= 2) {
+    for (int64_t rows = chip->sublanes; rows <= MOST_TUNED_ROWS; rows *= 2) {
         for (int keeps_depth = 0; keeps_depth < 2; keeps_depth++) {
             pod_tiles whole = {rows, work.depth, work.columns};
             work.tiles = fitting_tiles(chip, &work, whole, keeps_depth);

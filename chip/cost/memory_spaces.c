@@ -13,6 +13,7 @@ typedef struct usage {
 } usage;
 
 typedef struct assigner {
+    const pod_chip_spec *chip;
     usage *usages; /* by value id */
     bool *is_kept; /* likewise */
 } assigner;
@@ -57,14 +58,14 @@ static void keep_results(assigner *a, const pod_fusions *fusions, int64_t free_b
         for (int i = 0; may_keep && i < fusion->op->results.count; i++) {
             const pod_value *result = fusion->op->results.items[i];
             const usage *used = &a->usages[result->id];
-            int64_t bytes = pod_compact_bytes(&result->type);
+            int64_t bytes = pod_compact_bytes(a->chip, &result->type);
             a->is_kept[result->id] = used->last_reader && !used->needs_hbm && bytes <= free_bytes;
             free_bytes -= a->is_kept[result->id] ? bytes : 0;
         }
         for (int i = 0; i < fusion->reads.count; i++) {
             const pod_value *value = fusion->reads.items[i].value;
             if (a->is_kept[value->id] && a->usages[value->id].last_reader == fusion)
-                free_bytes += pod_compact_bytes(&value->type);
+                free_bytes += pod_compact_bytes(a->chip, &value->type);
         }
     }
 }
@@ -79,7 +80,8 @@ static bool multiplies_matrices(const pod_fusion *fusion)
 }
 
 /* XLA ends a program by fetching one operand of a matmul for the next run. */
-static const pod_value *largest_matmul_argument(const pod_fusions *fusions)
+static const pod_value *largest_matmul_argument(const pod_chip_spec *chip,
+                                                const pod_fusions *fusions)
 {
     const pod_value *largest = NULL;
     int64_t largest_bytes = 0;
@@ -87,7 +89,7 @@ static const pod_value *largest_matmul_argument(const pod_fusions *fusions)
         const pod_fusion *fusion = &fusions->list.items[t];
         for (int i = 0; multiplies_matrices(fusion) && i < fusion->reads.count; i++) {
             const pod_value *value = fusion->reads.items[i].value;
-            int64_t bytes = pod_compact_bytes(&value->type);
+            int64_t bytes = pod_compact_bytes(chip, &value->type);
             if (!value->op && !value->is_donated && bytes > largest_bytes) {
                 largest = value;
                 largest_bytes = bytes;
@@ -102,15 +104,15 @@ pod_memory_spaces pod_assign_memory_spaces(pod_arena *arena, const pod_chip_spec
                                            bool has_same_operands)
 {
     int64_t spare_bytes = pod_spare_vmem_bytes(chip);
-    assigner a = {POD_NEW(arena, usage, graph->value_count),
+    assigner a = {chip, POD_NEW(arena, usage, graph->value_count),
                   POD_NEW(arena, bool, graph->value_count)};
     keep_results(&a, fusions, spare_bytes);
     double room_bytes = fmin(chip->resident_mib * (double)POD_MIB, 2 * (double)spare_bytes);
     const pod_value *argument =
-        has_same_operands && room_bytes > 0 ? largest_matmul_argument(fusions) : NULL;
+        has_same_operands && room_bytes > 0 ? largest_matmul_argument(chip, fusions) : NULL;
     return (pod_memory_spaces){
         a.is_kept, argument,
-        argument ? fmin(1, room_bytes / (double)pod_compact_bytes(&argument->type)) : 0};
+        argument ? fmin(1, room_bytes / (double)pod_compact_bytes(chip, &argument->type)) : 0};
 }
 
 double pod_share_on_chip(const pod_memory_spaces *memory_spaces, const pod_value *value)

@@ -1,7 +1,6 @@
 #include "chip/cost/systolic.h"
 
 #include "base/units.h"
-#include "chip/memory.h"
 
 #include <math.h>
 
@@ -15,20 +14,21 @@ double pod_systolic_beats(pod_systolic_array array, pod_systolic_work work)
     return load + (work.tiles - 1) * tile_to_tile + (double)work.rows + fill_and_drain;
 }
 
-static pod_systolic_work split_rows(int64_t arrays, pod_systolic_work work, int64_t ways)
+static pod_systolic_work split_rows(pod_systolic_array array, int64_t arrays,
+                                    pod_systolic_work work, int64_t ways)
 {
     return (pod_systolic_work){
         .tiles = ceil(work.tiles * (double)ways / (double)arrays),
-        .rows = pod_round_up(pod_ceil_div(work.rows, ways), POD_SUBLANES),
+        .rows = pod_round_up(pod_ceil_div(work.rows, ways), array.sublanes),
     };
 }
 
 pod_systolic_work pod_systolic_share(pod_systolic_array array, int64_t count,
                                      pod_systolic_work work)
 {
-    pod_systolic_work best = split_rows(count, work, 1);
+    pod_systolic_work best = split_rows(array, count, work, 1);
     for (int64_t ways = 2; ways < 2 * count; ways *= 2) {
-        pod_systolic_work share = split_rows(count, work, pod_min(ways, count));
+        pod_systolic_work share = split_rows(array, count, work, pod_min(ways, count));
         if (pod_systolic_beats(array, share) < pod_systolic_beats(array, best))
             best = share;
     }

@@ -8,6 +8,7 @@
 typedef struct pod_systolic_array {
     int side;
     int weight_rows_per_beat;
+    int sublanes; /* activations enter in whole registers of this many rows */
 } pod_systolic_array;
 
 /* Work for the arrays: `rows` of activations stream through each of `tiles` tiles of weights.

@@ -17,6 +17,7 @@ typedef struct fact {
 
 typedef struct hoister {
     pod_arena *arena;
+    const pod_chip_spec *chip;
     fact *facts;         /* by value id */
     pod_value **initial; /* maps what a loop carries unchanged to the loop's operand */
     pod_value **merged;  /* maps the result of a collective to that of an equal, earlier one */
@@ -54,7 +55,7 @@ static void choose_collectives(hoister *h, const pod_op *loop, const pod_block *
         for (int k = 0; k < op->operands.count; k++)
             varies |= h->facts[op->operands.items[k]->id].varies;
         if (is_collective && !varies) {
-            int64_t bytes = pod_compact_bytes(pod_result_type(op, 0));
+            int64_t bytes = pod_compact_bytes(h->chip, pod_result_type(op, 0));
             varies = bytes > *spare_bytes;
             *spare_bytes -= varies ? 0 : bytes;
         }
@@ -162,11 +163,12 @@ static void use_merged_in_op(pod_op *op, void *merged)
         use_merged(&op->regions.items[r]->results, merged);
 }
 
-bool pod_hoist_collectives(pod_graph *graph, const int64_t *room_bytes)
+bool pod_hoist_collectives(const pod_chip_spec *chip, pod_graph *graph, const int64_t *room_bytes)
 {
     pod_arena *scratch = pod_arena_child(graph->arena);
     int count = graph->value_count;
     hoister h = {.arena = graph->arena,
+                 .chip = chip,
                  .facts = POD_NEW(scratch, fact, count),
                  .initial = POD_NEW(scratch, pod_value *, count),
                  .merged = POD_NEW(scratch, pod_value *, count),

@@ -6,6 +6,7 @@
 #include "program/constant_folding.h"
 #include "program/flow.h"
 #include "program/fusion.h"
+#include "topologies/hardware.h"
 
 /* Replaces main by a copy that has no POD_OP_CALL. The old blocks are only read. */
 void pod_inline_calls(pod_graph *graph);
@@ -51,7 +52,7 @@ bool pod_merge_reductions(pod_graph *graph);
 /* In a device graph, a collective that gives the same result on every trip runs once, before its
  * loop. Says whether any was hoisted. `room_bytes` bounds the results that leave each loop, with
  * the loops in the order in which they begin; NULL sets no bound. */
-bool pod_hoist_collectives(pod_graph *graph, const int64_t *room_bytes);
+bool pod_hoist_collectives(const pod_chip_spec *chip, pod_graph *graph, const int64_t *room_bytes);
 
 /* The fusions of main. Without `fuses`, every op is one. */
 pod_fusions *pod_fuse(pod_arena *arena, const pod_graph *graph, bool fuses);

@@ -6,9 +6,9 @@
 
 #include <utlist.h>
 
-int64_t pod_array_hbm_bytes(const pod_type *type, pod_memory_kind memory)
+int64_t pod_array_hbm_bytes(const pod_chip_spec *chip, const pod_type *type, pod_memory_kind memory)
 {
-    return memory == POD_MEMORY_DEVICE ? pod_compact_bytes(type) : 0;
+    return memory == POD_MEMORY_DEVICE ? pod_compact_bytes(chip, type) : 0;
 }
 
 int64_t pod_array_dram_bytes(const pod_type *type, pod_memory_kind memory)
@@ -16,9 +16,10 @@ int64_t pod_array_dram_bytes(const pod_type *type, pod_memory_kind memory)
     return memory == POD_MEMORY_DEVICE ? 0 : pod_type_packed_bytes(type);
 }
 
-pod_claim pod_claim_of_array(const pod_type *type, pod_memory_kind memory)
+pod_claim pod_claim_of_array(const pod_chip_spec *chip, const pod_type *type,
+                             pod_memory_kind memory)
 {
-    return (pod_claim){.hbm_bytes = pod_array_hbm_bytes(type, memory),
+    return (pod_claim){.hbm_bytes = pod_array_hbm_bytes(chip, type, memory),
                        .dram_bytes = pod_array_dram_bytes(type, memory),
                        .value_bytes = (double)pod_type_bytes(type)};
 }

@@ -14,7 +14,8 @@ typedef struct pod_claim {
     double value_bytes; /* of the emulating host, for all the devices together */
 } pod_claim;
 
-pod_claim pod_claim_of_array(const pod_type *type, pod_memory_kind memory);
+pod_claim pod_claim_of_array(const pod_chip_spec *chip, const pod_type *type,
+                             pod_memory_kind memory);
 
 /* Takes the memory on all the devices, or fails and takes none. `what` needs it. */
 pod_status pod_reserve(pod_script *script, const int *devices, int count, const pod_claim *claim,

@@ -42,7 +42,8 @@ static pod_status hold(pod_script *script, pod_script_array *array, pod_error *e
 static pod_status begin_array(pod_script *script, pod_place place, const pod_type *type,
                               pod_script_array *out, pod_error *err)
 {
-    pod_claim claim = pod_claim_of_array(type, place.memory);
+    pod_claim claim =
+        pod_claim_of_array(&pod_script_network(script)->hardware->chip, type, place.memory);
     *out = (pod_script_array){.type = *type,
                               .place = place,
                               .hbm_bytes = claim.hbm_bytes,

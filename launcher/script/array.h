@@ -43,7 +43,8 @@ void pod_script_wait(pod_script *script, const pod_script_array *array);
 void pod_script_delete(pod_script *script, pod_script_array *array);
 bool pod_script_is_deleted(pod_script *script, const pod_script_array *array);
 
-int64_t pod_array_hbm_bytes(const pod_type *type, pod_memory_kind memory);
+int64_t pod_array_hbm_bytes(const pod_chip_spec *chip, const pod_type *type,
+                            pod_memory_kind memory);
 int64_t pod_array_dram_bytes(const pod_type *type, pod_memory_kind memory);
 
 /* The caller of the rest holds the script's lock. */

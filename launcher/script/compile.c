@@ -48,12 +48,12 @@ static void measure_arrays(pod_script_program *program)
 {
     const pod_executable *e = program->executable;
     for (int i = 0; i < pod_executable_argument_count(e); i++)
-        program->argument_bytes +=
-            pod_array_hbm_bytes(&e->arguments[i].shard, e->arguments[i].memory);
+        program->argument_bytes += pod_array_hbm_bytes(
+            &e->topology->hardware.chip, &e->arguments[i].shard, e->arguments[i].memory);
     program->result_hbm_bytes = POD_NEW(program->arena, int64_t, pod_executable_result_count(e));
     for (int i = 0; i < pod_executable_result_count(e); i++) {
-        program->result_hbm_bytes[i] =
-            pod_array_hbm_bytes(&e->results[i].shard, e->results[i].memory);
+        program->result_hbm_bytes[i] = pod_array_hbm_bytes(
+            &e->topology->hardware.chip, &e->results[i].shard, e->results[i].memory);
         program->result_bytes += program->result_hbm_bytes[i];
         program->result_dram_bytes +=
             pod_array_dram_bytes(&e->results[i].shard, e->results[i].memory);
@@ -64,8 +64,9 @@ static double added_host_bytes(pod_arena *arena, const pod_executable *executabl
 {
     const pod_graph *graph = executable->device_graph;
     pod_arena *scratch = pod_arena_child(arena);
-    int64_t peak_bytes =
-        pod_assign_buffers(scratch, graph, executable->fusions, POD_ON_HOST).peak_bytes;
+    int64_t peak_bytes = pod_assign_buffers(scratch, &executable->topology->hardware.chip, graph,
+                                            executable->fusions, POD_ON_HOST)
+                             .peak_bytes;
     pod_arena_destroy(scratch);
     return (double)pod_max(0, peak_bytes - pod_values_bytes(&graph->main->arguments)) *
            graph->mesh->device_count;

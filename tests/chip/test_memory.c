@@ -2,7 +2,8 @@
 #include "chip/memory.h"
 #include "tests/support/check.h"
 
-#define TILED(dtype, rank, ...) pod_tiled_bytes(&(pod_type){dtype, rank, {__VA_ARGS__}})
+#define TILED(dtype, rank, ...)                                                                    \
+    pod_tiled_bytes(&(pod_chip_spec){.sublanes = 8}, &(pod_type){dtype, rank, {__VA_ARGS__}})
 
 /* From the TPU compiler's out-of-memory reports: tensorflow#30803, flowpm#27 and pytorch/xla#6674,
  * with the dimensions in the order of their layouts. */

@@ -145,6 +145,7 @@ static int64_t modelled_beats(int side, const pod_dot *dot, const pod_type *lhs,
                               const pod_type *rhs)
 {
     pod_chip_spec chip = {.cores = 1,
+                          .sublanes = 8,
                           .devices = 1,
                           .mxus_per_core = 1,
                           .mxu_side = side,
@@ -194,7 +195,7 @@ static void model_and_values_match_the_cells(void)
 
 static void arrays_share_tiles_or_else_rows(void)
 {
-    const pod_systolic_array mxu = {128, 1};
+    const pod_systolic_array mxu = {128, 1, 8};
     pod_systolic_work many = pod_systolic_share(mxu, 4, (pod_systolic_work){400, 1001});
     CHECK_EQUAL(many.tiles, 100);
     CHECK_EQUAL(many.rows, 1008);
@@ -207,7 +208,7 @@ static void arrays_share_tiles_or_else_rows(void)
 
 static void faster_loads_help_only_few_rows(void)
 {
-    const pod_systolic_array slow = {128, 1}, fast = {128, 2};
+    const pod_systolic_array slow = {128, 1, 8}, fast = {128, 2, 8};
     const pod_systolic_work few = {1000, 8}, many = {1000, 128};
     CHECK_NEAR(pod_systolic_beats(fast, few), pod_systolic_beats(slow, few) / 2, 0.005);
     CHECK_NEAR(pod_systolic_beats(fast, many), pod_systolic_beats(slow, many) - 64, 0);
