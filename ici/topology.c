@@ -35,6 +35,8 @@ static pod_status load(pod_arena *arena, void *context, pod_error *err)
                          .file_text = options->pod_file,
                          .shape = options->shape,
                          .wrap = options->wrap,
+                         .software = options->software,
+                         .software_text = options->software_file,
                          .slices = options->slices,
                          .twist = options->is_twisted,
                          .ideal = options->is_ideal,

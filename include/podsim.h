@@ -146,6 +146,8 @@ typedef struct pod_topology_options {
     bool is_twisted;
     bool is_ideal; /* datasheet rates, with no fitted losses */
     pod_monitor *monitor;
+    const char *software;      /* "sglang-jax"; or what messages call `software_file` */
+    const char *software_file; /* the text of a software file */
 } pod_topology_options;
 
 pod_status pod_topology_create(const pod_topology_options *options, pod_topology **out,

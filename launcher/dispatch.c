@@ -24,6 +24,7 @@ static pod_status load_pod(pod_invocation *inv, pod_error *err)
     pod_choice choice = {.pod = pod_option_value(request, POD_OPT_POD),
                          .shape = pod_option_value(request, POD_OPT_SHAPE),
                          .wrap = pod_option_value(request, POD_OPT_WRAP),
+                         .software = pod_option_value(request, POD_OPT_SOFTWARE),
                          .twist = pod_option_given(request, POD_OPT_TWIST),
                          .ideal = pod_option_given(request, POD_OPT_IDEAL),
                          .settings = request->values[POD_OPT_SET]};
@@ -40,6 +41,7 @@ static pod_status load_pod(pod_invocation *inv, pod_error *err)
     hardware->name = pod_text_from_root(inv, hardware->name);
     hardware->generation = pod_text_from_root(inv, hardware->generation);
     hardware->assumed = pod_text_from_root(inv, hardware->assumed);
+    hardware->software.name = pod_text_from_root(inv, hardware->software.name);
     if (!pod_is_root(inv)) /* only the root says how accurate a time is */
         hardware->file_text = hardware->timed_collectives = hardware->calibrated_checksum = NULL;
 

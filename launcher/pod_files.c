@@ -18,6 +18,11 @@ pod_status pod_load_pod_or_file(pod_arena *arena, const pod_choice *choice, pod_
         POD_TRY(pod_read_text(arena, choice->pod, POD_MOST_POD_FILE_BYTES, &text, err));
         with_text.file_text = text;
     }
+    if (choice->software && !choice->software_text && pod_looks_like_path(choice->software)) {
+        char *text;
+        POD_TRY(pod_read_text(arena, choice->software, POD_MOST_POD_FILE_BYTES, &text, err));
+        with_text.software_text = text;
+    }
     return pod_hardware_load(arena, &with_text, out, notes, err);
 }
 

@@ -5,7 +5,7 @@
 #include "sharding/mesh.h"
 #include "topologies/load.h"
 
-/* As pod_hardware_load, but choice->pod may also be the path of a pod file. */
+/* As pod_hardware_load, but choice->pod and choice->software may also be paths of files. */
 pod_status pod_load_pod_or_file(pod_arena *arena, const pod_choice *choice, pod_hardware *out,
                                 pod_strings *notes, pod_error *err);
 

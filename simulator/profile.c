@@ -59,6 +59,14 @@ static pod_status run_within_hbm(pod_profile *profile, double slowdown, bool lis
                                          : POD_OK;
 }
 
+static void wait_for_host(pod_profile *profile)
+{
+    double wait_us = profile->executable->topology->hardware.software.host_us_per_run;
+    pod_times *times = &profile->timeline.times;
+    pod_stretch_times(times, pod_add_ps(times->total_ps, pod_ceil_ps(wait_us * POD_PS_PER_US)),
+                      POD_WAITING_FOR_HOST);
+}
+
 /* The timeline is that of the fastest chip, and the others are slower by their own ratios. */
 static pod_status run_devices(pod_profile *profile, pod_error *err)
 {
@@ -82,6 +90,7 @@ static pod_status run_devices(pod_profile *profile, pod_error *err)
     if (differ)
         profile->devices = pod_time_devices(profile->arena, executable, burdens.slowdowns, options,
                                             &profile->timeline);
+    wait_for_host(profile);
     if (profile->timeline.times.total_ps == POD_FOREVER_PS)
         return pod_fail(err, POD_EINVAL, "this run takes longer than the limit of 53 days");
     return POD_OK;

@@ -14,6 +14,7 @@ static bool bears_on_accuracy(const char *key)
                                               "host.chips_per_vm",
                                               "host.memory_gib_per_chip",
                                               "ocs",
+                                              "software.name",
                                               "price",
                                               "accuracy",
                                               "torus",

@@ -1,15 +1,20 @@
-# Compiles each topologies/*.cfg into the library, so that podsim runs from any folder.
-file(GLOB pod_files CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/*.cfg)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${pod_files})
+# Compiles the built-in pods and software stacks into the library, so that podsim runs from any folder.
+function(embed_files pattern out)
+  file(GLOB paths CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/${pattern})
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${paths})
+  set(entries "")
+  foreach(path ${paths})
+    file(RELATIVE_PATH name ${PROJECT_SOURCE_DIR} ${path})
+    # As characters, since C promises string literals of only 4095.
+    file(READ ${path} hex HEX)
+    string(REGEX REPLACE "(..)" "'\\\\x\\1'," characters "${hex}")
+    string(APPEND entries "    {\"${name}\", (const char[]){${characters} '\\n', 0}},\n")
+  endforeach()
+  set(${out} "${entries}" PARENT_SCOPE)
+endfunction()
 
-set(pod_entries "")
-foreach(pod_file ${pod_files})
-  file(RELATIVE_PATH pod_path ${PROJECT_SOURCE_DIR} ${pod_file})
-  # As characters, since C promises string literals of only 4095.
-  file(READ ${pod_file} pod_hex HEX)
-  string(REGEX REPLACE "(..)" "'\\\\x\\1'," pod_characters "${pod_hex}")
-  string(APPEND pod_entries "    {\"${pod_path}\", (const char[]){${pod_characters} '\\n', 0}},\n")
-endforeach()
+embed_files(*.cfg pod_entries)
+embed_files(software/*.cfg software_entries)
 
 file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/built_in_files.c @ONLY CONTENT [[
 /* Written by topologies/embed.cmake. */
@@ -17,5 +22,7 @@ file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/built_in_files.c @ONLY CONTENT [[
 
 const pod_built_in_file pod_built_in_files[] = {
 @pod_entries@    {NULL, NULL}};
+const pod_built_in_file pod_built_in_software[] = {
+@software_entries@    {NULL, NULL}};
 ]])
 target_sources(libpodsim PRIVATE ${PROJECT_BINARY_DIR}/built_in_files.c)

@@ -77,6 +77,12 @@ typedef struct pod_dcn_spec {
     double straggler_share; /* fitted: each doubling of the slices slows the slowest by this */
 } pod_dcn_spec;
 
+/* What a software stack adds to the hardware's costs. It has at most five constants. */
+typedef struct pod_software_spec {
+    const char *name;
+    double host_us_per_run; /* fitted: the devices wait this long between runs of a program */
+} pod_software_spec;
+
 typedef struct pod_ocs_spec {
     int cubes;           /* of 4x4x4 chips, in a whole pod; 0 without optical switches */
     int cubes_per_slice; /* at most */
@@ -126,6 +132,7 @@ typedef struct pod_hardware {
     pod_ici_spec ici;
     pod_host_spec host;
     pod_dcn_spec dcn;
+    pod_software_spec software;
     pod_ocs_spec ocs;
     pod_price_spec price;
     const char *assumed; /* the figures that its maker has not published, in words; or "none" */

@@ -112,6 +112,9 @@ const pod_key pod_keys[] = {
     {REAL(dcn.core_share, LOSS)},
     {REAL(dcn.straggler_share, LOSS)},
 
+    {HARDWARE(software.name, POD_KEY_NAME), .fallback = "custom"},
+    {REAL(software.host_us_per_run, OVERHEAD)},
+
     {INTEGER(ocs.cubes, 0, MAX_CUBES), .is_optional = true},
     {INTEGER(ocs.cubes_per_slice, 0, MAX_CUBES), .is_optional = true},
 

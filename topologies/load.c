@@ -5,6 +5,7 @@
 #include "topologies/config.h"
 #include "topologies/names.h"
 #include "topologies/slice.h"
+#include "topologies/software.h"
 
 #include <math.h>
 #include <string.h>
@@ -83,6 +84,7 @@ static pod_status apply_choice(pod_arena *arena, const pod_choice *choice, pod_d
     for (int i = 0; i < POD_COUNT(flags); i++)
         if (flags[i].value)
             POD_TRY(pod_draft_set(arena, draft, flags[i].key, flags[i].value, flags[i].place, err));
+    POD_TRY(pod_draft_set_software(arena, draft, choice->software, choice->software_text, err));
     if (choice->ideal)
         POD_TRY(pod_draft_make_ideal(arena, draft, err));
     earlier_hbm earlier = hbm_of(draft);

@@ -9,10 +9,12 @@ enum { POD_MAX_CHIPS = 1 << 18 }; /* over all slices */
 
 /* A pod and the changes asked of it. Fields left zero change nothing. */
 typedef struct pod_choice {
-    const char *pod;       /* "v5e-16" or "v5p-4x4x8"; or what messages call `file_text` */
-    const char *file_text; /* of a pod file */
-    const char *shape;     /* "4x4x8", in place of the pod's own */
-    const char *wrap;      /* "none", "all", or axes such as "x,z" */
+    const char *pod;           /* "v5e-16" or "v5p-4x4x8"; or what messages call `file_text` */
+    const char *file_text;     /* of a pod file */
+    const char *shape;         /* "4x4x8", in place of the pod's own */
+    const char *wrap;          /* "none", "all", or axes such as "x,z" */
+    const char *software;      /* "sglang-jax"; or what messages call `software_text` */
+    const char *software_text; /* of a software file */
     int slices;
     bool twist;
     bool ideal;

@@ -10,6 +10,7 @@ typedef struct pod_built_in_file {
 
 /* Ends with a NULL path. Made by embed.cmake. */
 extern const pod_built_in_file pod_built_in_files[];
+extern const pod_built_in_file pod_built_in_software[];
 
 pod_status pod_draft_from_built_in(pod_arena *arena, const pod_built_in_file *file, pod_draft *out,
                                    pod_error *err);

@@ -5,6 +5,7 @@
 #include "frontends/model/catalogue.h"
 #include "launcher/cli/commands.h"
 #include "topologies/names.h"
+#include "topologies/software.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -62,6 +63,9 @@ static void offer_values(offers *o, pod_option option)
         offer(o, pod_known_models[i].name, NULL);
     if (option == POD_OPT_POD)
         offer_pods(o);
+    pod_strings stacks = pod_software_names(o->arena);
+    for (int i = 0; option == POD_OPT_SOFTWARE && i < stacks.count; i++)
+        offer(o, stacks.items[i], NULL);
 }
 
 static void offer_flags(offers *o, const pod_request *request)

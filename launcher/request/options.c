@@ -157,6 +157,8 @@ const pod_option_info pod_options[POD_OPTION_COUNT] = {
         "a twisted torus"},
     [POD_OPT_SLICES] = {"--slices", "N", SLICES, POD_ONE_WORD,
         "join N slices over the data-centre network"},
+    [POD_OPT_SOFTWARE] = {"--software", "NAME", SLICES, POD_ONE_WORD,
+        "the stack: tuned-jax (default), sglang-jax or a .cfg file"},
     [POD_OPT_SET] = {"--set", "KEY=VALUE", PODS | CALIBRATE, POD_REPEATS,
         "change a hardware key; 'podsim topo --json' lists them"},
     [POD_OPT_IDEAL] = {"--ideal", NULL, PODS, POD_ONCE,

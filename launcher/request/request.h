@@ -88,6 +88,7 @@ typedef enum pod_option {
     POD_OPT_WRAP,
     POD_OPT_TWIST,
     POD_OPT_SLICES,
+    POD_OPT_SOFTWARE,
     POD_OPT_SET,
     POD_OPT_IDEAL,
     POD_OPT_FAIL,

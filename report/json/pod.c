@@ -31,6 +31,7 @@ void pod_describe_pod(pod_arena *arena, const pod_topology *topology, bool is_id
     pod_json_put_integer(pod, "diameter", distances.diameter_hops);
     pod_json_put_real(pod, "mean_hops", distances.mean_hops);
     pod_json_put_bool(pod, "ideal", is_ideal);
+    pod_json_put_text(pod, "software", hardware->software.name);
     pod_json_put_texts(pod, "failed", &topology->failed);
     pod_json_put_texts(pod, "slowed", &topology->slowed);
 }

@@ -2,6 +2,7 @@
 #include "launcher/cli/text/sections.h"
 
 #include "ici/network.h"
+#include "topologies/software.h"
 
 #include <string.h>
 
@@ -35,6 +36,8 @@ void pod_print_pod(const pod_printer *p)
     const char *shape = pod_json_text(pod, "shape");
     fprintf(p->out, "wired as %s %s %s%s\n", *shape == '8' ? "an" : "a", shape,
             network_kind(p, pod), pod_json_bool(pod, "ideal") ? "; ideal rates" : "");
+    if (strcmp(pod_json_text(pod, "software"), POD_DEFAULT_SOFTWARE) != 0)
+        fprintf(p->out, "  software: %s\n", pod_json_text(pod, "software"));
     FOR_EACH_ENTRY (part, pod, "failed")
         fprintf(p->out, "  dead: %s\n", pod_json_text(part, ""));
     FOR_EACH_ENTRY (part, pod, "slowed")

@@ -16,6 +16,7 @@ function podInWords(pod) {
     `${formatCount(pod.chips, "chip")} of TPU ${pod.generation}, in ${each} ${pod.shape} ${form}`,
     pod.failed.length && `dead: ${pod.failed.join(", ")}`,
     pod.slowed.length && `slow: ${pod.slowed.join(", ")}`,
+    pod.software !== "tuned-jax" && `under ${pod.software}`,
     pod.ideal && "at datasheet rates",
   ]
     .filter(Boolean)
