@@ -30,6 +30,7 @@ static pod_chip_spec ideal(int g)
         .int8_speedup = published[g].int8,
         .fp8_speedup = published[g].fp8,
         .clock_mhz = published[g].mhz,
+        .sublanes = 8,
         .vector_alus = 4,
         .vmem_mib_per_core = published[g].vmem_mib,
         .vmem_gbytes_per_s = 22 * published[g].hbm_gbytes_per_s,
