@@ -36,7 +36,8 @@ static const char *measured_pod(pod_arena *arena, const pod_hardware *hardware,
                                 const pod_config *config)
 {
     if (!states_errors(config)) /* the base's size and twist are not those of the timings */
-        return config->base.value ? pod_split(arena, config->base.value, '-').items[0] : NULL;
+        return pod_config_base_pod(config) ? pod_split(arena, config->base.value, '-').items[0]
+                                           : hardware->generation;
     for (const pod_built_in_file *file = pod_built_in_files; file->path; file++) {
         pod_draft built_in;
         if (pod_draft_from_built_in(arena, file, &built_in, &(pod_error){0}) == POD_OK &&

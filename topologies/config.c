@@ -2,6 +2,7 @@
 
 #include "base/units.h"
 #include "base/utf8.h"
+#include "topologies/names.h"
 
 #include <libconfig.h>
 #include <locale.h>
@@ -179,6 +180,12 @@ pod_status pod_config_of(pod_arena *arena, const pod_hardware *hardware, pod_con
         return pod_config_parse(arena, hardware->name, hardware->file_text, out, err);
     *out = (pod_config){.base = {"base", hardware->name, "--pod"}};
     return POD_OK;
+}
+
+const char *pod_config_base_pod(const pod_config *config)
+{
+    const char *base = config->base.value;
+    return base && strcmp(base, POD_COMMON_BASE) != 0 ? base : NULL;
 }
 
 pod_status pod_config_apply(pod_arena *arena, const pod_config *config, pod_draft *draft,

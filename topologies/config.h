@@ -23,6 +23,8 @@ pod_status pod_config_parse(pod_arena *arena, const char *name, const char *text
 /* What a pod's name or file says by itself. A built-in pod is a base with no assignments. */
 pod_status pod_config_of(pod_arena *arena, const pod_hardware *hardware, pod_config *out,
                          pod_error *err);
+/* The built-in pod that a file starts from, or NULL. */
+const char *pod_config_base_pod(const pod_config *config);
 /* Sets all that the file does, but for its base. */
 pod_status pod_config_apply(pod_arena *arena, const pod_config *config, pod_draft *draft,
                             pod_error *err);

@@ -2,6 +2,7 @@
 #include "base/units.h"
 #include "topologies/keys.h"
 #include "topologies/load.h"
+#include "topologies/names.h"
 
 #include <math.h>
 #include <string.h>
@@ -119,31 +120,6 @@ pod_status pod_draft_make_ideal(pod_arena *arena, pod_draft *draft, pod_error *e
     return POD_OK;
 }
 
-pod_status pod_draft_complete(pod_arena *arena, pod_draft *draft, pod_error *err)
-{
-    pod_strings missing = {0};
-    for (const pod_key *key = pod_keys; key < pod_keys + pod_key_count; key++) {
-        void *field = field_of(draft, key);
-        if (pod_draft_place(draft, field))
-            continue;
-        if (key->fallback) {
-            POD_TRY(parse_value(arena, key, key->fallback, field, err));
-        } else if (key->parent) {
-            const pod_key *parent;
-            POD_TRY(pod_key_find(arena, key->parent, &parent, err));
-            *(double *)field = *(double *)field_of(draft, parent);
-        } else if (!key->is_optional) {
-            POD_PUSH(arena, &missing, key->name);
-        }
-    }
-    if (missing.count)
-        return pod_fail(err, POD_EINVAL,
-                        "%.400s lacks %s; set them, or start from a built-in pod with a line such "
-                        "as base = \"v5e\";",
-                        draft->hardware.name, pod_join(arena, &missing, ", "));
-    return POD_OK;
-}
-
 static const char *format_value(pod_arena *arena, const pod_key *key, const pod_hardware *hardware)
 {
     const void *field = (const char *)hardware + key->offset;
@@ -161,6 +137,45 @@ static const char *format_value(pod_arena *arena, const pod_key *key, const pod_
     default:
         return *(const char *const *)field;
     }
+}
+
+/* Reads common.cfg into `common` on first need, which only a file without a base has. */
+static pod_status take_common(pod_arena *arena, const pod_key *key, pod_draft *common,
+                              pod_draft *draft, pod_strings *missing, pod_error *err)
+{
+    if (!common->places)
+        POD_TRY(pod_draft_from_common(arena, common, err));
+    if (common->places[key - pod_keys])
+        return parse_value(arena, key, format_value(arena, key, &common->hardware),
+                           field_of(draft, key), err);
+    POD_PUSH(arena, missing, key->name);
+    return POD_OK;
+}
+
+pod_status pod_draft_complete(pod_arena *arena, pod_draft *draft, pod_error *err)
+{
+    pod_strings missing = {0};
+    pod_draft common = {0};
+    for (const pod_key *key = pod_keys; key < pod_keys + pod_key_count; key++) {
+        void *field = field_of(draft, key);
+        if (pod_draft_place(draft, field))
+            continue;
+        if (key->fallback) {
+            POD_TRY(parse_value(arena, key, key->fallback, field, err));
+        } else if (key->parent) {
+            const pod_key *parent;
+            POD_TRY(pod_key_find(arena, key->parent, &parent, err));
+            *(double *)field = *(double *)field_of(draft, parent);
+        } else if (!key->is_optional) {
+            POD_TRY(take_common(arena, key, &common, draft, &missing, err));
+        }
+    }
+    if (missing.count)
+        return pod_fail(err, POD_EINVAL,
+                        "%.400s lacks %s; set them, or start from a built-in pod with a line such "
+                        "as base = \"v5e\";",
+                        draft->hardware.name, pod_join(arena, &missing, ", "));
+    return POD_OK;
 }
 
 pod_key_values pod_hardware_describe(pod_arena *arena, const pod_hardware *hardware)

@@ -33,9 +33,7 @@ typedef struct pod_chip_spec {
     double hbm_reserved_gib; /* of that, what the runtime keeps from programs */
     double hbm_gbytes_per_s;
     double mxu_efficiency, hbm_efficiency, op_overhead_us; /* fitted */
-    double program_efficiency;   /* fitted: a matmul's rate among others, over its rate alone */
-    double attention_efficiency; /* fitted: the same for an attention kernel */
-    double grid_step_us;         /* fitted: the time to start one step of a kernel's grid */
+    double grid_step_us; /* fitted: the time to start one step of a kernel's grid */
     /* Fitted: an attention kernel's vector operations for each score in each of its matmuls, for
      * each score that it masks, and for each query. */
     double score_ops, mask_ops, query_ops;
@@ -72,9 +70,8 @@ typedef struct pod_dcn_spec {
     double gbytes_per_s_per_chip;  /* a host's NIC carries this times its chips */
     double gbytes_per_s_per_slice; /* the network's own limit; 0 where it never blocks */
     double latency_us;
-    double efficiency;      /* fitted: of a NIC */
-    double core_share;      /* fitted: of the time between slices, for which the cores are taken */
-    double straggler_share; /* fitted: each doubling of the slices slows the slowest by this */
+    double efficiency; /* fitted: of a NIC */
+    double core_share; /* fitted: of the time between slices, for which the cores are taken */
 } pod_dcn_spec;
 
 /* What a software stack adds to the hardware's costs. It has at most five constants. */
@@ -121,7 +118,15 @@ typedef struct pod_accuracy {
     double error;
     double held_out_error; /* with each model or shape left out of the fit in turn */
     double source_held_out_error;
+    /* Four in five of the runs that were left out lay within a factor of 1 + spread. */
+    double spread;
+    const char *traits; /* what the timed runs had among them: "v5e,v5p,experts" */
 } pod_accuracy;
+
+/* Keys of version 1 that no cost reads. Reports still show them. */
+typedef struct pod_retired_spec {
+    double program_efficiency, attention_efficiency, straggler_share;
+} pod_retired_spec;
 
 typedef struct pod_hardware {
     const char *name;       /* as the user spelt it */
@@ -137,6 +142,9 @@ typedef struct pod_hardware {
     pod_price_spec price;
     const char *assumed; /* the figures that its maker has not published, in words; or "none" */
     pod_accuracy accuracy[POD_TIMING_KINDS];
+    double untimed_spread; /* accuracy.untimed_spread: for each trait that no timed run had */
+    double memory_spread;  /* accuracy.memory_spread: a kind's spread, but of peak HBM */
+    pod_retired_spec retired;
     const char *timed_collectives;   /* accuracy.collective.ops: "all-gather,permute" */
     const char *calibrated_checksum; /* accuracy.checksum: of the file when it was calibrated */
 } pod_hardware;

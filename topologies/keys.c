@@ -1,4 +1,7 @@
-/* The one table of keys. Its ranges keep every later product and quotient finite. */
+/* The one table of keys. Its ranges keep every later product and quotient finite.
+ *
+ * A rate has its value in common.cfg and not here. A fallback only says "no loss" or "none", for a
+ * file that has no base. */
 #include "topologies/keys.h"
 
 #include "topologies/load.h"
@@ -28,16 +31,24 @@ enum { MAX_CUBES = POD_MAX_CHIPS / POD_CUBE_CHIPS };
 #define LINK(group, link, member, ...)                                                             \
     KEY("ici." group #member, hardware.ici.link.member, POD_KEY_REAL), __VA_ARGS__
 #define AXIS(group, link, member, range) LINK(group, link, member, range), .parent = "ici." #member
+#define RETIRED(group, member, ...)                                                                \
+    KEY(#group "." #member, hardware.retired.member, POD_KEY_REAL), __VA_ARGS__
+#define SPREAD(field) KEY("accuracy." #field, hardware.field, POD_KEY_REAL), RANGE(0, 1e9)
+#define FIGURE(name, kind, member, type)                                                           \
+    KEY("accuracy." #name "." #member, hardware.accuracy[kind].member, type), RANGE(0, 1e9)
 #define SCORE(name, kind, member, type)                                                            \
     {                                                                                              \
-        KEY("accuracy." #name "." #member, hardware.accuracy[kind].member, type), RANGE(0, 1e9),   \
-            .is_optional = true                                                                    \
+        FIGURE(name, kind, member, type), .fallback = "0"                                          \
     }
 #define ACCURACY(name, kind)                                                                       \
     SCORE(name, kind, timings, POD_KEY_INTEGER), SCORE(name, kind, models, POD_KEY_INTEGER),       \
         SCORE(name, kind, most_chips, POD_KEY_INTEGER), SCORE(name, kind, error, POD_KEY_REAL),    \
         SCORE(name, kind, held_out_error, POD_KEY_REAL),                                           \
-        SCORE(name, kind, source_held_out_error, POD_KEY_REAL)
+        SCORE(name, kind, source_held_out_error, POD_KEY_REAL),                                    \
+        {FIGURE(name, kind, spread, POD_KEY_REAL)},                                                \
+    {                                                                                              \
+        FIGURE(name, kind, traits, POD_KEY_NAME)                                                   \
+    }
 
 const pod_key pod_keys[] = {
     {HARDWARE(generation, POD_KEY_NAME), .fallback = "custom"},
@@ -61,11 +72,11 @@ const pod_key pod_keys[] = {
     {REAL(chip.fp4_speedup, RANGE(1e-3, 64)), OR_NONE},
     {INTEGER(chip.sublanes, 8, 64), .fallback = "8"},
     {INTEGER(chip.vector_alus, 1, 1024)},
-    {REAL(chip.cycles_per_scalar_op, DELAY), .fallback = "1"},
-    {REAL(chip.cycles_per_gathered_row, DELAY), .fallback = "9.5"},
+    {REAL(chip.cycles_per_scalar_op, DELAY)},
+    {REAL(chip.cycles_per_gathered_row, DELAY)},
     {INTEGER(chip.sparse_cores, 0, 64), .is_optional = true},
-    {REAL(chip.sparse_core_mrows_per_s, AMOUNT), .fallback = "216"},
-    {INTEGER(chip.sparse_core_granule_bytes, 1, 4096), .fallback = "32"},
+    {REAL(chip.sparse_core_mrows_per_s, AMOUNT)},
+    {INTEGER(chip.sparse_core_granule_bytes, 1, 4096)},
     {REAL(chip.vmem_mib_per_core, AMOUNT)},
     {REAL(chip.vmem_gbytes_per_s, AMOUNT)},
     {REAL(chip.spare_vmem_share, RANGE(0, 1)), .fallback = "0"},
@@ -75,12 +86,12 @@ const pod_key pod_keys[] = {
     {REAL(chip.mxu_efficiency, EFFICIENCY)},
     {REAL(chip.hbm_efficiency, EFFICIENCY)},
     {REAL(chip.op_overhead_us, OVERHEAD)},
-    {REAL(chip.program_efficiency, EFFICIENCY)},
-    {REAL(chip.attention_efficiency, EFFICIENCY)},
-    {REAL(chip.grid_step_us, DELAY), .fallback = "0.12", .ideal = "0"},
-    {REAL(chip.score_ops, DELAY), .fallback = "5.3"},
-    {REAL(chip.mask_ops, DELAY), .fallback = "4.8", .ideal = "0"},
-    {REAL(chip.query_ops, DELAY), .fallback = "5400", .ideal = "0"},
+    {RETIRED(chip, program_efficiency, EFFICIENCY)},
+    {RETIRED(chip, attention_efficiency, EFFICIENCY)},
+    {REAL(chip.grid_step_us, DELAY), .ideal = "0"},
+    {REAL(chip.score_ops, DELAY)},
+    {REAL(chip.mask_ops, DELAY), .ideal = "0"},
+    {REAL(chip.query_ops, DELAY), .ideal = "0"},
     {HARDWARE(chip.expands_ragged_dots, POD_KEY_BOOL), .is_optional = true},
     {REAL(chip.window_mib, OVERHEAD)},
     {REAL(chip.resident_mib, OVERHEAD)},
@@ -110,7 +121,7 @@ const pod_key pod_keys[] = {
     {REAL(dcn.latency_us, DELAY)},
     {REAL(dcn.efficiency, EFFICIENCY)},
     {REAL(dcn.core_share, LOSS)},
-    {REAL(dcn.straggler_share, LOSS)},
+    {RETIRED(dcn, straggler_share, LOSS)},
 
     {HARDWARE(software.name, POD_KEY_NAME), .fallback = "custom"},
     {REAL(software.host_us_per_run, OVERHEAD)},
@@ -122,6 +133,8 @@ const pod_key pod_keys[] = {
     {INTEGER(price.year_month, 200001, 999912), OR_NONE},
 
     {KEY("accuracy.checksum", hardware.calibrated_checksum, POD_KEY_NAME), .fallback = "none"},
+    {SPREAD(untimed_spread)},
+    {SPREAD(memory_spread)},
     ACCURACY(matmul, POD_TIMED_MATMUL),
     ACCURACY(collective, POD_TIMED_COLLECTIVE),
     {KEY("accuracy.collective.ops", hardware.timed_collectives, POD_KEY_NAME), .fallback = "none"},

@@ -48,7 +48,7 @@ typedef struct pod_key {
     bool may_be_zero; /* as well as in its range */
     bool is_optional; /* and then zero, unless it has a fallback or a parent */
     double least, most;
-    const char *fallback; /* its value where no one sets it */
+    const char *fallback; /* its value where no one sets it, before common.cfg's */
     const char *parent;   /* or the key whose value it then takes */
     const char *ideal;    /* its value with no loss */
 } pod_key;
@@ -77,7 +77,8 @@ pod_status pod_draft_set(pod_arena *arena, pod_draft *draft, const char *name, c
 /* Where a field of the draft was set, or NULL if it was not. */
 const char *pod_draft_place(const pod_draft *draft, const void *field);
 pod_status pod_draft_make_ideal(pod_arena *arena, pod_draft *draft, pod_error *err);
-/* Gives each key that was not set its fallback, or fails naming those that have none. */
+/* Gives each key that was not set its fallback, or else its value in common.cfg. Fails naming those
+ * that have neither. */
 pod_status pod_draft_complete(pod_arena *arena, pod_draft *draft, pod_error *err);
 
 #endif

@@ -50,13 +50,15 @@ static pod_status draft_from_file(pod_arena *arena, const char *name, const char
                         pod_format_bytes(arena, POD_MOST_POD_FILE_BYTES));
     pod_config config;
     POD_TRY(pod_config_parse(arena, name, text, &config, err));
-    if (config.base.value)
-        POD_TRY_AT(pod_draft_from_name(arena, config.base.value, out, err), err, "%s: base",
+    const char *base_pod = pod_config_base_pod(&config);
+    if (base_pod)
+        POD_TRY_AT(pod_draft_from_name(arena, base_pod, out, err), err, "%s: base",
                    config.base.place);
+    else if (config.base.value)
+        POD_TRY(pod_draft_from_common(arena, out, err));
     earlier_hbm of_base = hbm_of(out);
     POD_TRY(pod_config_apply(arena, &config, out, err));
-    inherit_reserve(out, config.base.value ? of_base
-                                           : hbm_of_generation(arena, out->hardware.generation));
+    inherit_reserve(out, base_pod ? of_base : hbm_of_generation(arena, out->hardware.generation));
     out->hardware.file_text = pod_format(arena, "%s", text);
     return POD_OK;
 }

@@ -34,11 +34,20 @@ static const char *guess_pod(pod_arena *arena, const char *pod, const char *stem
     return meant && size ? pod_format(arena, "%s-%s", meant, size) : meant;
 }
 
+pod_status pod_draft_from_common(pod_arena *arena, pod_draft *out, pod_error *err)
+{
+    pod_config config;
+    *out = (pod_draft){0};
+    POD_TRY(pod_config_parse(arena, pod_common_file->path, pod_common_file->text, &config, err));
+    return pod_config_apply(arena, &config, out, err);
+}
+
 pod_status pod_draft_from_built_in(pod_arena *arena, const pod_built_in_file *file, pod_draft *out,
                                    pod_error *err)
 {
     pod_config config;
-    *out = (pod_draft){.hardware.name = file->path};
+    POD_TRY(pod_draft_from_common(arena, out, err));
+    out->hardware.name = file->path;
     POD_TRY(pod_config_parse(arena, file->path, file->text, &config, err));
     POD_TRY(pod_config_apply(arena, &config, out, err));
     return pod_draft_complete(arena, out, err);

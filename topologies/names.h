@@ -11,7 +11,11 @@ typedef struct pod_built_in_file {
 /* Ends with a NULL path. Made by embed.cmake. */
 extern const pod_built_in_file pod_built_in_files[];
 extern const pod_built_in_file pod_built_in_software[];
+/* The constants that all generations share. A file takes them with this base. */
+extern const pod_built_in_file *const pod_common_file;
+#define POD_COMMON_BASE "common"
 
+pod_status pod_draft_from_common(pod_arena *arena, pod_draft *out, pod_error *err);
 pod_status pod_draft_from_built_in(pod_arena *arena, const pod_built_in_file *file, pod_draft *out,
                                    pod_error *err);
 

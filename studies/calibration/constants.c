@@ -4,35 +4,35 @@
 
 #include <string.h>
 
+#define KEY(field) .key = #field, .offset = offsetof(pod_hardware, field)
+#define FITTED(field, value, factor, from, to)                                                     \
+    {                                                                                              \
+        KEY(field), .typical = (value), .spread = (factor), .least = (from), .most = (to)          \
+    }
+
+/* To add a constant, give it a row here and a line in topologies/common.cfg. Its typical value and
+ * spread are the prior of measurements/refit.py: what is known without the timings. */
 // clang-format off
-#define KEY(field) #field, offsetof(pod_hardware, field)
 const pod_constant pod_constants[] = {
-    /* key                           typical spread least most  stage             is_switch */
-    {KEY(ici.link_efficiency),       0.95,   1.1,   0.05, 1,    POD_FIT_LINKS,    false},
-    {KEY(ici.step_overhead_us),      0.6,    2,     0.01, 100,  POD_FIT_LINKS,    false},
-    {KEY(ici.launch_overhead_us),    4,      2,     0.01, 1000, POD_FIT_LINKS,    false},
-    {KEY(dcn.efficiency),            0.6,    1.4,   0.05, 1,    POD_FIT_LINKS,    false},
-    {KEY(chip.mxu_efficiency),       0.92,   1.1,   0.05, 1,    POD_FIT_CHIP,     false},
-    {KEY(chip.hbm_efficiency),       0.88,   1.1,   0.05, 1,    POD_FIT_CHIP,     false},
-    {KEY(chip.op_overhead_us),       0.9,    2,     0.01, 1000, POD_FIT_CHIP,     false},
-    {KEY(chip.window_mib),           5,      3,     0.01, 128,  POD_FIT_CHIP,     false},
-    {KEY(chip.resident_mib),         0,      2,     0,    16,   POD_FIT_CHIP,     true},
-    {KEY(chip.program_efficiency),   0.9,    1.1,   0.05, 1,    POD_FIT_PROGRAMS, false},
-    {KEY(chip.attention_efficiency), 0.85,   1.3,   0.05, 1,    POD_FIT_PROGRAMS, false},
-    {KEY(ici.core_ps_per_byte),      3,      1.5,   0.01, 100,  POD_FIT_PROGRAMS, false},
-    {KEY(dcn.core_share),            0.6,    1.4,   0.01, 0.8,  POD_FIT_PROGRAMS, false},
-    {KEY(dcn.straggler_share),       0.02,   2,     1e-4, 1,    POD_FIT_PROGRAMS, false},
+    /*     key                         typical spread least most */
+    FITTED(chip.mxu_efficiency,        0.92,   1.1,   0.05, 1),
+    FITTED(chip.hbm_efficiency,        0.88,   1.1,   0.05, 1),
+    FITTED(chip.op_overhead_us,        0.9,    2,     0.01, 1000),
+    FITTED(chip.window_mib,            5,      3,     0.01, 128),
+    {KEY(chip.resident_mib), .spread = 2, .most = 16, .is_switch = true},
+
+    FITTED(ici.link_efficiency,        0.95,   1.1,   0.05, 1),
+    FITTED(ici.step_overhead_us,       0.6,    2,     0.01, 100),
+    FITTED(ici.launch_overhead_us,     4,      2,     0.01, 1000),
+
+    FITTED(ici.core_ps_per_byte,       3,      1.5,   0.01, 100),
+
+    FITTED(dcn.efficiency,             0.6,    1.4,   0.05, 1),
+    FITTED(dcn.core_share,             0.6,    1.4,   0.01, 0.8),
 };
 // clang-format on
 const int pod_constant_count = POD_COUNT(pod_constants);
 _Static_assert(POD_COUNT(pod_constants) <= POD_MOST_CONSTANTS, "the values have room for all");
-
-pod_fit_stage pod_stage_of(pod_timing_kind kind)
-{
-    return kind == POD_TIMED_COLLECTIVE ? POD_FIT_LINKS
-           : kind == POD_TIMED_MATMUL   ? POD_FIT_CHIP
-                                        : POD_FIT_PROGRAMS;
-}
 
 int pod_constant_find(const char *key)
 {

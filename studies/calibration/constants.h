@@ -6,25 +6,16 @@
 
 #include <stddef.h>
 
-/* A constant is fitted to the simplest runs that show it, and the stages go in this order. */
-typedef enum pod_fit_stage {
-    POD_FIT_LINKS,
-    POD_FIT_CHIP,
-    POD_FIT_PROGRAMS,
-    POD_FIT_STAGES
-} pod_fit_stage;
-
 typedef struct pod_constant {
     const char *key;
     size_t offset;  /* in a pod_hardware */
     double typical; /* on any generation: where a fit starts if the pod has 0 */
     double spread;  /* the factor by which a pod may be expected to differ from its start */
     double least, most;
-    pod_fit_stage stage;
     bool is_switch; /* it is either off or on, at `most` unless the pod has it on already */
 } pod_constant;
 
-enum { POD_MOST_CONSTANTS = 16 };
+enum { POD_MOST_CONSTANTS = 64 };
 extern const pod_constant pod_constants[];
 extern const int pod_constant_count;
 
@@ -37,7 +28,6 @@ typedef struct pod_constant_set {
     bool has[POD_MOST_CONSTANTS];
 } pod_constant_set;
 
-pod_fit_stage pod_stage_of(pod_timing_kind kind);
 /* Gives the constant's index, or -1 if the key is no constant. */
 int pod_constant_find(const char *key);
 double *pod_constant_in(pod_hardware *hardware, int constant);

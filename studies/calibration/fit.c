@@ -25,17 +25,12 @@
 #define MOST_SURPRISE 0.01
 enum { MOST_ROUNDS = 12, MOST_FOLDS = 10 };
 
-typedef struct stage {
-    pod_regression problem;
-    int constant_of[POD_MOST_CONSTANTS]; /* by term */
-    int *timing_of;                      /* by row */
-} stage;
-
 typedef struct fitter {
     pod_fit_setup *setup;
     const pod_timings *timings;
     pod_fit *fit;
-    stage stages[POD_FIT_STAGES];
+    pod_regression problem;              /* it has a row for each timing */
+    int constant_of[POD_MOST_CONSTANTS]; /* by term */
 } fitter;
 
 /* A loss that the pod does not have has no logarithm to start from. */
@@ -66,20 +61,19 @@ static double value_of(const fitter *f, int c, double spreads)
 }
 
 /* Also moves the point to where the rounded values stand. */
-static void set_values(const fitter *f, const stage *s, pod_point *point,
-                       pod_constant_values *values)
+static void set_values(const fitter *f, pod_point *point, pod_constant_values *values)
 {
-    for (int t = 0; t < s->problem.term_count; t++) {
-        int c = s->constant_of[t];
+    for (int t = 0; t < f->problem.term_count; t++) {
+        int c = f->constant_of[t];
         values->at[c] = value_of(f, c, point->x[t]);
         point->x[t] = spreads_of(f, c, values->at[c]);
     }
 }
 
-static pod_fit_run run_at(const fitter *f, const stage *s, int row, pod_point *point)
+static pod_fit_run run_at(const fitter *f, int row, pod_point *point)
 {
-    pod_fit_run run = {&f->timings->items[s->timing_of[row]], f->fit->values, 0};
-    set_values(f, s, point, &run.values);
+    pod_fit_run run = {&f->timings->items[row], f->fit->values, 0};
+    set_values(f, point, &run.values);
     return run;
 }
 
@@ -89,16 +83,15 @@ static double miss_of(const pod_fit_run *run)
     return log(run->predicted_s / run->timing->measured_s);
 }
 
-/* The stage's regression at another origin, with the slopes of the old one. */
-static pod_status observe(const fitter *f, const stage *s, pod_point point, pod_regression *out,
-                          pod_error *err)
+/* The regression at another origin, with the slopes of the old one. */
+static pod_status observe(const fitter *f, pod_point point, pod_regression *out, pod_error *err)
 {
-    int count = s->problem.row_count;
+    int count = f->problem.row_count;
     pod_fit_run *runs = POD_NEW(f->setup->arena, pod_fit_run, count);
     for (int r = 0; r < count; r++)
-        runs[r] = run_at(f, s, r, &point);
+        runs[r] = run_at(f, r, &point);
     POD_TRY(pod_predict_timings(f->setup, runs, count, err));
-    *out = s->problem;
+    *out = f->problem;
     out->origin = point;
     out->rows = pod_arena_copy(f->setup->arena, out->rows, count, sizeof *out->rows);
     for (int r = 0; r < count; r++)
@@ -106,15 +99,15 @@ static pod_status observe(const fitter *f, const stage *s, pod_point point, pod_
     return POD_OK;
 }
 
-static pod_status measure_slopes(const fitter *f, stage *s, int t, pod_error *err)
+static pod_status measure_slopes(fitter *f, int t, pod_error *err)
 {
-    pod_regression *problem = &s->problem;
+    pod_regression *problem = &f->problem;
     const pod_term *term = &problem->terms[t];
     pod_point probe = problem->origin;
     double step = term->is_switch ? term->most - term->least : PROBE;
     probe.x[t] += probe.x[t] + step > term->most ? -step : step;
     pod_regression probed;
-    POD_TRY(observe(f, s, probe, &probed, err));
+    POD_TRY(observe(f, probe, &probed, err));
     for (int r = 0; r < problem->row_count; r++)
         problem->rows[r].slopes[t] = (probed.rows[r].miss - problem->rows[r].miss) /
                                      (probed.origin.x[t] - problem->origin.x[t]);
@@ -129,47 +122,38 @@ static int rows_that_show(const pod_regression *problem, int t)
     return count;
 }
 
-static void add_term(const fitter *f, stage *s, int c)
+static void add_term(fitter *f, int c)
 {
     const pod_constant *constant = &pod_constants[c];
-    s->constant_of[s->problem.term_count] = c;
-    s->problem.terms[s->problem.term_count++] =
+    f->constant_of[f->problem.term_count] = c;
+    f->problem.terms[f->problem.term_count++] =
         constant->is_switch ? (pod_term){0, 1, true}
                             : (pod_term){fmin(spreads_of(f, c, constant->least), 0),
                                          fmax(spreads_of(f, c, constant->most), 0), false};
 }
 
-static stage stage_of(const fitter *f, pod_fit_stage which)
-{
-    pod_arena *arena = f->setup->arena;
-    stage s = {.problem.rows = POD_NEW(arena, pod_observation, f->timings->count),
-               .timing_of = POD_NEW(arena, int, f->timings->count)};
-    for (int i = 0; i < f->timings->count; i++)
-        if (pod_stage_of(f->timings->items[i].kind) == which)
-            s.timing_of[s.problem.row_count++] = i;
-    for (int c = 0; c < pod_constant_count; c++)
-        if (pod_constants[c].stage == which && !f->setup->fixed.has[c])
-            add_term(f, &s, c);
-    return s;
-}
-
 /* Drops the terms that no row shows at the start. */
-static pod_status begin_stage(const fitter *f, stage *s, pod_error *err)
+static pod_status choose_terms(fitter *f, pod_error *err)
 {
-    pod_regression *problem = &s->problem;
-    POD_TRY(observe(f, s, problem->origin, problem, err));
+    pod_regression *problem = &f->problem;
+    problem->row_count = f->timings->count;
+    problem->rows = POD_NEW(f->setup->arena, pod_observation, problem->row_count);
+    for (int c = 0; c < pod_constant_count; c++)
+        if (!f->setup->fixed.has[c])
+            add_term(f, c);
+    POD_TRY(observe(f, problem->origin, problem, err));
     int count = problem->term_count;
     for (int t = 0; t < count; t++)
-        POD_TRY(measure_slopes(f, s, t, err));
+        POD_TRY(measure_slopes(f, t, err));
     problem->term_count = 0;
     for (int t = 0; t < count; t++) {
-        int c = s->constant_of[t];
+        int c = f->constant_of[t];
         f->fit->evidence[c] = rows_that_show(problem, t);
         if (f->fit->evidence[c] == 0)
             continue;
         for (int r = 0; r < problem->row_count; r++)
             problem->rows[r].slopes[problem->term_count] = problem->rows[r].slopes[t];
-        add_term(f, s, c);
+        add_term(f, c);
     }
     return POD_OK;
 }
@@ -177,15 +161,15 @@ static pod_status begin_stage(const fitter *f, stage *s, pod_error *err)
 /* A time is nearly a sum of parts, each in proportion to a constant or to its inverse. So the
  * slopes after a move follow from those before it. Gives false if the misses turned out other than
  * that foresees, so that the slopes must be measured again. */
-static bool carry_slopes(const stage *s, pod_regression *moved)
+static bool carry_slopes(const fitter *f, pod_regression *moved)
 {
-    const pod_regression *before = &s->problem;
+    const pod_regression *before = &f->problem;
     double surprise = 0;
     for (int r = 0; r < moved->row_count; r++) {
         pod_observation *row = &moved->rows[r];
         double growth = exp(row->miss - before->rows[r].miss), foreseen = 1;
         for (int t = 0; t < moved->term_count; t++) {
-            double log_spread = log(pod_constants[s->constant_of[t]].spread);
+            double log_spread = log(pod_constants[f->constant_of[t]].spread);
             double move = moved->origin.x[t] - before->origin.x[t];
             double part_growth = exp(copysign(log_spread, row->slopes[t]) * move);
             foreseen += fabs(row->slopes[t]) / log_spread * (part_growth - 1);
@@ -196,27 +180,27 @@ static bool carry_slopes(const stage *s, pod_regression *moved)
     return surprise <= MOST_SURPRISE;
 }
 
-static pod_status fit_stage(const fitter *f, stage *s, pod_error *err)
+static pod_status descend(fitter *f, pod_error *err)
 {
-    POD_TRY(begin_stage(f, s, err));
-    pod_regression *problem = &s->problem, moved;
+    POD_TRY(choose_terms(f, err));
+    pod_regression *problem = &f->problem, moved;
     double reach = FIRST_REACH;
     for (int round = 0; round < MOST_ROUNDS; round++) {
         pod_point best = pod_regression_solve(f->setup->arena, problem, reach);
         double loss = pod_regression_loss(problem, &problem->origin);
         if (loss - pod_regression_loss(problem, &best) < LEAST_GAIN * problem->row_count)
             break;
-        POD_TRY(observe(f, s, best, &moved, err));
+        POD_TRY(observe(f, best, &moved, err));
         if (pod_regression_loss(&moved, &moved.origin) >= loss) {
             reach /= REACH_SHRINKS;
             continue;
         }
-        bool has_slopes = carry_slopes(s, &moved);
+        bool has_slopes = carry_slopes(f, &moved);
         *problem = moved;
         for (int t = 0; !has_slopes && t < problem->term_count; t++)
-            POD_TRY(measure_slopes(f, s, t, err));
+            POD_TRY(measure_slopes(f, t, err));
     }
-    set_values(f, s, &problem->origin, &f->fit->values);
+    set_values(f, &problem->origin, &f->fit->values);
     return POD_OK;
 }
 
@@ -226,12 +210,10 @@ static int *folds_of(const fitter *f, pod_grouping grouping)
     pod_arena *arena = f->setup->arena;
     int *folds = POD_NEW(arena, int, f->timings->count);
     pod_strings groups = {0};
-    for (const stage *s = f->stages; s < f->stages + POD_FIT_STAGES; s++) {
-        for (const int *i = s->timing_of; i < s->timing_of + s->problem.row_count; i++) {
-            pod_strings_include(arena, &groups, f->timings->items[*i].groups[grouping]);
-            folds[*i] =
-                pod_strings_find(&groups, f->timings->items[*i].groups[grouping]) % MOST_FOLDS;
-        }
+    for (int i = 0; i < f->timings->count; i++) {
+        const char *group = f->timings->items[i].groups[grouping];
+        pod_strings_include(arena, &groups, group);
+        folds[i] = pod_strings_find(&groups, group) % MOST_FOLDS;
     }
     return folds;
 }
@@ -239,12 +221,10 @@ static int *folds_of(const fitter *f, pod_grouping grouping)
 static pod_constant_values values_without(const fitter *f, const int *folds, int fold)
 {
     pod_constant_values values = f->fit->values;
-    for (const stage *s = f->stages; s < f->stages + POD_FIT_STAGES; s++) {
-        for (int r = 0; r < s->problem.row_count; r++)
-            s->problem.rows[r].is_left_out = folds[s->timing_of[r]] == fold;
-        pod_point best = pod_regression_solve(f->setup->arena, &s->problem, INFINITY);
-        set_values(f, s, &best, &values);
-    }
+    for (int r = 0; r < f->problem.row_count; r++)
+        f->problem.rows[r].is_left_out = folds[r] == fold;
+    pod_point best = pod_regression_solve(f->setup->arena, &f->problem, INFINITY);
+    set_values(f, &best, &values);
     return values;
 }
 
@@ -281,10 +261,7 @@ pod_status pod_fit_constants(pod_fit_setup *setup, const pod_timings *timings, p
     pod_progress_begin(setup->arena, "calibrating", 0);
     pod_fit_run *before, *after;
     POD_TRY(predict_all(&f, &before, err));
-    for (pod_fit_stage which = 0; which < POD_FIT_STAGES; which++) {
-        f.stages[which] = stage_of(&f, which);
-        POD_TRY(fit_stage(&f, &f.stages[which], err));
-    }
+    POD_TRY(descend(&f, err));
     POD_TRY(predict_all(&f, &after, err));
     for (int i = 0; i < timings->count; i++)
         out->predictions[i] =

@@ -41,7 +41,7 @@ static void the_manual_lists_every_key(void)
     for (const pod_key *key = pod_keys; key < pod_keys + pod_key_count; key++) {
         test_context("%s", key->name);
         bool is_by_kind =
-            pod_key_is_in(key->name, "accuracy") && strcmp(key->name, "accuracy.checksum") != 0;
+            pod_key_is_in(key->name, "accuracy") && pod_split(arena, key->name, '.').count == 3;
         const char *name =
             is_by_kind ? pod_format(arena, "accuracy.KIND%s", strrchr(key->name, '.')) : key->name;
         CHECK(key->parent || strstr(manual, pod_format(arena, "`%s`", name)));
