@@ -35,6 +35,13 @@ void pod_flows_set_alarm(pod_flows *flows, int64_t time_ps, int alarm);
 /* Runs to the next event. Gives false when nothing is left to happen. */
 bool pod_flows_next(pod_flows *flows, pod_flow_event *out);
 
+/* What a link class has done so far. */
+typedef struct pod_link_activity {
+    double busy_ps;
+    double flow_ps; /* the number of its flows, summed over that time */
+} pod_link_activity;
+pod_link_activity pod_flows_activity(const pod_flows *flows, int link_class);
+
 /* How long a link that has nothing else to do takes over `bytes`. */
 static inline int64_t pod_link_work_ps(const pod_quotient *quotient, int link, int64_t bytes)
 {

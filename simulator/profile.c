@@ -68,7 +68,7 @@ static void wait_for_host(pod_profile *profile)
 }
 
 /* The timeline is that of the fastest chip, and the others are slower by their own ratios. */
-static pod_status run_devices(pod_profile *profile, pod_error *err)
+static pod_status run_devices(pod_profile *profile, bool lists_tasks, pod_error *err)
 {
     const pod_executable *executable = profile->executable;
     const pod_mesh *mesh = executable->graph->mesh;
@@ -86,7 +86,7 @@ static pod_status run_devices(pod_profile *profile, pod_error *err)
         burdens.slowdowns[at] /= least;
         differ |= burdens.slowdowns[at] != 1;
     }
-    POD_TRY(run_within_hbm(profile, least, differ, err));
+    POD_TRY(run_within_hbm(profile, least, differ || lists_tasks, err));
     if (differ)
         profile->devices = pod_time_devices(profile->arena, executable, burdens.slowdowns, options,
                                             &profile->timeline);
@@ -176,6 +176,7 @@ typedef struct simulating {
     const pod_executable *executable;
     pod_simulate_options options;
     const pod_flow *flow;
+    bool lists_tasks;
     pod_profile *made;
 } simulating;
 
@@ -203,7 +204,7 @@ static pod_status simulate(pod_arena *arena, void *context, pod_error *err)
         POD_PUSH(arena, &profile->flow, s->executable->fixed_flow.items[i]);
     for (int i = 0; i < s->flow->count; i++)
         POD_PUSH(arena, &profile->flow, s->flow->items[i]);
-    POD_TRY(run_devices(profile, err));
+    POD_TRY(run_devices(profile, s->lists_tasks, err));
     summarise(profile);
     for (int i = 0; i < collectives->all.count; i++)
         profile->collectives[i] = describe_collective(profile, collectives->all.items[i]);
@@ -226,6 +227,18 @@ pod_status pod_simulate(const pod_executable *executable, const pod_simulate_opt
                         pod_profile **out, pod_error *err)
 {
     return pod_simulate_flow(executable, options, &(pod_flow){0}, out, err);
+}
+
+pod_status pod_simulate_with_tasks(const pod_profile *profile, pod_monitor *monitor,
+                                   pod_profile **out, pod_error *err)
+{
+    simulating s = {.executable = profile->executable,
+                    .options = profile->options,
+                    .flow = &(pod_flow){0},
+                    .lists_tasks = true};
+    POD_TRY(pod_arena_run_and_keep(monitor, simulate, &s, err));
+    *out = s.made;
+    return POD_OK;
 }
 
 void pod_profile_release(pod_profile *profile)

@@ -25,6 +25,10 @@ struct pod_profile {
 pod_status pod_simulate_flow(const pod_executable *executable, const pod_simulate_options *options,
                              const pod_flow *flow, pod_profile **out, pod_error *err);
 
+/* The same run again, with its timeline's tasks listed even if all devices are alike. */
+pod_status pod_simulate_with_tasks(const pod_profile *profile, pod_monitor *monitor,
+                                   pod_profile **out, pod_error *err);
+
 static inline const pod_event *pod_event_of(const pod_profile *profile, int fusion_id)
 {
     return &profile->timeline.events[fusion_id];

@@ -1,7 +1,5 @@
 #include "collectives/timing/engine.h"
 
-#include "ici/flows.h"
-
 #include <limits.h>
 #include <math.h>
 
@@ -32,13 +30,15 @@ typedef struct wave {
 } wave;
 
 typedef struct job_state {
+    pod_job *job;
     wave *waves; /* by device class */
     int stage;
-    int next_walker, walking;
+    int first_walker, next_walker, walking;
+    int leader;                        /* the first walker of the stage that has a part in it */
     int64_t first_end_ps, last_end_ps; /* of the stage */
 } job_state;
 
-typedef struct engine {
+typedef struct pod_engine {
     pod_arena *arena;
     const pod_quotient *quotient;
     pod_flows *flows;
@@ -46,9 +46,10 @@ typedef struct engine {
     pod_send_list sends;
     int devices_per_chip, class_count; /* of devices */
     int64_t overhead_ps;
-    pod_job *jobs;
-    job_state *states;
+    POD_LIST(job_state) states;
     walker *walkers; /* by job, stage, channel and device class */
+    int walker_count, walker_capacity;
+    int64_t now_ps;
 } engine;
 
 pod_steps pod_first_steps(pod_arena *arena, const pod_job *jobs, int job_count)
@@ -101,10 +102,9 @@ static wave wave_from(const pod_stage *stage, int number)
 /* Wakes the stage's walkers at `start_ps`. */
 static void start_stage(engine *e, int job, int64_t start_ps)
 {
-    job_state *state = &e->states[job];
-    const pod_stage *stage = &e->jobs[job].stages[state->stage];
+    job_state *state = &e->states.items[job];
+    const pod_stage *stage = &state->job->stages[state->stage];
     state->first_end_ps = POD_FOREVER_PS;
-    state->waves = POD_NEW(e->arena, wave, e->class_count);
     for (int own_class = 0; stage->is_pipelined && own_class < e->class_count; own_class++)
         state->waves[own_class] = wave_from(stage, 0);
     for (int l = 0; l < stage->channels.count; l++, state->next_walker += e->class_count) {
@@ -115,32 +115,34 @@ static void start_stage(engine *e, int job, int64_t start_ps)
                 own_class % e->devices_per_chip;
             if (channel->grid->cell_of[device] == POD_NO_MEMBER)
                 continue;
-            e->walkers[state->next_walker + own_class] =
-                (walker){.step = {stage, channel, channel->phases, 0},
-                         .job = job,
-                         .device = device,
-                         .first_of_channel = state->next_walker,
-                         .ready_ps = state->last_end_ps};
+            walker *w = &e->walkers[state->next_walker + own_class];
+            *w = (walker){.step = {stage, channel, channel->phases, 0},
+                          .job = job,
+                          .device = device,
+                          .first_of_channel = state->next_walker,
+                          .ready_ps = state->last_end_ps,
+                          .early = {w->early.items, 0, w->early.capacity}};
             pod_flows_set_alarm(e->flows, start_ps, state->next_walker + own_class);
-            state->walking++;
+            if (state->walking++ == 0)
+                state->leader = state->next_walker + own_class;
         }
     }
 }
 
 static void end_channel(engine *e, walker *w, int64_t now_ps)
 {
-    job_state *state = &e->states[w->job];
+    job_state *state = &e->states.items[w->job];
     w->state = DONE;
     state->first_end_ps = pod_min(state->first_end_ps, w->ready_ps);
     state->last_end_ps = pod_max(state->last_end_ps, w->ready_ps);
     if (--state->walking > 0)
         return;
-    if (++state->stage < e->jobs[w->job].stage_count) {
+    if (++state->stage < state->job->stage_count) {
         start_stage(e, w->job, now_ps);
         return;
     }
-    e->jobs[w->job].end_ps = state->last_end_ps;
-    e->jobs[w->job].ends_in_step = state->first_end_ps == state->last_end_ps;
+    state->job->end_ps = state->last_end_ps;
+    state->job->ends_in_step = state->first_end_ps == state->last_end_ps;
 }
 
 static void settle_message(engine *e, walker *w, int64_t time_ps)
@@ -204,7 +206,7 @@ static int phases_done(const walker *w)
 
 static wave *wave_of(const engine *e, const walker *w)
 {
-    return &e->states[w->job].waves[w - e->walkers - w->first_of_channel];
+    return &e->states.items[w->job].waves[w - e->walkers - w->first_of_channel];
 }
 
 static void end_step(engine *e, walker *w, int64_t now_ps)
@@ -256,9 +258,9 @@ static void deliver(engine *e, const pod_flow_event *event)
         POD_PUSH(e->arena, &receiver->early, (early_message){event->tag.step, event->arrival_ps});
 }
 
-static pod_status check_all_ended(const engine *e, int walker_count, pod_error *err)
+static pod_status check_all_ended(const engine *e, pod_error *err)
 {
-    for (const walker *w = e->walkers; w < e->walkers + walker_count; w++)
+    for (const walker *w = e->walkers; w < e->walkers + e->walker_count; w++)
         if (w->step.channel && (w->state != DONE || w->early.count > 0))
             return pod_fail(err, POD_ECANNOT,
                             "a collective stopped with work unfinished: in step %d, device %d does "
@@ -267,48 +269,117 @@ static pod_status check_all_ended(const engine *e, int walker_count, pod_error *
     return POD_OK;
 }
 
-static pod_status simulate(engine *e, int job_count, int64_t deadline_ps, pod_error *err)
+pod_engine *pod_engine_create(pod_arena *arena, const pod_quotient *quotient, int64_t *class_bytes)
+{
+    int devices_per_chip = quotient->network->hardware->chip.devices;
+    engine *e = POD_NEW(arena, engine, 1);
+    *e = (engine){.arena = arena,
+                  .quotient = quotient,
+                  .flows = pod_flows_create(arena, quotient, class_bytes),
+                  .router = pod_router_make(arena, quotient->network),
+                  .sends = pod_send_list_make(arena, quotient->network),
+                  .devices_per_chip = devices_per_chip,
+                  .class_count = quotient->class_count * devices_per_chip,
+                  .overhead_ps = pod_step_overhead_ps(quotient->network)};
+    return e;
+}
+
+static int walkers_of(const engine *e, const pod_job *job)
+{
+    int count = 0;
+    for (int stage = 0; stage < job->stage_count; stage++)
+        count += job->stages[stage].channels.count * e->class_count;
+    return count;
+}
+
+static void reserve_walkers(engine *e, int capacity)
+{
+    walker *earlier = e->walkers;
+    e->walkers = POD_NEW(e->arena, walker, capacity);
+    e->walker_capacity = capacity;
+    for (int i = 0; i < e->walker_count; i++)
+        e->walkers[i] = earlier[i];
+}
+
+int pod_engine_add(pod_engine *e, pod_job *job)
+{
+    int count = e->walker_count + walkers_of(e, job);
+    if (count > e->walker_capacity)
+        reserve_walkers(e, count + e->walker_count);
+    POD_PUSH(e->arena, &e->states,
+             (job_state){.job = job,
+                         .waves = POD_NEW(e->arena, wave, e->class_count),
+                         .first_walker = e->walker_count});
+    e->walker_count = count;
+    return e->states.count - 1;
+}
+
+void pod_engine_start(pod_engine *e, int job, int64_t start_ps)
+{
+    job_state *state = &e->states.items[job];
+    state->job->end_ps = POD_FOREVER_PS;
+    state->stage = 0;
+    state->next_walker = state->first_walker;
+    state->last_end_ps = pod_max(start_ps, e->now_ps - e->overhead_ps);
+    start_stage(e, job, pod_add_ps(state->last_end_ps, e->overhead_ps));
+}
+
+static void take_event(engine *e, const pod_flow_event *event)
+{
+    pod_checkpoint(e->arena);
+    e->now_ps = event->now_ps;
+    if (event->alarm >= 0)
+        walk(e, &e->walkers[event->alarm], event->now_ps);
+    else
+        deliver(e, event);
+}
+
+bool pod_engine_next(pod_engine *e, pod_engine_event *out)
+{
+    for (pod_flow_event event; pod_flows_next(e->flows, &event);) {
+        const walker *w = event.alarm >= 0 ? &e->walkers[event.alarm] : NULL;
+        const job_state *state = w ? &e->states.items[w->job] : NULL;
+        bool leader_ends_step = w && w->state == STEPPING && event.alarm == state->leader;
+        take_event(e, &event);
+        if (w && (leader_ends_step || state->walking == 0)) {
+            *out = (pod_engine_event){w->job, state->walking == 0, event.now_ps};
+            return true;
+        }
+    }
+    return false;
+}
+
+const pod_flows *pod_engine_flows(const pod_engine *e)
+{
+    return e->flows;
+}
+
+static pod_status simulate(engine *e, pod_job *jobs, int job_count, int64_t deadline_ps,
+                           pod_error *err)
 {
     int walker_count = 0;
+    for (int job = 0; job < job_count; job++)
+        walker_count += walkers_of(e, &jobs[job]);
+    reserve_walkers(e, walker_count);
     for (int job = 0; job < job_count; job++) {
-        e->states[job].next_walker = walker_count;
-        for (int stage = 0; stage < e->jobs[job].stage_count; stage++)
-            walker_count += e->jobs[job].stages[stage].channels.count * e->class_count;
-    }
-    e->walkers = POD_NEW(e->arena, walker, walker_count);
-    for (int job = 0; job < job_count; job++) {
-        e->jobs[job].end_ps = e->jobs[job].stage_count > 0 ? POD_FOREVER_PS : 0;
-        if (e->jobs[job].stage_count > 0)
-            start_stage(e, job, e->overhead_ps);
+        jobs[job].end_ps = 0;
+        if (jobs[job].stage_count > 0)
+            pod_engine_start(e, pod_engine_add(e, &jobs[job]), 0);
     }
     for (pod_flow_event event; pod_flows_next(e->flows, &event);) {
-        pod_checkpoint(e->arena);
         if (event.now_ps >= pod_add_ps(deadline_ps, e->overhead_ps + 1))
             return POD_OK;
-        if (event.alarm >= 0)
-            walk(e, &e->walkers[event.alarm], event.now_ps);
-        else
-            deliver(e, &event);
+        take_event(e, &event);
     }
-    return check_all_ended(e, walker_count, err);
+    return check_all_ended(e, err);
 }
 
 pod_status pod_engine_run(pod_arena *arena, const pod_quotient *quotient, pod_job *jobs,
                           int job_count, int64_t deadline_ps, int64_t *class_bytes, pod_error *err)
 {
     pod_arena *scratch = pod_arena_child(arena);
-    int devices_per_chip = quotient->network->hardware->chip.devices;
-    engine e = {.arena = scratch,
-                .quotient = quotient,
-                .flows = pod_flows_create(scratch, quotient, class_bytes),
-                .router = pod_router_make(scratch, quotient->network),
-                .sends = pod_send_list_make(scratch, quotient->network),
-                .devices_per_chip = devices_per_chip,
-                .class_count = quotient->class_count * devices_per_chip,
-                .overhead_ps = pod_step_overhead_ps(quotient->network),
-                .jobs = jobs,
-                .states = POD_NEW(scratch, job_state, job_count)};
-    pod_status status = simulate(&e, job_count, deadline_ps, err);
+    pod_status status = simulate(pod_engine_create(scratch, quotient, class_bytes), jobs, job_count,
+                                 deadline_ps, err);
     pod_arena_destroy(scratch);
     return status;
 }

@@ -4,7 +4,7 @@
 #define POD_COLLECTIVES_TIMING_ENGINE_H
 
 #include "collectives/schedule.h"
-#include "ici/quotient.h"
+#include "ici/flows.h"
 
 /* The engine's work is counted in flows: one path of one message on one link. */
 #define POD_MOST_FLOWS 1e9
@@ -25,6 +25,24 @@ pod_steps pod_first_steps(pod_arena *arena, const pod_job *jobs, int job_count);
  * device is left waiting for a message that no one sends. */
 pod_status pod_engine_run(pod_arena *arena, const pod_quotient *quotient, pod_job *jobs,
                           int job_count, int64_t deadline_ps, int64_t *class_bytes, pod_error *err);
+
+/* The same engine, for a caller that starts each job when it likes, and as often. */
+typedef struct pod_engine pod_engine;
+pod_engine *pod_engine_create(pod_arena *arena, const pod_quotient *quotient, int64_t *class_bytes);
+/* Gives the job's number. The job is borrowed, and has at least one stage. */
+int pod_engine_add(pod_engine *engine, pod_job *job);
+/* The job is not running. If its first step would lie in the past, it takes that step now. */
+void pod_engine_start(pod_engine *engine, int job, int64_t start_ps);
+
+/* Either a job has ended, at its `end_ps`, or its first device has ended a step. */
+typedef struct pod_engine_event {
+    int job;
+    bool has_ended;
+    int64_t now_ps;
+} pod_engine_event;
+/* Gives false when nothing is left to happen. */
+bool pod_engine_next(pod_engine *engine, pod_engine_event *out);
+const pod_flows *pod_engine_flows(const pod_engine *engine);
 
 /* The fitted pause before each step. */
 int64_t pod_step_overhead_ps(const pod_network *network);
