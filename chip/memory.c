@@ -27,40 +27,66 @@ static int64_t tile_rows(const pod_chip_spec *chip, int64_t rows, int element_bi
     return rows <= 4 && element_bits >= 16 ? 4 : pod_max(chip->sublanes, 32 / element_bits);
 }
 
-int64_t pod_tiled_bytes(const pod_chip_spec *chip, const pod_type *type)
+static int64_t matrix_bytes(const pod_chip_spec *chip, pod_dtype dtype, int64_t rows,
+                            int64_t columns)
 {
-    int rank = type->rank, element_bits = pod_dtypes[type->dtype].bits;
-    /* A scalar or a vector is folded into rows. */
-    int64_t rows =
-        rank < 2 ? pod_ceil_div(pod_type_elements(type), POD_LANES) : type->dims[rank - 2];
-    int64_t columns = rank < 2 ? POD_LANES : type->dims[rank - 1];
-    int64_t bytes = pod_round_up(rows, tile_rows(chip, rows, element_bits)) *
-                    pod_packed_bytes(type->dtype, pod_round_up(columns, POD_LANES));
-    for (int d = 0; d < rank - 2; d++)
-        bytes *= type->dims[d];
+    return pod_round_up(rows, tile_rows(chip, rows, pod_dtypes[dtype].bits)) *
+           pod_packed_bytes(dtype, pod_round_up(columns, POD_LANES));
+}
+
+int64_t pod_bytes_in_layout(const pod_chip_spec *chip, const pod_type *type, pod_layout layout)
+{
+    if (type->rank < 2) /* A scalar or a vector is folded into rows. */
+        return matrix_bytes(chip, type->dtype, pod_ceil_div(pod_type_elements(type), POD_LANES),
+                            POD_LANES);
+    int64_t bytes =
+        matrix_bytes(chip, type->dtype, type->dims[layout.sublanes], type->dims[layout.lanes]);
+    for (int d = 0; d < type->rank; d++)
+        if (d != layout.lanes && d != layout.sublanes)
+            bytes = pod_saturating_times(bytes, type->dims[d]);
     return bytes;
 }
 
-static void swap_dims(pod_type *type, int a, int b)
+static pod_layout row_major(const pod_type *type)
 {
-    int64_t size = type->dims[a];
-    type->dims[a] = type->dims[b];
-    type->dims[b] = size;
+    return type->rank < 2 ? (pod_layout){0}
+                          : (pod_layout){(int8_t)(type->rank - 1), (int8_t)(type->rank - 2)};
+}
+
+int64_t pod_tiled_bytes(const pod_chip_spec *chip, const pod_type *type)
+{
+    return pod_bytes_in_layout(chip, type, row_major(type));
+}
+
+pod_layout pod_compact_layout(const pod_chip_spec *chip, const pod_type *type)
+{
+    pod_layout best = row_major(type);
+    int64_t least = pod_tiled_bytes(chip, type), unpadded = pod_type_packed_bytes(type);
+    for (int lanes = type->rank - 1; lanes >= 0 && least > unpadded; lanes--) {
+        for (int sublanes = type->rank - 1; sublanes >= 0; sublanes--) {
+            pod_layout layout = {(int8_t)lanes, (int8_t)sublanes};
+            int64_t bytes = lanes == sublanes ? least : pod_bytes_in_layout(chip, type, layout);
+            best = bytes < least ? layout : best;
+            least = pod_min(least, bytes);
+        }
+    }
+    return best;
 }
 
 int64_t pod_compact_bytes(const pod_chip_spec *chip, const pod_type *type)
 {
-    int64_t least = pod_tiled_bytes(chip, type);
-    int last = type->rank - 1;
-    for (int lanes = 0; lanes <= last && least > pod_type_packed_bytes(type); lanes++) {
-        for (int sublanes = 0; sublanes < last; sublanes++) {
-            pod_type turned = *type;
-            swap_dims(&turned, lanes, last);
-            swap_dims(&turned, sublanes, last - 1);
-            least = pod_min(least, pod_tiled_bytes(chip, &turned));
-        }
-    }
-    return least;
+    return pod_bytes_in_layout(chip, type, pod_compact_layout(chip, type));
+}
+
+pod_layout pod_layout_of(const pod_chip_spec *chip, const pod_value *value)
+{
+    return pod_layout_is_set(value->layout) ? value->layout
+                                            : pod_compact_layout(chip, &value->type);
+}
+
+int64_t pod_stored_bytes(const pod_chip_spec *chip, const pod_value *value)
+{
+    return pod_bytes_in_layout(chip, &value->type, pod_layout_of(chip, value));
 }
 
 const char *pod_format_hbm(pod_arena *arena, int64_t bytes)

@@ -2,7 +2,7 @@
 #ifndef POD_CHIP_MEMORY_H
 #define POD_CHIP_MEMORY_H
 
-#include "base/tensor.h"
+#include "program/graph.h"
 #include "topologies/hardware.h"
 
 /* A vector register, and so a tile in memory, has chip.sublanes rows of this many columns. */
@@ -20,5 +20,12 @@ int64_t pod_tiled_bytes(const pod_chip_spec *chip, const pod_type *type);
 
 /* The room that an array takes when the compiler is free to choose which two dimensions to tile. */
 int64_t pod_compact_bytes(const pod_chip_spec *chip, const pod_type *type);
+/* The layout that takes that room. Where several do, it is the nearest to row-major. */
+pod_layout pod_compact_layout(const pod_chip_spec *chip, const pod_type *type);
+int64_t pod_bytes_in_layout(const pod_chip_spec *chip, const pod_type *type, pod_layout layout);
+
+/* These take a value that has no layout to have the compact one. */
+pod_layout pod_layout_of(const pod_chip_spec *chip, const pod_value *value);
+int64_t pod_stored_bytes(const pod_chip_spec *chip, const pod_value *value);
 
 #endif

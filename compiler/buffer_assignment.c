@@ -44,7 +44,7 @@ static int64_t bytes_of(const allocator *a, const pod_value *value)
         return pod_is_offloaded(value) ? pod_type_packed_bytes(&value->type) : 0;
     return a->kind == POD_ON_HOST    ? pod_type_bytes(&value->type)
            : pod_is_offloaded(value) ? 0
-                                     : pod_compact_bytes(a->chip, &value->type);
+                                     : pod_stored_bytes(a->chip, value);
 }
 
 static void release(allocator *a, const pod_value *value)
@@ -187,9 +187,9 @@ static void run_fusion(allocator *a, const pod_fusion *fusion)
         run_branches(a, fusion);
     for (int r = 0; op->code == POD_OP_WHILE && r < op->regions.count; r++)
         run_region(a, fusion, &fusion->regions[r]);
-    for (int i = 0; i < op->results.count; i++)
-        allocate(a, op->results.items[i],
-                 is_alias(a, fusion, i) ? 0 : bytes_of(a, op->results.items[i]));
+    for (int i = 0; i < fusion->writes.count; i++)
+        allocate(a, fusion->writes.items[i],
+                 is_alias(a, fusion, i) ? 0 : bytes_of(a, fusion->writes.items[i]));
     a->held_bytes[fusion->id] = a->bytes;
     release_all(a, &fusion->frees);
 }

@@ -19,10 +19,28 @@ bool pod_is_last_use(const pod_fusion *fusion, const pod_value *value)
            bsearch(&value, fusion->frees.items, fusion->frees.count, sizeof(pod_value *), by_id);
 }
 
+bool pod_is_bitcast(const pod_op *op)
+{
+    if (op->code != POD_OP_TRANSPOSE && op->code != POD_OP_BROADCAST_IN_DIM)
+        return op->code == POD_OP_RESHAPE;
+    /* Layout assignment has put a copy before or after any such op that would move elements. */
+    const pod_value *result = op->results.items[0];
+    return pod_layout_is_set(result->layout) &&
+           pod_type_elements(&result->type) == pod_type_elements(pod_operand_type(op, 0));
+}
+
+bool pod_only_bitcasts(const pod_fusion *fusion)
+{
+    for (int i = 0; i < fusion->ops.count; i++)
+        if (!pod_is_bitcast(fusion->ops.items[i]))
+            return false;
+    return true;
+}
+
 const pod_op *pod_chief_op(const pod_fusion *fusion)
 {
     int last = fusion->ops.count - 1;
-    while (last > 0 && fusion->ops.items[last]->code == POD_OP_RESHAPE)
+    while (last > 0 && pod_is_bitcast(fusion->ops.items[last]))
         last--;
     return fusion->matmul ? fusion->matmul : fusion->ops.items[last];
 }
@@ -43,8 +61,8 @@ static void add_lines(pod_arena *arena, const pod_fusions *fusions, bool shows_l
             POD_PUSH(arena, &ops, pod_op_name(fusion->ops.items[i]));
         for (int i = 0; i < fusion->reads.count; i++)
             POD_PUSH(arena, &reads, label_of(arena, fusion->reads.items[i].value));
-        for (int i = 0; i < fusion->op->results.count; i++)
-            POD_PUSH(arena, &writes, label_of(arena, fusion->op->results.items[i]));
+        for (int i = 0; i < fusion->writes.count; i++)
+            POD_PUSH(arena, &writes, label_of(arena, fusion->writes.items[i]));
         for (int i = 0; shows_liveness && i < fusion->frees.count; i++)
             POD_PUSH(arena, &frees, label_of(arena, fusion->frees.items[i]));
         POD_PUSH(arena, lines,

@@ -15,9 +15,10 @@ typedef struct pod_read {
 
 typedef struct pod_fusion {
     int id;                       /* unique in the program */
-    const pod_op *op;             /* whose results it writes */
+    const pod_op *op;             /* the last of its ops */
     const pod_op *matmul;         /* the dot or convolution among its ops, if any */
-    POD_LIST(const pod_op *) ops; /* `op` and those fused into it, whose results never reach HBM */
+    POD_LIST(const pod_op *) ops; /* `op` and those fused into it */
+    pod_values writes;            /* the results of `op`, and then any others that reach HBM */
     POD_LIST(pod_read) reads;     /* each once; for control flow, also what its regions use */
     pod_fusions *regions;         /* of a while or a case */
     pod_fusions *body;            /* of a kernel; it gives values, and takes no time or memory */
@@ -69,6 +70,11 @@ static inline bool pod_is_update(const pod_op *op)
     return op->code == POD_OP_DYNAMIC_UPDATE_SLICE ||
            (op->code == POD_OP_SCATTER && op->results.count == 1);
 }
+
+/* Whether the op gives its operand's tiles, as they lie, another shape. */
+bool pod_is_bitcast(const pod_op *op);
+/* Whether the fusion is nothing but such ops, so that what it writes is what it reads. */
+bool pod_only_bitcasts(const pod_fusion *fusion);
 
 /* Whether the op is a copy over PCIe. */
 static inline bool pod_crosses_pcie(const pod_op *op)

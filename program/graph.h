@@ -3,12 +3,14 @@
 #ifndef POD_PROGRAM_GRAPH_H
 #define POD_PROGRAM_GRAPH_H
 
+#include "program/layout.h"
 #include "program/ops.h"
 
 struct pod_value {
     int id;            /* below the graph's value_count */
     bool is_donated;   /* an argument of main whose memory a result may take over */
     bool is_offloaded; /* it lies in the host's memory */
+    pod_layout layout;
     pod_type type;
     pod_op *op;           /* NULL for a block's argument */
     const char *name;     /* the user's own, if any */
@@ -38,6 +40,7 @@ typedef struct pod_graph {
     const bool *stated_results; /* by result: main's signature gives its sharding; may be NULL */
     int value_count;
     bool pins_collectives; /* none is merged with another, or moved out of its loop */
+    bool picks_layouts;    /* the arguments and results lie as suits their ops */
     /* A program's text says where main's arguments and results lie. If it mentions the host at all,
      * the compiler works out which shards are offloaded. A model marks its whole arrays itself. */
     bool uses_host;
@@ -84,6 +87,12 @@ static inline const pod_type *pod_result_type(const pod_op *op, int index)
 static inline bool pod_op_applies(const pod_op *op, pod_function function)
 {
     return op && op->code == POD_OP_ELEMENTWISE && op->elementwise.function == function;
+}
+
+/* Whether the result has the operand's elements in the same row-major order. */
+static inline bool pod_only_reshapes(const pod_op *op)
+{
+    return op->code == POD_OP_RESHAPE || op->code == POD_OP_COPY;
 }
 
 static inline bool pod_is_host_transfer(const pod_op *op)

@@ -61,6 +61,7 @@
     X(POD_OP_MANUAL_COMPUTATION, pod_manual_computation_def)                                       \
     X(POD_OP_INSPECT_SHARDING, pod_inspect_sharding_def)                                           \
     /* Only after it: */                                                                           \
+    X(POD_OP_COPY, pod_copy_def)                                                                   \
     X(POD_OP_TAKE_SHARD, pod_take_shard_def)                                                       \
     X(POD_OP_FILL_PADDING, pod_fill_padding_def)
 

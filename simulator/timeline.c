@@ -234,14 +234,14 @@ static void find_producers(simulator *s, const pod_fusions *block, pod_node *n)
     for (int i = 0; i < n->fusion->reads.count; i++) {
         const origin *from = &s->origins[n->fusion->reads.items[i].value->id];
         pod_node *producer = n->producers[i] = from->block == block ? from->producer : NULL;
-        if (producer && !producer->first_user && op->code != POD_OP_RESHAPE)
+        if (producer && !producer->first_user && !pod_is_bitcast(op))
             producer->first_user = n;
     }
-    for (int i = 0; i < op->results.count; i++) {
-        s->origins[op->results.items[i]->id] = (origin){n, block};
-        if ((op->code != POD_OP_RESHAPE || n->fusion->ops.count > 1) &&
-            !pod_is_offloaded(op->results.items[i]))
-            n->result_bytes += pod_type_packed_bytes(&op->results.items[i]->type);
+    for (int i = 0; i < n->fusion->writes.count; i++) {
+        const pod_value *written = n->fusion->writes.items[i];
+        s->origins[written->id] = (origin){n, block};
+        if (!pod_only_bitcasts(n->fusion) && !pod_is_offloaded(written))
+            n->result_bytes += pod_type_packed_bytes(&written->type);
     }
 }
 

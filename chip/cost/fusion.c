@@ -32,7 +32,7 @@ static double vector_ops(const pod_chip_spec *chip, const pod_op *op)
 /* The part of an array that lies in HBM. */
 static double stored_bytes(const pod_costing *costing, const pod_value *value)
 {
-    return (double)pod_compact_bytes(costing->chip, &value->type) *
+    return (double)pod_stored_bytes(costing->chip, value) *
            (1 - pod_share_on_chip(&costing->memory_spaces, value));
 }
 
@@ -49,18 +49,18 @@ static double hbm_bytes_of(const pod_costing *costing, const pod_fusion *fusion)
     for (int i = 0; i < fusion->reads.count; i++)
         bytes += pod_read_hbm_bytes(costing, &fusion->reads.items[i]);
     const pod_op *op = fusion->op;
+    for (int i = pod_is_update(op); i < fusion->writes.count; i++)
+        bytes += stored_bytes(costing, fusion->writes.items[i]);
     if (op->code == POD_OP_DYNAMIC_UPDATE_SLICE)
-        return bytes + (double)pod_compact_bytes(costing->chip, &op->operands.items[1]->type);
+        return bytes + (double)pod_stored_bytes(costing->chip, op->operands.items[1]);
     if (pod_is_update(op)) /* a scatter reads each place and writes it back */
-        return bytes + 2 * (double)pod_compact_bytes(costing->chip, &op->operands.items[2]->type);
-    for (int i = 0; i < op->results.count; i++)
-        bytes += stored_bytes(costing, op->results.items[i]);
+        return bytes + 2 * (double)pod_stored_bytes(costing->chip, op->operands.items[2]);
     return bytes;
 }
 
 static bool renames(const pod_op *op)
 {
-    return op->code == POD_OP_RESHAPE || op->code == POD_OP_OPTIMIZATION_BARRIER;
+    return pod_is_bitcast(op) || op->code == POD_OP_OPTIMIZATION_BARRIER;
 }
 
 static bool computes_on_arrays(const pod_op *op)
@@ -84,8 +84,8 @@ static bool is_scalar_work(const pod_fusion *fusion)
         only_scalars &= !computes_on_arrays(fusion->ops.items[i]);
     for (int i = 0; i < fusion->reads.count; i++)
         only_scalars &= scalar_unit_can_read(&fusion->reads.items[i]);
-    for (int i = 0; i < fusion->op->results.count; i++)
-        only_scalars &= elements_of(fusion->op->results.items[i]) <= 1;
+    for (int i = 0; i < fusion->writes.count; i++)
+        only_scalars &= elements_of(fusion->writes.items[i]) <= 1;
     return only_scalars;
 }
 
@@ -228,7 +228,7 @@ static double feeding_bytes_of(const pod_costing *costing, const pod_fusion *fus
     for (int i = 0; i < fusion->ops.count; i++) {
         const pod_value *result = fusion->ops.items[i]->results.items[0];
         if (is_operand(fusion->op, result))
-            bytes += (double)pod_compact_bytes(costing->chip, &result->type);
+            bytes += (double)pod_stored_bytes(costing->chip, result);
     }
     return bytes;
 }

@@ -55,17 +55,17 @@ static void keep_results(assigner *a, const pod_fusions *fusions, int64_t free_b
         for (int r = 0; fusion->regions && r < fusion->op->regions.count; r++)
             keep_results(a, &fusion->regions[r], free_bytes);
         bool may_keep = works_in_vmem(fusion) && !pod_is_update(fusion->op);
-        for (int i = 0; may_keep && i < fusion->op->results.count; i++) {
-            const pod_value *result = fusion->op->results.items[i];
+        for (int i = 0; may_keep && i < fusion->writes.count; i++) {
+            const pod_value *result = fusion->writes.items[i];
             const usage *used = &a->usages[result->id];
-            int64_t bytes = pod_compact_bytes(a->chip, &result->type);
+            int64_t bytes = pod_stored_bytes(a->chip, result);
             a->is_kept[result->id] = used->last_reader && !used->needs_hbm && bytes <= free_bytes;
             free_bytes -= a->is_kept[result->id] ? bytes : 0;
         }
         for (int i = 0; i < fusion->reads.count; i++) {
             const pod_value *value = fusion->reads.items[i].value;
             if (a->is_kept[value->id] && a->usages[value->id].last_reader == fusion)
-                free_bytes += pod_compact_bytes(a->chip, &value->type);
+                free_bytes += pod_stored_bytes(a->chip, value);
         }
     }
 }
@@ -89,7 +89,7 @@ static const pod_value *largest_matmul_argument(const pod_chip_spec *chip,
         const pod_fusion *fusion = &fusions->list.items[t];
         for (int i = 0; multiplies_matrices(fusion) && i < fusion->reads.count; i++) {
             const pod_value *value = fusion->reads.items[i].value;
-            int64_t bytes = pod_compact_bytes(chip, &value->type);
+            int64_t bytes = pod_stored_bytes(chip, value);
             if (!value->op && !value->is_donated && bytes > largest_bytes) {
                 largest = value;
                 largest_bytes = bytes;
@@ -112,7 +112,7 @@ pod_memory_spaces pod_assign_memory_spaces(pod_arena *arena, const pod_chip_spec
         has_same_operands && room_bytes > 0 ? largest_matmul_argument(chip, fusions) : NULL;
     return (pod_memory_spaces){
         a.is_kept, argument,
-        argument ? fmin(1, room_bytes / (double)pod_compact_bytes(chip, &argument->type)) : 0};
+        argument ? fmin(1, room_bytes / (double)pod_stored_bytes(chip, argument)) : 0};
 }
 
 double pod_share_on_chip(const pod_memory_spaces *memory_spaces, const pod_value *value)

@@ -25,6 +25,7 @@ static evaluator evaluator_of(const pod_op *op)
     case POD_OP_BITCAST_CONVERT:
         return (evaluator){pod_evaluate_bitcast, SCRATCH};
     case POD_OP_RESHAPE:
+    case POD_OP_COPY:
     case POD_OP_TRANSFER:
         return (evaluator){pod_evaluate_copy, NO_SCRATCH};
     case POD_OP_BROADCAST_IN_DIM:

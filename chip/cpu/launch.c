@@ -93,7 +93,8 @@ static void store_view(run *r, int s)
     slot *made = &r->slots[s], *base = &r->slots[r->steps[s].base];
     if (!is_root(r, s) && base != made && pod_view_is_dense(&made->view))
         return;
-    if (base->memory && r->steps[s].is_dense && made->view.data == base->memory &&
+    bool can_take = base != made && base->memory && !r->steps[r->steps[s].base].write;
+    if (can_take && r->steps[s].is_dense && made->view.data == base->memory &&
         pod_type_bytes(&base->view.type) == pod_type_bytes(&made->view.type)) {
         made->memory = base->memory;
         base->memory = NULL;
@@ -264,6 +265,9 @@ pod_status pod_cpu_launch(pod_arena *arena, const pod_compute *compute, const po
     pod_status status = run_steps(&r, err);
     if (code->fusion->op->results.count > 0)
         launch->results[0] = r.reusable ? r.reusable : r.slots[code->steps.count - 1].memory;
+    for (int s = 0; s < code->steps.count; s++)
+        if (r.steps[s].write)
+            launch->results[r.steps[s].write] = r.slots[s].memory;
     pod_bulk_free(lists);
     return status;
 }

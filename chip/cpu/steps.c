@@ -25,12 +25,12 @@ pod_slabs pod_slabs_of(const pod_op *reduce, int threads)
 /* Whether the op's result has the elements of its operand, in the same row-major order. */
 static bool keeps_order(const pod_op *op)
 {
-    if (op->code != POD_OP_RESHAPE && op->code != POD_OP_BITCAST_CONVERT &&
+    if (!pod_only_reshapes(op) && op->code != POD_OP_BITCAST_CONVERT &&
         op->code != POD_OP_BROADCAST_IN_DIM && op->code != POD_OP_TRANSPOSE)
         return false;
     const pod_type *from = &op->operands.items[0]->type, *to = &op->results.items[0]->type;
     bool keeps = pod_type_elements(from) == pod_type_elements(to);
-    if (op->code == POD_OP_RESHAPE || op->code == POD_OP_BITCAST_CONVERT)
+    if (pod_only_reshapes(op) || op->code == POD_OP_BITCAST_CONVERT)
         return keeps;
     const pod_type *listed = op->code == POD_OP_TRANSPOSE ? to : from;
     for (int i = 0, previous = -1; i < op->dims.count; i++)
@@ -84,6 +84,14 @@ static void store_operands(pod_cpu_fusion *r, const pod_cpu_step *step)
     }
 }
 
+static int place_among_writes(const pod_fusion *fusion, const pod_value *value)
+{
+    for (int i = fusion->op->results.count; i < fusion->writes.count; i++)
+        if (fusion->writes.items[i] == value)
+            return i;
+    return 0;
+}
+
 static void add_step(preparer *p, pod_cpu_fusion *r, const pod_op *op)
 {
     int *operands = POD_NEW(p->arena, int, op->operands.count), index = r->steps.count;
@@ -97,12 +105,15 @@ static void add_step(preparer *p, pod_cpu_fusion *r, const pod_op *op)
                          .base = index};
     store_operands(r, &step);
     step.is_dense = step.kind == POD_STEP_WHOLE;
-    step.is_stored = step.kind == POD_STEP_WHOLE || op == r->fusion->op;
+    step.write = place_among_writes(r->fusion, step.value);
+    step.is_stored = step.kind == POD_STEP_WHOLE || step.write || op == r->fusion->op;
     if (first && step.kind == POD_STEP_VIEW) {
         step.is_dense = keeps_order(op) && (first->is_dense || first->is_stored);
         step.is_stored |= turns_rows(op);
         step.base = first->base;
     }
+    if (step.write) /* It gets memory of its own, which no view of it may take. */
+        step.base = index;
     if (step.value)
         p->step_of[step.value->id] = index;
     POD_PUSH(p->arena, &r->steps, step);
@@ -143,8 +154,10 @@ static void list_frees(pod_arena *arena, pod_cpu_fusion *r)
     for (int s = count - 1; s >= 0; s--)
         next_stored[s] = r->steps.items[s].is_stored ? s : next_stored[s + 1];
     for (int s = r->fusion->reads.count; s < count - 1; s++)
-        POD_PUSH(arena,
-                 &r->steps.items[next_stored[pod_max(r->steps.items[s].last_use, s + 1)]].frees, s);
+        if (!r->steps.items[s].write)
+            POD_PUSH(arena,
+                     &r->steps.items[next_stored[pod_max(r->steps.items[s].last_use, s + 1)]].frees,
+                     s);
 }
 
 /* Each element of a stream's result may replace the one of the read that it was made from. */
@@ -180,24 +193,29 @@ static int find_overwritten(const pod_cpu_fusion *r)
     return -1;
 }
 
+static int64_t slab_bytes(const pod_op *op)
+{
+    int64_t bytes = 0;
+    for (int i = 0; i < pod_slab_inputs(op); i++)
+        bytes = pod_saturating_add(bytes, pod_slabs_of(op, 1).elements *
+                                              pod_dtypes[pod_operand_type(op, i)->dtype].bytes);
+    return bytes;
+}
+
 static int64_t scratch_bytes(pod_arena *arena, const pod_cpu_fusion *r)
 {
-    const pod_op *op = r->fusion->op;
     int64_t held = 0, most = 0, *freed_after = POD_NEW(arena, int64_t, r->steps.count);
     for (int s = r->fusion->reads.count; s < r->steps.count - 1; s++) {
         const pod_cpu_step *step = &r->steps.items[s];
         bool is_borrowed = step->kind == POD_STEP_VIEW && step->is_dense && step->base != s;
-        bool is_copy = step->is_stored && !is_borrowed;
+        bool is_copy = step->is_stored && !is_borrowed && !step->write;
         int64_t bytes = is_copy ? pod_type_bytes(&step->value->type) : 0;
         held = pod_saturating_add(held, bytes);
-        most = pod_max(most, held);
+        most = pod_max(most, pod_saturating_add(held, slab_bytes(step->op)));
         freed_after[step->last_use] = pod_saturating_add(freed_after[step->last_use], bytes);
         held -= freed_after[s];
     }
-    for (int i = 0; i < pod_slab_inputs(op); i++)
-        held = pod_saturating_add(held, pod_slabs_of(op, 1).elements *
-                                            pod_dtypes[op->operands.items[i]->type.dtype].bytes);
-    return pod_max(most, held);
+    return pod_max(most, pod_saturating_add(held, slab_bytes(r->fusion->op)));
 }
 
 static double work_elements(const pod_fusion *fusion)

@@ -21,9 +21,10 @@ typedef struct pod_cpu_step {
     const pod_value *value;
     const int *operands; /* steps */
     bool is_stored;      /* it becomes a dense array */
-    bool is_dense;       /* it is one without a copy */
-    int base;            /* the step whose memory it may show */
-    int last_use;        /* the step after which its own memory can go */
+    int write;     /* its place among the fusion's writes; 0 for the root, and if it has none */
+    bool is_dense; /* it is one without a copy */
+    int base;      /* the step whose memory it may show */
+    int last_use;  /* the step after which its own memory can go */
     POD_LIST(int) frees; /* the steps whose memory goes after this one */
 } pod_cpu_step;
 

@@ -208,6 +208,7 @@ static pod_fusions list_fusions(fuser *f, const pod_block *block)
         if (op->results.count > 0 && facts_of(f, op)->is_fused)
             continue;
         pod_fusion fusion = {.op = op,
+                             .writes = op->results,
                              .communicates =
                                  pod_sends_remotely(op) || op->code == POD_OP_COLLECTIVE,
                              .calls_host = pod_is_host_transfer(op)};

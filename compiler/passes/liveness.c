@@ -25,7 +25,7 @@ static void set_owning_block(const liveness *l, const pod_block *block, const po
 
 static void find_frees(const liveness *l, const pod_block *block, pod_fusion *fusion)
 {
-    const pod_values *results = &fusion->op->results;
+    const pod_values *results = &fusion->writes;
     fusion->frees.count = 0;
     for (int i = 0; i < fusion->reads.count; i++)
         if (disown(l, block, fusion->reads.items[i].value))
@@ -57,7 +57,7 @@ static void mark_block(const liveness *l, pod_fusions *fusions)
     const pod_block *block = fusions->block;
     set_owning_block(l, block, &block->arguments);
     for (int t = 0; t < fusions->list.count; t++)
-        set_owning_block(l, block, &fusions->list.items[t].op->results);
+        set_owning_block(l, block, &fusions->list.items[t].writes);
     for (int i = 0; i < block->results.count; i++)
         disown(l, block, block->results.items[i]);
 

@@ -139,6 +139,19 @@ const pod_op_def pod_reshape_def = {
     .find_factors = reshape_factors,
 };
 
+/* ---- copy */
+
+/* Layout assignment writes this op. It has the values of a reshape, and moves them into the layout
+ * of its result. A reshape that is left after that pass moves nothing. */
+const pod_op_def pod_copy_def = {
+    .name = "copy",
+    .operand_count = 1,
+    .result_count = 1,
+    .verify = verify_reshape,
+    .folding = POD_FOLD_SPLATS,
+    .fusion = POD_FUSION_ROOT,
+};
+
 /* ---- transpose */
 
 static pod_status verify_transpose(const pod_verifier *v)

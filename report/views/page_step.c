@@ -177,7 +177,7 @@ void pod_add_arrays(pod_page_data *data, const pod_step_work *step)
     named_shards inner = {0};
     for (int i = 0; i < step->all.count; i++) {
         const pod_work *work = step->all.items[i];
-        const pod_values *results = &work->fusion->op->results;
+        const pod_values *results = &work->fusion->writes;
         for (int r = 0; !work->fusion->regions && r < results->count; r++)
             if (results->items[r]->whole && results->items[r]->spec)
                 POD_PUSH(data->arena, &inner,

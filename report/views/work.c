@@ -216,7 +216,7 @@ json_object *pod_work_facts(pod_arena *arena, const pod_profile *profile, const 
         return facts;
     }
     put_types(arena, facts, "operands", &op->operands);
-    put_types(arena, facts, "results", &fusion->op->results);
+    put_types(arena, facts, "results", &fusion->writes);
     if (work->exchange)
         put_collective(arena, profile, work, facts);
     else if (pod_crosses_pcie(op))

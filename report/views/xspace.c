@@ -107,6 +107,8 @@ static const char *category_of(const pod_work *work)
         return op->collective->kind == POD_PERMUTE ? "collective-permute" : pod_op_name(op);
     if (op->code == POD_OP_KERNEL)
         return "custom-call";
+    if (pod_chief_op(work->fusion)->code == POD_OP_COPY)
+        return "data formatting";
     if (work->tracks & (1U << POD_TRACK_TO_HOST | 1U << POD_TRACK_FROM_HOST))
         return "host transfer";
     return work->tracks >> POD_TRACK_MXU & 1 ? "convolution fusion" : "loop fusion";

@@ -204,7 +204,7 @@ static bool is_view(const evaluation *e)
 {
     if (!pod_keeps_splat(e->op))
         return false;
-    if (e->op->code == POD_OP_RESHAPE || e->op->code == POD_OP_TRANSFER)
+    if (pod_only_reshapes(e->op) || e->op->code == POD_OP_TRANSFER)
         return true;
     return pod_is_splat(e->operands[0]) && (!e->are_small || !pod_op_depends_on_position(e->op));
 }

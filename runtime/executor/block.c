@@ -10,13 +10,13 @@ typedef struct stretch {
     const pod_thunk *first, *end;
 } stretch;
 
-static void show_results(pod_executor *e, const pod_op *op, const pod_device *device)
+static void show_results(pod_executor *e, const pod_values *results, const pod_device *device)
 {
     pod_arena *scratch = pod_arena_child(e->arena);
-    for (int i = 0; i < op->results.count; i++) {
+    for (int i = 0; i < results->count; i++) {
         pod_tensor tensor = pod_device_map(scratch, e->compute.backend,
-                                           pod_table_tensor(&device->table, op->results.items[i]));
-        e->observer->see(e->observer->context, op->results.items[i], device->position, &tensor);
+                                           pod_table_tensor(&device->table, results->items[i]));
+        e->observer->see(e->observer->context, results->items[i], device->position, &tensor);
     }
     pod_arena_destroy(scratch);
 }
@@ -25,7 +25,7 @@ static void finish_fusion(pod_executor *e, const pod_fusion *fusion, int local)
 {
     pod_device *device = &e->devices[local];
     if (e->observer)
-        show_results(e, fusion->op, device);
+        show_results(e, &fusion->writes, device);
     for (int i = 0; i < fusion->frees.count; i++)
         pod_table_clear(&device->table, fusion->frees.items[i]);
 }
@@ -34,7 +34,7 @@ static bool only_renames(const pod_fusion *fusion)
 {
     pod_opcode code = fusion->op->code;
     return fusion->ops.count == 1 &&
-           (code == POD_OP_RESHAPE || code == POD_OP_OPTIMIZATION_BARRIER ||
+           (pod_only_reshapes(fusion->op) || code == POD_OP_OPTIMIZATION_BARRIER ||
             code == POD_OP_SHARDING_CONSTRAINT || code == POD_OP_TRANSFER);
 }
 
@@ -60,7 +60,7 @@ static void launch_thunk(pod_arena *arena, pod_executor *e, pod_device *device,
     device->mxu_s += (device->counters.busy_s - busy_s) / e->concurrent_devices;
     if (status != POD_OK)
         pod_executor_fail(e, status, NULL, error.message);
-    const pod_values *results = &fusion->op->results;
+    const pod_values *results = &fusion->writes;
     if (launch.is_in_place)
         pod_table_copy(table, results->items[0], old);
     for (int i = launch.is_in_place; i < results->count; i++)

@@ -86,8 +86,7 @@ pod_loaded_program *pod_load_program(pod_arena *arena, const pod_backend *backen
     backend->prepare(arena, graph, l.launched, l.launched_count, l.prepared);
     for (int i = 0; i < l.launched_count; i++) {
         program->most_reads = (int)pod_max(program->most_reads, l.launched[i]->reads.count);
-        program->most_results =
-            (int)pod_max(program->most_results, l.launched[i]->op->results.count);
+        program->most_results = (int)pod_max(program->most_results, l.launched[i]->writes.count);
         program->scratch_bytes = pod_max(program->scratch_bytes, l.prepared[i].scratch_bytes);
     }
     return program;

@@ -40,6 +40,7 @@ static void each_op_has_its_text_in_forms_c(void)
                                                     /* Only podsim makes these. */
                                                     [POD_OP_ATTENTION] = true,
                                                     [POD_OP_TRANSFER] = true,
+                                                    [POD_OP_COPY] = true,
                                                     [POD_OP_TAKE_SHARD] = true,
                                                     [POD_OP_FILL_PADDING] = true};
     for (pod_opcode code = 0; code < POD_OPCODE_COUNT; code++) {
