@@ -1,11 +1,15 @@
 #include "collectives/schedule.h"
 
+#include "collectives/listing.h"
+
 #include <string.h>
 
 pod_send_list pod_send_list_make(pod_arena *arena, const pod_network *network)
 {
     size_t most_partners = (size_t)network->device_count + 1;
-    return (pod_send_list){.sent = pod_bulk_alloc(arena, most_partners * sizeof(pod_message)),
+    return (pod_send_list){.arena = arena,
+                           .capacity = (int)most_partners,
+                           .sent = pod_bulk_alloc(arena, most_partners * sizeof(pod_message)),
                            .earlier = pod_bulk_alloc(arena, most_partners * sizeof(pod_message)),
                            .partners = pod_bulk_alloc(arena, most_partners * sizeof(int))};
 }
@@ -45,7 +49,7 @@ static int partner_cell(const pod_step *step, int cell, int self, int partner)
     return cell + (partner - self) * dim->stride;
 }
 
-void pod_send_list_fill(pod_send_list *sends, const pod_step *step, int device)
+static void fill_from_pattern(pod_send_list *sends, const pod_step *step, int device)
 {
     const pod_phase *phase = step->phase;
     const pod_pattern *pattern = phase->pattern;
@@ -71,6 +75,15 @@ void pod_send_list_fill(pod_send_list *sends, const pod_step *step, int device)
                               .range = range,
                               .bytes = range_bytes(step, range)};
     }
+    sends->receiver_count = sends->sent_count;
+}
+
+void pod_send_list_fill(pod_send_list *sends, const pod_step *step, int device)
+{
+    if (step->phase->listing)
+        pod_listing_fill(step->phase->listing, step->index, device, sends);
+    else
+        fill_from_pattern(sends, step, device);
 }
 
 static bool sends_as_earlier(pod_send_list *sends, int earlier_count, const pod_step *step,
@@ -90,7 +103,7 @@ int pod_send_list_fill_run(pod_send_list *sends, const pod_step *step, int devic
 {
     pod_send_list_fill(sends, step, device);
     int count = sends->sent_count, alike = step->index, unlike = step->phase->step_count;
-    if (alike + 1 == unlike)
+    if (alike + 1 == unlike || step->phase->listing)
         return 1;
     memcpy(sends->earlier, sends->sent, count * sizeof *sends->sent);
     for (pod_step later = *step; alike + 1 < unlike;) {

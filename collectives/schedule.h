@@ -1,9 +1,9 @@
 /* A schedule: every message of a collective. The executor moves bytes by it and the engine times
- * it. Messages are worked out on demand, so it takes memory only for its grids.
+ * it. A pattern's messages are worked out on demand, so they take no memory.
  *
  *   stage    starts once the stage before it has ended on every device
  *   channel  one slice of every block, side by side with the other channels
- *   phase    one pattern along one dimension of the channel's grid
+ *   phase    one pattern along one dimension of the channel's grid, or a listing (listing.h)
  *   step     a device begins one when its messages of the step before are sent and received */
 #ifndef POD_COLLECTIVES_SCHEDULE_H
 #define POD_COLLECTIVES_SCHEDULE_H
@@ -19,8 +19,11 @@ typedef enum pod_action {
                     rest */
 } pod_action;
 
+typedef struct pod_listing pod_listing;
+
 typedef struct pod_phase {
     const pod_pattern *pattern;
+    const pod_listing *listing; /* if there is one, it gives the messages */
     pod_row row;
     int dim;
     int first_step, step_count;
@@ -51,6 +54,7 @@ typedef struct pod_schedule {
     int chunks; /* pipelined behind each other */
     int64_t block_elements;
     int block_count;
+    int64_t chunks_per_block; /* if its phases are listed; else 0 */
     int stage_count;
     pod_stage stages[2];
 } pod_schedule;
@@ -64,14 +68,30 @@ typedef struct pod_step {
 
 typedef struct pod_message {
     int to_device;
-    pod_chunk_range range;
+    pod_chunk_range range; /* of a pattern's message */
+    int link_count;        /* of its own route; 0 if the router chooses */
+    const int *links;
     int64_t bytes;
+    const struct pod_listed_message *listed; /* NULL for a pattern's */
 } pod_message;
+
+/* Fills the router's paths for `bytes` that go the message's way. */
+static inline void pod_route_message(pod_router *router, int from_device,
+                                     const pod_message *message, int64_t bytes)
+{
+    if (message->link_count > 0)
+        pod_route_along(router, message->links, message->link_count, bytes);
+    else
+        pod_route(router, from_device, message->to_device, bytes);
+}
 
 /* What one device sends in one step, and how many messages it waits for. */
 typedef struct pod_send_list {
     pod_message *sent;
     int sent_count, expected_count;
+    int receiver_count; /* of those that are sent */
+    pod_arena *arena;
+    int capacity;         /* of `sent` */
     int *partners;        /* scratch */
     pod_message *earlier; /* scratch */
 } pod_send_list;

@@ -19,9 +19,8 @@ static void begin_path(pod_router *router)
 }
 
 /* Gives whether the link works. */
-static bool add_hop(pod_router *router, int chip, int port)
+static bool add_link(pod_router *router, int id)
 {
-    int id = pod_link_id(router->network, chip, port);
     const pod_link *link = &router->network->links[id];
     if (link->ps_per_byte == 0)
         return false;
@@ -31,6 +30,11 @@ static bool add_hop(pod_router *router, int chip, int port)
     path->count++;
     POD_PUSH(router->arena, &router->links, id);
     return true;
+}
+
+static bool add_hop(pod_router *router, int chip, int port)
+{
+    return add_link(router, pod_link_id(router->network, chip, port));
 }
 
 static bool walk_offset(pod_router *router, int start, int from, pod_vector offset, int first_axis)
@@ -166,6 +170,15 @@ void pod_route(pod_router *router, int from_device, int to_device, int64_t bytes
         route_around_faults(router, start, from, to);
     }
     share_bytes(router, bytes);
+}
+
+void pod_route_along(pod_router *router, const int *links, int count, int64_t bytes)
+{
+    router->paths.count = router->links.count = 0;
+    begin_path(router);
+    for (int i = 0; i < count; i++)
+        add_link(router, links[i]);
+    router->paths.items[0].bytes = bytes;
 }
 
 void pod_route_scale(pod_router *router, pod_scale_factors scale)

@@ -34,6 +34,9 @@ pod_router pod_router_make(pod_arena *arena, const pod_network *network);
 /* Fills the router's paths, whose bytes add up to `bytes`. There is always at least one. */
 void pod_route(pod_router *router, int from_device, int to_device, int64_t bytes);
 
+/* The same for a message that takes these working links, one after another. */
+void pod_route_along(pod_router *router, const int *links, int count, int64_t bytes);
+
 /* In a reduced topology (ici/reduced_topology.h), one message stands for several of the full pod.
  */
 typedef struct pod_scale_factors {

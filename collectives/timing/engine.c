@@ -21,7 +21,7 @@ typedef struct walker {
     int pending; /* messages of the step that are still to be sent or received */
     int64_t ready_ps;
     int64_t skipped_pauses_ps; /* of the further steps that one of a reduced topology stands for */
-    POD_LIST(early_message) early;
+    POD_LIST(early_message) early; /* a heap, with the earliest step on top */
 } walker;
 
 /* One device's progress through a pipelined stage. */
@@ -162,12 +162,12 @@ static void send_all(engine *e, walker *w, int64_t now_ps)
     pod_scale_factors scale =
         is_scaled ? phase->pattern->scale(&phase->row) : (pod_scale_factors){1, 1, 1};
     /* A message that reaches farther has more partners in proportion. */
-    int message_count = (int)(sends->sent_count * scale.hops + 0.5);
+    int message_count = (int)(sends->receiver_count * scale.hops + 0.5);
     w->ready_ps = pod_add_ps(now_ps, pod_issue_ps(e->quotient->network, message_count));
     w->skipped_pauses_ps = pod_ceil_ps((scale.steps - 1) * (double)e->overhead_ps);
     for (const pod_message *sent = sends->sent; sent < sends->sent + sends->sent_count; sent++) {
         int64_t bytes = is_scaled ? llround((double)sent->bytes * scale.bytes) : sent->bytes;
-        pod_route(&e->router, w->device, sent->to_device, bytes);
+        pod_route_message(&e->router, w->device, sent, bytes);
         if (is_scaled)
             pod_route_scale(&e->router, scale);
         pod_flows_send(
@@ -176,6 +176,30 @@ static void send_all(engine *e, walker *w, int64_t now_ps)
                            .receiver = w->first_of_channel + class_of_device(e, sent->to_device),
                            .step = w->serial});
     }
+}
+
+static void keep_early(engine *e, walker *w, early_message added)
+{
+    POD_PUSH(e->arena, &w->early, added);
+    early_message *heap = w->early.items;
+    int at = w->early.count - 1;
+    for (; at > 0 && heap[(at - 1) / 2].serial > added.serial; at = (at - 1) / 2)
+        heap[at] = heap[(at - 1) / 2];
+    heap[at] = added;
+}
+
+static early_message take_early(walker *w)
+{
+    early_message *heap = w->early.items, top = heap[0], last = heap[--w->early.count];
+    int at = 0;
+    for (int child = 1; child < w->early.count; at = child, child = 2 * at + 1) {
+        child += child + 1 < w->early.count && heap[child + 1].serial < heap[child].serial;
+        if (last.serial <= heap[child].serial)
+            break;
+        heap[at] = heap[child];
+    }
+    heap[at] = last;
+    return top;
 }
 
 /* Gives false if the device has no part in this step. */
@@ -188,14 +212,8 @@ static bool begin_step(engine *e, walker *w, int64_t now_ps)
         return false;
     w->state = STEPPING;
     send_all(e, w, now_ps);
-    int kept = 0;
-    for (int i = 0; i < w->early.count; i++) {
-        if (w->early.items[i].serial == w->serial)
-            settle_message(e, w, w->early.items[i].arrival_ps);
-        else
-            w->early.items[kept++] = w->early.items[i];
-    }
-    w->early.count = kept;
+    while (w->early.count > 0 && w->early.items[0].serial == w->serial)
+        settle_message(e, w, take_early(w).arrival_ps);
     return true;
 }
 
@@ -255,7 +273,7 @@ static void deliver(engine *e, const pod_flow_event *event)
     if (receiver->state == STEPPING && receiver->serial == event->tag.step)
         settle_message(e, receiver, event->arrival_ps);
     else
-        POD_PUSH(e->arena, &receiver->early, (early_message){event->tag.step, event->arrival_ps});
+        keep_early(e, receiver, (early_message){event->tag.step, event->arrival_ps});
 }
 
 static pod_status check_all_ended(const engine *e, pod_error *err)

@@ -1,5 +1,7 @@
 #include "collectives/timing/estimate.h"
 
+#include "collectives/listing.h"
+
 #include <math.h>
 
 /* An estimate samples about this many steps of a phase, or messages of a step. */
@@ -68,6 +70,10 @@ static pod_estimate estimate_stage(probe *p, const pod_stage *stage)
         double channel_ps = 0;
         for (const pod_phase *phase = channel->phases;
              phase < channel->phases + channel->phase_count; phase++) {
+            if (phase->listing) {
+                estimate.flows += (double)phase->listing->flows / p->network->chip_count;
+                continue;
+            }
             int stride =
                 step_stride(phase, phase->pattern->is_between_neighbours ? 1 : MOST_SAMPLED_STEPS);
             for (int index = stride / 2; index < phase->step_count; index += stride) {
@@ -129,7 +135,7 @@ bool pod_takes_longer_than(pod_arena *arena, const pod_network *network, const p
     for (const pod_stage *stage = job->stages; stage < job->stages + job->stage_count; stage++) {
         const pod_channel *channel = stage->channels.items;
         for (const pod_phase *phase = channel->phases;
-             phase < channel->phases + channel->phase_count; phase++) {
+             phase < channel->phases + channel->phase_count && !phase->listing; phase++) {
             int stride = step_stride(phase, MOST_SAMPLED_STEPS);
             for (int index = stride - 1; index < phase->step_count && least_ps <= time_ps;
                  index += stride)

@@ -233,7 +233,7 @@ pod_shrunk_jobs pod_shrink_jobs(pod_arena *arena, const pod_network *network, co
     pod_steps phases = pod_first_steps(arena, jobs, job_count);
     bool crosses = false;
     for (int i = 0; i < phases.count; i++) {
-        if (!fit_thinning(network, &phases.items[i], thinning))
+        if (phases.items[i].phase->listing || !fit_thinning(network, &phases.items[i], thinning))
             return (pod_shrunk_jobs){0};
         crosses |= may_cross_slices(phases.items[i].channel->grid);
     }

@@ -49,7 +49,8 @@ pod_one_step_plan pod_plan_one_step(pod_arena *arena, const pod_quotient *quotie
     const pod_network *network = quotient->network;
     pod_job job = {.stages = stage, .stage_count = 1};
     pod_one_step_plan plan = {stage, *quotient, pod_estimate_jobs(arena, quotient, &job, 1)};
-    if (network->has_faults && network->torus.spec.count == 1 &&
+    bool is_listed = stage->channels.items->phases->listing;
+    if (!is_listed && network->has_faults && network->torus.spec.count == 1 &&
         plan.estimate.flows > POD_FEW_FLOWS) {
         const pod_network *healthy = pod_network_build(arena, network->hardware);
         pod_quotient senders = pod_quotient_of_jobs(arena, healthy, &job, 1);
@@ -141,9 +142,9 @@ bool pod_run_one_step(pod_arena *arena, const pod_one_step_plan *plan, const pod
         pod_checkpoint(arena);
         pod_send_list_fill(&sends, &(pod_step){plan->stage, channel, channel->phases, 0}, device);
         unmatched += sends.sent_count - sends.expected_count;
-        issue_ps = pod_max(issue_ps, pod_issue_ps(network, sends.sent_count));
+        issue_ps = pod_max(issue_ps, pod_issue_ps(network, sends.receiver_count));
         for (const pod_message *sent = sends.sent; sent < sends.sent + sends.sent_count; sent++) {
-            pod_route(&router, device, sent->to_device, sent->bytes);
+            pod_route_message(&router, device, sent, sent->bytes);
             pod_single_step_send(batch, &router);
             if (lost.count > 0)
                 add_blocked(&router, &lost, (transfer){device, sent->to_device, sent->bytes},

@@ -86,8 +86,11 @@ pod_quotient pod_quotient_of_jobs(pod_arena *arena, const pod_network *network, 
 {
     traffic t = {.network = network};
     pod_steps steps = pod_first_steps(arena, jobs, job_count);
-    for (int i = 0; i < steps.count; i++)
+    for (int i = 0; i < steps.count; i++) {
+        if (steps.items[i].phase->listing)
+            return pod_quotient_identity(arena, network);
         include_rows(arena, &t, rows_of(&steps.items[i]));
+    }
     return pod_quotient_find(arena, network, survives_shift, &t);
 }
 

@@ -1,6 +1,8 @@
 #include "runtime/executor/collective_executor.h"
 
+#include "base/map.h"
 #include "base/sub_byte.h"
+#include "collectives/listing.h"
 #include "ici/route.h"
 
 #include <float.h>
@@ -10,6 +12,7 @@
 typedef struct span {
     char *data;
     int64_t bytes;
+    bool is_added; /* if it is written */
 } span;
 
 /* A message that this rank sends or receives. */
@@ -34,6 +37,8 @@ typedef struct stage_run {
     const int *member_index;
     pod_send_list sends;
     pod_router router;
+    pod_pieces pieces;
+    pod_map relayed; /* the blocks of a listed all-to-all that devices hold for others */
     POD_LIST(span) spans;
     POD_LIST(delivery) deliveries;
     POD_LIST(pod_transfer) transfers;
@@ -53,15 +58,16 @@ static char *bank_of(const stage_run *r, const pod_step *step, int device, bool 
     return r->banks[bank][device - r->executor->first_device];
 }
 
-static void add_span(stage_run *r, char *bank, int64_t first_element, int64_t elements)
+static void add_span(stage_run *r, char *bank, int64_t first_element, int64_t elements,
+                     bool is_added)
 {
     char *data = bank + first_element * pod_dtypes[r->stage->dtype].bytes;
     int64_t bytes = elements * pod_dtypes[r->stage->dtype].bytes;
     span *last = r->spans.count ? &r->spans.items[r->spans.count - 1] : NULL;
-    if (last && last->data + last->bytes == data)
+    if (last && last->data + last->bytes == data && last->is_added == is_added)
         last->bytes += bytes;
     else
-        POD_PUSH(r->scratch, &r->spans, (span){data, bytes});
+        POD_PUSH(r->scratch, &r->spans, (span){data, bytes, is_added});
 }
 
 /* Adds one half of every block of a part: those that agree with `cell` along the dimensions of
@@ -74,7 +80,7 @@ static void add_blocks(stage_run *r, const pod_channel *channel, char *bank, int
         int block = r->member_index[grid->device_at[cell]] % grid->size;
         int64_t within = channel->first_element + half * pod_half_elements(channel, 0);
         add_span(r, bank, block * r->schedule->block_elements + within,
-                 pod_half_elements(channel, half));
+                 pod_half_elements(channel, half), r->stage->action == POD_REDUCE);
         return;
     }
     int own = pod_grid_position(grid, cell, dim), stride = grid->dims[dim].stride;
@@ -85,14 +91,15 @@ static void add_blocks(stage_run *r, const pod_channel *channel, char *bank, int
 }
 
 /* Lists where a chunk range lies in the memory of the device that sends it or receives it. */
-static void find_spans(stage_run *r, const pod_step *step, int device, pod_chunk_range range,
+static void find_range(stage_run *r, const pod_step *step, int device, pod_chunk_range range,
                        bool receives)
 {
     const pod_channel *channel = step->channel;
     const pod_phase *phase = step->phase;
     r->spans.count = 0;
     if (r->stage->is_whole) {
-        add_span(r, bank_of(r, step, device, receives), channel->first_element, channel->elements);
+        add_span(r, bank_of(r, step, device, receives), channel->first_element, channel->elements,
+                 r->stage->action == POD_REDUCE);
         return;
     }
     int cell = channel->grid->cell_of[device],
@@ -108,20 +115,56 @@ static void find_spans(stage_run *r, const pod_step *step, int device, pod_chunk
     }
 }
 
+/* Where a device keeps the block of a listed piece. */
+static char *block_of(stage_run *r, int device, const pod_piece *piece)
+{
+    int local = device - r->executor->first_device;
+    int member = r->member_index[device] % r->schedule->collective.groups.size;
+    int64_t block_bytes = r->schedule->block_elements * pod_dtypes[r->stage->dtype].bytes;
+    if (r->stage->action != POD_EXCHANGE || piece->origin == member)
+        return (char *)r->banks[0][local] + piece->block * block_bytes;
+    if (piece->block == member)
+        return (char *)r->banks[1][local] + piece->origin * block_bytes;
+    const int key[] = {device, piece->origin, piece->block};
+    void **held = pod_map_slot(r->scratch, &r->relayed, key, sizeof key);
+    if (!*held)
+        *held = r->backend->allocate(r->scratch, block_bytes);
+    return *held;
+}
+
+/* Lists where a message lies in the memory of its sender or of its receiver. */
+static void find_spans(stage_run *r, const delivery *p, bool receives)
+{
+    int device = receives ? p->message.to_device : p->from_device;
+    const pod_listing *listing = p->step.phase->listing;
+    if (!listing) {
+        find_range(r, &p->step, device, p->message.range, receives);
+        return;
+    }
+    const pod_schedule *schedule = r->schedule;
+    r->spans.count = r->pieces.count = 0;
+    listing->list_pieces(r->scratch, listing->context, p->message.listed, &r->pieces);
+    for (int i = 0; i < r->pieces.count; i++) {
+        const pod_piece *piece = &r->pieces.items[i];
+        add_span(r, block_of(r, device, piece), pod_chunk_elements(schedule, 0, piece->first_chunk),
+                 pod_chunk_elements(schedule, piece->first_chunk, piece->chunks), piece->is_added);
+    }
+}
+
 /* A relay overwrites the very places that it sends from, so its messages always need a copy. So do
- * sub-byte elements, which travel packed. */
+ * listed ones, which may do the same, and sub-byte elements, which travel packed. */
 static void choose_buffer(stage_run *r, delivery *p, bool may_use_spans)
 {
     bool relays = r->stage->action == POD_EXCHANGE && p->step.phase->step_count > 1;
-    p->is_staged =
-        !may_use_spans || relays || r->spans.count != 1 || pod_dtype_is_sub_byte(r->stage->dtype);
+    p->is_staged = !may_use_spans || relays || p->message.listed || r->spans.count != 1 ||
+                   pod_dtype_is_sub_byte(r->stage->dtype);
     p->data =
         p->is_staged ? r->backend->allocate(r->scratch, p->message.bytes) : r->spans.items[0].data;
 }
 
 static void pack(stage_run *r, delivery *p)
 {
-    find_spans(r, &p->step, p->from_device, p->message.range, false);
+    find_spans(r, p, false);
     choose_buffer(r, p, true);
     pod_dtype dtype = r->stage->dtype;
     if (pod_dtype_is_sub_byte(dtype))
@@ -132,8 +175,8 @@ static void pack(stage_run *r, delivery *p)
             pod_pack_bits(dtype, p->data, bytes, s->data, s->bytes);
         else if (p->is_staged)
             r->backend->copy(p->data + bytes, s->data, s->bytes);
-    pod_route(&r->router, p->from_device, p->message.to_device,
-              pod_packed_bytes(dtype, bytes / pod_dtypes[dtype].bytes));
+    pod_route_message(&r->router, p->from_device, &p->message,
+                      pod_packed_bytes(dtype, bytes / pod_dtypes[dtype].bytes));
     pod_route_count(&r->router, r->executor->link_bytes);
 }
 
@@ -152,13 +195,13 @@ static void unpack_bits(const stage_run *r, delivery *p)
 static void unpack(stage_run *r, delivery *p)
 {
     pod_dtype dtype = r->stage->dtype;
-    find_spans(r, &p->step, p->message.to_device, p->message.range, true);
+    find_spans(r, p, true);
     if (pod_dtype_is_sub_byte(dtype))
         unpack_bits(r, p);
     const char *from = p->data;
     for (const span *s = r->spans.items; s < r->spans.items + r->spans.count; from += s++->bytes) {
         int64_t count = s->bytes / pod_dtypes[dtype].bytes;
-        if (r->stage->action != POD_REDUCE) {
+        if (!s->is_added) {
             r->backend->copy(s->data, from, s->bytes);
             continue;
         }
@@ -174,7 +217,7 @@ static void add_delivery(stage_run *r, delivery p)
     if (sends) {
         pack(r, &p);
     } else if (receives) {
-        find_spans(r, &p.step, p.message.to_device, p.message.range, true);
+        find_spans(r, &p, true);
         choose_buffer(r, &p, r->stage->action != POD_REDUCE);
     } else {
         return;
@@ -202,13 +245,16 @@ static void add_step(stage_run *r, const pod_step *step)
             add_delivery(
                 r, (delivery){.step = *step, .from_device = device, .message = r->sends.sent[i]});
         /* In an all-to-all, the part that a device has for itself changes banks too. */
-        if (r->stage->action == POD_EXCHANGE && !r->stage->is_whole && step->index == 0) {
+        if (r->stage->action == POD_EXCHANGE && !r->stage->is_whole && step->index == 0 &&
+            !step->phase->listing) {
             int own = pod_grid_position(grid, cell, step->phase->dim);
             int64_t bytes = pod_packed_bytes(r->stage->dtype, step->phase->blocks_per_part *
                                                                   step->channel->elements);
             add_delivery(r, (delivery){.step = *step,
                                        .from_device = device,
-                                       .message = {device, {2 * own, 2, own}, bytes}});
+                                       .message = {.to_device = device,
+                                                   .range = {2 * own, 2, own},
+                                                   .bytes = bytes}});
         }
     }
 }
@@ -262,9 +308,23 @@ static double rounding_error_of(const stage_run *r)
             in_channel += channel->phases[p].row.length - 1;
         additions = (int)pod_max(additions, in_channel);
     }
+    additions = (int)pod_min(additions, r->schedule->collective.groups.size - 1);
     double roundoff = pod_dtype_roundoff(r->schedule->collective.dtype);
     double flushed = roundoff > 0 ? 2 * r->schedule->collective.groups.size * (double)FLT_MIN : 0;
     return (additions + 2) * r->largest_term * roundoff + flushed;
+}
+
+/* No listed message carries the block of an all-to-all that a device has for itself. */
+static void keep_own_blocks(stage_run *r)
+{
+    int64_t bytes = r->schedule->block_elements * pod_dtypes[r->stage->dtype].bytes;
+    for (int i = 0; i < r->executor->local_count; i++) {
+        if (!r->banks[0][i])
+            continue;
+        int64_t start =
+            r->member_index[r->executor->first_device + i] % r->schedule->block_count * bytes;
+        r->backend->copy((char *)r->banks[1][i] + start, (char *)r->banks[0][i] + start, bytes);
+    }
 }
 
 static void run_stage(stage_run *r)
@@ -276,9 +336,12 @@ static void run_stage(stage_run *r)
     for (int i = 0; exchanges && i < executor->local_count; i++)
         if (r->banks[0][i]) /* A device that no one sends to gets zeros. */
             r->banks[1][i] = pod_device_zeros(executor->epoch->arena, r->backend, bytes);
+    bool is_listed = r->schedule->chunks_per_block > 0;
+    if (exchanges && is_listed)
+        keep_own_blocks(r);
     for (int round = 0; run_round(r, round);)
         round++;
-    int final = exchanges ? r->stage->channels.items->phase_count % 2 : 0;
+    int final = is_listed ? 1 : r->stage->channels.items->phase_count % 2;
     for (int i = 0; exchanges && i < executor->local_count; i++) {
         void *kept = r->banks[final][i];
         r->backend->deallocate(r->banks[1 - final][i]);
