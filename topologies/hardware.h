@@ -56,6 +56,8 @@ typedef struct pod_ici_spec {
     double link_efficiency;       /* fitted */
     double step_overhead_us;      /* fitted: before each step of a collective */
     double launch_overhead_us;    /* fitted: before its first */
+    double barrier_us_per_hop;    /* fitted: of the signal that the group is ready */
+    int barrier_line_members;     /* the most that the signal passes through one by one */
     double core_ps_per_byte;      /* fitted: that a device's cores lose, for what it sends */
 } pod_ici_spec;
 

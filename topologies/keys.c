@@ -109,6 +109,8 @@ const pod_key pod_keys[] = {
     {REAL(ici.link_efficiency, EFFICIENCY)},
     {REAL(ici.step_overhead_us, OVERHEAD)},
     {REAL(ici.launch_overhead_us, OVERHEAD)},
+    {REAL(ici.barrier_us_per_hop, OVERHEAD)},
+    {INTEGER(ici.barrier_line_members, 1, POD_MAX_CHIPS)},
     {REAL(ici.core_ps_per_byte, OVERHEAD)},
 
     {HARDWARE(host.shape, POD_KEY_SHAPE)},

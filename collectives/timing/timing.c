@@ -3,6 +3,7 @@
 #include "collectives/timing/estimate.h"
 #include "collectives/timing/extrapolation.h"
 #include "collectives/timing/one_step.h"
+#include "collectives/timing/start.h"
 #include "collectives/timing/symmetry.h"
 
 #include <math.h>
@@ -198,19 +199,24 @@ pod_status pod_time_schedules(pod_arena *arena, const pod_network *network,
                .timing = out,
                .sends = pod_send_list_make(scratch, network)};
     pod_job *jobs = POD_NEW(scratch, pod_job, count);
-    for (int i = 0; i < count; i++)
+    int64_t *starts_ps = POD_NEW(scratch, int64_t, count);
+    for (int i = 0; i < count; i++) {
         jobs[i] =
             (pod_job){.stages = schedules[i]->stages, .stage_count = schedules[i]->stage_count};
+        if (jobs[i].stage_count)
+            starts_ps[i] = pod_collective_start_ps(scratch, network, &schedules[i]->collective);
+    }
 
     if (count == 1 && !limits.forbids_shortcuts) {
+        if (limits.deadline_ps < POD_FOREVER_PS)
+            p.limits.deadline_ps = pod_max(limits.deadline_ps - *starts_ps, 0);
         POD_TRY(time_alone(&p, jobs, err));
     } else {
         pod_link_load load = begin_load(&p, jobs, count);
         POD_TRY(run_engine(&p, jobs, count, &load, err));
     }
-    int64_t launch_ps = llround(network->hardware->ici.launch_overhead_us * POD_PS_PER_US);
     for (int i = 0; i < count; i++) {
-        out->ends_ps[i] = jobs[i].stage_count ? pod_add_ps(launch_ps, jobs[i].end_ps) : 0;
+        out->ends_ps[i] = jobs[i].stage_count ? pod_add_ps(starts_ps[i], jobs[i].end_ps) : 0;
         out->time_ps = pod_max(out->time_ps, out->ends_ps[i]);
     }
     pod_arena_destroy(scratch);

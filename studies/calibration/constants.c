@@ -23,7 +23,8 @@ const pod_constant pod_constants[] = {
 
     FITTED(ici.link_efficiency,        0.95,   1.1,   0.05, 1),
     FITTED(ici.step_overhead_us,       0.6,    2,     0.01, 100),
-    FITTED(ici.launch_overhead_us,     4,      2,     0.01, 1000),
+    FITTED(ici.launch_overhead_us,     2,      2,     0.01, 1000),
+    FITTED(ici.barrier_us_per_hop,     0.92,   1.5,   0.01, 100),
 
     FITTED(ici.core_ps_per_byte,       3,      1.5,   0.01, 100),
 

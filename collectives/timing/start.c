@@ -1,0 +1,70 @@
+#include "collectives/timing/start.h"
+
+#include "base/units.h"
+
+#include <math.h>
+
+/* How a group lies along one physical axis. */
+typedef struct span {
+    int members; /* its distinct coordinates */
+    int hops;    /* between the two that are farthest apart */
+    bool is_ring;
+} span;
+
+static span span_along(pod_arena *arena, const pod_network *network, const pod_groups *groups,
+                       pod_axis axis)
+{
+    int length = pod_axis_length(network->hardware, axis), first = length, last = 0, members = 0;
+    bool *is_taken = POD_NEW(arena, bool, length);
+    for (int i = 0; i < groups->size; i++) {
+        int at = pod_device_coordinate(network, groups->members[i], axis);
+        members += !is_taken[at];
+        is_taken[at] = true;
+        first = (int)pod_min(first, at);
+        last = (int)pod_max(last, at);
+    }
+    bool wraps = axis < POD_AXIS_CORE && network->torus.spec.wrap[axis];
+    return (span){(int)pod_max(members, 1), (int)pod_min(last - first, wraps ? length / 2 : length),
+                  wraps && members == length};
+}
+
+/* On a ring of real links a device waits only for its neighbours. Along the other axes the signal
+ * goes from end to end, one axis after another, if they form a square or a cube. Any other block is
+ * wound into one line through all its members. In an all-to-all every device signals every other
+ * directly, and a permute's sender just waits for its receiver's credit. */
+static int64_t barrier_hops(pod_arena *arena, const pod_network *network,
+                            const pod_collective *collective)
+{
+    const pod_groups *groups = &collective->groups;
+    if (collective->kind == POD_PERMUTE)
+        return 0;
+    int64_t diameter = 0, rings = 0, open_hops = 0, side = 0;
+    int64_t in_line = groups->size / span_along(arena, network, groups, POD_AXIS_SLICE).members;
+    bool is_square = true;
+    for (pod_axis axis = 0; axis < POD_AXIS_SLICE; axis++) {
+        span along = span_along(arena, network, groups, axis);
+        diameter += along.hops;
+        if (along.is_ring) {
+            rings++;
+            in_line /= along.members;
+            continue;
+        }
+        open_hops += along.hops;
+        if (along.members > 1 && axis != POD_AXIS_CORE) {
+            is_square &= !side || along.members == side;
+            side = along.members;
+        }
+    }
+    if (collective->kind == POD_ALL_TO_ALL)
+        return diameter;
+    in_line = pod_min(in_line, network->hardware->ici.barrier_line_members);
+    return rings + (is_square ? open_hops : pod_max(in_line - 1, open_hops));
+}
+
+int64_t pod_collective_start_ps(pod_arena *arena, const pod_network *network,
+                                const pod_collective *collective)
+{
+    const pod_ici_spec *ici = &network->hardware->ici;
+    double barrier_us = ici->barrier_us_per_hop * (double)barrier_hops(arena, network, collective);
+    return llround((ici->launch_overhead_us + barrier_us) * POD_PS_PER_US);
+}
