@@ -13,6 +13,12 @@ int64_t pod_hbm_capacity_bytes(const pod_chip_spec *chip)
     return (int64_t)((chip->hbm_gib - chip->hbm_reserved_gib) * (double)POD_GIB / chip->devices);
 }
 
+int64_t pod_ahead_bytes(const pod_hardware *hardware)
+{
+    return (int64_t)((double)pod_hbm_capacity_bytes(&hardware->chip) *
+                     hardware->compiler.ahead_hbm_share);
+}
+
 int64_t pod_vmem_capacity_bytes(const pod_chip_spec *chip)
 {
     return (int64_t)(chip->vmem_mib_per_core * (double)POD_MIB * chip->cores / chip->devices);

@@ -11,6 +11,8 @@ enum { POD_LANES = 128 };
 int64_t pod_hbm_physical_bytes(const pod_chip_spec *chip);
 /* What a program may use: the physical HBM, less the part that the runtime reserves. */
 int64_t pod_hbm_capacity_bytes(const pod_chip_spec *chip);
+/* The HBM that results may fill by being made before their turn. */
+int64_t pod_ahead_bytes(const pod_hardware *hardware);
 int64_t pod_vmem_capacity_bytes(const pod_chip_spec *chip);
 /* With two decimals, since three figures would show a limit of 15.75 GiB as 15.8 GiB. */
 const char *pod_format_hbm(pod_arena *arena, int64_t bytes);

@@ -114,6 +114,11 @@ static void fuse(pod_executable *e)
     pod_analyse_liveness(e->arena, e->device_graph, e->fusions);
 }
 
+static void overlap_trips(pod_executable *e)
+{
+    pod_overlap_trips(&e->topology->hardware, e->device_graph, e->fusions);
+}
+
 static pod_status schedule_collectives(pod_executable *e, pod_error *err)
 {
     return pod_schedule_collectives(e->arena, pod_network_of(e), e->device_graph, e->fusions,
@@ -151,6 +156,7 @@ static const pass passes[] = {
     {.run = find_host_calls},
     {.attempt = find_device_branches},
     {"fuse", .run = fuse},
+    {"overlap", .run = overlap_trips},
     /* From here on, it matters which devices the mesh has. */
     {.attempt = schedule_collectives},
 };

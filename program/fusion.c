@@ -54,6 +54,9 @@ static const char *label_of(pod_arena *arena, const pod_value *value)
 static void add_lines(pod_arena *arena, const pod_fusions *fusions, bool shows_liveness, int indent,
                       pod_strings *lines)
 {
+    static const char *const shifts[] = {[POD_OWN_TRIP] = "",
+                                         [POD_TRIP_EARLY] = "; a trip early",
+                                         [POD_TRIP_LATE] = "; a trip late"};
     for (int n = 0; n < fusions->list.count; n++) {
         const pod_fusion *fusion = &fusions->list.items[n];
         pod_strings ops = {0}, reads = {0}, writes = {0}, frees = {0};
@@ -66,8 +69,9 @@ static void add_lines(pod_arena *arena, const pod_fusions *fusions, bool shows_l
         for (int i = 0; shows_liveness && i < fusion->frees.count; i++)
             POD_PUSH(arena, &frees, label_of(arena, fusion->frees.items[i]));
         POD_PUSH(arena, lines,
-                 pod_format(arena, "%*s%s(%s) -> %s%s%s\n", indent, "", pod_join(arena, &ops, "+"),
-                            pod_join(arena, &reads, ", "), pod_join(arena, &writes, ", "),
+                 pod_format(arena, "%*s%s(%s) -> %s%s%s%s\n", indent, "",
+                            pod_join(arena, &ops, "+"), pod_join(arena, &reads, ", "),
+                            pod_join(arena, &writes, ", "), shifts[fusion->trip_shift],
                             frees.count ? "; frees " : "", pod_join(arena, &frees, ", ")));
         for (int r = 0; fusion->regions && r < fusion->op->regions.count; r++) {
             POD_PUSH(arena, lines, pod_format(arena, "%*sregion %d:\n", indent + 2, "", r));

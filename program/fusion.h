@@ -13,6 +13,9 @@ typedef struct pod_read {
     int64_t elements; /* fewer than all, for a slice */
 } pod_read;
 
+/* The trip of its loop during which a transfer runs. */
+typedef enum pod_trip_shift { POD_OWN_TRIP, POD_TRIP_EARLY, POD_TRIP_LATE } pod_trip_shift;
+
 typedef struct pod_fusion {
     int id;                       /* unique in the program */
     const pod_op *op;             /* the last of its ops */
@@ -24,6 +27,7 @@ typedef struct pod_fusion {
     pod_fusions *body;            /* of a kernel; it gives values, and takes no time or memory */
     bool communicates;            /* it is a collective, or holds one */
     bool calls_host;              /* it is a send or a recv, or holds one */
+    pod_trip_shift trip_shift;
     /* Set by pod_analyse_liveness. */
     pod_value_list frees; /* the values that no later fusion needs, by increasing id */
 } pod_fusion;
@@ -34,6 +38,7 @@ struct pod_fusions {
     int id_count; /* above the id of each fusion in it, at any depth */
     /* Of a branch: what its case frees, and only other branches need. */
     pod_value_list unneeded;
+    bool shifts_transfers; /* Of a loop's body: the timeline has taken up its `trip_shift`s. */
 };
 
 /* Puts what the fusion frees in the order in which pod_is_last_use searches it. */
@@ -93,6 +98,15 @@ static inline int64_t pod_pcie_bytes(const pod_op *op)
 {
     return pod_type_packed_bytes(op->code == POD_OP_SEND ? pod_operand_type(op, 0)
                                                          : pod_result_type(op, 0));
+}
+
+/* The array in HBM of which a shifted transfer needs a second buffer. */
+static inline const pod_value *pod_double_buffered(const pod_fusion *fusion)
+{
+    const pod_op *op = fusion->op;
+    bool is_result =
+        op->code == POD_OP_TRANSFER ? !pod_goes_to_host(op) : fusion->trip_shift == POD_TRIP_EARLY;
+    return is_result ? op->results.items[0] : op->operands.items[0];
 }
 
 /* A copy whose fusions can be put in another order. It has no liveness yet, and no kernels'

@@ -9,8 +9,7 @@
 
 #include <math.h>
 
-/* Fusions that run before their turn may fill one part in this many of HBM. */
-enum { HBM_PARTS_AHEAD = 16, MOST_NAMED_ARRAYS = 4, MOST_JITTER = 1 };
+enum { MOST_NAMED_ARRAYS = 4, MOST_JITTER = 1 };
 
 static bool would_fit(const pod_profile *profile, const pod_buffer_assignment *memory)
 {
@@ -40,8 +39,7 @@ static pod_status run_within_hbm(pod_profile *profile, double slowdown, bool lis
     pod_contention contention = pod_contention_make(profile->arena, executable);
     pod_timeline_options options = {.overlaps = !profile->options.forbids_overlap,
                                     .has_same_operands = profile->options.has_same_operands,
-                                    .ahead_bytes =
-                                        profile->summary.hbm_capacity_bytes / HBM_PARTS_AHEAD,
+                                    .ahead_bytes = pod_ahead_bytes(&executable->topology->hardware),
                                     .lists_tasks = lists_tasks,
                                     .slowdown = slowdown,
                                     .skipped_share = profile->options.skipped_share,

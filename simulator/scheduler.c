@@ -4,10 +4,11 @@
  * The SparseCores work off a queue of lookups, which the cores launch. */
 #include "simulator/scheduler.h"
 
+#include "simulator/core_cost.h"
+#include "simulator/link_gaps.h"
 #include "simulator/prefetch.h"
 #include "simulator/waits.h"
 
-enum { WINDOW_NODES = 192 };
 #define NOT_YET INT64_MAX
 
 typedef pod_node node;
@@ -17,13 +18,24 @@ typedef struct block_clock {
     const pod_scheduler *s;
     node *front, *end; /* `front` is the first that is not placed */
     pod_fusion *order;
-    int placed_count;
-    int64_t now_ps, cores_free_ps, resources_free_ps[POD_RESOURCE_COUNT], network_until_ps;
+    int placed_count, window; /* The next node is among the first `window` from the front. */
+    int64_t now_ps, cores_free_ps, resources_free_ps[POD_RESOURCE_COUNT];
     int64_t sparse_cores_free_ps, ahead_bytes;
+    int64_t offloaded_until_ps; /* the last end of a collective that the SparseCores drive */
     pod_prefetcher prefetcher;
     pod_waits waits;
     pod_times times;
 } block_clock;
+
+static const pod_hardware *hardware_of(const block_clock *c)
+{
+    return &c->s->executable->topology->hardware;
+}
+
+static bool is_offloaded(const block_clock *c, const node *n)
+{
+    return n->collective && pod_runs_on_sparse_cores(hardware_of(c), n->collective);
+}
 
 /* Whether the fusion ends on the SparseCores, after its own time on the cores. */
 static bool is_lookup(const node *n)
@@ -50,7 +62,7 @@ static const node *streaming_producer(const pod_scheduler *s, const node *n)
 {
     const node *last = NULL;
     for (int i = 0; s->options.overlaps && i < n->fusion->reads.count; i++) {
-        const node *producer = n->producers[i];
+        const node *producer = pod_awaited_producer(n, i);
         if (producer && streamed_blocks(producer, n) && (!last || producer->end_ps > last->end_ps))
             last = producer;
     }
@@ -71,14 +83,16 @@ static int64_t earliest_start_ps(const block_clock *c, const node *n)
         const node *producer = n->producers[i];
         if (producer && !producer->is_placed)
             return NOT_YET;
-        if (producer && producer != streaming)
+        if (pod_awaited_producer(n, i) && producer != streaming)
             start_ps = pod_max(start_ps, producer->end_ps);
     }
+    if (n->is_shifted)
+        return start_ps;
     if (n->follows && !n->follows->is_placed)
         return NOT_YET;
     if (n->follows)
         start_ps = pod_max(start_ps, n->follows->end_ps);
-    if (n->own.sparse_core_ps > 0 && n->fusion->regions)
+    if ((n->own.sparse_core_ps > 0 && n->fusion->regions) || is_offloaded(c, n))
         start_ps = pod_max(start_ps, c->sparse_cores_free_ps);
     if (streaming && n->collective)
         start_ps =
@@ -112,7 +126,7 @@ static node *pick_next(const block_clock *c, int64_t *out_start_ps)
 {
     node *best = c->front;
     *out_start_ps = earliest_start_ps(c, best);
-    for (node *n = c->front + 1; n < c->end && n - c->front < WINDOW_NODES; n++) {
+    for (node *n = c->front + 1; n < c->end && n - c->front < c->window; n++) {
         if (n->is_placed || !may_run_ahead(c, n))
             continue;
         int64_t start_ps = earliest_start_ps(c, n);
@@ -135,30 +149,40 @@ static void occupy_cores(block_clock *c, node *n)
     pod_add_times(&c->times, &own, 1);
     if (is_lookup(n))
         n->end_ps = c->sparse_cores_free_ps =
-            pod_add_ps(pod_max(n->end_ps, c->sparse_cores_free_ps), n->own.sparse_core_ps);
+            pod_add_ps(pod_max(n->end_ps, pod_max(c->sparse_cores_free_ps, c->offloaded_until_ps)),
+                       n->own.sparse_core_ps);
 }
 
-/* The cores start a collective's transfers and do its additions, between their own work and within
- * its own time. */
 static void charge_cores(block_clock *c, node *n)
 {
-    const pod_hardware *hardware = &c->s->executable->topology->hardware;
-    const pod_link_use *use = &n->collective->use;
-    int64_t whole_ps = n->collective->selection->timing.time_ps;
-    int64_t cost_ps = pod_min(
-        whole_ps, pod_ceil_ps(hardware->ici.core_ps_per_byte * use->ici_bytes_per_device +
-                              hardware->dcn.core_share * (double)pod_min(use->dcn_ps, whole_ps)));
+    int64_t cost_ps = pod_core_cost_ps(hardware_of(c), n->collective);
     n->charge_ps = cost_ps;
     c->cores_free_ps = pod_add_ps(c->cores_free_ps, cost_ps);
     c->times.total_ps = pod_max(c->times.total_ps, c->cores_free_ps);
     n->event->exposed_ps = pod_add_ps(n->event->exposed_ps, cost_ps);
 }
 
+/* Gives the node its turn in the block's order. */
+static void issue(block_clock *c, node *n, int64_t busy_ps)
+{
+    n->is_placed = true;
+    n->issue_number = c->placed_count;
+    pod_fusion *fusion = &c->order[c->placed_count++];
+    *fusion = *n->fusion;
+    fusion->trip_shift = n->is_shifted ? fusion->trip_shift : POD_OWN_TRIP;
+    n->event->busy_ps = busy_ps;
+    n->event->times = n->own;
+    if (n->is_async)
+        c->times.host_ps = pod_add_ps(c->times.host_ps, n->own.host_ps);
+    n->is_ahead = n != c->front;
+    c->ahead_bytes += n->is_ahead ? n->result_bytes : 0;
+    for (; c->front < c->end && c->front->is_placed; c->front++)
+        c->ahead_bytes -= c->front->is_ahead ? c->front->result_bytes : 0;
+}
+
 static void place(block_clock *c, node *n, int64_t start_ps, int64_t duration_ps)
 {
     n->streaming = streaming_producer(c->s, n);
-    n->is_placed = true;
-    n->issue_number = c->placed_count;
     n->start_ps = start_ps;
     /* An asynchronous fusion that has to queue for its resources holds up nothing else. */
     c->now_ps = n->is_async ? pod_max(c->now_ps, pod_min(start_ps, c->cores_free_ps)) : start_ps;
@@ -170,34 +194,41 @@ static void place(block_clock *c, node *n, int64_t start_ps, int64_t duration_ps
     for (int resource = 0; resource < POD_RESOURCE_COUNT; resource++)
         if (n->resources >> resource & 1)
             c->resources_free_ps[resource] = pod_max(c->resources_free_ps[resource], n->end_ps);
-
-    if (n->collective) {
-        int64_t from_ps = pod_max(n->end_ps - duration_ps, c->network_until_ps);
-        c->times.network_ps = pod_add_ps(c->times.network_ps, pod_max(n->end_ps - from_ps, 0));
-        c->network_until_ps = pod_max(c->network_until_ps, n->end_ps);
-    }
-    if (n->is_async) {
-        c->times.host_ps = pod_add_ps(c->times.host_ps, n->own.host_ps);
+    if (is_offloaded(c, n))
+        c->offloaded_until_ps = pod_max(c->offloaded_until_ps, n->end_ps);
+    if (n->is_async)
         pod_waits_add(&c->waits, n);
-    } else {
+    else
         occupy_cores(c, n);
-    }
     c->times.total_ps = pod_max(c->times.total_ps, n->end_ps);
-
-    c->order[c->placed_count++] = *n->fusion;
-    n->event->busy_ps = pod_add_ps(duration_ps, is_lookup(n) ? n->own.sparse_core_ps : 0);
-    n->event->times = n->own;
     n->event->start_ps = n->start_ps;
     n->event->end_ps = n->end_ps;
-    n->is_ahead = n != c->front;
-    c->ahead_bytes += n->is_ahead ? n->result_bytes : 0;
-    for (; c->front < c->end && c->front->is_placed; c->front++)
-        c->ahead_bytes -= c->front->is_ahead ? c->front->result_bytes : 0;
+    issue(c, n, pod_add_ps(duration_ps, is_lookup(n) ? n->own.sparse_core_ps : 0));
+}
+
+/* It gets its start and its end once the others have theirs. */
+static void issue_shifted(block_clock *c, node *n)
+{
+    n->streaming = NULL;
+    issue(c, n, n->collective ? n->collective->selection->timing.time_ps : n->own.total_ps);
+    if (n->collective)
+        charge_cores(c, n);
+}
+
+static void place_shifted(block_clock *c, node *nodes, int count)
+{
+    pod_fill_link_gaps(c->s->scratch, nodes, count);
+    for (node *n = nodes; n < c->end; n++) {
+        if (!n->is_shifted)
+            continue;
+        POD_PUSH(c->s->scratch, &c->waits.under_way, n);
+        c->times.total_ps = pod_max(c->times.total_ps, n->end_ps);
+    }
 }
 
 static bool starts_with(const block_clock *c, const node *first, const node *n, int64_t start_ps)
 {
-    return c->s->options.overlaps && n->collective && !n->is_placed &&
+    return c->s->options.overlaps && n->collective && !n->is_placed && !n->is_shifted &&
            n->first_user == first->first_user && n->resources & first->resources &&
            earliest_start_ps(c, n) == start_ps;
 }
@@ -207,7 +238,7 @@ static pod_status place_collectives(block_clock *c, node *first, int64_t start_p
     node *batch[POD_MOST_TOGETHER] = {first};
     const pod_collective_instance *instances[POD_MOST_TOGETHER] = {first->collective};
     int count = 1;
-    for (node *n = first + 1; count < POD_MOST_TOGETHER && n < c->end && n - first < WINDOW_NODES;
+    for (node *n = first + 1; count < POD_MOST_TOGETHER && n < c->end && n - first < c->window;
          n++) {
         bool keeps_order = n == first + count;
         if ((keeps_order || c->s->options.ahead_bytes > 0) && starts_with(c, first, n, start_ps)) {
@@ -228,7 +259,7 @@ static pod_status place_collectives(block_clock *c, node *first, int64_t start_p
  * both. */
 static void wait_for_hbm(block_clock *c)
 {
-    double bytes_per_s = pod_hbm_bytes_per_s(&c->s->executable->topology->hardware.chip);
+    double bytes_per_s = pod_hbm_bytes_per_s(&hardware_of(c)->chip);
     double busy_ps =
         pod_hbm_traffic_bytes(&c->times) * POD_PS_PER_S * c->s->options.slowdown / bytes_per_s;
     if (c->times.sparse_core_ps > 0)
@@ -243,6 +274,7 @@ pod_status pod_schedule_block(const pod_scheduler *scheduler, pod_node *nodes, i
                      .end = nodes + count,
                      .order = POD_NEW(scheduler->arena, pod_fusion, count),
                      .prefetcher = pod_prefetcher_make(scheduler, lead_ps)};
+    c.window = hardware_of(&c)->compiler.lookahead_fusions;
     c.waits = (pod_waits){.arena = scheduler->scratch, .times = &c.times};
     for (node *n = nodes; n < c.end; n++) {
         n->is_placed = false;
@@ -252,13 +284,18 @@ pod_status pod_schedule_block(const pod_scheduler *scheduler, pod_node *nodes, i
     while (c.front < c.end) {
         int64_t start_ps;
         node *next = pick_next(&c, &start_ps);
-        if (next->collective) {
+        if (next->is_shifted) {
+            issue_shifted(&c, next);
+        } else if (next->collective) {
             POD_TRY(place_collectives(&c, next, start_ps, err));
         } else {
             pod_prefetch_for(&c.prefetcher, next, start_ps);
             place(&c, next, start_ps, next->own.total_ps);
         }
     }
+    place_shifted(&c, nodes, count);
+    c.times.network_ps =
+        pod_add_ps(c.times.network_ps, pod_network_busy_ps(scheduler->scratch, nodes, count));
     pod_attribute_idleness(&c.waits, c.cores_free_ps, c.times.total_ps, c.sparse_cores_free_ps);
     pod_attribute_rest_to_network(&c.times);
     wait_for_hbm(&c);

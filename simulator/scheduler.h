@@ -21,7 +21,8 @@ typedef struct pod_node {
     pod_cost cost;                             /* of a computation */
     int64_t early_ps;   /* the part of its HBM time that needs nothing made in this block */
     unsigned resources; /* a bit for each that it holds */
-    bool is_async; /* a collective, a transfer or work on the host, which leave the cores free */
+    bool is_async;   /* a collective, a transfer or work on the host, which leave the cores free */
+    bool is_shifted; /* It serves another trip of the loop, so its times are free of the others'. */
     int64_t result_bytes;
 
     /* Only the scheduler sets these. */
@@ -35,6 +36,13 @@ typedef struct pod_node {
     const struct pod_node *streaming;
     int64_t block_ps;
 } pod_node;
+
+/* The node whose end the read waits for, or NULL. */
+static inline const pod_node *pod_awaited_producer(const pod_node *n, int read)
+{
+    const pod_node *producer = n->producers[read];
+    return producer && !producer->is_shifted && !n->is_shifted ? producer : NULL;
+}
 
 typedef struct pod_scheduler {
     pod_arena *arena, *scratch;

@@ -114,7 +114,8 @@ static double queue_behind(lister *l, const pod_node *n, pod_transfer_task *task
             free_ps = fmax(free_ps, start_after(l, holder, task));
     }
     for (int i = 0; i <= n->fusion->reads.count; i++) {
-        const pod_node *first = i < n->fusion->reads.count ? n->producers[i] : n->follows;
+        const pod_node *first =
+            i < n->fusion->reads.count ? pod_awaited_producer(n, i) : n->follows;
         if (first && first->is_async)
             free_ps = fmax(free_ps, start_after(l, l->transfer_of[first - l->nodes], task));
     }
@@ -142,10 +143,12 @@ static void add_async(lister *l, const pod_node *n, bool overlaps)
         task.tail_ps = (double)(n->streaming->end_ps + n->block_ps) - l->cores_ps;
         task.duration_ps = fmin(task.duration_ps, (double)n->event->busy_ps);
     }
-    int index = start(l, task, (transfer){.end_ps = end_ps, .resources = n->resources});
+    /* A shifted transfer runs out of its turn, so nothing can queue behind it. */
+    unsigned held = n->is_shifted ? 0 : n->resources;
+    int index = start(l, task, (transfer){.end_ps = end_ps, .resources = held});
     l->transfer_of[n - l->nodes] = index;
     for (int resource = 0; resource < POD_RESOURCE_COUNT; resource++)
-        if (n->resources >> resource & 1)
+        if (held >> resource & 1)
             POD_PUSH(l->scratch, &l->holders[resource], index);
     add_work(l, 0, (double)n->charge_ps, NULL);
     if (!overlaps)
@@ -204,7 +207,7 @@ static void add_on_cores(lister *l, const pod_node *n, const pod_collectives *co
 {
     const pod_fusion *fusion = n->fusion;
     for (int i = 0; i <= fusion->reads.count; i++) {
-        const pod_node *first = i < fusion->reads.count ? n->producers[i] : n->follows;
+        const pod_node *first = i < fusion->reads.count ? pod_awaited_producer(n, i) : n->follows;
         if (first && first->is_async && first != n->streaming)
             wait_for(l, l->transfer_of[first - l->nodes], 0);
     }

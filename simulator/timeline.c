@@ -6,7 +6,7 @@
 #include "chip/cost/fusion.h"
 #include "chip/cost/grouped_matmul.h"
 #include "compiler/buffer_assignment.h"
-#include "simulator/tasks.h"
+#include "simulator/trips.h"
 
 #include <math.h>
 
@@ -315,31 +315,6 @@ static pod_status time_alone(simulator *s, pod_node *n, pod_error *err)
                                      : time_computation(s, n, err);
 }
 
-/* What HBM has prefetched by the end of one trip serves the next, as it would if the loop were
- * unrolled. The first trip has to wait for that much. */
-static pod_status schedule_region(const simulator *s, pod_node *nodes, pod_fusions *fusions,
-                                  pod_region_time *region, pod_times *out, pod_error *err)
-{
-    int count = fusions->list.count;
-    int64_t passes = region->passes;
-    pod_block_schedule schedule;
-    POD_TRY(pod_schedule_block(&s->scheduler, nodes, count, 0, &schedule, err));
-    *out = (pod_times){0};
-    if (passes > 1 && schedule.lead_ps > 0) {
-        int64_t first_ps = schedule.times.total_ps;
-        POD_TRY(pod_schedule_block(&s->scheduler, nodes, count, schedule.lead_ps, &schedule, err));
-        out->total_ps = out->activity_ps[POD_WAITING_FOR_MEMORY] =
-            pod_max(first_ps - schedule.times.total_ps, 0);
-    }
-    pod_add_times(out, &schedule.times, passes);
-    fusions->list.items = schedule.order;
-    fusions->list.capacity = count;
-    region->pass_ps = schedule.times.total_ps;
-    if (s->scheduler.options.lists_tasks)
-        region->tasks = pod_list_tasks(&s->scheduler, nodes, count, region->pass_ps);
-    return POD_OK;
-}
-
 /* Gives the time of all the region's trips in a row. It has `runs` in all of the program. */
 static pod_status simulate_block(simulator *s, pod_fusions *fusions, int64_t runs,
                                  pod_region_time *region, pod_times *out, pod_error *err)
@@ -358,7 +333,7 @@ static pod_status simulate_block(simulator *s, pod_fusions *fusions, int64_t run
         find_producers(s, fusions, &nodes[i]);
         POD_TRY(time_alone(s, &nodes[i], err));
     }
-    return schedule_region(s, nodes, fusions, region, out, err);
+    return pod_schedule_trips(&s->scheduler, nodes, fusions, region, out, err);
 }
 
 static void note_resident_argument(const simulator *s)

@@ -59,6 +59,8 @@ typedef struct pod_ici_spec {
     double barrier_us_per_hop;    /* fitted: of the signal that the group is ready */
     int barrier_line_members;     /* the most that the signal passes through one by one */
     double core_ps_per_byte;      /* fitted: that a device's cores lose, for what it sends */
+    double core_share;            /* fitted: of a collective's time, for the core that drives it */
+    bool offloads_collectives;    /* The SparseCores drive them, and not a TensorCore. */
 } pod_ici_spec;
 
 typedef struct pod_host_spec {
@@ -81,6 +83,12 @@ typedef struct pod_software_spec {
     const char *name;
     double host_us_per_run; /* fitted: the devices wait this long between runs of a program */
 } pod_software_spec;
+
+/* How far the compiler reorders a program to overlap its transfers. */
+typedef struct pod_compiler_spec {
+    int lookahead_fusions;
+    double ahead_hbm_share;
+} pod_compiler_spec;
 
 typedef struct pod_ocs_spec {
     int cubes;           /* of 4x4x4 chips, in a whole pod; 0 without optical switches */
@@ -140,6 +148,7 @@ typedef struct pod_hardware {
     pod_host_spec host;
     pod_dcn_spec dcn;
     pod_software_spec software;
+    pod_compiler_spec compiler;
     pod_ocs_spec ocs;
     pod_price_spec price;
     const char *assumed; /* the figures that its maker has not published, in words; or "none" */

@@ -112,6 +112,8 @@ const pod_key pod_keys[] = {
     {REAL(ici.barrier_us_per_hop, OVERHEAD)},
     {INTEGER(ici.barrier_line_members, 1, POD_MAX_CHIPS)},
     {REAL(ici.core_ps_per_byte, OVERHEAD)},
+    {REAL(ici.core_share, LOSS)},
+    {HARDWARE(ici.offloads_collectives, POD_KEY_BOOL), .is_optional = true},
 
     {HARDWARE(host.shape, POD_KEY_SHAPE)},
     {INTEGER(host.chips_per_vm, 0, POD_MAX_CHIPS), .is_optional = true},
@@ -127,6 +129,9 @@ const pod_key pod_keys[] = {
 
     {HARDWARE(software.name, POD_KEY_NAME), .fallback = "custom"},
     {REAL(software.host_us_per_run, OVERHEAD)},
+
+    {INTEGER(compiler.lookahead_fusions, 1, 4096)},
+    {REAL(compiler.ahead_hbm_share, RANGE(0, 1))},
 
     {INTEGER(ocs.cubes, 0, MAX_CUBES), .is_optional = true},
     {INTEGER(ocs.cubes_per_slice, 0, MAX_CUBES), .is_optional = true},

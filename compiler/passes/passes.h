@@ -57,6 +57,11 @@ bool pod_hoist_collectives(const pod_chip_spec *chip, pod_graph *graph, const in
 /* The fusions of main. Without `fuses`, every op is one. */
 pod_fusions *pod_fuse(pod_arena *arena, const pod_graph *graph, bool fuses);
 
+/* Marks the transfers that may run a trip of their loop early or late, as far as their second
+ * buffers fit in pod_ahead_bytes. */
+void pod_overlap_trips(const pod_hardware *hardware, const pod_graph *device_graph,
+                       pod_fusions *fusions);
+
 /* Finds each value's last use, for the order in which the fusions now stand. A block frees neither
  * its own results nor the values of the blocks around it, except that a branch frees what its case
  * does, and so can work on that in place. */

@@ -26,10 +26,11 @@ const pod_constant pod_constants[] = {
     FITTED(ici.launch_overhead_us,     2,      2,     0.01, 1000),
     FITTED(ici.barrier_us_per_hop,     0.92,   1.5,   0.01, 100),
 
-    FITTED(ici.core_ps_per_byte,       3,      1.5,   0.01, 100),
+    FITTED(ici.core_ps_per_byte,       0.7,    2,     0.01, 100),
+    FITTED(ici.core_share,             0.6,    1.4,   0.01, 1),
 
     FITTED(dcn.efficiency,             0.6,    1.4,   0.05, 1),
-    FITTED(dcn.core_share,             0.6,    1.4,   0.01, 0.8),
+    FITTED(dcn.core_share,             0.6,    1.4,   0.01, 1),
 };
 // clang-format on
 const int pod_constant_count = POD_COUNT(pod_constants);
