@@ -1,6 +1,7 @@
 #include "collectives/grid.h"
 
 #include "base/units.h"
+#include "ici/route.h"
 #include "ici/winding.h"
 
 #include <stdlib.h>
@@ -32,6 +33,18 @@ static void measure_dim(const pod_network *network, const int *device_at, pod_gr
                        axis_gbytes_per_s(network->hardware, dim->axis) / (is_two_way ? 2 : 1);
 }
 
+/* A graph's links each have their own rate, so the first two members' route gives it. */
+static void measure_rate_on_graph(pod_router *router, const int *device_at, pod_grid_dim *dim)
+{
+    const int64_t probe_bytes = POD_GIB; /* enough to hide the latency */
+    pod_route(router, device_at[0], device_at[dim->stride], probe_bytes);
+    int hops = (int)pod_max(router->paths.items[0].count, 1);
+    double slowest_ps =
+        pod_route_cost_of(router).alone_ps * router->network->hardware->ici.link_efficiency;
+    if (slowest_ps > 0)
+        dim->ps_per_byte = slowest_ps / (double)probe_bytes * hops / (dim->is_closed ? 2 : 1);
+}
+
 static void set_strides(pod_grid *grid)
 {
     for (int d = grid->dim_count - 1, stride = 1; d >= 0; stride *= grid->dims[d--].length)
@@ -42,8 +55,12 @@ static void set_strides(pod_grid *grid)
 static pod_grid *finish(pod_arena *arena, const pod_network *network, pod_grid grid)
 {
     set_strides(&grid);
-    for (int d = 0; d < grid.dim_count; d++)
-        measure_dim(network, grid.device_at, &grid.dims[d]);
+    pod_router router = pod_router_make(arena, network);
+    for (pod_grid_dim *dim = grid.dims; dim < grid.dims + grid.dim_count; dim++) {
+        measure_dim(network, grid.device_at, dim);
+        if (pod_is_graph(network) && dim->axis <= POD_AXIS_Z && dim->length > 1)
+            measure_rate_on_graph(&router, grid.device_at, dim);
+    }
     pod_groups cells = {1, grid.cell_count, grid.device_at};
     grid.cell_of = pod_groups_index(arena, &cells, network->device_count);
     return pod_arena_copy(arena, &grid, 1, sizeof grid);
@@ -52,10 +69,10 @@ static pod_grid *finish(pod_arena *arena, const pod_network *network, pod_grid g
 static int distinct_coordinates(pod_arena *arena, const pod_network *network,
                                 const pod_groups *groups, pod_axis axis)
 {
-    bool *is_seen = POD_NEW(arena, bool, pod_axis_length(network->hardware, axis));
+    bool *is_seen = POD_NEW(arena, bool, pod_level_count(network->hardware, axis));
     int count = 0;
     for (int i = 0; i < groups->size; i++) {
-        bool *seen = &is_seen[pod_device_coordinate(network, groups->members[i], axis)];
+        bool *seen = &is_seen[pod_device_level(network, groups->members[i], axis)];
         count += !*seen;
         *seen = true;
     }
@@ -68,8 +85,8 @@ static pod_axis only_axis(const pod_network *network, const pod_groups *groups)
     pod_axis found = POD_AXIS_COUNT;
     for (int i = 1; i < groups->size; i++) {
         for (pod_axis axis = 0; axis < POD_AXIS_COUNT; axis++) {
-            if (pod_device_coordinate(network, groups->members[i], axis) ==
-                pod_device_coordinate(network, groups->members[0], axis))
+            if (pod_device_level(network, groups->members[i], axis) ==
+                pod_device_level(network, groups->members[0], axis))
                 continue;
             if (found != POD_AXIS_COUNT && found != axis)
                 return POD_AXIS_COUNT;
@@ -89,11 +106,13 @@ pod_grid *pod_grid_as_listed(pod_arena *arena, const pod_network *network, const
                              .device_at = groups->members});
 }
 
-/* Slices, then longer and slower axes, then cores. */
+/* Slices, then longer and slower axes, or a graph's outer levels, then cores. */
 static bool comes_before(const pod_hardware *hardware, const pod_grid_dim *a, const pod_grid_dim *b)
 {
     if (!pod_is_ici_dim(a) || !pod_is_ici_dim(b))
         return a->axis == POD_AXIS_SLICE || b->axis == POD_AXIS_CORE;
+    if (pod_has_levels(hardware))
+        return a->axis < b->axis;
     if (a->length != b->length)
         return a->length > b->length;
     if (hardware->slice.wrap[a->axis] != hardware->slice.wrap[b->axis])
@@ -118,8 +137,8 @@ static int *sort_into_cells(pod_arena *arena, const pod_network *network, const 
             int device = groups->members[start + i];
             int64_t key = 0;
             for (const pod_grid_dim *dim = grid->dims; dim < grid->dims + grid->dim_count; dim++)
-                key = key * pod_axis_length(network->hardware, dim->axis) +
-                      pod_device_coordinate(network, device, dim->axis);
+                key = key * pod_level_count(network->hardware, dim->axis) +
+                      pod_device_level(network, device, dim->axis);
             keys[i] = key * network->device_count + device;
         }
         qsort(keys, grid->size, sizeof *keys, compare_keys);
@@ -127,6 +146,23 @@ static int *sort_into_cells(pod_arena *arena, const pod_network *network, const 
             device_at[start + i] = (int)(keys[i] % network->device_count);
     }
     return device_at;
+}
+
+/* One dimension, in the graph's own order of its chips. */
+static pod_grid *grid_by_locality(pod_arena *arena, const pod_network *network,
+                                  const pod_groups *groups)
+{
+    pod_grid levels = {.size = groups->size,
+                       .cell_count = groups->count * groups->size,
+                       .dim_count = POD_AXIS_COUNT,
+                       .dims = {{.axis = POD_AXIS_SLICE},
+                                {.axis = POD_AXIS_X},
+                                {.axis = POD_AXIS_Y},
+                                {.axis = POD_AXIS_Z},
+                                {.axis = POD_AXIS_CORE}}};
+    pod_groups sorted = {groups->count, groups->size,
+                         sort_into_cells(arena, network, groups, &levels)};
+    return pod_grid_as_listed(arena, network, &sorted);
 }
 
 pod_grid *pod_grid_along_axes(pod_arena *arena, const pod_network *network,
@@ -146,7 +182,8 @@ pod_grid *pod_grid_along_axes(pod_arena *arena, const pod_network *network,
         box_size *= dim.length;
     }
     if (box_size != groups->size || grid.dim_count == 0)
-        return pod_grid_as_listed(arena, network, groups);
+        return pod_has_levels(network->hardware) ? grid_by_locality(arena, network, groups)
+                                                 : pod_grid_as_listed(arena, network, groups);
     grid.device_at = sort_into_cells(arena, network, groups, &grid);
     return finish(arena, network, grid);
 }
@@ -199,6 +236,11 @@ pod_grid *pod_grid_cycle(pod_arena *arena, const pod_network *network, const pod
         lengths[d] = box->dims[d].length;
     int *order = POD_NEW(arena, int, box->size);
     for (int step = 0; step < box->size; step++) {
+        /* A graph's levels are blocks within blocks, so a cycle finishes each before it leaves. */
+        if (pod_has_levels(network->hardware)) {
+            order[step] = step;
+            continue;
+        }
         int positions[POD_AXIS_COUNT];
         pod_comb_point(lengths, box->dim_count, row_dim, step, positions);
         for (int d = 0; d < box->dim_count; d++)

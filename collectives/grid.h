@@ -42,8 +42,8 @@ static inline bool pod_is_ici_dim(const pod_grid_dim *dim)
 pod_grid *pod_grid_as_listed(pod_arena *arena, const pod_network *network,
                              const pod_groups *groups);
 
-/* A dimension for each physical axis that the groups span, if they are boxes. The order of the
- * dimensions does not depend on how the pod's shape was spelt. */
+/* A dimension for each physical axis, or level of a graph, that the groups span, if they are boxes.
+ * The order of the dimensions does not depend on how the pod's shape was spelt. */
 pod_grid *pod_grid_along_axes(pod_arena *arena, const pod_network *network,
                               const pod_groups *groups);
 

@@ -66,9 +66,9 @@ static pod_link_use link_use_of(const selector *s, const pod_network_time *timin
     for (int link = 0; link < network->link_count; link++) {
         if (bytes[link] == 0)
             continue;
-        pod_axis axis = pod_port_axis(link % network->port_count);
+        pod_axis axis = pod_link_axis(network, link);
         int64_t *busiest_ps = &busiest_by_kind_ps[axis <= POD_AXIS_Z ? POD_AXIS_X : axis];
-        if (axis <= POD_AXIS_Z)
+        if (pod_is_chips_ici_link(network, link))
             use.ici_bytes_per_device += (double)bytes[link] / s->mesh->device_count;
         use.axes |= 1U << axis;
         *busiest_ps = pod_max(*busiest_ps,

@@ -37,6 +37,8 @@ static bool is_impaired_slice(const pod_network *network, int start)
 /* Healthy slices are all alike, and so are an axis's slabs that have no fault at either face. */
 pod_bisection pod_slice_bisection(pod_arena *arena, const pod_network *network)
 {
+    if (pod_is_graph(network))
+        return pod_graph_bisection(arena, network);
     const pod_slice_spec *spec = &network->torus.spec;
     const bool *is_impaired[POD_AXES];
     for (int axis = 0; axis < POD_AXES; axis++)

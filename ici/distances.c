@@ -161,6 +161,8 @@ static pod_distances slice_distances(pod_arena *scratch, const pod_network *netw
 
 pod_distances pod_slice_distances(pod_arena *arena, const pod_network *network)
 {
+    if (pod_is_graph(network))
+        return pod_graph_distances(network);
     pod_arena *scratch = pod_arena_child(arena);
     pod_distances worst = {.diameter_hops = -1};
     for (int start = 0; start < network->chip_count; start += network->torus.chip_count) {

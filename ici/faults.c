@@ -2,6 +2,7 @@
 
 #include "base/units.h"
 #include "ici/failover.h"
+#include "ici/graph_parts.h"
 #include "topologies/shape.h"
 
 #include <ctype.h>
@@ -22,11 +23,9 @@ typedef struct fault {
     bool has_effect;
 } fault;
 
-static void scale_port(fault *f, int chip, int port)
+static void scale_link(fault *f, int id)
 {
-    int id = pod_link_id(f->network, chip, port);
     pod_link *link = &f->network->links[id];
-    f->network->is_impaired[chip] = true;
     if (link->ps_per_byte == 0)
         return;
     f->has_effect = true;
@@ -34,6 +33,32 @@ static void scale_port(fault *f, int chip, int port)
     if (f->speed > 0) {
         f->overlapped = f->slowed_by[id] ? f->slowed_by[id] : f->overlapped;
         f->slowed_by[id] = f->text;
+    }
+}
+
+static void scale_port(fault *f, int chip, int port)
+{
+    f->network->is_impaired[chip] = true;
+    scale_link(f, pod_link_id(f->network, chip, port));
+}
+
+static void scale_graph_link(fault *f, int id)
+{
+    pod_network *network = f->network;
+    if (pod_is_chips_ici_link(network, id))
+        network->is_impaired[network->graph_ends[id - network->first_graph_link].source] = true;
+    scale_link(f, id);
+}
+
+static void scale_graph_links_of(fault *f, int chip)
+{
+    const pod_network *network = f->network;
+    int slice = chip / network->torus.chip_count;
+    for (int id = pod_first_link_of_slice(network, slice);
+         id < pod_first_link_of_slice(network, slice + 1); id++) {
+        const pod_link_ends *ends = &network->graph_ends[id - network->first_graph_link];
+        if (ends->source == chip || (f->speed == 0 && ends->target == chip))
+            scale_graph_link(f, id);
     }
 }
 
@@ -52,6 +77,8 @@ static void scale_chip(fault *f, int chip)
     if (f->network->chip_speed[chip] == 0)
         return;
     f->network->chip_speed[chip] *= f->speed;
+    if (pod_is_graph(f->network))
+        scale_graph_links_of(f, chip);
     for (int port = 0; port < f->network->port_count; port++) {
         if (f->speed == 0 && port < POD_DIRECTIONS)
             scale_cable(f, chip, port);
@@ -174,20 +201,48 @@ static void note_surprises(const fault *f, const part *kind, pod_strings *notes)
                             "cost more; --fail shows what switching it off would cost");
 }
 
+static pod_status read_speed(fault *f, const char *text, pod_error *err)
+{
+    if (pod_parse_real(text, &f->speed, err) || f->speed < LEAST_SPEED || f->speed > 1)
+        return pod_fail(err, POD_EINVAL,
+                        "'%s' is not a share of full speed from %f to 1; for 0, use --fail", text,
+                        LEAST_SPEED);
+    return POD_OK;
+}
+
+/* A switch's name may hold an equals sign, so the speed follows the last one. */
+static pod_status apply_graph_fault(fault *f, bool is_slow, pod_strings *notes, pod_error *err)
+{
+    const char *end = is_slow ? strrchr(f->text, '=') : f->text + strlen(f->text);
+    if (!end)
+        return pod_fail(err, POD_EINVAL, "write it as %s=0.5", f->text);
+    if (is_slow)
+        POD_TRY(read_speed(f, end + 1, err));
+    pod_link_ids links;
+    POD_TRY(pod_graph_part_parse(f->arena, f->network, pod_trim(f->arena, f->text, end - f->text),
+                                 &links, err));
+    for (int i = 0; i < links.count; i++)
+        scale_graph_link(f, links.items[i]);
+    if (is_slow)
+        note_surprises(f, &(part){.can_be_bypassed = true}, notes);
+    return POD_OK;
+}
+
 /* fault = part ":" chip [":" detail] ["=" speed] */
 static pod_status apply_fault(fault *f, bool is_slow, pod_strings *notes, pod_error *err)
 {
+    if (pod_names_graph_part(f->network, f->text))
+        return apply_graph_fault(f, is_slow, notes, err);
     pod_strings sides = pod_split(f->arena, f->text, '=');
     f->fields = pod_split(f->arena, sides.items[0], ':');
     const part *kind;
     POD_TRY(find_part(f->arena, f->fields.items[0], &kind, err));
+    if (pod_is_graph(f->network) && kind->can_be_bypassed)
+        return pod_fail(err, POD_EINVAL, "write it as link:A:B or switch:NAME, with no spaces");
     if (f->fields.count != kind->field_count || sides.count != (is_slow ? 2 : 1))
         return pod_fail(err, POD_EINVAL, "write it as %s%s", kind->example, is_slow ? "=0.5" : "");
-    if (is_slow &&
-        (pod_parse_real(sides.items[1], &f->speed, err) || f->speed < LEAST_SPEED || f->speed > 1))
-        return pod_fail(err, POD_EINVAL,
-                        "'%s' is not a share of full speed from %f to 1; for 0, use --fail",
-                        sides.items[1], LEAST_SPEED);
+    if (is_slow)
+        POD_TRY(read_speed(f, sides.items[1], err));
     int chip;
     POD_TRY(pod_chip_parse(f->arena, f->network, f->fields.items[1], &chip, err));
     POD_TRY(kind->hit(f, chip, err));

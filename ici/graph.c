@@ -14,6 +14,18 @@ static void add_torus_links(const pod_network *network, pod_ici_graph *graph)
     }
 }
 
+static void add_graph_links(const pod_network *network, pod_ici_graph *graph)
+{
+    int first = network->first_graph_link;
+    for (int link = first; link < network->first_dcn_link; link++) {
+        if (network->links[link].ps_per_byte == 0)
+            continue;
+        graph->source[link] = network->graph_ends[link - first].source;
+        graph->target[link] = network->graph_ends[link - first].target;
+        graph->reverse[link] = first + ((link - first) ^ 1);
+    }
+}
+
 /* A counting sort, so each node's links stay in the order of their ids. */
 static void sort_by_source(pod_arena *arena, int link_count, pod_ici_graph *graph)
 {
@@ -37,7 +49,24 @@ pod_ici_graph pod_ici_graph_of(pod_arena *arena, const pod_network *network)
                            .reverse = POD_NEW(arena, int, network->link_count)};
     for (int link = 0; link < network->link_count; link++)
         graph.source[link] = graph.target[link] = POD_NO_NODE;
-    add_torus_links(network, &graph);
+    if (pod_is_graph(network)) {
+        graph.node_count += network->torus.spec.count * network->wiring->switches.count;
+        add_graph_links(network, &graph);
+    } else {
+        add_torus_links(network, &graph);
+    }
     sort_by_source(arena, network->link_count, &graph);
     return graph;
+}
+
+char *pod_node_name(pod_arena *arena, const pod_network *network, int node)
+{
+    bool is_chip = node < network->chip_count;
+    int per_slice = is_chip ? network->torus.chip_count : network->wiring->switches.count;
+    int number = is_chip ? node : node - network->chip_count;
+    const char *slice =
+        network->torus.spec.count > 1 ? pod_format(arena, "%d/", number / per_slice) : "";
+    return is_chip ? pod_format(arena, "%s%d", slice, number % per_slice)
+                   : pod_format(arena, "switch:%s%s", slice,
+                                network->wiring->switches.items[number % per_slice]);
 }

@@ -21,4 +21,9 @@ typedef struct pod_bisection {
 } pod_bisection;
 pod_bisection pod_slice_bisection(pod_arena *arena, const pod_network *network);
 
+/* graph_metrics.c has the two for a graph. Its cuts halve one of its levels, so a narrower one may
+ * exist. */
+pod_distances pod_graph_distances(const pod_network *network);
+pod_bisection pod_graph_bisection(pod_arena *arena, const pod_network *network);
+
 #endif

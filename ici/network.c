@@ -2,6 +2,8 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "ici/fabric.h"
+#include "ici/graph_parts.h"
 
 #include <math.h>
 
@@ -62,6 +64,62 @@ static void wire_chip(pod_network *network, int chip)
             link_of(hardware->dcn.gbytes_per_s_per_slice, 0);
 }
 
+static int node_in_pod(const pod_network *network, int slice, int node)
+{
+    const pod_wiring *wiring = network->wiring;
+    return node < wiring->end_count
+               ? slice * wiring->end_count + node
+               : network->chip_count + slice * wiring->switches.count + node - wiring->end_count;
+}
+
+static void lay_cable(pod_network *network, int link, pod_link rate, pod_link_ends ends)
+{
+    pod_link_ends *own = &network->graph_ends[link - network->first_graph_link];
+    network->links[link] = network->links[link + 1] = rate;
+    own[0] = ends;
+    own[1] = (pod_link_ends){ends.target, ends.source, ends.axis};
+}
+
+static void wire_slices(pod_arena *arena, pod_network *network)
+{
+    const pod_hardware *hardware = network->hardware;
+    network->healthy = pod_fabric_make(arena, network->wiring, NULL);
+    int cables[POD_AXES] = {0};
+    for (int c = 0; c < network->wiring->cables.count; c++)
+        cables[network->wiring->cables.items[c].axis]++;
+    for (int axis = 0; axis < POD_AXES; axis++)
+        network->crowding[axis] = network->torus.chip_count / fmax(cables[axis], 1);
+    network->fabrics = POD_NEW(arena, const pod_fabric *, hardware->slice.count);
+    for (int slice = 0; slice < hardware->slice.count; slice++) {
+        network->fabrics[slice] = network->healthy;
+        for (int c = 0; c < network->wiring->cables.count; c++) {
+            const pod_cable *cable = &network->wiring->cables.items[c];
+            lay_cable(
+                network, pod_first_link_of_slice(network, slice) + 2 * c,
+                link_of(cable->gbytes_per_s * hardware->ici.link_efficiency, cable->latency_us),
+                (pod_link_ends){node_in_pod(network, slice, cable->from),
+                                node_in_pod(network, slice, cable->to), (pod_axis)cable->axis});
+        }
+    }
+}
+
+static void wire_dcn(pod_arena *arena, pod_network *network, const pod_wiring *wiring)
+{
+    network->dcn = pod_fabric_make(arena, wiring, NULL);
+    for (int c = 0; c < wiring->cables.count; c++) {
+        const pod_cable *cable = &wiring->cables.items[c];
+        lay_cable(
+            network, network->first_dcn_link + 2 * c,
+            link_of(cable->gbytes_per_s * network->hardware->dcn.efficiency, cable->latency_us),
+            (pod_link_ends){cable->from, cable->to, POD_AXIS_SLICE});
+    }
+}
+
+static int arc_count(const pod_wiring *wiring)
+{
+    return wiring ? 2 * wiring->cables.count : 0;
+}
+
 pod_network *pod_network_build(pod_arena *arena, const pod_hardware *hardware)
 {
     pod_network *network = POD_NEW(arena, pod_network, 1);
@@ -70,7 +128,13 @@ pod_network *pod_network_build(pod_arena *arena, const pod_hardware *hardware)
     network->chip_count = network->torus.chip_count * hardware->slice.count;
     network->device_count = network->chip_count * hardware->chip.devices;
     network->port_count = POD_PORT_CORE + hardware->chip.devices;
-    network->link_count = network->chip_count * network->port_count;
+    network->wiring = hardware->ici.network.wiring;
+    network->first_graph_link = network->chip_count * network->port_count;
+    network->first_dcn_link =
+        network->first_graph_link + hardware->slice.count * arc_count(network->wiring);
+    network->link_count = network->first_dcn_link + arc_count(hardware->dcn.network.wiring);
+    network->graph_ends =
+        POD_NEW(arena, pod_link_ends, network->link_count - network->first_graph_link);
     network->links = POD_NEW(arena, pod_link, network->link_count);
     network->chip_speed = POD_NEW(arena, double, network->chip_count);
     network->failover = POD_NEW(arena, int, network->chip_count);
@@ -80,6 +144,10 @@ pod_network *pod_network_build(pod_arena *arena, const pod_hardware *hardware)
         network->chip_speed[chip] = 1;
         network->failover[chip] = chip;
     }
+    if (network->wiring)
+        wire_slices(arena, network);
+    if (hardware->dcn.network.wiring)
+        wire_dcn(arena, network, hardware->dcn.network.wiring);
     return network;
 }
 
@@ -87,14 +155,16 @@ int pod_neighbour(const pod_network *network, int chip, int direction)
 {
     int start = pod_slice_start(network, chip);
     int neighbour = network->torus.neighbours[chip - start][direction];
-    return neighbour == POD_NO_CHIP ? POD_NO_CHIP : start + neighbour;
+    return neighbour == POD_NO_CHIP || pod_is_graph(network) ? POD_NO_CHIP : start + neighbour;
 }
 
 int pod_device_hops(const pod_network *network, int device, int other)
 {
     int chips = network->torus.chip_count;
-    return pod_torus_hops(&network->torus, pod_device_chip(network, device) % chips,
-                          pod_device_chip(network, other) % chips);
+    int from = pod_device_chip(network, device) % chips,
+        to = pod_device_chip(network, other) % chips;
+    return pod_is_graph(network) ? pod_hops_to(network->healthy, to)[from]
+                                 : pod_torus_hops(&network->torus, from, to);
 }
 
 int pod_axis_length(const pod_hardware *hardware, pod_axis axis)
@@ -111,6 +181,24 @@ int pod_device_coordinate(const pod_network *network, int device, pod_axis axis)
            : axis == POD_AXIS_SLICE
                ? chip / network->torus.chip_count
                : network->torus.coordinates[chip % network->torus.chip_count].at[axis];
+}
+
+int pod_level_count(const pod_hardware *hardware, pod_axis axis)
+{
+    const pod_wiring *wiring = hardware->ici.network.wiring;
+    return wiring && axis <= POD_AXIS_Z ? wiring->locality.shape[axis]
+                                        : pod_axis_length(hardware, axis);
+}
+
+int pod_device_level(const pod_network *network, int device, pod_axis axis)
+{
+    if (!pod_is_graph(network) || axis > POD_AXIS_Z)
+        return pod_device_coordinate(network, device, axis);
+    const pod_locality *locality = &network->wiring->locality;
+    int place = locality->place_of[pod_device_chip(network, device) % network->torus.chip_count];
+    for (int inner = POD_AXIS_Z; inner > (int)axis; inner--)
+        place /= locality->shape[inner];
+    return place % locality->shape[axis];
 }
 
 pod_axis pod_port_axis(int port)
@@ -155,10 +243,12 @@ char *pod_chip_name(pod_arena *arena, const pod_network *network, int chip)
 {
     const pod_torus *torus = &network->torus;
     const int *at = torus->coordinates[chip % torus->chip_count].at;
-    return pod_format(arena, "%s%d,%d%s",
-                      torus->spec.count > 1 ? pod_format(arena, "%d/", chip / torus->chip_count)
-                                            : "",
-                      at[0], at[1], torus->spec.axes == 3 ? pod_format(arena, ",%d", at[2]) : "");
+    const char *slice =
+        torus->spec.count > 1 ? pod_format(arena, "%d/", chip / torus->chip_count) : "";
+    if (pod_is_graph(network))
+        return pod_format(arena, "%s%d", slice, chip % torus->chip_count);
+    return pod_format(arena, "%s%d,%d%s", slice, at[0], at[1],
+                      torus->spec.axes == 3 ? pod_format(arena, ",%d", at[2]) : "");
 }
 
 pod_status pod_chip_parse(pod_arena *arena, const pod_network *network, const char *text, int *out,
@@ -167,14 +257,24 @@ pod_status pod_chip_parse(pod_arena *arena, const pod_network *network, const ch
     const pod_slice_spec *spec = &network->torus.spec;
     pod_strings halves = pod_split(arena, text, '/');
     pod_strings numbers = pod_split(arena, halves.items[halves.count - 1], ',');
-    if (halves.count > 2 || numbers.count < (spec->shape[2] > 1 ? 3 : 2) ||
+    bool is_number = pod_is_graph(network) && numbers.count == 1;
+    if (halves.count > 2 || (!is_number && numbers.count < (spec->shape[2] > 1 ? 3 : 2)) ||
         numbers.count > POD_AXES)
-        return pod_fail(err, POD_EINVAL, "'%s' is not a chip; write its coordinates, as in %s",
-                        text, pod_chip_name(arena, network, network->chip_count - 1));
+        return pod_fail(err, POD_EINVAL, "'%s' is not a chip; write its %s, as in %s", text,
+                        pod_is_graph(network) ? "number" : "coordinates",
+                        pod_chip_name(arena, network, network->chip_count - 1));
     int64_t slice = 0, coordinate;
     if (halves.count == 2 && pod_parse_integer(halves.items[0], 0, spec->count - 1, &slice, err))
         return pod_fail(err, POD_EINVAL, "no slice '%s'; they run from 0 to %d", halves.items[0],
                         spec->count - 1);
+    if (is_number) {
+        int chips = network->torus.chip_count;
+        if (pod_parse_integer(numbers.items[0], 0, chips - 1, &coordinate, err))
+            return pod_fail(err, POD_EINVAL, "no chip '%s'; they run from 0 to %d",
+                            numbers.items[0], chips - 1);
+        *out = (int)(slice * chips + coordinate);
+        return POD_OK;
+    }
     pod_vector coordinates = {0};
     for (int axis = 0; axis < numbers.count; axis++) {
         if (pod_parse_integer(numbers.items[axis], 0, spec->shape[axis] - 1, &coordinate, err))
@@ -189,6 +289,8 @@ pod_status pod_chip_parse(pod_arena *arena, const pod_network *network, const ch
 char *pod_link_name(pod_arena *arena, const pod_network *network, int link)
 {
     static const char *const outer_kinds[] = {"pcie", "nic", "dcn"};
+    if (link >= network->first_graph_link)
+        return pod_graph_link_name(arena, network, link);
     int port = link % network->port_count;
     const char *chip = pod_chip_name(arena, network, link / network->port_count);
     if (port < POD_DIRECTIONS)

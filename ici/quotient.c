@@ -66,7 +66,12 @@ pod_quotient pod_quotient_identity(pod_arena *arena, const pod_network *network)
     int *itself = POD_NEW(arena, int, network->chip_count);
     for (int chip = 0; chip < network->chip_count; chip++)
         itself[chip] = chip;
-    return (pod_quotient){network, network->chip_count, itself, itself, .copies_per_slice = 1};
+    return (pod_quotient){network,
+                          network->chip_count,
+                          itself,
+                          itself,
+                          .copies_per_slice = 1,
+                          .graph_class_count = network->link_count - network->first_graph_link};
 }
 
 pod_quotient pod_quotient_find(pod_arena *arena, const pod_network *network, pod_shift_test *test,
@@ -79,7 +84,8 @@ pod_quotient pod_quotient_find(pod_arena *arena, const pod_network *network, pod
     for (int chip = 0; chip < network->chip_count; chip++)
         parent[chip] = chip;
     for (pod_axis axis = 0; axis < POD_AXIS_COUNT; axis++)
-        if (axis != POD_AXIS_CORE)
+        if (axis == POD_AXIS_SLICE ? !network->dcn
+                                   : axis != POD_AXIS_CORE && !pod_is_graph(network))
             merge_along(scratch, network, axis, test, traffic, parent);
 
     pod_quotient quotient = {.network = network,
@@ -93,6 +99,12 @@ pod_quotient pod_quotient_find(pod_arena *arena, const pod_network *network, pod
             root == chip ? quotient.class_count++ : quotient.class_of_chip[root];
         quotient.copies_per_slice += root == 0 && chip < network->torus.chip_count;
     }
+    /* Slices that are graphs can be alike only as wholes, and the first ones stand for the rest. */
+    quotient.graph_class_count =
+        pod_is_graph(network) && !network->dcn
+            ? pod_first_link_of_slice(network, quotient.class_count / network->torus.chip_count) -
+                  network->first_graph_link
+            : network->link_count - network->first_graph_link;
     pod_arena_destroy(scratch);
     return quotient;
 }
@@ -109,4 +121,8 @@ void pod_expand_class_bytes(const pod_quotient *quotient, const int64_t *class_b
                 totals[port] =
                     pod_saturating_add(totals[port], pod_saturating_times(bytes[port], times));
     }
+    for (int link = network->first_graph_link; link < network->link_count; link++)
+        link_bytes[link] = pod_saturating_add(
+            link_bytes[link],
+            pod_saturating_times(class_bytes[pod_link_class(quotient, link)], times));
 }

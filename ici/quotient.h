@@ -11,7 +11,8 @@ typedef struct pod_quotient {
     int class_count;
     int *class_of_chip;
     int *chip_of_class;
-    int copies_per_slice; /* of each class */
+    int copies_per_slice;  /* of each class */
+    int graph_class_count; /* of the links of graphs, whose classes follow those of the ports */
 } pod_quotient;
 
 /* Every chip moves `hops` up `axis`, which is x, y, z or slice, and becomes image[chip]. */
@@ -28,7 +29,7 @@ typedef bool pod_shift_test(const void *traffic, const pod_shift *shift);
 /* Each chip is its own class. */
 pod_quotient pod_quotient_identity(pod_arena *arena, const pod_network *network);
 
-/* On a pod with faults it finds none. */
+/* On a pod with faults it finds none, and a graph has none along its own axes. */
 pod_quotient pod_quotient_find(pod_arena *arena, const pod_network *network, pod_shift_test *test,
                                const void *traffic);
 
@@ -41,19 +42,27 @@ static inline bool pod_quotient_simulates(const pod_quotient *quotient, int devi
 
 static inline int pod_link_class_count(const pod_quotient *quotient)
 {
-    return quotient->class_count * quotient->network->port_count;
+    return quotient->class_count * quotient->network->port_count + quotient->graph_class_count;
 }
 
 static inline int pod_link_class(const pod_quotient *quotient, int link)
 {
-    int ports = quotient->network->port_count;
+    int ports = quotient->network->port_count,
+        past_ports = link - quotient->network->first_graph_link;
+    if (past_ports >= 0)
+        return quotient->class_count * ports + (past_ports < quotient->graph_class_count
+                                                    ? past_ports
+                                                    : past_ports % quotient->graph_class_count);
     return quotient->class_of_chip[link / ports] * ports + link % ports;
 }
 
 /* The link that a link class is simulated as. */
 static inline int pod_simulated_link(const pod_quotient *quotient, int link_class)
 {
-    int ports = quotient->network->port_count;
+    int ports = quotient->network->port_count,
+        past_ports = link_class - quotient->class_count * ports;
+    if (past_ports >= 0)
+        return quotient->network->first_graph_link + past_ports;
     return quotient->chip_of_class[link_class / ports] * ports + link_class % ports;
 }
 
@@ -61,6 +70,8 @@ static inline int pod_simulated_link(const pod_quotient *quotient, int link_clas
  * network, which all its copies cross. */
 static inline int pod_flow_copies(const pod_quotient *quotient, int link)
 {
+    if (link >= quotient->network->first_graph_link)
+        return link >= quotient->network->first_dcn_link ? quotient->copies_per_slice : 1;
     int port = link % quotient->network->port_count;
     return port == POD_PORT_DCN_OUT || port == POD_PORT_DCN_IN ? quotient->copies_per_slice : 1;
 }

@@ -159,6 +159,7 @@ pod_reduced_topology pod_reduce_topology(pod_arena *arena, const pod_network *fu
     pod_thinning shared =
         pod_thinning_both(thinning[0], pod_thinning_both(thinning[1], thinning[2]));
     pod_hardware *hardware = pod_arena_copy(arena, full->hardware, 1, sizeof *hardware);
+    hardware->dcn.network.wiring = NULL; /* no traffic that crosses a graph is reduced */
     planes by_axis[POD_AXES];
     for (int axis = 0; axis < POD_AXES; axis++) {
         by_axis[axis] =

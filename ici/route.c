@@ -1,6 +1,6 @@
 #include "ici/route.h"
 
-#include "base/units.h"
+#include "ici/fabric.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -18,17 +18,21 @@ static void begin_path(pod_router *router)
     POD_PUSH(router->arena, &router->paths, (pod_path){.first = router->links.count});
 }
 
+void pod_router_copy_path(pod_router *router, pod_path stem)
+{
+    int first = router->links.count;
+    for (int i = 0; i < stem.count; i++)
+        POD_PUSH(router->arena, &router->links, router->links.items[stem.first + i]);
+    stem.first = first;
+    POD_PUSH(router->arena, &router->paths, stem);
+}
+
 /* Gives whether the link works. */
 static bool add_link(pod_router *router, int id)
 {
-    const pod_link *link = &router->network->links[id];
-    if (link->ps_per_byte == 0)
+    if (router->network->links[id].ps_per_byte == 0)
         return false;
-    pod_path *path = &router->paths.items[router->paths.count - 1];
-    path->tail_ps = pod_min(path->latency_ps, path->tail_ps + link->latency_ps);
-    path->latency_ps += link->latency_ps;
-    path->count++;
-    POD_PUSH(router->arena, &router->links, id);
+    pod_router_add_link(router, id);
     return true;
 }
 
@@ -129,8 +133,10 @@ static void route_around_faults(pod_router *router, int start, int from, int to)
     }
 }
 
-/* A data-centre network that never blocks has no link of its own, so add_hop passes it by. */
-static void route_between_slices(pod_router *router, int from, int to)
+/* A data-centre network that never blocks has no link of its own, so add_hop passes it by. Links
+ * are independent of each other, so their order does not matter, and a graph's forks can come last.
+ */
+static void route_between_slices(pod_router *router, int from, int to, int64_t bytes)
 {
     const pod_network *network = router->network;
     begin_path(router);
@@ -140,6 +146,20 @@ static void route_between_slices(pod_router *router, int from, int to)
     add_hop(router, pod_slice_start(network, to), POD_PORT_DCN_IN);
     add_hop(router, pod_host_start(network, to), POD_PORT_NIC_IN);
     add_hop(router, to, POD_PORT_PCIE_IN);
+    router->paths.items[0].bytes = bytes;
+    if (network->dcn)
+        pod_route_over_fabric(router, network->dcn, network->first_dcn_link,
+                              from / network->torus.chip_count, to / network->torus.chip_count,
+                              bytes);
+}
+
+static void route_on_graph(pod_router *router, int start, int from, int to, int64_t bytes)
+{
+    const pod_network *network = router->network;
+    int slice = start / network->torus.chip_count;
+    begin_path(router);
+    pod_route_over_fabric(router, network->fabrics[slice], pod_first_link_of_slice(network, slice),
+                          from - start, to - start, bytes);
 }
 
 static void share_bytes(pod_router *router, int64_t bytes)
@@ -164,7 +184,11 @@ void pod_route(pod_router *router, int from_device, int to_device, int64_t bytes
             add_hop(router, from,
                     POD_PORT_CORE + pod_device_coordinate(network, from_device, POD_AXIS_CORE));
     } else if (to < start || to >= start + network->torus.chip_count) {
-        route_between_slices(router, from, to);
+        route_between_slices(router, from, to, bytes);
+        return;
+    } else if (pod_is_graph(network)) {
+        route_on_graph(router, start, from, to, bytes);
+        return;
     } else if (!route_as_if_healthy(router, start, from, to)) {
         router->paths.count = router->links.count = 0;
         route_around_faults(router, start, from, to);
@@ -212,9 +236,10 @@ pod_route_cost pod_route_cost_of(const pod_router *router)
             int link = router->links.items[path->first + i];
             double work_ps = (double)path->bytes * network->links[link].ps_per_byte;
             cost.alone_ps = fmax(cost.alone_ps, work_ps);
-            int port = link % network->port_count;
-            if (port < POD_DIRECTIONS)
-                cost.axis_ps[port / 2] += work_ps;
+            pod_axis axis = pod_link_axis(network, link);
+            if (axis <= POD_AXIS_Z)
+                cost.axis_ps[axis] +=
+                    work_ps * (pod_is_graph(network) ? network->crowding[axis] : 1);
         }
     }
     return cost;

@@ -2,10 +2,12 @@
  *
  * Within a slice a message is split equally over shortest paths: each shortest offset, walked
  * once with each of its axes first. Where a dead link lies on any of them, it takes shortest
- * paths over the working links instead. Between slices it leaves over PCIe and its host's NIC. */
+ * paths over the working links instead. Between slices it leaves over PCIe and its host's NIC.
+ * ici/fabric.h has the routes of a graph. */
 #ifndef POD_ICI_ROUTE_H
 #define POD_ICI_ROUTE_H
 
+#include "base/units.h"
 #include "ici/network.h"
 
 typedef struct pod_path {
@@ -37,6 +39,20 @@ void pod_route(pod_router *router, int from_device, int to_device, int64_t bytes
 /* The same for a message that takes these working links, one after another. */
 void pod_route_along(pod_router *router, const int *links, int count, int64_t bytes);
 
+/* For the makers of routes: lengthens the latest path by a link that works. */
+static inline void pod_router_add_link(pod_router *router, int id)
+{
+    int64_t latency_ps = router->network->links[id].latency_ps;
+    pod_path *path = &router->paths.items[router->paths.count - 1];
+    path->tail_ps = pod_min(path->latency_ps, path->tail_ps + latency_ps);
+    path->latency_ps += latency_ps;
+    path->count++;
+    POD_PUSH(router->arena, &router->links, id);
+}
+
+/* Begins another path, which so far is the same as `stem`. */
+void pod_router_copy_path(pod_router *router, pod_path stem);
+
 /* In a reduced topology (ici/reduced_topology.h), one message stands for several of the full pod.
  */
 typedef struct pod_scale_factors {
@@ -53,8 +69,10 @@ void pod_route_count(const pod_router *router, int64_t *link_bytes);
 
 /* The time of the latest route, with nothing else on its links. */
 typedef struct pod_route_cost {
-    double alone_ps;          /* about */
-    double axis_ps[POD_AXES]; /* the time that it takes of each axis's links, summed over them */
+    double alone_ps; /* about */
+    /* The time that it takes of each axis's links, summed over them. On a graph it is scaled to a
+     * torus's number of links. */
+    double axis_ps[POD_AXES];
 } pod_route_cost;
 pod_route_cost pod_route_cost_of(const pod_router *router);
 

@@ -99,7 +99,7 @@ void pod_single_step_count_bytes(const pod_single_step *batch, int64_t *class_by
 {
     for (int id = 0; id < pod_link_class_count(batch->quotient); id++) {
         const tallies *link = &batch->links[id];
-        int copies = pod_flow_copies(batch->quotient, id);
+        int copies = pod_flow_copies(batch->quotient, pod_simulated_link(batch->quotient, id));
         for (int i = 0; i < link->count; i++)
             class_bytes[id] += link->items[i].bytes * link->items[i].count * copies;
     }

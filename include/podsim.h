@@ -148,6 +148,10 @@ typedef struct pod_topology_options {
     pod_monitor *monitor;
     const char *software;      /* "sglang-jax"; or what messages call `software_file` */
     const char *software_file; /* the text of a software file */
+    /* Other wiring within a slice, such as "fat-tree:leaf=8", or the name of a link file, such as
+     * "links.csv", with its text. docs/networks.md has both. */
+    const char *network, *link_file;
+    const char *dcn_network, *dcn_link_file; /* the same between slices */
 } pod_topology_options;
 
 pod_status pod_topology_create(const pod_topology_options *options, pod_topology **out,

@@ -12,11 +12,24 @@
 #include "launcher/values/machines.h"
 #include "launcher/views.h"
 #include "report/json/describe.h"
+#include "topologies/wiring/wiring.h"
 
 #include <limits.h>
 
 #define DEFAULT_POD "v5e-16"
 #define DEFAULT_POD_OF_CUBES "v4-2048"
+
+/* The other ranks wire the pod again, from the root's text. */
+static pod_status share_networks(pod_invocation *inv, pod_hardware *hardware, pod_error *err)
+{
+    pod_network_spec *networks[] = {&hardware->ici.network, &hardware->dcn.network};
+    for (int i = 0; i < POD_COUNT(networks); i++) {
+        networks[i]->name = pod_text_from_root(inv, networks[i]->name);
+        if (networks[i]->file_text)
+            networks[i]->file_text = pod_text_from_root(inv, networks[i]->file_text);
+    }
+    return pod_is_root(inv) ? POD_OK : pod_hardware_wire(inv->arena, hardware, &inv->notes, err);
+}
 
 static pod_status load_pod(pod_invocation *inv, pod_error *err)
 {
@@ -25,6 +38,8 @@ static pod_status load_pod(pod_invocation *inv, pod_error *err)
                          .shape = pod_option_value(request, POD_OPT_SHAPE),
                          .wrap = pod_option_value(request, POD_OPT_WRAP),
                          .software = pod_option_value(request, POD_OPT_SOFTWARE),
+                         .network = pod_option_value(request, POD_OPT_NETWORK),
+                         .dcn_network = pod_option_value(request, POD_OPT_DCN_NETWORK),
                          .twist = pod_option_given(request, POD_OPT_TWIST),
                          .ideal = pod_option_given(request, POD_OPT_IDEAL),
                          .settings = request->values[POD_OPT_SET]};
@@ -42,6 +57,7 @@ static pod_status load_pod(pod_invocation *inv, pod_error *err)
     hardware->generation = pod_text_from_root(inv, hardware->generation);
     hardware->assumed = pod_text_from_root(inv, hardware->assumed);
     hardware->software.name = pod_text_from_root(inv, hardware->software.name);
+    POD_TRY(share_networks(inv, hardware, err));
     if (!pod_is_root(inv)) /* only the root says how accurate a time is */
         hardware->file_text = hardware->timed_collectives = hardware->calibrated_checksum = NULL;
 

@@ -4,15 +4,29 @@
 #include "base/units.h"
 #include "sharding/placement/placement.h"
 #include "topologies/config.h"
+#include "topologies/wiring/wiring.h"
 
 #include <unistd.h>
 
 #define MOST_PLACEMENT_BYTES (64 * POD_MIB)
 
+/* A pod file names a link file from its own folder. */
+static pod_status read_link_file(pod_arena *arena, const char *named_in, pod_network_spec *network,
+                                 pod_error *err)
+{
+    if (named_in && *network->name != '/' && pod_file_name(named_in) != named_in)
+        network->name = pod_path_in(arena, pod_folder_of(arena, named_in), network->name);
+    char *text;
+    POD_TRY(pod_read_text(arena, network->name, POD_MOST_LINK_FILE_BYTES, &text, err));
+    network->file_text = text;
+    return POD_OK;
+}
+
 pod_status pod_load_pod_or_file(pod_arena *arena, const pod_choice *choice, pod_hardware *out,
                                 pod_strings *notes, pod_error *err)
 {
     pod_choice with_text = *choice;
+    with_text.read_link_file = read_link_file;
     if (choice->pod && !choice->file_text && pod_looks_like_path(choice->pod)) {
         char *text;
         POD_TRY(pod_read_text(arena, choice->pod, POD_MOST_POD_FILE_BYTES, &text, err));

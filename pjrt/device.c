@@ -21,11 +21,11 @@ static const char *device_kind(pod_arena *arena, const char *generation)
     return pod_format(arena, "TPU %s", generation);
 }
 
-static void describe(pod_arena *arena, const pod_network *network, pjrt_device *device)
+static void describe(pod_arena *arena, const pod_network *network, int shown, pjrt_device *device)
 {
     const pod_hardware *hardware = network->hardware;
     for (int axis = 0; axis < POD_AXES; axis++)
-        device->coords[axis] = pod_device_coordinate(network, device->pod_device, (pod_axis)axis);
+        device->coords[axis] = pod_device_coordinate(network, shown, (pod_axis)axis);
     int core = pod_device_coordinate(network, device->pod_device, POD_AXIS_CORE);
     int slice = pod_device_coordinate(network, device->pod_device, POD_AXIS_SLICE);
     device->attributes[0] =
@@ -55,6 +55,7 @@ void pjrt_make_devices(pjrt_client *client)
     pod_arena *arena = client->arena;
     const pod_network *network = pod_script_network(client->script);
     const int *pod_devices = pod_devices_in_jax_order(arena, network->hardware);
+    const int *shown = pod_devices_shown_to_jax(arena, network->hardware);
     client->device_kind = device_kind(arena, network->hardware->generation);
     client->device_count = network->device_count;
     client->devices = POD_NEW(arena, pjrt_device *, client->device_count);
@@ -63,7 +64,7 @@ void pjrt_make_devices(pjrt_client *client)
     for (int id = 0; id < client->device_count; id++) {
         pjrt_device *device = client->devices[id] = POD_NEW(arena, pjrt_device, 1);
         *device = (pjrt_device){.client = client, .id = id, .pod_device = pod_devices[id]};
-        describe(arena, network, device);
+        describe(arena, network, shown[id], device);
         for (int kind = 0; kind < PJRT_MEMORY_KINDS; kind++) {
             pjrt_memory *memory = device->memories[kind] = POD_NEW(arena, pjrt_memory, 1);
             *memory = (pjrt_memory){.device = device, .kind = (pod_memory_kind)kind};

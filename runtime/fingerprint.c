@@ -44,6 +44,8 @@ uint64_t pod_topology_fingerprint(const pod_topology *topology)
         add_real(&hash, network->links[link].ps_per_byte);
         add_number(&hash, network->links[link].latency_ps);
     }
+    for (int i = 0; i < network->link_count - network->first_graph_link; i++)
+        add_number(&hash, network->graph_ends[i].target);
     return hash;
 }
 

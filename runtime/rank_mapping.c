@@ -25,7 +25,7 @@ static int compare_entries(const void *left, const void *right)
 static int coordinate(const mapping *s, int block, pod_axis axis)
 {
     int device = pod_first_device_of_rank(&s->ranks, s->network, block);
-    return pod_device_coordinate(s->network, device, axis);
+    return pod_device_level(s->network, device, axis);
 }
 
 static int64_t extent(const mapping *s, const entry *blocks, int count, pod_axis axis)
@@ -44,6 +44,12 @@ static pod_axis axis_to_cut(const mapping *s, const entry *blocks, int count)
     if (extent(s, blocks, count, POD_AXIS_SLICE) > 0)
         return POD_AXIS_SLICE;
     pod_axis longest = POD_AXIS_X;
+    /* A graph's outer levels have the fewest links. */
+    if (pod_has_levels(s->network->hardware)) {
+        while (longest < POD_AXIS_Z && extent(s, blocks, count, longest) == 0)
+            longest++;
+        return longest;
+    }
     for (pod_axis axis = POD_AXIS_Y; axis <= POD_AXIS_Z; axis++)
         if (extent(s, blocks, count, axis) > extent(s, blocks, count, longest))
             longest = axis;

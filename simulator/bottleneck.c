@@ -62,7 +62,7 @@ pod_link_traffic pod_sum_link_traffic(pod_arena *arena, const pod_profile *profi
     double longest_s = 0;
     for (int link = 0; link < network->link_count; link++) {
         traffic.bytes += (double)sent[link];
-        traffic.bytes_by_axis[pod_port_axis(link % network->port_count)] += (double)sent[link];
+        traffic.bytes_by_axis[pod_link_axis(network, link)] += (double)sent[link];
         if (busy_s(network, link, bytes[link]) > longest_s) {
             longest_s = busy_s(network, link, bytes[link]);
             traffic.busiest_link = link;

@@ -57,6 +57,8 @@ static pod_status add_hardware_changes(pod_arena *arena, const pod_predicted_run
     const char *name = measured_pod(arena, hardware, &config);
     pod_choice choice = {.pod = name,
                          .file_text = name == hardware->name ? run->pod_file : NULL,
+                         .network = "torus",
+                         .dcn_network = "flat",
                          .shape =
                              pod_shape_format(arena, hardware->slice.shape, hardware->slice.axes)};
     pod_hardware measured;
@@ -70,7 +72,8 @@ static pod_status add_hardware_changes(pod_arena *arena, const pod_predicted_run
         POD_PUSH(arena, changes,
                  keys.count == 1 ? pod_format(arena, "another %s", keys.items[0])
                                  : "other hardware");
-    if (hardware->slice.twist != measured.slice.twist ||
+    if (hardware->ici.network.wiring || hardware->dcn.network.wiring ||
+        hardware->slice.twist != measured.slice.twist ||
         memcmp(hardware->slice.wrap, measured.slice.wrap, sizeof measured.slice.wrap) != 0)
         POD_PUSH(arena, changes, "other wiring");
     return POD_OK;

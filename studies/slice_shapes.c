@@ -19,6 +19,9 @@ pod_status pod_compare_slice_shapes(pod_arena *arena, const pod_topology *topolo
                                     pod_slice_shapes *out, pod_error *err)
 {
     const pod_hardware *hardware = &topology->hardware;
+    if (pod_is_graph(topology->network))
+        return pod_fail(err, POD_EINVAL, "optical switches join cubes into a torus, and %s is %s",
+                        hardware->name, topology->network->wiring->description);
     if (hardware->ocs.cubes && !pod_shape_is_whole_cubes(hardware->slice.shape))
         return pod_fail(err, POD_EINVAL,
                         "optical switches join whole 4x4x4 cubes, and %s is not made of them; try "

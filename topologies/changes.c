@@ -10,6 +10,8 @@ static bool bears_on_accuracy(const char *key)
                                               "assumed",
                                               "slice",
                                               "chip.hbm_reserved_gib",
+                                              "ici.network",
+                                              "dcn.network",
                                               "host.shape",
                                               "host.chips_per_vm",
                                               "host.memory_gib_per_chip",

@@ -49,7 +49,15 @@ typedef struct pod_link_spec {
     double hop_latency_us;
 } pod_link_spec;
 
+/* Wiring other than the torus within a slice, or the flat network between slices. */
+typedef struct pod_network_spec {
+    const char *name;                /* "torus", "fat-tree:leaf=8" or "links.csv" */
+    const char *file_text;           /* of a link file */
+    const struct pod_wiring *wiring; /* NULL for those two defaults */
+} pod_network_spec;
+
 typedef struct pod_ici_spec {
+    pod_network_spec network;
     pod_link_spec axis[POD_AXES]; /* ici.x, ici.y and ici.z */
     pod_link_spec axis_default;   /* ici's own keys, which the loader has applied to `axis` */
     pod_link_spec core;           /* between the two devices of a chip */
@@ -71,6 +79,7 @@ typedef struct pod_host_spec {
 } pod_host_spec;
 
 typedef struct pod_dcn_spec {
+    pod_network_spec network;
     double gbytes_per_s_per_chip;  /* a host's NIC carries this times its chips */
     double gbytes_per_s_per_slice; /* the network's own limit; 0 where it never blocks */
     double latency_us;

@@ -96,6 +96,7 @@ const pod_key pod_keys[] = {
     {REAL(chip.window_mib, OVERHEAD)},
     {REAL(chip.resident_mib, OVERHEAD)},
 
+    {KEY("ici.network", hardware.ici.network.name, POD_KEY_NAME), .fallback = "torus"},
     {LINK("", axis_default, link_gbytes_per_s, AMOUNT)},
     {LINK("", axis_default, hop_latency_us, DELAY), .ideal = "1"},
     {AXIS("x.", axis[0], link_gbytes_per_s, AMOUNT)},
@@ -120,6 +121,7 @@ const pod_key pod_keys[] = {
     {REAL(host.pcie_gbytes_per_s_per_chip, AMOUNT)},
     {REAL(host.memory_gib_per_chip, AMOUNT), OR_NONE},
 
+    {KEY("dcn.network", hardware.dcn.network.name, POD_KEY_NAME), .fallback = "flat"},
     {REAL(dcn.gbytes_per_s_per_chip, AMOUNT)},
     {REAL(dcn.gbytes_per_s_per_slice, AMOUNT), OR_NONE},
     {REAL(dcn.latency_us, DELAY)},

@@ -4,6 +4,7 @@
 #include "base/units.h"
 #include "topologies/config.h"
 #include "topologies/names.h"
+#include "topologies/networks.h"
 #include "topologies/slice.h"
 #include "topologies/software.h"
 
@@ -67,7 +68,10 @@ static pod_status apply_setting(pod_arena *arena, const char *setting, pod_draft
                                 pod_error *err)
 {
     pod_strings sides = pod_split(arena, setting, '=');
-    if (sides.count != 2)
+    /* A network's parameters have equals signs of their own. */
+    if (sides.count > 2 && pod_matches_any(arena, "*.network", sides.items[0]))
+        sides.items[1] = strchr(setting, '=') + 1;
+    else if (sides.count != 2)
         return pod_fail(err, POD_EINVAL,
                         "--set takes KEY=VALUE, as in chip.hbm_gib=32, not '%.200s'", setting);
     return pod_draft_set(arena, draft, sides.items[0], sides.items[1], "--set", err);
@@ -82,6 +86,8 @@ static pod_status apply_choice(pod_arena *arena, const pod_choice *choice, pod_d
         {"slice.count", choice->slices ? pod_format(arena, "%d", choice->slices) : NULL,
          "--slices"},
         {"slice.twist", choice->twist ? "true" : NULL, "--twist"},
+        {"ici.network", choice->network, "--network"},
+        {"dcn.network", choice->dcn_network, "--dcn-network"},
     };
     for (int i = 0; i < POD_COUNT(flags); i++)
         if (flags[i].value)
@@ -148,7 +154,9 @@ pod_status pod_hardware_load(pod_arena *arena, const pod_choice *choice, pod_har
     POD_TRY(pod_draft_complete(arena, &draft, err));
     POD_TRY(check_devices(&draft, err));
     POD_TRY(check_reserve(&draft, err));
+    POD_TRY(pod_draft_drop_torus(&draft, err));
     POD_TRY(pod_draft_settle_slice(arena, &draft, notes, err));
+    POD_TRY(pod_draft_wire(arena, choice, &draft, notes, err));
     if (strcmp(draft.hardware.assumed, "none") != 0)
         POD_PUSH(arena, notes,
                  pod_format(arena, "these figures of %s are not published, and are assumed: %s",

@@ -15,6 +15,13 @@ typedef struct pod_choice {
     const char *wrap;          /* "none", "all", or axes such as "x,z" */
     const char *software;      /* "sglang-jax"; or what messages call `software_text` */
     const char *software_text; /* of a software file */
+    /* "fat-tree:leaf=8" or "links.csv", within a slice and between slices. */
+    const char *network, *dcn_network;
+    const char *link_text, *dcn_link_text; /* of those files, or of the ones that the pod names */
+    /* Fetches the text of a link file that the pod file `named_in` names, or with NULL a flag.
+     * NULL where no file may be opened. */
+    pod_status (*read_link_file)(pod_arena *arena, const char *named_in, pod_network_spec *network,
+                                 pod_error *err);
     int slices;
     bool twist;
     bool ideal;

@@ -1,7 +1,7 @@
 #include "topologies/slice.h"
 
 #include "base/units.h"
-#include "topologies/load.h"
+#include "topologies/networks.h"
 
 #include <string.h>
 
@@ -141,8 +141,10 @@ pod_status pod_draft_settle_slice(pod_arena *arena, pod_draft *draft, pod_string
                                   pod_error *err)
 {
     POD_TRY(settle_shape(arena, draft, notes, err));
-    settle_wrap(arena, draft, notes);
     settle_hosts(&draft->hardware.host, draft->hardware.slice.shape);
+    if (!pod_draft_has_torus(draft))
+        return POD_OK;
+    settle_wrap(arena, draft, notes);
     note_unstated_twist(arena, draft, notes);
     return draft->hardware.slice.twist ? check_twist(arena, draft, notes, err) : POD_OK;
 }

@@ -127,8 +127,10 @@ void pod_plan_colours(pod_planner *planner, bool slices_come_last)
             add_chunk(planner, r, &colours[c], chunk);
 }
 
+/* The levels of a graph share their links, so colours gain nothing there. */
 void pod_plan_bucket(pod_planner *planner)
 {
-    planner->is_redundant = planner->box->dim_count == 1;
+    planner->is_redundant =
+        planner->box->dim_count == 1 || pod_has_levels(planner->network->hardware);
     pod_plan_colours(planner, false);
 }

@@ -229,6 +229,8 @@ static bool may_cross_slices(const pod_grid *grid)
 pod_shrunk_jobs pod_shrink_jobs(pod_arena *arena, const pod_network *network, const pod_job *jobs,
                                 int job_count)
 {
+    if (pod_is_graph(network))
+        return (pod_shrunk_jobs){0};
     pod_thinning thinning[POD_AXES] = {{1, 1}, {1, 1}, {1, 1}};
     pod_steps phases = pod_first_steps(arena, jobs, job_count);
     bool crosses = false;
@@ -237,6 +239,8 @@ pod_shrunk_jobs pod_shrink_jobs(pod_arena *arena, const pod_network *network, co
             return (pod_shrunk_jobs){0};
         crosses |= may_cross_slices(phases.items[i].channel->grid);
     }
+    if (crosses && network->dcn)
+        return (pod_shrunk_jobs){0};
 
     shrinker s = {.arena = arena,
                   .reduced = pod_reduce_topology(arena, network, thinning, crosses)};

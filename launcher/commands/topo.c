@@ -4,6 +4,7 @@
 #include "report/json/describe.h"
 #include "report/json/drawing.h"
 #include "report/json/slice.h"
+#include "report/link_file.h"
 
 #define DEFAULT_AVAILABILITIES "0.99,0.995,0.999,0.9999"
 
@@ -20,6 +21,11 @@ pod_status pod_topo_command(pod_invocation *inv, pod_error *err)
     if (!pod_is_root(inv))
         return POD_OK;
 
+    if (pod_option_given(inv->request, POD_OPT_CSV)) {
+        pod_json_put_text(inv->report, "dump",
+                          pod_write_link_file(inv->arena, inv->topology->network));
+        return POD_OK;
+    }
     pod_describe_slice(inv->arena, inv->topology, inv->report);
     pod_describe_mesh(inv->arena, inv->topology->network, mesh, inv->report);
     if (pod_option_given(inv->request, POD_OPT_MESH))

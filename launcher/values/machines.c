@@ -1,5 +1,6 @@
 #include "launcher/values/machines.h"
 
+#include "ici/graph.h"
 #include "runtime/rank_mapping.h"
 
 /* `number_of` counts the machines from 0, by MPI's rank. */
@@ -18,19 +19,24 @@ static void describe(pod_invocation *inv, const int *number_of, int machine_coun
     json_object *machines = pod_json_put_object(inv->report, "machines");
     pod_json_put_integer(machines, "count", machine_count);
     json_object *of_chip = pod_json_put_array(machines, "of_chip");
+    pod_ici_graph graph = pod_ici_graph_of(inv->arena, network);
     int links = 0, links_between = 0;
     for (int chip = 0; chip < network->chip_count; chip++) {
         int own = machine_of_chip(inv, number_of, chip);
         pod_json_put_integer(of_chip, NULL, own);
-        for (int direction = 0; direction < POD_DIRECTIONS; direction += 2) {
-            int next = pod_neighbour(network, chip, direction);
-            links += next != POD_NO_CHIP;
-            links_between += next != POD_NO_CHIP && machine_of_chip(inv, number_of, next) != own;
+        for (int i = graph.first_out[chip]; i < graph.first_out[chip + 1]; i++) {
+            int next = graph.target[graph.out_links[i]];
+            bool counts = chip < next && next < network->chip_count;
+            links += counts;
+            links_between += counts && machine_of_chip(inv, number_of, next) != own;
         }
     }
     pod_json_put_integer(machines, "links_between", links_between);
-    pod_note(inv, "the ranks are on %d machines; %d of the pod's %d links go between them",
-             machine_count, links_between, links);
+    if (links > 0)
+        pod_note(inv, "the ranks are on %d machines; %d of the pod's %d links go between them",
+                 machine_count, links_between, links);
+    else
+        pod_note(inv, "the ranks are on %d machines", machine_count);
 }
 
 void pod_assign_ranks(pod_invocation *inv)

@@ -2,6 +2,7 @@
 
 #include "base/units.h"
 
+#include <math.h>
 #include <string.h>
 
 enum { PAGE_COLUMNS = 96, MOST_ACROSS = 24, MOST_DOWN = 16, GAP = 3 };
@@ -118,8 +119,36 @@ static void add_legend(const drawing *d, int planes_shown, pod_strings *lines)
                             torus->spec.count > 1 ? " of slice 0" : ""));
 }
 
+/* A graph has no picture in text, so its links are counted, level by level. */
+static pod_strings list_levels(pod_arena *arena, const pod_wiring *wiring)
+{
+    pod_strings lines = {0};
+    for (int axis = 0; axis < POD_AXES; axis++) {
+        int count = 0;
+        double least = INFINITY, most = 0;
+        for (int c = 0; c < wiring->cables.count; c++) {
+            const pod_cable *cable = &wiring->cables.items[c];
+            if (cable->axis != axis)
+                continue;
+            count++;
+            least = fmin(least, cable->gbytes_per_s);
+            most = fmax(most, cable->gbytes_per_s);
+        }
+        if (count > 0)
+            POD_PUSH(arena, &lines,
+                     pod_format(arena, "%s: %d %s, on %d link%s of %g%s GB/s each way",
+                                pod_axis_names[axis], wiring->locality.shape[axis],
+                                wiring->locality.nouns[axis], count, count == 1 ? "" : "s", least,
+                                most > least ? pod_format(arena, " to %g", most) : ""));
+    }
+    POD_PUSH(arena, &lines, "--csv lists the links, and --report draws them.");
+    return lines;
+}
+
 pod_strings pod_draw_slice(pod_arena *arena, const pod_network *network)
 {
+    if (pod_is_graph(network))
+        return list_levels(arena, network->wiring);
     const int *shape = network->torus.spec.shape;
     drawing d = {arena, network,
                  network->has_faults ? pod_network_build(arena, network->hardware) : network,

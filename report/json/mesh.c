@@ -6,12 +6,20 @@
 #include "sharding/mesh.h"
 #include "sharding/placement/placement.h"
 
-/* "a ring of 4 on x, a line of 2 on y" */
-static char *shape_on_torus(pod_arena *arena, const pod_grid *grid)
+/* "a ring of 4 on x, a line of 2 on y", or on a graph with levels "4 leaves, 8 chips" */
+static char *shape_on_pod(pod_arena *arena, const pod_network *network, const pod_grid *grid)
 {
     pod_strings parts = {0};
     for (const pod_grid_dim *dim = grid->dims; dim < grid->dims + grid->dim_count; dim++) {
         const char *form = dim->is_closed ? "ring" : "line";
+        if (pod_has_levels(network->hardware) && pod_is_ici_dim(dim)) {
+            POD_PUSH(arena, &parts,
+                     dim->axis == POD_AXIS_COUNT
+                         ? pod_format(arena, "%d scattered devices", dim->length)
+                         : pod_format(arena, "%d %s", dim->length,
+                                      network->wiring->locality.nouns[dim->axis]));
+            continue;
+        }
         POD_PUSH(arena, &parts,
                  dim->axis == POD_AXIS_SLICE ? pod_format(arena, "%d slices", dim->length)
                  : dim->axis == POD_AXIS_CORE
@@ -54,7 +62,7 @@ static void describe_links_of_axis(const pod_network *network, const pod_mesh *m
     unsigned sharers = 0;
     for (int link = 0; link < network->link_count; link++) {
         if (users[link] >> axis & 1) {
-            counts[pod_port_axis(link % network->port_count)]++;
+            counts[pod_link_axis(network, link)]++;
             sharers |= users[link] & ~(1U << axis);
         }
     }
@@ -85,7 +93,7 @@ void pod_describe_mesh(pod_arena *arena, const pod_network *network, const pod_m
         json_object *entry = entries[axis] = pod_json_put_object(axes, NULL);
         pod_json_put_text(entry, "name", mesh->names.items[axis]);
         pod_json_put_integer(entry, "size", mesh->sizes[axis]);
-        pod_json_put_text(entry, "lies_as", shape_on_torus(scratch, grid));
+        pod_json_put_text(entry, "lies_as", shape_on_pod(scratch, network, grid));
         pod_json_put_integer(entry, "neighbour_hops", mark_links(&router, grid, 1U << axis, users));
     }
     for (int axis = 0; axis < mesh->names.count; axis++)

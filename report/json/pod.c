@@ -4,6 +4,21 @@
 #include "ici/metrics.h"
 #include "topologies/shape.h"
 
+static void describe_networks(const pod_hardware *hardware, json_object *pod)
+{
+    const pod_wiring *within = hardware->ici.network.wiring,
+                     *between = hardware->dcn.network.wiring;
+    pod_json_put_text(pod, "network", hardware->ici.network.name);
+    pod_json_put_text(pod, "dcn_network", hardware->dcn.network.name);
+    if (within) {
+        pod_json_put_text(pod, "wiring", within->description);
+        pod_json_put_integer(pod, "switches",
+                             (int64_t)within->switches.count * hardware->slice.count);
+    }
+    if (between)
+        pod_json_put_text(pod, "dcn_wiring", between->description);
+}
+
 void pod_describe_pod(pod_arena *arena, const pod_topology *topology, bool is_ideal,
                       pod_strings *notes, json_object *report)
 {
@@ -24,6 +39,7 @@ void pod_describe_pod(pod_arena *arena, const pod_topology *topology, bool is_id
             POD_PUSH(arena, &wrapped, pod_axis_names[axis]);
     pod_json_put_texts(pod, "wrap", &wrapped);
     pod_json_put_bool(pod, "twist", slice->twist);
+    describe_networks(hardware, pod);
     pod_json_put_integer(pod, "slices", slice->count);
     pod_json_put_integer(pod, "chips", network->chip_count);
     pod_json_put_integer(pod, "devices", network->device_count);

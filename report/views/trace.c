@@ -194,7 +194,7 @@ static void add_traffic(tracer *t, thread *on, const pod_call_view *call, int li
 {
     const pod_network *network = t->loads.network;
     const pod_spans *spans = &t->spans[call->program->index];
-    pod_track track = POD_TRACK_LINKS + pod_port_axis(link % network->port_count);
+    pod_track track = POD_TRACK_LINKS + pod_link_axis(network, link);
     for (int i = 0; i < spans->list.count && !t->out.is_full; i++) {
         const pod_span *span = &spans->list.items[i];
         pod_interval time;

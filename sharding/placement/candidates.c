@@ -1,5 +1,6 @@
 /* Placements worth timing: the default, those on whole sides, the folded one, and then those that
- * split sides, with the fewest cuts first. */
+ * split sides, with the fewest cuts first. On a graph with levels they are the orders of the axes.
+ */
 #include "sharding/placement/parts.h"
 
 #include <string.h>
@@ -65,17 +66,51 @@ static void deal(search *s, int axis, pod_sides left, int cuts)
     pod_arena_destroy(scratch);
 }
 
+static void offer_on_torus(search *s)
+{
+    int split_axis, last = s->mesh.axes - 1;
+    offer(s, pod_place_jax(s->arena, &s->mesh, &split_axis));
+    deal(s, last, s->mesh.box, 0);
+    offer(s, pod_place_folded(s->arena, &s->mesh, &(pod_strings){0}));
+    for (int cuts = 1; cuts <= last * POD_SIDES; cuts++)
+        deal(s, last, s->mesh.box, cuts);
+}
+
+static void swap(int *order, int a, int b)
+{
+    int kept = order[a];
+    order[a] = order[b];
+    order[b] = kept;
+}
+
+/* Offers each order of the axes from `first` on. Those of size 1 stay where they are. */
+static void offer_in_line(search *s, int *order, int first)
+{
+    if (first == s->mesh.axes) {
+        offer(s, pod_place_in_line(s->arena, &s->mesh, order));
+        return;
+    }
+    for (int i = first; i < s->mesh.axes && s->found.count < s->limit; i++) {
+        if (i > first && (s->mesh.sizes[order[i]] == 1 || s->mesh.sizes[order[first]] == 1))
+            continue;
+        swap(order, first, i);
+        offer_in_line(s, order, first + 1);
+        swap(order, first, i);
+    }
+}
+
 pod_placements pod_placement_candidates(pod_arena *arena, const pod_hardware *hardware,
                                         const pod_mesh *mesh, int limit)
 {
     search s = {
         .arena = pod_arena_child(arena), .mesh = pod_slice_mesh_of(hardware, mesh), .limit = limit};
-    int split_axis, last = s.mesh.axes - 1;
-    offer(&s, pod_place_jax(s.arena, &s.mesh, &split_axis));
-    deal(&s, last, s.mesh.box, 0);
-    offer(&s, pod_place_folded(s.arena, &s.mesh, &(pod_strings){0}));
-    for (int cuts = 1; cuts <= last * POD_SIDES; cuts++)
-        deal(&s, last, s.mesh.box, cuts);
+    int order[POD_MAX_MESH_AXES];
+    for (int axis = 0; axis < POD_MAX_MESH_AXES; axis++)
+        order[axis] = axis;
+    if (pod_has_levels(hardware))
+        offer_in_line(&s, order, 0);
+    else
+        offer_on_torus(&s);
 
     pod_placements placements = {0};
     for (int i = 0; i < s.found.count; i++)

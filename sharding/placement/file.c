@@ -3,8 +3,8 @@
  *   file   = ["version" "1"] device*
  *   device = [slice "/"] x separator y [separator z] [":" core]
  *
- * The separator is "." or ",". White space parts the devices, perhaps after commas, and "#" starts
- * a comment. */
+ * On a graph a chip's number may stand for its coordinates. The separator is "." or ",". White
+ * space parts the devices, perhaps after commas, and "#" starts a comment. */
 #include "sharding/placement/parts.h"
 
 #include "base/units.h"
@@ -89,6 +89,14 @@ static pod_status add_coordinate(const char *name, int value, int length, int *d
     return POD_OK;
 }
 
+static pod_status add_chip_number(const pod_hardware *hardware, pod_sides point, int *device,
+                                  pod_error *err)
+{
+    POD_TRY(
+        add_coordinate("chip", point.on[0], hardware->ici.network.wiring->end_count, device, err));
+    return add_coordinate("core", point.on[POD_CORE_SIDE], hardware->chip.devices, device, err);
+}
+
 static pod_status read_device(reader *r, int *device, pod_error *err)
 {
     int slice = ABSENT;
@@ -101,14 +109,19 @@ static pod_status read_device(reader *r, int *device, pod_error *err)
     point.on[1] = read_number(r, separator);
     point.on[2] = read_number(r, separator);
     point.on[POD_CORE_SIDE] = read_number(r, ":");
-    if (point.on[0] == ABSENT || point.on[1] == ABSENT || !is_gap(r->at)) {
+    bool is_graph = r->hardware->ici.network.wiring != NULL;
+    if (point.on[0] == ABSENT || (point.on[1] == ABSENT && !is_graph) || !is_gap(r->at)) {
         r->at += strcspn(r->at, BLANKS "\n#");
         return pod_fail(err, POD_EINVAL,
-                        "write a device as [slice/]x.y.z[:core], such as 1.0.2, with white space "
-                        "between devices and # before a comment");
+                        "write a device as %s, with white space "
+                        "between devices and # before a comment",
+                        is_graph ? "[slice/]chip[:core], such as 7"
+                                 : "[slice/]x.y.z[:core], such as 1.0.2");
     }
     *device = 0;
     POD_TRY(add_coordinate("slice", slice, r->hardware->slice.count, device, err));
+    if (point.on[1] == ABSENT)
+        return add_chip_number(r->hardware, point, device, err);
     pod_sides box = pod_device_box(r->hardware);
     for (int side = 0; side < POD_SIDES; side++)
         POD_TRY(add_coordinate(pod_axis_names[side], point.on[side], box.on[side], device, err));
@@ -141,11 +154,14 @@ static pod_status read_new_device(reader *r, int *line_of, int *device, pod_erro
 const char *pod_device_name(pod_arena *arena, const pod_hardware *hardware, int device)
 {
     pod_sides box = pod_device_box(hardware), at = pod_box_point(box, device);
+    const char *chip =
+        hardware->ici.network.wiring
+            ? pod_format(arena, "%d", device % pod_box_volume(box) / hardware->chip.devices)
+            : pod_format(arena, "%d.%d.%d", at.on[0], at.on[1], at.on[2]);
     return pod_format(
-        arena, "%s%d.%d.%d%s",
+        arena, "%s%s%s",
         hardware->slice.count > 1 ? pod_format(arena, "%d/", device / pod_box_volume(box)) : "",
-        at.on[0], at.on[1], at.on[2],
-        hardware->chip.devices > 1 ? pod_format(arena, ":%d", at.on[POD_CORE_SIDE]) : "");
+        chip, hardware->chip.devices > 1 ? pod_format(arena, ":%d", at.on[POD_CORE_SIDE]) : "");
 }
 
 static pod_status read_devices(pod_arena *arena, reader *r, int count, int *device_at,

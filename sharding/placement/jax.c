@@ -83,7 +83,7 @@ static int *list_devices(pod_arena *arena, pod_sides box, int tile)
 }
 
 /* The generations with two devices a chip count them host by host, as `fixed_orders` has it. */
-int *pod_devices_in_jax_order(pod_arena *arena, const pod_hardware *hardware)
+int *pod_devices_shown_to_jax(pod_arena *arena, const pod_hardware *hardware)
 {
     const int *shape = hardware->slice.shape;
     pod_sides box = {{shape[0], shape[1], shape[2], hardware->chip.devices}};

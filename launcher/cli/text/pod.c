@@ -34,8 +34,14 @@ void pod_print_pod(const pod_printer *p)
     if (slices > 1)
         fprintf(p->out, "in %d slices, each ", slices);
     const char *shape = pod_json_text(pod, "shape");
-    fprintf(p->out, "wired as %s %s %s%s\n", *shape == '8' ? "an" : "a", shape,
-            network_kind(p, pod), pod_json_bool(pod, "ideal") ? "; ideal rates" : "");
+    if (pod_json_at(pod, "wiring"))
+        fprintf(p->out, "wired as %s", pod_json_text(pod, "wiring"));
+    else
+        fprintf(p->out, "wired as %s %s %s", *shape == '8' ? "an" : "a", shape,
+                network_kind(p, pod));
+    if (pod_json_at(pod, "dcn_wiring"))
+        fprintf(p->out, ", and joined by %s", pod_json_text(pod, "dcn_wiring"));
+    fprintf(p->out, "%s\n", pod_json_bool(pod, "ideal") ? "; ideal rates" : "");
     if (strcmp(pod_json_text(pod, "software"), POD_DEFAULT_SOFTWARE) != 0)
         fprintf(p->out, "  software: %s\n", pod_json_text(pod, "software"));
     FOR_EACH_ENTRY (part, pod, "failed")

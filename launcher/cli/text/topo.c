@@ -31,9 +31,10 @@ void pod_print_topo(const pod_printer *p)
         pod_table_row(&table, "bisection\t%s each way, over %s, for a cut across %s",
                       show_bisection(p, pod), pod_show_count(p, pod, "bisection_links", "link"),
                       pod_json_text(pod, "bisection_axis"));
-    pod_table_row(&table, "ICI link\t%g GB/s each way, %g us per hop",
-                  hardware_figure(p, "ici.link_gbytes_per_s"),
-                  hardware_figure(p, "ici.hop_latency_us"));
+    if (!pod_json_at(pod, "wiring"))
+        pod_table_row(&table, "ICI link\t%g GB/s each way, %g us per hop",
+                      hardware_figure(p, "ici.link_gbytes_per_s"),
+                      hardware_figure(p, "ici.hop_latency_us"));
     pod_table_row(&table, "DCN\t%g GB/s per chip, %g us of latency",
                   hardware_figure(p, "dcn.gbytes_per_s_per_chip"),
                   hardware_figure(p, "dcn.latency_us"));

@@ -1,0 +1,160 @@
+#include "ici/fabric.h"
+
+#include "base/random.h"
+#include "base/units.h"
+
+#include <string.h>
+
+/* An all-to-all has a message for each pair of ends, so a large graph affords fewer paths for each.
+ * The sender's own links are all used in any case. */
+enum { SMALL_GRAPH_ENDS = 256, SMALL_GRAPH_PATHS = 16, LARGE_GRAPH_PATHS = 4, MOST_PATHS = 64 };
+
+const pod_fabric *pod_fabric_make(pod_arena *arena, const pod_wiring *wiring,
+                                  const bool *is_left_out)
+{
+    size_t nodes = pod_wiring_node_count(wiring);
+    uint16_t *hops = pod_bulk_alloc(arena, wiring->end_count * nodes * sizeof *hops);
+    pod_fabric *fabric = POD_NEW(arena, pod_fabric, 1);
+    *fabric = (pod_fabric){wiring, pod_adjacency_of(arena, wiring, is_left_out), hops, true};
+    int *queue = POD_NEW(arena, int, nodes);
+    for (int end = 0; end < wiring->end_count; end++) {
+        pod_checkpoint(arena);
+        pod_count_hops(&fabric->working, end, hops + end * nodes, queue);
+    }
+    const pod_cable *cables = wiring->cables.items;
+    for (int c = 1; c < wiring->cables.count; c++)
+        fabric->has_one_rate &= cables[c].gbytes_per_s == cables[0].gbytes_per_s;
+    return fabric;
+}
+
+const pod_fabric *pod_fabric_without_dead(pod_arena *arena, const pod_fabric *fabric,
+                                          const pod_link *links)
+{
+    int count = fabric->wiring->cables.count;
+    bool *is_dead = POD_NEW(arena, bool, count), has_any = false;
+    for (int c = 0; c < count; c++)
+        has_any |= is_dead[c] = links[2 * c].ps_per_byte == 0;
+    return has_any ? pod_fabric_make(arena, fabric->wiring, is_dead) : fabric;
+}
+
+/* One message on its way down the table. */
+typedef struct descent {
+    pod_router *router;
+    const pod_fabric *fabric;
+    const uint16_t *hops;
+    int first_link, to;
+    double weights[MOST_PATHS]; /* by path */
+} descent;
+
+/* One of its branches. */
+typedef struct branch {
+    int node;
+    int paths;     /* that it may yet become; negated until its first hop can raise that */
+    uint32_t turn; /* picks among more ways than it has paths */
+    double share, least_gbytes_per_s;
+} branch;
+
+/* Gives how many of the node's arcs lead closer, and lists up to `room` of them, from number
+ * `skipped` on. The last hop is found from the receiver's side, since a switch has many arcs. */
+static int list_closer(const descent *d, int node, int skipped, int room, pod_arc *out)
+{
+    const pod_adjacency *graph = &d->fabric->working;
+    bool is_last = d->hops[node] == 1;
+    int from = is_last ? d->to : node, count = 0;
+    for (const pod_arc *arc = graph->arcs + graph->first[from];
+         arc < graph->arcs + graph->first[from + 1]; arc++) {
+        if (is_last ? arc->target != node : d->hops[arc->target] >= d->hops[node])
+            continue;
+        if (count >= skipped && count - skipped < room)
+            out[count - skipped] = is_last ? (pod_arc){arc->id ^ 1, d->to} : *arc;
+        count++;
+    }
+    return count;
+}
+
+static void cross(descent *d, branch *b, pod_arc arc)
+{
+    pod_router_add_link(d->router, d->first_link + arc.id);
+    b->node = arc.target;
+    if (!d->fabric->has_one_rate) {
+        double rate = d->fabric->wiring->cables.items[arc.id / 2].gbytes_per_s;
+        b->least_gbytes_per_s = rate < b->least_gbytes_per_s ? rate : b->least_gbytes_per_s;
+    }
+}
+
+/* Sets `taken` to the ways that the branch takes from its node, and gives how many they are. */
+static int choose_ways(const descent *d, branch *b, pod_arc taken[MOST_PATHS])
+{
+    int ways = list_closer(d, b->node, 0, MOST_PATHS, taken);
+    if (b->paths < 0)
+        b->paths = (int)pod_min(pod_max(-b->paths, ways), MOST_PATHS);
+    int count = (int)pod_min(ways, b->paths);
+    if (count == ways)
+        return count;
+    int start = (int)((uint64_t)b->turn * count % ways), to_end = (int)pod_min(count, ways - start);
+    b->turn = (uint32_t)((uint64_t)b->turn * count / ways);
+    if (start + count <= MOST_PATHS && to_end == count) {
+        memmove(taken, taken + start, count * sizeof *taken);
+    } else {
+        list_closer(d, b->node, start, to_end, taken);
+        list_closer(d, b->node, 0, count - to_end, taken + to_end);
+    }
+    return count;
+}
+
+static void descend(descent *d, branch b)
+{
+    pod_router *router = d->router;
+    pod_arc taken[MOST_PATHS];
+    int count = 1;
+    while (b.node != d->to && (count = choose_ways(d, &b, taken)) == 1)
+        cross(d, &b, taken[0]);
+    if (count == 1) {
+        d->weights[router->paths.count - 1] = b.share * b.least_gbytes_per_s;
+        return;
+    }
+    pod_path stem = router->paths.items[router->paths.count - 1];
+    for (int i = 0; i < count; i++) {
+        if (i > 0)
+            pod_router_copy_path(router, stem);
+        branch next = {b.node, b.paths / count, b.turn + i, b.share / count, b.least_gbytes_per_s};
+        cross(d, &next, taken[i]);
+        descend(d, next);
+    }
+}
+
+/* Each fork is even, but a path with a slower link gets less in proportion. */
+static void weigh_bytes(const descent *d, int64_t bytes)
+{
+    pod_path *paths = d->router->paths.items;
+    int count = d->router->paths.count;
+    double total = 0, so_far = 0;
+    for (int i = 0; i < count; i++)
+        total += d->weights[i];
+    int64_t given = 0;
+    for (int i = 0; i < count; i++) {
+        so_far += d->weights[i];
+        int64_t due = i + 1 == count ? bytes : (int64_t)((double)bytes * (so_far / total) + 0.5);
+        paths[i].bytes = due - given;
+        given = due;
+    }
+}
+
+void pod_route_over_fabric(pod_router *router, const pod_fabric *fabric, int first_link, int from,
+                           int to, int64_t bytes)
+{
+    const pod_wiring *wiring = fabric->wiring;
+    descent d; /* its weights are set as the paths end */
+    d.router = router;
+    d.fabric = fabric;
+    d.hops = pod_hops_to(fabric, to);
+    d.first_link = first_link;
+    d.to = to;
+    int most_paths = wiring->end_count <= SMALL_GRAPH_ENDS ? SMALL_GRAPH_PATHS : LARGE_GRAPH_PATHS;
+    /* Without switches, forks follow each other closely, and only a hash has the bits for all. */
+    uint32_t turn = wiring->switches.count
+                        ? (uint32_t)wiring->locality.place_of[to]
+                        : (uint32_t)pod_scramble((uint64_t)from << 32 | (uint64_t)to);
+    descend(&d, (branch){from, bytes > 1 ? -most_paths : 1, turn, 1, 1e9});
+    weigh_bytes(&d, bytes);
+}
