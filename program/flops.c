@@ -90,7 +90,8 @@ double pod_useful_flops(const pod_graph *graph, int assumed_trips)
 
 static bool is_transcendental(pod_function function)
 {
-    return pod_functions[function].vector_ops == POD_SLOW && function != POD_FN_DIVIDE &&
+    const pod_function_info *info = &pod_functions[function];
+    return info->transcendentals + info->range_reductions > 0 && function != POD_FN_DIVIDE &&
            function != POD_FN_REMAINDER;
 }
 

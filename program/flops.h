@@ -14,7 +14,7 @@ bool pod_op_is_product(const pod_op *op);
 /* What the op gives the MXUs to do, recomputation included; 0 for most ops. */
 double pod_matmul_flops(const pod_op *op);
 
-/* What it gives the vector unit to do, in additions or what takes as long. */
+/* The additions that its definition gives the vector unit to do; 0 for most ops. */
 double pod_vector_ops(const pod_op *op);
 
 /* Whether its name says that it repeats work of the forward pass. */

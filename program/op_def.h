@@ -46,7 +46,8 @@ typedef struct pod_op_def {
     pod_fusion_role fusion;
     /* Says which dimensions can be sharded together. No array of the op is empty. */
     void (*find_factors)(const pod_op *op, pod_rule *rule);
-    /* Gives the op's work for the vector unit, counted in additions. */
+    /* Gives the op's work for the vector unit, counted in additions. Elementwise ops, reductions,
+     * windows and sorts have none, since chip/cost/vector.c counts their instructions. */
     double (*vector_ops)(const pod_op *op);
     /* These give the op's work for the MXUs: the size of its matmul, and its FLOPs where those do
      * not follow from that size. */

@@ -21,19 +21,30 @@ typedef struct pod_chip_spec {
     double clock_mhz;
     int sublanes;    /* the rows of a vector register, which has 128 lanes */
     int vector_alus; /* per element of a register, per core */
+    /* The cycles between two instructions of a core's transcendental unit, and between two that
+     * cross lanes. The second is fitted. */
+    double cycles_per_transcendental, cycles_per_lane_op;
+    double range_reduction_ops; /* fitted: of the ALUs, for the angle of a sine */
+    /* Fitted: the cycles for one register in one tap of a window, in one tap that is packed into a
+     * convolution's patch, and in one layer of a sorting network. */
+    double cycles_per_window_tap, cycles_per_patch_tap, cycles_per_sort_layer;
+    double exposed_vector_share; /* fitted: of the shorter of a fusion's MXU and vector work */
     double cycles_per_scalar_op;
     double cycles_per_gathered_row; /* on one core */
     int sparse_cores;
+    bool offloads_lookups;          /* XLA gives gathers and scatters to the SparseCores */
     double sparse_core_mrows_per_s; /* of each, in millions */
     int sparse_core_granule_bytes;
     double vmem_mib_per_core;
+    double scoped_vmem_mib_per_core; /* what XLA lets one op use; 0 for all of it */
     double vmem_gbytes_per_s;
     double spare_vmem_share; /* that the op at hand leaves for others */
     double hbm_gib;
     double hbm_reserved_gib; /* of that, what the runtime keeps from programs */
     double hbm_gbytes_per_s;
     double mxu_efficiency, hbm_efficiency, op_overhead_us; /* fitted */
-    double grid_step_us; /* fitted: the time to start one step of a kernel's grid */
+    double issue_overhead_us; /* fitted: the part of op_overhead_us that is no wait for HBM */
+    double grid_step_us;      /* fitted: the time to start one step of a kernel's grid */
     /* Fitted: an attention kernel's vector operations for each score in each of its matmuls, for
      * each score that it masks, and for each query. */
     double score_ops, mask_ops, query_ops;

@@ -1,6 +1,7 @@
 #include "chip/cost/cost.h"
 
 #include "base/units.h"
+#include "chip/cost/memory_spaces.h"
 #include "chip/cost/systolic.h"
 #include "chip/memory.h"
 
@@ -151,6 +152,19 @@ static double vmem_bytes_of(const matmul *op, double rows, double depth, double 
            rows * columns * (SUM_BYTES + 2 * op->result_bytes);
 }
 
+int64_t pod_scoped_vmem_bytes(const pod_chip_spec *chip)
+{
+    double bytes = chip->scoped_vmem_mib_per_core * (double)(POD_MIB * cores_per_device(chip));
+    int64_t capacity_bytes = pod_vmem_capacity_bytes(chip);
+    return bytes > 0 ? pod_min((int64_t)bytes, capacity_bytes) : capacity_bytes;
+}
+
+/* An operand that is small enough is fetched whole into the spare VMEM, and so only once. */
+static double fetched_bytes(const pod_chip_spec *chip, double bytes, double reads)
+{
+    return bytes <= (double)pod_spare_vmem_bytes(chip) ? bytes : bytes * reads;
+}
+
 /* The blocks have `rows` x `depth` elements, and as many columns as fit. An operand is read once
  * for each block along the other's free dimension, unless its block has the whole depth and so can
  * stay in VMEM. */
@@ -158,15 +172,15 @@ static blocking widest_blocking(const pod_chip_spec *chip, const matmul *op, dou
                                 double depth)
 {
     double side = chip->mxu_side, fixed_bytes = vmem_bytes_of(op, rows, depth, 0);
-    double tiles_held = floor(((double)pod_vmem_capacity_bytes(chip) - fixed_bytes) /
+    double tiles_held = floor(((double)pod_scoped_vmem_bytes(chip) - fixed_bytes) /
                               (vmem_bytes_of(op, rows, depth, side) - fixed_bytes));
     if (tiles_held < 1)
         return (blocking){INFINITY, 0};
     double tiles = fmax(1, ceil((double)op->size.columns / side));
     double column_blocks = ceil(tiles / tiles_held),
            row_blocks = ceil((double)op->size.rows / rows);
-    double lhs_bytes = op->lhs_hbm_bytes * column_blocks,
-           rhs_bytes = op->rhs_hbm_bytes * row_blocks;
+    double lhs_bytes = fetched_bytes(chip, op->lhs_hbm_bytes, column_blocks),
+           rhs_bytes = fetched_bytes(chip, op->rhs_hbm_bytes, row_blocks);
     double read_bytes = depth < (double)op->size.depth
                             ? lhs_bytes + rhs_bytes
                             : fmin(op->lhs_hbm_bytes + rhs_bytes, lhs_bytes + op->rhs_hbm_bytes);
@@ -232,15 +246,17 @@ pod_status pod_dot_cost(const pod_chip_spec *chip, pod_dot_work work, pod_cost *
     int side = chip->mxu_side;
     blocking blocks = best_blocking(chip, &op);
     if (isinf(blocks.hbm_bytes))
-        return pod_fail(err, POD_ECANNOT,
-                        "VMEM of %" PRId64 " bytes cannot hold the smallest tiles of a matmul: "
-                        "%s[%d,%d] of activations, %s[%d,%d] of weights and their sums take %.0f "
-                        "bytes with double buffering; raise chip.vmem_mib_per_core",
-                        pod_vmem_capacity_bytes(chip), pod_dtypes[work.dtype].name, chip->sublanes,
-                        side, pod_dtypes[work.dtype].name, side, side,
-                        vmem_bytes_of(&op, chip->sublanes, side, side));
+        return pod_fail(
+            err, POD_ECANNOT,
+            "VMEM of %" PRId64 " bytes cannot hold the smallest tiles of a matmul: "
+            "%s[%d,%d] of activations, %s[%d,%d] of weights and their sums take %.0f "
+            "bytes with double buffering; raise chip.%svmem_mib_per_core",
+            pod_scoped_vmem_bytes(chip), pod_dtypes[work.dtype].name, chip->sublanes, side,
+            pod_dtypes[work.dtype].name, side, side, vmem_bytes_of(&op, chip->sublanes, side, side),
+            pod_scoped_vmem_bytes(chip) < pod_vmem_capacity_bytes(chip) ? "scoped_" : "");
 
-    feeding fed = best_feeding(chip, &op, work.skipped_share);
+    feeding fed = work.holds_rhs ? feed(chip, &op, size.rows, size.columns, work.skipped_share)
+                                 : best_feeding(chip, &op, work.skipped_share);
     double fed_bytes = fed.tiles * (fed.rows + side) * side * fmin(op.operand_bytes, 2);
     *out =
         traffic_cost(chip, blocks.hbm_bytes, fed_bytes + (double)size.batch * op.result_hbm_bytes);
@@ -275,6 +291,11 @@ double pod_vector_ps(const pod_chip_spec *chip, double element_ops)
            ((double)vector_ops_per_cycle(chip) * chip->clock_mhz * 1e6);
 }
 
+double pod_transcendental_ops(const pod_chip_spec *chip)
+{
+    return chip->cycles_per_transcendental * chip->vector_alus;
+}
+
 double pod_grid_ps(const pod_chip_spec *chip, double steps)
 {
     return steps * chip->grid_step_us * POD_PS_PER_US / (double)cores_per_device(chip);
@@ -293,6 +314,18 @@ void pod_stall_cost(pod_cost *cost, double least_ps)
     double faster_ps = (double)pod_min(cost->compute_ps, cost->memory_ps);
     cost->window_share =
         fmin(1, cost->window_share + fmax(least_ps - slower_ps, 0) / fmax(faster_ps, 1));
+}
+
+void pod_append_cost(pod_cost *total, const pod_cost *part, int64_t runs)
+{
+    int64_t *bound_ps = part->compute_ps > part->memory_ps ? &total->compute_ps : &total->memory_ps;
+    double busy_ps = (double)(pod_cost_ps(part) - part->overhead_ps);
+    *bound_ps = pod_add_ps(*bound_ps, pod_ceil_ps(busy_ps * (double)runs));
+    total->overhead_ps =
+        pod_add_ps(total->overhead_ps, pod_ceil_ps((double)part->overhead_ps * (double)runs));
+    total->hbm_bytes += part->hbm_bytes * (double)runs;
+    total->padded_flops += part->padded_flops * (double)runs;
+    total->vmem_bytes = pod_max(total->vmem_bytes, part->vmem_bytes);
 }
 
 void pod_scale_cost(pod_cost *cost, double share)

@@ -2,10 +2,13 @@
 
 #include "base/units.h"
 #include "chip/cost/attention.h"
+#include "chip/cost/convolution.h"
 #include "chip/cost/grouped_matmul.h"
 #include "chip/cost/kernel.h"
 #include "chip/cost/linalg.h"
 #include "chip/cost/sparse_core.h"
+#include "chip/cost/vector.h"
+#include "chip/cost/window.h"
 #include "chip/memory.h"
 #include "program/flops.h"
 
@@ -14,19 +17,6 @@
 static double elements_of(const pod_value *value)
 {
     return (double)pod_type_elements(&value->type);
-}
-
-/* While a core finds a row, all its ALUs wait. */
-static double row_ops(const pod_chip_spec *chip, const pod_op *op)
-{
-    return (double)pod_indexed_rows(op) * chip->cycles_per_gathered_row * chip->vector_alus *
-           chip->sublanes * POD_LANES;
-}
-
-static double vector_ops(const pod_chip_spec *chip, const pod_op *op)
-{
-    bool finds_rows = op->code == POD_OP_GATHER || op->code == POD_OP_SCATTER;
-    return pod_vector_ops(op) + (finds_rows ? row_ops(chip, op) : 0);
 }
 
 /* The part of an array that lies in HBM. */
@@ -38,7 +28,7 @@ static double stored_bytes(const pod_costing *costing, const pod_value *value)
 
 double pod_read_hbm_bytes(const pod_costing *costing, const pod_read *read)
 {
-    if (read->elements == 0)
+    if (read->elements == 0 || pod_is_already_fetched(&costing->memory_spaces, read))
         return 0;
     return stored_bytes(costing, read->value) * ((double)read->elements / elements_of(read->value));
 }
@@ -65,7 +55,7 @@ static bool renames(const pod_op *op)
 
 static bool computes_on_arrays(const pod_op *op)
 {
-    return pod_vector_ops(op) > 0 &&
+    return pod_op_computes(op) &&
            (elements_of(op->results.items[0]) > 1 || elements_of(op->operands.items[0]) > 1);
 }
 
@@ -107,7 +97,7 @@ bool pod_fusion_is_launched(const pod_fusion *fusion)
 }
 
 /* Counts the fusion's ops on scalars, in additions. */
-static double scalar_ops(const pod_fusion *fusion)
+static double scalar_ops(const pod_chip_spec *chip, const pod_fusion *fusion)
 {
     double ops = 0;
     for (int i = 0; i < fusion->ops.count; i++) {
@@ -115,33 +105,19 @@ static double scalar_ops(const pod_fusion *fusion)
         bool only_names = renames(op) || op->code == POD_OP_CONSTANT ||
                           op->code == POD_OP_BROADCAST_IN_DIM || op->code == POD_OP_CHECK;
         if (!only_names && elements_of(op->results.items[0]) == 1 && !computes_on_arrays(op))
-            ops += fmax(pod_vector_ops(op), 1);
+            ops += op->code == POD_OP_ELEMENTWISE ? fmax(pod_instructions_of(chip, op).alu, 1) : 1;
     }
     return ops;
 }
 
 int64_t pod_fusion_scalar_ps(const pod_chip_spec *chip, const pod_fusion *fusion)
 {
-    return fusion->op->code == POD_OP_KERNEL ? 0 : pod_scalar_ps(chip, scalar_ops(fusion));
+    return fusion->op->code == POD_OP_KERNEL ? 0 : pod_scalar_ps(chip, scalar_ops(chip, fusion));
 }
 
 static int64_t saturated(double amount)
 {
     return (int64_t)fmin(amount, 0x1p62);
-}
-
-/* Weights that the fusion widens from 8 bits or fewer enter the arrays as they are stored. This is
- * how many times as many then fit in a word. */
-static int weight_packing(const pod_fusion *fusion)
-{
-    const pod_value *weights = fusion->matmul->operands.items[1];
-    int fed_bits = (int)pod_min(pod_dtypes[weights->type.dtype].bits, pod_dtypes[POD_BF16].bits);
-    for (int i = fusion->ops.count - 1; i >= 0; i--) {
-        const pod_op *op = fusion->ops.items[i];
-        if (op->results.items[0] == weights && op->operands.count > 0)
-            weights = op->operands.items[0];
-    }
-    return (int)pod_max(1, fed_bits / pod_dtypes[weights->type.dtype].bits);
 }
 
 static pod_precision precision_of(const pod_op *matmul)
@@ -154,16 +130,20 @@ static pod_status matmul_cost(const pod_costing *costing, const pod_fusion *fusi
                               pod_error *err)
 {
     const pod_op *op = fusion->matmul;
-    pod_chip_spec chip = *costing->chip;
-    chip.weight_rows_per_beat *= weight_packing(fusion);
+    const pod_chip_spec *chip = costing->chip;
     if (op->code == POD_OP_RAGGED_DOT) {
-        *out = pod_ragged_dot_cost(&chip, op, costing->skipped_share);
+        *out = pod_ragged_dot_cost(chip, op, costing->skipped_share);
         return POD_OK;
     }
-    pod_dot_work work = {pod_matmul_size(op), op->operands.items[0]->type.dtype,
-                         op->results.items[0]->type.dtype, precision_of(op),
-                         costing->skipped_share};
-    return pod_dot_cost(&chip, work, out, err);
+    pod_dot_work work = {pod_matmul_size(op),
+                         op->operands.items[0]->type.dtype,
+                         op->results.items[0]->type.dtype,
+                         precision_of(op),
+                         costing->skipped_share,
+                         false};
+    if (op->code == POD_OP_CONVOLUTION)
+        pod_map_convolution(chip, op, &work);
+    return pod_dot_cost(chip, work, out, err);
 }
 
 static bool is_operand(const pod_op *op, const pod_value *value)
@@ -174,11 +154,14 @@ static bool is_operand(const pod_op *op, const pod_value *value)
     return false;
 }
 
-static bool is_partly_on_chip(const pod_costing *costing, const pod_op *dot)
+static bool is_partly_on_chip(const pod_costing *costing, const pod_fusion *fusion)
 {
-    return pod_share_on_chip(&costing->memory_spaces, dot->operands.items[0]) > 0 ||
-           pod_share_on_chip(&costing->memory_spaces, dot->operands.items[1]) > 0 ||
-           pod_share_on_chip(&costing->memory_spaces, dot->results.items[0]) > 0;
+    const pod_memory_spaces *spaces = &costing->memory_spaces;
+    bool found = pod_share_on_chip(spaces, fusion->op->results.items[0]) > 0;
+    for (int i = 0; i < fusion->reads.count; i++)
+        found |= pod_share_on_chip(spaces, fusion->reads.items[i].value) > 0 ||
+                 pod_is_already_fetched(spaces, &fusion->reads.items[i]);
+    return found;
 }
 
 /* XLA gives the vector unit a dot that multiplies vectors by vectors, and one that sharding
@@ -196,19 +179,22 @@ static pod_status tensor_core_cost(const pod_costing *costing, const pod_fusion 
                                    double hbm_bytes, pod_cost *out, pod_error *err)
 {
     const pod_chip_spec *chip = costing->chip;
-    if (!fusion->matmul || suits_vector_unit(fusion->matmul)) {
-        ops += fusion->matmul ? pod_matmul_flops(fusion->matmul) : 0;
+    bool is_vector_dot = fusion->matmul && suits_vector_unit(fusion->matmul);
+    if (!fusion->matmul || is_vector_dot || pod_is_depthwise(fusion->matmul)) {
+        ops += is_vector_dot ? pod_matmul_flops(fusion->matmul) : 0;
         *out = pod_vector_cost(chip, saturated(ops), saturated(hbm_bytes));
         return POD_OK;
     }
     POD_TRY(matmul_cost(costing, fusion, out, err));
     if (fusion->ops.count == 1 && fusion->op->code == POD_OP_DOT_GENERAL &&
-        !is_partly_on_chip(costing, fusion->op))
+        !is_partly_on_chip(costing, fusion))
         return POD_OK;
     /* The vector unit works beside the MXUs. Blocks that VMEM cannot keep are still read again. */
     pod_cost vector =
         pod_vector_cost(chip, saturated(ops), saturated(hbm_bytes + out->reread_bytes));
-    out->compute_ps = pod_max(out->compute_ps, vector.compute_ps);
+    double shorter_ps = (double)pod_min(out->compute_ps, vector.compute_ps);
+    out->compute_ps = pod_add_ps(pod_max(out->compute_ps, vector.compute_ps),
+                                 pod_ceil_ps(shorter_ps * chip->exposed_vector_share));
     out->memory_ps = vector.memory_ps;
     /* A grouped matmul has worked out its own stalls. */
     if (fusion->matmul->code != POD_OP_RAGGED_DOT)
@@ -233,6 +219,19 @@ static double feeding_bytes_of(const pod_costing *costing, const pod_fusion *fus
     return bytes;
 }
 
+/* Most of an op's overhead is the wait for its first window to come from HBM, and for its last to
+ * get there. */
+static int64_t overhead_ps(const pod_costing *costing, const pod_fusion *fusion)
+{
+    double read_bytes = 0;
+    for (int i = 0; i < fusion->reads.count; i++)
+        read_bytes += pod_read_hbm_bytes(costing, &fusion->reads.items[i]);
+    int waits = (read_bytes > 0) + (hbm_bytes_of(costing, fusion) > read_bytes);
+    const pod_chip_spec *chip = costing->chip;
+    double wait_us = fmax(chip->op_overhead_us - chip->issue_overhead_us, 0) / 2;
+    return pod_ceil_ps((chip->op_overhead_us - (2 - waits) * wait_us) * POD_PS_PER_US);
+}
+
 static pod_status unfused_kernel_cost(const pod_costing *costing, const pod_op *op, pod_cost *out,
                                       pod_error *err)
 {
@@ -255,19 +254,17 @@ pod_status pod_fusion_cost(const pod_costing *costing, const pod_fusion *fusion,
         return unfused_kernel_cost(costing, fusion->op, out, err);
     if (pod_op_is_linalg(fusion->op))
         return pod_linalg_cost(chip, fusion->op, out, err);
-    double fused_ops = 0;
-    for (int i = 0; i < fusion->ops.count; i++)
-        if (fusion->ops.items[i] != fusion->op)
-            fused_ops += vector_ops(chip, fusion->ops.items[i]);
-    POD_TRY(tensor_core_cost(costing, fusion, fused_ops + vector_ops(chip, fusion->op),
+    POD_TRY(tensor_core_cost(costing, fusion, pod_fusion_vector_ops(chip, fusion, NULL),
                              hbm_bytes_of(costing, fusion), out, err));
+    out->overhead_ps = overhead_ps(costing, fusion);
+    pod_add_scan_passes(chip, fusion->op, out);
     if (!pod_sparse_cores_can_run(chip, fusion->op))
         return POD_OK;
 
     /* The TensorCores make the indices and the updates, and then hand the op over. */
     pod_cost lookup = pod_sparse_core_cost(chip, fusion->op), shared;
-    POD_TRY(tensor_core_cost(costing, fusion, fused_ops, feeding_bytes_of(costing, fusion), &shared,
-                             err));
+    POD_TRY(tensor_core_cost(costing, fusion, pod_fusion_vector_ops(chip, fusion, fusion->op),
+                             feeding_bytes_of(costing, fusion), &shared, err));
     shared.sparse_core_ps = lookup.sparse_core_ps;
     shared.hbm_bytes += lookup.hbm_bytes;
     if (pod_add_ps(pod_cost_ps(&shared), shared.sparse_core_ps) < pod_cost_ps(out))

@@ -7,7 +7,6 @@
 #include "chip/cost/grid.h"
 
 #include "base/units.h"
-#include "program/function.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -34,8 +33,9 @@ static pod_mxu_time matmul_time(const pod_chip_spec *core, const pod_kernel_grid
 /* The time that one core would take for all of the steps, if it never waited for HBM. */
 static double core_ps(const pod_chip_spec *core, const pod_grid_steps *steps, double mxu_ps)
 {
-    double step_ps = fmax(pod_vector_ps(core, steps->vector_ops + steps->slow_ops * POD_SLOW),
-                          (double)pod_scalar_ps(core, steps->scalar_ops));
+    double step_ps = fmax(
+        pod_vector_ps(core, steps->vector_ops + steps->slow_ops * pod_transcendental_ops(core)),
+        (double)pod_scalar_ps(core, steps->scalar_ops));
     return fmax(mxu_ps, steps->count * step_ps) +
            pod_grid_ps(core, steps->count * (1 + steps->waits));
 }

@@ -10,7 +10,7 @@
 /* An estimate does not say what the FLOPs are, so they are taken to be matmuls in bf16. */
 static pod_cost estimated_cost(const pod_chip_spec *chip, const pod_cost_estimate *estimate)
 {
-    double vector_ops = estimate->transcendentals * pod_functions[POD_FN_EXPONENTIAL].vector_ops;
+    double vector_ops = estimate->transcendentals * pod_transcendental_ops(chip);
     pod_cost cost = pod_vector_cost(chip, (int64_t)fmin(vector_ops, 0x1p62),
                                     (int64_t)fmin(estimate->hbm_bytes, 0x1p62));
     double flops_per_s = pod_peak_flops_per_s(chip) * chip->mxu_efficiency;

@@ -21,20 +21,6 @@ typedef struct tally {
     pod_error *err;
 } tally;
 
-/* The parts run one after another. Each counts as computing or as memory, whichever bounds it. */
-static void add_part(tally *t, const pod_cost *part, int64_t runs)
-{
-    pod_cost *total = t->total;
-    int64_t *bound_ps = part->compute_ps > part->memory_ps ? &total->compute_ps : &total->memory_ps;
-    double busy_ps = (double)(pod_cost_ps(part) - part->overhead_ps);
-    *bound_ps = pod_add_ps(*bound_ps, pod_ceil_ps(busy_ps * (double)runs));
-    total->overhead_ps =
-        pod_add_ps(total->overhead_ps, pod_ceil_ps((double)part->overhead_ps * (double)runs));
-    total->hbm_bytes += part->hbm_bytes * (double)runs;
-    total->padded_flops += part->padded_flops * (double)runs;
-    total->vmem_bytes = pod_max(total->vmem_bytes, part->vmem_bytes);
-}
-
 static double bytes_of(const tally *t, int64_t rows, int64_t columns)
 {
     return (double)t->batch * (double)rows * (double)columns * pod_dtypes[t->dtype].bytes;
@@ -44,7 +30,7 @@ static void add_vector_work(tally *t, int64_t runs, double ops, double hbm_bytes
 {
     pod_cost part =
         pod_vector_cost(t->chip, (int64_t)fmin(ops, 0x1p62), (int64_t)fmin(hbm_bytes, 0x1p62));
-    add_part(t, &part, runs);
+    pod_append_cost(t->total, &part, runs);
 }
 
 /* A fusion in a loop of `trips`, with `ops` operations for each element of a block. The block stays
@@ -68,7 +54,7 @@ static void add_matmuls(tally *t, int64_t runs, int64_t rows, int64_t depth, int
     pod_cost part;
     t->status = pod_dot_cost(t->chip, work, &part, t->err);
     if (t->status == POD_OK)
-        add_part(t, &part, runs);
+        pod_append_cost(t->total, &part, runs);
 }
 
 /* All the diagonal blocks are inverted together, a row in each trip. Then each block of unknowns
@@ -154,7 +140,7 @@ static void add_eigh(tally *t, int64_t n)
     int64_t sweeps = 1;
     while (INT64_C(1) << sweeps < n)
         sweeps++;
-    add_passes(t, sweeps * (n - 1), n, 1, 4 * POD_SLOW);
+    add_passes(t, sweeps * (n - 1), n, 1, 4 * pod_functions[POD_FN_SQRT].alu_ops);
     add_passes(t, sweeps * (n - 1), n, n, 6);
     add_passes(t, sweeps * (n - 1), n, n, 3);
     add_passes(t, sweeps, n, n, 4);

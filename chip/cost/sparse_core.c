@@ -1,8 +1,9 @@
-/* Time = max(padded bytes / HBM bandwidth, rows / row rate). No instruction timings are published,
- * so the row rate stands for them all. */
+/* Time = max(padded bytes / HBM bandwidth, pieces / row rate). No instruction timings are
+ * published, so the row rate stands for them all. */
 #include "chip/cost/sparse_core.h"
 
 #include "base/units.h"
+#include "chip/memory.h"
 #include "program/reducer.h"
 
 #include <math.h>
@@ -23,9 +24,25 @@ static int64_t row_elements(const pod_op *op)
     return elements;
 }
 
-int64_t pod_indexed_rows(const pod_op *op)
+static int64_t indexed_rows(const pod_op *op)
 {
     return pod_type_elements(moved_type(op)) / pod_max(row_elements(op), 1);
+}
+
+double pod_indexed_pieces(const pod_chip_spec *chip, const pod_op *op)
+{
+    const pod_dims *dims = &op->indexing->offset_dims;
+    const pod_type *moved = moved_type(op);
+    double pieces = (double)indexed_rows(op);
+    for (int i = dims->count - 1, found = 0; i >= 0; i--) {
+        int64_t size = moved->dims[dims->at[i]];
+        found += size != 1;
+        pieces *= (double)(found == 1   ? pod_ceil_div(pod_packed_bytes(moved->dtype, size),
+                                                       4 * (int64_t)POD_LANES)
+                           : found == 2 ? pod_ceil_div(size, chip->sublanes)
+                                        : size);
+    }
+    return pieces;
 }
 
 static bool is_scatter_add(const pod_op *op)
@@ -37,24 +54,29 @@ static bool is_scatter_add(const pod_op *op)
 
 bool pod_sparse_cores_can_run(const pod_chip_spec *chip, const pod_op *op)
 {
-    if (chip->sparse_cores == 0 || (op->code != POD_OP_GATHER && !is_scatter_add(op)))
+    if (chip->sparse_cores == 0 || !chip->offloads_lookups ||
+        (op->code != POD_OP_GATHER && !is_scatter_add(op)))
         return false;
     const pod_type *table = &op->operands.items[0]->type;
     const pod_dims *indexed = &op->indexing->start_index_map;
-    return table->rank >= 2 && indexed->count == 1 && indexed->at[0] == 0 &&
-           pod_dims_find(&op->indexing->collapsed_dims, 0) >= 0 &&
-           row_elements(op) * table->dims[0] == pod_type_elements(table);
+    int first = 0;
+    while (first < table->rank - 2 && table->dims[first] == 1 && pod_dims_find(indexed, first) < 0)
+        first++;
+    return table->rank >= 2 && indexed->count == 1 && indexed->at[0] == first &&
+           pod_dims_find(&op->indexing->collapsed_dims, first) >= 0 &&
+           row_elements(op) * table->dims[first] == pod_type_elements(table);
 }
 
 pod_cost pod_sparse_core_cost(const pod_chip_spec *chip, const pod_op *op)
 {
-    double rows = (double)pod_indexed_rows(op);
+    double rows = (double)indexed_rows(op);
     int64_t row_bytes = pod_round_up(pod_packed_bytes(moved_type(op)->dtype, row_elements(op)),
                                      chip->sparse_core_granule_bytes);
     /* A row is read and written, and a scatter also reads what it adds to. */
     double bytes = (op->code == POD_OP_GATHER ? 2 : 3) * rows * (double)row_bytes +
                    (double)pod_type_packed_bytes(&op->operands.items[1]->type);
     double rows_per_s = chip->sparse_core_mrows_per_s * 1e6 * chip->sparse_cores / chip->devices;
-    double time_s = fmax(bytes / pod_hbm_bytes_per_s(chip), rows / rows_per_s);
+    double time_s =
+        fmax(bytes / pod_hbm_bytes_per_s(chip), pod_indexed_pieces(chip, op) / rows_per_s);
     return (pod_cost){.sparse_core_ps = pod_ceil_ps(time_s * POD_PS_PER_S), .hbm_bytes = bytes};
 }

@@ -5,10 +5,12 @@
 #include "chip/cost/cost.h"
 #include "program/graph.h"
 
-/* How many slices a gather or a scatter moves: one for each index vector. */
-int64_t pod_indexed_rows(const pod_op *op);
+/* How many pieces a gather or a scatter fetches one by one. A piece is a row of 128 words, or as
+ * many such rows as a slice has in one tile. */
+double pod_indexed_pieces(const pod_chip_spec *chip, const pod_op *op);
 
-/* Whether the chip has SparseCores, and the op gathers or adds to whole rows of a table. */
+/* Whether XLA gives lookups to the chip's SparseCores, and the op gathers or adds to whole rows of
+ * a table. */
 bool pod_sparse_cores_can_run(const pod_chip_spec *chip, const pod_op *op);
 
 /* The cost of such an op on one device's SparseCores. Only `sparse_core_ps` and `hbm_bytes` are

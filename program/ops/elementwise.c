@@ -74,12 +74,6 @@ static void print(pod_printer *p, const pod_op *op)
         pod_print(p, " e%dm%d", how->exponent_bits, how->mantissa_bits);
 }
 
-static double vector_ops(const pod_op *op)
-{
-    return (double)pod_type_elements(pod_result_type(op, 0)) *
-           pod_functions[op->elementwise.function].vector_ops;
-}
-
 const pod_op_def pod_elementwise_def = {
     .name = "elementwise",
     .operand_count = POD_SOME,
@@ -91,5 +85,4 @@ const pod_op_def pod_elementwise_def = {
     .folding = POD_FOLD_SMALL,
     .fusion = POD_FUSION_POINTWISE,
     .find_factors = pod_elementwise_factors,
-    .vector_ops = vector_ops,
 };

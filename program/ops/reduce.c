@@ -2,8 +2,6 @@
 #include "program/reducer.h"
 #include "program/window.h"
 
-#include <math.h>
-
 /* Inputs of one shape and their initial values give results of shape `shape`. */
 static pod_status require_reduction(const pod_verifier *v, const pod_type *shape)
 {
@@ -64,11 +62,6 @@ static void reduce_factors(const pod_op *op, pod_rule *rule)
     }
 }
 
-static double reduce_ops(const pod_op *op)
-{
-    return (double)pod_type_elements(pod_operand_type(op, 0)) * op->regions.items[0]->ops.count;
-}
-
 const pod_op_def pod_reduce_def = {
     .name = "reduce",
     .operand_count = POD_SOME,
@@ -79,7 +72,6 @@ const pod_op_def pod_reduce_def = {
     .can_merge = true,
     .fusion = POD_FUSION_ROOT,
     .find_factors = reduce_factors,
-    .vector_ops = reduce_ops,
 };
 
 /* ---- reduce_window */
@@ -114,22 +106,6 @@ static void reduce_window_factors(const pod_op *op, pod_rule *rule)
         pod_share_factor(op, rule, d, pod_window_kind(&op->window->dims[d]), 0);
 }
 
-/* Long windows are sums of shorter ones, as in a parallel scan. */
-static double ops_per_window(const pod_op *op)
-{
-    double ops = 1;
-    for (int d = 0; d < pod_operand_type(op, 0)->rank; d++) {
-        double size = (double)op->window->dims[d].size;
-        ops *= fmin(size, 2 * log2(size) + 1);
-    }
-    return ops;
-}
-
-static double reduce_window_ops(const pod_op *op)
-{
-    return (double)pod_type_elements(pod_result_type(op, 0)) * ops_per_window(op);
-}
-
 const pod_op_def pod_reduce_window_def = {
     .name = "reduce_window",
     .operand_count = POD_SOME,
@@ -140,7 +116,6 @@ const pod_op_def pod_reduce_window_def = {
     .can_merge = true,
     .fusion = POD_FUSION_ROOT,
     .find_factors = reduce_window_factors,
-    .vector_ops = reduce_window_ops,
 };
 
 /* ---- select_and_scatter */
@@ -189,11 +164,6 @@ static void select_and_scatter_factors(const pod_op *op, pod_rule *rule)
     }
 }
 
-static double select_and_scatter_ops(const pod_op *op)
-{
-    return 2 * (double)pod_type_elements(pod_operand_type(op, 1)) * ops_per_window(op);
-}
-
 const pod_op_def pod_select_and_scatter_def = {
     .name = "select_and_scatter",
     .operand_count = 3,
@@ -203,5 +173,4 @@ const pod_op_def pod_select_and_scatter_def = {
     .print = print_window,
     .fusion = POD_FUSION_ROOT,
     .find_factors = select_and_scatter_factors,
-    .vector_ops = select_and_scatter_ops,
 };

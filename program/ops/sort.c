@@ -1,8 +1,6 @@
 /* The ops that rank elements. */
 #include "program/op_def.h"
 
-#include <math.h>
-
 /* ---- sort */
 
 static pod_status verify_sort(const pod_verifier *v)
@@ -22,15 +20,6 @@ static void sort_factors(const pod_op *op, pod_rule *rule)
         pod_share_factor(op, rule, d, d == op->dim ? POD_FACTOR_WHOLE : POD_FACTOR_PARALLEL, 0);
 }
 
-/* A sort is timed as a bitonic network. Each of its layers takes a compare, and a select for each
- * operand. */
-static double sort_ops(const pod_op *op)
-{
-    const pod_type *type = pod_operand_type(op, 0);
-    double levels = ceil(log2(fmax(1, (double)type->dims[op->dim])));
-    return (double)pod_type_elements(type) * (1 + op->operands.count) * levels * (levels + 1) / 2;
-}
-
 const pod_op_def pod_sort_def = {
     .name = "sort",
     .operand_count = POD_SOME,
@@ -39,7 +28,6 @@ const pod_op_def pod_sort_def = {
     .verify = verify_sort,
     .print = pod_print_op_dim,
     .find_factors = sort_factors,
-    .vector_ops = sort_ops,
 };
 
 /* ---- top_k: CHLO's, which gives values and their indices, along the last dimension */
@@ -66,14 +54,6 @@ static void top_k_factors(const pod_op *op, pod_rule *rule)
     rule->operands[0][last] = pod_add_factor(rule, POD_FACTOR_RANKED, type->dims[last]);
 }
 
-/* top_k takes a pass of compares and selects for each of its k results. */
-static double top_k_ops(const pod_op *op)
-{
-    const pod_type *best = pod_result_type(op, 0);
-    return 2 * (double)pod_type_elements(pod_operand_type(op, 0)) *
-           (double)best->dims[best->rank - 1];
-}
-
 const pod_op_def pod_top_k_def = {
     .name = "top_k",
     .operand_count = 1,
@@ -81,5 +61,4 @@ const pod_op_def pod_top_k_def = {
     .verify = verify_top_k,
     .can_merge = true,
     .find_factors = top_k_factors,
-    .vector_ops = top_k_ops,
 };

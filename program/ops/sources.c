@@ -112,10 +112,12 @@ static void rng_factors(const pod_op *op, pod_rule *rule)
         rule->results[1][d] = pod_add_parallel(rule);
 }
 
-/* ThreeFry takes 20 rounds for two words. */
+/* ThreeFry makes two words in 20 rounds of an addition, a rotation and an xor. A rotation takes
+ * three instructions, and the key is added to both words six times. */
 static double rng_ops(const pod_op *op)
 {
-    return 40 * (double)pod_type_elements(pod_result_type(op, 1));
+    double words = (double)pod_type_bytes(pod_result_type(op, 1)) / 4;
+    return words / 2 * (20 * 5 + 6 * 2);
 }
 
 const pod_op_def pod_rng_bit_generator_def = {

@@ -20,6 +20,16 @@ const pod_constant pod_constants[] = {
     FITTED(chip.op_overhead_us,        0.9,    2,     0.01, 1000),
     FITTED(chip.window_mib,            5,      3,     0.01, 128),
     {KEY(chip.resident_mib), .spread = 2, .most = 16, .is_switch = true},
+    FITTED(chip.issue_overhead_us,     0.1,    2,     0.001, 1000),
+
+    /* These priors are rough counts of instructions, at four to a cycle. The last is from XLA's
+     * code for two fusions on v6e, which leaves a fifth and two fifths of the shorter work exposed. */
+    FITTED(chip.cycles_per_lane_op,    2,      1.5,   0.1,  100),
+    FITTED(chip.range_reduction_ops,   80,     1.5,   1,    1000),
+    FITTED(chip.cycles_per_window_tap, 1,      1.5,   0.1,  100),
+    FITTED(chip.cycles_per_patch_tap,  0.5,    1.5,   0.01, 100),
+    FITTED(chip.cycles_per_sort_layer, 1,      1.5,   0.1,  100),
+    FITTED(chip.exposed_vector_share,  0.35,   1.5,   0.01, 1),
 
     FITTED(ici.link_efficiency,        0.95,   1.1,   0.05, 1),
     FITTED(ici.step_overhead_us,       0.6,    2,     0.01, 100),

@@ -43,7 +43,7 @@ static pod_chip_spec ideal(int g)
 static pod_status try_cost(pod_chip_spec chip, pod_dtype dtype, pod_precision precision,
                            pod_dot_size size, pod_cost *out)
 {
-    return pod_dot_cost(&chip, (pod_dot_work){size, dtype, dtype, precision, 0}, out, &err);
+    return pod_dot_cost(&chip, (pod_dot_work){size, dtype, dtype, precision, 0, false}, out, &err);
 }
 
 static pod_cost cost_of(pod_chip_spec chip, pod_dtype dtype, pod_precision precision,

@@ -26,7 +26,9 @@ static const char lookup[] = MAIN(ROWS) GATHER("%g", "128") "return %g : " ROWS 
 
 static double time_s(const char *program, const char *flags)
 {
-    REQUIRE_OK(try_program(program, pod_format(arena, "--time-only --pod %s", flags)));
+    REQUIRE_OK(try_program(
+        program,
+        pod_format(arena, "--time-only --set chip.offloads_lookups=true --pod %s", flags)));
     CHECK_NEAR(figure("time.compute_s") + figure("time.memory_s") + figure("time.network_s") +
                    figure("time.overhead_s") + figure("time.sparse_core_s"),
                figure("time_s"), 1e-12);

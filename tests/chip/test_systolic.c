@@ -158,7 +158,8 @@ static int64_t modelled_beats(int side, const pod_dot *dot, const pod_type *lhs,
                           .mxu_efficiency = 1,
                           .hbm_efficiency = 1};
     pod_cost cost;
-    pod_dot_work work = {pod_dot_size_of(dot, lhs, rhs), lhs->dtype, POD_F32, dot->precision, 0};
+    pod_dot_work work = {
+        pod_dot_size_of(dot, lhs, rhs), lhs->dtype, POD_F32, dot->precision, 0, false};
     REQUIRE_OK(pod_dot_cost(&chip, work, &cost, &err));
     return cost.compute_ps / (int64_t)POD_PS_PER_US;
 }

@@ -74,7 +74,9 @@ def test_a_result_stays_in_vmem_if_there_is_room(ideal, tmp_path):
     program, mib = two_matmuls(tmp_path, 8192), 2**20
     outer_bytes = 2 * 16 * mib + 2 * 2 * mib
     assert hbm_bytes(ideal(*program, chip_spare_vmem_share=0.25)) == outer_bytes
-    assert hbm_bytes(ideal(*program, chip_spare_vmem_share=0.24)) == outer_bytes + 2 * 16 * mib
+    # The room that the result cannot use holds the weights, which are then read once.
+    spilled_bytes = outer_bytes + 2 * 16 * mib - 2 * mib
+    assert hbm_bytes(ideal(*program, chip_spare_vmem_share=0.24)) == spilled_bytes
 
 
 def test_a_matmul_takes_as_long_among_others_as_alone(podsim, tmp_path):

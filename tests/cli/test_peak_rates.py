@@ -171,6 +171,7 @@ def test_the_sparse_cores_share_hbm_with_the_cores(timed):
         slice_sizes = array<i64: 1, 8192>}}> : ({table}, {ids}) -> {rows}
     %n = stablehlo.negate %x : {rows}
     return %g, %n : {rows}, {rows} }}"""
-    report = timed(text, "--ideal", "--set", "chip.cycles_per_gathered_row=1000", pod="v5p-1x1")
+    keys = "cycles_per_gathered_row=1000", "offloads_lookups=true", "sparse_core_mrows_per_s=2000"
+    report = timed(text, "--ideal", *(f"--set=chip.{key}" for key in keys), pod="v5p-1x1")
     assert report["time"]["lookups_s"] > 0
     assert report["time_s"] == pytest.approx(4 * 2 * 65536 * 8192 / 2765e9, rel=1e-3)
