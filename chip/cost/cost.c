@@ -211,7 +211,9 @@ static blocking best_blocking(const pod_chip_spec *chip, const matmul *op)
 static feeding feed(const pod_chip_spec *chip, const matmul *op, int64_t streamed, int64_t held,
                     double skipped_share)
 {
-    pod_systolic_array array = {chip->mxu_side, chip->weight_rows_per_beat, chip->sublanes};
+    int weight_rows = (int)pod_min(pod_round_up(op->size.depth, chip->sublanes), chip->mxu_side);
+    pod_systolic_array array = {chip->mxu_side, chip->weight_rows_per_beat, chip->sublanes,
+                                weight_rows};
     double tiles = (double)op->size.batch * (double)pod_ceil_div(op->size.depth, array.side) *
                    (double)pod_ceil_div(held, array.side) * op->passes;
     pod_systolic_work kept = {tiles - round(tiles * skipped_share), streamed};
@@ -260,9 +262,11 @@ pod_status pod_dot_cost(const pod_chip_spec *chip, pod_dot_work work, pod_cost *
     double fed_bytes = fed.tiles * (fed.rows + side) * side * fmin(op.operand_bytes, 2);
     *out =
         traffic_cost(chip, blocks.hbm_bytes, fed_bytes + (double)size.batch * op.result_hbm_bytes);
-    out->compute_ps =
-        time_ps(fed.beats,
-                bf16_beats_per_s(chip) * pod_mxu_speedup(chip, work.dtype) * chip->mxu_efficiency);
+    double beats_per_s =
+        bf16_beats_per_s(chip) * pod_mxu_speedup(chip, work.dtype) * chip->mxu_efficiency;
+    out->compute_ps = time_ps(fed.beats, beats_per_s);
+    /* Any op's overhead includes filling and draining its unit, which the beats count too. */
+    out->overhead_ps = pod_max(out->overhead_ps - time_ps(2.0 * (side - 1), beats_per_s), 0);
     out->reread_bytes =
         blocks.hbm_bytes -
         (double)size.batch * (op.lhs_hbm_bytes + op.rhs_hbm_bytes + op.result_hbm_bytes);

@@ -220,8 +220,8 @@ static double feeding_bytes_of(const pod_costing *costing, const pod_fusion *fus
 }
 
 /* Most of an op's overhead is the wait for its first window to come from HBM, and for its last to
- * get there. */
-static int64_t overhead_ps(const pod_costing *costing, const pod_fusion *fusion)
+ * get there. This gives the time of those waits that the fusion does not have. */
+static int64_t saved_waits_ps(const pod_costing *costing, const pod_fusion *fusion)
 {
     double read_bytes = 0;
     for (int i = 0; i < fusion->reads.count; i++)
@@ -229,7 +229,7 @@ static int64_t overhead_ps(const pod_costing *costing, const pod_fusion *fusion)
     int waits = (read_bytes > 0) + (hbm_bytes_of(costing, fusion) > read_bytes);
     const pod_chip_spec *chip = costing->chip;
     double wait_us = fmax(chip->op_overhead_us - chip->issue_overhead_us, 0) / 2;
-    return pod_ceil_ps((chip->op_overhead_us - (2 - waits) * wait_us) * POD_PS_PER_US);
+    return pod_ceil_ps((2 - waits) * wait_us * POD_PS_PER_US);
 }
 
 static pod_status unfused_kernel_cost(const pod_costing *costing, const pod_op *op, pod_cost *out,
@@ -256,7 +256,7 @@ pod_status pod_fusion_cost(const pod_costing *costing, const pod_fusion *fusion,
         return pod_linalg_cost(chip, fusion->op, out, err);
     POD_TRY(tensor_core_cost(costing, fusion, pod_fusion_vector_ops(chip, fusion, NULL),
                              hbm_bytes_of(costing, fusion), out, err));
-    out->overhead_ps = overhead_ps(costing, fusion);
+    out->overhead_ps = pod_max(out->overhead_ps - saved_waits_ps(costing, fusion), 0);
     pod_add_scan_passes(chip, fusion->op, out);
     if (!pod_sparse_cores_can_run(chip, fusion->op))
         return POD_OK;

@@ -9,7 +9,7 @@ double pod_systolic_beats(pod_systolic_array array, pod_systolic_work work)
     if (work.tiles == 0 || work.rows == 0)
         return 0;
     /* Each cell holds a second weight, so a tile loads while the one before it is in use. */
-    double load = (double)pod_ceil_div(array.side, array.weight_rows_per_beat);
+    double load = (double)pod_ceil_div(array.weight_rows, array.weight_rows_per_beat);
     double tile_to_tile = fmax((double)work.rows, load), fill_and_drain = 2.0 * (array.side - 1);
     return load + (work.tiles - 1) * tile_to_tile + (double)work.rows + fill_and_drain;
 }

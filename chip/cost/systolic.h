@@ -8,7 +8,8 @@
 typedef struct pod_systolic_array {
     int side;
     int weight_rows_per_beat;
-    int sublanes; /* activations enter in whole registers of this many rows */
+    int sublanes;    /* activations enter in whole registers of this many rows */
+    int weight_rows; /* that a tile loads; fewer than `side` if the whole matmul is shallower */
 } pod_systolic_array;
 
 /* Work for the arrays: `rows` of activations stream through each of `tiles` tiles of weights.

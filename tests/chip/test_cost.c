@@ -143,6 +143,17 @@ static void less_vmem_means_more_traffic(void)
                 POD_ECANNOT, "bf16[128,128] of weights");
 }
 
+static void blocks_keep_to_the_scoped_vmem_but_a_small_operand_is_read_once(void)
+{
+    pod_chip_spec scoped = ideal(V5E), small = ideal(V5E);
+    scoped.scoped_vmem_mib_per_core = small.vmem_mib_per_core = 2;
+    CHECK_NEAR(bf16_cost(scoped, 8192, 8192, 8192).hbm_bytes,
+               bf16_cost(small, 8192, 8192, 8192).hbm_bytes, 0);
+    CHECK(bf16_cost(scoped, 2048, 8192, 2048).reread_bytes > 0);
+    scoped.spare_vmem_share = 0.5;
+    CHECK_NEAR(bf16_cost(scoped, 2048, 8192, 2048).reread_bytes, 0, 0);
+}
+
 static void slow_vmem_sets_the_time(void)
 {
     pod_chip_spec chip = ideal(V5E);
@@ -183,7 +194,7 @@ static void empty_and_huge_dots(void)
         pod_cost cost = cost_of(ideal(V2), POD_C128, POD_PRECISION_HIGHEST, huge[i]);
         CHECK_EQUAL(pod_cost_ps(&cost), POD_FOREVER_PS);
     }
-    CHECK(seconds(bf16_cost(ideal(V2), most, 1, 1)) >= 0x1p48 / 700e6);
+    CHECK(seconds(bf16_cost(ideal(V2), most, 128, 1)) >= 0x1p48 / 700e6 / 2);
 }
 
 static void either_operand_may_be_the_weights(void)
@@ -215,7 +226,7 @@ static void fitted_losses_apply(void)
     chip.op_overhead_us = 2;
     pod_cost real = bf16_cost(chip, 512, 4096, 4096);
     CHECK_NEAR(real.memory_ps, (double)best.memory_ps / 0.8, 1e-6);
-    CHECK_NEAR(seconds(real), 2 * seconds(best) + 2e-6, 1e-6);
+    CHECK_NEAR(seconds(real), 2 * seconds(best) + 2e-6 - 2 * 127 / (0.5 * 1.5e9), 1e-6);
 }
 
 /* "How to Scale Your Model", tpus.md: the vector units of a v5p peak at 1.4e13 op/s. */
@@ -228,7 +239,9 @@ static void vector_ops_follow_their_roofline(void)
 
 TEST_MAIN(TEST(matches_a_profiled_matmul), TEST(large_matmuls_run_at_peak),
           TEST(types_change_the_rate), TEST(padding_is_paid_for), TEST(few_rows_are_bound_by_hbm),
-          TEST(less_vmem_means_more_traffic), TEST(slow_vmem_sets_the_time),
-          TEST(nothing_beats_the_roofline), TEST(empty_and_huge_dots), TEST(fitted_losses_apply),
+          TEST(less_vmem_means_more_traffic),
+          TEST(blocks_keep_to_the_scoped_vmem_but_a_small_operand_is_read_once),
+          TEST(slow_vmem_sets_the_time), TEST(nothing_beats_the_roofline),
+          TEST(empty_and_huge_dots), TEST(fitted_losses_apply),
           TEST(either_operand_may_be_the_weights), TEST(one_window_of_traffic_is_exposed),
           TEST(vector_ops_follow_their_roofline))

@@ -49,7 +49,8 @@ static int tile_count(const array *mxu)
 static order next_order(array *mxu)
 {
     order next = {IDLE, 0, IDLE, 0};
-    int rows = padded_rows(mxu), loading = mxu->rows_loaded / mxu->side;
+    int weight_rows = (int)pod_min(pod_round_up(mxu->depth, 8), mxu->side);
+    int rows = padded_rows(mxu), loading = mxu->rows_loaded / weight_rows;
     if (mxu->rows_fed / rows < loading) {
         next.feed_tile = mxu->rows_fed / rows;
         next.feed_row = mxu->rows_fed++ % rows;
@@ -57,7 +58,7 @@ static order next_order(array *mxu)
     int tiles_started = (mxu->rows_fed + rows - 1) / rows;
     if (loading < tile_count(mxu) && loading <= tiles_started) {
         next.load_tile = loading;
-        next.load_row = mxu->rows_loaded++ % mxu->side;
+        next.load_row = mxu->rows_loaded++ % weight_rows;
     }
     return next;
 }
@@ -196,7 +197,7 @@ static void model_and_values_match_the_cells(void)
 
 static void arrays_share_tiles_or_else_rows(void)
 {
-    const pod_systolic_array mxu = {128, 1, 8};
+    const pod_systolic_array mxu = {128, 1, 8, 128};
     pod_systolic_work many = pod_systolic_share(mxu, 4, (pod_systolic_work){400, 1001});
     CHECK_EQUAL(many.tiles, 100);
     CHECK_EQUAL(many.rows, 1008);
@@ -209,7 +210,7 @@ static void arrays_share_tiles_or_else_rows(void)
 
 static void faster_loads_help_only_few_rows(void)
 {
-    const pod_systolic_array slow = {128, 1, 8}, fast = {128, 2, 8};
+    const pod_systolic_array slow = {128, 1, 8, 128}, fast = {128, 2, 8, 128};
     const pod_systolic_work few = {1000, 8}, many = {1000, 128};
     CHECK_NEAR(pod_systolic_beats(fast, few), pod_systolic_beats(slow, few) / 2, 0.005);
     CHECK_NEAR(pod_systolic_beats(fast, many), pod_systolic_beats(slow, many) - 64, 0);
