@@ -59,6 +59,7 @@ static int64_t find_loop_peaks(pod_arena *arena, const pod_fusions *fusions,
 static memory_use memory_use_of(pod_arena *arena, const pod_chip_spec *chip, const pod_graph *graph)
 {
     pod_fusions *fusions = pod_fuse(arena, graph, true);
+    pod_merge_fusions(arena, graph, fusions);
     pod_analyse_liveness(arena, graph, fusions);
     pod_buffer_assignment buffers = pod_assign_buffers(arena, chip, graph, fusions, POD_IN_HBM);
     memory_use use = {.peak_bytes = buffers.peak_bytes};

@@ -108,9 +108,19 @@ static void find_host_calls(pod_executable *e)
     pod_arena_destroy(scratch);
 }
 
+static void assign_layouts(pod_executable *e)
+{
+    pod_assign_layouts(&e->topology->hardware.chip, e->graph, e->device_graph);
+}
+
 static void fuse(pod_executable *e)
 {
     e->fusions = pod_fuse(e->arena, e->device_graph, true);
+}
+
+static void merge_fusions(pod_executable *e)
+{
+    pod_merge_fusions(e->arena, e->device_graph, e->fusions);
     pod_analyse_liveness(e->arena, e->device_graph, e->fusions);
 }
 
@@ -155,7 +165,9 @@ static const pass passes[] = {
     {.run = describe_signature},
     {.run = find_host_calls},
     {.attempt = find_device_branches},
+    {"layout", .run = assign_layouts},
     {"fuse", .run = fuse},
+    {"multi-output", .run = merge_fusions},
     {"overlap", .run = overlap_trips},
     /* From here on, it matters which devices the mesh has. */
     {.attempt = schedule_collectives},

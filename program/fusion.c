@@ -42,6 +42,10 @@ const pod_op *pod_chief_op(const pod_fusion *fusion)
     int last = fusion->ops.count - 1;
     while (last > 0 && pod_is_bitcast(fusion->ops.items[last]))
         last--;
+    for (int i = 0; i < fusion->ops.count; i++)
+        if (fusion->ops.items[i]->code == POD_OP_REDUCE ||
+            fusion->ops.items[i]->code == POD_OP_COPY)
+            last = i;
     return fusion->matmul ? fusion->matmul : fusion->ops.items[last];
 }
 

@@ -238,8 +238,9 @@ typedef struct pod_op {
         pod_ragged_dot ragged_dot;
         pod_rng rng;
         pod_fft fft;
-        bool is_lower;   /* of cholesky */
-        bool is_to_host; /* of a transfer in a graph that `uses_host` */
+        bool is_lower;     /* of cholesky */
+        bool shifts_lanes; /* of a copy, whose rows begin at other lanes in its two shapes */
+        bool is_to_host;   /* of a transfer in a graph that `uses_host` */
         pod_triangular_solve solve;
         pod_eigh eigh;
         pod_check check;

@@ -9,6 +9,20 @@ typedef struct numbering {
     int count;
 } numbering;
 
+/* As XLA does, this lists the dimensions from minor to major. Row-major goes without saying. */
+static void print_layout(pod_printer *p, const pod_value *value)
+{
+    pod_layout layout = value->layout;
+    int last = value->type.rank - 1;
+    if (!pod_layout_is_set(layout) || (layout.lanes == last && layout.sublanes == last - 1))
+        return;
+    pod_print(p, " {%d,%d", layout.lanes, layout.sublanes);
+    for (int d = last; d >= 0; d--)
+        if (d != layout.lanes && d != layout.sublanes)
+            pod_print(p, ",%d", d);
+    pod_print(p, "}");
+}
+
 /* In a device program, a shard also shows the whole that it is a part of. */
 static void print_type(pod_printer *p, const pod_value *value)
 {
@@ -25,6 +39,7 @@ static void print_type(pod_printer *p, const pod_value *value)
             pod_print_sharded(p, value->spec, &value->whole->type);
         }
     }
+    print_layout(p, value);
     if (value->name)
         pod_print(p, " \"%s\"", value->name);
     if (value->is_donated)

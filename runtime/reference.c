@@ -47,6 +47,8 @@ pod_status pod_run_reference(pod_arena *arena, const pod_reference_run *run,
 {
     const pod_graph *graph = run->executable ? run->executable->device_graph : run->graph;
     pod_fusions *fusions = pod_fuse(arena, graph, !run->observer);
+    if (!run->observer)
+        pod_merge_fusions(arena, graph, fusions);
     pod_analyse_liveness(arena, graph, fusions);
     pod_ranks alone = pod_ranks_alone();
     pod_epoch epoch = {.arena = arena, .ranks = &alone, .err = err};

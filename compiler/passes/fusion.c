@@ -1,10 +1,12 @@
 /* Fusion, much as XLA does it. An op joins the fusion of its users when they are all in one fusion.
  * An op that only maps one array to another no narrower, or changes how it is indexed, joins each
- * of its users' fusions. A fusion has at most one matmul. */
+ * of its users' fusions. A fusion has at most one matmul, which only elementwise ops, a reduce or
+ * an update may follow. Only converts follow a reduce or a copy. */
 #include "compiler/passes/passes.h"
 
 #include "base/units.h"
 #include "program/op_def.h"
+#include "program/rewrite.h"
 
 /* This bounds the recursion, and how much of a chain is recomputed for each of its users. */
 enum { DEEPEST_FUSION = 128 };
@@ -15,10 +17,16 @@ typedef struct value_facts {
     const pod_op *user;  /* the root of a fusion that uses it */
     bool has_many_users; /* in different fusions */
     bool must_be_stored, is_fused;
-    bool has_matmul; /* of a root's first result: its fusion has one */
-    int depth;       /* below the root */
-    int seen_by;     /* the number of the last fusion that listed it, */
-    int read_index;  /* and its place among that fusion's reads */
+    /* On the way from it to a root there is: */
+    bool is_computed_on; /* an op besides converts and bitcasts */
+    bool is_reindexed;   /* an op that takes its elements in another order */
+    bool is_moved;       /* a copy or a concatenate, with no arithmetic before that */
+    int slice_count;     /* among its users */
+    bool is_epilogue;    /* it is best stored by the matmul that it follows */
+    bool has_matmul;     /* of a root's first result: its fusion has one */
+    int depth;           /* below the root */
+    int seen_by;         /* the number of the last fusion that listed it, */
+    int read_index;      /* and its place among that fusion's reads */
     int64_t wanted,
         sliced; /* of a fused value: the elements that the fusion needs, and its slices do */
 } value_facts;
@@ -27,6 +35,7 @@ typedef struct fuser {
     pod_arena *arena;
     bool fuses;
     value_facts *facts;
+    const int *uses;
     int fusion_number;
 } fuser;
 
@@ -64,19 +73,53 @@ static value_facts *facts_of(const fuser *f, const pod_op *root)
     return &f->facts[root->results.items[0]->id];
 }
 
+static bool only_converts(const pod_op *op)
+{
+    return pod_op_applies(op, POD_FN_CONVERT) || pod_is_bitcast(op);
+}
+
+static bool is_slice(const pod_op *op)
+{
+    return op->code == POD_OP_SLICE || op->code == POD_OP_DYNAMIC_SLICE ||
+           op->code == POD_OP_TAKE_SHARD;
+}
+
+/* Whether the op can take operand i tile by tile, as a matmul gives it. */
+static bool takes_in_order(const pod_op *op, int i)
+{
+    return op->code == POD_OP_ELEMENTWISE || op->code == POD_OP_REDUCE ||
+           op->code == POD_OP_FILL_PADDING || op->code == POD_OP_BITCAST_CONVERT ||
+           op->code == POD_OP_TRANSPOSE || pod_is_bitcast(op) ||
+           (op->code == POD_OP_DYNAMIC_UPDATE_SLICE && i == 1);
+}
+
+/* XLA makes a concatenate of pads, which shift their operands as they load them. */
+static bool shifts_tiles(const pod_op *op)
+{
+    pod_layout layout =
+        op->code == POD_OP_CONCATENATE ? op->results.items[0]->layout : (pod_layout){0};
+    return pod_layout_is_set(layout) && (op->dim == layout.lanes || op->dim == layout.sublanes);
+}
+
 static bool can_fuse(const fuser *f, const pod_op *op)
 {
-    pod_fusion_role role = role_of(op);
-    if (!f->fuses || role < POD_FUSION_MATMUL)
+    if (!f->fuses || op->results.count != 1)
         return false;
     const value_facts *result = facts_of(f, op);
     if (result->must_be_stored || !result->user || result->depth > DEEPEST_FUSION)
         return false;
-    if (role == POD_FUSION_VIEW)
-        return true;
-    if (role == POD_FUSION_MATMUL && facts_of(f, result->user)->has_matmul)
+    if (op->code == POD_OP_REDUCE || op->code == POD_OP_COPY)
+        return !result->has_many_users && !result->is_computed_on;
+    pod_fusion_role role = role_of(op);
+    bool computes = op->code == POD_OP_ELEMENTWISE && !is_broadcast(op->results.items[0]);
+    if (role < POD_FUSION_MATMUL || (computes && result->slice_count > 1) ||
+        (computes && result->is_moved && !only_converts(op)))
         return false;
-    return !result->has_many_users;
+    if (role == POD_FUSION_MATMUL)
+        return !result->has_many_users && !result->is_reindexed &&
+               !facts_of(f, result->user)->has_matmul;
+    return !result->has_many_users ||
+           (role == POD_FUSION_VIEW && !(computes && result->is_epilogue));
 }
 
 /* Runs from last op to first, so that all of an op's users are settled before it is. */
@@ -89,6 +132,7 @@ static void decide(fuser *f, const pod_block *block, const pod_op *op)
     }
     if (role_of(op) == POD_FUSION_MATMUL)
         facts_of(f, own.user)->has_matmul = true;
+    bool moves = op->code == POD_OP_COPY || shifts_tiles(op);
     for (int i = 0; i < op->operands.count; i++) {
         value_facts *operand = &f->facts[op->operands.items[i]->id];
         bool is_indexed = i == 0 && (pod_is_update(op) || op->code == POD_OP_GATHER);
@@ -96,9 +140,29 @@ static void decide(fuser *f, const pod_block *block, const pod_op *op)
             role_of(op) == POD_FUSION_NONE || is_indexed || operand->block != block;
         operand->has_many_users |=
             own.has_many_users || (operand->user && operand->user != own.user);
+        operand->is_computed_on |= own.is_computed_on || !only_converts(op);
+        operand->is_reindexed |= own.is_reindexed || !takes_in_order(op, i);
+        operand->is_moved |= moves || (own.is_moved && (only_converts(op) || is_slice(op)));
+        operand->slice_count += op->code == POD_OP_SLICE ? 1
+                                : pod_is_bitcast(op)     ? own.slice_count
+                                                         : 0;
         operand->user = own.user;
         operand->depth = (int)pod_max(operand->depth, own.depth + 1);
     }
+}
+
+/* Whether the op is a matmul, or the only user of an epilogue and no wider than that. */
+static bool is_epilogue(const fuser *f, const pod_op *op)
+{
+    if (op->code != POD_OP_ELEMENTWISE && !pod_is_bitcast(op))
+        return role_of(op) == POD_FUSION_MATMUL;
+    for (int i = 0; i < op->operands.count; i++) {
+        const pod_value *operand = op->operands.items[i];
+        if (f->facts[operand->id].is_epilogue && f->uses[operand->id] == 1 &&
+            pod_dtypes[operand->type.dtype].bits >= pod_dtypes[pod_result_type(op, 0)->dtype].bits)
+            return true;
+    }
+    return false;
 }
 
 static void add_read(fuser *f, pod_fusion *fusion, const pod_value *value)
@@ -187,9 +251,12 @@ static void decide_block(fuser *f, const pod_block *block)
 {
     for (int i = 0; i < block->arguments.count; i++)
         f->facts[block->arguments.items[i]->id].block = block;
-    for (int i = 0; i < block->ops.count; i++)
-        for (int r = 0; r < block->ops.items[i]->results.count; r++)
-            f->facts[block->ops.items[i]->results.items[r]->id].block = block;
+    for (int i = 0; i < block->ops.count; i++) {
+        const pod_op *op = block->ops.items[i];
+        for (int r = 0; r < op->results.count; r++)
+            f->facts[op->results.items[r]->id] =
+                (value_facts){.block = block, .is_epilogue = is_epilogue(f, op)};
+    }
     for (int i = 0; i < block->results.count; i++)
         f->facts[block->results.items[i]->id].must_be_stored = true;
     for (int i = block->ops.count - 1; i >= 0; i--) {
@@ -230,8 +297,11 @@ static pod_fusions list_fusions(fuser *f, const pod_block *block)
 
 pod_fusions *pod_fuse(pod_arena *arena, const pod_graph *graph, bool fuses)
 {
-    fuser f = {arena, fuses, POD_NEW(arena, value_facts, graph->value_count), 0};
+    pod_arena *scratch = pod_arena_child(arena);
+    fuser f = {arena, fuses, POD_NEW(scratch, value_facts, graph->value_count),
+               pod_count_uses(scratch, graph), 0};
     decide_block(&f, graph->main);
     pod_fusions fusions = list_fusions(&f, graph->main);
+    pod_arena_destroy(scratch);
     return pod_arena_copy(arena, &fusions, 1, sizeof fusions);
 }

@@ -54,6 +54,9 @@ bool pod_merge_reductions(pod_graph *graph);
  * the loops in the order in which they begin; NULL sets no bound. */
 bool pod_hoist_collectives(const pod_chip_spec *chip, pod_graph *graph, const int64_t *room_bytes);
 
+/* Gives each array of a device graph its layout, and writes the copies that this costs. */
+void pod_assign_layouts(const pod_chip_spec *chip, const pod_graph *whole, pod_graph *device_graph);
+
 /* The fusions of main. Without `fuses`, every op is one. */
 pod_fusions *pod_fuse(pod_arena *arena, const pod_graph *graph, bool fuses);
 
@@ -61,6 +64,9 @@ pod_fusions *pod_fuse(pod_arena *arena, const pod_graph *graph, bool fuses);
  * buffers fit in pod_ahead_bytes. */
 void pod_overlap_trips(const pod_hardware *hardware, const pod_graph *device_graph,
                        pod_fusions *fusions);
+
+/* Merges fusions into ones with several outputs. */
+void pod_merge_fusions(pod_arena *arena, const pod_graph *graph, pod_fusions *fusions);
 
 /* Finds each value's last use, for the order in which the fusions now stand. A block frees neither
  * its own results nor the values of the blocks around it, except that a branch frees what its case

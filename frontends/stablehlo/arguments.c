@@ -78,10 +78,12 @@ static void explain_hoisted_constants(const pod_op_scope *scope, const pod_funct
     pod_reader_note(reader, fact);
 }
 
-/* The other modes are "default" and "auto". */
+/* The other modes are "default" and "auto". One "auto" frees all the layouts that are not stated.
+ */
 static const char *stated_layout(const pod_reader *reader, const pod_attributes *attributes)
 {
     const pod_attribute *mode = pod_find_attribute(attributes, "mhlo.layout_mode");
+    reader->graph->picks_layouts |= mode && strcmp(mode->text, "auto") == 0;
     return mode && *mode->text == '{' ? keep_text(reader, mode->text) : NULL;
 }
 

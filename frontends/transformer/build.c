@@ -47,6 +47,7 @@ pod_status pod_model_build(pod_arena *arena, const pod_model *model, const pod_r
     pod_graph *graph = pod_graph_create(arena, mesh);
     *out = (pod_model_step){.graph = graph, .dispatch = run->dispatch};
     bool is_training = run->phase == POD_TRAINING;
+    graph->picks_layouts = !is_training; /* A server lays its weights and cache out once. */
     bool splits_batch = run->accumulation_steps > 1 || run->degrees[POD_PP] > 1;
     pod_net net = {.tracer = {.arena = arena,
                               .builder = {.graph = graph, .block = graph->main},
