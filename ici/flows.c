@@ -21,10 +21,9 @@ typedef struct flow {
 /* All flows on a link advance alike, so one counter tracks them: `share_ps` is the link time that
  * a flow present from the start would have had by `updated_ps`. */
 typedef struct busy_link {
-    int64_t share_ps, updated_ps;
+    int64_t share_ps, busy_ps, updated_ps;
     int64_t due_ps;             /* when its first flow ends; older appointments are stale */
     POD_LIST(flow) heap;        /* the first to end on top */
-    pod_link_activity activity; /* by `updated_ps` */
 } busy_link;
 
 /* An event's subject is a link class, or -1 - a for alarm a. */
@@ -81,8 +80,7 @@ static void catch_up(busy_link *link, int64_t now_ps)
     int64_t passed_ps = now_ps - link->updated_ps;
     if (link->heap.count > 0 && passed_ps > 0) {
         link->share_ps += passed_ps / link->heap.count;
-        link->activity.busy_ps += (double)passed_ps;
-        link->activity.flow_ps += (double)passed_ps * link->heap.count;
+        link->busy_ps += passed_ps;
     }
     link->updated_ps = now_ps;
 }
@@ -91,7 +89,7 @@ pod_link_activity pod_flows_activity(const pod_flows *flows, int link_class)
 {
     busy_link link = flows->links[link_class];
     catch_up(&link, flows->queue.now_ps);
-    return link.activity;
+    return (pod_link_activity){link.busy_ps, link.share_ps};
 }
 
 static void book_next_end(pod_flows *flows, int id)

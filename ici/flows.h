@@ -37,8 +37,8 @@ bool pod_flows_next(pod_flows *flows, pod_flow_event *out);
 
 /* What a link class has done so far. */
 typedef struct pod_link_activity {
-    double busy_ps;
-    double flow_ps; /* the number of its flows, summed over that time */
+    int64_t busy_ps;
+    int64_t share_ps; /* of that, what one of its flows has had */
 } pod_link_activity;
 pod_link_activity pod_flows_activity(const pod_flows *flows, int link_class);
 

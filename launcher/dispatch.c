@@ -16,7 +16,6 @@
 
 #include <limits.h>
 
-#define DEFAULT_POD "v5e-16"
 #define DEFAULT_POD_OF_CUBES "v4-2048"
 
 /* The other ranks wire the pod again, from the root's text. */
@@ -44,7 +43,7 @@ static pod_status load_pod(pod_invocation *inv, pod_error *err)
                          .ideal = pod_option_given(request, POD_OPT_IDEAL),
                          .settings = request->values[POD_OPT_SET]};
     if (!choice.pod) {
-        choice.pod = request->command == POD_OCS ? DEFAULT_POD_OF_CUBES : DEFAULT_POD;
+        choice.pod = request->command == POD_OCS ? DEFAULT_POD_OF_CUBES : POD_DEFAULT_POD;
         pod_note(inv, "assumed --pod %s", choice.pod);
     }
     POD_TRY(pod_option_integer(request, POD_OPT_SLICES, 1, POD_MAX_CHIPS, &choice.slices, err));
@@ -83,7 +82,8 @@ static bool wants_values(const pod_request *request)
 {
     static const pod_option imply_values[] = {POD_OPT_VALUES, POD_OPT_VERIFY, POD_OPT_IN,
                                               POD_OPT_OUT, POD_OPT_STEPS};
-    if (request->is_search || pod_option_given(request, POD_OPT_TIME_ONLY) ||
+    if (request->is_search || request->command == POD_JOBS ||
+        pod_option_given(request, POD_OPT_TIME_ONLY) ||
         (pod_option_given(request, POD_OPT_DUMP) && !request->is_script))
         return false;
     for (int i = 0; i < POD_COUNT(imply_values); i++)
@@ -123,7 +123,8 @@ static pod_status run_command(pod_invocation *inv, pod_error *err)
         [POD_TOPO] = pod_topo_command,     [POD_OCS] = pod_ocs_command,
         [POD_MATMUL] = pod_matmul_command, [POD_COLLECTIVE] = pod_collective_command,
         [POD_RUN] = pod_stablehlo_command, [POD_TRAIN] = pod_model_command,
-        [POD_PREFILL] = pod_model_command, [POD_DECODE] = pod_model_command};
+        [POD_PREFILL] = pod_model_command, [POD_DECODE] = pod_model_command,
+        [POD_JOBS] = pod_jobs_command};
     const pod_request *request = inv->request;
     pod_status status =
         request->is_search ? pod_search_command(inv, err) : commands[request->command](inv, err);
@@ -139,7 +140,11 @@ pod_status pod_set_up_invocation(pod_invocation *inv, pod_error *err)
     for (int i = 0; i < inv->host->notes.count; i++)
         POD_PUSH(inv->arena, &inv->notes, inv->host->notes.items[i]);
     POD_TRY(pod_maxtext_read(inv, err));
-    POD_TRY(load_pod(inv, err));
+    if (!inv->tenancy)
+        POD_TRY(load_pod(inv, err));
+    else if (pod_option_given(inv->request, POD_OPT_POD) ||
+             pod_option_given(inv->request, POD_OPT_SLICES))
+        return pod_fail(err, POD_EINVAL, "the settings name a pod, but a job runs on its --chips");
     pod_warn_of_overridden_settings(inv);
     POD_TRY(read_value_options(inv, err));
     return pod_list_inputs(inv, err);
@@ -205,6 +210,13 @@ pod_status pod_invoke(pod_arena *arena, const pod_request *request, const pod_ho
 pod_status pod_request_experiment(pod_arena *arena, const pod_request *request, pod_experiment *out,
                                   pod_error *err)
 {
+    return pod_request_experiment_on(arena, request, NULL, out, &(pod_strings){0}, err);
+}
+
+pod_status pod_request_experiment_on(pod_arena *arena, const pod_request *request,
+                                     const pod_tenancy *tenancy, pod_experiment *out,
+                                     pod_strings *notes, pod_error *err)
+{
     static pod_status (*const readers[POD_COMMAND_COUNT])(pod_invocation *, const pod_program **,
                                                           pod_error *) = {
         [POD_MATMUL] = pod_read_matmul_program, [POD_COLLECTIVE] = pod_read_collective_program,
@@ -216,9 +228,12 @@ pod_status pod_request_experiment(pod_arena *arena, const pod_request *request, 
     timed.is_trial = true;
     pod_option_set(arena, &timed, POD_OPT_TIME_ONLY, "");
     pod_host alone = {.ranks = pod_ranks_alone(), .threads = 1};
-    pod_invocation inv = {.arena = arena, .request = &timed, .host = &alone};
+    pod_invocation inv = {.arena = arena, .request = &timed, .host = &alone, .topology = tenancy ? tenancy->part : NULL, .tenancy = tenancy};
     const pod_program *program;
     POD_TRY(pod_set_up_invocation(&inv, err));
     POD_TRY(readers[request->command](&inv, &program, err));
-    return pod_read_experiment(&inv, program, out, err);
+    POD_TRY(pod_read_experiment(&inv, program, out, err));
+    pod_move_to_whole_pod(&inv, out);
+    *notes = inv.notes;
+    return POD_OK;
 }

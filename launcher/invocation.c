@@ -42,6 +42,17 @@ void pod_warn_if_idle(pod_invocation *inv, pod_option option, const char *reason
         pod_warn(inv, "%s, so %s changes nothing", reason, pod_options[option].name);
 }
 
+void pod_move_to_whole_pod(const pod_invocation *inv, pod_experiment *experiment)
+{
+    if (!inv->tenancy)
+        return;
+    int *devices = POD_NEW(inv->arena, int, experiment->compile.device_count);
+    for (int at = 0; at < experiment->compile.device_count; at++)
+        devices[at] = inv->tenancy->devices[experiment->compile.devices[at]];
+    experiment->topology = inv->tenancy->whole;
+    experiment->compile.devices = devices;
+}
+
 pod_status pod_read_mesh(pod_invocation *inv, pod_mesh **out, pod_error *err)
 {
     const char *text = pod_option_value(inv->request, POD_OPT_MESH);

@@ -13,6 +13,7 @@
 #include "studies/sweep/figures.h"
 
 enum { POD_REPORT_SCHEMA = 1 };
+#define POD_DEFAULT_POD "v5e-16"
 
 /* What the emulator itself runs on. */
 typedef struct pod_host {
@@ -35,6 +36,16 @@ pod_status pod_invoke(pod_arena *arena, const pod_request *request, const pod_ho
 pod_status pod_request_experiment(pod_arena *arena, const pod_request *request, pod_experiment *out,
                                   pod_error *err);
 
+/* A command that has only some of a pod's devices takes them for a pod of their own. */
+typedef struct pod_tenancy {
+    const pod_topology *part, *whole;
+    const int *devices; /* of the whole, by device of the part */
+} pod_tenancy;
+/* The same for such a command, unless `tenancy` is NULL. Sets *notes to what was assumed. */
+pod_status pod_request_experiment_on(pod_arena *arena, const pod_request *request,
+                                     const pod_tenancy *tenancy, pod_experiment *out,
+                                     pod_strings *notes, pod_error *err);
+
 /* The rest serves the commands. */
 
 /* What a session is given in memory, in place of files. */
@@ -52,6 +63,7 @@ typedef struct pod_invocation {
     pod_strings notes, warnings;
     pod_strings input_paths;
     const pod_topology *topology;
+    const pod_tenancy *tenancy; /* NULL unless `topology` is only a part of the pod */
     const pod_mesh *mesh;                        /* once it is placed */
     const pod_profile *profile;                  /* once the program is simulated */
     const struct pod_script_views *script_views; /* at the end of a script */
@@ -104,6 +116,9 @@ const char *pod_text_from_root(const pod_invocation *inv, const char *text);
 /* Sets `input_paths`. A folder stands for its in0.npy, in1.npy, ... */
 pod_status pod_list_inputs(pod_invocation *inv, pod_error *err);
 
+/* Moves an experiment from the invocation's part of the pod, if it has only a part, to the whole. */
+void pod_move_to_whole_pod(const pod_invocation *inv, pod_experiment *experiment);
+
 /* The mesh of --mesh, not yet placed, or else the physical one. */
 pod_status pod_read_mesh(pod_invocation *inv, pod_mesh **out, pod_error *err);
 /* Places the mesh by --placement, unless it is placed. "best" gives the default for now, and the
@@ -127,6 +142,7 @@ pod_status pod_stablehlo_command(pod_invocation *inv, pod_error *err);
 /* train, prefill and decode */
 pod_status pod_model_command(pod_invocation *inv, pod_error *err);
 pod_status pod_search_command(pod_invocation *inv, pod_error *err);
+pod_status pod_jobs_command(pod_invocation *inv, pod_error *err);
 
 /* The programs of those commands. Each goes with the invocation's arena. */
 pod_status pod_read_matmul_program(pod_invocation *inv, const pod_program **out, pod_error *err);

@@ -114,6 +114,8 @@ void pod_warn_of_idle_value_options(pod_invocation *inv)
                                             POD_OPT_SEED,   POD_OPT_NUMERICS,     POD_OPT_KERNEL,
                                             POD_OPT_STEPS,  POD_OPT_LEARNING_RATE};
     const pod_request *request = inv->request;
+    if (request->command == POD_JOBS) /* Its --steps are not steps with values. */
+        return;
     bool seeds_jitter = pod_option_given(request, POD_OPT_JITTER);
     if (inv->computes_values && seeds_jitter)
         return;

@@ -6,9 +6,8 @@
 #include "launcher/accuracy.h"
 #include "launcher/invocation.h"
 #include "launcher/pod_files.h"
+#include "launcher/request/shell_words.h"
 
-#include <popt.h>
-#include <stdlib.h>
 #include <string.h>
 
 #define MOST_FILE_BYTES (16 * POD_MIB)
@@ -17,32 +16,12 @@ typedef struct columns {
     int args, measured_s, source;
 } columns;
 
-static void free_words(void *resource)
-{
-    free(*(void **)resource);
-}
-
-/* Splits as a shell does, with no expansion. popt takes a quote that is never closed, so one more
- * word is appended, which such a quote would swallow. */
-static pod_status split_words(pod_arena *arena, const char *text, pod_strings *out, pod_error *err)
-{
-    const char ***words = pod_arena_resource(arena, sizeof *words, free_words);
-    int count;
-    int result = poptParseArgvString(pod_format(arena, "%s .", text), &count, words);
-    if (result == POPT_ERROR_MALLOC)
-        pod_arena_exhaust(arena);
-    if (result != 0 || strcmp((*words)[count - 1], ".") != 0)
-        return pod_fail(err, POD_EINVAL, "args has a quote that is never closed");
-    *out = (pod_strings){*words, count - 1, count - 1};
-    return POD_OK;
-}
-
 static pod_status read_request(pod_arena *arena, pod_timing_row *row, pod_error *err)
 {
     static const char *const refused[] = {"--ideal", "--values", "--verify", "--out",
                                           "--dump",  "--trace",  "--report"};
     pod_strings words = {0};
-    POD_TRY(split_words(arena, row->timing.description, &words, err));
+    POD_TRY(pod_split_shell_words(arena, row->timing.description, &words, err));
     if (words.count == 0)
         return pod_fail(err, POD_EINVAL, "args is empty; give the run's podsim arguments");
     POD_TRY(pod_request_parse(arena, &words, &row->request, err));

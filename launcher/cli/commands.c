@@ -62,6 +62,13 @@ const pod_command_help pod_command_helps[POD_COMMAND_COUNT] = {
         "Options take lists, as in a sweep. The sizes default to 1KiB..1GiB*16.\n",
         "  podsim compare all-reduce --pod v5p-128\n"
         "  podsim compare all-gather --pod v5e-256 --over y --bytes 4KiB..64MiB*4 --csv\n"},
+    [POD_JOBS] = {" JOB...|JOBS.csv",
+        "run several commands on one pod, and find what sharing links costs each",
+        "A JOB is a command in quotes, with --chips and optionally --name and --delay SECONDS.\n"
+        "Chips are numbers (0-15, or 0-30:2 for every second one) or coordinates (x=0-3,y=4-7\n"
+        "or slice=0-1). A file has the columns args, chips, name and delay_s.\n",
+        "  podsim jobs --pod v5e-64 'train --model llama-3-8b --batch 32 --chips x=0-6:2' \\\n"
+        "      'collective all-to-all --bytes 64MiB --chips x=1-7:2'\n"},
     [POD_OCS] = {"",
         "list the slices that optical switches can form, and their goodput",
         "",

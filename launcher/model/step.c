@@ -39,6 +39,7 @@ static pod_status choose_dispatch(pod_invocation *inv, const pod_mesh *mesh, pod
     setup.tries_placements = false;
     setup.compile.devices = mesh->device_at;
     setup.compile.device_count = mesh->device_count;
+    pod_move_to_whole_pod(inv, &setup);
     pod_arena *scratch = pod_arena_child(inv->arena);
     pod_model_step step = {0};
     pod_profile *profile;

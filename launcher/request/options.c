@@ -4,8 +4,8 @@
 #include <string.h>
 
 const char *const pod_command_names[POD_COMMAND_COUNT] = {
-    "topo",   "matmul",  "collective", "run",       "train",  "prefill", "decode",
-    "models", "compare", "ocs",        "calibrate", "search", "sweep"};
+    "topo",   "matmul",  "collective", "run", "train",     "prefill", "decode",
+    "models", "compare", "jobs",       "ocs", "calibrate", "search",  "sweep"};
 
 /* Sets of commands. */
 enum {
@@ -18,6 +18,7 @@ enum {
     DECODE = 1 << POD_DECODE,
     CATALOGUE = 1 << POD_MODELS,
     COMPARE = 1 << POD_COMPARE,
+    JOBS = 1 << POD_JOBS,
     OCS = 1 << POD_OCS,
     CALIBRATE = 1 << POD_CALIBRATE,
     SEARCH = 1 << POD_SEARCH,
@@ -28,7 +29,8 @@ enum {
     GRAPHS = MATMUL | RUN | MODELS,     /* that have a graph to partition */
     PROGRAMS = GRAPHS | COLLECTIVE,     /* that have a device program to run */
     SLICES = PROGRAMS | COMPARE | TOPO, /* that look at a slice's links */
-    PODS = SLICES | OCS
+    WIRED = SLICES | JOBS,              /* whose pod has links */
+    PODS = WIRED | OCS
 };
 
 // clang-format off
@@ -97,8 +99,8 @@ const pod_option_info pod_options[POD_OPTION_COUNT] = {
         "shard the optimizer's state over dp too"},
     [POD_OPT_LEARNING_RATE] = {"--learning-rate", "X", TRAIN, POD_ONE_WORD,
         "with --values (default 0.001)"},
-    [POD_OPT_STEPS] = {"--steps", "N", TRAIN, POD_ONE_WORD,
-        "to train for, with --values (default 1)"},
+    [POD_OPT_STEPS] = {"--steps", "N", TRAIN | JOBS, POD_ONE_WORD,
+        "to train for, with --values (default 1); of each job, at least (default 4)"},
     [POD_OPT_TOKENS] = {"--tokens", "N", MODELS, POD_ONE_WORD,
         "a budget such as 15T or 15e12, for days and cost"},
     [POD_OPT_PRICE] = {"--price", "USD", MODELS, POD_ONE_WORD,
@@ -151,25 +153,25 @@ const pod_option_info pod_options[POD_OPTION_COUNT] = {
         "a Cloud name (v5e-16), a shape (v5p-4x4x8) or a .cfg file"},
     [POD_OPT_SHAPE] = {"--shape", "AxBxC", PODS, POD_ONE_WORD,
         "another shape for the pod's slice"},
-    [POD_OPT_WRAP] = {"--wrap", "AXES", SLICES, POD_ONCE,
+    [POD_OPT_WRAP] = {"--wrap", "AXES", WIRED, POD_ONCE,
         "axes with wraparound links: none, all, or such as x,z"},
-    [POD_OPT_TWIST] = {"--twist", NULL, SLICES, POD_ONCE,
+    [POD_OPT_TWIST] = {"--twist", NULL, WIRED, POD_ONCE,
         "a twisted torus"},
-    [POD_OPT_NETWORK] = {"--network", "NETWORK", SLICES, POD_ONE_WORD,
+    [POD_OPT_NETWORK] = {"--network", "NETWORK", WIRED, POD_ONE_WORD,
         "torus, switch, fat-tree, dragonfly, boardfly or a .csv file of links"},
-    [POD_OPT_SLICES] = {"--slices", "N", SLICES, POD_ONE_WORD,
+    [POD_OPT_SLICES] = {"--slices", "N", WIRED, POD_ONE_WORD,
         "join N slices over the data-centre network"},
-    [POD_OPT_SOFTWARE] = {"--software", "NAME", SLICES, POD_ONE_WORD,
+    [POD_OPT_SOFTWARE] = {"--software", "NAME", WIRED, POD_ONE_WORD,
         "the stack: tuned-jax (default), sglang-jax or a .cfg file"},
-    [POD_OPT_DCN_NETWORK] = {"--dcn-network", "NETWORK", SLICES, POD_ONE_WORD,
+    [POD_OPT_DCN_NETWORK] = {"--dcn-network", "NETWORK", WIRED, POD_ONE_WORD,
         "between slices: flat (the default), or a graph as for --network"},
     [POD_OPT_SET] = {"--set", "KEY=VALUE", PODS | CALIBRATE, POD_REPEATS,
         "change a hardware key; 'podsim topo --json' lists them"},
     [POD_OPT_IDEAL] = {"--ideal", NULL, PODS, POD_ONCE,
         "datasheet rates and 1 us a hop, with no fitted losses"},
-    [POD_OPT_FAIL] = {"--fail", "PART", SLICES, POD_REPEATS,
+    [POD_OPT_FAIL] = {"--fail", "PART", WIRED, POD_REPEATS,
         "link:1,2,0:+x, chip:1,2,0, host:1,2,0 or switch:1,2,0:x"},
-    [POD_OPT_SLOW] = {"--slow", "PART=SPEED", SLICES, POD_REPEATS,
+    [POD_OPT_SLOW] = {"--slow", "PART=SPEED", WIRED, POD_REPEATS,
         "such as chip:1,2,0=0.5, link:1,2,0:+x=0.1 or nic:0,0,0=0.5"},
     [POD_OPT_MESH] = {"--mesh", "A=N,...", SLICES, POD_ONCE,
         "logical axes, from least traffic to most; -1 takes the rest"},
@@ -185,8 +187,8 @@ const pod_option_info pod_options[POD_OPTION_COUNT] = {
         "what if the MXUs skipped this share of their tiles of weights"},
     [POD_OPT_SAME_OPERANDS] = {"--same-operands", NULL, GRAPHS, POD_ONCE,
         "one of many runs on the same arrays, so one may stay on the chip"},
-    [POD_OPT_ENGINE] = {"--engine", "NAME", PROGRAMS | COMPARE, POD_ONE_WORD,
-        "auto, or messages to simulate each one with no shortcut"},
+    [POD_OPT_ENGINE] = {"--engine", "NAME", PROGRAMS | COMPARE | JOBS, POD_ONE_WORD,
+        "auto, messages to simulate each one with no shortcut, or for jobs, fluid"},
     [POD_OPT_TIME_ONLY] = {"--time-only", NULL, PODS, POD_ONCE,
         "the same time without the values, or their memory"},
     [POD_OPT_VALUES] = {"--values", NULL, PROGRAMS | COMPARE, POD_ONCE,

@@ -129,7 +129,8 @@ pod_status pod_request_parse(pod_arena *arena, const pod_strings *words, pod_req
     if (out->is_search && out->command != POD_MATMUL && !pod_is_model_command(out->command))
         return pod_fail(err, POD_EINVAL, "search takes train, prefill, decode or matmul, not %s",
                         command);
-    if (out->is_sweep && (out->command == POD_MODELS || out->command == POD_CALIBRATE))
+    if (out->is_sweep &&
+        (out->command == POD_MODELS || out->command == POD_CALIBRATE || out->command == POD_JOBS))
         return pod_fail(err, POD_EINVAL, "%s has nothing to sweep", command);
     while (at < words->count) {
         /* A pasted MaxText command line starts with python3 -m. */

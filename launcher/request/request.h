@@ -17,6 +17,7 @@ typedef enum pod_command {
     POD_DECODE,
     POD_MODELS,
     POD_COMPARE,
+    POD_JOBS,
     POD_OCS,
     POD_CALIBRATE,
     POD_SEARCH,

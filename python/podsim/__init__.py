@@ -9,7 +9,7 @@ Keyword options are the flags of `podsim COMMAND --help`, with underscores for d
 from podsim._library import BadInput, CannotRun, CheckFailed, Error, Progress, version
 from podsim._pod import Pod
 from podsim._report import Record, Report
-from podsim._studies import command, search, sweep
+from podsim._studies import command, job, search, sweep
 
 __all__ = [
     "BadInput",
@@ -21,6 +21,7 @@ __all__ = [
     "Record",
     "Report",
     "command",
+    "job",
     "search",
     "sweep",
 ]

@@ -118,6 +118,10 @@ class Pod:
     def decode(self, **options: Any) -> Report:
         return self.command("decode", **options)
 
+    def jobs(self, *jobs: str | os.PathLike[str], **options: Any) -> Report:
+        """Runs jobs side by side. Each comes from podsim.job, or is the path of a file of jobs."""
+        return self.command("jobs", *jobs, **options)
+
     def search(self, name: str, /, *operands: Any, **options: Any) -> list[Record]:
         """As podsim.search."""
         inherited = self._inherited(["search", name, *operands], options)

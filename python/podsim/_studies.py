@@ -1,6 +1,7 @@
 """Commands that are not tied to one Pod."""
 
 import re
+import shlex
 from typing import Any
 
 from podsim import _library
@@ -19,6 +20,14 @@ def command(
     exception from `progress`.
     """
     return _library.run([name, *map(text, operands), *words(options)], progress)
+
+
+def job(name: str, /, *operands: Any, **options: Any) -> str:
+    """A command as a job for Pod.jobs. It needs `chips`, and may have `name` and `delay`.
+
+    `chips` is text as on the command line, or any list or range of the chips' numbers.
+    """
+    return shlex.join([name, *map(text, operands), *words(options)])
 
 
 def search(

@@ -11,6 +11,8 @@
 #include "ici/faults.h"
 #include "launcher/calibration/timings.h"
 #include "launcher/invocation.h"
+#include "launcher/jobs/chips.h"
+#include "launcher/jobs/list.h"
 #include "launcher/model/model_file.h"
 #include "launcher/pod_files.h"
 #include "program/verify.h"
@@ -259,6 +261,23 @@ static pod_status read_timings(pod_arena *arena, const fuzz_input *input, pod_er
     return pod_read_timings(arena, save(input, "in.csv"), "v5e-4", &(pod_timing_rows){0}, err);
 }
 
+static pod_status read_jobs(pod_arena *arena, const fuzz_input *input, pod_error *err)
+{
+    static pod_hardware hardware;
+    pod_network *network;
+    pod_job_entries jobs;
+    const char *path = save(input, "in.csv");
+    POD_TRY(build_kept_pod(arena, "v4-2x2x4", &hardware, &network, err));
+    POD_TRY(pod_read_jobs(arena, &(pod_strings){&path, 1, 1}, &jobs, err));
+    for (int i = 0; i < jobs.count; i++) {
+        pod_chip_list chips;
+        POD_TRY(pod_parse_chips(arena, network, jobs.items[i].chips, &chips, err));
+        pod_slice_spec part = pod_hardware_of_chips(arena, network, &chips).slice;
+        assert(part.count * part.shape[0] * part.shape[1] * part.shape[2] == chips.count);
+    }
+    return POD_OK;
+}
+
 static pod_monitor monitor;
 
 static void cancel(int signal_number)
@@ -346,6 +365,7 @@ const fuzz_reader fuzz_readers[] = {
     {"maxtext", read_maxtext, false},
     {"maxtext-file", read_maxtext_file, false},
     {"timings", read_timings, false},
+    {"jobs", read_jobs, false},
     {"program", run_program, true},
     {"command", run_command, false},
     {0},

@@ -10,7 +10,7 @@ static void print_body(const pod_printer *p)
         [POD_RUN] = pod_print_run,          [POD_TRAIN] = pod_print_model,
         [POD_PREFILL] = pod_print_model,    [POD_DECODE] = pod_print_model,
         [POD_MODELS] = pod_print_catalogue, [POD_CALIBRATE] = pod_print_calibration,
-        [POD_COMPARE] = pod_print_sweep};
+        [POD_COMPARE] = pod_print_sweep,    [POD_JOBS] = pod_print_jobs};
     if (pod_json_at(p->report, "dump"))
         fputs(pod_json_text(p->report, "dump"), p->out);
     else if (p->request->is_sweep)

@@ -26,6 +26,7 @@ void pod_print_run(const pod_printer *p);
 void pod_print_model(const pod_printer *p);
 void pod_print_catalogue(const pod_printer *p);
 void pod_print_calibration(const pod_printer *p);
+void pod_print_jobs(const pod_printer *p);
 void pod_print_search(const pod_printer *p);
 void pod_print_sweep(const pod_printer *p);
 
