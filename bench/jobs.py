@@ -4,12 +4,13 @@ import random
 import statistics
 import time
 from collections.abc import Callable
+from typing import Any
 
 import podsim
 
 CASES = 30
 CHIPS = 32
-PODS = [
+PODS: list[dict[str, Any]] = [
     {"pod": "v5e-4x8"},
     {"pod": "v5e-4x8", "wrap": "all"},
     {"pod": "v5e-4x8", "network": "fat-tree:leaf=8:oversubscription=4"},

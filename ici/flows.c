@@ -22,8 +22,8 @@ typedef struct flow {
  * a flow present from the start would have had by `updated_ps`. */
 typedef struct busy_link {
     int64_t share_ps, busy_ps, updated_ps;
-    int64_t due_ps;             /* when its first flow ends; older appointments are stale */
-    POD_LIST(flow) heap;        /* the first to end on top */
+    int64_t due_ps;      /* when its first flow ends; older appointments are stale */
+    POD_LIST(flow) heap; /* the first to end on top */
 } busy_link;
 
 /* An event's subject is a link class, or -1 - a for alarm a. */

@@ -228,7 +228,11 @@ pod_status pod_request_experiment_on(pod_arena *arena, const pod_request *reques
     timed.is_trial = true;
     pod_option_set(arena, &timed, POD_OPT_TIME_ONLY, "");
     pod_host alone = {.ranks = pod_ranks_alone(), .threads = 1};
-    pod_invocation inv = {.arena = arena, .request = &timed, .host = &alone, .topology = tenancy ? tenancy->part : NULL, .tenancy = tenancy};
+    pod_invocation inv = {.arena = arena,
+                          .request = &timed,
+                          .host = &alone,
+                          .topology = tenancy ? tenancy->part : NULL,
+                          .tenancy = tenancy};
     const pod_program *program;
     POD_TRY(pod_set_up_invocation(&inv, err));
     POD_TRY(readers[request->command](&inv, &program, err));

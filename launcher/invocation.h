@@ -64,8 +64,8 @@ typedef struct pod_invocation {
     pod_strings input_paths;
     const pod_topology *topology;
     const pod_tenancy *tenancy; /* NULL unless `topology` is only a part of the pod */
-    const pod_mesh *mesh;                        /* once it is placed */
-    const pod_profile *profile;                  /* once the program is simulated */
+    const pod_mesh *mesh;       /* once it is placed */
+    const pod_profile *profile; /* once the program is simulated */
     const struct pod_script_views *script_views; /* at the end of a script */
     pod_compute compute;
     bool computes_values;
@@ -116,7 +116,8 @@ const char *pod_text_from_root(const pod_invocation *inv, const char *text);
 /* Sets `input_paths`. A folder stands for its in0.npy, in1.npy, ... */
 pod_status pod_list_inputs(pod_invocation *inv, pod_error *err);
 
-/* Moves an experiment from the invocation's part of the pod, if it has only a part, to the whole. */
+/* Moves an experiment from the invocation's part of the pod, if it has only a part, to the whole.
+ */
 void pod_move_to_whole_pod(const pod_invocation *inv, pod_experiment *experiment);
 
 /* The mesh of --mesh, not yet placed, or else the physical one. */

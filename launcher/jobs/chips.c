@@ -145,7 +145,8 @@ pod_hardware pod_hardware_of_chips(pod_arena *arena, const pod_network *network,
         order_by_locality(arena, network, chips);
     if (has_levels || grid_chips != chips->count) {
         int slices = fills_slices_evenly(network, chips, part->count) ? part->count : 1;
-        *part = (pod_slice_spec){.count = slices, .axes = part->axes, .shape = {chips->count / slices, 1, 1}};
+        *part = (pod_slice_spec){
+            .count = slices, .axes = part->axes, .shape = {chips->count / slices, 1, 1}};
     }
     return hardware;
 }

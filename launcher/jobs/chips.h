@@ -11,8 +11,9 @@ typedef POD_LIST(int) pod_chip_list;
 pod_status pod_parse_chips(pod_arena *arena, const pod_network *network, const char *text,
                            pod_chip_list *out, pod_error *err);
 
-/* The same hardware, in the shape of those chips if they form a grid on a torus or whole slices. Others stand in one
- * row in each slice, with near ones together. Puts the list in the order of the new pod's chips. */
+/* The same hardware, in the shape of those chips if they form a grid on a torus or whole slices.
+ * Others stand in one row in each slice, with near ones together. Puts the list in the order of the
+ * new pod's chips. */
 pod_hardware pod_hardware_of_chips(pod_arena *arena, const pod_network *network,
                                    pod_chip_list *chips);
 

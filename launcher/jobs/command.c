@@ -56,7 +56,7 @@ static pod_status topology_of(pod_invocation *inv, const pod_job_entry *job,
 
 static pod_status read_experiment(pod_arena *arena, const pod_topology *whole,
                                   const pod_job_entry *job, pod_chip_list *chips,
- pod_experiment *out, pod_strings *notes, pod_error *err)
+                                  pod_experiment *out, pod_strings *notes, pod_error *err)
 {
     pod_hardware hardware = pod_hardware_of_chips(arena, whole->network, chips);
     hardware.software = whole->hardware.software;
@@ -64,10 +64,11 @@ static pod_status read_experiment(pod_arena *arena, const pod_topology *whole,
     POD_TRY(pod_topology_of(&hardware, &(pod_strings){0}, &(pod_strings){0},
                             pod_arena_monitor(arena), &part, err));
     pod_arena_adopt(arena, part->arena);
-    int per_chip = hardware.chip.devices, *devices = POD_NEW(arena, int, chips->count * per_chip);
+    int per_chip = hardware.chip.devices, *devices = POD_NEW(arena, int, chips->count *per_chip);
     for (int own = 0; own < chips->count * per_chip; own++)
         devices[own] = chips->items[own / per_chip] * per_chip + own % per_chip;
-    POD_TRY(pod_request_experiment_on(arena, &job->request, &(pod_tenancy){part, whole, devices}, out, notes, err));
+    POD_TRY(pod_request_experiment_on(arena, &job->request, &(pod_tenancy){part, whole, devices},
+                                      out, notes, err));
     if (out->tries_placements)
         return pod_fail(err, POD_EINVAL, "--placement best needs a whole pod; name a placement");
     return POD_OK;

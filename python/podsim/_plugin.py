@@ -4,10 +4,12 @@ import contextlib
 import ctypes
 import functools
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import jax
+import numpy as np
+from jax.experimental import mesh_utils
 from jax.extend.backend import register_backend_factory
 from jax.extend.mlir import deserialize_portable_artifact
 from jax.interpreters.mlir import make_ir_context
@@ -51,9 +53,15 @@ def _decode(
         deliver(context, f"JAX cannot read its own program: {error}".encode(), True)
 
 
+def _mesh_in_order(shape: Sequence[int], devices: Sequence[Any], **_: Any) -> Any:
+    return np.asarray(devices).reshape(shape)
+
+
 @functools.cache
 def load(name: str) -> Any:
     """Makes the library known to jaxlib under a name, and gives its table of functions."""
+    # A JAX from before TPU 8i would refuse to make a mesh of its two devices a chip.
+    mesh_utils.device_kind_handler_dict.setdefault("TPU8i", _mesh_in_order)
     _c.lib.pod_pjrt_set_hooks(_decode, _inspection.inspect)
     api = xla_client.load_pjrt_plugin_dynamically(name, _c.PATH)
     xla_client.initialize_pjrt_plugin(name)

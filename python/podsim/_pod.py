@@ -95,7 +95,7 @@ class Pod:
 
     @property
     def devices(self) -> int:
-        """As JAX counts them: two a chip on v2, v3 and tpu7x."""
+        """As JAX counts them: two a chip on v2, v3, tpu7x and tpu8i."""
         return int(self._facts["devices"])
 
     def _inherited(self, command: Sequence[Any], options: Options) -> list[str]:

@@ -64,8 +64,10 @@ static bool are_alike(pod_contested_link a, pod_contested_link b)
            fabs(a.others_load - b.others_load) <= NEGLIGIBLE * a.others_load;
 }
 
-/* Lists the link that is most to blame, if its blame is above `least`, and takes it and its like out of the ledger. Gives that blame. */
-static double list_worst_link(pod_arena *arena, const ledger *l, int job, double least, pod_job_outcome *outcome)
+/* Lists the link that is most to blame, if its blame is above `least`, and takes it and its like
+ * out of the ledger. Gives that blame. */
+static double list_worst_link(pod_arena *arena, const ledger *l, int job, double least,
+                              pod_job_outcome *outcome)
 {
     int count = l->sharing->links.count;
     double *exposures = l->exposures + (size_t)job * count, most = 0;

@@ -55,7 +55,8 @@ static void cut_segment(recorder *r, int64_t at_ps)
         double share_ps = (double)pod_max(now.share_ps - r->before[i].share_ps, 1);
         if (busy_ps > 0)
             POD_PUSH(r->arena, &segment.links,
-                     (pod_link_demand){i, fmin(busy_ps / segment.alone_ps, 1), busy_ps / share_ps * pod_flow_copies(&r->quotient, link)});
+                     (pod_link_demand){i, fmin(busy_ps / segment.alone_ps, 1),
+                                       busy_ps / share_ps * pod_flow_copies(&r->quotient, link)});
         r->before[i] = now;
     }
     pod_segment *last = &r->demands->segments.items[r->demands->segments.count - 1];

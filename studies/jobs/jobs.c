@@ -29,37 +29,46 @@ static uint64_t sharing_jobs(const pod_sharing *sharing)
     return jobs;
 }
 
+/* What the replay will take at least. */
+typedef struct effort {
+    double runs, flows;
+} effort;
+
 /* A job with short steps repeats them for as long as the slowest job runs. */
-static double flows_to_simulate(const study *s, int steps)
+static effort effort_of(const study *s, pod_jobs_options options)
 {
     const pod_sharing *sharing = &s->sharing;
-    double until_ps = 0, flows = 0;
+    double until_ps = 0;
     for (int t = 0; t < sharing->traffics.count; t++) {
         const pod_placed_job *job = &sharing->jobs[sharing->traffics.items[t].job];
-        until_ps = fmax(until_ps, (double)job->delay_ps + steps * step_ps(job));
+        until_ps = fmax(until_ps, (double)job->delay_ps + options.steps * step_ps(job));
     }
+    effort sum = {0};
     for (int t = 0; t < sharing->traffics.count; t++) {
         const pod_shared_traffic *traffic = &sharing->traffics.items[t];
-        flows += pod_flows_of_traffic(s->arena, sharing, t) * traffic->runs *
-                 (1 + until_ps / step_ps(&sharing->jobs[traffic->job]));
+        double runs = traffic->runs * (1 + until_ps / step_ps(&sharing->jobs[traffic->job]));
+        sum.runs += runs;
+        if (options.engine != POD_JOBS_AS_FLUID)
+            sum.flows += runs * pod_flows_of_traffic(s->arena, sharing, t);
     }
-    return flows;
+    return sum;
 }
 
 static pod_status choose_engine(study *s, pod_jobs_options options, pod_error *err)
 {
-    double flows = options.engine == POD_JOBS_AS_FLUID ? 0 : flows_to_simulate(s, options.steps);
-    s->engine = options.engine != POD_JOBS_AUTO ? options.engine
-                : flows <= AFFORDABLE_FLOWS     ? POD_JOBS_BY_MESSAGES
-                                                : POD_JOBS_AS_FLUID;
-    if (s->engine == POD_JOBS_AS_FLUID)
-        return pod_measure_demands(s->arena, &s->sharing, &s->demands, err);
-    if (flows > POD_MOST_FLOWS)
+    effort needed = effort_of(s, options);
+    s->engine = options.engine != POD_JOBS_AUTO    ? options.engine
+                : needed.flows <= AFFORDABLE_FLOWS ? POD_JOBS_BY_MESSAGES
+                                                   : POD_JOBS_AS_FLUID;
+    if (s->engine == POD_JOBS_BY_MESSAGES && needed.flows > POD_MOST_FLOWS)
         return pod_fail(err, POD_ECANNOT,
                         "these jobs are above the limit of %.0e flows to simulate one by one; give "
                         "fewer --steps, or leave out --engine",
                         POD_MOST_FLOWS);
-    return POD_OK;
+    POD_TRY(pod_check_replay_length(2 * needed.runs, err));
+    return s->engine == POD_JOBS_AS_FLUID
+               ? pod_measure_demands(s->arena, &s->sharing, &s->demands, err)
+               : POD_OK;
 }
 
 static pod_status replay(const study *s, uint64_t jobs, int steps, pod_replay_times *times,

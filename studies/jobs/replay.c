@@ -260,6 +260,16 @@ static void begin_jobs(replay *r, uint64_t jobs)
     }
 }
 
+pod_status pod_check_replay_length(double tasks, pod_error *err)
+{
+    if (tasks <= MOST_TASKS)
+        return POD_OK;
+    return pod_fail(err, POD_ECANNOT,
+                    "these jobs are above the limit of %.0e starts and waits; give fewer "
+                    "--steps, or jobs whose steps are closer in length",
+                    MOST_TASKS);
+}
+
 pod_status pod_replay_jobs(pod_arena *arena, const pod_sharing *sharing, uint64_t jobs, int steps,
                            pod_shared_network *network, pod_replay_times *times, pod_error *err)
 {
@@ -282,10 +292,5 @@ pod_status pod_replay_jobs(pod_arena *arena, const pod_sharing *sharing, uint64_
     }
     if (end_ps == POD_FOREVER_PS)
         return pod_fail(err, POD_EINVAL, "these jobs take longer than the limit of 53 days");
-    if (r.jobs_left > 0)
-        return pod_fail(err, POD_ECANNOT,
-                        "these jobs are above the limit of %.0e starts and waits; give fewer "
-                        "--steps, or jobs whose steps are closer in length",
-                        MOST_TASKS);
-    return POD_OK;
+    return pod_check_replay_length(r.task_count, err);
 }

@@ -21,6 +21,9 @@ typedef struct pod_replay_times {
     pod_tally *traffics; /* by shared traffic */
 } pod_replay_times;
 
+/* Fails if so many tasks would take too long. */
+pod_status pod_check_replay_length(double tasks, pod_error *err);
+
 /* Runs the jobs that have a bit in `jobs` until each has taken so many steps. */
 pod_status pod_replay_jobs(pod_arena *arena, const pod_sharing *sharing, uint64_t jobs, int steps,
                            pod_shared_network *network, pod_replay_times *times, pod_error *err);

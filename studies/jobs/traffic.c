@@ -68,8 +68,10 @@ static void find_traffics(pod_arena *arena, pod_sharing *s, int job)
             continue;
         if (!is_known[own] && is_shared(arena, s, instance->selection)) {
             traffic_of[own] = s->traffics.count;
-            int64_t launch_ps = pod_collective_start_ps(arena, s->network, &instance->selection->schedule->collective);
-            POD_PUSH(arena, &s->traffics, (pod_shared_traffic){job, instance->selection, info, launch_ps, 0});
+            int64_t launch_ps = pod_collective_start_ps(arena, s->network,
+                                                        &instance->selection->schedule->collective);
+            POD_PUSH(arena, &s->traffics,
+                     (pod_shared_traffic){job, instance->selection, info, launch_ps, 0});
         }
         is_known[own] = true;
         if (traffic_of[own] != POD_NOT_SHARED)

@@ -12,7 +12,7 @@ typedef struct pod_shared_traffic {
     const pod_selection *selection;
     const pod_collective_info *first;
     int64_t launch_ps; /* before the first step of its schedule */
-    double runs; /* in a step of the job */
+    double runs;       /* in a step of the job */
 } pod_shared_traffic;
 
 typedef struct pod_sharing {

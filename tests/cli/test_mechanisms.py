@@ -51,7 +51,9 @@ def test_as_much_of_the_largest_argument_stays_as_there_is_room_for(ideal):
     assert by_vector["time_s"] > large / HBM
 
 
-@pytest.mark.parametrize("generation", ["v2", "v3", "v4", "v5e", "v5p", "v6e", "tpu7x"])
+@pytest.mark.parametrize(
+    "generation", ["v2", "v3", "v4", "v5e", "v5p", "v6e", "tpu7x", "tpu8t", "tpu8i"]
+)
 def test_by_default_every_operand_comes_from_hbm(podsim, generation):
     thin = [*matmul(8, 4096, 2048)[:-1], f"{generation}-1x1", "--time-only"]
     chip = podsim("topo", "--pod", generation)["hardware"]

@@ -221,3 +221,13 @@ def test_matmul_without_arrays_uses_the_seed():
     wanted = pod.command("matmul", EINSUM, **options)["checksum"]
     assert pod.matmul(EINSUM, **options)[1]["checksum"] == wanted
     assert pod.matmul(EINSUM, **options | {"seed": 8})[1]["checksum"] != wanted
+
+
+def test_jobs_take_keywords_and_lists_of_chips():
+    jobs = [
+        podsim.job("collective", "permute", bytes="1GiB", chips=range(first, 4, 2), name=name)
+        for first, name in enumerate(["it's", "a b"])
+    ]
+    report = podsim.Pod("v5e-4x1", ideal=True).jobs(*jobs)
+    slowdowns = {job["name"]: job["slowdown"] for job in report["jobs"]}
+    assert slowdowns == pytest.approx({"it's": 2, "a b": 2}, rel=1e-3)

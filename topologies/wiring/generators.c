@@ -198,20 +198,21 @@ static void join_boards(builder *b, int first_chip, int boards)
 static pod_status boardfly(builder *b, pod_error *err)
 {
     int count = b->ends->count;
-    if (count % BOARD_CHIPS || count > MOST_GROUPS * GROUP_CHIPS)
+    if ((count > 1 && count % BOARD_CHIPS) || count > MOST_GROUPS * GROUP_CHIPS)
         return pod_fail(err, POD_EINVAL,
                         "a Boardfly has whole boards of %d %s, and at most %d in all, not %d",
                         BOARD_CHIPS, b->ends->plural, MOST_GROUPS * GROUP_CHIPS, count);
-    for (int chip = 0; chip < count; chip++)
+    for (int chip = 0; count > 1 && chip < count; chip++)
         join(b, chip, chip - chip % BOARD_CHIPS + (chip + 1) % BOARD_CHIPS, 1, 2);
     for (int first = 0; first < count; first += GROUP_CHIPS)
         join_boards(b, first, (int)pod_min(count - first, GROUP_CHIPS) / BOARD_CHIPS);
     join_groups(
         b, &(clique){0, count, GROUP_CHIPS, GROUP_BOARDS * GLOBAL_PORTS, chip_of_global_port, 1});
     set_levels(b, (const char *[]){"groups", "boards"}, (int[]){GROUP_CHIPS, BOARD_CHIPS}, 2);
-    b->wiring->description = pod_format(
-        b->arena, "a Boardfly of %s in %s", counted(b, count / BOARD_CHIPS, "board", "boards"),
-        counted(b, (int)pod_ceil_div(count, GROUP_CHIPS), "group", "groups"));
+    b->wiring->description =
+        pod_format(b->arena, "a Boardfly of %s in %s",
+                   counted(b, (int)pod_ceil_div(count, BOARD_CHIPS), "board", "boards"),
+                   counted(b, (int)pod_ceil_div(count, GROUP_CHIPS), "group", "groups"));
     return POD_OK;
 }
 

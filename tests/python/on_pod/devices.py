@@ -49,6 +49,7 @@ def test_they_look_like_a_real_v5e_8():
         ("v5:4x4x8", {"wrap": (True, True, True)}, "TPU v5", 128, ([3, 3, 7], 0, 0)),
         ("v6e:2x4", {"num_slices": 3}, "TPU v6 lite", 24, ([1, 3, 0], 0, 2)),
         ("tpu7x:2x2x1", {}, "TPU7x", 8, ([1, 1, 0], 1, 0)),
+        ("tpu8t:2x2x2", {}, "TPU8t", 8, ([1, 1, 1], 0, 0)),
         ("v4=2x2x2", {}, "TPU v4", 8, ([1, 1, 1], 0, 0)),
     ],
 )
@@ -57,6 +58,13 @@ def test_topologies(name, options, kind, count, last):
     end = devices[-1]
     assert (end.device_kind, len(devices)) == (kind, count)
     assert (end.coords, end.core_on_chip, end.slice_index) == last
+
+
+def test_a_mesh_on_tpu_8i_keeps_a_board_together():
+    devices = topologies.get_topology_desc("tpu8i:1x2x4", "tpu").devices
+    assert (devices[0].device_kind, len(devices)) == ("TPU8i", 16)
+    mesh = jax.make_mesh((2, 8), ("x", "y"), (AxisType.Auto,) * 2, devices=devices)
+    assert [{d.coords[1] for d in row} for row in mesh.devices] == [{0}, {1}]
 
 
 def test_an_unknown_topology_is_named():
