@@ -278,6 +278,7 @@ pod_status pod_replay_jobs(pod_arena *arena, const pod_sharing *sharing, uint64_
                 .network = network,
                 .times = times,
                 .runners = POD_NEW(arena, runner, sharing->job_count),
+                .transfers = {.items = POD_NEW(arena, transfer, 1), .capacity = 1},
                 .steps = steps};
     begin_jobs(&r, jobs);
     int id;

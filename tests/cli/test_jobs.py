@@ -57,7 +57,10 @@ def test_disjoint_jobs_take_the_time_of_pods_of_their_own(podsim):
 
 
 @pytest.mark.parametrize("engine", ENGINES)
-@pytest.mark.parametrize("network", ["torus", "fat-tree:leaf=4:oversubscription=4", "dragonfly:router=4"])
+@pytest.mark.parametrize(
+    "network",
+    ["torus", "fat-tree:leaf=4:oversubscription=4", "dragonfly:router=4:group=2:global=1"],
+)
 def test_equal_jobs_take_as_long_as_one_collective_with_their_groups(podsim, engine, network):
     pod = ["--pod", "v5e-8x2", "--ideal", "--network", network, "--engine"]
     command = "collective all-to-all --bytes 64MiB --algorithm direct"

@@ -15,7 +15,10 @@ static void a_built_in_file_loads_alone_or_with_a_shape(void)
         CHECK(strstr(notes, "gives no shape") && !strstr(notes, "rented"));
         CHECK_TEXT(pod_format(arena, "topologies/%s.cfg", pod.generation), file->path);
         REQUIRE_OK(load_text(pod_format(arena, "%sslice = { shape = [2, 2]; };", file->text)));
-        CHECK_TEXT(notes, "");
+        if (strcmp(pod.assumed, "none") == 0)
+            CHECK_TEXT(notes, "");
+        else
+            CHECK(strstr(notes, pod.assumed));
     }
 }
 
