@@ -116,8 +116,8 @@ static void order_by_locality(pod_arena *arena, const pod_network *network, pod_
 
 static bool fills_slices_evenly(const pod_network *network, const pod_chip_list *chips, int slices)
 {
-    int each = chips->count / slices;
-    bool is_even = chips->count % slices == 0;
+    int each = slices > 0 ? chips->count / slices : 0;
+    bool is_even = each > 0 && each * slices == chips->count;
     for (int i = 0; is_even && i < chips->count; i++)
         is_even = pod_slice_start(network, chips->items[i]) ==
                   pod_slice_start(network, chips->items[i - i % each]);

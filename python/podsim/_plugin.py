@@ -60,8 +60,8 @@ def _mesh_in_order(shape: Sequence[int], devices: Sequence[Any], **_: Any) -> An
 @functools.cache
 def load(name: str) -> Any:
     """Makes the library known to jaxlib under a name, and gives its table of functions."""
-    # A JAX from before TPU 8i would refuse to make a mesh of its two devices a chip.
-    mesh_utils.device_kind_handler_dict.setdefault("TPU8i", _mesh_in_order)
+    # JAX would take a Boardfly for a torus, or refuse it. The ids put near chips together.
+    mesh_utils.device_kind_handler_dict["TPU8i"] = _mesh_in_order
     _c.lib.pod_pjrt_set_hooks(_decode, _inspection.inspect)
     api = xla_client.load_pjrt_plugin_dynamically(name, _c.PATH)
     xla_client.initialize_pjrt_plugin(name)

@@ -45,7 +45,9 @@ static void cut_segment(recorder *r, int64_t at_ps)
 {
     if (at_ps <= r->cut_ps)
         return;
-    pod_segment segment = {.alone_ps = (double)(at_ps - r->cut_ps)};
+    pod_segment segment = {
+        .alone_ps = (double)(at_ps - r->cut_ps),
+        .links = {.items = POD_NEW(r->arena, pod_link_demand, 1), .capacity = 1}};
     r->cut_ps = at_ps;
     for (int i = 0; i < r->sharing->links.count; i++) {
         int link = r->sharing->links.items[i];

@@ -64,7 +64,7 @@ def test_a_mesh_on_tpu_8i_keeps_a_board_together():
     devices = topologies.get_topology_desc("tpu8i:1x2x4", "tpu").devices
     assert (devices[0].device_kind, len(devices)) == ("TPU8i", 16)
     mesh = jax.make_mesh((2, 8), ("x", "y"), (AxisType.Auto,) * 2, devices=devices)
-    assert [{d.coords[1] for d in row} for row in mesh.devices] == [{0}, {1}]
+    assert mesh.device_ids.tolist() == [list(range(8)), list(range(8, 16))]
 
 
 def test_an_unknown_topology_is_named():
