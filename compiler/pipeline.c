@@ -1,6 +1,7 @@
 /* The passes, in order. A new pass is a function here and a row in the table below. */
 #include "compiler/pipeline.h"
 
+#include "base/units.h"
 #include "chip/cpu/evaluate.h"
 #include "compiler/motion.h"
 #include "compiler/passes/passes.h"
@@ -129,6 +130,13 @@ static void overlap_trips(pod_executable *e)
     pod_overlap_trips(&e->topology->hardware, e->device_graph, e->fusions);
 }
 
+static void combine_collectives(pod_executable *e)
+{
+    double most_bytes = e->topology->hardware.compiler.combined_mib * POD_MIB;
+    pod_combine_collectives(e->device_graph, e->fusions, (int64_t)most_bytes);
+    pod_analyse_liveness(e->arena, e->device_graph, e->fusions);
+}
+
 static pod_status schedule_collectives(pod_executable *e, pod_error *err)
 {
     return pod_schedule_collectives(e->arena, pod_network_of(e), e->device_graph, e->fusions,
@@ -169,6 +177,7 @@ static const pass passes[] = {
     {"fuse", .run = fuse},
     {"multi-output", .run = merge_fusions},
     {"overlap", .run = overlap_trips},
+    {"combine", .run = combine_collectives},
     /* From here on, it matters which devices the mesh has. */
     {.attempt = schedule_collectives},
 };

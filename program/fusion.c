@@ -75,7 +75,9 @@ static void add_lines(pod_arena *arena, const pod_fusions *fusions, bool shows_l
         POD_PUSH(arena, lines,
                  pod_format(arena, "%*s%s(%s) -> %s%s%s%s\n", indent, "",
                             pod_join(arena, &ops, "+"), pod_join(arena, &reads, ", "),
-                            pod_join(arena, &writes, ", "), shifts[fusion->trip_shift],
+                            pod_join(arena, &writes, ", "),
+                            fusion->joins_previous ? "; combined with the one above"
+                                                   : shifts[fusion->trip_shift],
                             frees.count ? "; frees " : "", pod_join(arena, &frees, ", ")));
         for (int r = 0; fusion->regions && r < fusion->op->regions.count; r++) {
             POD_PUSH(arena, lines, pod_format(arena, "%*sregion %d:\n", indent + 2, "", r));

@@ -16,6 +16,8 @@ typedef struct pod_read {
 /* The trip of its loop during which a transfer runs. */
 typedef enum pod_trip_shift { POD_OWN_TRIP, POD_TRIP_EARLY, POD_TRIP_LATE } pod_trip_shift;
 
+enum { POD_MOST_COMBINED = 64 }; /* collectives in one op */
+
 typedef struct pod_fusion {
     int id;                       /* unique in the program */
     const pod_op *op;             /* the last of its ops */
@@ -28,6 +30,7 @@ typedef struct pod_fusion {
     bool communicates;            /* it is a collective, or holds one */
     bool calls_host;              /* it is a send or a recv, or holds one */
     pod_trip_shift trip_shift;
+    bool joins_previous; /* The collective is one op with the fusion before it. */
     /* Set by pod_analyse_liveness. */
     pod_value_list frees; /* the values that no later fusion needs, by increasing id */
 } pod_fusion;

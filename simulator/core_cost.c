@@ -20,12 +20,13 @@ bool pod_runs_on_sparse_cores(const pod_hardware *hardware, const pod_collective
            needs_driver(instance);
 }
 
-int64_t pod_core_cost_ps(const pod_hardware *hardware, const pod_collective_instance *instance)
+int64_t pod_core_cost_ps(const pod_hardware *hardware, const pod_collective_instance *instance,
+                         bool is_joined)
 {
     int64_t whole_ps = instance->selection->timing.time_ps;
     int64_t dcn_ps = pod_min(instance->use.dcn_ps, whole_ps);
     double ici_cost_ps = hardware->ici.core_ps_per_byte * instance->use.ici_bytes_per_device;
-    if (needs_driver(instance) && !pod_runs_on_sparse_cores(hardware, instance)) {
+    if (!is_joined && needs_driver(instance) && !pod_runs_on_sparse_cores(hardware, instance)) {
         /* One core drives, and the other of a megacore goes on. */
         double driver_share = (double)hardware->chip.devices / hardware->chip.cores;
         ici_cost_ps = fmax(ici_cost_ps,

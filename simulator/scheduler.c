@@ -75,7 +75,7 @@ static int64_t block_ps(const node *producer, const node *user, int64_t time_ps)
     return time_ps / pod_max(streamed_blocks(producer, user), 1);
 }
 
-static int64_t earliest_start_ps(const block_clock *c, const node *n)
+static int64_t own_start_ps(const block_clock *c, const node *n)
 {
     const node *streaming = streaming_producer(c->s, n);
     int64_t start_ps = n->is_async ? c->now_ps : pod_max(c->now_ps, c->cores_free_ps);
@@ -83,7 +83,7 @@ static int64_t earliest_start_ps(const block_clock *c, const node *n)
         const node *producer = n->producers[i];
         if (producer && !producer->is_placed)
             return NOT_YET;
-        if (pod_awaited_producer(n, i) && producer != streaming)
+        if (producer && pod_awaited_producer(n, i) && producer != streaming)
             start_ps = pod_max(start_ps, producer->end_ps);
     }
     if (n->is_shifted)
@@ -102,6 +102,26 @@ static int64_t earliest_start_ps(const block_clock *c, const node *n)
         if (n->resources >> resource & 1)
             start_ps = pod_max(start_ps, c->resources_free_ps[resource]);
     return c->s->options.overlaps ? start_ps : pod_max(start_ps, c->times.total_ps);
+}
+
+/* How many collectives, from `n` on, the compiler has combined into one op. */
+static int combined_count(const block_clock *c, const node *n)
+{
+    int count = 1;
+    while (n + count < c->end && n[count].fusion->joins_previous)
+        count++;
+    return count;
+}
+
+/* The first of several combined collectives starts them all. */
+static int64_t earliest_start_ps(const block_clock *c, const node *n)
+{
+    if (n->fusion->joins_previous)
+        return NOT_YET;
+    int64_t start_ps = 0;
+    for (int i = combined_count(c, n) - 1; i >= 0; i--)
+        start_ps = pod_max(start_ps, own_start_ps(c, &n[i]));
+    return start_ps;
 }
 
 /* Where several fusions could start at once, those that take no time go first, since they may
@@ -155,7 +175,7 @@ static void occupy_cores(block_clock *c, node *n)
 
 static void charge_cores(block_clock *c, node *n)
 {
-    int64_t cost_ps = pod_core_cost_ps(hardware_of(c), n->collective);
+    int64_t cost_ps = pod_core_cost_ps(hardware_of(c), n->collective, n->fusion->joins_previous);
     n->charge_ps = cost_ps;
     c->cores_free_ps = pod_add_ps(c->cores_free_ps, cost_ps);
     c->times.total_ps = pod_max(c->times.total_ps, c->cores_free_ps);
@@ -230,15 +250,19 @@ static bool starts_with(const block_clock *c, const node *first, const node *n, 
 {
     return c->s->options.overlaps && n->collective && !n->is_placed && !n->is_shifted &&
            n->first_user == first->first_user && n->resources & first->resources &&
-           earliest_start_ps(c, n) == start_ps;
+           combined_count(c, n) == 1 && earliest_start_ps(c, n) == start_ps;
 }
 
 static pod_status place_collectives(block_clock *c, node *first, int64_t start_ps, pod_error *err)
 {
-    node *batch[POD_MOST_TOGETHER] = {first};
-    const pod_collective_instance *instances[POD_MOST_TOGETHER] = {first->collective};
-    int count = 1;
-    for (node *n = first + 1; count < POD_MOST_TOGETHER && n < c->end && n - first < c->window;
+    node *batch[POD_MOST_COMBINED];
+    const pod_collective_instance *instances[POD_MOST_COMBINED];
+    int count = combined_count(c, first);
+    for (int i = 0; i < count; i++) {
+        batch[i] = &first[i];
+        instances[i] = first[i].collective;
+    }
+    for (node *n = first + count; count < POD_MOST_TOGETHER && n < c->end && n - first < c->window;
          n++) {
         bool keeps_order = n == first + count;
         if ((keeps_order || c->s->options.ahead_bytes > 0) && starts_with(c, first, n, start_ps)) {

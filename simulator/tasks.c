@@ -94,7 +94,7 @@ static int last_holder(const lister *l, int resource, int64_t by_ps)
 {
     const pod_slots *holders = &l->holders[resource];
     int last = NO_HOLDER;
-    for (int i = (int)pod_max(holders->count - 2 * POD_MOST_TOGETHER, 0); i < holders->count; i++) {
+    for (int i = (int)pod_max(holders->count - 2 * POD_MOST_COMBINED, 0); i < holders->count; i++) {
         double end_ps = l->transfers.items[holders->items[i]].end_ps;
         if (end_ps <= (double)by_ps &&
             (last == NO_HOLDER || end_ps >= l->transfers.items[last].end_ps))

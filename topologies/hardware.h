@@ -108,6 +108,7 @@ typedef struct pod_software_spec {
 typedef struct pod_compiler_spec {
     int lookahead_fusions;
     double ahead_hbm_share;
+    double combined_mib; /* the most in one op of combined collectives */
 } pod_compiler_spec;
 
 typedef struct pod_ocs_spec {

@@ -68,6 +68,9 @@ void pod_overlap_trips(const pod_hardware *hardware, const pod_graph *device_gra
 /* Merges fusions into ones with several outputs. */
 void pod_merge_fusions(pod_arena *arena, const pod_graph *graph, pod_fusions *fusions);
 
+/* Puts small collectives side by side as one op, of up to `most_bytes`. It outdates liveness. */
+void pod_combine_collectives(const pod_graph *graph, pod_fusions *fusions, int64_t most_bytes);
+
 /* Finds each value's last use, for the order in which the fusions now stand. A block frees neither
  * its own results nor the values of the blocks around it, except that a branch frees what its case
  * does, and so can work on that in place. */
