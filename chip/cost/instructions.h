@@ -17,7 +17,7 @@ void pod_add_instructions(pod_instructions *sum, pod_instructions part, double t
 double pod_issue_cycles(const pod_chip_spec *chip, pod_instructions instructions);
 
 /* These are for one register of an elementwise op's result, and one of a region's arguments. */
-pod_instructions pod_instructions_of(const pod_chip_spec *chip, const pod_op *elementwise);
+pod_instructions pod_instructions_of(const pod_chip_spec *chip, const pod_op *op);
 pod_instructions pod_region_instructions(const pod_chip_spec *chip, const pod_block *region);
 
 #endif
