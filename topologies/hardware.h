@@ -44,7 +44,9 @@ typedef struct pod_chip_spec {
     double hbm_gbytes_per_s;
     double mxu_efficiency, hbm_efficiency, op_overhead_us; /* fitted */
     double issue_overhead_us; /* fitted: the part of op_overhead_us that is no wait for HBM */
-    double grid_step_us;      /* fitted: the time to start one step of a kernel's grid */
+    /* Fitted: beyond this much traffic, an op keeps only that share of its HBM rate. */
+    double hbm_burst_gib, hbm_sustained_share;
+    double grid_step_us; /* fitted: the time to start one step of a kernel's grid */
     /* Fitted: an attention kernel's vector operations for each score in each of its matmuls, for
      * each score that it masks, and for each query. */
     double score_ops, mask_ops, query_ops;

@@ -94,6 +94,8 @@ const pod_key pod_keys[] = {
     {REAL(chip.hbm_gbytes_per_s, AMOUNT)},
     {REAL(chip.mxu_efficiency, EFFICIENCY)},
     {REAL(chip.hbm_efficiency, EFFICIENCY)},
+    {REAL(chip.hbm_burst_gib, DELAY)},
+    {REAL(chip.hbm_sustained_share, RANGE(1e-3, 1)), .ideal = "1"},
     {REAL(chip.op_overhead_us, OVERHEAD)},
     {REAL(chip.issue_overhead_us, DELAY), .ideal = "0"},
     {RETIRED(chip, program_efficiency, EFFICIENCY)},

@@ -82,8 +82,10 @@ static int64_t time_ps(double amount, double per_s)
 static pod_cost traffic_cost(const pod_chip_spec *chip, double hbm_bytes, double unit_bytes)
 {
     double vmem_bytes_per_s = chip->vmem_gbytes_per_s * 1e9 / chip->devices;
+    double sustained_bytes = fmax(hbm_bytes - chip->hbm_burst_gib * (double)POD_GIB, 0);
+    double slowed_bytes = hbm_bytes + sustained_bytes * (1 / chip->hbm_sustained_share - 1);
     return (pod_cost){
-        .memory_ps = pod_max(time_ps(hbm_bytes, pod_hbm_bytes_per_s(chip)),
+        .memory_ps = pod_max(time_ps(slowed_bytes, pod_hbm_bytes_per_s(chip)),
                              time_ps(hbm_bytes + unit_bytes, vmem_bytes_per_s)),
         .window_share = fmin(1, chip->window_mib * (double)POD_MIB / fmax(hbm_bytes, 1)),
         .overhead_ps = pod_ceil_ps(chip->op_overhead_us * POD_PS_PER_US),
@@ -145,11 +147,12 @@ static double matrix_bytes(const pod_chip_spec *chip, pod_dtype dtype, int64_t r
     return (double)pod_compact_bytes(chip, &(pod_type){dtype, 2, {rows, columns}});
 }
 
-/* Operands and results have two buffers each, so that HBM works while the arrays do. */
+/* Operands and results have two buffers each, so that HBM works while the arrays do. The sums need
+ * one of their own only if the result is narrower. */
 static double vmem_bytes_of(const matmul *op, double rows, double depth, double columns)
 {
     return 2 * (rows + columns) * depth * op->operand_bytes +
-           rows * columns * (SUM_BYTES + 2 * op->result_bytes);
+           rows * columns * ((op->result_bytes < SUM_BYTES ? SUM_BYTES : 0) + 2 * op->result_bytes);
 }
 
 int64_t pod_scoped_vmem_bytes(const pod_chip_spec *chip)

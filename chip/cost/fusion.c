@@ -232,6 +232,19 @@ static int64_t saved_waits_ps(const pod_costing *costing, const pod_fusion *fusi
     return pod_ceil_ps((2 - waits) * wait_us * POD_PS_PER_US);
 }
 
+/* Whether most of the traffic is an argument that stays in VMEM. A copy of its own brings that, and
+ * only a matmul's is started early. */
+static bool awaits_whole_argument(const pod_costing *costing, const pod_fusion *fusion)
+{
+    for (int i = 0; !fusion->matmul && i < fusion->reads.count; i++) {
+        const pod_read *read = &fusion->reads.items[i];
+        if (costing->memory_spaces.only_reads[read->value->id] == read &&
+            2 * pod_read_hbm_bytes(costing, read) > hbm_bytes_of(costing, fusion))
+            return true;
+    }
+    return false;
+}
+
 static pod_status unfused_kernel_cost(const pod_costing *costing, const pod_op *op, pod_cost *out,
                                       pod_error *err)
 {
@@ -257,6 +270,8 @@ pod_status pod_fusion_cost(const pod_costing *costing, const pod_fusion *fusion,
     POD_TRY(tensor_core_cost(costing, fusion, pod_fusion_vector_ops(chip, fusion, NULL),
                              hbm_bytes_of(costing, fusion), out, err));
     out->overhead_ps = pod_max(out->overhead_ps - saved_waits_ps(costing, fusion), 0);
+    if (awaits_whole_argument(costing, fusion))
+        out->window_share = 1;
     pod_add_scan_passes(chip, fusion->op, out);
     if (!pod_sparse_cores_can_run(chip, fusion->op))
         return POD_OK;

@@ -25,12 +25,12 @@ static bool is_broadcast(const pod_value *value)
                    pod_type_elements(pod_operand_type(op, 0)) < pod_type_elements(&value->type)));
 }
 
-/* A fusion computes narrow floats in f32, so converting between them takes nothing there. */
+/* A fusion computes narrow floats in f32, so widening one takes nothing there. */
 static bool changes_no_register(const pod_op *op)
 {
     return op->elementwise.function == POD_FN_CONVERT &&
            pod_dtype_is(pod_operand_type(op, 0)->dtype, POD_FLOATS) &&
-           pod_dtype_is(pod_result_type(op, 0)->dtype, POD_FLOATS);
+           pod_result_type(op, 0)->dtype == POD_F32;
 }
 
 /* A wider number is a pair of 32-bit ones. Arithmetic combines each of one operand's parts with

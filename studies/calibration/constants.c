@@ -17,6 +17,8 @@ const pod_constant pod_constants[] = {
     /*     key                         typical spread least most */
     FITTED(chip.mxu_efficiency,        0.92,   1.1,   0.05, 1),
     FITTED(chip.hbm_efficiency,        0.88,   1.1,   0.05, 1),
+    FITTED(chip.hbm_burst_gib,         2,      3,     0.01, 1000),
+    FITTED(chip.hbm_sustained_share,   1,      1.2,   0.05, 1),
     FITTED(chip.op_overhead_us,        0.9,    2,     0.01, 1000),
     FITTED(chip.window_mib,            5,      3,     0.01, 128),
     {KEY(chip.resident_mib), .spread = 2, .most = 16, .is_switch = true},

@@ -37,6 +37,7 @@ static pod_chip_spec ideal(int g)
         .hbm_gbytes_per_s = published[g].hbm_gbytes_per_s,
         .mxu_efficiency = 1,
         .hbm_efficiency = 1,
+        .hbm_sustained_share = 1,
     };
 }
 
@@ -154,6 +155,15 @@ static void blocks_keep_to_the_scoped_vmem_but_a_small_operand_is_read_once(void
     CHECK_NEAR(bf16_cost(scoped, 2048, 8192, 2048).reread_bytes, 0, 0);
 }
 
+static void only_traffic_beyond_the_burst_is_slowed(void)
+{
+    pod_chip_spec chip = ideal(V5E);
+    chip.hbm_burst_gib = 2;
+    chip.hbm_sustained_share = 0.5;
+    CHECK_NEAR(seconds(pod_stream_cost(&chip, 0x1p30)), 0x1p30 / 820e9, 1e-6);
+    CHECK_NEAR(seconds(pod_stream_cost(&chip, 5 * 0x1p30)), (2 + 3 * 2) * 0x1p30 / 820e9, 1e-6);
+}
+
 static void slow_vmem_sets_the_time(void)
 {
     pod_chip_spec chip = ideal(V5E);
@@ -241,7 +251,7 @@ TEST_MAIN(TEST(matches_a_profiled_matmul), TEST(large_matmuls_run_at_peak),
           TEST(types_change_the_rate), TEST(padding_is_paid_for), TEST(few_rows_are_bound_by_hbm),
           TEST(less_vmem_means_more_traffic),
           TEST(blocks_keep_to_the_scoped_vmem_but_a_small_operand_is_read_once),
-          TEST(slow_vmem_sets_the_time), TEST(nothing_beats_the_roofline),
-          TEST(empty_and_huge_dots), TEST(fitted_losses_apply),
+          TEST(only_traffic_beyond_the_burst_is_slowed), TEST(slow_vmem_sets_the_time),
+          TEST(nothing_beats_the_roofline), TEST(empty_and_huge_dots), TEST(fitted_losses_apply),
           TEST(either_operand_may_be_the_weights), TEST(one_window_of_traffic_is_exposed),
           TEST(vector_ops_follow_their_roofline))

@@ -157,7 +157,8 @@ static int64_t modelled_beats(int side, const pod_dot *dot, const pod_type *lhs,
                           .vmem_gbytes_per_s = 1,
                           .hbm_gbytes_per_s = 1,
                           .mxu_efficiency = 1,
-                          .hbm_efficiency = 1};
+                          .hbm_efficiency = 1,
+                          .hbm_sustained_share = 1};
     pod_cost cost;
     pod_dot_work work = {
         pod_dot_size_of(dot, lhs, rhs), lhs->dtype, POD_F32, dot->precision, 0, false};
