@@ -6,6 +6,7 @@
 #include "launcher/cli/commands.h"
 #include "topologies/names.h"
 #include "topologies/software.h"
+#include "topologies/wiring/generators.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -61,6 +62,11 @@ static void offer_values(offers *o, pod_option option)
         offer(o, pod_format(o->arena, "%s=", pod_keys[i].name), NULL);
     for (int i = 0; option == POD_OPT_MODEL && pod_known_models[i].name; i++)
         offer(o, pod_known_models[i].name, NULL);
+    if (option == POD_OPT_NETWORK || option == POD_OPT_DCN_NETWORK) {
+        pod_strings names = pod_network_names(o->arena, option == POD_OPT_NETWORK ? "torus" : "flat");
+        for (int i = 0; i < names.count; i++)
+            offer(o, names.items[i], NULL);
+    }
     if (option == POD_OPT_POD)
         offer_pods(o);
     pod_strings stacks = pod_software_names(o->arena);

@@ -1,5 +1,7 @@
 #include "report/views/loads.h"
 
+#include "ici/fabric.h"
+
 #include <math.h>
 #include <stdlib.h>
 
@@ -19,12 +21,32 @@ double pod_link_speed(const pod_loads *loads, int link)
     return actual_ps > 0 ? healthy_ps / actual_ps : 0;
 }
 
+int pod_chip_link_count(const pod_loads *loads, int chip)
+{
+    const pod_network *network = loads->network;
+    if (!pod_is_graph(network))
+        return network->port_count;
+    const int *first = &network->healthy->working.first[chip % network->torus.chip_count];
+    return network->port_count + first[1] - first[0];
+}
+
+int pod_chip_link(const pod_loads *loads, int chip, int index)
+{
+    const pod_network *network = loads->network;
+    if (index < network->port_count)
+        return pod_link_id(network, chip, index);
+    const pod_adjacency *graph = &network->healthy->working;
+    int per_slice = network->torus.chip_count;
+    return pod_first_link_of_slice(network, chip / per_slice) +
+           graph->arcs[graph->first[chip % per_slice] + index - network->port_count].id;
+}
+
 static ranked_chip rank_chip(const pod_loads *loads, int chip)
 {
     const pod_network *network = loads->network;
     ranked_chip ranked = {loads, chip, .has_fault = network->chip_speed[chip] != 1};
-    for (int link = pod_link_id(network, chip, 0); link < pod_link_id(network, chip + 1, 0);
-         link++) {
+    for (int i = 0; i < pod_chip_link_count(loads, chip); i++) {
+        int link = pod_chip_link(loads, chip, i);
         ranked.busiest_ps = fmax(ranked.busiest_ps, pod_link_busy_ps(loads, link));
         ranked.has_fault |= pod_link_speed(loads, link) != 1;
     }
@@ -34,10 +56,12 @@ static ranked_chip rank_chip(const pod_loads *loads, int chip)
 static int compare_chips(const ranked_chip *left, const ranked_chip *right)
 {
     const pod_loads *loads = left->loads;
-    int ports = loads->network->port_count;
-    for (int port = 0; port < ports; port++) {
-        int64_t ours = loads->bytes[left->chip * ports + port];
-        int64_t theirs = loads->bytes[right->chip * ports + port];
+    int count = pod_chip_link_count(loads, left->chip);
+    if (count != pod_chip_link_count(loads, right->chip))
+        return pod_chip_link_count(loads, right->chip) - count;
+    for (int i = 0; i < count; i++) {
+        int64_t ours = loads->bytes[pod_chip_link(loads, left->chip, i)];
+        int64_t theirs = loads->bytes[pod_chip_link(loads, right->chip, i)];
         if (ours != theirs)
             return ours < theirs ? 1 : -1;
     }

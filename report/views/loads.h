@@ -16,6 +16,10 @@ typedef struct pod_loads {
 /* `profile` is NULL for a pod at rest. */
 pod_loads pod_find_loads(pod_arena *arena, const pod_network *network, const pod_profile *profile);
 
+/* A chip's links are those of its ports, and then on a graph those on which it sends. */
+int pod_chip_link_count(const pod_loads *loads, int chip);
+int pod_chip_link(const pod_loads *loads, int chip, int index);
+
 static inline bool pod_link_exists(const pod_loads *loads, int link)
 {
     return loads->healthy->links[link].ps_per_byte > 0;

@@ -8,7 +8,7 @@
 
 #include <math.h>
 
-enum { MOST_CHIPS = 12 * 1024, MOST_SLICES = 64, LOAD_STEPS = 10 * 1000, NO_LINK = -1 };
+enum { MOST_CHIPS = 12 * 1024, MOST_SLICES = 64, MOST_GRAPHS = 4, LOAD_STEPS = 10 * 1000, NO_LINK = -1 };
 
 typedef struct window {
     int origin[POD_AXES], shape[POD_AXES];
@@ -48,7 +48,7 @@ static window choose_window(pod_arena *arena, const pod_loads *loads)
     window w = {0};
     crop(torus, loads->chips[0] % torus->chip_count, &w);
     bool *is_shown = POD_NEW(arena, bool, torus->spec.count);
-    int64_t room = pod_min(MOST_CHIPS / pod_shape_chips(w.shape), MOST_SLICES);
+    int64_t room = pod_min(MOST_CHIPS / pod_shape_chips(w.shape), pod_is_graph(network) ? MOST_GRAPHS : MOST_SLICES);
     for (int i = 0; i < network->chip_count && room > 0; i++) {
         int slice = loads->chips[i] / torus->chip_count;
         room -= !is_shown[slice];
@@ -93,7 +93,7 @@ static void put_links(pod_arena *arena, json_object *map, const pod_loads *loads
 {
     const pod_network *network = loads->network;
     int64_t most_bytes = 0;
-    for (int link = 0; link < network->link_count; link++)
+    for (int link = 0; link < network->first_graph_link; link++)
         if (link % network->port_count < POD_DIRECTIONS)
             most_bytes = pod_max(most_bytes, loads->bytes[link]);
     pod_json_put_integer(map, "steps", LOAD_STEPS);
@@ -118,24 +118,28 @@ static void put_links(pod_arena *arena, json_object *map, const pod_loads *loads
     }
 }
 
-static const char *kind_of_port(int port)
+/* The kinds of link, in the order of the page's table. */
+enum { KIND_PCIE = POD_AXES, KIND_NIC, KIND_DCN, KIND_CORE, KIND_COUNT };
+
+static int kind_of_link(const pod_network *network, int link)
 {
-    static const char *const outer_kinds[] = {"PCIe", "NIC", "DCN"};
-    if (POD_PORT_PCIE_OUT <= port && port < POD_PORT_CORE)
-        return outer_kinds[(port - POD_PORT_PCIE_OUT) / 2];
-    return pod_axis_names[pod_port_axis(port)];
+    pod_axis axis = pod_link_axis(network, link);
+    if (axis != POD_AXIS_SLICE)
+        return axis == POD_AXIS_CORE ? KIND_CORE : (int)axis;
+    return link >= network->first_dcn_link
+               ? KIND_DCN
+               : KIND_PCIE + (link % network->port_count - POD_PORT_PCIE_OUT) / 2;
 }
 
-/* The totals of the links at ports [first, end) of every chip of the pod. */
-static void put_kind(pod_arena *arena, json_object *kinds, const pod_loads *loads, int first,
-                     int end)
+/* The totals of the pod's links of one kind. */
+static void put_kind(pod_arena *arena, json_object *kinds, const pod_loads *loads, int wanted)
 {
+    static const char *const names[KIND_COUNT] = {"x", "y", "z", "PCIe", "NIC", "DCN", "core"};
     const pod_network *network = loads->network;
     int count = 0, used = 0, faulty = 0, busiest = 0;
     double bytes = 0;
     for (int link = 0; link < network->link_count; link++) {
-        int port = link % network->port_count;
-        if (port < first || port >= end || !pod_link_exists(loads, link))
+        if (!pod_link_exists(loads, link) || kind_of_link(network, link) != wanted)
             continue;
         if (count++ == 0 || pod_link_busy_ps(loads, link) > pod_link_busy_ps(loads, busiest))
             busiest = link;
@@ -146,7 +150,7 @@ static void put_kind(pod_arena *arena, json_object *kinds, const pod_loads *load
     if (count == 0)
         return;
     json_object *kind = pod_json_put_object(kinds, NULL);
-    pod_json_put_text(kind, "name", kind_of_port(first));
+    pod_json_put_text(kind, "name", names[wanted]);
     pod_json_put_integer(kind, "count", count);
     pod_json_put_integer(kind, "used", used);
     pod_json_put_integer(kind, "faulty", faulty);
@@ -161,11 +165,10 @@ static void put_kinds(pod_arena *arena, json_object *map, const pod_loads *loads
 {
     const pod_hardware *hardware = loads->network->hardware;
     json_object *kinds = pod_json_put_array(map, "kinds");
-    int end = hardware->slice.count > 1 ? POD_PORT_CORE : POD_DIRECTIONS;
-    for (int port = 0; port < end; port += 2)
-        put_kind(arena, kinds, loads, port, port + 2);
+    for (int kind = 0; kind < (hardware->slice.count > 1 ? KIND_CORE : KIND_PCIE); kind++)
+        put_kind(arena, kinds, loads, kind);
     if (hardware->chip.devices > 1)
-        put_kind(arena, kinds, loads, POD_PORT_CORE, loads->network->port_count);
+        put_kind(arena, kinds, loads, KIND_CORE);
 }
 
 /* The mesh position of each device of each chip. */
@@ -202,7 +205,9 @@ void pod_add_map(pod_page_data *data, const pod_network *network, const pod_mesh
     json_object *speeds = pod_json_put_array(map, "chip_speeds");
     for (int i = 0; i < w.chips.count; i++)
         put_speed(speeds, i, network->chip_speed[w.chips.items[i]]);
-    put_links(arena, map, &loads, &w);
+    if (!pod_is_graph(network))
+        put_links(arena, map, &loads, &w);
+    pod_add_graphs(data, map, &loads, w.slices.items, w.slices.count);
     put_kinds(arena, map, &loads);
     if (mesh)
         put_mesh(arena, map, network, mesh, &w);

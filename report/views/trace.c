@@ -21,7 +21,9 @@ enum {
     MOST_KINDS = 32,  /* that stand for all, if not all fit */
     MOST_CHIPS = 256, /* Perfetto slows to a crawl with thousands */
     STEP_PID = 1,
-    THREADS_PER_PROCESS = 100
+    THREADS_PER_PROCESS = 100,
+    MOST_LINKS = 64, /* of a chip */
+    SWITCH_LINKS = 8
 };
 
 /* These are by work, as JSON. */
@@ -65,15 +67,15 @@ static const char *quoted(pod_arena *arena, const char *text)
     return pod_json_take_line(arena, pod_json_new_text(text));
 }
 
-/* `kind` is "process" or "thread", and `name` needs no escapes. */
+/* `kind` is "process" or "thread". */
 static void add_heading(tracer *t, const char *kind, int pid, int tid, const char *name, int place)
 {
     pod_document_add(&t->out,
                      "%s\n{\"ph\":\"M\",\"pid\":%d,\"tid\":%d,\"name\":\"%s_name\","
-                     "\"args\":{\"name\":\"%s\"}},"
+                     "\"args\":{\"name\":%s}},"
                      "\n{\"ph\":\"M\",\"pid\":%d,\"tid\":%d,\"name\":\"%s_sort_index\","
                      "\"args\":{\"sort_index\":%d}}",
-                     t->out.text[t->out.bytes - 1] == '[' ? "" : ",", pid, tid, kind, name, pid,
+                     t->out.text[t->out.bytes - 1] == '[' ? "" : ",", pid, tid, kind, quoted(t->arena, name), pid,
                      tid, kind, place);
 }
 
@@ -211,13 +213,13 @@ static void add_traffic(tracer *t, thread *on, const pod_call_view *call, int li
     }
 }
 
-static void add_link(tracer *t, int pid, int device, int link)
+static void add_link(tracer *t, int pid, int device, int number, int link)
 {
     const pod_network *network = t->loads.network;
     if (!pod_link_exists(&t->loads, link))
         return;
     double speed = pod_link_speed(&t->loads, link);
-    thread on = {pid, POD_TRACK_LINKS + link % network->port_count,
+    thread on = {pid, POD_TRACK_LINKS + number,
                  with_speed(t->arena, pod_link_name(t->arena, network, link), speed), false};
     if (speed == 0) {
         open_slice(t, &on, (pod_interval){0, t->calls->end_ps});
@@ -226,6 +228,28 @@ static void add_link(tracer *t, int pid, int device, int link)
     }
     FOR_EACH_SHOWN_CALL (call, t, device)
         add_traffic(t, &on, call, link);
+}
+
+/* What switches send belongs to no chip, so the busiest such links are shown with the first one. */
+static void add_switch_links(tracer *t, int pid, int device, int first_number)
+{
+    const pod_network *network = t->loads.network;
+    bool *is_shown = POD_NEW(t->arena, bool, network->link_count - network->first_graph_link);
+    for (int i = 0; i < SWITCH_LINKS; i++) {
+        int busiest = -1;
+        double longest_ps = 0;
+        for (int link = network->first_graph_link; link < network->link_count; link++) {
+            if (is_shown[link - network->first_graph_link] || pod_is_chips_ici_link(network, link) ||
+                pod_link_busy_ps(&t->loads, link) <= longest_ps)
+                continue;
+            busiest = link;
+            longest_ps = pod_link_busy_ps(&t->loads, link);
+        }
+        if (busiest < 0)
+            return;
+        is_shown[busiest - network->first_graph_link] = true;
+        add_link(t, pid, device, first_number + i, busiest);
+    }
 }
 
 static void add_count(tracer *t, int pid, const char *name, int64_t time_ps, int64_t bytes)
@@ -295,8 +319,11 @@ static void add_chip(tracer *t, int listed)
             add_counters(t, pid, call);
         add_idleness(t, scratch, pid, device, listed);
     }
-    for (int port = 0; port < network->port_count; port++)
-        add_link(t, pid, device, pod_link_id(network, chip, port));
+    int links = (int)pod_min(pod_chip_link_count(&t->loads, chip), MOST_LINKS);
+    for (int i = 0; i < links; i++)
+        add_link(t, pid, device, i, pod_chip_link(&t->loads, chip, i));
+    if (listed == 0)
+        add_switch_links(t, pid, device, links);
     pod_arena_destroy(scratch);
 }
 

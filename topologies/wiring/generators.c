@@ -1,5 +1,5 @@
 /* The networks that have a name. Each numbers its ends so that those of a block are consecutive. */
-#include "topologies/wiring/parts.h"
+#include "topologies/wiring/generators.h"
 
 #include "base/units.h"
 
@@ -262,13 +262,20 @@ static pod_status build(builder *b, int choice, const pod_strings *words, pod_er
     return POD_OK;
 }
 
+pod_strings pod_network_names(pod_arena *arena, const char *default_name)
+{
+    pod_strings names = {0};
+    for (int i = 0; i < POD_COUNT(generators); i++)
+        POD_PUSH(arena, &names, generators[i].name);
+    POD_PUSH(arena, &names, default_name);
+    return names;
+}
+
 pod_status pod_generate_wiring(pod_arena *arena, const char *text, const pod_ends *ends,
                                pod_wiring *out, pod_error *err)
 {
-    pod_strings words = pod_split(arena, text, ':'), names = {0};
-    for (int i = 0; i < POD_COUNT(generators); i++)
-        POD_PUSH(arena, &names, generators[i].name);
-    POD_PUSH(arena, &names, ends->default_name);
+    pod_strings words = pod_split(arena, text, ':');
+    pod_strings names = pod_network_names(arena, ends->default_name);
     int choice;
     if (pod_choose(arena, "network", words.items[0], &names, &choice, err) != POD_OK)
         return pod_fail(err, POD_EINVAL, "network '%.200s' is neither a name nor a .csv file; %s",

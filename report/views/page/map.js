@@ -16,6 +16,26 @@ function loadRamp() {
   };
 }
 
+// Gives a function from a link to its colour.
+function linkColouring(view) {
+  const ramp = loadRamp();
+  const [idle, bad] = ["idle", "bad"].map(themeColour);
+  const byAxis = AXIS_COLOURS.map(themeColour);
+  return (link) => {
+    if (link.speed === 0) return bad;
+    if (!view.mostBusy) return view.colouring ? idle : byAxis[link.axis];
+    if (link.busy === 0) return idle;
+    return ramp((link.busy - view.leastBusy) / (view.mostBusy - view.leastBusy));
+  };
+}
+
+// The colours span the loads that occur, unless those are all but equal.
+function spanOfLoads(links) {
+  const mostBusy = Math.max(largest(links.map((link) => link.busy)), 0);
+  const least = smallest(links.map((link) => link.busy || mostBusy));
+  return { mostBusy, leastBusy: least < 0.98 * mostBusy ? least : 0 };
+}
+
 const meshCoordinate = (map, position, axis) =>
   Math.floor(position / product(map.mesh_sizes.slice(axis + 1))) % map.mesh_sizes[axis];
 
@@ -99,15 +119,8 @@ function drawCompass(pen, map, layout) {
 function drawMap(canvas, map, chips, view) {
   const layout = layOutMap(map, chips, view, canvas.clientWidth);
   const pen = penFor(canvas, layout.height);
-  const ramp = loadRamp();
-  const [idle, plain, bad] = ["idle", "chip", "bad"].map(themeColour);
-  const byAxis = AXIS_COLOURS.map(themeColour);
-  const linkColour = (link) => {
-    if (link.speed === 0) return bad;
-    if (!view.mostBusy) return view.colouring ? idle : byAxis[link.axis];
-    if (link.busy === 0) return idle;
-    return ramp((link.busy - view.leastBusy) / (view.mostBusy - view.leastBusy));
-  };
+  const plain = themeColour("chip");
+  const linkColour = linkColouring(view);
   const thickest = clamp(layout.pitch * (view.isFlat ? 0.12 : 0.06), 1, 7);
   const side = layout.pitch * (view.isFlat ? 0.3 : 0.15) * (view.colouring ? 1.5 : 1);
   const farthest = largest(chips.map((chip) => Math.abs(chip.depth))) || 1;
@@ -215,7 +228,7 @@ function linkTables({ map, report }) {
   const mesh =
     report.mesh?.length > 0 &&
     titled(
-      "The mesh on the torus",
+      report.pod.wiring ? "The mesh on the network" : "The mesh on the torus",
       table(report.mesh, [
         textColumn("Axis", (axis) => axis.name),
         numberColumn("Size", (axis) => formatCount(axis.size)),
@@ -249,10 +262,7 @@ class MapView {
       const kind = map.kinds.find(({ name }) => name === AXIS_NAMES[link.axis]);
       link.busy = link.bytes ? link.bytes / (kind.bytes_per_s * link.speed) / report.time_s : 0;
     }
-    this.mostBusy = Math.max(largest(this.links.map((link) => link.busy)), 0);
-    // The colours span the loads that occur, unless those are all but equal.
-    const least = smallest(this.links.map((link) => link.busy || this.mostBusy));
-    this.leastBusy = least < 0.98 * this.mostBusy ? least : 0;
+    Object.assign(this, spanOfLoads(this.links));
     this.canvas = html("canvas", {
       role: "img",
       "aria-label": "The chips and links of the pod",
@@ -296,11 +306,24 @@ class MapView {
   }
 }
 
+// What the map of a torus has to say of itself, and its own controls.
+function torusParts(view, isSolid) {
+  const explanation = [
+    "Each square is a chip. ",
+    view.mostBusy > 0 && "Each half of a cable shows what the nearer chip sends along it. ",
+    view.links.some((link) => link.wraps) && "A stub at the edge wraps round to the far side. ",
+    isSolid && "In space, drag to turn it; in planes, the slanted stubs are the z links. ",
+  ];
+  const flattener = switcher(["In space", "In planes"], Number(view.isFlat), (index) =>
+    view.setFlat(index === 1),
+  );
+  return [explanation, isSolid && flattener];
+}
+
 // Gives the section, and a way to colour its chips from elsewhere.
 function makeMap(data) {
   const { map, report } = data;
-  const view = new MapView(data);
-  const isSolid = map.shape[2] > 1;
+  const view = report.pod.wiring ? new GraphView(data) : new MapView(data);
   const byAxis = (map.mesh_names ?? []).map((name, axis) => colouringBy(map, [axis], name));
   const colourings = [null, ...byAxis.filter((colouring) => colouring.count > 1)];
   const labels = colourings.map((by) => (by ? `mesh axis ${by.label}` : "nothing"));
@@ -308,23 +331,16 @@ function makeMap(data) {
   const colour = (index) => view.change({ colouring: colourings[index] });
   const chooser = menu("Colour chips by", labels, first, colour);
   colour(first);
-  const explanation = [
-    "Each square is a chip. ",
-    view.mostBusy > 0 && "Each half of a cable shows what the nearer chip sends along it. ",
-    view.links.some((link) => link.wraps) && "A stub at the edge wraps round to the far side. ",
-    isSolid && "In space, drag to turn it; in planes, the slanted stubs are the z links. ",
-    "Point at anything for its name and figures.",
-  ];
-  const flattener = switcher(["In space", "In planes"], Number(view.isFlat), (index) =>
-    view.setFlat(index === 1),
-  );
+  const [explanation, flattener] =
+    view instanceof GraphView ? [graphInWords(view, "chip")] : torusParts(view, map.shape[2] > 1);
   const node = section(
     "pod",
     "The pod",
-    explanation,
-    controls(isSolid && flattener, view.panelChooser, colourings.length > 1 && chooser),
+    [explanation, "Point at anything for its name and figures."],
+    controls(flattener, view.panelChooser, colourings.length > 1 && chooser),
     view.canvas,
     view.key,
+    view instanceof GraphView ? view.busiest : map.graphs.length > 0 && dcnFigure(data),
     linkTables(data),
   );
   const showShards = (axes, label) => {

@@ -10,10 +10,11 @@ function wiringInWords(pod) {
 }
 
 function podInWords(pod) {
-  const form = wiringInWords(pod);
-  const each = pod.slices > 1 ? `${pod.slices} slices, each a` : "a";
+  const form = pod.wiring ?? `a ${pod.shape} ${wiringInWords(pod)}`;
+  const each = pod.slices > 1 ? `${pod.slices} slices, each ` : "";
   return [
-    `${formatCount(pod.chips, "chip")} of TPU ${pod.generation}, in ${each} ${pod.shape} ${form}`,
+    `${formatCount(pod.chips, "chip")} of TPU ${pod.generation}, in ${each}${form}`,
+    pod.dcn_wiring && `joined by ${pod.dcn_wiring}`,
     pod.failed.length && `dead: ${pod.failed.join(", ")}`,
     pod.slowed.length && `slow: ${pod.slowed.join(", ")}`,
     pod.software !== "tuned-jax" && `under ${pod.software}`,
