@@ -3,11 +3,13 @@
 #include "base/random.h"
 #include "base/units.h"
 
-#include <string.h>
-
 /* An all-to-all has a message for each pair of ends, so a large graph affords fewer paths for each.
  * The sender's own links are all used in any case. */
 enum { SMALL_GRAPH_ENDS = 256, SMALL_GRAPH_PATHS = 16, LARGE_GRAPH_PATHS = 4, MOST_PATHS = 64 };
+/* Of the ways on from one node, any past these are not used. */
+enum { MOST_WAYS = 1024 };
+/* Uneven shares are whole numbers of so many parts, which keeps the sizes on one link few. */
+enum { PARTS = 240 };
 
 const pod_fabric *pod_fabric_make(pod_arena *arena, const pod_wiring *wiring,
                                   const bool *is_left_out)
@@ -44,6 +46,7 @@ typedef struct descent {
     const uint16_t *hops;
     int first_link, to;
     double weights[MOST_PATHS]; /* by path */
+    pod_arc ways[MOST_WAYS];    /* scratch */
 } descent;
 
 /* One of its branches. */
@@ -54,20 +57,23 @@ typedef struct branch {
     double share, least_gbytes_per_s;
 } branch;
 
-/* Gives how many of the node's arcs lead closer, and lists up to `room` of them, from number
- * `skipped` on. The last hop is found from the receiver's side, since a switch has many arcs. */
-static int list_closer(const descent *d, int node, int skipped, int room, pod_arc *out)
+/* Lists the node's arcs that lead closer, and gives how many. Which they are cannot be foreseen, so
+ * the loops have no branch. The last hop is found from the receiver, since a switch has many arcs. */
+static int list_closer(const descent *d, int node, pod_arc *out)
 {
     const pod_adjacency *graph = &d->fabric->working;
-    bool is_last = d->hops[node] == 1;
-    int from = is_last ? d->to : node, count = 0;
-    for (const pod_arc *arc = graph->arcs + graph->first[from];
-         arc < graph->arcs + graph->first[from + 1]; arc++) {
-        if (is_last ? arc->target != node : d->hops[arc->target] >= d->hops[node])
-            continue;
-        if (count >= skipped && count - skipped < room)
-            out[count - skipped] = is_last ? (pod_arc){arc->id ^ 1, d->to} : *arc;
-        count++;
+    int own_hops = d->hops[node], from = own_hops == 1 ? d->to : node, count = 0;
+    const pod_arc *arc = graph->arcs + graph->first[from], *end = graph->arcs + graph->first[from + 1];
+    if (own_hops == 1) {
+        for (; arc < end && count < MOST_WAYS; arc++) {
+            out[count] = (pod_arc){arc->id ^ 1, from};
+            count += arc->target == node;
+        }
+        return count;
+    }
+    for (; arc < end && count < MOST_WAYS; arc++) {
+        out[count] = *arc;
+        count += d->hops[arc->target] < own_hops;
     }
     return count;
 }
@@ -83,22 +89,20 @@ static void cross(descent *d, branch *b, pod_arc arc)
 }
 
 /* Sets `taken` to the ways that the branch takes from its node, and gives how many they are. */
-static int choose_ways(const descent *d, branch *b, pod_arc taken[MOST_PATHS])
+static int choose_ways(descent *d, branch *b, pod_arc taken[MOST_PATHS])
 {
-    int ways = list_closer(d, b->node, 0, MOST_PATHS, taken);
+    int ways = list_closer(d, b->node, d->ways), start = 0;
     if (b->paths < 0)
         b->paths = (int)pod_min(pod_max(-b->paths, ways), MOST_PATHS);
     int count = (int)pod_min(ways, b->paths);
-    if (count == ways)
-        return count;
-    int start = (int)((uint64_t)b->turn * count % ways), to_end = (int)pod_min(count, ways - start);
-    b->turn = (uint32_t)((uint64_t)b->turn * count / ways);
-    if (start + count <= MOST_PATHS && to_end == count) {
-        memmove(taken, taken + start, count * sizeof *taken);
-    } else {
-        list_closer(d, b->node, start, to_end, taken);
-        list_closer(d, b->node, 0, count - to_end, taken + to_end);
+    if (count < ways) {
+        uint32_t spread = b->turn * (uint32_t)count;
+        start = (int)(spread % (uint32_t)ways);
+        b->turn = spread / (uint32_t)ways;
     }
+    taken[0] = d->ways[start];
+    for (int i = 1; i < count; i++)
+        taken[i] = d->ways[start + i < ways ? start + i : start + i - ways];
     return count;
 }
 
@@ -134,7 +138,10 @@ static void weigh_bytes(const descent *d, int64_t bytes)
     int64_t given = 0;
     for (int i = 0; i < count; i++) {
         so_far += d->weights[i];
-        int64_t due = i + 1 == count ? bytes : (int64_t)((double)bytes * (so_far / total) + 0.5);
+        double share = so_far / total;
+        if (!d->fabric->has_one_rate)
+            share = (int)(share * PARTS + 0.5) / (double)PARTS;
+        int64_t due = i + 1 == count ? bytes : (int64_t)((double)bytes * share + 0.5);
         paths[i].bytes = due - given;
         given = due;
     }

@@ -11,6 +11,25 @@ typedef struct span {
     bool is_ring;
 } span;
 
+/* A graph that follows the pod's axes may have kept the cables that close them. */
+static bool has_wraparound(const pod_network *network, pod_axis axis)
+{
+    if (!pod_is_graph(network))
+        return network->torus.spec.wrap[axis];
+    pod_vector far_end = {0};
+    far_end.at[axis] = network->torus.spec.shape[axis] - 1;
+    int device = pod_torus_chip(&network->torus, far_end) * network->hardware->chip.devices;
+    return far_end.at[axis] > 1 && pod_device_hops(network, 0, device) == 1;
+}
+
+static int64_t farthest_member_hops(const pod_network *network, const pod_groups *groups)
+{
+    int64_t most = 0;
+    for (int i = 1; i < groups->size; i++)
+        most = pod_max(most, pod_device_hops(network, groups->members[0], groups->members[i]));
+    return most;
+}
+
 static span span_along(pod_arena *arena, const pod_network *network, const pod_groups *groups,
                        pod_axis axis)
 {
@@ -23,7 +42,7 @@ static span span_along(pod_arena *arena, const pod_network *network, const pod_g
         first = (int)pod_min(first, at);
         last = (int)pod_max(last, at);
     }
-    bool wraps = axis < POD_AXIS_CORE && network->torus.spec.wrap[axis];
+    bool wraps = axis < POD_AXIS_CORE && has_wraparound(network, axis);
     return (span){(int)pod_max(members, 1), (int)pod_min(last - first, wraps ? length / 2 : length),
                   wraps && members == length};
 }
@@ -38,6 +57,8 @@ static int64_t barrier_hops(pod_arena *arena, const pod_network *network,
     const pod_groups *groups = &collective->groups;
     if (collective->kind == POD_PERMUTE)
         return 0;
+    if (pod_has_levels(network->hardware)) /* it has no axes, so all signal each other directly */
+        return farthest_member_hops(network, groups);
     int64_t diameter = 0, rings = 0, open_hops = 0, side = 0;
     int64_t in_line = groups->size / span_along(arena, network, groups, POD_AXIS_SLICE).members;
     bool is_square = true;
