@@ -3,6 +3,8 @@
 #include "base/random.h"
 #include "base/units.h"
 
+#include <assert.h>
+
 /* An all-to-all has a message for each pair of ends, so a large graph affords fewer paths for each.
  * The sender's own links are all used in any case. */
 enum { SMALL_GRAPH_ENDS = 256, SMALL_GRAPH_PATHS = 16, LARGE_GRAPH_PATHS = 4, MOST_PATHS = 64 };
@@ -44,26 +46,30 @@ typedef struct descent {
     pod_router *router;
     const pod_fabric *fabric;
     const uint16_t *hops;
-    int first_link, to;
+    int first_link;
+    int sender; /* whose links are all used; -1 for a message that cannot be split */
+    int to;
+    pod_arc *ways;              /* scratch */
     double weights[MOST_PATHS]; /* by path */
-    pod_arc ways[MOST_WAYS];    /* scratch */
 } descent;
 
 /* One of its branches. */
 typedef struct branch {
     int node;
-    int paths;     /* that it may yet become; negated until its first hop can raise that */
+    int paths;     /* that it may yet become */
     uint32_t turn; /* picks among more ways than it has paths */
     double share, least_gbytes_per_s;
 } branch;
 
 /* Lists the node's arcs that lead closer, and gives how many. Which they are cannot be foreseen, so
- * the loops have no branch. The last hop is found from the receiver, since a switch has many arcs. */
+ * the loops have no branch. The last hop is found from the receiver, since a switch has many arcs.
+ */
 static int list_closer(const descent *d, int node, pod_arc *out)
 {
     const pod_adjacency *graph = &d->fabric->working;
     int own_hops = d->hops[node], from = own_hops == 1 ? d->to : node, count = 0;
-    const pod_arc *arc = graph->arcs + graph->first[from], *end = graph->arcs + graph->first[from + 1];
+    const pod_arc *arc = graph->arcs + graph->first[from],
+                  *end = graph->arcs + graph->first[from + 1];
     if (own_hops == 1) {
         for (; arc < end && count < MOST_WAYS; arc++) {
             out[count] = (pod_arc){arc->id ^ 1, from};
@@ -92,8 +98,9 @@ static void cross(descent *d, branch *b, pod_arc arc)
 static int choose_ways(descent *d, branch *b, pod_arc taken[MOST_PATHS])
 {
     int ways = list_closer(d, b->node, d->ways), start = 0;
-    if (b->paths < 0)
-        b->paths = (int)pod_min(pod_max(-b->paths, ways), MOST_PATHS);
+    assert(ways > 0);
+    if (b->node == d->sender)
+        b->paths = (int)pod_min(pod_max(b->paths, ways), MOST_PATHS);
     int count = (int)pod_min(ways, b->paths);
     if (count < ways) {
         uint32_t spread = b->turn * (uint32_t)count;
@@ -151,17 +158,14 @@ void pod_route_over_fabric(pod_router *router, const pod_fabric *fabric, int fir
                            int to, int64_t bytes)
 {
     const pod_wiring *wiring = fabric->wiring;
-    descent d; /* its weights are set as the paths end */
-    d.router = router;
-    d.fabric = fabric;
-    d.hops = pod_hops_to(fabric, to);
-    d.first_link = first_link;
-    d.to = to;
+    pod_arc ways[MOST_WAYS];
+    descent d = {router, fabric, pod_hops_to(fabric, to), first_link, bytes > 1 ? from : -1, to,
+                 ways,   {0}};
     int most_paths = wiring->end_count <= SMALL_GRAPH_ENDS ? SMALL_GRAPH_PATHS : LARGE_GRAPH_PATHS;
     /* Without switches, forks follow each other closely, and only a hash has the bits for all. */
     uint32_t turn = wiring->switches.count
                         ? (uint32_t)wiring->locality.place_of[to]
                         : (uint32_t)pod_scramble((uint64_t)from << 32 | (uint64_t)to);
-    descend(&d, (branch){from, bytes > 1 ? -most_paths : 1, turn, 1, 1e9});
+    descend(&d, (branch){from, bytes > 1 ? most_paths : 1, turn, 1, 1e9});
     weigh_bytes(&d, bytes);
 }

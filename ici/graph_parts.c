@@ -40,7 +40,7 @@ static pod_status find_switch(const scope *s, const char *name, int *out, pod_er
         return pod_fail(err, POD_EINVAL, "%s has no switches", s->wiring->description);
     const char *closest = pod_closest(s->arena, name, switches);
     return pod_fail(err, POD_EINVAL, "no switch is named '%.200s'; %s '%s'%s", name,
-                    closest ? "did you mean" : "'podsim topo --csv' lists them, such as",
+                    closest ? "did you mean" : "the first is",
                     closest ? closest : switches->items[0], closest ? "?" : "");
 }
 
@@ -92,9 +92,7 @@ static pod_status parse_cable(const scope *s, const char *text, pod_link_ids *ou
             continue;
         list_links(s, from, to, out);
         return out->count ? POD_OK
-                          : pod_fail(err, POD_EINVAL,
-                                     "no link joins %s and %s; 'podsim topo --csv' lists them",
-                                     left, colon + 1);
+                          : pod_fail(err, POD_EINVAL, "no link joins %s and %s", left, colon + 1);
     }
     return status;
 }

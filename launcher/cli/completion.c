@@ -63,7 +63,8 @@ static void offer_values(offers *o, pod_option option)
     for (int i = 0; option == POD_OPT_MODEL && pod_known_models[i].name; i++)
         offer(o, pod_known_models[i].name, NULL);
     if (option == POD_OPT_NETWORK || option == POD_OPT_DCN_NETWORK) {
-        pod_strings names = pod_network_names(o->arena, option == POD_OPT_NETWORK ? "torus" : "flat");
+        pod_strings names =
+            pod_network_names(o->arena, option == POD_OPT_NETWORK ? "torus" : "flat");
         for (int i = 0; i < names.count; i++)
             offer(o, names.items[i], NULL);
     }

@@ -1,4 +1,5 @@
-/* The graphs that a page draws: those of the slices most worth a look, and the one between slices. */
+/* The graphs that a page draws: those of the slices most worth a look, and the one between slices.
+ */
 #include "base/units.h"
 #include "ici/fabric.h"
 #include "report/views/document.h"
@@ -25,7 +26,8 @@ static int more_telling_first(const void *a, const void *b)
     return left->cable - right->cable;
 }
 
-static ranked_cable *rank_cables(pod_arena *arena, const pod_loads *loads, int first_link, int count)
+static ranked_cable *rank_cables(pod_arena *arena, const pod_loads *loads, int first_link,
+                                 int count)
 {
     ranked_cable *ranked = POD_NEW(arena, ranked_cable, count + 1);
     for (int c = 0; c < count; c++) {
@@ -57,9 +59,9 @@ static void put_cables(pod_page_data *data, json_object *graph, const pod_loads 
         pod_json_put_integer(cables, NULL, cable->to);
         pod_json_put_integer(cables, NULL, cable->axis);
         for (int way = 0; way < 2; way++)
-            pod_json_put_integer(
-                cables, NULL,
-                (int64_t)ceil(pod_link_busy_ps(loads, link + way) / fmax(longest_ps, 1) * LOAD_STEPS));
+            pod_json_put_integer(cables, NULL,
+                                 (int64_t)ceil(pod_link_busy_ps(loads, link + way) /
+                                               fmax(longest_ps, 1) * LOAD_STEPS));
         for (int way = 0; way < 2; way++)
             pod_json_put_integer(cables, NULL,
                                  (int64_t)ceil(pod_link_speed(loads, link + way) * LOAD_STEPS));

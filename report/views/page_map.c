@@ -8,7 +8,13 @@
 
 #include <math.h>
 
-enum { MOST_CHIPS = 12 * 1024, MOST_SLICES = 64, MOST_GRAPHS = 4, LOAD_STEPS = 10 * 1000, NO_LINK = -1 };
+enum {
+    MOST_CHIPS = 12 * 1024,
+    MOST_SLICES = 64,
+    MOST_GRAPHS = 4,
+    LOAD_STEPS = 10 * 1000,
+    NO_LINK = -1
+};
 
 typedef struct window {
     int origin[POD_AXES], shape[POD_AXES];
@@ -48,7 +54,8 @@ static window choose_window(pod_arena *arena, const pod_loads *loads)
     window w = {0};
     crop(torus, loads->chips[0] % torus->chip_count, &w);
     bool *is_shown = POD_NEW(arena, bool, torus->spec.count);
-    int64_t room = pod_min(MOST_CHIPS / pod_shape_chips(w.shape), pod_is_graph(network) ? MOST_GRAPHS : MOST_SLICES);
+    int64_t room = pod_min(MOST_CHIPS / pod_shape_chips(w.shape),
+                           pod_is_graph(network) ? MOST_GRAPHS : MOST_SLICES);
     for (int i = 0; i < network->chip_count && room > 0; i++) {
         int slice = loads->chips[i] / torus->chip_count;
         room -= !is_shown[slice];

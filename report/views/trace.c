@@ -75,8 +75,8 @@ static void add_heading(tracer *t, const char *kind, int pid, int tid, const cha
                      "\"args\":{\"name\":%s}},"
                      "\n{\"ph\":\"M\",\"pid\":%d,\"tid\":%d,\"name\":\"%s_sort_index\","
                      "\"args\":{\"sort_index\":%d}}",
-                     t->out.text[t->out.bytes - 1] == '[' ? "" : ",", pid, tid, kind, quoted(t->arena, name), pid,
-                     tid, kind, place);
+                     t->out.text[t->out.bytes - 1] == '[' ? "" : ",", pid, tid, kind,
+                     quoted(t->arena, name), pid, tid, kind, place);
 }
 
 static int name_thread(tracer *t, thread *on)
@@ -239,7 +239,8 @@ static void add_switch_links(tracer *t, int pid, int device, int first_number)
         int busiest = -1;
         double longest_ps = 0;
         for (int link = network->first_graph_link; link < network->link_count; link++) {
-            if (is_shown[link - network->first_graph_link] || pod_is_chips_ici_link(network, link) ||
+            if (is_shown[link - network->first_graph_link] ||
+                pod_is_chips_ici_link(network, link) ||
                 pod_link_busy_ps(&t->loads, link) <= longest_ps)
                 continue;
             busiest = link;

@@ -242,12 +242,13 @@ static int64_t double_an_axis(const adviser *a, pod_model_job *job)
 }
 
 /* The Cloud's name for one slice of so many chips of this generation, or NULL. The name counts
- * chips or cores. */
+ * chips or cores. There is none that a link file fits. */
 static const char *name_slice(const adviser *a, int64_t chips)
 {
     for (int cores = 1; cores <= 2; cores++) {
         pod_choice choice = {
-            .pod = pod_format(a->arena, "%s-%" PRId64, a->hardware->generation, chips * cores)};
+            .pod = pod_format(a->arena, "%s-%" PRId64, a->hardware->generation, chips * cores),
+            .network = a->hardware->ici.network.name};
         pod_hardware named;
         pod_status status =
             pod_hardware_load(a->arena, &choice, &named, &(pod_strings){0}, &(pod_error){0});
@@ -271,6 +272,8 @@ static void try_more_chips(const adviser *a)
         if (2 * slice_chips * remedy.slice_count > POD_MAX_CHIPS)
             return;
         const char *larger = name_slice(a, 2 * slice_chips);
+        if (!larger && a->hardware->dcn.network.file_text)
+            return;
         if (larger) {
             remedy.slice_name = larger;
             slice_chips *= 2;

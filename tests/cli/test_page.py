@@ -106,6 +106,20 @@ def test_a_matmul(opened):
 
 
 @pytest.mark.slow
+def test_a_graph_shows_its_loads_and_its_names_as_text(opened, tmp_path):
+    name, links = "</script><img src=x onerror=alert(1)>", tmp_path / "links.csv"
+    rows = [f"{chip},switch:{name},{10 if chip == 2 else 100},1\n" for chip in range(4)]
+    links.write_text("from,to,gbytes_per_s,latency_us\n" + "".join(rows))
+    command = ["collective", "all-to-all", "--bytes", "1GiB", "--time-only", "--pod", "v5e-4"]
+    page, _ = opened(*command, "--ideal", "--network", links)
+    assert cells(page, "#pod")[0] == [f"link:2:switch:{name}", "100%"]
+    box = page.locator("#pod canvas").bounding_box()
+    assert tip_at(page, "#pod canvas", box["width"] / 2, box["height"] / 2).startswith(
+        f"Switch {name}"
+    )
+
+
+@pytest.mark.slow
 def test_zooming_in_on_a_trip(opened, tmp_path):
     page, _ = opened(*shown.loop(tmp_path, 10**8))
     assert "folded" in page.inner_text("#summary")

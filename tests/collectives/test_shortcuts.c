@@ -101,6 +101,26 @@ static void every_shortcut_gives_the_engines_answer(void)
         CHECK_BETWEEN(uses[i], 30, 600);
 }
 
+static void shortcuts_hold_on_graphs(void)
+{
+    static const char *const pods[] = {
+        "v4-2x2x3 ici.network=fat-tree fitted",
+        "tpu7x-2x2x2 ici.network=switch slices=4",
+        "v4-2x2x4 ici.network=boardfly slices=2 fitted",
+        "v4-2x3x2 ici.network=dragonfly slices=2 fail=link:1/switch:router0:switch:router1",
+        "v4-4x4x2 wrap=all slices=4 dcn.network=fat-tree:oversubscription=8",
+        "v4-8 slices=4 ici.network=switch dcn.network=dragonfly slow=dcn:1:switch:router1=0.1"};
+    pod_random random = {1};
+    int symmetric = 0;
+    for (int trial = 0; trial < 120; trial++) {
+        const pod_network *network = test_pod(pods[trial % POD_COUNT(pods)]);
+        const pod_schedule *schedule = random_schedule(&random, network);
+        test_context("trial %d, by %s", trial, schedule->algorithm);
+        symmetric += (check_against_engine(network, &schedule, 1) & POD_BY_SYMMETRY) != 0;
+    }
+    CHECK_BETWEEN(symmetric, 20, 120);
+}
+
 static void miniatures_give_the_engines_answer(void)
 {
     static const struct {
@@ -220,6 +240,6 @@ static void unfinished_work_is_an_error(void)
                     POD_ECANNOT, "work unfinished");
 }
 
-TEST_MAIN(TEST(every_shortcut_gives_the_engines_answer), TEST(miniatures_give_the_engines_answer),
-          TEST(a_miniature_hides_no_irregular_row), TEST(a_burst_keeps_its_symmetry_despite_faults),
-          TEST(unfinished_work_is_an_error))
+TEST_MAIN(TEST(every_shortcut_gives_the_engines_answer), TEST(shortcuts_hold_on_graphs),
+          TEST(miniatures_give_the_engines_answer), TEST(a_miniature_hides_no_irregular_row),
+          TEST(a_burst_keeps_its_symmetry_despite_faults), TEST(unfinished_work_is_an_error))

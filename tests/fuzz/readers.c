@@ -9,6 +9,8 @@
 #include "frontends/model/weights.h"
 #include "frontends/stablehlo/read.h"
 #include "ici/faults.h"
+#include "ici/metrics.h"
+#include "ici/route.h"
 #include "launcher/calibration/timings.h"
 #include "launcher/invocation.h"
 #include "launcher/jobs/chips.h"
@@ -17,6 +19,7 @@
 #include "launcher/pod_files.h"
 #include "program/verify.h"
 #include "report/json/json.h"
+#include "report/link_file.h"
 
 #include <assert.h>
 #include <ctype.h>
@@ -166,6 +169,8 @@ static pod_status read_pod_name(pod_arena *arena, const fuzz_input *input, pod_e
 
 static pod_status read_pod_file(pod_arena *arena, const fuzz_input *input, pod_error *err)
 {
+    if (strstr(input->text, "\"/") || strstr(input->text, "../")) /* the path of a link file */
+        return POD_OK;
     pod_network *network;
     return build_pod(arena, &(pod_choice){.pod = save(input, "in.cfg")}, &network, err);
 }
@@ -193,6 +198,36 @@ static pod_status read_faults(pod_arena *arena, const fuzz_input *input, pod_err
     static pod_hardware hardware;
     POD_TRY(build_kept_pod(arena, "tpu7x-4x4x4", &hardware, &network, err));
     return pod_faults_apply(arena, network, &faults[0], &faults[1], &(pod_strings){0}, err);
+}
+
+/* What is read must route, and must read the same once it is written. */
+static pod_status read_links(pod_arena *arena, const fuzz_input *input, pod_error *err)
+{
+    pod_network *network, *again;
+    pod_choice choice = {.pod = "v5e-3x2", .network = save(input, "in.csv")};
+    POD_TRY(build_pod(arena, &choice, &network, err));
+    pod_router router = pod_router_make(arena, network);
+    for (int chip = 0; chip < network->chip_count; chip++)
+        pod_route(&router, 0, chip, POD_MIB);
+    pod_slice_bisection(arena, network);
+    choice.link_text = pod_write_link_file(arena, network);
+    pod_status status = build_pod(arena, &choice, &again, err);
+    assert(status == POD_OK && strcmp(pod_write_link_file(arena, again), choice.link_text) == 0);
+    return status;
+}
+
+/* The words are the networks within and between slices, and then their faults. */
+static pod_status read_networks(pod_arena *arena, const fuzz_input *input, pod_error *err)
+{
+    pod_choice choice = {
+        .pod = "v5e-4x3", .slices = 4, .network = word(input, 0), .dcn_network = word(input, 1)};
+    pod_hardware hardware;
+    POD_TRY(pod_hardware_load(arena, &choice, &hardware, &(pod_strings){0}, err));
+    pod_strings faults[2] = {0};
+    for (int i = 2; i < input->words.count; i++)
+        POD_PUSH(arena, &faults[strchr(input->words.items[i], '=') != NULL], input->words.items[i]);
+    return pod_faults_apply(arena, pod_network_build(arena, &hardware), &faults[0], &faults[1],
+                            &(pod_strings){0}, err);
 }
 
 static pod_status read_placement(pod_arena *arena, const fuzz_input *input, pod_error *err)
@@ -359,6 +394,8 @@ const fuzz_reader fuzz_readers[] = {
     {"pod-name", read_pod_name, false},
     {"pod-file", read_pod_file, false},
     {"faults", read_faults, false},
+    {"links", read_links, false},
+    {"networks", read_networks, false},
     {"placement", read_placement, false},
     {"model", read_model, false},
     {"model-config", read_model_config, false},
