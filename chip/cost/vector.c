@@ -144,6 +144,28 @@ static double most_elements_of(const pod_fusion *fusion)
     return most;
 }
 
+static bool is_one_number(const pod_value *value)
+{
+    const pod_op *op = value->op;
+    if (op && op->code == POD_OP_BROADCAST_IN_DIM)
+        return is_one_number(op->operands.items[0]);
+    return elements_of(value) == 1 ||
+           (op && op->code == POD_OP_CONSTANT && op->constant.type.rank == 0);
+}
+
+/* XLA moves a scale of a matmul's operand to the smallest of the matmul's three arrays. */
+static double most_elements_for(const pod_op *op, const pod_op *matmul, double most_elements)
+{
+    if (!matmul || !pod_op_applies(op, POD_FN_MULTIPLY))
+        return most_elements;
+    pod_value *const *factors = op->operands.items, *const *sides = matmul->operands.items;
+    bool is_side = op->results.items[0] == sides[POD_LHS] || op->results.items[0] == sides[POD_RHS];
+    if (!is_side || !(is_one_number(factors[0]) || is_one_number(factors[1])))
+        return most_elements;
+    return fmin(elements_of(matmul->results.items[0]),
+                fmin(elements_of(sides[POD_LHS]), elements_of(sides[POD_RHS])));
+}
+
 /* An instruction unpacks each register of narrow elements. The MXUs take their own type packed. */
 static double unpacking_ops(const pod_chip_spec *chip, const pod_fusion *fusion)
 {
@@ -174,10 +196,12 @@ double pod_fusion_vector_ops(const pod_chip_spec *chip, const pod_fusion *fusion
 {
     pod_instructions sum = {0};
     double most_elements = most_elements_of(fusion);
-    for (int i = 0; i < fusion->ops.count; i++)
-        if (fusion->ops.items[i] != left_out)
-            pod_add_instructions(&sum, op_instructions(chip, fusion->ops.items[i], most_elements),
-                                 1);
+    for (int i = 0; i < fusion->ops.count; i++) {
+        const pod_op *op = fusion->ops.items[i];
+        double most = most_elements_for(op, fusion->matmul, most_elements);
+        if (op != left_out)
+            pod_add_instructions(&sum, op_instructions(chip, op, most), 1);
+    }
     if (sum.alu > 0)
         sum.alu += unpacking_ops(chip, fusion) + packing_ops(chip, fusion);
     return pod_issue_cycles(chip, sum) * chip->vector_alus * register_elements(chip);

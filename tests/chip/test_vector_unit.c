@@ -95,6 +95,21 @@ static void a_share_of_an_epilogue_is_exposed(void)
                1024 * 0.25, 1e-3);
 }
 
+/* Each register of the weights is unpacked and converted, and the scale goes to the 8 rows. */
+static void the_vector_unit_widens_weights(void)
+{
+#define FEW "tensor<8x1024xbf16>"
+#define WEIGHTS "tensor<1024x1024xbf16>"
+    const char *body = "%s = stablehlo.constant dense<0.3> : " WEIGHTS "\n"
+                       "%c = stablehlo.convert %w : (tensor<1024x1024xi8>) -> " WEIGHTS "\n"
+                       "%v = stablehlo.multiply %c, %s : " WEIGHTS "\n"
+                       "%y = stablehlo.dot_general %x, %v, contracting_dims = [1] x [0] : (" FEW
+                       ", " WEIGHTS ") -> " FEW;
+    CHECK_NEAR(cycles_with(" --set chip.vector_alus=1", "%x: " FEW ", %w: tensor<1024x1024xi8>",
+                           body, FEW),
+               2 * 1024 + 8, 1e-4);
+}
+
 /* The window is along the first dimension, so each place is one register. */
 static double window_cycles(int length, int places, const char *window)
 {
@@ -209,7 +224,7 @@ static void an_op_waits_for_hbm_only_where_it_uses_it(void)
 TEST_MAIN(TEST(a_function_takes_as_long_as_its_busiest_unit),
           TEST(narrow_elements_and_padding_take_whole_registers),
           TEST(a_shared_divisor_is_inverted_once), TEST(short_rows_are_bound_by_crossing_lanes),
-          TEST(a_share_of_an_epilogue_is_exposed),
+          TEST(a_share_of_an_epilogue_is_exposed), TEST(the_vector_unit_widens_weights),
           TEST(a_window_visits_its_holes_but_not_its_padding),
           TEST(a_scan_is_quadratic_only_within_a_block), TEST(top_k_sorts_values_and_indices),
           TEST(few_features_are_packed_by_the_vector_unit),
