@@ -3,6 +3,7 @@
 #define POD_LAUNCHER_ACCURACY_H
 
 #include "launcher/invocation.h"
+#include "launcher/jobs/list.h"
 #include "studies/accuracy.h"
 
 /* A pod_timing_kind, or -1 for a command that predicts no time of its own. */
@@ -12,5 +13,7 @@ const char *pod_collective_asked_for(pod_arena *arena, const pod_request *reques
 
 /* Adds "accuracy" to the report, if the command has timed something. */
 void pod_report_accuracy(pod_invocation *inv);
+/* The same for `jobs`, with the range of the kind of job that is least certain. */
+void pod_report_accuracy_of_jobs(pod_invocation *inv, const pod_job_entries *jobs);
 
 #endif

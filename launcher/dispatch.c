@@ -41,6 +41,8 @@ static pod_status load_pod(pod_invocation *inv, pod_error *err)
                          .dcn_network = pod_option_value(request, POD_OPT_DCN_NETWORK),
                          .twist = pod_option_given(request, POD_OPT_TWIST),
                          .ideal = pod_option_given(request, POD_OPT_IDEAL),
+                         .is_for_programs =
+                             request->command == POD_RUN || pod_is_model_command(request->command),
                          .settings = request->values[POD_OPT_SET]};
     if (!choice.pod) {
         choice.pod = request->command == POD_OCS ? DEFAULT_POD_OF_CUBES : POD_DEFAULT_POD;
@@ -57,8 +59,11 @@ static pod_status load_pod(pod_invocation *inv, pod_error *err)
     hardware->assumed = pod_text_from_root(inv, hardware->assumed);
     hardware->software.name = pod_text_from_root(inv, hardware->software.name);
     POD_TRY(share_networks(inv, hardware, err));
-    if (!pod_is_root(inv)) /* only the root says how accurate a time is */
+    if (!pod_is_root(inv)) { /* only the root says how accurate a time is */
         hardware->file_text = hardware->timed_collectives = hardware->calibrated_checksum = NULL;
+        for (pod_timing_kind kind = 0; kind < POD_TIMING_KINDS; kind++)
+            hardware->accuracy[kind].traits = NULL;
+    }
 
     pod_topology *topology;
     POD_TRY(pod_topology_of(hardware, &request->values[POD_OPT_FAIL],

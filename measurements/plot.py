@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 SIDE, ERROR_HEIGHT, LEFT, TOP, GAP = 180, 120, 72, 56, 36
-MOST_ERROR = 0.4
+MOST_ERROR = 0.6
+COLUMNS = 3
 # Okabe and Ito's colours, which most colour-blind readers can tell apart.
 COLOURS = ["#E69F00", "#0072B2", "#CC79A7", "#009E73", "#D55E00", "#56B4E9", "#000000"]
 
@@ -35,7 +36,7 @@ def duration(decade: int) -> str:
 
 def time_axis(points: list[Point]) -> tuple[range, Callable[[float], float]]:
     """The decades to mark, and how far along the axis a time lies."""
-    logs = [math.log10(s) for point in points for s in (point.measured_s, point.predicted_s)]
+    logs = [math.log10(s) for point in points for s in (point.measured_s, point.predicted_s) if s]
     low, high = min(logs) - 0.2, max(logs) + 0.2
     decades = range(math.ceil(low), math.floor(high) + 1)
     return decades, lambda seconds: SIDE * (math.log10(seconds) - low) / (high - low)
@@ -63,7 +64,9 @@ def panel(title: str, points: list[Point], colours: dict[str, str]) -> Iterator[
     yield line(0, SIDE, SIDE, 0, "#777") + text(SIDE / 2, bottom + 34, "measured")
     for chip, measured_s, predicted_s in points:
         error = predicted_s / measured_s - 1
-        yield dot(along(measured_s), SIDE - along(predicted_s), colours[chip])
+        yield dot(
+            along(measured_s), SIDE - (along(predicted_s) if predicted_s else 0), colours[chip]
+        )
         yield dot(along(measured_s), error_y(error), colours[chip])
         if abs(error) > MOST_ERROR:
             yield text(along(measured_s) + 6, error_y(error) + 4, f"{error:+.0%}", "start")
@@ -73,7 +76,9 @@ def draw(panels: dict[str, list[Point]]) -> str:
     chips = {point.chip for points in panels.values() for point in points}
     colours = dict(zip(sorted(chips, key=lambda c: c.lstrip("tpuv")), COLOURS, strict=False))
     pitch = SIDE + GAP + 20
-    width, height = LEFT + len(panels) * pitch - GAP, TOP + error_y(-MOST_ERROR) + 46
+    row_pitch = error_y(-MOST_ERROR) + 80
+    rows = math.ceil(len(panels) / COLUMNS)
+    width, height = LEFT + COLUMNS * pitch - GAP, TOP + rows * row_pitch - 34
     parts = [
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {height:.0f}" '
         'font-family="sans-serif" font-size="11" fill="#222">',
@@ -83,9 +88,15 @@ def draw(panels: dict[str, list[Point]]) -> str:
         parts.append(
             dot(LEFT + 60 * i + 3, 14, colour) + text(LEFT + 60 * i + 10, 18, chip, "start")
         )
-    for y, label in ((SIDE / 2, "predicted"), (error_y(0), "error")):
-        parts.append(text(-TOP - y, 16, label, more=' transform="rotate(-90)"'))
+    for row in range(rows):
+        for y, label in ((SIDE / 2, "predicted"), (error_y(0), "error")):
+            parts.append(
+                text(-TOP - row * row_pitch - y, 16, label, more=' transform="rotate(-90)"')
+            )
     for i, (title, points) in enumerate(panels.items()):
-        parts.append(f'<g transform="translate({LEFT + i * pitch} {TOP})">')
+        row, column = divmod(i, COLUMNS)
+        parts.append(
+            f'<g transform="translate({LEFT + column * pitch} {TOP + row * row_pitch:.0f})">'
+        )
         parts += [*panel(title, points, colours), "</g>"]
     return "\n".join([*parts, "</svg>\n"])

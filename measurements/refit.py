@@ -1,147 +1,106 @@
 #!/usr/bin/env python3
-"""Fits every generation to tpu-times.csv with `podsim calibrate`, and writes down what came out:
-the constants and errors in topologies/*.cfg, and the table and the plot of docs/accuracy.md.
+"""Fits the constants of all generations to all the timings at once, and cross-validates the fit.
 
-Each fit starts from the typical constants and not from the last fit, so that what cross-validation
-leaves out has no say. Rebuild afterwards, since the pod files are compiled in.
+It rewrites the constants and errors in topologies/, folds.csv, and the figures of docs/accuracy.md
+and the README. Rebuild afterwards, since the pod files are compiled in.
 """
 
-import csv
-import json
-import os
+import argparse
+import pickle
 import re
-import statistics
-import subprocess
-import sys
-import tempfile
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
-from plot import Point, draw
+import regression
+from constants import COMMON, Line, Slot, Values, read_line, settings_for, write_folds, write_line
+from joint_fit import JointFit
+from ranges import outcome_of
+from regression import Floats
+from timings import FOLDS, Report, Timing, folds_of, in_parallel, ratio_of, read_timings, run
+from write_up import Score, replace_table, write_scores
 
-ROOT = Path(__file__).resolve().parents[1]
-PODSIM = os.environ.get("PODSIM", ROOT / "build/podsim")
-TIMINGS = ROOT / "measurements/tpu-times.csv"
-KINDS = {"matmul": "Matmul", "collective": "Collective", "train": "Training", "decode": "Decode"}
-
-TYPICAL = {
-    "ici.link_efficiency": 0.95,
-    "ici.step_overhead_us": 0.6,
-    "ici.launch_overhead_us": 4,
-    "dcn.efficiency": 0.6,
-    "chip.mxu_efficiency": 0.92,
-    "chip.hbm_efficiency": 0.88,
-    "chip.op_overhead_us": 0.9,
-    "chip.window_mib": 5,
-    "chip.resident_mib": 0,
-    "chip.program_efficiency": 0.9,
-    "chip.attention_efficiency": 0.85,
-    "ici.core_ps_per_byte": 3,
-    "dcn.core_share": 0.6,
-    "dcn.straggler_share": 0.02,
-}
-
-Report = dict[str, Any]
+# The timings identify a constant if they narrow its prior to this share of its spread.
+MOST_UNCERTAINTY = 0.5
 
 
-def line_pattern(key: str) -> str:
-    """Matches a pod file from the key's group to its line, which is the second group."""
-    group, name = key.split(".")
-    return rf"(?ms)(^{group} = .*?)^(    {name} = [^\n]*)"
+def predict(timings: Sequence[Timing], values: Sequence[Values]) -> list[Report]:
+    pairs = zip(timings, values, strict=True)
+    return in_parallel(lambda pair: run(pair[0], settings_for(*pair)), pairs)
 
 
-def unfitted(generation: str) -> str:
-    """The generation's pod file, with typical values in place of the fitted ones."""
-    text = (ROOT / f"topologies/{generation}.cfg").read_text()
-    for key, value in TYPICAL.items():
-        found = re.search(line_pattern(key), text)
-        if found and "# fitted to" in found[2]:
-            text = re.sub(line_pattern(key), rf"\1    {key.split('.')[1]} = {value};", text)
-    return text
-
-
-def calibrate(generation: str) -> Report:
-    with tempfile.TemporaryDirectory() as folder:
-        start = Path(folder) / "start.cfg"
-        start.write_text(unfitted(generation))
-        command = [PODSIM, "calibrate", TIMINGS, "--pod", start, "--json"]
-        done = subprocess.run(command, stdout=subprocess.PIPE, check=True)
-    report: Report = json.loads(done.stdout)
-    return report
-
-
-def rewrite_pod_file(report: Report) -> None:
-    path = ROOT / f"topologies/{report['generation']}.cfg"
-    text = path.read_text().split("\n# Mean errors")[0]
-    for constant in report["constants"]:
-        name = constant["key"].split(".")[1]
-        assignment = f"{name} = {constant['fitted']:g};"
-        count = constant["timings"]
-        line = f"    {assignment:<34} # fitted to {count} timing{'s' * (count != 1)}"
-        text, found = re.subn(line_pattern(constant["key"]), rf"\1{line}", text)
-        if not found:
-            sys.exit(f"{path} has no line for {constant['key']}")
-    text += "\n# Mean errors on measurements/tpu-times.csv.\naccuracy = {\n"
-    for kind, errors in report["errors"].items():
-        ops = f' ops = "{errors["ops"]}";' if "ops" in errors else ""
-        text += (
-            f"    {kind} = {{\n"
-            f"        timings = {errors['timings']}; models = {errors['models']}; "
-            f"most_chips = {errors['most_chips']};{ops}\n"
-            f"        error = {errors['fitted']:.3f}; "
-            f"held_out_error = {errors['model_held_out']:.3f}; "
-            f"source_held_out_error = {errors['source_held_out']:.3f};\n"
-            "    };\n"
-        )
-    path.write_text(text + "};\n")
-
-
-def table_row(kind: str, chip: str, timings: list[Report]) -> str:
-    def errors(name: str) -> list[float]:
-        return [abs(timing[name] / timing["measured_s"] - 1) for timing in timings]
-
-    means = [
-        statistics.mean(errors(f"{n}_s")) for n in ("fitted", "model_held_out", "source_held_out")
+def cross_validate(fit: JointFit, values: Values) -> list[Score]:
+    timings, folds = fit.timings, folds_of(fit.timings)
+    by_fold = [fit.values_at(fit.solve_without([f == k for f in folds])) for k in range(FOLDS)]
+    by_source = {
+        source: fit.values_at(fit.solve_without([t.source == source for t in timings]))
+        for source in {timing.source for timing in timings}
+    }
+    write_folds(by_fold)
+    reports = zip(
+        predict(timings, [values] * len(timings)),
+        predict(timings, [by_fold[fold] for fold in folds]),
+        predict(timings, [by_source[timing.source] for timing in timings]),
+        strict=True,
+    )
+    return [
+        Score(ratio_of(timing, fitted), outcome_of(timing, fold, left_out), ratio_of(timing, other))
+        for timing, fold, (fitted, left_out, other) in zip(timings, folds, reports, strict=True)
     ]
-    figures = " | ".join(f"{mean:.1%}" for mean in means)
-    return f"| {kind} | {chip} | {len(timings)} | {figures} | {max(errors('fitted_s')):.0%} |\n"
 
 
-def rewrite_table(timings: list[Report]) -> None:
-    table = "| Kind | Chip | Timings | Fitted | Models left out | Sources left out | Worst |\n"
-    table += "|---|---|---|---|---|---|---|\n"
-    for kind, title in KINDS.items():
-        of_kind = [timing for timing in timings if timing["kind"] == kind]
-        chips = dict.fromkeys(timing["chip"] for timing in of_kind)
-        if of_kind:
-            table += table_row(
-                f"**{title}**", "all" if len(chips) > 1 else next(iter(chips)), of_kind
+def source_of_prior(slot: Slot) -> str:
+    """A comment that the fit did not write says where the prior came from, and is kept."""
+    line = read_line(slot)
+    if not line or line.comment == "assumed":
+        return ""
+    kept = re.search("; prior: .*", line.comment)
+    return kept[0] if kept else "" if line.is_fitted else f"; prior: {line.comment}"
+
+
+def write_constants(fit: JointFit, terms: Floats) -> Iterator[list[object]]:
+    """Also gives a row of the manual's table for each key that the timings show."""
+    uncertainties = dict(zip(fit.terms, regression.uncertainties(fit.problem, terms), strict=True))
+    for slot in (slot for slot in fit.terms if not slot.is_generation):
+        value, shown = fit.value_of(slot, terms), fit.rows_that_show(slot)
+        groups = len({timing.group for timing in shown})
+        is_identified = uncertainties[slot] <= MOST_UNCERTAINTY
+        verdict = f"fitted to {len(shown)} timings" if is_identified else "not identified"
+        write_line(slot, Line(value, verdict + source_of_prior(slot)))
+        apart = []
+        for own in (own for own in fit.slots if own.key == slot.key and own.is_generation):
+            line = Line(
+                fit.value_of(own, terms), f"fitted to {len(fit.rows_that_show(own))} timings"
             )
-        for chip in chips if len(chips) > 1 else ():
-            table += table_row("", chip, [timing for timing in of_kind if timing["chip"] == chip])
-    path = ROOT / "docs/accuracy.md"
-    path.write_text(re.sub(r"(?m)^\| Kind \| Chip .*\n(\|.*\n)+", table, path.read_text()))
-    print(table)
+            write_line(own, line if line.value != value else None)
+            apart += [f"{own.file} {line.value:g}"] * (line.value != value)
+        within = fit.priors[slot.key].spread ** uncertainties[slot] - 1
+        stack = "" if slot.file == COMMON else f" of {slot.file.split('/')[1]}"
+        shown_verdict = f"Fitted, within {within:.0%}" if is_identified else "Not identified"
+        yield [f"`{slot.key}`{stack}", f"{value:g}", shown_verdict, groups, ", ".join(apart)]
+
+
+def write_all(fit: JointFit) -> None:
+    terms = regression.solve(fit.problem)
+    scores = cross_validate(fit, fit.values_at(terms))
+    headings = ["Constant", "Value", "Verdict", "Groups that show it", "Generations apart"]
+    print(replace_table([headings, *write_constants(fit, terms)]))
+    print(write_scores(scores))
 
 
 def main() -> None:
-    with TIMINGS.open(newline="") as file:
-        generations = {row["chip"] for row in csv.DictReader(file)}
-    timings: list[Report] = []
-    for generation in sorted(generations, key=lambda name: name.lstrip("tpuv")):
-        report = calibrate(generation)
-        for warning in report["warnings"]:
-            print(f"{generation}: {warning}", file=sys.stderr)
-        rewrite_pod_file(report)
-        timings += [timing | {"chip": generation} for timing in report["timings"]]
-    rewrite_table(timings)
-    panels = {
-        title: [
-            Point(t["chip"], t["measured_s"], t["fitted_s"]) for t in timings if t["kind"] == kind
-        ]
-        for kind, title in KINDS.items()
-    }
-    (ROOT / "docs/accuracy.svg").write_text(draw({k: v for k, v in panels.items() if v}))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "--keep",
+        type=Path,
+        metavar="FILE",
+        help="keep the slopes here, and measure again only those of runs whose time has changed",
+    )
+    kept = parser.parse_args().keep
+    fit = JointFit(read_timings())
+    fit.settle(pickle.loads(kept.read_bytes()) if kept and kept.exists() else None)
+    if kept:
+        kept.write_bytes(pickle.dumps(fit))
+    write_all(fit)
 
 
 if __name__ == "__main__":

@@ -2,24 +2,12 @@
 #include "chip/memory.h"
 #include "pjrt/client.h"
 #include "sharding/placement/placement.h"
+#include "topologies/names.h"
 
 #include <inttypes.h>
 
 const char *const pjrt_memory_kind_names[PJRT_MEMORY_KINDS] = {"device", "pinned_host",
                                                                "unpinned_host"};
-
-/* JAX finds a generation's mesh orders and kernel limits by this name. */
-static const char *device_kind(pod_arena *arena, const char *generation)
-{
-    static const struct {
-        const char *generation, *kind;
-    } irregular[] = {{"v5e", "TPU v5 lite"}, {"v5p", "TPU v5"},  {"v6e", "TPU v6 lite"},
-                     {"tpu7x", "TPU7x"},     {"tpu8t", "TPU8t"}, {"tpu8i", "TPU8i"}};
-    for (int i = 0; i < POD_COUNT(irregular); i++)
-        if (strcmp(generation, irregular[i].generation) == 0)
-            return irregular[i].kind;
-    return pod_format(arena, "TPU %s", generation);
-}
 
 static void describe(pod_arena *arena, const pod_network *network, int shown, pjrt_device *device)
 {
@@ -56,7 +44,7 @@ void pjrt_make_devices(pjrt_client *client)
     const pod_network *network = pod_script_network(client->script);
     const int *pod_devices = pod_devices_in_jax_order(arena, network->hardware);
     const int *shown = pod_devices_shown_to_jax(arena, network->hardware);
-    client->device_kind = device_kind(arena, network->hardware->generation);
+    client->device_kind = pod_device_kind(arena, network->hardware->generation);
     client->device_count = network->device_count;
     client->devices = POD_NEW(arena, pjrt_device *, client->device_count);
     client->memories =

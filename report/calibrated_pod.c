@@ -3,6 +3,8 @@
 #include "base/units.h"
 #include "studies/accuracy.h"
 #include "topologies/changes.h"
+#include "topologies/migrate.h"
+#include "topologies/software.h"
 
 #include <math.h>
 #include <string.h>
@@ -45,7 +47,8 @@ static pod_status assign(writer *w, const char *name, const char *value, const c
 {
     const pod_key *key;
     POD_TRY(pod_key_find(w->arena, name, &key, w->err));
-    w->entries[key - pod_keys] = (entry){spelt(w->arena, key, value), comment};
+    if (!pod_key_is_retired(key))
+        w->entries[key - pod_keys] = (entry){spelt(w->arena, key, value), comment};
     return POD_OK;
 }
 
@@ -60,7 +63,8 @@ static pod_status assign_accuracy(writer *w, const char *kind, const pod_accurac
                    {"most_chips", score->most_chips},
                    {"error", score->error},
                    {"held_out_error", score->held_out_error},
-                   {"source_held_out_error", score->source_held_out_error}};
+                   {"source_held_out_error", score->source_held_out_error},
+                   {"spread", score->spread}};
     for (int i = 0; i < (score->timings > 0 ? POD_COUNT(figures) : 1); i++)
         POD_TRY(assign(w, pod_format(w->arena, "accuracy.%s.%s", kind, figures[i].name),
                        pod_format(w->arena, "%.3f", fmin(figures[i].value, MOST_FIGURE)), NULL));
@@ -82,6 +86,9 @@ static pod_status assign_all(writer *w, const pod_strings *settings)
         pod_strings sides = pod_split(w->arena, settings->items[i], '=');
         POD_TRY(assign(w, sides.items[0], sides.items[1], "given with --set"));
     }
+    const char *software = w->calibration->hardware->software.name;
+    if (strcmp(software, POD_DEFAULT_SOFTWARE) != 0)
+        POD_TRY(assign(w, "software.name", software, "that of the timings"));
     for (int c = 0; c < pod_constant_count; c++)
         if (!isnan(fit->values.at[c]))
             POD_TRY(assign(w, pod_constants[c].key, pod_format(w->arena, "%.9g", fit->values.at[c]),

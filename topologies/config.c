@@ -122,6 +122,7 @@ static pod_status check_version(const reader *r, const config_setting_t *setting
                         "%s: this file has version %s, but this podsim reads only up to %d; use a "
                         "newer podsim",
                         version.place, version.value, POD_CONFIG_VERSION);
+    r->config->version = (int)number;
     return POD_OK;
 }
 
@@ -164,7 +165,7 @@ pod_status pod_config_parse(pod_arena *arena, const char *name, const char *text
     char *plain;
     POD_TRY(pod_plain_text(arena, name, text, strlen(text), &plain, err));
     POD_TRY(pod_config_screen(arena, name, plain, err));
-    *out = (pod_config){0};
+    *out = (pod_config){.version = 1};
     pod_arena *scratch = pod_arena_child(arena);
     config_t *parsed = pod_arena_resource(scratch, sizeof *parsed, destroy_parsed);
     config_init(parsed);

@@ -13,6 +13,7 @@ typedef struct pod_config_line {
 } pod_config_line;
 
 typedef struct pod_config {
+    int version;
     pod_config_line base; /* all NULL if the file has none */
     POD_LIST(pod_config_line) assignments;
 } pod_config;

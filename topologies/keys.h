@@ -4,7 +4,7 @@
 
 #include "topologies/shape.h"
 
-enum { POD_CONFIG_VERSION = 1 }; /* of pod files */
+enum { POD_CONFIG_VERSION = 2 }; /* of pod files */
 
 /* How Google Cloud names and rents a generation. */
 typedef struct pod_cloud_rules {
@@ -27,6 +27,7 @@ typedef struct pod_draft {
     pod_hardware hardware;
     pod_cloud_rules cloud;
     pod_torus_rules torus;
+    int file_version;    /* of the user's pod file, or 0 */
     const char **places; /* for each key, where it was last set */
 } pod_draft;
 

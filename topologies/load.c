@@ -3,6 +3,7 @@
 
 #include "base/units.h"
 #include "topologies/config.h"
+#include "topologies/migrate.h"
 #include "topologies/names.h"
 #include "topologies/networks.h"
 #include "topologies/slice.h"
@@ -60,6 +61,7 @@ static pod_status draft_from_file(pod_arena *arena, const char *name, const char
     earlier_hbm of_base = hbm_of(out);
     POD_TRY(pod_config_apply(arena, &config, out, err));
     inherit_reserve(out, base_pod ? of_base : hbm_of_generation(arena, out->hardware.generation));
+    out->file_version = config.version;
     out->hardware.file_text = pod_format(arena, "%s", text);
     return POD_OK;
 }
@@ -152,6 +154,7 @@ pod_status pod_hardware_load(pod_arena *arena, const pod_choice *choice, pod_har
     draft.hardware.name = pod_format(arena, "%s", choice->pod);
     POD_TRY(apply_choice(arena, choice, &draft, err));
     POD_TRY(pod_draft_complete(arena, &draft, err));
+    pod_draft_migrate(arena, &draft, choice->is_for_programs, notes);
     POD_TRY(check_devices(&draft, err));
     POD_TRY(check_reserve(&draft, err));
     POD_TRY(pod_draft_drop_torus(&draft, err));

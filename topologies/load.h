@@ -25,6 +25,7 @@ typedef struct pod_choice {
     int slices;
     bool twist;
     bool ideal;
+    bool is_for_programs; /* such as a model, and not for one matmul or collective */
     pod_strings settings; /* "KEY=VALUE"; they win over `ideal` */
 } pod_choice;
 

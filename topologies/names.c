@@ -138,3 +138,28 @@ pod_status pod_draft_from_name(pod_arena *arena, const char *name, pod_draft *ou
     return pod_draft_set(arena, out, "slice.shape", pod_format(arena, "%s%s", size, suffix), place,
                          err);
 }
+
+const char *pod_device_kind(pod_arena *arena, const char *generation)
+{
+    static const struct {
+        const char *generation, *kind;
+    } irregular[] = {{"v5e", "TPU v5 lite"}, {"v5p", "TPU v5"},  {"v6e", "TPU v6 lite"},
+                     {"tpu7x", "TPU7x"},     {"tpu8t", "TPU8t"}, {"tpu8i", "TPU8i"}};
+    for (int i = 0; i < POD_COUNT(irregular); i++)
+        if (strcmp(generation, irregular[i].generation) == 0)
+            return irregular[i].kind;
+    return pod_format(arena, "TPU %s", generation);
+}
+
+const char *pod_generation_of_device(pod_arena *arena, const char *kind)
+{
+    const char *space = strchr(kind, ' ');
+    for (const pod_built_in_file *file = pod_built_in_files; file->path; file++) {
+        pod_draft draft;
+        if (pod_draft_from_built_in(arena, file, &draft, &(pod_error){0}) == POD_OK &&
+            (strcasecmp(kind, pod_device_kind(arena, draft.hardware.generation)) == 0 ||
+             (space && is_called(&draft, space + 1))))
+            return draft.hardware.generation;
+    }
+    return NULL;
+}

@@ -22,4 +22,9 @@ pod_status pod_draft_from_built_in(pod_arena *arena, const pod_built_in_file *fi
 /* Starts a draft from "v5e", "v5e-16", "v5e-2x3" or "v5p-4x4x8_twisted". */
 pod_status pod_draft_from_name(pod_arena *arena, const char *name, pod_draft *out, pod_error *err);
 
+/* JAX's name for a generation's devices, by which it finds their mesh orders and kernel limits. */
+const char *pod_device_kind(pod_arena *arena, const char *generation);
+/* The built-in generation that JAX or a profile calls so, or NULL. */
+const char *pod_generation_of_device(pod_arena *arena, const char *kind);
+
 #endif

@@ -2,17 +2,23 @@
 #include "base/file.h"
 #include "base/file_guard.h"
 #include "launcher/calibration/timings.h"
+#include "launcher/calibration/traced_timings.h"
+#include "launcher/calibration/xplane.h"
 #include "launcher/invocation.h"
 #include "launcher/pod_files.h"
 #include "report/calibrated_pod.h"
 #include "report/json/calibration.h"
 #include "topologies/changes.h"
+#include "topologies/migrate.h"
+#include "topologies/software.h"
 
+#include <limits.h>
 #include <string.h>
 
 typedef struct command {
     pod_arena *arena;
     const char *path, *pod;
+    const char *software;        /* the stack whose constants are fitted, or NULL */
     const pod_strings *settings; /* they hold for every timing */
     pod_hardware named;          /* the pod before the fit, as --pod gives it */
     pod_hardware hardware;       /* the same with the settings */
@@ -23,29 +29,34 @@ typedef struct command {
 /* `shape` serves a file that may have none. */
 static pod_status load_pod(command *c, const char *shape, pod_error *err)
 {
-    pod_choice choice = {.pod = c->pod, .shape = shape};
+    pod_choice choice = {.pod = c->pod, .shape = shape, .software = c->software};
     POD_TRY(pod_load_pod_or_file(c->arena, &choice, &c->named, &(pod_strings){0}, err));
     choice.file_text = c->named.file_text;
     choice.settings = *c->settings;
     return pod_load_pod_or_file(c->arena, &choice, &c->hardware, &(pod_strings){0}, err);
 }
 
-static bool is_changed_by_settings(const command *c, const char *key)
+/* Every run sets the constants and the settings, and has software of its own. */
+static bool may_differ(const command *c, const char *name)
 {
+    const pod_key *key;
     pod_strings changed = pod_changed_keys(c->arena, &c->named, &c->hardware);
-    return pod_strings_find(&changed, key) >= 0;
+    return pod_constant_find(name) >= 0 || pod_strings_find(&changed, name) >= 0 ||
+           pod_key_is_in(name, "software") ||
+           (pod_key_find(c->arena, name, &key, &(pod_error){0}) == POD_OK &&
+            pod_key_is_retired(key));
 }
 
-/* Only the constants may differ, since every run sets those. */
 static pod_status check_hardware(const command *c, const pod_timing_row *row, pod_error *err)
 {
     pod_strings keys = pod_changed_keys(c->arena, &row->hardware, &c->named);
     for (int k = 0; k < keys.count; k++)
-        if (pod_constant_find(keys.items[k]) < 0 && !is_changed_by_settings(c, keys.items[k]))
+        if (!may_differ(c, keys.items[k]))
             return pod_fail(err, POD_EINVAL,
                             "%s:%d: this row's pod, %s, has another %s than %s, which is being "
                             "calibrated; name the same hardware in --pod and in every row",
-                            c->path, row->timing.line, row->hardware.name, keys.items[k], c->pod);
+                            row->timing.file_name, row->timing.line, row->hardware.name,
+                            keys.items[k], c->pod);
     return POD_OK;
 }
 
@@ -56,6 +67,24 @@ static const pod_timing_row *leading_row(const pod_timing_rows *all)
         if (all->items[i].hardware.file_text)
             return &all->items[i];
     return all->items;
+}
+
+/* The first built-in stack that a row names, but for the default one, which loses nothing. */
+static const char *software_of(const pod_timing_rows *all)
+{
+    for (int i = 0; i < all->count; i++) {
+        const char *named = pod_option_value(&all->items[i].request, POD_OPT_SOFTWARE);
+        if (named && !pod_looks_like_path(named) &&
+            strcmp(all->items[i].hardware.software.name, POD_DEFAULT_SOFTWARE) != 0)
+            return named;
+    }
+    return NULL;
+}
+
+static void hold_software_constants(pod_constant_set *held)
+{
+    for (int i = 0; i < pod_constant_count; i++)
+        held->has[i] |= pod_key_is_in(pod_constants[i].key, "software");
 }
 
 static pod_strings generations_of(pod_arena *arena, const pod_timing_rows *rows)
@@ -88,6 +117,8 @@ static pod_status choose_timings(command *c, const pod_timing_rows *rows, pod_er
         pod_timing timing;
         POD_TRY(check_hardware(c, row, err));
         POD_TRY(pod_timing_of_row(c->arena, row, c->settings, &timing, err));
+        if (strcmp(row->hardware.software.name, c->hardware.software.name) != 0)
+            hold_software_constants(&timing.own_constants);
         POD_PUSH(c->arena, &c->timings, timing);
     }
     if (c->timings.count == 0) {
@@ -102,13 +133,19 @@ static pod_status choose_timings(command *c, const pod_timing_rows *rows, pod_er
     return POD_OK;
 }
 
-static pod_status read_inputs(command *c, pod_error *err)
+static pod_status read_inputs(command *c, const pod_strings *paths, pod_error *err)
 {
     /* A pod's name is checked first, so that no row is blamed for a wrong one. */
     if (c->pod && !pod_looks_like_path(c->pod))
         POD_TRY(load_pod(c, NULL, err));
-    pod_timing_rows rows;
-    POD_TRY(pod_read_timings(c->arena, c->path, c->pod, &rows, err));
+    pod_timing_rows rows = {0};
+    for (int i = 0; i < paths->count; i++) {
+        const char *path = paths->items[i];
+        POD_TRY(pod_is_profile(c->arena, path)
+                    ? pod_read_traced_timings(c->arena, path, c->pod, &rows, &c->notes, err)
+                    : pod_read_timings(c->arena, path, c->pod, &rows, err));
+    }
+    c->software = software_of(&rows);
     POD_TRY(choose_pod(c, &rows, err));
     return choose_timings(c, &rows, err);
 }
@@ -144,21 +181,23 @@ static void describe(command *c, const pod_calibration *calibration, const char 
 pod_status pod_calibrate_command(pod_arena *arena, const pod_request *request, const pod_host *host,
                                  json_object *report, pod_error *err)
 {
-    POD_TRY(pod_expect_operands(request, 1, 1, "timings.csv --pod v5e --out mine.cfg", err));
+    POD_TRY(pod_expect_operands(request, 1, INT_MAX, "timings.csv --pod v5e --out mine.cfg", err));
     command c = {.arena = arena,
-                 .path = request->operands.items[0],
+                 .path = pod_join(arena, &request->operands, ", "),
                  .pod = pod_option_value(request, POD_OPT_POD),
                  .settings = &request->values[POD_OPT_SET]};
-    POD_TRY(read_inputs(&c, err));
+    POD_TRY(read_inputs(&c, &request->operands, err));
     /* The output is checked before the fit, so that no time is lost if it cannot be written. */
     const char *out_path = pod_option_value(request, POD_OPT_OUT);
     if (out_path) {
         POD_TRY(pod_guard_output(arena, "--out", out_path, err));
         POD_TRY(pod_check_writable(arena, out_path, err));
     }
+    pod_constant_set fixed = pod_constants_set_by(arena, c.settings);
+    if (strcmp(c.hardware.software.name, POD_DEFAULT_SOFTWARE) == 0)
+        hold_software_constants(&fixed);
     pod_calibration calibration;
-    POD_TRY(pod_calibrate(arena, &c.hardware, &c.timings, pod_constants_set_by(arena, c.settings),
-                          host->threads, &calibration, err));
+    POD_TRY(pod_calibrate(arena, &c.hardware, &c.timings, fixed, host->threads, &calibration, err));
     if (out_path)
         POD_TRY(write_pod_file(&c, &calibration, out_path, err));
     describe(&c, &calibration, out_path, report);

@@ -45,7 +45,8 @@ static pod_status load_hardware(pod_arena *arena, const char *default_pod, pod_t
     if (!pod_option_value(request, POD_OPT_POD) && default_pod)
         POD_PUSH(arena, &request->values[POD_OPT_POD], default_pod);
     pod_choice choice = {.pod = pod_option_value(request, POD_OPT_POD),
-                         .shape = pod_option_value(request, POD_OPT_SHAPE)};
+                         .shape = pod_option_value(request, POD_OPT_SHAPE),
+                         .software = pod_option_value(request, POD_OPT_SOFTWARE)};
     return pod_load_pod_or_file(arena, &choice, &row->hardware, &(pod_strings){0}, err);
 }
 
@@ -69,17 +70,23 @@ static const char *source_of(pod_arena *arena, const char *text)
     return pod_format(arena, "%.*s", (int)(rest - text + strcspn(rest, ":")), text);
 }
 
+pod_status pod_complete_row(pod_arena *arena, const char *default_pod, pod_timing_row *row,
+                            pod_error *err)
+{
+    POD_TRY(read_request(arena, row, err));
+    const char *model = pod_option_value(&row->request, POD_OPT_MODEL);
+    row->timing.groups[POD_BY_MODEL] = model ? model : row->timing.description;
+    return load_hardware(arena, default_pod, row, err);
+}
+
 static pod_status read_row(pod_arena *arena, const char **cells, columns at,
                            const char *default_pod, pod_timing_row *row, pod_error *err)
 {
     pod_timing *timing = &row->timing;
     timing->description = cells[at.args];
-    POD_TRY(read_seconds(arena, cells[at.measured_s], &timing->measured_s, err));
-    POD_TRY(read_request(arena, row, err));
-    const char *model = pod_option_value(&row->request, POD_OPT_MODEL);
-    timing->groups[POD_BY_MODEL] = model ? model : timing->description;
     timing->groups[POD_BY_SOURCE] = at.source < 0 ? "" : source_of(arena, cells[at.source]);
-    return load_hardware(arena, default_pod, row, err);
+    POD_TRY(read_seconds(arena, cells[at.measured_s], &timing->measured_s, err));
+    return pod_complete_row(arena, default_pod, row, err);
 }
 
 pod_status pod_read_timings(pod_arena *arena, const char *path, const char *default_pod,
@@ -99,7 +106,6 @@ pod_status pod_read_timings(pod_arena *arena, const char *path, const char *defa
                         path, table.header.line);
     if (table.rows.count == 0)
         return pod_fail(err, POD_EINVAL, "%s has a header but no timings", path);
-    *out = (pod_timing_rows){0};
     for (const pod_csv_row *in = table.rows.items; in < table.rows.items + table.rows.count; in++) {
         pod_timing_row row = {.timing = {.file_name = path, .line = in->line}};
         POD_TRY_AT(read_row(arena, in->cells.items, at, default_pod, &row, err), err, "%s:%d", path,
@@ -132,7 +138,9 @@ pod_status pod_timing_of_row(pod_arena *arena, const pod_timing_row *row,
     for (int i = 0; i < own->count; i++)
         POD_PUSH(arena, all, own->items[i]);
     *out = row->timing;
-    out->own_constants = pod_constants_set_by(arena, own);
+    pod_constant_set given = pod_constants_set_by(arena, own);
+    for (int c = 0; c < pod_constant_count; c++)
+        out->own_constants.has[c] |= given.has[c];
     POD_TRY_AT(pod_request_experiment(arena, &request, &out->experiment, err), err, "%s:%d",
                out->file_name, out->line);
     return POD_OK;

@@ -13,10 +13,14 @@ typedef struct pod_timing_row {
 } pod_timing_row;
 typedef POD_LIST(pod_timing_row) pod_timing_rows;
 
-/* Reads a CSV file with the columns args, measured_s and perhaps source. A row that names no pod
- * ran on `default_pod`, which may be NULL. */
+/* Adds the rows of a CSV file with the columns args, measured_s and perhaps source. A row that
+ * names no pod ran on `default_pod`, which may be NULL. */
 pod_status pod_read_timings(pod_arena *arena, const char *path, const char *default_pod,
                             pod_timing_rows *out, pod_error *err);
+
+/* Fills in a row whose timing has only its place, description, time and source. */
+pod_status pod_complete_row(pod_arena *arena, const char *default_pod, pod_timing_row *row,
+                            pod_error *err);
 
 /* The row's timing with its experiment. The row's own --set wins over `settings`. */
 pod_status pod_timing_of_row(pod_arena *arena, const pod_timing_row *row,

@@ -74,9 +74,9 @@ const pod_command_help pod_command_helps[POD_COMMAND_COUNT] = {
         "",
         "  podsim ocs --pod v4-2048\n"
         "  podsim ocs --pod v5p-8x8x16 --availability 0.98,0.99\n"},
-    [POD_CALIBRATE] = {" TIMINGS.csv",
+    [POD_CALIBRATE] = {" TIMINGS.csv|PROFILE...",
         "fit a generation's efficiencies to times of your own",
-        "",
+        "A profile is the folder that jax.profiler.trace wrote, or an .xplane.pb file in it.\n",
         "  podsim calibrate timings.csv --pod v5e --out mine.cfg\n"},
     [POD_SEARCH] = {" train|prefill|decode|matmul ...",
         "rank the ways to shard a model or an einsum",

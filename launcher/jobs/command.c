@@ -1,5 +1,6 @@
 /* podsim jobs: each job is read as if its chips were a pod, and then compiled for the real one. */
 #include "base/progress.h"
+#include "launcher/accuracy.h"
 #include "launcher/invocation.h"
 #include "launcher/jobs/chips.h"
 #include "launcher/jobs/list.h"
@@ -143,6 +144,7 @@ static pod_status run_jobs(pod_invocation *inv, pod_error *err)
         pod_note(inv, "the shared links are timed as a fluid, which is an approximation; --engine "
                       "messages sends every message");
     pod_describe_jobs(arena, t.placed, t.records, t.entries.count, &outcome, inv->report);
+    pod_report_accuracy_of_jobs(inv, &t.entries);
     return POD_OK;
 }
 

@@ -6,6 +6,7 @@
 #include "launcher/accuracy.h"
 #include "launcher/script/program.h"
 #include "launcher/views.h"
+#include "report/json/accuracy.h"
 #include "report/json/describe.h"
 
 #include <limits.h>
@@ -104,21 +105,7 @@ static void describe_program(pod_arena *arena, const pod_ledger_entry *entry, js
     pod_json_put(program, "pod", json_object_get(pod_json_at(summary, "pod")));
     FOR_EACH_MEMBER (member, report, "")
         pod_json_put(program, member.key, json_object_get(member.val));
-    pod_json_put(program, "accuracy", json_object_get(pod_json_at(summary, "accuracy")));
-}
-
-/* The pod file's errors are those of `run`, on single programs. */
-static void describe_accuracy(pod_invocation *inv)
-{
-    inv->figures.is_timed = true;
-    pod_report_accuracy(inv);
-    if (pod_option_given(inv->request, POD_OPT_IDEAL))
-        return;
-    inv->accuracy = pod_format(inv->arena,
-                               "%s. Nothing like a script was fitted, and errors on unseen "
-                               "programs are larger",
-                               inv->accuracy);
-    pod_json_put_text(pod_json_at(inv->report, "accuracy"), "summary", inv->accuracy);
+    pod_share_accuracy(arena, summary, program);
 }
 
 static void describe_script(pod_invocation *inv, const pod_script *script,
@@ -133,7 +120,8 @@ static void describe_script(pod_invocation *inv, const pod_script *script,
     pod_describe_pod(inv->arena, inv->topology, pod_option_given(inv->request, POD_OPT_IDEAL),
                      &inv->notes, inv->report);
     describe_totals(script, inv->report);
-    describe_accuracy(inv);
+    inv->figures.is_timed = true;
+    pod_report_accuracy(inv);
     json_object *programs = pod_json_put_array(inv->report, "programs");
     for (int i = 0; i < entries->count; i++)
         describe_program(inv->arena, entries->items[i], inv->report,

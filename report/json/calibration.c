@@ -27,6 +27,8 @@ static void describe_timings(pod_arena *arena, const pod_calibration *c, json_ob
         const pod_prediction *prediction = &c->fit.predictions[i];
         json_object *row = pod_json_put_object(rows, NULL);
         pod_json_put_integer(row, "line", timing->line);
+        if (timing->op)
+            pod_json_put_text(row, "op", timing->op);
         pod_json_put_text(row, "kind", pod_timing_kind_name(arena, timing->kind));
         pod_json_put_text(row, "args", timing->description);
         pod_json_put_real(row, "measured_s", timing->measured_s);

@@ -39,6 +39,7 @@ static const char *const line_names[LINES] = {"Steps", "XLA Modules", "XLA Ops",
 typedef struct writer {
     pod_arena *arena;
     pod_xspace_options options;
+    const pod_chip_spec *chip;
     pod_calls_view view;
     int64_t origin_ps;
     POD_LIST(Xprof__Plane__EventKindEntry *) kinds; /* which all planes share */
@@ -105,9 +106,10 @@ static const char *category_of(const pod_work *work)
         return op->code == POD_OP_WHILE ? "while" : "conditional";
     if (work->exchange)
         return op->collective->kind == POD_PERMUTE ? "collective-permute" : pod_op_name(op);
-    if (op->code == POD_OP_KERNEL)
+    pod_opcode chief = pod_chief_op(work->fusion)->code;
+    if (op->code == POD_OP_KERNEL || chief == POD_OP_ATTENTION || chief == POD_OP_RAGGED_DOT)
         return "custom-call";
-    if (pod_chief_op(work->fusion)->code == POD_OP_COPY)
+    if (chief == POD_OP_COPY)
         return "data formatting";
     if (work->tracks & (1U << POD_TRACK_TO_HOST | 1U << POD_TRACK_FROM_HOST))
         return "host transfer";
@@ -122,13 +124,39 @@ static const char *without_column(pod_arena *arena, const char *location)
     return column ? pod_trim(arena, location, column - location) : line ? location : NULL;
 }
 
+/* In XLA's short form, if the groups are the lines of a grid along one axis; or else "". */
+static const char *groups_of(pod_arena *arena, const pod_op *op)
+{
+    const pod_groups *groups = &op->collective->groups;
+    int size = groups->size, stride = size > 1 ? groups->members[1] - groups->members[0] : 0;
+    if (op->collective->kind == POD_PERMUTE || op->collective->is_ragged || stride < 1 ||
+        groups->count % stride != 0 ||
+        groups->members[size - 1] - groups->members[0] != stride * (size - 1))
+        return "";
+    return pod_format(arena, ", replica_groups=[%d,%d]<=[%d,%d,%d]T(0,2,1)", groups->count, size,
+                      groups->count / stride, size, stride);
+}
+
+static const char *result_type_of(pod_arena *arena, const pod_op *op)
+{
+    pod_strings types = {0};
+    for (int i = 0; i < op->results.count; i++)
+        POD_PUSH(arena, &types, pod_type_format(arena, &op->results.items[i]->type));
+    return types.count == 1 ? types.items[0]
+                            : pod_format(arena, "(%s)", pod_join(arena, &types, ", "));
+}
+
 static void add_work_kind(writer *w, const pod_program_view *program, const pod_work *work)
 {
     const pod_op *op = pod_chief_op(work->fusion);
     double flops = work->fusion->regions ? 0 : pod_work_flops(work);
     stat_list stats = {0};
     add_text(w, &stats, STAT_hlo_category, category_of(work));
-    add_count(w, &stats, STAT_flops, flops);
+    /* XProf sets `flops` against the peak rate in bf16. */
+    double speedup = flops > 0 && op->operands.count > 0
+                         ? pod_mxu_speedup(w->chip, op->operands.items[0]->type.dtype)
+                         : 1;
+    add_count(w, &stats, STAT_flops, flops / speedup);
     add_count(w, &stats, STAT_model_flops, flops);
     add_count(w, &stats, STAT_bytes_accessed,
               work->fusion->regions ? 0 : work->event->times.hbm_bytes);
@@ -137,9 +165,10 @@ static void add_work_kind(writer *w, const pod_program_view *program, const pod_
     add_text(w, &stats, STAT_tf_op, op->name ? pod_format(w->arena, "%s:", op->name) : NULL);
     add_text(w, &stats, STAT_source, without_column(w->arena, op->location));
     const char *name = pod_format(w->arena, "%s.%d", pod_op_name(op), work->index);
-    const pod_values *results = &work->fusion->op->results;
-    const char *type = results->count ? pod_type_format(w->arena, &results->items[0]->type) : "()";
-    add_kind(w, pod_format(w->arena, "%%%s = %s %s()", name, type, pod_op_name(op)), name, stats);
+    const char *text =
+        pod_format(w->arena, "%%%s = %s %s()%s", name, result_type_of(w->arena, work->fusion->op),
+                   pod_op_name(op), work->exchange ? groups_of(w->arena, work->fusion->op) : "");
+    add_kind(w, text, name, stats);
 }
 
 static void add_kinds(writer *w)
@@ -161,6 +190,7 @@ static Xprof__Event *add_event(writer *w, int line, int64_t kind, const pod_call
 {
     Xprof__Event *event = new_message(w->arena, &xprof__event__descriptor);
     event->kind = kind;
+    event->time_case = XPROF__EVENT__TIME_OFFSET_PS;
     event->offset_ps = call->time.start_ps - w->origin_ps + within.start_ps;
     event->duration_ps = within.end_ps - within.start_ps;
     POD_PUSH(w->arena, &w->lines[line], event);
@@ -233,8 +263,9 @@ static void add_call(writer *w, const pod_call_view *call)
     }
 }
 
-static void describe_chip(writer *w, const pod_chip_spec *chip, Xprof__Plane *plane)
+static void describe_chip(writer *w, Xprof__Plane *plane)
 {
+    const pod_chip_spec *chip = w->chip;
     stat_list stats = {0};
     add_text(w, &stats, STAT_device_type_string, w->options.device_kind);
     add_stat(w, &stats, STAT_peak_teraflops_per_second, XPROF__STAT__VALUE_REAL)->real =
@@ -255,7 +286,7 @@ static void describe_chip(writer *w, const pod_chip_spec *chip, Xprof__Plane *pl
     }
 }
 
-static Xprof__Plane *make_plane(writer *w, const pod_chip_spec *chip, int id)
+static Xprof__Plane *make_plane(writer *w, int id)
 {
     memset(w->lines, 0, sizeof w->lines);
     for (int i = 0; i < w->view.calls.count; i++)
@@ -267,7 +298,7 @@ static Xprof__Plane *make_plane(writer *w, const pod_chip_spec *chip, int id)
     plane->name = pod_format(w->arena, "/device:TPU:%d", id);
     plane->event_kinds = w->kinds.items;
     plane->n_event_kinds = w->kinds.count;
-    describe_chip(w, chip, plane);
+    describe_chip(w, plane);
     plane->lines = POD_NEW(w->arena, Xprof__Line *, LINES);
     for (int l = 0; l < LINES; l++) {
         Xprof__Line *line = plane->lines[plane->n_lines++] =
@@ -288,6 +319,7 @@ uint8_t *pod_make_xspace(pod_arena *arena, const pod_calls *calls, pod_xspace_op
     int planes = (int)pod_min(network->device_count, MOST_PLANES);
     writer w = {.arena = arena,
                 .options = options,
+                .chip = &network->hardware->chip,
                 .view = pod_view_calls(arena, calls, MOST_EVENTS / planes),
                 .origin_ps = POD_FOREVER_PS};
     for (int i = 0; i < calls->count; i++)
@@ -297,7 +329,7 @@ uint8_t *pod_make_xspace(pod_arena *arena, const pod_calls *calls, pod_xspace_op
     Xprof__Space space = XPROF__SPACE__INIT;
     space.planes = POD_NEW(arena, Xprof__Plane *, planes);
     for (int id = 0; id < planes; id++)
-        space.planes[space.n_planes++] = make_plane(&w, &network->hardware->chip, id);
+        space.planes[space.n_planes++] = make_plane(&w, id);
     space.warnings = POD_NEW(arena, char *, w.view.omissions.count);
     for (int i = 0; i < w.view.omissions.count; i++)
         space.warnings[space.n_warnings++] = clean_text(&w, w.view.omissions.items[i]);

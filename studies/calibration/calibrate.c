@@ -28,7 +28,7 @@ pod_status pod_calibrate(pod_arena *arena, const pod_hardware *hardware, const p
         .arena = arena, .threads = threads, .present = pod_constants_of(hardware), .fixed = fixed};
     POD_TRY(pod_fit_constants(&setup, timings, &out->fit, err));
     out->run_count = setup.run_count;
-    out->scores = pod_score_fit(arena, timings, &out->fit);
+    out->scores = pod_score_fit(arena, hardware, timings, &out->fit);
     note_lone_groups(arena, timings, &out->notes);
     return pod_warn_of_fit(&setup, timings, &out->fit, &out->scores, &out->warnings, err);
 }

@@ -33,6 +33,11 @@ const pod_constant pod_constants[] = {
     FITTED(chip.cycles_per_sort_layer, 1,      1.5,   0.1,  100),
     FITTED(chip.exposed_vector_share,  0.35,   1.5,   0.01, 1),
 
+    FITTED(chip.grid_step_us,          0.12,   2,     1e-3, 100),
+    FITTED(chip.score_ops,             5,      2,     0.1,  100),
+    FITTED(chip.mask_ops,              5,      2,     0.1,  100),
+    FITTED(chip.query_ops,             5000,   2,     1,    1e6),
+
     FITTED(ici.link_efficiency,        0.95,   1.1,   0.05, 1),
     FITTED(ici.step_overhead_us,       0.6,    2,     0.01, 100),
     FITTED(ici.launch_overhead_us,     2,      2,     0.01, 1000),

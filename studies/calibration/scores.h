@@ -10,6 +10,7 @@ typedef struct pod_scores {
     const char *timed_collectives; /* as the pod file has them */
 } pod_scores;
 
-pod_scores pod_score_fit(pod_arena *arena, const pod_timings *timings, const pod_fit *fit);
+pod_scores pod_score_fit(pod_arena *arena, const pod_hardware *before, const pod_timings *timings,
+                         const pod_fit *fit);
 
 #endif

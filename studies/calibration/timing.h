@@ -15,6 +15,7 @@ typedef enum pod_grouping {
 typedef struct pod_timing {
     const char *file_name; /* this and `line` are for messages */
     int line;
+    const char *op; /* the op of a profile that it stands for, or NULL */
     const char *description;
     pod_timing_kind kind;
     const char *collective; /* such as "all-gather", if that is its kind */

@@ -33,20 +33,22 @@ static void warn_of_limits(const pod_fit_setup *setup, const pod_fit *fit, pod_s
 static void warn_of_strays(pod_arena *arena, const pod_timings *timings, const pod_fit *fit,
                            pod_strings *warnings)
 {
-    int count = 0, line = 0;
+    int count = 0;
+    const char *which = NULL;
     double worst = 1;
     for (int i = 0; i < timings->count; i++) {
         double ratio = timings->items[i].measured_s / fit->predictions[i].fitted_s;
         count += fabs(log(ratio)) > log(STRAY_FACTOR);
         if (fabs(log(ratio)) > fabs(log(worst))) {
             worst = ratio;
-            line = timings->items[i].line;
+            which = timings->items[i].op ? pod_format(arena, "of %.100s", timings->items[i].op)
+                                         : pod_format(arena, "on line %d", timings->items[i].line);
         }
     }
     if (count > 0)
         POD_PUSH(
             arena, warnings,
-            pod_format(arena, "the timing on line %d is %.3g times its prediction%s", line, worst,
+            pod_format(arena, "the timing %s is %.3g times its prediction%s", which, worst,
                        count > 1 ? pod_format(arena, ", and %d more are far off", count - 1) : ""));
 }
 
@@ -71,8 +73,8 @@ static pod_status warn_of_reused_operands(pod_fit_setup *setup, const pod_timing
     for (int i = 0; i < timings->count; i++) {
         const pod_timing *timing = &timings->items[i];
         double factor = fit->predictions[i].fitted_s / timing->measured_s;
-        if (timing->kind != POD_TIMED_MATMUL || timing->experiment.simulate.has_same_operands ||
-            factor < SLOW_FACTOR)
+        if (timing->kind != POD_TIMED_MATMUL || timing->op ||
+            timing->experiment.simulate.has_same_operands || factor < SLOW_FACTOR)
             continue;
         pod_fit_run run = with_same_operands(setup, timing, fit);
         POD_TRY(pod_predict_timings(setup, &run, 1, err));

@@ -30,6 +30,8 @@ TRUTH = {
     "chip.window_mib": 2,
     "chip.resident_mib": 16,
 }
+# Groups of one size cannot tell the barrier from the other latencies.
+HELD = ["--set", "ici.barrier_us_per_hop=0.5"]
 ROW = "collective permute --bytes 1MiB --pod v5e-4 --over x"
 
 
@@ -43,7 +45,7 @@ def write(path, rows, header=("args", "measured_s", "source"), **dialect):
 def timings(podsim):
     settings = [word for key, value in TRUTH.items() for word in ("--set", f"{key}={value}")]
     return [
-        (args, podsim.time_s(*shlex.split(args), *settings), "ab"[i % 2])
+        (args, podsim.time_s(*shlex.split(args), *settings, *HELD), "ab"[i % 2])
         for i, args in enumerate(MATMULS + COLLECTIVES)
     ]
 
@@ -55,9 +57,9 @@ def fitted(report):
 def test_known_constants_are_found_again_despite_a_stray_timing(podsim, timings, tmp_path):
     stray = (MATMULS[5].replace("K=8192", "K=16384"), 1e-2, "a")
     pod = tmp_path / "mine.cfg"
-    report = podsim("calibrate", write(tmp_path / "t.csv", [*timings, stray]), "--out", pod)
+    report = podsim("calibrate", write(tmp_path / "t.csv", [*timings, stray]), *HELD, "--out", pod)
     assert fitted(report) == pytest.approx(TRUTH, rel=0.1)
-    assert "version = 1;" in pod.read_text()
+    assert "version = 2;" in pod.read_text()
     for args, measured_s, _ in timings[::3]:
         args = args.replace("v5e-1", f"{pod} --shape 1x1").replace("v5e-4x4", f"{pod} --shape 4x4")
         assert podsim.time_s(*shlex.split(args)) == pytest.approx(measured_s, rel=0.04)
@@ -67,7 +69,8 @@ def test_a_new_pod_file_states_its_own_errors_and_keeps_what_was_set(podsim, tim
     pod = tmp_path / "mine.cfg"
     flags = ["--pod", "v5e-4", "--set", "ici.step_overhead_us=0.25", "--set", "slice.wrap=x"]
     report = podsim("calibrate", write(tmp_path / "t.csv", timings[-6:]), *flags, "--out", pod)
-    assert set(fitted(report)) == {"ici.link_efficiency", "ici.launch_overhead_us"}
+    assert {"ici.link_efficiency", "ici.launch_overhead_us"} <= set(fitted(report))
+    assert not {"ici.step_overhead_us", "chip.mxu_efficiency"} & set(fitted(report))
     mine, stock = (podsim("topo", "--pod", name)["hardware"] for name in (pod, "v5e-4"))
     assert (mine["ici.step_overhead_us"], mine["slice.wrap"]) == (0.25, "x")
     assert mine["chip.mxu_efficiency"] == stock["chip.mxu_efficiency"]
@@ -133,7 +136,7 @@ def test_matmuls_that_reused_their_operands_are_recognised(podsim, tmp_path):
         rows = [(f"{args} {flag}", factor * s) for args, s in zip(thin, times, strict=True)]
         return " ".join(podsim("calibrate", write(tmp_path / "t.csv", rows))["warnings"])
 
-    assert "line 2 and 2 more" in warnings("", 1)
+    assert " more ran much faster than predicted" in warnings("", 1)
     assert "add --same-operands" in warnings("", 1)
     assert warnings("--same-operands", 1) == ""
     wrong_unit = warnings("", 1e-3)

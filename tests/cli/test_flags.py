@@ -77,7 +77,8 @@ def test_remarks_that_the_output_has_no_place_for_go_to_standard_error(podsim, c
 @pytest.mark.parametrize("study", [["sweep"], ["search"]])
 def test_csv_says_how_accurate_it_is(podsim, study):
     (row, *_) = csv.DictReader(io.StringIO(podsim.text(*study, *MATMUL.split(), "--csv")))
-    assert row["accuracy"] == podsim(*MATMUL.split())["accuracy"]["summary"]
+    assert row["accuracy"].startswith("expect ")
+    assert row["accuracy"].endswith(podsim(*MATMUL.split())["accuracy"]["basis"])
 
 
 @pytest.mark.parametrize(

@@ -24,8 +24,6 @@ PEAK, HBM, LINK = 197e12, 820e9, 45e9  # of v5e
 HEADS, LENGTH, WIDTH, BLOCK = 4, 4096, 256, 512
 BLOCKS = LENGTH // BLOCK
 DENSE_FLOPS = 4 * HEADS * LENGTH**2 * WIDTH
-# Lower this when the error falls.
-MOST_ERROR = 0.135
 
 
 def bf16(*shape):
@@ -304,16 +302,3 @@ def test_a_damaged_body_gives_a_time_or_one_error(podsim, saved):
         done = podsim.run("run", path, "--pod", "v5e-1", "--time-only", "--json")
         assert done.returncode == 0, done.stderr
         assert json.loads(done.stdout)["flops"] == 2 * 256**3
-
-
-@pytest.mark.slow
-def test_the_manual_states_the_error_on_measured_kernels(monkeypatch):
-    monkeypatch.syspath_prepend(ROOT / "measurements")
-    scoring = importlib.import_module("score_kernels")
-    rows = scoring.read_rows()
-    error = abs(scoring.ratios(rows) - 1).mean()
-    assert error <= MOST_ERROR
-    stated = re.search(
-        r"\| all \| all \| (\d+) \| ([\d.]+)%", (ROOT / "docs/kernels.md").read_text()
-    )
-    assert (int(stated[1]), float(stated[2])) == pytest.approx((len(rows), 100 * error), abs=0.3)

@@ -55,7 +55,8 @@ def test_every_key_of_a_pod_file_has_its_stored_value(podsim, name, count):
 def test_a_generation_file_keeps_its_rules(podsim):
     """Its torus and cloud keys are no hardware, so they show only in what they do."""
     rented, odd = (podsim("topo", "--pod", "generation.cfg", "--shape", s) for s in ("8x16", "3x3"))
-    assert (rented["hardware"]["slice.wrap"], rented["notes"]) == ("y", [])
+    assert rented["hardware"]["slice.wrap"] == "y"
+    assert ["is retired" in note for note in rented["notes"]] == [True] * 3
     assert "rent" in " ".join(odd["notes"])
 
 
@@ -88,3 +89,39 @@ def test_a_report_still_has_every_stored_key(podsim, tmp_path, name):
     messages = {(".notes[]", "str"), (".warnings[]", "str")}
     assert keys_of(stored) - keys_of(today) - messages == set()
     assert today["schema"] == stored["schema"]
+
+
+STEP = ["train", "--model", "llama-3-8b", "--batch", "32", "--pod"]
+MATMUL = ["matmul", "A[M,K] * B[K,N] -> C[M,N]", "--dims", "M=4096,K=4096,N=4096", "--pod"]
+
+
+@pytest.fixture
+def slow_steps(tmp_path):
+    """The stored calibration, had its steps also shown 0.8 of v5e's program_efficiency."""
+    efficiency = 0.8 * assignments("generation.cfg")["chip.program_efficiency"]
+    line = f"chip = {{ program_efficiency = {efficiency};"
+    (tmp_path / "steps.cfg").write_text(
+        Path("calibration.cfg").read_text().replace("chip = {", line)
+    )
+    return tmp_path / "steps.cfg"
+
+
+def test_a_calibration_of_steps_still_slows_steps_and_not_lone_matmuls(podsim, slow_steps):
+    assert podsim.time_s(*MATMUL, slow_steps) == podsim.time_s(*MATMUL, "calibration.cfg")
+    report, efficiency = podsim(*STEP, slow_steps), assignments(slow_steps)["chip.mxu_efficiency"]
+    scaled = podsim(*STEP, "calibration.cfg", "--set", f"chip.mxu_efficiency={0.8 * efficiency}")
+    assert report["time_s"] == pytest.approx(scaled["time_s"])
+    assert report["time_s"] > 1.1 * podsim(*STEP, "calibration.cfg")["time_s"]
+    notes = " ".join(report["notes"])
+    assert all(words in notes for words in ("program_efficiency is retired", "calibrate' on its"))
+
+
+def test_retired_keys_are_noted_and_not_written_again(podsim, slow_steps, tmp_path):
+    retired = ["chip.attention_efficiency=0.5", "dcn.straggler_share=0.5"]
+    report = podsim(*STEP, "v5e-16", "--slices", 2, *(f"--set={words}" for words in retired))
+    assert report["time_s"] == podsim(*STEP, "v5e-16", "--slices", 2)["time_s"]
+    assert sum("is retired" in note for note in report["notes"]) == 2
+    hbm = ["--set", "chip.hbm_gib=16"]
+    podsim("calibrate", "timings.csv", "--pod", slow_steps, *hbm, "--out", tmp_path / "new.cfg")
+    assert "program_efficiency" not in (tmp_path / "new.cfg").read_text()
+    assert podsim("topo", "--pod", tmp_path / "new.cfg")["notes"] == []

@@ -11,7 +11,7 @@
 #include "ici/faults.h"
 #include "ici/metrics.h"
 #include "ici/route.h"
-#include "launcher/calibration/timings.h"
+#include "launcher/calibration/traced_timings.h"
 #include "launcher/invocation.h"
 #include "launcher/jobs/chips.h"
 #include "launcher/jobs/list.h"
@@ -313,6 +313,12 @@ static pod_status read_jobs(pod_arena *arena, const fuzz_input *input, pod_error
     return POD_OK;
 }
 
+static pod_status read_profile(pod_arena *arena, const fuzz_input *input, pod_error *err)
+{
+    return pod_read_traced_timings(arena, save(input, "in.xplane.pb"), NULL, &(pod_timing_rows){0},
+                                   &(pod_strings){0}, err);
+}
+
 static pod_monitor monitor;
 
 static void cancel(int signal_number)
@@ -403,6 +409,7 @@ const fuzz_reader fuzz_readers[] = {
     {"maxtext-file", read_maxtext_file, false},
     {"timings", read_timings, false},
     {"jobs", read_jobs, false},
+    {"profile", read_profile, false},
     {"program", run_program, true},
     {"command", run_command, false},
     {0},

@@ -84,7 +84,9 @@ def check_summary(summary, stderr):
     assert re.search(
         r"jit__lambda at script.py:10:\d+ +5 .* all-reduce of 1 MiB at script.py:10", stderr
     )
-    assert "Nothing like a script was fitted" in summary["accuracy"]["summary"]
+    assert "a whole script" in summary["accuracy"]["summary"]
+    for timed in summary, gram:
+        assert timed["accuracy"]["low_s"] < timed["time_s"] < timed["accuracy"]["high_s"]
     return gram
 
 

@@ -85,7 +85,7 @@ static void a_bad_line_is_named(void)
         {"slice = { shape = 16; };", "must be a shape"},
         {"slice = { shape = ((4), 4); };", "must be a shape"},
         {"slice = { twist = true; };", "cannot be twisted"},
-        {"version = 2; novelty = 1;", "reads only up to 1"},
+        {"version = 3; novelty = 1;", "reads only up to 2"},
         {"version = 0;", "no version 0"},
         {"chip = { hbm_gib = 4294967297; };", "too large"},
         {"chip = { cores = 0x100000001; };", "too large"},

@@ -62,7 +62,7 @@ static void bad_settings_name_the_cause(void)
         {"hbm_gib=32", "did you mean 'chip.hbm_gib'?"},
         {"chips.hbm_gib=32", "did you mean 'chip'?"},
         {"ici.w.hop_latency_us=1", "unknown key"},
-        {"dcn.speed=1", "have gbytes_per_s_per_chip, gbytes_per_s_per_slice, latency_us"},
+        {"dcn.speed=1", "gbytes_per_s_per_chip, gbytes_per_s_per_slice, latency_us"},
         {"ici.x=1", "is a group"},
         {"base=v4", "only in a pod file"},
         {"chip.hbm_gib", "KEY=VALUE"},

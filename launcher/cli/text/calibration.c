@@ -52,10 +52,11 @@ static void print_worst(const pod_printer *p)
     if (timings.count > 1)
         qsort(timings.items, timings.count, sizeof(json_object *), worse_first);
     pod_table table = {.arena = p->arena};
-    pod_table_row(&table, "line\tmeasured\tpredicted\terror");
+    pod_table_row(&table, "line or op\tmeasured\tpredicted\terror");
     for (int i = 0; i < timings.count && i < WORST_SHOWN; i++) {
         json_object *timing = timings.items[i];
-        pod_table_row(&table, "%s\t%s\t%s\t%.1f%%", pod_json_text(timing, "line"),
+        pod_table_row(&table, "%s\t%s\t%s\t%.1f%%",
+                      pod_json_text(timing, pod_json_at(timing, "op") ? "op" : "line"),
                       pod_show_seconds(p, timing, "measured_s"),
                       pod_show_seconds(p, timing, "fitted_s"), 100 * error_of(timing));
         pod_table_note(&table, pod_json_text(timing, "args"));

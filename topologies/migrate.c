@@ -1,0 +1,64 @@
+#include "topologies/migrate.h"
+
+#include <math.h>
+#include <string.h>
+
+bool pod_key_is_retired(const pod_key *key)
+{
+    size_t start = offsetof(pod_draft, hardware.retired);
+    return key->offset >= start && key->offset < start + sizeof(pod_retired_spec);
+}
+
+/* The program_efficiency that podsim 0.1.0 shipped. That much loss now comes from mechanisms. */
+static double shipped_efficiency(const char *generation)
+{
+    static const struct {
+        const char *generation;
+        double efficiency;
+    } shipped[] = {{"v4", 0.876}, {"v5e", 0.876}, {"v5p", 0.918}, {"v6e", 0.771}, {"tpu7x", 0.807}};
+    const double of_the_others = 0.9;
+    for (int i = 0; i < POD_COUNT(shipped); i++)
+        if (strcmp(shipped[i].generation, generation) == 0)
+            return shipped[i].efficiency;
+    return of_the_others;
+}
+
+static bool is_set_by_user(const pod_draft *draft, const double *field)
+{
+    const char *place = pod_draft_place(draft, field);
+    return place && strcmp(place, "--ideal") != 0;
+}
+
+static void carry_program_efficiency(pod_arena *arena, pod_hardware *hardware, bool is_for_programs,
+                                     pod_strings *notes)
+{
+    double shipped = shipped_efficiency(hardware->generation);
+    double ratio = hardware->retired.program_efficiency / shipped;
+    double efficiency = fmin(1, hardware->chip.mxu_efficiency * ratio);
+    POD_PUSH(arena, notes,
+             pod_format(arena,
+                        "chip.program_efficiency is retired; yours is %.3g times the %g of podsim "
+                        "0.1.0, so models and programs run with chip.mxu_efficiency = %.3g",
+                        ratio, shipped, efficiency));
+    if (is_for_programs)
+        hardware->chip.mxu_efficiency = efficiency;
+}
+
+void pod_draft_migrate(pod_arena *arena, pod_draft *draft, bool is_for_programs, pod_strings *notes)
+{
+    const pod_retired_spec *retired = &draft->hardware.retired;
+    if (is_set_by_user(draft, &retired->program_efficiency))
+        carry_program_efficiency(arena, &draft->hardware, is_for_programs, notes);
+    if (is_set_by_user(draft, &retired->attention_efficiency))
+        POD_PUSH(arena, notes,
+                 "chip.attention_efficiency is retired, and changes nothing; attention is timed by "
+                 "its blocks, which --kernels sets");
+    if (is_set_by_user(draft, &retired->straggler_share))
+        POD_PUSH(arena, notes,
+                 "dcn.straggler_share is retired, and changes nothing; --jitter and --slow make "
+                 "stragglers");
+    if (draft->file_version == 1 && strcmp(draft->hardware.calibrated_checksum, "none") != 0)
+        POD_PUSH(arena, notes,
+                 "this pod was calibrated under an earlier cost model, which its errors are of; "
+                 "run 'podsim calibrate' on its timings again");
+}
