@@ -110,10 +110,10 @@ pod_hlo_line pod_read_hlo_line(pod_arena *arena, const char *text)
         return line;
     at = read_result(arena, at + strlen(" = "), &line);
     line.opcode = pod_trim(arena, at, strcspn(at, "("));
-    at = strstr(at, "replica_groups=");
-    if (at && skip(&at, "replica_groups={{"))
-        read_listed_groups(arena, at, &line);
-    else if (at && skip(&at, "replica_groups=["))
-        read_iota_groups(arena, at, &line);
+    const char *listed = strstr(at, "replica_groups={{"), *iota = strstr(at, "replica_groups=[");
+    if (listed)
+        read_listed_groups(arena, listed + strlen("replica_groups={{"), &line);
+    else if (iota)
+        read_iota_groups(arena, iota + strlen("replica_groups=["), &line);
     return line;
 }
