@@ -125,7 +125,7 @@ class JointFit:
         self.problem.slopes[np.ix_(rows, slots)] = earlier.problem.slopes[
             np.ix_(old_rows, old_slots)
         ]
-        return dict.fromkeys(rows, set(slots))
+        return {row: set(slots) for row in rows}
 
     def settle(self, earlier: "JointFit | None") -> None:
         """Moves the origin to the best fit, about which the folds are then solved."""
