@@ -231,8 +231,12 @@ typedef struct pod_op {
     const int *taken_branches; /* by position, of a case on the device's index; or else NULL */
     union {
         pod_tensor constant; /* a scalar stands for a result that is the same everywhere */
-        int dim;             /* of iota, concatenate and sort */
-        pod_dims dims;       /* of broadcast_in_dim, transpose, reverse and reduce */
+        struct {
+            int dim; /* of iota, concatenate and sort */
+            /* Of a sort for an approximate top-k: a TPU sorts only the best of this many bins. */
+            int64_t bins;
+        };
+        pod_dims dims; /* of broadcast_in_dim, transpose, reverse and reduce */
         pod_elementwise elementwise;
         pod_dot dot;
         pod_ragged_dot ragged_dot;

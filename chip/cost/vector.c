@@ -61,12 +61,14 @@ static pod_instructions reduce_instructions(const pod_chip_spec *chip, const pod
     return sum;
 }
 
-/* A bitonic network. Every one of the `arrays` goes through each of its layers. */
+/* A bitonic network. Every one of the `arrays` goes through each of its layers. With `bins`, one
+ * layer over all the elements first finds the best of each bin, and only those go on. */
 static pod_instructions sort_instructions(const pod_chip_spec *chip, const pod_value *keys, int dim,
-                                          int arrays)
+                                          int arrays, int64_t bins)
 {
-    double levels = ceil(log2(fmax(1, (double)keys->type.dims[dim])));
-    double layers = levels * (levels + 1) / 2;
+    double length = fmax(1, (double)keys->type.dims[dim]);
+    double sorted = bins > 0 ? fmin((double)bins, length) : length, levels = ceil(log2(sorted));
+    double layers = (bins > 0) + levels * (levels + 1) / 2 * sorted / length;
     return (pod_instructions){.loop_cycles = registers_of(chip, keys) * arrays * layers *
                                              chip->cycles_per_sort_layer};
 }
@@ -106,9 +108,11 @@ static pod_instructions op_instructions(const pod_chip_spec *chip, const pod_op 
     case POD_OP_SCATTER:
         return indexing_instructions(chip, op);
     case POD_OP_SORT:
-        return sort_instructions(chip, op->operands.items[0], op->dim, op->operands.count);
+        return sort_instructions(chip, op->operands.items[0], op->dim, op->operands.count,
+                                 op->bins);
     case POD_OP_TOP_K: /* XLA sorts the values with their indices. */
-        return sort_instructions(chip, op->operands.items[0], pod_operand_type(op, 0)->rank - 1, 2);
+        return sort_instructions(chip, op->operands.items[0], pod_operand_type(op, 0)->rank - 1, 2,
+                                 0);
     default:
         return (pod_instructions){.alu = pod_vector_ops(op) / register_elements(chip)};
     }

@@ -2,6 +2,8 @@
 #include "base/units.h"
 #include "frontends/stablehlo/lower.h"
 
+#include <math.h>
+
 pod_window pod_read_window(pod_op_site *site, int rank, const int64_t *sizes,
                            const char *base_dilation_key, const char *window_dilation_key)
 {
@@ -79,7 +81,7 @@ void pod_lower_select_and_scatter(pod_op_site *site)
         POD_PUSH(site->scope.builder.graph->arena, &op->regions, pod_lower_per_element(site, r));
 }
 
-static void emit_sort(pod_op_site *site, int64_t dim)
+static pod_op *emit_sort(pod_op_site *site, int64_t dim)
 {
     int rank = site->operands.items[0]->type.rank;
     if (dim < -rank || dim >= rank)
@@ -87,6 +89,7 @@ static void emit_sort(pod_op_site *site, int64_t dim)
     pod_op *op = pod_put_op(site, POD_OP_SORT);
     op->dim = pod_wrap((int)dim, rank);
     POD_PUSH(site->scope.builder.graph->arena, &op->regions, pod_lower_per_element(site, 0));
+    return op;
 }
 
 void pod_lower_sort(pod_op_site *site)
@@ -103,6 +106,17 @@ void pod_lower_top_k(pod_op_site *site)
     pod_put_op(site, POD_OP_TOP_K);
 }
 
+/* With about k / (1 - recall) bins, that share of the top k are each the best of their bin. This
+ * gives 0 if all of the `length` elements must be sorted. */
+static int64_t bins_for_recall(pod_op_site *site, int64_t k, int64_t length)
+{
+    const pod_attribute *recall = pod_find_attribute(&site->attributes, "recall_target");
+    if (!recall || recall->kind != POD_ATTRIBUTE_REAL || !(recall->real > 0 && recall->real < 1))
+        return 0;
+    double bins = round((double)k / (1 - recall->real));
+    return bins < (double)length ? (int64_t)bins : 0;
+}
+
 /* The exact answer meets any recall target. The operands are the inputs and their initial values.
  */
 void pod_lower_approx_top_k(pod_op_site *site)
@@ -114,7 +128,7 @@ void pod_lower_approx_top_k(pod_op_site *site)
     int64_t kept = site->types.items[0].dims[dim];
     site->operands.count /= 2;
     site->types = pod_types_of(site->scope.reader->scratch, &site->operands);
-    emit_sort(site, dim);
+    emit_sort(site, dim)->bins = bins_for_recall(site, kept, site->types.items[0].dims[dim]);
     pod_slice slice = {0};
     for (int d = 0; d < POD_MAX_RANK; d++)
         slice.stride[d] = 1;
@@ -123,5 +137,6 @@ void pod_lower_approx_top_k(pod_op_site *site)
         site->results.items[i] =
             pod_put_slice(site, site->results.items[i], &slice, &site->types.items[i]);
     }
-    pod_reader_note(site->scope.reader, "approx_top_k is computed exactly, and timed as a sort");
+    pod_reader_note(site->scope.reader,
+                    "approx_top_k is computed exactly, but timed as the approximation");
 }

@@ -158,6 +158,30 @@ static void top_k_sorts_values_and_indices(void)
                1024 * 2 * 55 * 5, 1e-4);
 }
 
+static double approximate_top_k_cycles(const char *recall)
+{
+    const char *text = pod_format(
+        arena,
+        "func.func @main(%%x: " X ") -> tensor<1024x4xf32> {\n%s"
+        "%%y = stablehlo.custom_call @ApproxTopK(%%x, %%z) {called_computations = [@above], "
+        "mhlo.backend_config = {aggregate_to_topk = true, recall_target = %s : f32, reduction_dim "
+        "= 1 : i64, top_k = 4 : i64}} : (" X ", tensor<f32>) -> tensor<1024x4xf32>\n"
+        "return %%y : tensor<1024x4xf32>}\n"
+        "func.func private @above(%%a: tensor<f32>, %%b: tensor<f32>) -> tensor<i1> {\n"
+        "%%c = stablehlo.compare GT, %%a, %%b : (tensor<f32>, tensor<f32>) -> tensor<i1>\n"
+        "return %%c : tensor<i1>}",
+        ZERO, recall);
+    REQUIRE_OK(try_program(text, CHIP " --set chip.cycles_per_lane_op=0"));
+    return figure("time.compute_s") * clock_hz;
+}
+
+/* A recall of 15/16 takes 64 bins, which are 64 registers and 21 layers. */
+static void an_approximate_top_k_sorts_only_its_bins(void)
+{
+    CHECK_NEAR(approximate_top_k_cycles("0.9375"), (1024 + 64 * 21) * 5, 1e-3);
+    CHECK_NEAR(approximate_top_k_cycles("1.0"), 1024 * 55 * 5, 1e-3);
+}
+
 /* A window of 3 taps at 1,000 places, with a batch of 8. */
 static double convolution_cycles(const char *flags, int inputs, int outputs, int groups)
 {
@@ -227,6 +251,7 @@ TEST_MAIN(TEST(a_function_takes_as_long_as_its_busiest_unit),
           TEST(a_share_of_an_epilogue_is_exposed), TEST(the_vector_unit_widens_weights),
           TEST(a_window_visits_its_holes_but_not_its_padding),
           TEST(a_scan_is_quadratic_only_within_a_block), TEST(top_k_sorts_values_and_indices),
+          TEST(an_approximate_top_k_sorts_only_its_bins),
           TEST(few_features_are_packed_by_the_vector_unit),
           TEST(groups_share_the_lanes_and_single_features_leave_the_mxus),
           TEST(a_gather_fetches_rows_in_pieces_and_tiles_whole),
