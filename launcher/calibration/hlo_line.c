@@ -3,9 +3,12 @@
 #include "topologies/load.h"
 
 #include <ctype.h>
+#include <stddef.h>
 #include <stdlib.h>
 #include <string.h>
 
+#define LISTED "replica_groups={{"
+#define IOTA "replica_groups=["
 enum { MOST_DEVICES = 2 * POD_MAX_CHIPS };
 
 typedef POD_LIST(double) numbers;
@@ -45,15 +48,16 @@ static double element_bytes(const char *name, const char *end)
     return name < end ? (double)strtoull(name, NULL, 10) / 8 : 1;
 }
 
-/* Gives the end of the type, which is at the first space outside a tuple. */
-static const char *read_result(pod_arena *arena, const char *at, pod_hlo_line *line)
+/* Gives the length of the type, which ends at the first space outside a tuple. */
+static ptrdiff_t read_result(pod_arena *arena, const char *text, pod_hlo_line *line)
 {
-    const char *word = at;
+    const char *at = text, *word = text;
     for (int depth = 0; *at && (*at != ' ' || depth > 0);) {
         const char *mark = at++;
         depth += (*mark == '(') - (*mark == ')');
         if (*mark == '[') {
-            numbers lengths = read_numbers(arena, &at);
+            const char *inside = at;
+            numbers lengths = read_numbers(arena, &inside);
             double elements = product_from(lengths, 0);
             line->result_bytes += elements * element_bytes(word, mark);
             if (lengths.count > 0 && elements > line->rows * line->columns) {
@@ -64,7 +68,7 @@ static const char *read_result(pod_arena *arena, const char *at, pod_hlo_line *l
         if (!isalnum((unsigned char)*mark))
             word = at;
     }
-    return at;
+    return at - text;
 }
 
 static void set_groups(pod_hlo_line *line, double count, double size, double stride)
@@ -108,12 +112,13 @@ pod_hlo_line pod_read_hlo_line(pod_arena *arena, const char *text)
     const char *at = strstr(text, " = ");
     if (!at)
         return line;
-    at = read_result(arena, at + strlen(" = "), &line);
+    at += strlen(" = ");
+    at += read_result(arena, at, &line);
     line.opcode = pod_trim(arena, at, strcspn(at, "("));
-    const char *listed = strstr(at, "replica_groups={{"), *iota = strstr(at, "replica_groups=[");
+    const char *listed = strstr(at, LISTED), *iota = strstr(at, IOTA);
     if (listed)
-        read_listed_groups(arena, listed + strlen("replica_groups={{"), &line);
+        read_listed_groups(arena, listed + strlen(LISTED), &line);
     else if (iota)
-        read_iota_groups(arena, iota + strlen("replica_groups=["), &line);
+        read_iota_groups(arena, iota + strlen(IOTA), &line);
     return line;
 }
