@@ -7,9 +7,11 @@
 #include "report/json/describe.h"
 #include "studies/experiment.h"
 
-/* What --dump can print after the compiler's passes: the simulator's order, and its liveness. */
+/* What --dump can print after the compiler's passes: the simulator's order, its liveness, and
+ * its buffers. */
 #define ORDER "schedule"
 #define LIVENESS "liveness"
+#define BUFFERS "buffers"
 
 static pod_status read_share(const pod_invocation *inv, pod_option option, double *out,
                              pod_error *err)
@@ -82,6 +84,7 @@ pod_status pod_read_dumped_pass(const pod_invocation *inv, const char **out, pod
     pod_strings names = pod_pass_names(inv->arena);
     POD_PUSH(inv->arena, &names, ORDER);
     POD_PUSH(inv->arena, &names, LIVENESS);
+    POD_PUSH(inv->arena, &names, BUFFERS);
     int index = -1;
     POD_TRY(pod_option_choice(inv->arena, inv->request, POD_OPT_DUMP,
                               pod_join(inv->arena, &names, ","), &index, err));
@@ -91,7 +94,15 @@ pod_status pod_read_dumped_pass(const pod_invocation *inv, const char **out, pod
 
 static bool comes_after_timing(const char *dumped)
 {
-    return strcmp(dumped, ORDER) == 0 || strcmp(dumped, LIVENESS) == 0;
+    return strcmp(dumped, ORDER) == 0 || strcmp(dumped, LIVENESS) == 0 ||
+           strcmp(dumped, BUFFERS) == 0;
+}
+
+static const char *format_timed(pod_arena *arena, const pod_profile *profile, const char *dumped)
+{
+    if (strcmp(dumped, BUFFERS) == 0)
+        return pod_buffers_format(arena, &profile->memory);
+    return pod_fusions_format(arena, profile->timeline.order, strcmp(dumped, LIVENESS) == 0);
 }
 
 pod_status pod_dump_beside_run(pod_arena *arena, const pod_experiment *experiment,
@@ -99,7 +110,7 @@ pod_status pod_dump_beside_run(pod_arena *arena, const pod_experiment *experimen
                                pod_error *err)
 {
     if (comes_after_timing(dumped)) {
-        *out = pod_fusions_format(arena, profile->timeline.order, strcmp(dumped, LIVENESS) == 0);
+        *out = format_timed(arena, profile, dumped);
         return POD_OK;
     }
     pod_executable *partial;
@@ -190,9 +201,7 @@ pod_status pod_compile_and_simulate(pod_invocation *inv, const pod_program *prog
     POD_TRY(
         pod_experiment_simulate(inv->arena, &experiment, executable, &profile, &inv->notes, err));
     if (dumped)
-        return dump(
-            inv, is_timed,
-            pod_fusions_format(inv->arena, profile->timeline.order, strcmp(dumped, LIVENESS) == 0));
+        return dump(inv, is_timed, format_timed(inv->arena, profile, dumped));
     pod_remark_on_profile(inv, profile);
     if (pod_is_root(inv))
         pod_describe_profile(inv->arena, profile, inv->report);

@@ -6,6 +6,7 @@
 #include "compiler/passes/passes.h"
 #include "ici/faults.h"
 #include "program/flops.h"
+#include "simulator/in_flight.h"
 
 #include <math.h>
 
@@ -23,14 +24,15 @@ static pod_status run_timeline(pod_profile *profile, pod_contention *contention,
     const pod_graph *graph = profile->executable->device_graph;
     POD_TRY(pod_timeline_simulate(profile->arena, contention, options, &profile->timeline, err));
     pod_analyse_liveness(profile->arena, graph, profile->timeline.order);
+    pod_hold_operands_in_flight(profile->arena, graph, &profile->timeline);
     profile->memory =
         pod_assign_buffers(profile->arena, &profile->executable->topology->hardware.chip, graph,
                            profile->timeline.order, POD_IN_HBM);
     return POD_OK;
 }
 
-/* As a compiler would, this gives up running ahead, but only if that makes the program fit. A
- * program that fits in neither order has the time that it would take with enough HBM, and the
+/* As a compiler would, this runs less ahead, or not at all, but only if that makes the program fit.
+ * A program that fits in neither order has the time that it would take with enough HBM, and the
  * least memory with which it would run. */
 static pod_status run_within_hbm(pod_profile *profile, double slowdown, bool lists_tasks,
                                  pod_error *err)
@@ -50,11 +52,26 @@ static pod_status run_within_hbm(pod_profile *profile, double slowdown, bool lis
     pod_buffer_assignment in_order =
         pod_assign_buffers(profile->arena, &executable->topology->hardware.chip,
                            executable->device_graph, executable->fusions, POD_IN_HBM);
-    if (in_order.peak_bytes < profile->memory.peak_bytes)
+    int64_t room_bytes =
+        profile->summary.hbm_capacity_bytes / profile->shares - in_order.peak_bytes;
+    while (room_bytes >= 0 && options.ahead_bytes > 0 && !would_fit(profile, &profile->memory)) {
+        options.ahead_bytes = options.ahead_bytes > room_bytes ? room_bytes : 0;
+        POD_TRY(run_timeline(profile, &contention, options, err));
+    }
+    if (!would_fit(profile, &profile->memory) && in_order.peak_bytes < profile->memory.peak_bytes)
         profile->memory = in_order;
-    options.ahead_bytes = 0;
-    return would_fit(profile, &in_order) ? run_timeline(profile, &contention, options, err)
-                                         : POD_OK;
+    return POD_OK;
+}
+
+/* XLA's scheduler spends HBM on hiding latency for as long as there is some to spare. */
+static void add_slack(pod_profile *profile)
+{
+    double slack_matmuls = profile->executable->topology->hardware.compiler.slack_matmuls;
+    profile->tight_bytes = profile->memory.peak_bytes;
+    if (!profile->options.forbids_overlap && would_fit(profile, &profile->memory))
+        profile->memory.peak_bytes =
+            pod_pack_heap_within(profile->arena, &profile->memory.heap, slack_matmuls,
+                                 profile->summary.hbm_capacity_bytes / profile->shares);
 }
 
 static void wait_for_host(pod_profile *profile)
@@ -85,6 +102,7 @@ static pod_status run_devices(pod_profile *profile, bool lists_tasks, pod_error 
         differ |= burdens.slowdowns[at] != 1;
     }
     POD_TRY(run_within_hbm(profile, least, differ || lists_tasks, err));
+    add_slack(profile);
     if (differ)
         profile->devices = pod_time_devices(profile->arena, executable, burdens.slowdowns, options,
                                             &profile->timeline);
@@ -302,6 +320,21 @@ int64_t pod_least_hbm_bytes(pod_arena *arena, const pod_executable *executable)
     return pod_assign_buffers(arena, &executable->topology->hardware.chip, graph,
                               executable->fusions, POD_IN_HBM)
         .peak_bytes;
+}
+
+/* Arguments and results have known sizes, so the error is at most that of the temporaries. */
+bool pod_fit_is_close(const pod_profile *profile)
+{
+    const pod_hardware *hardware = &profile->executable->topology->hardware;
+    const pod_heap *heap = &profile->memory.heap;
+    double peak_bytes = (double)profile->memory.peak_bytes, spread = hardware->memory_spread;
+    double room_bytes = (double)profile->summary.hbm_capacity_bytes / profile->shares;
+    if (!profile->summary.fits)
+        return fmax(peak_bytes / (1 + spread), (double)heap->allocated_bytes) <= room_bytes;
+    bool is_squeezed =
+        !profile->options.forbids_overlap && heap->slack_matmuls < hardware->compiler.slack_matmuls;
+    return is_squeezed ||
+           peak_bytes + fmin(peak_bytes * spread, (double)heap->temporary_bytes) > room_bytes;
 }
 
 const char *pod_describe_overflow(pod_arena *arena, const pod_profile *profile)

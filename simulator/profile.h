@@ -16,8 +16,9 @@ struct pod_profile {
     /* One device's arrays, in the timeline's order. If the program does not fit, they are in the
      * order that needs the least. */
     pod_buffer_assignment memory;
-    int shares; /* of the arrays that the fullest device holds: more than 1 if it
-                   stands in for a dead chip */
+    int64_t tight_bytes; /* what those arrays take when they are packed without slack */
+    int shares;          /* of the arrays that the fullest device holds: more than 1 if it
+                            stands in for a dead chip */
     pod_collective_info *collectives; /* as the executable lists them */
 };
 
@@ -44,6 +45,9 @@ int64_t *pod_executed_link_bytes(pod_arena *arena, const pod_profile *profile);
  * would fit. It takes no timing, and only the passes through POD_LAST_UNPLACED_PASS. Gives
  * INT64_MAX if what the program offloads overflows the host. */
 int64_t pod_least_hbm_bytes(pod_arena *arena, const pod_executable *executable);
+
+/* Whether a real pod could well give the other answer to whether the program fits. */
+bool pod_fit_is_close(const pod_profile *profile);
 
 /* "a device needs 20.00 GiB of HBM and has 15.75 GiB. The largest arrays are ..." */
 const char *pod_describe_overflow(pod_arena *arena, const pod_profile *profile);

@@ -110,7 +110,8 @@ typedef struct pod_software_spec {
 typedef struct pod_compiler_spec {
     int lookahead_fusions;
     double ahead_hbm_share;
-    double combined_mib; /* the most in one op of combined collectives */
+    double combined_mib;  /* the most in one op of combined collectives */
+    double slack_matmuls; /* fitted: for which a dead temporary of a loop stays reserved */
 } pod_compiler_spec;
 
 typedef struct pod_ocs_spec {

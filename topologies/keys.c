@@ -147,6 +147,7 @@ const pod_key pod_keys[] = {
     {INTEGER(compiler.lookahead_fusions, 1, 4096)},
     {REAL(compiler.ahead_hbm_share, RANGE(0, 1))},
     {REAL(compiler.combined_mib, RANGE(0, 1e9))},
+    {REAL(compiler.slack_matmuls, RANGE(0, 1000)), .ideal = "0"},
 
     {INTEGER(ocs.cubes, 0, MAX_CUBES), .is_optional = true},
     {INTEGER(ocs.cubes_per_slice, 0, MAX_CUBES), .is_optional = true},

@@ -8,6 +8,10 @@
 /* So that a whole number of rows is not rounded up for an error in its last bit. */
 #define ROUNDING_ROWS 1e-6
 
+/* A router is never even, so training that drops no token needs this much room over an even load.
+ */
+#define TRAINING_BUFFER_FACTOR 2
+
 static bool moves_rows(const pod_model *model, const pod_run_config *run)
 {
     return model->experts.count && pod_expert_devices(run) > 1 && run->capacity_factor <= 0;
@@ -40,8 +44,11 @@ pod_expert_load pod_expert_load_of(const pod_experts *experts, const pod_run_con
     double mean = (double)experts->top_k / count, hot = fmin(mean * fmax(run->expert_skew, 1), 1);
     double cold = count > 1 ? (mean * count - hot) / (count - 1) : hot;
 
+    double factor = run->kernels.buffer_factor;
+    if (factor == 0 && run->phase == POD_TRAINING)
+        factor = TRAINING_BUFFER_FACTOR;
     double rows_per_token = hot + (local - 1) * cold;
-    double room_per_token = fmin(fmax(rows_per_token, local * mean * run->kernels.buffer_factor),
+    double room_per_token = fmin(fmax(rows_per_token, local * mean * factor),
                                  (double)pod_min(experts->top_k, local_experts));
     double unchosen = pow(1 - hot, (double)tokens) + (local - 1) * pow(1 - cold, (double)tokens);
     return (pod_expert_load){.rows = whole_rows((double)tokens * rows_per_token),

@@ -72,6 +72,31 @@ static pod_array *count_choices(pod_array *is_chosen)
 
 /* ---- By all-to-all */
 
+/* The gradient goes back by the inverse permutation, which is cheaper than a scatter. */
+static void permute_adjoint(pod_array *y, pod_array *gradient)
+{
+    pod_add_gradient(y->inputs[0], pod_take_along(gradient, CAPACITY, y->context));
+}
+
+static pod_array *permute(pod_array *rows, pod_array *order, pod_array *inverse)
+{
+    pod_array *y = pod_detach(pod_take_along(pod_detach(rows), CAPACITY, order));
+    y->context = inverse;
+    return pod_record(y, permute_adjoint, rows, NULL, NULL);
+}
+
+/* Training, as in MaxText, first writes a row for each choice, so that it only has to permute. */
+static pod_array *sort_rows(const pod_net *net, const pod_routing *r, pod_array *x,
+                            pod_array *order, pod_array *places)
+{
+    if (net->run->phase != POD_TRAINING)
+        return pod_take_along(x, GROUP_TOKENS, tokens_of(net, order));
+    pod_shape shape = pod_shape_of(r->experts);
+    shape.type.dtype = pod_dtype_of(x);
+    pod_shape_merge(&shape, x, NO_AXES);
+    return permute(as_rows(pod_align_to(x, &shape)), order, places);
+}
+
 static pod_array *sum_before(pod_array *x, pod_logical_axis axis)
 {
     return pod_sub(pod_cumsum(x, axis), x);
@@ -90,9 +115,9 @@ static pod_array *for_receivers(pod_array *table)
 }
 
 /* The devices gather their counts of rows, from which each works out where every slice lies. Slices
- * land in the order of their experts, so that they need no second sort. */
+ * land in the order of their senders, or else of their experts. */
 static pod_exchange plan_exchange(pod_array *counts, int64_t sent_rows, const pod_expert_load *load,
-                                  pod_array **out_sizes)
+                                  bool lands_by_sender, pod_array **out_sizes)
 {
     int64_t devices = pod_size_of(counts, EXP);
     pod_logical_axes by_device = AXES(ROUTER_EXP, LOCAL_EXP);
@@ -101,8 +126,9 @@ static pod_exchange plan_exchange(pod_array *counts, int64_t sent_rows, const po
     pod_array *from =
         pod_split_dim(sum_before(gathered, ROUTER_EXP), ROUTER_EXP, by_device, devices);
     pod_array *totals = pod_sum(sizes, AXES(SENDER));
-    pod_array *to = sum_before(sizes, SENDER);
-    to = pod_add(to, sum_before(totals, LOCAL_EXP));
+    pod_array *to = sum_before(sizes, lands_by_sender ? LOCAL_EXP : SENDER);
+    to = pod_add(to, lands_by_sender ? sum_before(pod_sum(sizes, AXES(LOCAL_EXP)), SENDER)
+                                     : sum_before(totals, LOCAL_EXP));
     *out_sizes = pod_relabel(totals, ROUTER_EXP, EXP);
 
     pod_exchange how = {.device_axis = EXP,
@@ -120,6 +146,18 @@ static pod_exchange plan_exchange(pod_array *counts, int64_t sent_rows, const po
     return how;
 }
 
+/* Gives the local expert of each row that has landed by sender. Empty rows get a larger number. */
+static pod_array *experts_of_rows(const pod_exchange *how, int64_t local_experts)
+{
+    pod_array *ends = pod_add(how->receivers.offsets, how->receivers.sizes);
+    pod_array *row = pod_iota(ends->tracer, CAPACITY, how->receivers.rows);
+    pod_array *slot = pod_sum(pod_cast(pod_compare(ends, POD_LE, row), POD_I32), AXES(SLOTS));
+    pod_array *is_filled = pod_compare_scalar(slot, POD_LT, (double)pod_size_of(ends, SLOTS));
+    return pod_where(is_filled, pod_binary_scalar(POD_FN_REMAINDER, slot, (double)local_experts),
+                     slot);
+}
+
+/* In training, as in MaxText, a device with several experts sorts the rows again. */
 static pod_array *visit_experts(pod_visit *v, const pod_token_groups *groups, const pod_routing *r,
                                 pod_array *rows)
 {
@@ -128,24 +166,32 @@ static pod_array *visit_experts(pod_visit *v, const pod_token_groups *groups, co
     pod_array *counts = count_choices(r->is_chosen), *sizes;
     if (devices == 1)
         return multiply(v, groups, &load, pod_relabel(counts, ROUTER_EXP, LOCAL_EXP), rows);
-    pod_exchange there = plan_exchange(counts, pod_size_of(rows, CAPACITY), &load, &sizes);
+    int64_t local_experts = v->net->model->experts.count / devices;
+    bool sorts_again = v->net->run->phase == POD_TRAINING && local_experts > 1;
+    pod_exchange there =
+        plan_exchange(counts, pod_size_of(rows, CAPACITY), &load, sorts_again, &sizes);
     pod_exchange back = pod_reverse_exchange(&there);
-    rows = multiply(v, groups, &load, sizes, pod_exchange_rows(rows, &there));
-    return pod_exchange_rows(rows, &back);
+    rows = pod_exchange_rows(rows, &there);
+    if (!sorts_again)
+        return pod_exchange_rows(multiply(v, groups, &load, sizes, rows), &back);
+    pod_array *order = pod_argsort(experts_of_rows(&there, local_experts), CAPACITY);
+    pod_array *places = pod_argsort(order, CAPACITY);
+    rows = multiply(v, groups, &load, sizes, permute(rows, order, places));
+    return pod_exchange_rows(permute(rows, places, order), &back);
 }
 
 static pod_array *mix_by_all_to_all(pod_visit *v, const pod_token_groups *groups,
                                     const pod_routing *r, pod_array *x)
 {
     pod_array *order = pod_argsort(as_rows(r->experts), CAPACITY);
-    pod_array *rows = pod_take_along(x, GROUP_TOKENS, tokens_of(v->net, order));
+    pod_array *places = pod_argsort(order, CAPACITY);
+    pod_array *rows = sort_rows(v->net, r, x, order, places);
     bool weighs_inputs = v->net->model->experts.weighs_inputs;
     if (weighs_inputs)
         rows = weigh(rows, r->weights, order);
     rows = visit_experts(v, groups, r, rows);
-    pod_array *places = pod_split_dim(pod_argsort(order, CAPACITY), CAPACITY,
-                                      AXES(GROUP_TOKENS, TOP_K), pod_size_of(x, GROUP_TOKENS));
-    rows = pod_take_along(rows, CAPACITY, places);
+    rows = pod_split_dim(permute(rows, places, order), CAPACITY, AXES(GROUP_TOKENS, TOP_K),
+                         pod_size_of(x, GROUP_TOKENS));
     return pod_sum(weighs_inputs ? rows : pod_mul(rows, r->weights), AXES(TOP_K));
 }
 

@@ -34,6 +34,12 @@ static pod_array *cross_entropy(pod_net *net, pod_array *logits, pod_targets tar
                           targets.weight);
 }
 
+pod_array *pod_forward_loss(pod_net *net, pod_array *x, pod_targets targets)
+{
+    pod_array *unused;
+    return cross_entropy(net, pod_logits(net, x), targets, &unused);
+}
+
 static pod_loss loss_at_once(pod_net *net, pod_array *x, pod_targets targets)
 {
     x = pod_watch(x, NULL, NULL);
@@ -65,10 +71,10 @@ static pod_array *sum_losses_of_tiles(pod_net *net, pod_array *tiles, pod_target
     if (pod_has_dim(tiles->axes, STAGE))
         pod_shape_add(&shape, STAGE, pod_size_of(tiles, STAGE));
     pod_variable *sum = pod_variable_of(pod_zeros(t, &shape));
-    pod_array *number = pod_loop_begin(t, net->run->vocab_tiles), *unused;
+    pod_array *number = pod_loop_begin(t, net->run->vocab_tiles);
     targets.tokens = tile_of(targets.tokens, ACTIVATION_LENGTH, number);
-    pod_array *logits = pod_logits(net, tile_of(tiles, ACTIVATION_NORM_LENGTH, number));
-    pod_array *loss = cross_entropy(net, logits, targets, &unused);
+    pod_array *loss =
+        pod_forward_loss(net, tile_of(tiles, ACTIVATION_NORM_LENGTH, number), targets);
     pod_variable_set(sum, pod_add(pod_variable_get(sum), loss));
     t->scope.name = "tiles of logits";
     pod_loop_end(t);

@@ -203,6 +203,8 @@ typedef struct pod_loss {
 
 /* Makes logits from x, and adds to the gradients of the weights that do so. */
 pod_loss pod_cross_entropy(pod_net *net, pod_array *x, pod_targets targets);
+/* Only the loss, with no gradient. */
+pod_array *pod_forward_loss(pod_net *net, pod_array *x, pod_targets targets);
 /* Declares the weights of the extra layers that predict further tokens. */
 void pod_plan_prediction_layers(pod_net *net);
 /* From the last layer's output, gives these tokens' part of the step's loss, that of the extra

@@ -77,11 +77,15 @@ static pod_loss predict_further(pod_net *net, int depth, pod_array *x, pod_array
 static pod_loss loss_from(pod_net *net, int depth, pod_array *x, pod_array *targets)
 {
     pod_targets next = {.tokens = targets, .weight = 1 / pod_step_tokens(net->run)};
-    pod_loss loss = pod_cross_entropy(net, x, depth ? targets_at(net, depth, targets) : next);
+    next = depth ? targets_at(net, depth, targets) : next;
     if (depth == net->run->mtp_layers)
-        return loss;
+        return pod_cross_entropy(net, x, next);
+    /* Every forward pass comes before any backward one, so these logits wait for the extra layers.
+     * The compiler merges them with those below. */
+    pod_array *value = net->run->vocab_tiles == 1 ? pod_forward_loss(net, x, next) : NULL;
     pod_loss further = predict_further(net, depth, x, targets);
-    loss.value = pod_add(loss.value, further.value);
+    pod_loss loss = pod_cross_entropy(net, x, next);
+    loss.value = pod_add(value ? value : loss.value, further.value);
     loss.gradient = pod_add(loss.gradient, further.gradient);
     return loss;
 }

@@ -83,11 +83,12 @@ pod_status pod_reserve(pod_script *script, const int *devices, int count, const 
         pod_unreserve(script, devices, done, claim);
         return status;
     }
+    int64_t capacity_bytes = pod_hbm_capacity_bytes(&pod_script_network(script)->hardware->chip);
     for (int i = 0; i < count; i++) {
         pod_device_state *state = &script->devices[devices[i]];
         int64_t held_bytes = state->hbm_bytes + state->reserved_hbm_bytes;
-        state->hbm_peak_bytes =
-            pod_max(state->hbm_peak_bytes, held_bytes + claim->passing_hbm_bytes);
+        held_bytes += claim->passing_hbm_bytes + claim->slack_hbm_bytes;
+        state->hbm_peak_bytes = pod_max(state->hbm_peak_bytes, pod_min(held_bytes, capacity_bytes));
     }
     return POD_OK;
 }

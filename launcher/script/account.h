@@ -11,7 +11,8 @@ typedef struct pod_claim {
     /* A call needs this much more HBM while it runs. A device runs one call at a time, so this must
      * be free, but is not kept from others. */
     int64_t passing_hbm_bytes;
-    double value_bytes; /* of the emulating host, for all the devices together */
+    int64_t slack_hbm_bytes; /* that the call also takes, as far as they are free */
+    double value_bytes;      /* of the emulating host, for all the devices together */
 } pod_claim;
 
 pod_claim pod_claim_of_array(const pod_chip_spec *chip, const pod_type *type,

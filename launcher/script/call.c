@@ -22,7 +22,7 @@ typedef struct call {
 static pod_claim claim_of(const call *c)
 {
     const pod_script_program *program = c->program;
-    int64_t added_bytes = pod_max(program->profile->memory.peak_bytes - program->argument_bytes, 0);
+    int64_t added_bytes = pod_max(program->profile->tight_bytes - program->argument_bytes, 0);
     int64_t hbm_bytes = program->result_bytes, dram_bytes = program->result_dram_bytes;
     for (size_t at = 0; at < c->argument_shards; at += c->positions) {
         const pod_script_array *array = c->arguments[at];
@@ -35,6 +35,8 @@ static pod_claim claim_of(const call *c)
     return (pod_claim){.hbm_bytes = hbm_bytes,
                        .dram_bytes = pod_max(dram_bytes, 0),
                        .passing_hbm_bytes = added_bytes - hbm_bytes,
+                       .slack_hbm_bytes =
+                           program->profile->memory.peak_bytes - program->profile->tight_bytes,
                        .value_bytes = program->added_host_bytes};
 }
 

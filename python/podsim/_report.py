@@ -126,7 +126,8 @@ class Report(Mapping[str, Any]):
         lines = [
             f"time {show_seconds(self.time_s)}, bound by {self['bound']}; MFU {self.mfu:.1%}",
             f"HBM {show_bytes(self.hbm_peak_bytes)} of {show_bytes(self['hbm_capacity_bytes'])}"
-            + ("" if self.fits else ": it does not fit"),
+            + ("" if self.fits else ": it does not fit")
+            + (", but the margin is within the error" if self.get("fit_is_close") else ""),
             *map(show_collective, self.costliest_collectives()),
             *(f"Note: {note}" for note in self["notes"]),
             *(f"Warning: {warning}" for warning in self["warnings"]),

@@ -1,6 +1,7 @@
 /* How full a device gets, and with what. */
 #include "report/json/describe.h"
 
+#include "base/units.h"
 #include "chip/memory.h"
 
 enum { MOST_ARRAYS = 8 };
@@ -22,8 +23,12 @@ void pod_describe_memory(pod_arena *arena, const pod_profile *profile, json_obje
 {
     const pod_summary *summary = &profile->summary;
     pod_json_put_integer(report, "hbm_peak_bytes", summary->hbm_peak_bytes);
+    pod_json_put_integer(report, "hbm_live_bytes",
+                         pod_saturating_times(profile->memory.heap.live_bytes, profile->shares));
     pod_json_put_integer(report, "hbm_capacity_bytes", summary->hbm_capacity_bytes);
     pod_json_put_bool(report, "fits", summary->fits);
+    pod_json_put_bool(report, "fit_is_close", pod_fit_is_close(profile));
+    pod_json_put_real(report, "hbm_spread", profile->executable->topology->hardware.memory_spread);
     pod_json_put_integer(report, "offloaded_bytes", summary->offloaded_bytes);
     pod_json_put_integer(report, "vmem_peak_bytes", profile->timeline.times.vmem_peak_bytes);
     pod_json_put_integer(report, "vmem_capacity_bytes",

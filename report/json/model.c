@@ -178,6 +178,7 @@ static void put_memory(pod_arena *arena, json_object *parent, const pod_model_me
         pod_json_put_integer(entry, pod_format(arena, "%s_bytes", pod_memory_kinds[k]),
                              memory->bytes[k]);
     pod_json_put_integer(entry, "padding_bytes", memory->padding_bytes);
+    pod_json_put_integer(entry, "slack_bytes", memory->slack_bytes);
 }
 
 static void put_traffic(json_object *list, const pod_axis_traffic *traffic)

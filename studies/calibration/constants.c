@@ -48,6 +48,8 @@ const pod_constant pod_constants[] = {
 
     FITTED(dcn.efficiency,             0.6,    1.4,   0.05, 1),
     FITTED(dcn.core_share,             0.6,    1.4,   0.01, 1),
+
+    FITTED(compiler.slack_matmuls,     8,      2,     0.01, 100),
 };
 // clang-format on
 const int pod_constant_count = POD_COUNT(pod_constants);

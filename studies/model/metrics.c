@@ -29,7 +29,9 @@ static int64_t bytes_of_kind(const pod_profile *profile, const char *kind)
 
 static pod_model_memory measure_memory(const pod_profile *profile)
 {
-    pod_model_memory memory = {.padding_bytes = profile->summary.hbm_peak_bytes};
+    int64_t live_bytes = pod_saturating_times(profile->memory.heap.live_bytes, profile->shares);
+    pod_model_memory memory = {.padding_bytes = live_bytes,
+                               .slack_bytes = profile->summary.hbm_peak_bytes - live_bytes};
     for (int k = 0; k < POD_MEMORY_KIND_COUNT; k++) {
         memory.bytes[k] = bytes_of_kind(profile, pod_memory_kinds[k]);
         memory.padding_bytes = pod_max(memory.padding_bytes - memory.bytes[k], 0);

@@ -12,6 +12,7 @@ extern const char *const pod_memory_kinds[POD_MEMORY_KIND_COUNT];
 typedef struct pod_model_memory {
     int64_t bytes[POD_MEMORY_KIND_COUNT];
     int64_t padding_bytes;
+    int64_t slack_bytes; /* of the heap, which no live array fills */
 } pod_model_memory;
 
 /* The sum of a step's collectives over one set of mesh axes. */

@@ -59,7 +59,8 @@ def test_the_parts_add_up(podsim):
     report = podsim(*TRAIN, *flags.split())
     assert sum(report["memory"].values()) == report["hbm_peak_bytes"]
     assert report["memory"]["optimizer_bytes"] == approx(8 * report["params"] / 16, rel=0.01)
-    assert report["memory"]["saved_activations_bytes"] <= report["offloaded_bytes"] / 16
+    # Of 32 layers' inputs, one is in use and two are on their way.
+    assert report["memory"]["saved_activations_bytes"] <= 3 * report["offloaded_bytes"] / 32
     assert report["offloaded_bytes"] == 32 * (32 * 4096 * 4096 * 2) // 32
     rows = {row["over"]: row for row in report["communication"]}
     assert [rows[over]["network"] for over in ("dp", "fsdp", "tp")] == ["DCN", "ICI", "ICI"]

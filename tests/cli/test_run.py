@@ -200,10 +200,12 @@ def test_peak_memory_of_a_chain_and_donation(podsim, tmp_path):
     # Both arguments, and a product's operand and result.
     kept = podsim(*tiny("products", "v5e-1"), "--time-only")
     assert kept["hbm_peak_bytes"] == 4 * array_bytes
-    text = (PROGRAMS / "products.mlir").read_text()
-    (tmp_path / "donated.mlir").write_text(text.replace("donor = false", "donor = true"))
-    donated = podsim("run", tmp_path / "donated.mlir", "--pod", "v5e-1", "--time-only")
-    assert donated["hbm_peak_bytes"] == 3 * array_bytes
+    text = (PROGRAMS / "products.mlir").read_text().replace("donor = false", "donor = true")
+    # The result must end up in x. Two products get there through one temporary, and three need two.
+    for last, arrays in [("%1", 3), ("%2", 4)]:
+        (tmp_path / "donated.mlir").write_text(text.replace("return %2", f"return {last}"))
+        donated = podsim("run", tmp_path / "donated.mlir", "--pod", "v5e-1", "--time-only")
+        assert donated["hbm_peak_bytes"] == arrays * array_bytes
 
 
 @pytest.mark.parametrize("name", MODELS)

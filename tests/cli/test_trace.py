@@ -52,7 +52,7 @@ class Trace:
                     open_until.pop()
                 assert 0 <= event["start"] <= event["end"] <= open_until[-1], (track, event)
                 open_until.append(event["end"])
-        assert max(self.counters["HBM held"]) == self.report["hbm_peak_bytes"]
+        assert max(self.counters["HBM held"]) == self.report["hbm_live_bytes"]
         if self.end_ns and "left out" not in self.omissions:
             on_chips = (events for (chip, _), events in self.tracks.items() if chip != "Step")
             assert max(e["end"] for events in on_chips for e in events) == self.end_ns
@@ -214,7 +214,7 @@ def test_perfetto_reads_it(podsim, tmp_path):
                 """select max(value) from counter join counter_track on track_id = counter_track.id
                    where name = 'HBM held bytes'"""
             )
-            assert peak == trace.report["hbm_peak_bytes"]
+            assert peak == trace.report["hbm_live_bytes"]
         manual = (shown.ROOT / "docs/views.md").read_text()
         [(name, _)] = perfetto.query(
             manual.split("```sql")[1].split("```")[0].replace("0,0,0", "0,0")

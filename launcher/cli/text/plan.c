@@ -153,6 +153,16 @@ static const char *show_hbm(const pod_printer *p, const char *path)
     return gib >= 1 ? pod_format(p->arena, "%.2f GiB", gib) : pod_show_bytes(p, p->report, path);
 }
 
+static const char *doubt_of_fit(const pod_printer *p)
+{
+    if (!pod_json_bool(p->report, "fit_is_close"))
+        return "";
+    return pod_format(p->arena,
+                      "\n  The margin is within the error of about %.0f%%, so on a real pod it %s",
+                      100 * pod_json_real(p->report, "hbm_spread"),
+                      pod_json_bool(p->report, "fits") ? "may not fit" : "may yet fit");
+}
+
 void pod_print_memory(const pod_printer *p, const pod_table *parts)
 {
     json_object *report = p->report;
@@ -161,13 +171,13 @@ void pod_print_memory(const pod_printer *p, const pod_table *parts)
     bool is_per_chip = pod_json_real(report, "pod.devices") == pod_json_real(report, "pod.chips");
     pod_print_section(
         p,
-        pod_format(p->arena, "Peak memory per %s: %s of %s usable HBM%s; %s of %s VMEM",
+        pod_format(p->arena, "Peak memory per %s: %s of %s usable HBM%s; %s of %s VMEM%s",
                    is_per_chip ? "chip" : "device", show_hbm(p, "hbm_peak_bytes"),
                    show_hbm(p, "hbm_capacity_bytes"),
                    excess_bytes > 0 ? pod_format(p->arena, ", so it DOES NOT FIT, by %s",
                                                  pod_format_bytes(p->arena, excess_bytes))
                                     : "",
                    pod_show_bytes(p, report, "vmem_peak_bytes"),
-                   pod_show_bytes(p, report, "vmem_capacity_bytes")),
+                   pod_show_bytes(p, report, "vmem_capacity_bytes"), doubt_of_fit(p)),
         parts);
 }

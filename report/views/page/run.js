@@ -45,7 +45,8 @@ const hbmTile = (run) =>
   tile(
     "HBM of a device",
     formatBytes(run.hbm_peak_bytes),
-    `${run.fits ? "fits" : "does not fit"} in ${formatBytes(run.hbm_capacity_bytes)}`,
+    `${run.fits ? "fits" : "does not fit"} in ${formatBytes(run.hbm_capacity_bytes)}` +
+      (run.fit_is_close ? ", within the error" : ""),
     run.fits ? "" : "bad",
   );
 
