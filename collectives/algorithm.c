@@ -12,10 +12,19 @@ pod_status pod_algorithm_find(pod_arena *arena, const char *name, const pod_algo
     pod_strings names = {0};
     for (const pod_algorithm *algorithm = pod_algorithms; algorithm->name; algorithm++)
         POD_PUSH(arena, &names, algorithm->name);
+    POD_PUSH(arena, &names, "auto");
     int choice;
     POD_TRY(pod_choose(arena, "algorithm", name, &names, &choice, err));
-    *out = &pod_algorithms[choice];
+    *out = pod_algorithms[choice].name ? &pod_algorithms[choice] : NULL;
     return POD_OK;
+}
+
+const pod_algorithm *pod_synthesizer(void)
+{
+    const pod_algorithm *algorithm = pod_algorithms;
+    while (!algorithm->is_synthesized)
+        algorithm++;
+    return algorithm;
 }
 
 bool pod_algorithm_does(const pod_algorithm *algorithm, pod_collective_kind kind)
@@ -119,10 +128,11 @@ pod_schedule *pod_plan_schedule(pod_planner *planner, const pod_algorithm *algor
 {
     const pod_collective *collective = planner->collective;
     pod_collective_kind kind = collective->kind;
-    pod_schedule *schedule = POD_NEW(planner->arena, pod_schedule, 1);
+    pod_schedule *schedule = planner->schedule = POD_NEW(planner->arena, pod_schedule, 1);
     *schedule = (pod_schedule){.collective = *collective,
                                .algorithm = algorithm->name,
                                .chunks = planner->chunks,
+                               .least_ps = planner->least_ps,
                                .block_elements = collective->elements,
                                .block_count = 1};
     if (kind == POD_PERMUTE) {
@@ -131,6 +141,10 @@ pod_schedule *pod_plan_schedule(pod_planner *planner, const pod_algorithm *algor
     }
     if (collective->groups.size == 1)
         return schedule;
+    if (algorithm->is_synthesized) {
+        algorithm->plan(planner);
+        return schedule;
+    }
     if (kind == POD_REDUCE_SCATTER || kind == POD_ALL_REDUCE)
         add_stage(planner, schedule, algorithm->plan, POD_REDUCE);
     if (kind == POD_BROADCAST && !algorithm->has_broadcast)
@@ -139,4 +153,17 @@ pod_schedule *pod_plan_schedule(pod_planner *planner, const pod_algorithm *algor
         add_stage(planner, schedule, algorithm->plan,
                   kind == POD_ALL_TO_ALL ? POD_EXCHANGE : POD_GATHER);
     return schedule;
+}
+
+const pod_schedule *pod_fill_in_schedule(pod_arena *arena, const pod_network *network,
+                                         const pod_schedule *schedule)
+{
+    if (!schedule->is_outline)
+        return schedule;
+    pod_planner planner = {.arena = arena,
+                           .network = network,
+                           .collective = &schedule->collective,
+                           .chunks = 1,
+                           .least_ps = schedule->least_ps};
+    return pod_plan_schedule(&planner, pod_synthesizer());
 }

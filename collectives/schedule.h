@@ -51,10 +51,12 @@ typedef struct pod_stage {
 typedef struct pod_schedule {
     pod_collective collective;
     const char *algorithm;
-    int chunks; /* pipelined behind each other */
+    int chunks;       /* pipelined behind each other */
+    int64_t least_ps; /* it counts as taking at least this long; select.c says why */
     int64_t block_elements;
     int block_count;
     int64_t chunks_per_block; /* if its phases are listed; else 0 */
+    bool is_outline; /* it has only the fields up to `least_ps`, until pod_fill_in_schedule */
     int stage_count;
     pod_stage stages[2];
 } pod_schedule;

@@ -1,11 +1,21 @@
 #include "collectives/select.h"
 
+#include "collectives/bounds/bound.h"
+
 /* Once one schedule is timed, a rival is tried only if that takes under about a second, or ten if
  * it looks much faster or was asked for by name. */
 #define RIVAL_FLOWS 4e6
 #define FAVOURITE_FLOWS 4e7
 /* More chunks must gain this much to be worth their messages. */
 #define CHUNKS_MUST_GAIN 0.01
+/* A graph has no shortcuts, and its synthesized schedule is hard to beat, so rivals get less. */
+#define SHARE_BESIDE_SYNTHESIS 0.1
+/* The work that synthesis may need if it was not asked for: about two seconds' worth on a graph,
+ * and a tenth of a second's on a torus, which the written algorithms suit. */
+#define SYNTHESIS_WORK_ON_GRAPH 2.5e8
+#define SYNTHESIS_WORK_ON_TORUS 1e7
+/* On a torus, a written algorithm that is this near the least possible time is left to stand. */
+#define NEAR_FACTOR 1.05
 enum { CHUNKS_FACTOR = 4, MOST_CHUNKS = 64 };
 
 typedef struct selector {
@@ -14,6 +24,7 @@ typedef struct selector {
     const pod_algorithm *only; /* the one that was asked for, or NULL */
     pod_selection *best;
     pod_arena *best_arena;
+    bool is_led_by_synthesis;
     int untried_chunks; /* of the best schedule's algorithm; 0 if none were too many */
 } selector;
 
@@ -27,6 +38,11 @@ static pod_timing_limits limits_for(const selector *c, int chunks)
 {
     if (!c->best->schedule)
         return (pod_timing_limits){.deadline_ps = POD_FOREVER_PS, .most_flows = POD_MOST_FLOWS};
+    if (c->is_led_by_synthesis) /* which also loses a tie */
+        return (pod_timing_limits){.deadline_ps = c->best->timing.time_ps + 1,
+                                   .most_flows = SHARE_BESIDE_SYNTHESIS * RIVAL_FLOWS,
+                                   .most_promising_flows =
+                                       SHARE_BESIDE_SYNTHESIS * FAVOURITE_FLOWS};
     double must_gain = chunks > 1 ? CHUNKS_MUST_GAIN : 0;
     return (pod_timing_limits){.deadline_ps =
                                    (int64_t)((double)c->best->timing.time_ps * (1 - must_gain)),
@@ -44,6 +60,7 @@ static void select_schedule(selector *c, pod_arena *arena, const pod_schedule *s
     c->best->schedule = schedule;
     c->best->timing = timing;
     c->untried_chunks = 0;
+    c->is_led_by_synthesis = schedule->chunks_per_block > 0;
 }
 
 /* Sets *out_wants_chunks to whether more chunks are worth a try. They gain less and cost more the
@@ -56,7 +73,9 @@ static pod_status try_schedule(selector *c, const pod_algorithm *algorithm, int 
     planner.chunks = chunks;
     const pod_schedule *schedule = pod_plan_schedule(&planner, algorithm);
     *out_wants_chunks = false;
-    if (planner.is_redundant && !c->only) {
+    if (planner.is_too_large)
+        POD_PUSH(c->arena, &c->best->untried, algorithm->name);
+    if (planner.is_too_large || (planner.is_redundant && !c->only)) {
         pod_arena_destroy(planner.arena);
         return POD_OK;
     }
@@ -79,6 +98,82 @@ static pod_status try_schedule(selector *c, const pod_algorithm *algorithm, int 
     return POD_OK;
 }
 
+static pod_status try_algorithm(selector *c, const pod_algorithm *algorithm, pod_error *err)
+{
+    bool goes_on = pod_algorithm_does(algorithm, c->planner.collective->kind);
+    for (int chunks = 1; goes_on && chunks <= MOST_CHUNKS; chunks *= CHUNKS_FACTOR)
+        POD_TRY(try_schedule(c, algorithm, chunks, &goes_on, err));
+    return POD_OK;
+}
+
+static bool is_near(const selector *c, int64_t least_ps)
+{
+    return c->best->schedule && (double)c->best->timing.time_ps <= NEAR_FACTOR * (double)least_ps;
+}
+
+static int64_t quick_bound_ps(pod_arena *arena, const pod_network *network,
+                              const pod_collective *collective)
+{
+    return pod_lower_bound(pod_bounder_create(arena, network, false), collective).time_ps;
+}
+
+/* A healthy torus runs the written algorithms, as a real pod does, and synthesis can beat those.
+ * So that a fault never looks like a gain, the damaged torus is held to the healthy one's time,
+ * plus what the faults add to the lower bound. */
+static pod_status find_least_time(const selector *c, pod_arena *scratch, int64_t bound_ps,
+                                  int64_t *out_ps, pod_error *err)
+{
+    const pod_collective *collective = c->planner.collective;
+    const pod_network *healthy = pod_network_build(scratch, c->planner.network->hardware);
+    pod_selection selection;
+    POD_TRY(pod_select_schedule(scratch, healthy, collective, NULL, &selection, err));
+    *out_ps = pod_add_ps(selection.timing.time_ps,
+                         pod_max(bound_ps - quick_bound_ps(scratch, healthy, collective), 0));
+    return POD_OK;
+}
+
+static pod_status try_synthesis_on_torus(selector *c, pod_error *err)
+{
+    const pod_collective *collective = c->planner.collective;
+    if (!pod_algorithm_does(pod_synthesizer(), collective->kind) || collective->groups.size == 1)
+        return POD_OK;
+    pod_arena *scratch = pod_arena_child(c->arena);
+    int64_t bound_ps = quick_bound_ps(scratch, c->planner.network, collective);
+    if (c->planner.network->has_faults && !is_near(c, bound_ps) &&
+        pod_least_synthesis_work(collective) <= c->planner.most_work)
+        POD_TRY(find_least_time(c, scratch, bound_ps, &c->planner.least_ps, err));
+    pod_arena_destroy(scratch);
+    return is_near(c, pod_max(bound_ps, c->planner.least_ps))
+               ? POD_OK
+               : try_algorithm(c, pod_synthesizer(), err);
+}
+
+static bool crosses_slices(const pod_network *network, const pod_groups *groups)
+{
+    for (int i = 1; i < groups->size; i++)
+        if (pod_device_coordinate(network, groups->members[i], POD_AXIS_SLICE) !=
+            pod_device_coordinate(network, groups->members[0], POD_AXIS_SLICE))
+            return true;
+    return false;
+}
+
+/* On a graph the synthesized schedule goes first, since its time spares most of the others theirs.
+ * On a torus it goes last, and only if there are faults or a graph between the slices. */
+static pod_status hold_contest(selector *c, pod_error *err)
+{
+    const pod_network *network = c->planner.network;
+    bool is_graph = pod_is_graph(network);
+    c->planner.most_work = is_graph ? SYNTHESIS_WORK_ON_GRAPH : SYNTHESIS_WORK_ON_TORUS;
+    if (is_graph)
+        POD_TRY(try_algorithm(c, pod_synthesizer(), err));
+    for (const pod_algorithm *rival = pod_algorithms; rival->name; rival++)
+        if (!rival->is_synthesized && (!rival->is_for_faults || network->has_faults))
+            POD_TRY(try_algorithm(c, rival, err));
+    bool is_irregular = network->has_faults ||
+                        (network->dcn && crosses_slices(network, &c->planner.collective->groups));
+    return !is_graph && is_irregular ? try_synthesis_on_torus(c, err) : POD_OK;
+}
+
 pod_status pod_select_schedule(pod_arena *arena, const pod_network *network,
                                const pod_collective *collective, const pod_algorithm *algorithm,
                                pod_selection *out, pod_error *err)
@@ -90,16 +185,16 @@ pod_status pod_select_schedule(pod_arena *arena, const pod_network *network,
                               .box = pod_grid_along_axes(arena, network, &collective->groups)},
                   .only = algorithm,
                   .best = out};
-    for (const pod_algorithm *rival = pod_algorithms; rival->name; rival++) {
-        bool enters = algorithm ? rival == algorithm : !rival->is_for_faults || network->has_faults;
-        bool goes_on = enters && pod_algorithm_does(rival, collective->kind);
-        for (int chunks = 1; goes_on && chunks <= MOST_CHUNKS; chunks *= CHUNKS_FACTOR)
-            POD_TRY(try_schedule(&c, rival, chunks, &goes_on, err));
-    }
+    POD_TRY(algorithm ? try_algorithm(&c, algorithm, err) : hold_contest(&c, err));
     if (out->schedule && c.untried_chunks)
         POD_PUSH(arena, &out->untried,
                  pod_format(arena, "%s in %d chunks", out->schedule->algorithm, c.untried_chunks));
     const char *name = pod_collective_names[collective->kind];
+    if (!out->schedule && algorithm == pod_synthesizer() && out->untried.count)
+        return pod_fail(err, POD_ECANNOT,
+                        "this %s is too large to synthesize; choose another algorithm, smaller "
+                        "groups or a smaller pod",
+                        name);
     if (!out->schedule && out->untried.count)
         return pod_fail(
             err, POD_ECANNOT,

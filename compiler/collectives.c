@@ -1,6 +1,7 @@
 #include "compiler/collectives.h"
 
 #include "base/map.h"
+#include "collectives/table/table.h"
 #include "compiler/schedule_cache.h"
 #include "sharding/mesh.h"
 
@@ -86,7 +87,10 @@ pod_status pod_time_together(pod_arena *arena, const pod_network *network, bool 
                              pod_error *err)
 {
     pod_timing_limits limits = {forbids_shortcuts, POD_FOREVER_PS, POD_MOST_FLOWS, 0};
-    POD_TRY(pod_time_schedules(arena, network, schedules, count, limits, out, err));
+    const pod_schedule **whole = POD_NEW(arena, const pod_schedule *, count);
+    for (int i = 0; i < count; i++)
+        whole[i] = pod_fill_in_schedule(arena, network, schedules[i]);
+    POD_TRY(pod_time_schedules(arena, network, whole, count, limits, out, err));
     if (out->too_large)
         return pod_fail(err, POD_ECANNOT,
                         "this %s is above the limit of %.0e flows to simulate one by one",
@@ -94,10 +98,27 @@ pod_status pod_time_together(pod_arena *arena, const pod_network *network, bool 
     return POD_OK;
 }
 
+static pod_status schedule_by_table(const selector *s, const pod_collective *placed,
+                                    known_traffic *traffic, pod_error *err)
+{
+    pod_selection *selection = &traffic->selection;
+    POD_TRY(pod_schedule_of_table(s->arena, s->network, placed, s->options.schedule,
+                                  &selection->schedule, err));
+    POD_TRY(pod_time_together(s->arena, s->network, true, &selection->schedule, 1,
+                              &selection->timing, err));
+    if (selection->timing.time_ps == POD_FOREVER_PS)
+        return pod_fail(err, POD_EINVAL, "%s takes longer than the limit of 53 days",
+                        s->options.schedule->name);
+    traffic->use = link_use_of(s, &selection->timing);
+    return POD_OK;
+}
+
 static pod_status schedule_traffic(const selector *s, known_traffic *traffic, pod_error *err)
 {
     pod_collective placed = traffic->in_positions;
     placed.groups = pod_mesh_devices(s->arena, s->mesh, &placed.groups);
+    if (s->options.schedule)
+        return schedule_by_table(s, &placed, traffic, err);
 
     const pod_algorithm *algorithm = s->options.algorithm;
     if (algorithm && !pod_algorithm_does(algorithm, placed.kind))

@@ -23,11 +23,13 @@ typedef struct pod_collective_instance {
 } pod_collective_instance;
 
 typedef struct pod_schedule_cache pod_schedule_cache;
+typedef struct pod_send_table pod_send_table;
 
 typedef struct pod_network_options {
     const pod_algorithm *algorithm; /* for every collective that it can do; NULL for the fastest */
     bool forbids_shortcuts;
-    pod_schedule_cache *cache; /* or NULL; see schedule_cache.h */
+    pod_schedule_cache *cache;      /* or NULL; see schedule_cache.h */
+    const pod_send_table *schedule; /* if not NULL, of every collective; it is borrowed */
 } pod_network_options;
 
 typedef POD_LIST(pod_collective_instance *) pod_collective_instances;

@@ -11,7 +11,7 @@ typedef struct entry {
     pod_collective placed;
     const pod_algorithm *algorithm;
     int chunks;
-    int64_t time_ps;
+    int64_t time_ps, least_ps;
     unsigned shortcuts;
     pod_strings untried;
     pod_link_use use;
@@ -31,6 +31,23 @@ pod_schedule_cache *pod_schedule_cache_create(pod_arena *arena)
     return cache;
 }
 
+/* A written algorithm's schedule is quick to lay out again. */
+static const pod_schedule *schedule_of(pod_arena *arena, const pod_network *network,
+                                       const pod_collective *placed, const entry *known)
+{
+    if (known->algorithm->is_synthesized) {
+        pod_schedule outline = {*placed, known->algorithm->name, known->chunks, known->least_ps,
+                                .is_outline = true};
+        return pod_arena_copy(arena, &outline, 1, sizeof outline);
+    }
+    pod_planner planner = {.arena = arena,
+                           .network = network,
+                           .collective = placed,
+                           .box = pod_grid_along_axes(arena, network, &placed->groups),
+                           .chunks = known->chunks};
+    return pod_plan_schedule(&planner, known->algorithm);
+}
+
 bool pod_schedule_cache_find(pod_schedule_cache *cache, pod_arena *arena,
                              const pod_network *network, const pod_collective *placed,
                              pod_selection *out_selection, pod_link_use *out_use)
@@ -44,14 +61,8 @@ bool pod_schedule_cache_find(pod_schedule_cache *cache, pod_arena *arena,
     if (!known)
         return false;
 
-    /* A schedule is quick to lay out again, once its algorithm is chosen. */
-    pod_planner planner = {.arena = arena,
-                           .network = network,
-                           .collective = placed,
-                           .box = pod_grid_along_axes(arena, network, &placed->groups),
-                           .chunks = known->chunks};
     *out_selection =
-        (pod_selection){.schedule = pod_plan_schedule(&planner, known->algorithm),
+        (pod_selection){.schedule = schedule_of(arena, network, placed, known),
                         .timing = {.time_ps = known->time_ps, .shortcuts = known->shortcuts},
                         .untried = known->untried};
     *out_use = known->use;
@@ -92,6 +103,7 @@ void pod_schedule_cache_add(pod_schedule_cache *cache, pod_arena *arena,
     entry made = {.placed = selection->schedule->collective,
                   .chunks = selection->schedule->chunks,
                   .time_ps = selection->timing.time_ps,
+                  .least_ps = selection->schedule->least_ps,
                   .shortcuts = selection->timing.shortcuts,
                   .untried = selection->untried,
                   .use = use};

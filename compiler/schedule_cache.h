@@ -10,7 +10,8 @@
 pod_schedule_cache *pod_schedule_cache_create(pod_arena *arena);
 
 /* `placed` has groups of device ids. The selection that this gives has no loads of links, which
- * would be too large to keep; `out_use` has all that the timeline needs of them. */
+ * would be too large to keep; `out_use` has all that the timeline needs of them. A synthesized
+ * schedule comes as an outline, which pod_time_together fills in. */
 bool pod_schedule_cache_find(pod_schedule_cache *cache, pod_arena *arena,
                              const pod_network *network, const pod_collective *placed,
                              pod_selection *out_selection, pod_link_use *out_use);

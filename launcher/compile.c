@@ -2,6 +2,7 @@
 
 #include "base/progress.h"
 #include "launcher/remarks.h"
+#include "launcher/schedule_file/schedule_file.h"
 #include "launcher/values/admission.h"
 #include "launcher/xla_flags.h"
 #include "report/json/describe.h"
@@ -156,6 +157,7 @@ pod_status pod_read_experiment_options(pod_invocation *inv, pod_experiment *out,
     *out = (pod_experiment){.topology = inv->topology,
                             .tries_placements = pod_wants_best_placement(inv)};
     POD_TRY(read_compile_options(inv, &out->compile, err));
+    POD_TRY(pod_read_schedule(inv, &out->schedule, err));
     return read_simulate_options(inv, &out->simulate, err);
 }
 

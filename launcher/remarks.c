@@ -32,6 +32,22 @@ static void note_untried_algorithms(pod_invocation *inv, const pod_profile *prof
                  pod_join(inv->arena, &names, " or "));
 }
 
+static void note_held_schedules(pod_invocation *inv, const pod_profile *profile)
+{
+    const pod_collective_instances *all = &profile->executable->collectives.all;
+    bool is_held = false;
+    for (int i = 0; i < all->count; i++) {
+        const pod_selection *selection = all->items[i]->selection;
+        is_held |= selection->schedule->least_ps >= pod_max(selection->timing.time_ps, 1);
+    }
+    if (is_held)
+        pod_note(
+            inv,
+            "a synthesized schedule is held to the healthy torus's time plus what the faults add "
+            "to the lower bound, so that no fault looks like a gain; --algorithm synthesized "
+            "gives its own time");
+}
+
 static void find_open_loop(pod_op *op, void *found)
 {
     *(bool *)found |= op->code == POD_OP_WHILE && pod_trip_count(op) == POD_UNKNOWN_TRIPS;
@@ -85,6 +101,7 @@ void pod_remark_on_profile(pod_invocation *inv, const pod_profile *profile)
 {
     note_other_algorithms(inv, profile);
     note_untried_algorithms(inv, profile);
+    note_held_schedules(inv, profile);
     /* Only the load on a model's experts depends on the data, and its flags state that. */
     bool is_model = pod_is_model_command(inv->request->command);
     for (int i = 0; !is_model && i < profile->timeline.assumptions.count; i++)

@@ -2,17 +2,19 @@
 
 #include "base/file.h"
 #include "base/file_guard.h"
+#include "launcher/schedule_file/schedule_file.h"
 #include "report/views/page.h"
 #include "report/views/trace.h"
 
 enum { MOST_WORDS = 128 };
 #define COMPRESSED_FILES "*.gz,*.bz2,*.xz,*.zst,*.zip"
 
-static const pod_option view_options[] = {POD_OPT_TRACE, POD_OPT_REPORT};
+static const pod_option view_options[] = {POD_OPT_TRACE, POD_OPT_REPORT, POD_OPT_WRITE_SCHEDULE};
 
 bool pod_wants_views(const pod_request *request)
 {
-    return pod_option_given(request, POD_OPT_TRACE) || pod_option_given(request, POD_OPT_REPORT);
+    return pod_option_given(request, POD_OPT_TRACE) || pod_option_given(request, POD_OPT_REPORT) ||
+           pod_option_given(request, POD_OPT_WRITE_SCHEDULE);
 }
 
 static pod_status guard_named_files(pod_arena *arena, const pod_strings *words, pod_error *err)
@@ -31,7 +33,8 @@ static pod_status guard_command_line(const pod_invocation *inv, pod_error *err)
     const pod_request *request = inv->request;
     POD_TRY(guard_named_files(inv->arena, &request->operands, err));
     for (pod_option option = 0; option < POD_OPTION_COUNT; option++)
-        if (option != POD_OPT_TRACE && option != POD_OPT_REPORT && option != POD_OPT_SUMMARY)
+        if (option != POD_OPT_TRACE && option != POD_OPT_REPORT && option != POD_OPT_SUMMARY &&
+            option != POD_OPT_WRITE_SCHEDULE)
             POD_TRY(guard_named_files(inv->arena, &request->values[option], err));
     return POD_OK;
 }
@@ -47,6 +50,9 @@ static pod_status check_file(const pod_invocation *inv, pod_option option, pod_e
     if (option == POD_OPT_TRACE && (request->is_sweep || request->is_search))
         return pod_fail(err, POD_EINVAL,
                         "a trace shows a single run; use --report, or trace one of the runs");
+    if (option == POD_OPT_WRITE_SCHEDULE &&
+        (request->is_sweep || request->is_search || request->operands.count > 1))
+        return pod_fail(err, POD_EINVAL, "a schedule file holds one collective of a single run");
     if (pod_matches_any(inv->arena, COMPRESSED_FILES, path))
         return pod_fail(err, POD_EINVAL, "'%s' would not be compressed; leave out the '%s'", path,
                         strrchr(path, '.'));
@@ -170,12 +176,28 @@ static pod_status write_file(const pod_invocation *inv, pod_option option, pod_e
     return POD_OK;
 }
 
+static pod_status write_schedule(const pod_invocation *inv, const char *path, pod_error *err)
+{
+    const pod_collective_instances *all = &inv->profile->executable->collectives.all;
+    if (all->count == 0)
+        return pod_fail(err, POD_EINVAL,
+                        "this collective sends nothing, so it has no schedule to write");
+    POD_TRY(pod_write_schedule(inv->arena, inv->topology->network,
+                               all->items[0]->selection->schedule, path, err));
+    pod_json_put_text(inv->report, "schedule_file", path);
+    return POD_OK;
+}
+
 /* The page comes first, so that it does not take in the notes about the trace. */
 static pod_status write_files(const pod_invocation *inv, pod_error *err)
 {
     if (!pod_is_root(inv) || !pod_json_at(inv->report, "schema"))
         return POD_OK;
     POD_TRY(pod_guard_verdict(inv->arena, err));
+    const char *schedule_path = pod_option_value(inv->request, POD_OPT_WRITE_SCHEDULE);
+    if (schedule_path && inv->profile)
+        POD_TRY(
+            pod_blame_option(POD_OPT_WRITE_SCHEDULE, write_schedule(inv, schedule_path, err), err));
     if (pod_option_given(inv->request, POD_OPT_REPORT))
         POD_TRY(write_file(inv, POD_OPT_REPORT, err));
     if (pod_option_given(inv->request, POD_OPT_TRACE) && (inv->profile || inv->script_views))

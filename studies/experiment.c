@@ -7,7 +7,8 @@ pod_status pod_experiment_compile(pod_arena *arena, const pod_experiment *experi
 {
     pod_compile_options options = experiment->compile;
     options.monitor = pod_arena_monitor(arena);
-    pod_compile_extras extras = {.last_pass = last_pass, .cache = experiment->cache};
+    pod_compile_extras extras = {
+        .last_pass = last_pass, .cache = experiment->cache, .schedule = experiment->schedule};
     POD_TRY(
         pod_compile_with(experiment->program, experiment->topology, &options, extras, out, err));
     pod_arena_adopt(arena, (*out)->arena);

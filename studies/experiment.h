@@ -10,8 +10,9 @@ typedef struct pod_experiment {
     const pod_program *program;
     pod_compile_options compile;
     pod_simulate_options simulate;
-    bool tries_placements;     /* and keeps the fastest */
-    pod_schedule_cache *cache; /* shared by experiments on one topology; may be NULL */
+    bool tries_placements;          /* and keeps the fastest */
+    pod_schedule_cache *cache;      /* shared by experiments on one topology; may be NULL */
+    const pod_send_table *schedule; /* of the program's one collective; may be NULL */
 } pod_experiment;
 
 /* Compiles and simulates. The profile goes with `arena`. Adds any note on the placement. */

@@ -217,6 +217,7 @@ pod_status pod_time_schedules(pod_arena *arena, const pod_network *network,
     }
     for (int i = 0; i < count; i++) {
         out->ends_ps[i] = jobs[i].stage_count ? pod_add_ps(starts_ps[i], jobs[i].end_ps) : 0;
+        out->ends_ps[i] = pod_max(out->ends_ps[i], schedules[i]->least_ps);
         out->time_ps = pod_max(out->time_ps, out->ends_ps[i]);
     }
     pod_arena_destroy(scratch);

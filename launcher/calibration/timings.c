@@ -19,7 +19,7 @@ typedef struct columns {
 static pod_status read_request(pod_arena *arena, pod_timing_row *row, pod_error *err)
 {
     static const char *const refused[] = {"--ideal", "--values", "--verify", "--out",
-                                          "--dump",  "--trace",  "--report"};
+                                          "--dump",  "--trace",  "--report", "--write-schedule"};
     pod_strings words = {0};
     POD_TRY(pod_split_shell_words(arena, row->timing.description, &words, err));
     if (words.count == 0)

@@ -109,7 +109,7 @@ static pod_status check_algorithm(const pod_invocation *inv, pod_collective_kind
     if (!name || kind == POD_PERMUTE)
         return POD_OK;
     POD_TRY(pod_algorithm_find(inv->arena, name, &asked, err));
-    if (pod_algorithm_does(asked, kind))
+    if (!asked || pod_algorithm_does(asked, kind))
         return POD_OK;
     pod_strings able = pod_algorithms_for(inv->arena, kind);
     return pod_fail(err, POD_EINVAL, "%s has no %s; those that have are %s", asked->name,
@@ -199,6 +199,10 @@ static pod_status read_collectives(pod_invocation *inv, collectives *out, pod_er
     if (operands->count > MOST_AT_ONCE)
         return pod_fail(err, POD_EINVAL, "at most %d collectives can run at once", MOST_AT_ONCE);
     POD_TRY(pod_expect_operands(inv->request, 1, MOST_AT_ONCE, EXAMPLE, err));
+    if (pod_option_given(inv->request, POD_OPT_SCHEDULE) &&
+        (operands->count > 1 || pod_option_given(inv->request, POD_OPT_ALGORITHM)))
+        return pod_fail(err, POD_EINVAL,
+                        "--schedule stands in place of --algorithm, for one collective at a time");
     if (file_count && file_count != operands->count)
         return pod_fail(err, POD_EINVAL,
                         "give one --in for each collective, with a row for each device");

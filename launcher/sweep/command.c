@@ -2,6 +2,7 @@
 #include "base/file_guard.h"
 #include "collectives/algorithm.h"
 #include "launcher/invocation.h"
+#include "launcher/pod_files.h"
 #include "launcher/sweep/grid.h"
 #include "report/json/sweep.h"
 
@@ -34,6 +35,23 @@ static pod_status run_point(pod_arena *arena, void *context, int index, pod_poin
     return status;
 }
 
+/* A pod that does not load is left for its own run to refuse. */
+static bool has_graph(pod_arena *arena, const pod_request *request)
+{
+    const char *pods = pod_option_value(request, POD_OPT_POD);
+    pod_strings names = pod_split(arena, pods ? pods : "", ',');
+    for (int i = 0; i < names.count; i++) {
+        pod_choice choice = {.pod = names.items[i], .settings = request->values[POD_OPT_SET]};
+        pod_hardware hardware;
+        if (pod_load_pod_or_file(arena, &choice, &hardware, &(pod_strings){0}, &(pod_error){0}) ==
+                POD_OK &&
+            (hardware.ici.network.wiring || hardware.dcn.network.wiring))
+            return true;
+    }
+    return pod_option_given(request, POD_OPT_NETWORK) ||
+           pod_option_given(request, POD_OPT_DCN_NETWORK);
+}
+
 /* Rewrites `compare` as the sweep that it stands for. */
 static pod_status make_comparison(pod_arena *arena, pod_request *request, pod_error *err)
 {
@@ -45,12 +63,14 @@ static pod_status make_comparison(pod_arena *arena, pod_request *request, pod_er
         POD_PUSH(arena, &request->values[POD_OPT_BYTES], DEFAULT_SIZES);
     if (pod_option_given(request, POD_OPT_ALGORITHM))
         return POD_OK;
+    bool has_faults =
+        pod_option_given(request, POD_OPT_FAIL) || pod_option_given(request, POD_OPT_SLOW);
     pod_strings names = pod_algorithms_for(arena, kind);
     for (int i = 0; i < names.count; i++) {
         const pod_algorithm *algorithm;
         POD_TRY(pod_algorithm_find(arena, names.items[i], &algorithm, err));
-        if (!algorithm->is_for_faults || pod_option_given(request, POD_OPT_FAIL) ||
-            pod_option_given(request, POD_OPT_SLOW))
+        if (algorithm->is_synthesized ? has_faults || has_graph(arena, request)
+                                      : has_faults || !algorithm->is_for_faults)
             POD_PUSH(arena, &request->values[POD_OPT_ALGORITHM], algorithm->name);
     }
     return POD_OK;

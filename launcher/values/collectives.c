@@ -19,6 +19,7 @@ typedef struct trial {
     pod_tensor file;        /* all inputs, if --in gave them */
     pod_random random;
     const int *member_index; /* by position */
+    bool sums_may_differ; /* as they do if a user's schedule has members add in different orders */
     uint64_t *sum_checksums; /* by group: of an all-reduce's first member */
 } trial;
 
@@ -93,7 +94,7 @@ static double error_of(pod_arena *arena, const trial *t, int position, const pod
     if (t->op->kind == POD_ALL_REDUCE && index != POD_NO_MEMBER) {
         /* The members of a group must agree bit for bit, so only one is summed again. */
         uint64_t *agreed = &t->sum_checksums[index / t->op->groups.size];
-        if (*agreed)
+        if (*agreed == checksum || (*agreed && !t->sums_may_differ))
             return *agreed == checksum ? 0 : DBL_MAX;
         *agreed = checksum;
     }
@@ -125,6 +126,7 @@ static pod_status start_trial(const pod_invocation *inv, const pod_profile *prof
                    .random = pod_input_random(inv, index),
                    .member_index = pod_groups_index(inv->arena, &op->groups,
                                                     inv->topology->network->device_count),
+                   .sums_may_differ = pod_option_given(inv->request, POD_OPT_SCHEDULE),
                    .sum_checksums = POD_NEW(inv->arena, uint64_t, op->groups.count)};
     if (index >= paths->count || !pod_is_root(inv))
         return POD_OK;

@@ -33,9 +33,23 @@ void pod_describe_collectives(pod_arena *arena, const pod_profile *profile, json
 {
     const pod_executable *executable = profile->executable;
     json_object *entries = pod_json_put_array(report, "collectives");
-    for (int i = 0; i < executable->collectives.all.count; i++)
-        describe_collective(arena, executable->graph->mesh, executable->collectives.all.items[i],
-                            &profile->collectives[i], pod_json_put_object(entries, NULL));
+    const pod_network *network = pod_network_of(executable);
+    pod_arena *scratch = pod_arena_child(arena);
+    pod_bounder *bounder = pod_bounder_create(scratch, network, !pod_is_healthy_torus(network));
+    pod_bound **bounds = POD_NEW(scratch, pod_bound *, executable->collectives.traffic_count);
+    for (int i = 0; i < executable->collectives.all.count; i++) {
+        const pod_collective_instance *instance = executable->collectives.all.items[i];
+        json_object *entry = pod_json_put_object(entries, NULL);
+        describe_collective(arena, executable->graph->mesh, instance, &profile->collectives[i],
+                            entry);
+        pod_bound **bound = &bounds[instance->traffic_index];
+        if (!*bound) {
+            *bound = POD_NEW(scratch, pod_bound, 1);
+            **bound = pod_lower_bound(bounder, &instance->selection->schedule->collective);
+        }
+        pod_describe_lower_bound(scratch, network, *bound, entry);
+    }
+    pod_arena_destroy(scratch);
 }
 
 void pod_describe_links(pod_arena *arena, const pod_profile *profile, json_object *report)

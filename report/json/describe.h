@@ -5,6 +5,7 @@
 #ifndef POD_REPORT_JSON_DESCRIBE_H
 #define POD_REPORT_JSON_DESCRIBE_H
 
+#include "collectives/bounds/bound.h"
 #include "report/json/json.h"
 #include "simulator/profile.h"
 
@@ -17,6 +18,10 @@ void pod_describe_mesh(pod_arena *arena, const pod_network *network, const pod_m
                        json_object *report);
 void pod_describe_placement(pod_arena *arena, const pod_hardware *hardware, const pod_mesh *mesh,
                             json_object *report);
+
+/* lower_bound.c: "lower_bound", of one collective. */
+void pod_describe_lower_bound(pod_arena *arena, const pod_network *network, const pod_bound *bound,
+                              json_object *collective);
 
 /* profile.c: the mesh, and all the parts below. */
 void pod_describe_profile(pod_arena *arena, const pod_profile *profile, json_object *report);

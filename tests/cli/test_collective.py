@@ -15,6 +15,7 @@ ALGORITHMS = [
     "line",
     "one-way-ring",
     "ring",
+    "synthesized",
     "tree",
 ]
 

@@ -62,8 +62,14 @@ static void nothing_beats_its_bound(void)
             test_context("%s of %d bytes by %s on %s", pod_collective_names[kind], (int)bytes,
                          algorithms.items[a], pod);
             double own_s = time_s(network, kind, NULL, bytes, algorithms.items[a]);
-            CHECK_BETWEEN(own_s, bound_s(network, kind, (double)bytes) * (1 - 1e-12), INFINITY);
-            CHECK_BETWEEN(default_s, 0, own_s);
+            /* Synthesis overlaps the halves of an all-reduce, and enters no healthy torus's
+             * contest. */
+            bool is_written = strcmp(algorithms.items[a], pod_synthesizer()->name) != 0;
+            pod_collective_kind least =
+                is_written || kind != POD_ALL_REDUCE ? kind : POD_ALL_GATHER;
+            CHECK_BETWEEN(own_s, bound_s(network, least, (double)bytes) * (1 - 1e-12), INFINITY);
+            if (is_written)
+                CHECK_BETWEEN(default_s, 0, own_s);
         }
     }
 }

@@ -17,6 +17,7 @@
 #include "launcher/jobs/list.h"
 #include "launcher/model/model_file.h"
 #include "launcher/pod_files.h"
+#include "launcher/schedule_file/schedule_file.h"
 #include "program/verify.h"
 #include "report/json/json.h"
 #include "report/link_file.h"
@@ -319,6 +320,34 @@ static pod_status read_profile(pod_arena *arena, const fuzz_input *input, pod_er
                                    &(pod_strings){0}, err);
 }
 
+/* On a pod with a switch and two links side by side. One of the collectives must take the file. */
+static pod_status read_schedule(pod_arena *arena, const fuzz_input *input, pod_error *err)
+{
+    static const int members[] = {2, 0, 1};
+    pod_choice choice = {.pod = "v5e-3x1",
+                         .network = "links.csv",
+                         .link_text = "from,to,gbytes_per_s,latency_us\n0,1,9,1\n0,1,9,1\n"
+                                      "0,switch:s,9,1\n1,switch:s,9,1\n2,switch:s,5,1\n"};
+    pod_hardware hardware;
+    POD_TRY(pod_hardware_load(arena, &choice, &hardware, &(pod_strings){0}, err));
+    const pod_network *network = pod_network_build(arena, &hardware);
+    char *text;
+    pod_send_table table;
+    POD_TRY(pod_read_text(arena, save(input, "in.csv"), input->byte_count, &text, err));
+    POD_TRY(pod_parse_schedule(arena, network, "in.csv", text, &table, err));
+    for (pod_collective_kind kind = 0; kind < POD_COLLECTIVE_KINDS; kind++) {
+        pod_collective collective = {kind, {1, POD_COUNT(members), members}, POD_BF16, 300, NULL};
+        const pod_schedule *schedule;
+        if (pod_schedule_of_table(arena, network, &collective, &table, &schedule, err) != POD_OK)
+            continue;
+        pod_network_time timing;
+        pod_status status = pod_time_together(arena, network, true, &schedule, 1, &timing, err);
+        assert(status == POD_OK); /* since a schedule that passes its check cannot stall */
+        return pod_write_schedule(arena, network, schedule, "out.csv", err);
+    }
+    return POD_EINVAL;
+}
+
 static pod_monitor monitor;
 
 static void cancel(int signal_number)
@@ -407,6 +436,7 @@ const fuzz_reader fuzz_readers[] = {
     {"model-config", read_model_config, false},
     {"maxtext", read_maxtext, false},
     {"maxtext-file", read_maxtext_file, false},
+    {"schedule", read_schedule, false},
     {"timings", read_timings, false},
     {"jobs", read_jobs, false},
     {"profile", read_profile, false},

@@ -75,6 +75,7 @@ static const column collective_columns[] = {
     {"algorithm_used", "algorithm used", "result.collectives.0.algorithm", PLAIN},
     {"bound", "bound", "result.collectives.0.bound", PLAIN},
     {"busiest_link_utilisation", "busiest link", "result.links.busiest.utilisation", PERCENT},
+    {"lower_bound_s", "at least", "result.collectives.0.lower_bound.time_s", SECONDS},
     {0},
 };
 

@@ -71,10 +71,12 @@ static void add_collective(const pod_printer *p, const alike *row, pod_table *ta
     json_object *collective = row->first;
     double chunks = pod_json_real(collective, "chunks");
     const char *place = pod_json_text(collective, "location");
-    pod_table_row(table, "%s\t%s\t%s\t%s\t%.0f\t%s\t%s%s\t%s", pod_json_text(collective, "op"),
+    pod_table_row(table, "%s\t%s\t%s\t%s\t%.0f\t%s\t%s\t%s%s\t%s", pod_json_text(collective, "op"),
                   pod_json_text(collective, "over"), pod_json_text(collective, "group_size"),
                   pod_show_bytes(p, collective, "bytes"), row->runs,
-                  pod_show_seconds(p, collective, "time_s"), pod_json_text(collective, "algorithm"),
+                  pod_show_seconds(p, collective, "time_s"),
+                  pod_show_seconds(p, collective, "lower_bound.time_s"),
+                  pod_json_text(collective, "algorithm"),
                   chunks > 1 ? pod_format(p->arena, " in %.0f chunks", chunks) : "",
                   pod_json_text(collective, "bound"));
     if (p->request->command == POD_RUN)
@@ -89,6 +91,18 @@ static void add_collective(const pod_printer *p, const alike *row, pod_table *ta
                        pod_format(p->arena,
                                   "shares links with other collectives; alone it would take %s",
                                   pod_show_seconds(p, collective, "alone_s")));
+}
+
+static void print_cuts(const pod_printer *p, const alike_list *all)
+{
+    pod_table table = {.arena = p->arena};
+    for (int i = 0; i < all->count; i++) {
+        json_object *collective = all->items[i].first;
+        pod_table_row(&table, "%s\t%s\t%s", pod_json_text(collective, "op"),
+                      pod_show_seconds(p, collective, "lower_bound.time_s"),
+                      pod_json_text(collective, "lower_bound.cut"));
+    }
+    pod_print_section(p, "Lower bounds", &table);
 }
 
 static void print_collectives(const pod_printer *p)
@@ -108,10 +122,11 @@ static void print_collectives(const pod_printer *p)
         all.count = MOST_LISTED_COLLECTIVES;
     }
     pod_table table = {.arena = p->arena};
-    pod_table_row(&table, "op\tover\tgroup size\tbytes\tcount\ttime\talgorithm\tbound");
+    pod_table_row(&table, "op\tover\tgroup size\tbytes\tcount\ttime\tat least\talgorithm\tbound");
     for (int i = 0; i < all.count; i++)
         add_collective(p, &all.items[i], &table);
     pod_print_section(p, title, &table);
+    print_cuts(p, &all);
 }
 
 static pod_table list_largest_arrays(const pod_printer *p)
