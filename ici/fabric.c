@@ -19,7 +19,8 @@ const pod_fabric *pod_fabric_make(pod_arena *arena, const pod_wiring *wiring,
     size_t nodes = pod_wiring_node_count(wiring);
     uint16_t *hops = pod_bulk_alloc(arena, wiring->end_count * nodes * sizeof *hops);
     pod_fabric *fabric = POD_NEW(arena, pod_fabric, 1);
-    *fabric = (pod_fabric){wiring, pod_adjacency_of(arena, wiring, is_left_out), hops, true};
+    *fabric = (pod_fabric){wiring, pod_adjacency_of(arena, wiring, is_left_out), hops, true,
+                           !is_left_out};
     int *queue = POD_NEW(arena, int, nodes);
     for (int end = 0; end < wiring->end_count; end++) {
         pod_checkpoint(arena);
@@ -47,6 +48,7 @@ typedef struct descent {
     const pod_fabric *fabric;
     const uint16_t *hops;
     int first_link;
+    int steps;  /* of the rotation, which turn each arc into place */
     int sender; /* whose links are all used; -1 for a message that cannot be split */
     int to;
     pod_arc *ways;              /* scratch */
@@ -86,7 +88,8 @@ static int list_closer(const descent *d, int node, pod_arc *out)
 
 static void cross(descent *d, branch *b, pod_arc arc)
 {
-    pod_router_add_link(d->router, d->first_link + arc.id);
+    int id = d->steps ? pod_turned_arc(&d->fabric->wiring->rotation, arc.id, d->steps) : arc.id;
+    pod_router_add_link(d->router, d->first_link + id);
     b->node = arc.target;
     if (!d->fabric->has_one_rate) {
         double rate = d->fabric->wiring->cables.items[arc.id / 2].gbytes_per_s;
@@ -158,9 +161,14 @@ void pod_route_over_fabric(pod_router *router, const pod_fabric *fabric, int fir
                            int to, int64_t bytes)
 {
     const pod_wiring *wiring = fabric->wiring;
+    int steps = fabric->is_whole ? wiring->locality.place_of[from] / wiring->rotation.places : 0;
+    int places_back = wiring->end_count - steps * wiring->rotation.places;
+    from = pod_turned_end(wiring, from, places_back);
+    to = pod_turned_end(wiring, to, places_back);
     pod_arc ways[MOST_WAYS];
-    descent d = {router, fabric, pod_hops_to(fabric, to), first_link, bytes > 1 ? from : -1, to,
-                 ways,   {0}};
+    descent d = {router,     fabric, pod_hops_to(fabric, to),
+                 first_link, steps,  bytes > 1 ? from : -1,
+                 to,         ways,   {0}};
     int most_paths = wiring->end_count <= SMALL_GRAPH_ENDS ? SMALL_GRAPH_PATHS : LARGE_GRAPH_PATHS;
     /* Without switches, forks follow each other closely, and only a hash has the bits for all. */
     uint32_t turn = wiring->switches.count

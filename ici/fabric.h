@@ -2,7 +2,10 @@
  *
  * A message takes the ways with the fewest hops. It is split where they fork, up to a limit. Past
  * that it takes the branch that its receiver's place picks, as in D-mod-k routing, so that the
- * receivers of one block use different branches. */
+ * receivers of one block use different branches.
+ *
+ * On a graph with a rotation, a route is found for a sender in the first block and then turned into
+ * place, so that the routes have the graph's symmetry. */
 #ifndef POD_ICI_FABRIC_H
 #define POD_ICI_FABRIC_H
 
@@ -14,6 +17,7 @@ struct pod_fabric {
     pod_adjacency working;
     const uint16_t *hops; /* a row for each end, of every node's hops to it */
     bool has_one_rate;
+    bool is_whole; /* no cable is left out, so the rotation holds */
 };
 
 /* `is_left_out` is by cable, and may be NULL. */

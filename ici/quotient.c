@@ -8,6 +8,9 @@ static void fill_image(const pod_network *network, pod_axis axis, int hops, int 
     for (int chip = 0; chip < network->chip_count; chip++) {
         if (axis == POD_AXIS_SLICE)
             image[chip] = (chip + hops * per_slice) % network->chip_count;
+        else if (chip < per_slice && pod_is_graph(network))
+            image[chip] =
+                pod_turned_end(network->wiring, chip, hops * network->wiring->rotation.places);
         else if (chip < per_slice)
             image[chip] = pod_torus_shift(&network->torus, chip, (int)axis, hops);
         else
@@ -15,10 +18,16 @@ static void fill_image(const pod_network *network, pod_axis axis, int hops, int 
     }
 }
 
-/* Chips that share a NIC must still share one. A single slice uses none. It is enough to look along
- * the three edges from a corner, since hosts are boxes and a shift moves all of a line alike. */
+/* Chips that share a NIC must still share one. A single slice uses none. On a torus it is enough to
+ * look along the three edges from a corner, since hosts are boxes and a shift moves all of a line
+ * alike. */
 static bool keeps_hosts_whole(const pod_network *network, const int *image)
 {
+    for (int chip = 0;
+         network->torus.spec.count > 1 && pod_is_graph(network) && chip < network->torus.chip_count;
+         chip++)
+        if (pod_host_start(network, image[chip]) != image[pod_host_start(network, chip)])
+            return false;
     for (int axis = 0; network->torus.spec.count > 1 && axis < POD_AXES; axis++) {
         for (pod_vector at = {0}; at.at[axis] < network->torus.spec.shape[axis]; at.at[axis]++) {
             int chip = pod_torus_chip(&network->torus, at);
@@ -45,10 +54,20 @@ static void merge_classes(int *parent, const int *image, int chip_count)
     }
 }
 
-static void merge_along(pod_arena *arena, const pod_network *network, pod_axis axis,
-                        pod_shift_test *test, const void *traffic, int *parent)
+static int shift_count(const pod_network *network, pod_axis axis)
 {
-    int length = pod_axis_length(network->hardware, axis);
+    if (axis == POD_AXIS_CORE || (axis == POD_AXIS_SLICE && network->dcn))
+        return 1;
+    if (axis == POD_AXIS_SLICE || !pod_is_graph(network))
+        return pod_axis_length(network->hardware, axis);
+    return axis == POD_AXIS_X ? network->wiring->rotation.steps : 1;
+}
+
+/* Gives the hops after which the traffic repeats. */
+static int merge_along(pod_arena *arena, const pod_network *network, pod_axis axis,
+                       pod_shift_test *test, const void *traffic, int *parent)
+{
+    int length = shift_count(network, axis);
     int *image = POD_NEW(arena, int, length > 1 ? network->chip_count : 0);
     for (int hops = 1; hops < length; hops++) {
         if (length % hops)
@@ -56,9 +75,40 @@ static void merge_along(pod_arena *arena, const pod_network *network, pod_axis a
         fill_image(network, axis, hops, image);
         if (keeps_hosts_whole(network, image) && test(traffic, &(pod_shift){axis, hops, image})) {
             merge_classes(parent, image, network->chip_count);
-            return;
+            return hops;
         }
     }
+    return length;
+}
+
+/* The first slices stand for the others, and in each the first steps of each run of arcs. */
+static void classify_graph_links(pod_arena *arena, const int periods[POD_AXIS_COUNT],
+                                 pod_quotient *quotient)
+{
+    const pod_network *network = quotient->network;
+    int count = network->link_count - network->first_graph_link, classes = 0;
+    quotient->graph_class_count = count;
+    if (!pod_is_graph(network) || quotient->class_count == network->chip_count)
+        return;
+    const pod_rotation *rotation = &network->wiring->rotation;
+    int arcs = 2 * network->wiring->cables.count, period = periods[POD_AXIS_X];
+    int slice_period = network->dcn ? network->torus.spec.count : periods[POD_AXIS_SLICE];
+    int *class_of = quotient->class_of_graph_link = POD_NEW(arena, int, count);
+    int *link_of = quotient->link_of_graph_class = POD_NEW(arena, int, count);
+    for (int i = 0; i < count; i++) {
+        bool is_dcn = network->first_graph_link + i >= network->first_dcn_link;
+        bool is_turned = !is_dcn && rotation->steps > 1;
+        int link = is_turned ? i - i % arcs + rotation->arc_at[i % arcs] : i;
+        if (!is_dcn && i / arcs >= slice_period) {
+            class_of[link] = class_of[link - slice_period * arcs];
+        } else if (is_turned && i % rotation->steps >= period) {
+            class_of[link] = class_of[i - i % arcs + rotation->arc_at[i % arcs - period]];
+        } else {
+            link_of[classes] = link;
+            class_of[link] = classes++;
+        }
+    }
+    quotient->graph_class_count = classes;
 }
 
 pod_quotient pod_quotient_identity(pod_arena *arena, const pod_network *network)
@@ -83,10 +133,9 @@ pod_quotient pod_quotient_find(pod_arena *arena, const pod_network *network, pod
     int *parent = POD_NEW(scratch, int, network->chip_count);
     for (int chip = 0; chip < network->chip_count; chip++)
         parent[chip] = chip;
+    int periods[POD_AXIS_COUNT];
     for (pod_axis axis = 0; axis < POD_AXIS_COUNT; axis++)
-        if (axis == POD_AXIS_SLICE ? !network->dcn
-                                   : axis != POD_AXIS_CORE && !pod_is_graph(network))
-            merge_along(scratch, network, axis, test, traffic, parent);
+        periods[axis] = merge_along(scratch, network, axis, test, traffic, parent);
 
     pod_quotient quotient = {.network = network,
                              .class_of_chip = POD_NEW(arena, int, network->chip_count),
@@ -99,12 +148,7 @@ pod_quotient pod_quotient_find(pod_arena *arena, const pod_network *network, pod
             root == chip ? quotient.class_count++ : quotient.class_of_chip[root];
         quotient.copies_per_slice += root == 0 && chip < network->torus.chip_count;
     }
-    /* Slices that are graphs can be alike only as wholes, and the first ones stand for the rest. */
-    quotient.graph_class_count =
-        pod_is_graph(network) && !network->dcn
-            ? pod_first_link_of_slice(network, quotient.class_count / network->torus.chip_count) -
-                  network->first_graph_link
-            : network->link_count - network->first_graph_link;
+    classify_graph_links(arena, periods, &quotient);
     pod_arena_destroy(scratch);
     return quotient;
 }

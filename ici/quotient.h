@@ -11,11 +11,15 @@ typedef struct pod_quotient {
     int class_count;
     int *class_of_chip;
     int *chip_of_class;
-    int copies_per_slice;  /* of each class */
-    int graph_class_count; /* of the links of graphs, whose classes follow those of the ports */
+    int copies_per_slice; /* of each class */
+    /* The classes of the graphs' links follow those of the ports. The two tables count from the
+     * first such link and class, and are NULL if each link is its own class. */
+    int graph_class_count;
+    int *class_of_graph_link, *link_of_graph_class;
 } pod_quotient;
 
-/* Every chip moves `hops` up `axis`, which is x, y, z or slice, and becomes image[chip]. */
+/* Every chip moves `hops` up `axis`, which is x, y, z or slice, and becomes image[chip]. A graph
+ * has only x, along which a hop is one step of its rotation. */
 typedef struct pod_shift {
     pod_axis axis;
     int hops;
@@ -29,7 +33,7 @@ typedef bool pod_shift_test(const void *traffic, const pod_shift *shift);
 /* Each chip is its own class. */
 pod_quotient pod_quotient_identity(pod_arena *arena, const pod_network *network);
 
-/* On a pod with faults it finds none, and a graph has none along its own axes. */
+/* On a pod with faults it finds none. */
 pod_quotient pod_quotient_find(pod_arena *arena, const pod_network *network, pod_shift_test *test,
                                const void *traffic);
 
@@ -50,9 +54,9 @@ static inline int pod_link_class(const pod_quotient *quotient, int link)
     int ports = quotient->network->port_count,
         past_ports = link - quotient->network->first_graph_link;
     if (past_ports >= 0)
-        return quotient->class_count * ports + (past_ports < quotient->graph_class_count
-                                                    ? past_ports
-                                                    : past_ports % quotient->graph_class_count);
+        return quotient->class_count * ports + (quotient->class_of_graph_link
+                                                    ? quotient->class_of_graph_link[past_ports]
+                                                    : past_ports);
     return quotient->class_of_chip[link / ports] * ports + link % ports;
 }
 
@@ -62,7 +66,9 @@ static inline int pod_simulated_link(const pod_quotient *quotient, int link_clas
     int ports = quotient->network->port_count,
         past_ports = link_class - quotient->class_count * ports;
     if (past_ports >= 0)
-        return quotient->network->first_graph_link + past_ports;
+        return quotient->network->first_graph_link +
+               (quotient->link_of_graph_class ? quotient->link_of_graph_class[past_ports]
+                                              : past_ports);
     return quotient->chip_of_class[link_class / ports] * ports + link_class % ports;
 }
 

@@ -28,7 +28,8 @@ static bool maps_row_to_row(const traffic *t, const pod_shift *shift, const rows
 {
     const pod_grid *grid = r->grid;
     const pod_grid_dim *dim = &grid->dims[r->dim];
-    bool wraps = shift->axis == POD_AXIS_SLICE || t->network->torus.spec.wrap[shift->axis];
+    bool wraps = shift->axis == POD_AXIS_SLICE || pod_is_graph(t->network) ||
+                 t->network->torus.spec.wrap[shift->axis];
     int first_image = shifted_cell(t, shift, grid, first);
     if (first_image == POD_NO_MEMBER)
         return false;

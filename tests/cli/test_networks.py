@@ -112,6 +112,7 @@ def test_a_link_file_as_a_spreadsheet_saves_it(podsim, tmp_path):
         (RING + "0,2,0,1\n", ":6: gbytes_per_s: '0' is not a number from 0.001"),
         (RING + "0,2,nan,1\n", ":6: gbytes_per_s: 'nan'"),
         (RING + '0,2,"1,200",1\n', ":6: gbytes_per_s: the comma of '1,200'"),
+        (RING.replace(",", ";") + "0;2;1.200;1\n", ":6: gbytes_per_s: the point of '1.200'"),
         (RING + "0,2,50,-1\n", ":6: latency_us: '-1'"),
         (RING + "0,2,50\n", ":6: latency_us: ''"),
         (RING + "2,2,50,1\n", ":6: the link joins 2 to itself"),

@@ -105,6 +105,9 @@ static void shortcuts_hold_on_graphs(void)
 {
     static const char *const pods[] = {
         "v4-2x2x3 ici.network=fat-tree fitted",
+        "v4-4x4x2 ici.network=fat-tree:leaf=4:spines=19 slices=2",
+        "v4-4x3x2 ici.network=dragonfly:router=2:group=3",
+        "v4-3x8x4 ici.network=boardfly",
         "tpu7x-2x2x2 ici.network=switch slices=4",
         "v4-2x2x4 ici.network=boardfly slices=2 fitted",
         "v4-2x3x2 ici.network=dragonfly slices=2 fail=link:1/switch:router0:switch:router1",
@@ -118,7 +121,7 @@ static void shortcuts_hold_on_graphs(void)
         test_context("trial %d, by %s", trial, schedule->algorithm);
         symmetric += (check_against_engine(network, &schedule, 1) & POD_BY_SYMMETRY) != 0;
     }
-    CHECK_BETWEEN(symmetric, 20, 120);
+    CHECK_BETWEEN(symmetric, 50, 120);
 }
 
 static void miniatures_give_the_engines_answer(void)

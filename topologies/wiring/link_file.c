@@ -26,7 +26,8 @@ typedef struct reader {
     pod_wiring *wiring;
     pod_csv table;
     int columns[COLUMN_COUNT];
-    pod_map switches; /* from a name to its node */
+    bool has_decimal_commas; /* or semicolons, which come with them */
+    pod_map switches;        /* from a name to its node */
 } reader;
 
 /* C0 and C1 codes would reach a terminal with the name. */
@@ -72,16 +73,24 @@ static pod_status read_end(reader *r, const char *text, int *out, pod_error *err
     return POD_OK;
 }
 
-/* A spreadsheet may write 12.5 as 12,5. Three digits after the comma could be thousands too. */
+/* Whether the mark, with the three digits that follow it, could part thousands. */
+static bool could_part_thousands(const char *text, char mark)
+{
+    const char *at = strchr(text, mark);
+    return at && *text != '0' && strspn(at + 1, "0123456789") == 3 && !at[4];
+}
+
+/* Where a spreadsheet writes 12.5 as 12,5, it may write 1200 as 1.200. */
 static pod_status read_amount(reader *r, const char *text, double least, double most, double *out,
                               pod_error *err)
 {
     char *pointed = pod_format(r->scratch, "%s", text), *comma = strchr(pointed, ',');
-    if (comma && strspn(comma + 1, "0123456789") == 3 && !comma[4] && *pointed != '0')
+    if (could_part_thousands(text, ',') ||
+        (r->has_decimal_commas && could_part_thousands(text, '.')))
         return pod_fail(err, POD_EINVAL,
-                        "the comma of '%.200s' could mark decimals or thousands; write a point, or "
-                        "nothing",
-                        text);
+                        "the %s of '%.200s' could mark decimals or thousands; leave it out, or "
+                        "add a 0 to the decimals",
+                        comma ? "comma" : "point", text);
     if (comma)
         *comma = '.';
     if (pod_parse_real(pointed, out, err) != POD_OK || *out < least || *out > most)
@@ -128,6 +137,18 @@ static pod_status find_columns(reader *r, pod_error *err)
             return pod_fail(err, POD_EINVAL, "two columns are named %s", headings[i]);
     }
     return POD_OK;
+}
+
+static bool shows_decimal_commas(const reader *r, const char *text)
+{
+    for (int line = 1; line < r->table.header.line; line++)
+        text += strcspn(text, "\n") + 1;
+    bool shows = strcspn(text, ";") < strcspn(text, ",\t\n");
+    for (const pod_csv_row *row = r->table.rows.items;
+         row < r->table.rows.items + r->table.rows.count; row++)
+        shows |= strchr(row->cells.items[r->columns[RATE]], ',') ||
+                 strchr(row->cells.items[r->columns[LATENCY]], ',');
+    return shows;
 }
 
 static const char *spell_node(const reader *r, int node)
@@ -203,6 +224,7 @@ pod_status pod_read_link_file(pod_arena *arena, const char *name, const char *te
     reader r = {arena, pod_arena_child(arena), name, ends, .wiring = out};
     POD_TRY(pod_csv_parse(r.scratch, name, text, headings[FROM], &r.table, err));
     POD_TRY_AT(find_columns(&r, err), err, "%s:%d", name, r.table.header.line);
+    r.has_decimal_commas = shows_decimal_commas(&r, text);
     for (int i = 0; i < r.table.rows.count; i++)
         POD_TRY_AT(read_cable(&r, &r.table.rows.items[i], err), err, "%s:%d", name,
                    r.table.rows.items[i].line);

@@ -28,4 +28,7 @@ void pod_find_locality(pod_arena *arena, const pod_ends *ends, pod_wiring *wirin
 /* The ends stay in the order of their numbers. */
 void pod_keep_numbered_order(pod_arena *arena, pod_wiring *wiring);
 
+/* rotation.c, for a connected graph that has its order. */
+void pod_find_rotation(pod_arena *arena, pod_wiring *wiring);
+
 #endif

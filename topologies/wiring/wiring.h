@@ -30,17 +30,41 @@ typedef struct pod_locality {
     const int *end_at, *place_of;
 } pod_locality;
 
+/* Turning that order by so many places leaves the graph as it is, and `steps` such turns make a
+ * circle. The arcs (pod_adjacency) are listed in runs of `steps`, each the image of the one before.
+ */
+typedef struct pod_rotation {
+    int steps; /* 1 if the graph has no such symmetry */
+    int places;
+    const int *arc_at, *place_of_arc;
+} pod_rotation;
+
 typedef struct pod_wiring {
     const char *description; /* "a fat tree of 8 leaves ..." */
     int end_count;
     pod_strings switches;
     POD_LIST(pod_cable) cables;
     pod_locality locality;
+    pod_rotation rotation;
 } pod_wiring;
 
 static inline int pod_wiring_node_count(const pod_wiring *wiring)
 {
     return wiring->end_count + wiring->switches.count;
+}
+
+/* The end that stands so many places further on, from 0 to a whole circle. */
+static inline int pod_turned_end(const pod_wiring *wiring, int end, int places)
+{
+    int place = wiring->locality.place_of[end] + places;
+    return wiring->locality.end_at[place < wiring->end_count ? place : place - wiring->end_count];
+}
+
+static inline int pod_turned_arc(const pod_rotation *rotation, int arc, int steps)
+{
+    int place = rotation->place_of_arc[arc];
+    bool wraps = place % rotation->steps + steps >= rotation->steps;
+    return rotation->arc_at[place + steps - (wraps ? rotation->steps : 0)];
 }
 
 /* Whether the slices are graphs whose levels are not the axes of the pod's shape. */
