@@ -55,8 +55,7 @@ int64_t pod_bytes_in_layout(const pod_chip_spec *chip, const pod_type *type, pod
 
 static pod_layout row_major(const pod_type *type)
 {
-    return type->rank < 2 ? (pod_layout){0}
-                          : (pod_layout){(int8_t)(type->rank - 1), (int8_t)(type->rank - 2)};
+    return type->rank < 2 ? (pod_layout){0} : pod_layout_make(type->rank - 1, type->rank - 2);
 }
 
 int64_t pod_tiled_bytes(const pod_chip_spec *chip, const pod_type *type)
@@ -70,7 +69,7 @@ pod_layout pod_compact_layout(const pod_chip_spec *chip, const pod_type *type)
     int64_t least = pod_tiled_bytes(chip, type), unpadded = pod_type_packed_bytes(type);
     for (int lanes = type->rank - 1; lanes >= 0 && least > unpadded; lanes--) {
         for (int sublanes = type->rank - 1; sublanes >= 0; sublanes--) {
-            pod_layout layout = {(int8_t)lanes, (int8_t)sublanes};
+            pod_layout layout = pod_layout_make(lanes, sublanes);
             int64_t bytes = lanes == sublanes ? least : pod_bytes_in_layout(chip, type, layout);
             best = bytes < least ? layout : best;
             least = pod_min(least, bytes);
@@ -92,7 +91,10 @@ pod_layout pod_layout_of(const pod_chip_spec *chip, const pod_value *value)
 
 int64_t pod_stored_bytes(const pod_chip_spec *chip, const pod_value *value)
 {
-    return pod_bytes_in_layout(chip, &value->type, pod_layout_of(chip, value));
+    if (!value->layout.is_narrowed)
+        return pod_bytes_in_layout(chip, &value->type, pod_layout_of(chip, value));
+    pod_type narrow = pod_retype(&value->type, POD_BF16);
+    return pod_bytes_in_layout(chip, &narrow, pod_layout_of(chip, value));
 }
 
 const char *pod_format_hbm(pod_arena *arena, int64_t bytes)

@@ -109,9 +109,15 @@ static void find_host_calls(pod_executable *e)
     pod_arena_destroy(scratch);
 }
 
+static void apply_identities(pod_executable *e)
+{
+    pod_apply_identities(e->device_graph);
+}
+
 static void assign_layouts(pod_executable *e)
 {
     pod_assign_layouts(&e->topology->hardware.chip, e->graph, e->device_graph);
+    pod_narrow_matmul_operands(e->device_graph);
 }
 
 static void fuse(pod_executable *e)
@@ -170,6 +176,7 @@ static const pass passes[] = {
     {.run = pod_merge_reductions_within_hbm},
     {.run = pod_hoist_collectives_within_hbm},
     {.name = "partition"}, /* by now the device graph is what a device runs */
+    {"identities", .run = apply_identities},
     {.run = describe_signature},
     {.run = find_host_calls},
     {.attempt = find_device_branches},

@@ -44,7 +44,8 @@ const pod_op *pod_chief_op(const pod_fusion *fusion)
         last--;
     for (int i = 0; i < fusion->ops.count; i++)
         if (fusion->ops.items[i]->code == POD_OP_REDUCE ||
-            fusion->ops.items[i]->code == POD_OP_COPY)
+            fusion->ops.items[i]->code == POD_OP_COPY ||
+            fusion->ops.items[i]->code == POD_OP_REDUCE_WINDOW)
             last = i;
     return fusion->matmul ? fusion->matmul : fusion->ops.items[last];
 }

@@ -11,7 +11,13 @@
  * layout assignment. Both fields are then 0. */
 typedef struct pod_layout {
     int8_t lanes, sublanes;
+    bool is_narrowed; /* its f32 elements are stored as bf16 */
 } pod_layout;
+
+static inline pod_layout pod_layout_make(int lanes, int sublanes)
+{
+    return (pod_layout){.lanes = (int8_t)lanes, .sublanes = (int8_t)sublanes};
+}
 
 static inline bool pod_layout_is_set(pod_layout layout)
 {

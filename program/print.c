@@ -40,6 +40,8 @@ static void print_type(pod_printer *p, const pod_value *value)
         }
     }
     print_layout(p, value);
+    if (value->layout.is_narrowed)
+        pod_print(p, " as bf16");
     if (value->name)
         pod_print(p, " \"%s\"", value->name);
     if (value->is_donated)

@@ -6,6 +6,7 @@
 #include "chip/cost/grouped_matmul.h"
 #include "chip/cost/kernel.h"
 #include "chip/cost/linalg.h"
+#include "chip/cost/movement.h"
 #include "chip/cost/sparse_core.h"
 #include "chip/cost/vector.h"
 #include "chip/cost/window.h"
@@ -37,7 +38,8 @@ static double hbm_bytes_of(const pod_costing *costing, const pod_fusion *fusion)
 {
     double bytes = 0;
     for (int i = 0; i < fusion->reads.count; i++)
-        bytes += pod_read_hbm_bytes(costing, &fusion->reads.items[i]);
+        bytes += pod_read_hbm_bytes(costing, &fusion->reads.items[i]) *
+                 (double)pod_fetches_of(costing->chip, fusion, fusion->reads.items[i].value);
     const pod_op *op = fusion->op;
     for (int i = pod_is_update(op); i < fusion->writes.count; i++)
         bytes += stored_bytes(costing, fusion->writes.items[i]);
@@ -272,7 +274,8 @@ pod_status pod_fusion_cost(const pod_costing *costing, const pod_fusion *fusion,
     out->overhead_ps = pod_max(out->overhead_ps - saved_waits_ps(costing, fusion), 0);
     if (awaits_whole_argument(costing, fusion))
         out->window_share = 1;
-    pod_add_scan_passes(chip, fusion->op, out);
+    for (int i = 0; i < fusion->ops.count; i++)
+        pod_add_scan_passes(chip, fusion->ops.items[i], out);
     if (!pod_sparse_cores_can_run(chip, fusion->op))
         return POD_OK;
 

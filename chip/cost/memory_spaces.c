@@ -35,6 +35,12 @@ static bool works_in_vmem(const pod_fusion *fusion)
            !pod_calls_kernel(fusion) && pod_fusion_is_launched(fusion);
 }
 
+/* The two cores of a megacore each do half of every op, and neither sees the other's VMEM. */
+static bool has_one_vmem(const pod_chip_spec *chip)
+{
+    return chip->cores == chip->devices;
+}
+
 static void find_usages(assigner *a, const pod_fusions *fusions)
 {
     for (int t = 0; t < fusions->list.count; t++) {
@@ -94,7 +100,8 @@ static void keep_results(assigner *a, const pod_fusions *fusions, int64_t free_b
         const pod_fusion *fusion = &fusions->list.items[t];
         for (int r = 0; fusion->regions && r < fusion->op->regions.count; r++)
             keep_results(a, &fusion->regions[r], free_bytes);
-        bool may_keep = works_in_vmem(fusion) && !pod_is_update(fusion->op);
+        bool may_keep =
+            has_one_vmem(a->chip) && works_in_vmem(fusion) && !pod_is_update(fusion->op);
         for (int i = 0; may_keep && i < fusion->writes.count; i++) {
             const pod_value *result = fusion->writes.items[i];
             const usage *used = &a->usages[result->id];

@@ -5,6 +5,7 @@
 
 #include "base/units.h"
 #include "chip/cost/convolution.h"
+#include "chip/cost/movement.h"
 #include "chip/cost/sparse_core.h"
 #include "chip/cost/window.h"
 #include "chip/memory.h"
@@ -97,6 +98,9 @@ static pod_instructions op_instructions(const pod_chip_spec *chip, const pod_op 
     }
     case POD_OP_BROADCAST_IN_DIM:
         return broadcast_instructions(chip, op);
+    case POD_OP_COPY:
+        return (pod_instructions){.lane = registers_of(chip, op->results.items[0]) *
+                                          pod_copy_passes(chip, op)};
     case POD_OP_REDUCE:
         return reduce_instructions(chip, op);
     case POD_OP_REDUCE_WINDOW:

@@ -20,10 +20,12 @@ typedef struct value_facts {
     /* On the way from it to a root there is: */
     bool is_computed_on; /* an op besides converts and bitcasts */
     bool is_reindexed;   /* an op that takes its elements in another order */
-    bool is_moved;       /* a copy or a concatenate, with no arithmetic before that */
+    bool is_shifted;     /* a concatenate, with no arithmetic before that */
+    bool is_copied;      /* a copy, likewise */
+    bool is_repeated;    /* a broadcast, likewise */
     int slice_count;     /* among its users */
     bool is_epilogue;    /* it is best stored by the matmul that it follows */
-    bool has_matmul;     /* of a root's first result: its fusion has one */
+    bool has_matmul;     /* of a root's first result: its fusion has one, or a window */
     int depth;           /* below the root */
     int seen_by;         /* the number of the last fusion that listed it, */
     int read_index;      /* and its place among that fusion's reads */
@@ -101,6 +103,19 @@ static bool shifts_tiles(const pod_op *op)
     return pod_layout_is_set(layout) && (op->dim == layout.lanes || op->dim == layout.sublanes);
 }
 
+static bool slides_or_multiplies(const pod_op *op)
+{
+    return op->code == POD_OP_REDUCE_WINDOW || role_of(op) == POD_FUSION_MATMUL;
+}
+
+/* Arithmetic is stored before it is sliced twice, moved or repeated. */
+static bool can_compute_in_users(const pod_op *op, const value_facts *result)
+{
+    if (result->slice_count > 1 || (result->has_many_users && result->is_epilogue))
+        return false;
+    return only_converts(op) || !(result->is_shifted || result->is_copied || result->is_repeated);
+}
+
 static bool can_fuse(const fuser *f, const pod_op *op)
 {
     if (!f->fuses || op->results.count != 1)
@@ -110,16 +125,16 @@ static bool can_fuse(const fuser *f, const pod_op *op)
         return false;
     if (op->code == POD_OP_REDUCE || op->code == POD_OP_COPY)
         return !result->has_many_users && !result->is_computed_on;
-    pod_fusion_role role = role_of(op);
-    bool computes = op->code == POD_OP_ELEMENTWISE && !is_broadcast(op->results.items[0]);
-    if (role < POD_FUSION_MATMUL || (computes && result->slice_count > 1) ||
-        (computes && result->is_moved && !only_converts(op)))
-        return false;
-    if (role == POD_FUSION_MATMUL)
+    if (slides_or_multiplies(op))
         return !result->has_many_users && !result->is_reindexed &&
                !facts_of(f, result->user)->has_matmul;
-    return !result->has_many_users ||
-           (role == POD_FUSION_VIEW && !(computes && result->is_epilogue));
+    if (op->code == POD_OP_ELEMENTWISE && pod_result_type(op, 0)->rank > 0 &&
+        !can_compute_in_users(op, result))
+        return false;
+    if (result->is_copied && (is_slice(op) || op->code == POD_OP_CONCATENATE))
+        return false;
+    return role_of(op) == POD_FUSION_VIEW ||
+           (role_of(op) == POD_FUSION_POINTWISE && !result->has_many_users);
 }
 
 /* Runs from last op to first, so that all of an op's users are settled before it is. */
@@ -130,9 +145,9 @@ static void decide(fuser *f, const pod_block *block, const pod_op *op)
         facts_of(f, op)->is_fused = true;
         own = *facts_of(f, op);
     }
-    if (role_of(op) == POD_FUSION_MATMUL)
+    if (slides_or_multiplies(op) && own.user->results.count > 0)
         facts_of(f, own.user)->has_matmul = true;
-    bool moves = op->code == POD_OP_COPY || shifts_tiles(op);
+    bool repeats = op->code == POD_OP_BROADCAST_IN_DIM && !pod_is_bitcast(op);
     for (int i = 0; i < op->operands.count; i++) {
         value_facts *operand = &f->facts[op->operands.items[i]->id];
         bool is_indexed = i == 0 && (pod_is_update(op) || op->code == POD_OP_GATHER);
@@ -142,7 +157,10 @@ static void decide(fuser *f, const pod_block *block, const pod_op *op)
             own.has_many_users || (operand->user && operand->user != own.user);
         operand->is_computed_on |= own.is_computed_on || !only_converts(op);
         operand->is_reindexed |= own.is_reindexed || !takes_in_order(op, i);
-        operand->is_moved |= moves || (own.is_moved && (only_converts(op) || is_slice(op)));
+        operand->is_copied |= op->code == POD_OP_COPY || (own.is_copied && only_converts(op));
+        operand->is_repeated |= repeats || (own.is_repeated && only_converts(op));
+        operand->is_shifted |=
+            shifts_tiles(op) || (own.is_shifted && (only_converts(op) || is_slice(op)));
         operand->slice_count += op->code == POD_OP_SLICE ? 1
                                 : pod_is_bitcast(op)     ? own.slice_count
                                                          : 0;

@@ -8,6 +8,8 @@
 
 /* No layout is chosen freely that takes more than this many times the least room. */
 enum { MOST_PADDING = 2, NO_DIM = -1 };
+/* A matmul surely takes this many rows or columns in one window. */
+enum { WINDOW_SIDE = 4 * POD_LANES };
 
 static int64_t elements_of(const pod_value *value)
 {
@@ -56,7 +58,7 @@ static pod_layout best_among(const pod_chip_spec *chip, const pod_type *type, di
     int64_t least = INT64_MAX, unpadded = pod_type_packed_bytes(type);
     for (int lanes = type->rank - 1; lanes >= 0 && least > unpadded; lanes--) {
         for (int sublanes = type->rank - 1; sublanes >= 0; sublanes--) {
-            pod_layout layout = {(int8_t)lanes, (int8_t)sublanes};
+            pod_layout layout = pod_layout_make(lanes, sublanes);
             if (!is_among(layout, sets) ||
                 (reshape && !pod_layout_is_set(pod_carry_forward(chip, *reshape, layout))))
                 continue;
@@ -146,7 +148,7 @@ static pod_layout carry(const pod_chip_spec *chip, pod_tie tie, bool goes_forwar
 {
     int lanes = carried_dim(tie, goes_forward, layout.lanes, 0);
     int sublanes = carried_dim(tie, goes_forward, layout.sublanes, chip->sublanes);
-    pod_layout carried = {(int8_t)lanes, (int8_t)sublanes};
+    pod_layout carried = pod_layout_make(lanes, sublanes);
     if (lanes == NO_DIM || sublanes == NO_DIM || lanes == sublanes)
         return (pod_layout){0};
     bool is_kept = elements_of(tie.from) == elements_of(tie.to) ||
@@ -202,13 +204,13 @@ static dim_sets dot_dims(const pod_op *op, int port)
     return (dim_sets){(1U << lhs_end) - (1U << batch_end), ~((1U << lhs_end) - 1)};
 }
 
-/* An operand that passes through the MXUs only once can have its sublanes gathered on the way. */
+/* An operand that is fetched only once can have its sublanes gathered on the way. */
 static bool is_gathered_by_dot(const pod_op *op, int port, pod_layout layout)
 {
     if (port >= op->operands.count || !pod_layout_is_set(layout))
         return false;
     pod_dot_size size = pod_matmul_size(op);
-    return (port == POD_LHS ? size.columns : size.rows) <= POD_LANES &&
+    return (port == POD_LHS ? size.columns : size.rows) <= WINDOW_SIDE &&
            pod_dims_find(&op->dot.batch[port], layout.lanes) < 0;
 }
 
@@ -235,7 +237,7 @@ static pod_layout needed_by_window(const pod_chip_spec *chip, const pod_value *v
         return (pod_layout){0};
     if (is_among(value->layout, sets))
         return value->layout;
-    pod_layout usual = {(int8_t)feature, (int8_t)batch}, turned = {usual.sublanes, usual.lanes};
+    pod_layout usual = pod_layout_make(feature, batch), turned = pod_layout_make(batch, feature);
     return pod_bytes_in_layout(chip, &value->type, turned) <
                    pod_bytes_in_layout(chip, &value->type, usual)
                ? turned
@@ -271,7 +273,7 @@ static pod_layout row_major(const pod_type *type)
 {
     unsigned dims = long_dims(type);
     int lanes = 31 - __builtin_clz(dims);
-    return (pod_layout){(int8_t)lanes, (int8_t)(31 - __builtin_clz(dims & ~(1U << lanes)))};
+    return pod_layout_make(lanes, 31 - __builtin_clz(dims & ~(1U << lanes)));
 }
 
 pod_layout pod_needed_layout(const pod_chip_spec *chip, const pod_op *op, int port)
@@ -304,7 +306,7 @@ static pod_layout parse_layout(const char *text, const pod_type *type)
     long sublanes = *end == ',' ? strtol(end + 1, NULL, 10) : lanes;
     bool exist = lanes >= 0 && lanes < type->rank && sublanes >= 0 && sublanes < type->rank;
     return exist && lanes != sublanes && type->dims[lanes] > 1 && type->dims[sublanes] > 1
-               ? (pod_layout){(int8_t)lanes, (int8_t)sublanes}
+               ? pod_layout_make((int)lanes, (int)sublanes)
                : (pod_layout){0};
 }
 

@@ -54,8 +54,14 @@ bool pod_merge_reductions(pod_graph *graph);
  * the loops in the order in which they begin; NULL sets no bound. */
 bool pod_hoist_collectives(const pod_chip_spec *chip, pod_graph *graph, const int64_t *room_bytes);
 
+/* Removes the ops of a device graph that do nothing, and has broadcasts come late. */
+void pod_apply_identities(pod_graph *device_graph);
+
 /* Gives each array of a device graph its layout, and writes the copies that this costs. */
 void pod_assign_layouts(const pod_chip_spec *chip, const pod_graph *whole, pod_graph *device_graph);
+
+/* Marks the f32 arrays that are stored as bf16. It follows layout assignment. */
+void pod_narrow_matmul_operands(pod_graph *device_graph);
 
 /* The fusions of main. Without `fuses`, every op is one. */
 pod_fusions *pod_fuse(pod_arena *arena, const pod_graph *graph, bool fuses);

@@ -1,5 +1,6 @@
-/* Random chains of views, maps, reductions and updates give the same bits when they are fused,
- * streamed and run in place as when each op is evaluated on its own. */
+/* Random chains of views, maps, reductions and updates give the same bits when they are simplified,
+ * laid out, fused, streamed and run in place as when each op is evaluated on its own. */
+#include "compiler/passes/layout_rules.h"
 #include "program/verify.h"
 #include "runtime/reference.h"
 #include "sharding/mesh.h"
@@ -179,10 +180,32 @@ static pod_graph *random_chain(maker *m, int seed)
     return graph;
 }
 
+/* With one sublane, most of the random arrays are larger than a tile. */
+static const pod_chip_spec small_tiles = {.sublanes = 1};
+
+/* An elementwise op or a transpose has the same dimension along the lanes in each array that comes
+ * straight from an argument or a copy. */
+static void check_layouts_agree(const pod_block *block)
+{
+    for (int n = 0; n < block->ops.count; n++) {
+        const pod_op *op = block->ops.items[n];
+        const pod_value *result = op->results.items[0];
+        bool is_tied = op->code == POD_OP_ELEMENTWISE || op->code == POD_OP_TRANSPOSE;
+        for (int i = 0; is_tied && i < op->operands.count; i++) {
+            const pod_value *operand = op->operands.items[i];
+            int lanes = (unsigned char)result->layout.lanes;
+            if (pod_is_tiled(&small_tiles, operand) &&
+                (!operand->op || operand->op->code == POD_OP_COPY))
+                CHECK_EQUAL(operand->layout.lanes,
+                            op->code == POD_OP_TRANSPOSE ? op->dims.at[lanes] : lanes);
+        }
+    }
+}
+
 static void check_seed(int seed)
 {
     maker m;
-    const pod_graph *graph = random_chain(&m, seed);
+    pod_graph *graph = random_chain(&m, seed);
     const pod_block *block = graph->main;
     pod_mxu mxu = {.threads = 1};
     pod_tensor *inputs = POD_NEW(arena, pod_tensor, block->arguments.count), *got;
@@ -198,11 +221,20 @@ static void check_seed(int seed)
             operands[k] = want[op->operands.items[k]->id];
         REQUIRE_OK(pod_evaluate(arena, &mxu, op, operands, &want[op->results.items[0]->id], &err));
     }
+    pod_tensor *wanted = POD_NEW(arena, pod_tensor, block->results.count);
+    for (int i = 0; i < block->results.count; i++)
+        wanted[i] = want[block->results.items[i]->id];
+    if (seed % 3) {
+        pod_apply_identities(graph);
+        pod_assign_layouts(&small_tiles, graph, graph);
+        REQUIRE_OK(pod_verify(graph, &err));
+        check_layouts_agree(block);
+    }
     pod_reference_run run = {.graph = graph,
                              .compute = {&pod_cpu_backend, .threads = seed % 80 == 0 ? 3 : 1}};
     REQUIRE_OK(pod_run_reference(arena, &run, inputs, &got, &err));
     for (int i = 0; i < block->results.count; i++)
-        check_same(HERE, got[i], want[block->results.items[i]->id]);
+        check_same(HERE, got[i], wanted[i]);
 }
 
 static void fusion_does_not_show(void)

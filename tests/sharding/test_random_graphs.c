@@ -73,7 +73,8 @@ static bool check_seed(int seed)
     int64_t unmerged_bytes = collective_bytes(program->main);
     pod_merge_reductions(program);
     CHECK_BETWEEN(collective_bytes(program->main), 0, unmerged_bytes);
-    pod_hoist_collectives(program, NULL);
+    pod_hoist_collectives(&(pod_chip_spec){.sublanes = 8}, program, NULL);
+    pod_apply_identities(program);
     REQUIRE_OK(pod_verify(program, &err));
     lockstep sharded = lockstep_run(program, inputs);
     return check_shards(graph, &whole, program, &sharded);
