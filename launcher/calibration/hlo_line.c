@@ -28,8 +28,8 @@ static numbers read_numbers(pod_arena *arena, const char **at)
 static double product_from(numbers factors, int first)
 {
     double product = 1;
-    for (int i = first; i < factors.count; i++)
-        product *= factors.items[i];
+    for (int i = 0; i < factors.count; i++)
+        product *= i >= first ? factors.items[i] : 1;
     return product;
 }
 

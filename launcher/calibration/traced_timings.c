@@ -173,14 +173,13 @@ static int costlier_first(const void *a, const void *b)
 static void note_what_was_used(const reader *r, const stand_ins *by_class, pod_strings *notes)
 {
     static const char *const lacks[CLASSES] = {
-        "no matmul in the profile is bound by the MXUs, so it does not show their efficiency",
-        "no op in the profile is bound by HBM, so it does not show HBM's efficiency",
-        "the profile times no collective whose groups fill a known slice, so it does not show the "
-        "links' efficiency"};
+        "has no matmul that the MXUs bound, so it does not show their efficiency",
+        "has no op that HBM bounds, so it does not show HBM's efficiency",
+        "times no collective on a known slice, so it does not show the links' efficiency"};
     double used_s = 0;
     for (op_class c = 0; c < CLASSES; c++) {
         if (by_class[c].count == 0)
-            POD_PUSH(r->arena, notes, lacks[c]);
+            POD_PUSH(r->arena, notes, pod_format(r->arena, "the profile %s", lacks[c]));
         for (int i = 0; i < by_class[c].count; i++)
             used_s += by_class[c].items[i].op->total_s;
     }
