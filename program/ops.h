@@ -226,6 +226,8 @@ typedef struct pod_op {
     /* These are two shares of a product's work. The first is recomputation or padding, and so no
      * useful FLOPs. A grouped kernel skips the second, since it gets no rows. */
     double wasted_share, idle_share;
+    /* Of a product with a KV cache: a device's sequences, over the products that read each. */
+    double cached_sequences;
     const struct pod_uneven *uneven; /* NULL if all devices do the same work */
     const struct pod_turns *turns;   /* of a while that is a section of a pipeline; or else NULL */
     const int *taken_branches; /* by position, of a case on the device's index; or else NULL */

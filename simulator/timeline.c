@@ -5,6 +5,7 @@
 #include "base/units.h"
 #include "chip/cost/fusion.h"
 #include "chip/cost/grouped_matmul.h"
+#include "chip/cost/software.h"
 #include "compiler/buffer_assignment.h"
 #include "simulator/trips.h"
 
@@ -30,9 +31,12 @@ typedef struct simulator {
 static pod_status simulate_block(simulator *s, pod_fusions *fusions, int64_t runs,
                                  pod_region_time *region, pod_times *out, pod_error *err);
 
-/* The share of a matmul's traffic that could be fetched before its turn. */
+/* The share of a matmul's traffic that could be fetched before its turn. Which matrices a grouped
+ * matmul needs is not known until then. */
 static double early_share(const simulator *s, const pod_node *n)
 {
+    if (n->fusion->matmul && n->fusion->matmul->code == POD_OP_RAGGED_DOT)
+        return 0;
     double bytes = 0;
     for (int i = 0; n->fusion->matmul && i < n->fusion->reads.count; i++)
         if (!n->producers[i])
@@ -66,6 +70,7 @@ static pod_status time_computation(simulator *s, pod_node *n, pod_error *err)
     pod_cost *cost = &n->cost;
     POD_TRY(pod_fusion_cost(&s->costing, n->fusion, cost, err));
     POD_TRY(count_resident_gain(s, n, err));
+    pod_add_software_cost(&s->scheduler.executable->topology->hardware.software, n->fusion, cost);
     double slowdown = s->scheduler.options.slowdown;
     double busy_share = 1 - (n->fusion->matmul ? n->fusion->matmul : n->fusion->op)->idle_share;
     cost->compute_ps = pod_ceil_ps((double)cost->compute_ps * slowdown * busy_share);

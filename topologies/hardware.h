@@ -50,6 +50,7 @@ typedef struct pod_chip_spec {
     /* Fitted: an attention kernel's vector operations for each score in each of its matmuls, for
      * each score that it masks, and for each query. */
     double score_ops, mask_ops, query_ops;
+    double group_setup_us; /* fitted: for a grouped matmul to list the tiles of its groups */
     /* Unless it is given tiles, XLA multiplies every row of a ragged dot by every group. */
     bool expands_ragged_dots;
     double window_mib; /* fitted: the HBM traffic of an op that its arithmetic cannot hide */
@@ -103,7 +104,9 @@ typedef struct pod_dcn_spec {
 /* What a software stack adds to the hardware's costs. It has at most five constants. */
 typedef struct pod_software_spec {
     const char *name;
-    double host_us_per_run; /* fitted: the devices wait this long between runs of a program */
+    double host_us_per_run;      /* fitted: the devices wait this long between runs of a program */
+    double attention_efficiency; /* fitted: its attention kernels' rate, over that of tuned ones */
+    double us_per_sequence;      /* fitted: for a layer to start on one sequence's KV cache */
 } pod_software_spec;
 
 /* How far the compiler reorders a program to overlap its transfers. */

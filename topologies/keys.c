@@ -104,6 +104,7 @@ const pod_key pod_keys[] = {
     {REAL(chip.score_ops, DELAY)},
     {REAL(chip.mask_ops, DELAY), .ideal = "0"},
     {REAL(chip.query_ops, DELAY), .ideal = "0"},
+    {REAL(chip.group_setup_us, OVERHEAD)},
     {HARDWARE(chip.expands_ragged_dots, POD_KEY_BOOL), .is_optional = true},
     {REAL(chip.window_mib, OVERHEAD)},
     {REAL(chip.resident_mib, OVERHEAD)},
@@ -143,6 +144,8 @@ const pod_key pod_keys[] = {
 
     {HARDWARE(software.name, POD_KEY_NAME), .fallback = "custom"},
     {REAL(software.host_us_per_run, OVERHEAD)},
+    {REAL(software.attention_efficiency, EFFICIENCY)},
+    {REAL(software.us_per_sequence, OVERHEAD)},
 
     {INTEGER(compiler.lookahead_fusions, 1, 4096)},
     {REAL(compiler.ahead_hbm_share, RANGE(0, 1))},

@@ -98,6 +98,7 @@ pod_cost pod_grouped_matmul_cost(const pod_chip_spec *whole_chip, const pod_grou
     pod_cost cost = pod_stream_cost(&chip, g.steps * g.step_bytes + g.heavy_steps * g.extra_bytes);
     cost.compute_ps = pod_ceil_ps(busy_ps + grid_ps);
     pod_stall_cost(&cost, pipeline_ps + grid_ps);
+    cost.overhead_ps += pod_ceil_ps(chip.group_setup_us * POD_PS_PER_US);
     cost.vmem_bytes = (int64_t)fmin(g.vmem_bytes, (double)pod_vmem_capacity_bytes(&chip));
     cost.padded_flops = mxu.padded_flops;
     return cost;

@@ -47,9 +47,9 @@ static span span_along(pod_arena *arena, const pod_network *network, const pod_g
                   wraps && members == length};
 }
 
-/* On a ring of real links a device waits only for its neighbours. Along the other axes the signal
- * goes from end to end, one axis after another, if they form a square or a cube. Any other block is
- * wound into one line through all its members. In an all-to-all every device signals every other
+/* XLA goes axis by axis through rings of real links, and through lines that form a square or a
+ * cube. A device then waits only for its neighbours. Any other block is wound into one line, and
+ * the signal passes through all its members. In an all-to-all every device signals every other
  * directly, and a permute's sender just waits for its receiver's credit. */
 static int64_t barrier_hops(pod_arena *arena, const pod_network *network,
                             const pod_collective *collective)
@@ -59,7 +59,7 @@ static int64_t barrier_hops(pod_arena *arena, const pod_network *network,
         return 0;
     if (pod_has_levels(network->hardware)) /* it has no axes, so all signal each other directly */
         return farthest_member_hops(network, groups);
-    int64_t diameter = 0, rings = 0, open_hops = 0, side = 0;
+    int64_t diameter = 0, rings = 0, lines = 0, side = 0;
     int64_t in_line = groups->size / span_along(arena, network, groups, POD_AXIS_SLICE).members;
     bool is_square = true;
     for (pod_axis axis = 0; axis < POD_AXIS_SLICE; axis++) {
@@ -68,18 +68,16 @@ static int64_t barrier_hops(pod_arena *arena, const pod_network *network,
         if (along.is_ring) {
             rings++;
             in_line /= along.members;
-            continue;
-        }
-        open_hops += along.hops;
-        if (along.members > 1 && axis != POD_AXIS_CORE) {
-            is_square &= !side || along.members == side;
+        } else if (along.members > 1) {
+            lines++;
+            is_square &= axis == POD_AXIS_CORE || !side || along.members == side;
             side = along.members;
         }
     }
     if (collective->kind == POD_ALL_TO_ALL)
         return diameter;
     in_line = pod_min(in_line, network->hardware->ici.barrier_line_members);
-    return rings + (is_square ? open_hops : pod_max(in_line - 1, open_hops));
+    return rings + (is_square ? lines : pod_max(in_line - 1, lines));
 }
 
 int64_t pod_collective_start_ps(pod_arena *arena, const pod_network *network,

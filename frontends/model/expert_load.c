@@ -35,6 +35,22 @@ static int64_t whole_rows(double rows)
     return pod_max((int64_t)ceil(rows - ROUNDING_ROWS), 1);
 }
 
+/* The most experts with work that any device has, on average. Each expert is taken to get work by
+ * itself, with that chance, so a device's count is binomial. */
+static double most_busy_experts(int64_t local_experts, int devices, double chance)
+{
+    if (chance >= 1)
+        return (double)local_experts;
+    double most = 0, at_most = 0, log_exactly = (double)local_experts * log1p(-chance);
+    for (int64_t busy = 0; busy < local_experts; busy++) {
+        at_most = fmin(at_most + exp(log_exactly), 1);
+        most += 1 - pow(at_most, devices);
+        log_exactly +=
+            log((double)(local_experts - busy) / (double)(busy + 1) * chance / (1 - chance));
+    }
+    return most;
+}
+
 pod_expert_load pod_expert_load_of(const pod_experts *experts, const pod_run_config *run,
                                    int64_t tokens, int64_t padded_tokens)
 {
@@ -51,6 +67,10 @@ pod_expert_load pod_expert_load_of(const pod_experts *experts, const pod_run_con
     double room_per_token = fmin(fmax(rows_per_token, local * mean * factor),
                                  (double)pod_min(experts->top_k, local_experts));
     double unchosen = pow(1 - hot, (double)tokens) + (local - 1) * pow(1 - cold, (double)tokens);
+    /* A layer waits for the device that has the most matrices to read. */
+    double most_busy = most_busy_experts(local_experts, pod_expert_devices(run),
+                                         1 - pow(1 - mean, (double)tokens));
+    unchosen = fmin(unchosen, local - fmin(most_busy, (double)(tokens * experts->top_k)));
     return (pod_expert_load){.rows = whole_rows((double)tokens * rows_per_token),
                              .buffer_rows = whole_rows((double)padded_tokens * room_per_token),
                              /* Some expert of the fullest device has work. */

@@ -20,6 +20,7 @@ typedef void pod_adjoint(pod_array *array, pod_array *gradient);
 typedef struct pod_scope {
     const char *name;
     double useful_share, idle_share; /* of a product's work; see pod_op */
+    double cached_sequences;
 } pod_scope;
 
 /* Takes the place of an axis's rule, for its dimensions of just that size. */

@@ -43,6 +43,7 @@ void pod_mark_useful_work(const pod_tracer *t, pod_op *op)
 {
     op->wasted_share = t->pass == POD_RECOMPUTING ? 1 : 1 - t->scope.useful_share;
     op->idle_share = t->scope.idle_share;
+    op->cached_sequences = t->scope.cached_sequences;
 }
 
 static pod_array *dot(pod_array *a, pod_array *b, pod_logical_axes axes, pod_dtype result_dtype)

@@ -2,6 +2,8 @@
 #include "frontends/transformer/net.h"
 #include "frontends/transformer/rotary.h"
 
+#include "base/units.h"
+
 /* Far below any score, and finite in bf16. */
 #define MASKED_SCORE (-1e30)
 
@@ -67,10 +69,23 @@ static pod_array *attend(pod_visit *v, pod_array *q, pod_array *k, pod_array *va
 #define QUERY_AXES AXES(ACTIVATION_BATCH, KV_HEADS, Q_HEADS)
 #define QUERY_AXES_AT_CACHE AXES(CACHE_BATCH, CACHE_HEADS, CACHE_Q_HEADS)
 
-/* The queries go to where their part of the cache is. */
-static pod_array *score_cache(pod_array *q, pod_array *keys, pod_logical_axes axes)
+/* A layer has a product for its keys and one for its values. Latent keys come in two parts. */
+static pod_array *multiply_cache(pod_net *net, pod_array *x, pod_array *cache,
+                                 pod_logical_axes axes)
 {
-    return pod_contract(pod_relabel_all(q, QUERY_AXES, QUERY_AXES_AT_CACHE), keys, axes);
+    pod_tracer *t = &net->tracer;
+    int devices = pod_axes_size(t->builder.graph->mesh, &t->rules[CACHE_BATCH]);
+    t->scope.cached_sequences = (double)pod_ceil_div(pod_size_of(cache, CACHE_BATCH), devices) /
+                                (net->model->latent.kv_rank ? 3 : 2);
+    pod_array *product = pod_contract(x, cache, axes);
+    t->scope.cached_sequences = 0;
+    return product;
+}
+
+/* The queries go to where their part of the cache is. */
+static pod_array *score_cache(pod_net *net, pod_array *q, pod_array *keys, pod_logical_axes axes)
+{
+    return multiply_cache(net, pod_relabel_all(q, QUERY_AXES, QUERY_AXES_AT_CACHE), keys, axes);
 }
 
 /* A chunk fills its cache from the start, and what lies beyond is left from the chunk before. */
@@ -94,7 +109,7 @@ static pod_array *weigh_cache(pod_visit *v, pod_array *scores, pod_array *values
     if (sinks)
         sinks = pod_relabel_all(sinks, QUERY_AXES, QUERY_AXES_AT_CACHE);
     pod_array *weights = pod_softmax_with_sinks(scores, CACHE_SEQUENCE, sinks);
-    pod_array *context = pod_contract(weights, values, AXES(CACHE_SEQUENCE));
+    pod_array *context = multiply_cache(v->net, weights, values, AXES(CACHE_SEQUENCE));
     return pod_relabel_all(context, QUERY_AXES_AT_CACHE, QUERY_AXES);
 }
 
@@ -151,7 +166,7 @@ static pod_array *plain_context(pod_visit *v, pod_array *x)
     if (v->net->run->phase != POD_DECODING)
         return attend(v, q, k, values);
     pod_name_scope(v, "attention");
-    return weigh_cache(v, score_cache(q, k, AXES(QK_HEAD_DIM)), values);
+    return weigh_cache(v, score_cache(v->net, q, k, AXES(QK_HEAD_DIM)), values);
 }
 
 /* The narrow projections run where the tokens already are, and their results are gathered. */
@@ -185,8 +200,8 @@ static pod_array *latent_context(pod_visit *v, pod_array *x)
     /* The expansions move over to the query's side, so that the cache is read as it is. */
     pod_array *q_latent = pod_project(v, "key", q_plain, AXES(QK_HEAD_DIM));
     pod_name_scope(v, "attention");
-    pod_array *scores = score_cache(q_latent, latent, AXES(ACTIVATION_KV_LORA));
-    scores = pod_add(scores, score_cache(q_rope, k_rope, AXES(QK_HEAD_DIM)));
+    pod_array *scores = score_cache(net, q_latent, latent, AXES(ACTIVATION_KV_LORA));
+    scores = pod_add(scores, score_cache(net, q_rope, k_rope, AXES(QK_HEAD_DIM)));
     return pod_project(v, "value", weigh_cache(v, scores, latent), AXES(ACTIVATION_KV_LORA));
 }
 

@@ -37,6 +37,13 @@ const pod_constant pod_constants[] = {
     FITTED(chip.score_ops,             5,      2,     0.1,  100),
     FITTED(chip.mask_ops,              5,      2,     0.1,  100),
     FITTED(chip.query_ops,             5000,   2,     1,    1e6),
+    /* In kernel-times.csv, a ragged dot of 8 rows takes tpu7x 10 us longer than its traffic. */
+    FITTED(chip.group_setup_us,        10,     2,     0.01, 1000),
+
+    FITTED(software.host_us_per_run,   1000,   3,     0.01, 1e6),
+    FITTED(software.attention_efficiency, 0.7, 1.4,   0.05, 1),
+    /* An HBM read in link-fits.csv starts in 0.5 us. */
+    FITTED(software.us_per_sequence,   0.5,    2,     0.001, 1000),
 
     FITTED(ici.link_efficiency,        0.95,   1.1,   0.05, 1),
     FITTED(ici.step_overhead_us,       0.6,    2,     0.01, 100),

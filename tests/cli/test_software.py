@@ -55,3 +55,33 @@ def test_a_bad_file_is_named_by_its_line(podsim, tmp_path, text, message):
 
 def test_a_misspelt_stack_gets_a_suggestion(podsim):
     assert "did you mean 'sglang-jax'" in podsim.fails("topo", "--software", "sglang_jax")
+
+
+LAYERS, BATCH, CONTEXT = 3, 32, 4096
+SIZES = f"layers={LAYERS},d_model=1024,d_ff=1024,heads=8,head_dim=128,vocab=128"
+DECODE = ["decode", "--batch", BATCH, "--context", CONTEXT, "--ideal", "--overlap", "off"]
+
+
+@pytest.mark.parametrize(
+    ("model", "mesh", "sequences"),
+    [
+        (f"{SIZES},kv_heads=4", ["tp=4"], BATCH),
+        (f"{SIZES},kv_heads=4", ["dp=2,fsdp=2"], BATCH // 4),
+        (f"{SIZES},kv_heads=1", ["tp=4", "--shard-cache"], BATCH // 4),
+        (f"deepseek-v2-lite,layers={LAYERS}", ["tp=4"], BATCH),
+    ],
+)
+def test_each_layer_starts_once_on_each_sequence_of_a_device(podsim, model, mesh, sequences):
+    run = [*DECODE, "--model", model, "--pod", "v5e-4", "--mesh", *mesh]
+    added_s = podsim.time_s(*run, "--set", "software.us_per_sequence=10") - podsim.time_s(*run)
+    assert added_s == pytest.approx(LAYERS * sequences * 10e-6, rel=1e-3)
+
+
+def test_at_half_the_efficiency_the_cache_takes_twice_as_long_to_read(podsim):
+    run = [*DECODE, "--model", f"{SIZES},kv_heads=8", "--pod", "v5e-1"]
+    run += ["--set", "chip.hbm_gbytes_per_s=100"]
+    added_s = podsim.time_s(*run, "--set", "software.attention_efficiency=0.5") - podsim.time_s(
+        *run
+    )
+    cache_bytes = LAYERS * BATCH * CONTEXT * 8 * 128 * 2 * 2
+    assert added_s == pytest.approx(cache_bytes / 100e9, rel=0.02)

@@ -30,12 +30,12 @@ static void a_barrier_takes_the_hops_of_its_group(void)
         const char *collective;
         int hops;
     } cases[] = {
-        {"all-gather --pod v5e-4x1", 3},
+        {"all-gather --pod v5e-4x1", 1},
         {"all-gather --pod v5e-8x16 --over y", 1},
         {"all-reduce --pod v4-4x4x4", 3},
-        {"all-reduce --pod v5e-4x4", 3 + 3},
+        {"all-reduce --pod v5e-4x4", 2},
         {"reduce-scatter --pod v5e-2x4", 8 - 1},
-        {"all-gather --pod v5e-8x16", 7 + 1},
+        {"all-gather --pod v5e-8x16", 2},
         {"all-gather --pod tpu7x-2x2x4", 32 - 1},
         {"all-gather --pod v4-2x4x4 --set ici.barrier_line_members=16", 16 - 1},
         {"all-gather --pod v5e-2x2 --slices 4 --over slice", 0},
