@@ -10,12 +10,13 @@ typedef struct pod_tiles {
     int64_t rows, depth, columns;
 } pod_tiles;
 
-/* Who chooses the tiles. Only a built-in model's are tuned, and only its ragged dots are fused. */
+/* Who chooses the tiles. Only a built-in model's are tuned. */
 typedef enum pod_tile_choice { POD_TUNED_TILES, POD_XLA_TILES, POD_GIVEN_TILES } pod_tile_choice;
 
 typedef struct pod_ragged_dot {
     int batch_rank;
-    bool sums_rows; /* as for the gradient of the groups' matrices */
+    bool sums_rows;  /* as for the gradient of the groups' matrices */
+    bool is_fusible; /* It is no call of a kernel, so other ops may join it. */
     pod_precision precision;
     int64_t filled_rows; /* of each list, that the groups are taken to cover; 0 for all of them */
     pod_tile_choice tiling;

@@ -63,7 +63,7 @@ static pod_fusion_role role_of(const pod_op *op)
 {
     if (op->code == POD_OP_CONSTANT && op->constant.type.rank > 0)
         return POD_FUSION_NONE; /* only a splat is made where it is used */
-    if (op->code == POD_OP_RAGGED_DOT && op->ragged_dot.tiling != POD_TUNED_TILES)
+    if (op->code == POD_OP_RAGGED_DOT && !op->ragged_dot.is_fusible)
         return POD_FUSION_NONE; /* XLA calls a kernel for it */
     if (op->code == POD_OP_ELEMENTWISE && is_cheaper_again(op))
         return POD_FUSION_VIEW;

@@ -146,6 +146,7 @@ typedef struct pod_row_groups {
     pod_logical_axis row_axis, group_axis;
     int64_t filled_rows;          /* that the groups are taken to cover; 0 for all of them */
     pod_tiles tiles;              /* zeros for tuned ones */
+    bool fuses;                   /* With tuned tiles, other ops may join the matmul. */
     pod_logical_axis column_axis; /* which the tiles' columns follow, even where it is the depth */
     /* By position along that mesh axis, a device's rows over `filled_rows`; NULL if all are alike.
      */

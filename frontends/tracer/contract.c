@@ -120,6 +120,7 @@ static pod_array *ragged_dot(const pod_row_groups *groups, pod_array *a, pod_arr
         tiles = (pod_tiles){tiles.rows, tiles.columns, tiles.depth};
     op->ragged_dot = (pod_ragged_dot){.batch_rank = batch.type.rank,
                                       .sums_rows = sums_rows,
+                                      .is_fusible = groups->fuses && !tiles.rows,
                                       .filled_rows = groups->filled_rows,
                                       .tiling = tiles.rows ? POD_GIVEN_TILES : POD_TUNED_TILES,
                                       .tiles = tiles};

@@ -38,6 +38,7 @@ static pod_array *multiply(pod_visit *v, const pod_token_groups *groups,
                                  .group_axis = LOCAL_EXP,
                                  .filled_rows = load->rows < load->buffer_rows ? load->rows : 0,
                                  .tiles = {tiles.rows, tiles.embed, tiles.mlp},
+                                 .fuses = net->run->phase != POD_TRAINING,
                                  .column_axis = MLP};
     if (net->run->expert_skew > 1 && pod_expert_devices(net->run) > 1)
         share_unevenly(&net->tracer, load->others_share, &row_groups);
