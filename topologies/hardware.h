@@ -30,6 +30,7 @@ typedef struct pod_chip_spec {
     double cycles_per_window_tap, cycles_per_patch_tap, cycles_per_sort_layer;
     double exposed_vector_share; /* fitted: of the shorter of a fusion's MXU and vector work */
     double cycles_per_scalar_op;
+    int scalar_table_elements;      /* the largest array that the scalar unit can index */
     double cycles_per_gathered_row; /* on one core */
     int sparse_cores;
     bool offloads_lookups;          /* XLA gives gathers and scatters to the SparseCores */

@@ -80,6 +80,7 @@ const pod_key pod_keys[] = {
     {REAL(chip.cycles_per_sort_layer, DELAY)},
     {REAL(chip.exposed_vector_share, RANGE(0, 1)), .ideal = "0"},
     {REAL(chip.cycles_per_scalar_op, DELAY)},
+    {INTEGER(chip.scalar_table_elements, 1, 1 << 30)},
     {REAL(chip.cycles_per_gathered_row, DELAY)},
     {INTEGER(chip.sparse_cores, 0, 64), .is_optional = true},
     {HARDWARE(chip.offloads_lookups, POD_KEY_BOOL), .is_optional = true},

@@ -63,26 +63,25 @@ static bool computes_on_arrays(const pod_op *op)
 
 /* The scalar unit reads only its own memory, which has room for small tables. An element of a
  * larger array is fetched by an op that is launched like any other. */
-static bool scalar_unit_can_read(const pod_read *read)
+static bool scalar_unit_can_read(const pod_chip_spec *chip, const pod_read *read)
 {
-    enum { MOST_TABLE_ELEMENTS = 1024 };
-    return read->elements <= 1 && elements_of(read->value) <= MOST_TABLE_ELEMENTS;
+    return read->elements <= 1 && elements_of(read->value) <= chip->scalar_table_elements;
 }
 
-static bool is_scalar_work(const pod_fusion *fusion)
+static bool is_scalar_work(const pod_chip_spec *chip, const pod_fusion *fusion)
 {
     bool only_scalars = !fusion->matmul;
     for (int i = 0; i < fusion->ops.count; i++)
         only_scalars &= !computes_on_arrays(fusion->ops.items[i]);
     for (int i = 0; i < fusion->reads.count; i++)
-        only_scalars &= scalar_unit_can_read(&fusion->reads.items[i]);
+        only_scalars &= scalar_unit_can_read(chip, &fusion->reads.items[i]);
     for (int i = 0; i < fusion->writes.count; i++)
         only_scalars &= elements_of(fusion->writes.items[i]) <= 1;
     return only_scalars;
 }
 
 /* Renaming an array takes no time. The scalar unit and the host work beside the other units. */
-bool pod_fusion_is_launched(const pod_fusion *fusion)
+bool pod_fusion_is_launched(const pod_chip_spec *chip, const pod_fusion *fusion)
 {
     const pod_op *op = fusion->op;
     if (op->code == POD_OP_KERNEL)
@@ -95,7 +94,7 @@ bool pod_fusion_is_launched(const pod_fusion *fusion)
     bool is_already_stored =
         op->is_uninitialized || (op->code == POD_OP_CONSTANT && op->constant.type.rank > 0);
     bool only_copies_on_host = !op->runs_on_host && pod_is_offloaded(op->results.items[0]);
-    return !is_already_stored && !is_scalar_work(fusion) && !only_copies_on_host;
+    return !is_already_stored && !is_scalar_work(chip, fusion) && !only_copies_on_host;
 }
 
 /* Counts the fusion's ops on scalars, in additions. */
@@ -263,7 +262,7 @@ pod_status pod_fusion_cost(const pod_costing *costing, const pod_fusion *fusion,
 {
     const pod_chip_spec *chip = costing->chip;
     *out = (pod_cost){0};
-    if (!pod_fusion_is_launched(fusion))
+    if (!pod_fusion_is_launched(chip, fusion))
         return POD_OK;
     if (pod_calls_kernel(fusion))
         return unfused_kernel_cost(costing, fusion->op, out, err);

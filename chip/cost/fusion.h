@@ -21,7 +21,7 @@ int64_t pod_fusion_scalar_ps(const pod_chip_spec *chip, const pod_fusion *fusion
 
 /* Whether the fusion runs on the MXUs or the vector unit, and so pays the overhead of a launch. One
  * that does not may still take time on the scalar unit. */
-bool pod_fusion_is_launched(const pod_fusion *fusion);
+bool pod_fusion_is_launched(const pod_chip_spec *chip, const pod_fusion *fusion);
 double pod_read_hbm_bytes(const pod_costing *costing, const pod_read *read);
 
 #endif

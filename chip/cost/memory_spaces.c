@@ -29,10 +29,10 @@ int64_t pod_spare_vmem_bytes(const pod_chip_spec *chip)
 }
 
 /* Control flow, collectives, transfers and attention kernels need their arrays in HBM. */
-static bool works_in_vmem(const pod_fusion *fusion)
+static bool works_in_vmem(const pod_chip_spec *chip, const pod_fusion *fusion)
 {
     return !fusion->regions && !fusion->communicates && !pod_crosses_pcie(fusion->op) &&
-           !pod_calls_kernel(fusion) && pod_fusion_is_launched(fusion);
+           !pod_calls_kernel(fusion) && pod_fusion_is_launched(chip, fusion);
 }
 
 /* The two cores of a megacore each do half of every op, and neither sees the other's VMEM. */
@@ -45,7 +45,7 @@ static void find_usages(assigner *a, const pod_fusions *fusions)
 {
     for (int t = 0; t < fusions->list.count; t++) {
         const pod_fusion *fusion = &fusions->list.items[t];
-        bool needs_hbm = !works_in_vmem(fusion);
+        bool needs_hbm = !works_in_vmem(a->chip, fusion);
         for (int i = 0; i < fusion->reads.count; i++) {
             const pod_read *read = &fusion->reads.items[i];
             usage *used = &a->usages[read->value->id];
@@ -101,7 +101,7 @@ static void keep_results(assigner *a, const pod_fusions *fusions, int64_t free_b
         for (int r = 0; fusion->regions && r < fusion->op->regions.count; r++)
             keep_results(a, &fusion->regions[r], free_bytes);
         bool may_keep =
-            has_one_vmem(a->chip) && works_in_vmem(fusion) && !pod_is_update(fusion->op);
+            has_one_vmem(a->chip) && works_in_vmem(a->chip, fusion) && !pod_is_update(fusion->op);
         for (int i = 0; may_keep && i < fusion->writes.count; i++) {
             const pod_value *result = fusion->writes.items[i];
             const usage *used = &a->usages[result->id];
