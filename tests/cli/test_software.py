@@ -16,6 +16,7 @@ def test_the_host_time_is_added_once_and_counted_as_the_hosts(podsim):
     assert (plain["pod"]["software"], served["pod"]["software"]) == ("tuned-jax", "sglang-jax")
     assert served["time_s"] == pytest.approx(plain["time_s"] + 250e-6)
     assert served["time"]["host_s"] == pytest.approx(250e-6)
+    assert "waiting for the software" in podsim.text(*MATMUL, "--software", "sglang-jax")
     assert podsim.time_s(*MATMUL[:-1], "--ideal", "--software", "sglang-jax") == podsim.time_s(
         *MATMUL[:-1], "--ideal"
     )

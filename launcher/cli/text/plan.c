@@ -63,7 +63,11 @@ static void print_activities(const pod_printer *p)
     add_activity(p, "network", exposed_part_of(p, "time.communication_s", "communication"), &table);
     if (pod_json_real(p->report, "time.lookups_s") > 0)
         add_activity(p, "sparse_core", exposed_part_of(p, "time.lookups_s", "lookups"), &table);
-    if (pod_json_real(p->report, "time.transfers_s") > 0)
+    double transfers_s = pod_json_real(p->report, "time.transfers_s");
+    if (pod_json_real(p->report, "time.host_s") > transfers_s)
+        add_activity(p, "host", "waiting for the software on the host, and for any transfers",
+                     &table);
+    else if (transfers_s > 0)
         add_activity(p, "host",
                      exposed_part_of(p, "time.transfers_s", "transfers to and from the host"),
                      &table);

@@ -18,7 +18,7 @@ const ADVICE = {
     "The links set the pace. Try another sharding, or a slice with more links or wraparound.",
   overhead: "The ops are so small that starting them takes longest. Give each device more work.",
   sparse_core: "Embedding lookups on the SparseCores set the pace.",
-  host: "Transfers to and from the host set the pace. Offload less.",
+  host: "The host sets the pace. Offload less or, under a server, use a larger batch.",
   idle: "Most devices wait for others. Look for a slow chip, uneven work or a pipeline's bubble.",
 };
 
