@@ -259,6 +259,7 @@ static pod_status build(builder *b, int choice, const pod_strings *words, pod_er
         return pod_fail(err, POD_EINVAL, "that is above the limit of %d switches and %d links",
                         POD_MOST_SWITCHES, POD_MOST_CABLES);
     pod_keep_numbered_order(b->arena, b->wiring);
+    pod_find_rotation(b->arena, b->wiring);
     return POD_OK;
 }
 

@@ -2,7 +2,7 @@
  *
  * A graph that has most of the links of the pod's own mesh keeps the pod's axes. In any other the
  * ends keep the order of their numbers, unless a walk from each to its nearest is much shorter.
- * Runs of ends that share a switch then make a level. */
+ * The blocks of the graph's rotation then make a level, and so do runs that share a switch. */
 #include "topologies/wiring/parts.h"
 
 #include "base/units.h"
@@ -12,10 +12,12 @@
 #include <string.h>
 
 #define LEAST_SHARE_OF_MESH 0.75
-/* The user's numbers may follow a plan that a walk cannot see, so they get this much credit. */
+/* The user's numbers may follow a plan that a walk cannot see, so a walk must save this share of
+ * their hops. In a large graph without switches, numbers that follow no plan lose far more. */
 #define WALK_MUST_SAVE 0.25
+#define WALK_MUST_SAVE_WITHOUT_SWITCHES 0.5
 
-enum { NO_NODE = -1 };
+enum { NO_NODE = -1, SMALL_GRAPH_ENDS = 64 };
 
 static void set_order(pod_arena *arena, pod_wiring *wiring, const int *end_at)
 {
@@ -123,7 +125,8 @@ static void choose_order(pod_arena *arena, pod_arena *scratch, const pod_adjacen
         walked_hops += w.hops[end_at[place]];
         numbered_hops += w.hops[find_nearest(&w, place - 1, place, ++search)];
     }
-    if (walked_hops <= (1 - WALK_MUST_SAVE) * numbered_hops)
+    double must_save = nodes == count && count > SMALL_GRAPH_ENDS ? WALK_MUST_SAVE_WITHOUT_SWITCHES : WALK_MUST_SAVE;
+    if (walked_hops <= (1 - must_save) * numbered_hops)
         set_order(arena, wiring, end_at);
 }
 
@@ -150,13 +153,46 @@ static int run_on_one_switch(const pod_adjacency *graph, const pod_wiring *wirin
     return (int)run;
 }
 
-/* A cable between ends serves the outermost level in which they differ. */
+/* The largest divisor that is at most the square root. */
+static int even_block(int count)
+{
+    int block = 1;
+    for (int size = 2; size * size <= count; size++)
+        block = count % size ? block : size;
+    return block;
+}
+
+/* Even blocks that are no more than stretches of the order spare a large collective most of its
+ * messages. */
+static void cut_into_levels(const pod_adjacency *graph, pod_wiring *wiring)
+{
+    pod_locality *locality = &wiring->locality;
+    int count = wiring->end_count, run = run_on_one_switch(graph, wiring), level = 0;
+    int block = wiring->rotation.places;
+    if (run == 1 && (block == 1 || block == count) && count > SMALL_GRAPH_ENDS)
+        block = even_block(count);
+    if (block > run && block < count && block % run == 0) {
+        locality->shape[level] = count / block;
+        locality->nouns[level++] = "blocks";
+        count = block;
+    }
+    if (run > 1 && run < count) {
+        locality->shape[level] = count / run;
+        locality->nouns[level++] = "switches";
+        count = run;
+    }
+    locality->shape[level] = count;
+}
+
+/* A cable between ends serves the outermost level in which they differ. One from an end to a switch
+ * serves the innermost, and one between switches the outermost. */
 static int axis_of(const pod_wiring *wiring, const pod_cable *cable)
 {
     const pod_locality *locality = &wiring->locality;
+    if (pod_min(cable->from, cable->to) >= wiring->end_count)
+        return 0;
     if (pod_max(cable->from, cable->to) >= wiring->end_count)
-        return !locality->is_mesh && locality->shape[1] > 1 &&
-               pod_min(cable->from, cable->to) < wiring->end_count;
+        return locality->shape[2] > 1 ? 2 : locality->shape[1] > 1;
     int axis = 0, block = wiring->end_count / locality->shape[0];
     while (locality->place_of[cable->from] / block == locality->place_of[cable->to] / block)
         block /= locality->shape[++axis];
@@ -172,17 +208,13 @@ void pod_find_locality(pod_arena *arena, const pod_ends *ends, pod_wiring *wirin
                                .nouns = {ends->plural, ends->plural, ends->plural},
                                .is_mesh = follows_mesh(&graph, ends)};
     pod_keep_numbered_order(arena, wiring);
-    if (locality->is_mesh) {
-        memcpy(locality->shape, ends->shape, sizeof locality->shape);
-    } else {
+    if (!locality->is_mesh)
         choose_order(arena, scratch, &graph, wiring);
-        int run = run_on_one_switch(&graph, wiring);
-        if (run > 1 && run < ends->count) {
-            locality->shape[0] = ends->count / run;
-            locality->shape[1] = run;
-            locality->nouns[0] = "switches";
-        }
-    }
+    pod_find_rotation(arena, wiring);
+    if (locality->is_mesh)
+        memcpy(locality->shape, ends->shape, sizeof locality->shape);
+    else
+        cut_into_levels(&graph, wiring);
     for (int c = 0; c < wiring->cables.count; c++)
         wiring->cables.items[c].axis = axis_of(wiring, &wiring->cables.items[c]);
     pod_arena_destroy(scratch);

@@ -82,7 +82,6 @@ static pod_status wire(pod_arena *arena, pod_network_spec *network, const pod_en
             pod_read_link_file(arena, network->name, network->file_text, ends, wiring, notes, err));
     else
         POD_TRY(pod_generate_wiring(arena, network->name, ends, wiring, err));
-    pod_find_rotation(arena, wiring);
     network->wiring = wiring;
     return POD_OK;
 }
