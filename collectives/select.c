@@ -1,6 +1,9 @@
 #include "collectives/select.h"
 
 #include "collectives/bounds/bound.h"
+#include "collectives/timing/start.h"
+
+#include <math.h>
 
 /* Once one schedule is timed, a rival is tried only if that takes under about a second, or ten if
  * it looks much faster or was asked for by name. */
@@ -17,6 +20,7 @@
 /* On a torus, a written algorithm that is this near the least possible time is left to stand. */
 #define NEAR_FACTOR 1.05
 enum { CHUNKS_FACTOR = 4, MOST_CHUNKS = 64 };
+enum { LARGE_GRAPH_CHIPS = 128, LEAST_ROTATION_STEPS = 8 };
 
 typedef struct selector {
     pod_arena *arena;
@@ -148,6 +152,40 @@ static pod_status try_synthesis_on_torus(selector *c, pod_error *err)
                : try_algorithm(c, pod_synthesizer(), err);
 }
 
+static double busiest_link_ps(pod_arena *arena, const pod_network *network,
+                              const pod_network_time *timing)
+{
+    int64_t *bytes = POD_NEW(arena, int64_t, network->link_count);
+    pod_count_link_bytes(timing, 1, bytes);
+    double most_ps = 0;
+    for (int link = 0; link < network->link_count; link++)
+        most_ps = fmax(most_ps, (double)bytes[link] * network->links[link].ps_per_byte);
+    return most_ps;
+}
+
+/* Behind switches the written algorithms already take few steps, so synthesis can gain only where
+ * they load some link with more than they must. */
+static pod_status try_synthesis_on_regular_graph(selector *c, pod_error *err)
+{
+    const pod_network *network = c->planner.network;
+    pod_arena *scratch = pod_arena_child(c->arena);
+    int64_t bound_ps = quick_bound_ps(scratch, network, c->planner.collective);
+    bool is_left_to_stand =
+        is_near(c, bound_ps + pod_collective_start_ps(scratch, network, c->planner.collective)) ||
+        (c->best->schedule && network->wiring->switches.count > 0 &&
+         busiest_link_ps(scratch, network, &c->best->timing) <= NEAR_FACTOR * (double)bound_ps);
+    pod_arena_destroy(scratch);
+    return is_left_to_stand ? POD_OK : try_algorithm(c, pod_synthesizer(), err);
+}
+
+/* Whether its symmetry makes the written algorithms much quicker to time than synthesis is. */
+static bool is_large_regular_graph(const pod_network *network)
+{
+    return pod_is_graph(network) && !network->has_faults &&
+           network->torus.chip_count >= LARGE_GRAPH_CHIPS &&
+           network->wiring->rotation.steps >= LEAST_ROTATION_STEPS;
+}
+
 static bool crosses_slices(const pod_network *network, const pod_groups *groups)
 {
     for (int i = 1; i < groups->size; i++)
@@ -158,17 +196,20 @@ static bool crosses_slices(const pod_network *network, const pod_groups *groups)
 }
 
 /* On a graph the synthesized schedule goes first, since its time spares most of the others theirs.
- * On a torus it goes last, and only if there are faults or a graph between the slices. */
+ * On a large and regular one it goes last, if there is room to gain. On a torus it goes last too,
+ * and only if there are faults or a graph between the slices. */
 static pod_status hold_contest(selector *c, pod_error *err)
 {
     const pod_network *network = c->planner.network;
     bool is_graph = pod_is_graph(network);
     c->planner.most_work = is_graph ? SYNTHESIS_WORK_ON_GRAPH : SYNTHESIS_WORK_ON_TORUS;
-    if (is_graph)
+    if (is_graph && !is_large_regular_graph(network))
         POD_TRY(try_algorithm(c, pod_synthesizer(), err));
     for (const pod_algorithm *rival = pod_algorithms; rival->name; rival++)
         if (!rival->is_synthesized && (!rival->is_for_faults || network->has_faults))
             POD_TRY(try_algorithm(c, rival, err));
+    if (is_large_regular_graph(network))
+        return try_synthesis_on_regular_graph(c, err);
     bool is_irregular = network->has_faults ||
                         (network->dcn && crosses_slices(network, &c->planner.collective->groups));
     return !is_graph && is_irregular ? try_synthesis_on_torus(c, err) : POD_OK;

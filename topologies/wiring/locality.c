@@ -125,7 +125,8 @@ static void choose_order(pod_arena *arena, pod_arena *scratch, const pod_adjacen
         walked_hops += w.hops[end_at[place]];
         numbered_hops += w.hops[find_nearest(&w, place - 1, place, ++search)];
     }
-    double must_save = nodes == count && count > SMALL_GRAPH_ENDS ? WALK_MUST_SAVE_WITHOUT_SWITCHES : WALK_MUST_SAVE;
+    double must_save = nodes == count && count > SMALL_GRAPH_ENDS ? WALK_MUST_SAVE_WITHOUT_SWITCHES
+                                                                  : WALK_MUST_SAVE;
     if (walked_hops <= (1 - must_save) * numbered_hops)
         set_order(arena, wiring, end_at);
 }

@@ -23,7 +23,8 @@ pod_status pod_read_link_file(pod_arena *arena, const char *name, const char *te
                               const pod_ends *ends, pod_wiring *out, pod_strings *notes,
                               pod_error *err);
 
-/* locality.c. Finds an order, its rotation and levels in a connected graph, and gives each cable its level. */
+/* locality.c. Finds an order, its rotation and levels in a connected graph, and gives each cable
+ * its level. */
 void pod_find_locality(pod_arena *arena, const pod_ends *ends, pod_wiring *wiring);
 /* The ends stay in the order of their numbers. */
 void pod_keep_numbered_order(pod_arena *arena, pod_wiring *wiring);
