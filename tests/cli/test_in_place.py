@@ -23,7 +23,7 @@ def zeros(_, y):
 
 
 def square(x, y):
-    return f"{y} = stablehlo.dot {x}, {x} : ({T}, {T}) -> {T}"
+    return f"{y} = stablehlo.dot {x}, {x}, precision = [HIGHEST, HIGHEST] : ({T}, {T}) -> {T}"
 
 
 def then(first, second):
