@@ -55,9 +55,22 @@ static int64_t find_loop_peaks(pod_arena *arena, const pod_fusions *fusions,
     return peak_bytes;
 }
 
-/* The graph's own order is the one that the simulator falls back on when memory is short. */
-static memory_use memory_use_of(pod_arena *arena, const pod_chip_spec *chip, const pod_graph *graph)
+static pod_graph *copy_of(pod_arena *arena, const pod_graph *graph)
 {
+    pod_graph *copy = pod_arena_copy(arena, graph, 1, sizeof *graph);
+    copy->arena = arena;
+    pod_inline_calls(copy); /* there are no calls left, so this only copies */
+    return copy;
+}
+
+/* Takes a copy of a device graph through the later passes, which change it. The graph's own order
+ * is the one that the simulator falls back on when memory is short. */
+static memory_use memory_use_of(const pod_executable *e, pod_graph *graph)
+{
+    pod_arena *arena = graph->arena;
+    const pod_chip_spec *chip = &e->topology->hardware.chip;
+    pod_assign_layouts(chip, e->graph, graph);
+    pod_narrow_matmul_operands(graph);
     pod_fusions *fusions = pod_fuse(arena, graph, true);
     pod_merge_fusions(arena, graph, fusions);
     pod_analyse_liveness(arena, graph, fusions);
@@ -73,38 +86,37 @@ void pod_merge_reductions_within_hbm(pod_executable *e)
     if (!may_move_collectives(e) || !pod_merge_reductions(e->device_graph))
         return;
     pod_arena *scratch = pod_arena_child(e->arena);
-    const pod_chip_spec *chip = &e->topology->hardware.chip;
     int64_t usable_bytes = usable_hbm_bytes(scratch, e);
-    if (memory_use_of(scratch, chip, e->device_graph).peak_bytes > usable_bytes) {
+    if (memory_use_of(e, copy_of(scratch, e->device_graph)).peak_bytes > usable_bytes) {
         pod_graph *unmerged = pod_partition(e->arena, e->graph, &(pod_strings){0});
         pod_place_in_memories(e->graph, unmerged);
-        if (memory_use_of(scratch, chip, unmerged).peak_bytes <= usable_bytes)
+        if (memory_use_of(e, copy_of(scratch, unmerged)).peak_bytes <= usable_bytes)
             e->device_graph = unmerged;
     }
     pod_arena_destroy(scratch);
 }
 
 /* Hoists in a copy of the graph. Gives the copy's peak, or 0 if nothing was hoisted. */
-static int64_t try_hoisting(const pod_chip_spec *chip, const pod_graph *graph,
-                            const int64_t *room_bytes)
+static int64_t try_hoisting(const pod_executable *e, const int64_t *room_bytes)
 {
-    pod_graph copy = *graph;
-    copy.arena = pod_arena_child(graph->arena);
-    pod_inline_calls(&copy); /* there are no calls left, so this only copies */
-    int64_t peak_bytes = pod_hoist_collectives(chip, &copy, room_bytes)
-                             ? memory_use_of(copy.arena, chip, &copy).peak_bytes
+    pod_arena *scratch = pod_arena_child(e->arena);
+    pod_graph *copy = copy_of(scratch, e->device_graph);
+    int64_t peak_bytes = pod_hoist_collectives(&e->topology->hardware.chip, copy, room_bytes)
+                             ? memory_use_of(e, copy).peak_bytes
                              : 0;
-    pod_arena_destroy(copy.arena);
+    pod_arena_destroy(scratch);
     return peak_bytes;
 }
 
 /* Each loop gets the HBM that is free while it runs. That can be too much, since nested loops count
  * the same bytes and a collective's operand must be made too, so a trial checks it. A program that
  * does not fit anyway may hoist whatever leaves its peak as it is. */
-static void hoist_what_fits(pod_arena *scratch, const pod_chip_spec *chip, pod_graph *graph,
-                            int64_t usable_bytes, int64_t fully_hoisted_bytes)
+static void hoist_what_fits(pod_arena *scratch, const pod_executable *e,
+ int64_t usable_bytes, int64_t fully_hoisted_bytes)
 {
-    memory_use before = memory_use_of(scratch, chip, graph);
+    const pod_chip_spec *chip = &e->topology->hardware.chip;
+    pod_graph *graph = e->device_graph;
+    memory_use before = memory_use_of(e, copy_of(scratch, graph));
     int64_t limit_bytes = pod_max(usable_bytes, before.peak_bytes);
     if (fully_hoisted_bytes <= limit_bytes) {
         pod_hoist_collectives(chip, graph, NULL);
@@ -114,7 +126,7 @@ static void hoist_what_fits(pod_arena *scratch, const pod_chip_spec *chip, pod_g
     for (int halvings = 0; halvings <= MOST_HALVINGS; halvings++) {
         for (int i = 0; i < before.loop_peak_bytes.count; i++)
             room_bytes[i] = (limit_bytes - before.loop_peak_bytes.items[i]) >> halvings;
-        if (try_hoisting(chip, graph, room_bytes) <= limit_bytes) {
+        if (try_hoisting(e, room_bytes) <= limit_bytes) {
             pod_hoist_collectives(chip, graph, room_bytes);
             return;
         }
@@ -123,13 +135,12 @@ static void hoist_what_fits(pod_arena *scratch, const pod_chip_spec *chip, pod_g
 
 void pod_hoist_collectives_within_hbm(pod_executable *e)
 {
-    const pod_chip_spec *chip = &e->topology->hardware.chip;
     int64_t fully_hoisted_bytes =
-        may_move_collectives(e) ? try_hoisting(chip, e->device_graph, NULL) : 0;
+        may_move_collectives(e) ? try_hoisting(e, NULL) : 0;
     if (fully_hoisted_bytes == 0)
         return;
     pod_arena *scratch = pod_arena_child(e->arena);
-    hoist_what_fits(scratch, chip, e->device_graph, usable_hbm_bytes(scratch, e),
+    hoist_what_fits(scratch, e, usable_hbm_bytes(scratch, e),
                     fully_hoisted_bytes);
     pod_arena_destroy(scratch);
 }

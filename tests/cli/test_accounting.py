@@ -36,7 +36,7 @@ def test_a_loop_tests_once_more_than_it_runs(podsim, tmp_path):
 
 def test_an_argument_stays_after_its_last_use(podsim, tmp_path):
     report = report_of(podsim, tmp_path, f"%a = {square('%x')} %y = {square('%a')}")
-    assert report["hbm_peak_bytes"] == 3 * ARRAY_BYTES
+    assert report["hbm_peak_bytes"] == (1 + 0.5 + 1) * ARRAY_BYTES  # %a is stored as bf16
 
 
 def test_a_stand_in_holds_the_arrays_of_two_chips(podsim):

@@ -59,7 +59,8 @@ def convolution(lhs, rhs, result, window):
     body = f"""%y = stablehlo.convolution(%x, %k) dim_numbers = [b, 0, f]x[0, i, o]->[b, 0, f],
         window = {{{window}}} {{batch_group_count = 1 : i64, feature_group_count = 1 : i64}}
         : ({lhs}, {rhs}) -> {result}"""
-    return function(f"%x: {lhs}, %k: {rhs}", body, result)
+    # A free layout spares the copies, which would compute too.
+    return function(f'%x: {lhs}, %k: {rhs} {{mhlo.layout_mode = "auto"}}', body, result)
 
 
 @pytest.mark.parametrize(

@@ -39,5 +39,6 @@ def test_slices_of_a_transposed_stack_have_its_values():
 def test_a_transpose_of_a_shards_single_row_takes_no_time():
     cut = NamedSharding(cpu_mesh(stage=8), P(None, "stage"))
     a = jax.ShapeDtypeStruct((4, 8, 512, 512), "float32", sharding=cut)
-    assert POD.time(lambda a: a.swapaxes(0, 1), a).time_s == 0
-    assert POD.time(lambda a: a.swapaxes(0, 2), a).time_s > 0
+    squaring_s = POD.time(lambda a: a * a, a).time_s
+    assert POD.time(lambda a: (a * a).swapaxes(0, 1), a).time_s == squaring_s
+    assert POD.time(lambda a: (a * a).swapaxes(0, 2), a).time_s > squaring_s
