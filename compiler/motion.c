@@ -111,8 +111,8 @@ static int64_t try_hoisting(const pod_executable *e, const int64_t *room_bytes)
 /* Each loop gets the HBM that is free while it runs. That can be too much, since nested loops count
  * the same bytes and a collective's operand must be made too, so a trial checks it. A program that
  * does not fit anyway may hoist whatever leaves its peak as it is. */
-static void hoist_what_fits(pod_arena *scratch, const pod_executable *e,
- int64_t usable_bytes, int64_t fully_hoisted_bytes)
+static void hoist_what_fits(pod_arena *scratch, const pod_executable *e, int64_t usable_bytes,
+                            int64_t fully_hoisted_bytes)
 {
     const pod_chip_spec *chip = &e->topology->hardware.chip;
     pod_graph *graph = e->device_graph;
@@ -135,12 +135,10 @@ static void hoist_what_fits(pod_arena *scratch, const pod_executable *e,
 
 void pod_hoist_collectives_within_hbm(pod_executable *e)
 {
-    int64_t fully_hoisted_bytes =
-        may_move_collectives(e) ? try_hoisting(e, NULL) : 0;
+    int64_t fully_hoisted_bytes = may_move_collectives(e) ? try_hoisting(e, NULL) : 0;
     if (fully_hoisted_bytes == 0)
         return;
     pod_arena *scratch = pod_arena_child(e->arena);
-    hoist_what_fits(scratch, e, usable_hbm_bytes(scratch, e),
-                    fully_hoisted_bytes);
+    hoist_what_fits(scratch, e, usable_hbm_bytes(scratch, e), fully_hoisted_bytes);
     pod_arena_destroy(scratch);
 }
