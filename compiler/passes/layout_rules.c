@@ -37,16 +37,17 @@ static bool pads_little(const pod_chip_spec *chip, const pod_type *type, pod_lay
     return bytes <= pod_type_packed_bytes(type) || bytes <= pod_compact_bytes(chip, type);
 }
 
-/* The layouts that tile a dimension of each of two sets, either way round. */
+/* The layouts that tile a dimension of each of two sets, either way round. The sets hold only
+ * dimensions that the array has. */
 typedef struct dim_sets {
     unsigned first, second;
 } dim_sets;
 
-static bool is_among(pod_layout layout, dim_sets sets)
+static bool is_among(int lane_dim, int sublane_dim, dim_sets sets)
 {
-    unsigned lanes = 1U << layout.lanes, sublanes = 1U << layout.sublanes;
-    return pod_layout_is_set(layout) && ((sets.first & lanes && sets.second & sublanes) ||
-                                         (sets.second & lanes && sets.first & sublanes));
+    unsigned lanes = 1U << lane_dim, sublanes = 1U << sublane_dim;
+    return lanes != sublanes && ((sets.first & lanes && sets.second & sublanes) ||
+                                 (sets.second & lanes && sets.first & sublanes));
 }
 
 /* The one of them that pads least, and is then nearest to row-major. With a `reshape`, only those
@@ -56,10 +57,10 @@ static pod_layout best_among(const pod_chip_spec *chip, const pod_type *type, di
 {
     pod_layout best = {0};
     int64_t least = INT64_MAX, unpadded = pod_type_packed_bytes(type);
-    for (int lanes = type->rank - 1; lanes >= 0 && least > unpadded; lanes--) {
-        for (int sublanes = type->rank - 1; sublanes >= 0; sublanes--) {
+    for (int lanes = POD_MAX_RANK - 1; lanes >= 0 && least > unpadded; lanes--) {
+        for (int sublanes = POD_MAX_RANK - 1; lanes < type->rank && sublanes >= 0; sublanes--) {
             pod_layout layout = pod_layout_make(lanes, sublanes);
-            if (!is_among(layout, sets) ||
+            if (!is_among(lanes, sublanes, sets) ||
                 (reshape && !pod_layout_is_set(pod_carry_forward(chip, *reshape, layout))))
                 continue;
             int64_t bytes = pod_bytes_in_layout(chip, type, layout);
@@ -222,7 +223,8 @@ static pod_layout needed_by_dot(const pod_chip_spec *chip, const pod_op *op, int
     sets = (dim_sets){sets.first & long_dims(&value->type), sets.second & long_dims(&value->type)};
     if (size.rows == 1 || size.columns == 1) /* The vector unit multiplies by a vector. */
         return (pod_layout){0};
-    if (is_among(value->layout, sets) || is_gathered_by_dot(op, port, value->layout))
+    if (is_among(value->layout.lanes, value->layout.sublanes, sets) ||
+        is_gathered_by_dot(op, port, value->layout))
         return value->layout;
     return if_it_pads_little(chip, &value->type, best_among(chip, &value->type, sets, NULL));
 }
@@ -235,7 +237,7 @@ static pod_layout needed_by_window(const pod_chip_spec *chip, const pod_value *v
     dim_sets sets = {1U << batch, 1U << feature};
     if (value->type.dims[batch] < chip->sublanes || value->type.dims[feature] == 1)
         return (pod_layout){0};
-    if (is_among(value->layout, sets))
+    if (is_among(value->layout.lanes, value->layout.sublanes, sets))
         return value->layout;
     pod_layout usual = pod_layout_make(feature, batch), turned = pod_layout_make(batch, feature);
     return pod_bytes_in_layout(chip, &value->type, turned) <
