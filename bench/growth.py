@@ -130,6 +130,12 @@ def placement(n: int) -> str:
     return f"topo --pod v5e-{n}x64 --mesh a=-1 --placement mesh.txt"
 
 
+def links(n: int) -> str:
+    rows = (f"{i % 1024},switch:{i % 1021},{1 + i % 97},1\n" for i in range(n))
+    Path("links.csv").write_text("from,to,gbytes_per_s,latency_us\n" + "".join(rows))
+    return "topo --pod v5p-8x8x16 --network links.csv"
+
+
 def on_more_chips(command: str, small: str = "v5p-8x12x16", large: str = "v5p-20x24x32") -> "Case":
     """The small pod at n of 1, and the large one at 10. Whole cubes wrap around, as Cloud's do."""
     return lambda n: f"{command} --time-only --pod {small if n == 1 else large}"
@@ -138,9 +144,10 @@ def on_more_chips(command: str, small: str = "v5p-8x12x16", large: str = "v5p-20
 Case = Callable[[int], str]
 SUM, SPREAD = "collective all-reduce --bytes 64MiB", "collective all-to-all --bytes 64MiB"
 PRODUCT = "matmul A[I_x,J_y]*B[J_z,K_y]->C[I_x,K_y] --dims I=30720,J=30720,K=30720"
-DEAD_LINK = "--fail link:1,2,0:+x"
+DEAD_LINK, SLOW_LINK = "--fail link:1,2,0:+x", "--slow link:1,2,0:+x=0.5"
 MESHES, LINES = ("v5e-32x32", "v5e-100x102"), ("v5e-1000x1", "v5e-10000x1")
 TWISTS = ("v5p-8x8x16 --twist", "v5p-14x28x28 --twist")
+GRAPHS = ("v5p-8x8x16", "v5p-16x20x32")
 LARGEST = ("v5p-28x28x32", "v5p-64x64x64")
 TRAIN = "train --seq 8192 --model"
 STEP = f"{TRAIN} llama-3-70b --batch-per-device 1"
@@ -163,10 +170,15 @@ CASES: dict[str, tuple[int, Case]] = {
     ),
     "chips: all-reduce, twist": (1, on_more_chips(SUM, *TWISTS)),
     "chips: all-reduce, twist, dead link": (1, on_more_chips(f"{SUM} {DEAD_LINK}", *TWISTS)),
+    "chips: all-reduce, twist, dead chip": (1, on_more_chips(f"{SUM} --fail chip:1,2,0", *TWISTS)),
+    "chips: all-reduce, twist, slow link": (1, on_more_chips(f"{SUM} {SLOW_LINK}", *TWISTS)),
+    "chips: all-reduce, a fat tree": (1, on_more_chips(f"{SUM} --network fat-tree", *GRAPHS)),
     "chips: all-to-all": (1, on_more_chips(SPREAD)),
     "chips: all-to-all, a dead link": (1, on_more_chips(f"{SPREAD} {DEAD_LINK}")),
     "chips: all-to-all, no wrap": (1, on_more_chips(SPREAD, *MESHES)),
     "chips: all-to-all, twist": (1, on_more_chips(SPREAD, *TWISTS)),
+    "chips: all-to-all, twist, dead link": (1, on_more_chips(f"{SPREAD} {DEAD_LINK}", *TWISTS)),
+    "chips: all-to-all, twist, slow link": (1, on_more_chips(f"{SPREAD} {SLOW_LINK}", *TWISTS)),
     "chips: all-to-all, to 262,144": (1, on_more_chips(SPREAD, "v5e-162x162", "v5e-512x512")),
     "chips: broadcast, no wrap": (1, on_more_chips("collective broadcast --bytes 64MiB", *MESHES)),
     "chips: matmul": (1, on_more_chips(PRODUCT)),
@@ -174,6 +186,7 @@ CASES: dict[str, tuple[int, Case]] = {
     "chips: values": (4, lambda n: f"collective all-reduce --bytes 1MiB --pod v5e-{n}x8"),
     "chips: train": (1, on_more_chips(STEP)),
     "chips: train, a dead link": (1, on_more_chips(f"{STEP} {DEAD_LINK}")),
+    "chips: train, twist, dead link": (1, on_more_chips(f"{STEP} {DEAD_LINK}", *TWISTS)),
     "chips: train, no wrap": (1, on_more_chips(STEP, *MESHES)),
     "chips: train, to 262,144": (
         1,
@@ -206,6 +219,7 @@ CASES: dict[str, tuple[int, Case]] = {
     "file: a literal": (1_000_000, literal),
     "file: .npy": (5000, npy),
     "file: placement": (64, placement),
+    "file: links": (12_000, links),
 }
 
 

@@ -8,7 +8,7 @@
 
 #include <stdatomic.h>
 
-enum { PJRT_MEMORY_KINDS = 3, PJRT_DEVICE_ATTRIBUTES = 4 };
+enum { PJRT_MEMORY_KINDS = 3, PJRT_DEVICE_ATTRIBUTES = 5 };
 /* By pod_memory_kind. */
 extern const char *const pjrt_memory_kind_names[PJRT_MEMORY_KINDS];
 

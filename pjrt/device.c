@@ -22,6 +22,9 @@ static void describe(pod_arena *arena, const pod_network *network, int shown, pj
     device->attributes[2] = PJRT_NAMED_INTEGER("slice_index", slice);
     device->attributes[3] =
         PJRT_NAMED_INTEGER("num_cores", hardware->chip.cores / hardware->chip.devices);
+    /* podsim's own: the coordinates say nothing of the wiring, and the ids put near chips together.
+     */
+    device->attributes[4] = PJRT_NAMED_INTEGER("is_on_graph", pod_has_levels(hardware));
 
     const char *coords = pod_format(arena, "%" PRId64 ",%" PRId64 ",%" PRId64, device->coords[0],
                                     device->coords[1], device->coords[2]);

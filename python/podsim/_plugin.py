@@ -54,7 +54,20 @@ def _decode(
 
 
 def _mesh_in_order(shape: Sequence[int], devices: Sequence[Any], **_: Any) -> Any:
-    return np.asarray(devices).reshape(shape)
+    return np.asarray(sorted(devices, key=lambda device: device.id)).reshape(shape)
+
+
+@functools.cache
+def _follow_graphs(device_kind: str) -> None:
+    """JAX would take a graph for a torus. Its own rule stays for the devices of other pods."""
+    own = mesh_utils.device_kind_handler_dict.get(device_kind)
+
+    def lay_mesh(shape: Sequence[int], devices: Sequence[Any], **options: Any) -> Any:
+        if getattr(devices[0], "is_on_graph", False):
+            return _mesh_in_order(shape, devices)
+        return own(shape, devices, **options) if own else None
+
+    mesh_utils.device_kind_handler_dict[device_kind] = lay_mesh
 
 
 @functools.cache
@@ -71,7 +84,10 @@ def load(name: str) -> Any:
 def make_client(name: str, script: Script, **options: bool) -> Any:
     """A client of JAX's whose devices are the script's."""
     load(name)
-    return xla_client.make_c_api_client(name, {"podsim_script": script.address, **options})
+    client = xla_client.make_c_api_client(name, {"podsim_script": script.address, **options})
+    if (first := client.devices()[0]).is_on_graph:
+        _follow_graphs(first.device_kind)
+    return client
 
 
 def serve_jax(script: Callable[[], Script]) -> None:

@@ -27,7 +27,7 @@ Items = tuple[tuple[str, Any], ...]
 # Values of these types cannot change, and equal ones are spelt alike, as 1 and True are not.
 _KEY_TYPES = (str, bool, type(None))
 # The options that can change which devices a pod has.
-_WIRING = ("pod", "shape", "slices", "set")
+_WIRING = ("pod", "shape", "slices", "network", "dcn_network", "set")
 
 
 @functools.cache

@@ -2,7 +2,8 @@
  * (pod_locality). A mesh is laid along it, so that its innermost axis gets the nearest chips. */
 #include "sharding/placement/parts.h"
 
-int pod_device_in_line(const pod_hardware *hardware, int place)
+/* The device of slice 0 at a place in that line. */
+static int device_in_line(const pod_hardware *hardware, int place)
 {
     int devices = hardware->chip.devices;
     return hardware->ici.network.wiring->locality.end_at[place / devices] * devices +
@@ -25,7 +26,7 @@ pod_placement pod_place_in_line(pod_arena *arena, const pod_slice_mesh *mesh, co
         int place = 0;
         for (int axis = mesh->axes - 1, rest = position; axis >= 0; rest /= mesh->sizes[axis--])
             place += rest % mesh->sizes[axis] * strides[axis];
-        device_at[position] = pod_device_in_line(mesh->hardware, place);
+        device_at[position] = device_in_line(mesh->hardware, place);
     }
     return (pod_placement){names.count ? pod_format(arena, "the nearest chips to %s",
                                                     pod_join(arena, &names, ", then to "))
@@ -33,21 +34,11 @@ pod_placement pod_place_in_line(pod_arena *arena, const pod_slice_mesh *mesh, co
                            device_at};
 }
 
-void pod_move_from_torus(pod_arena *arena, const pod_slice_mesh *mesh, int *device_at)
-{
-    const int *shown = pod_devices_shown_to_jax(arena, mesh->hardware);
-    int *id_of = POD_NEW(arena, int, mesh->device_count);
-    for (int id = 0; id < mesh->device_count; id++)
-        id_of[shown[id]] = id;
-    for (int position = 0; position < mesh->device_count; position++)
-        device_at[position] = pod_device_in_line(mesh->hardware, id_of[device_at[position]]);
-}
-
 int *pod_devices_in_jax_order(pod_arena *arena, const pod_hardware *hardware)
 {
     int *devices = pod_devices_shown_to_jax(arena, hardware);
     int per_slice = pod_box_volume(pod_device_box(hardware));
     for (int id = 0; pod_has_levels(hardware) && id < per_slice * hardware->slice.count; id++)
-        devices[id] = id - id % per_slice + pod_device_in_line(hardware, id % per_slice);
+        devices[id] = id - id % per_slice + device_in_line(hardware, id % per_slice);
     return devices;
 }

@@ -73,12 +73,8 @@ pod_placement pod_place_folded(pod_arena *arena, const pod_slice_mesh *mesh, pod
 
 /* graph.c, for a graph with levels. */
 
-/* The device of slice 0 at a place in the graph's own order. */
-int pod_device_in_line(const pod_hardware *hardware, int place);
 /* `order` lists the mesh's axes from the outermost, or is NULL for their own order. */
 pod_placement pod_place_in_line(pod_arena *arena, const pod_slice_mesh *mesh, const int *order);
-/* Turns what JAX would choose by the coordinates that it is shown into the devices themselves. */
-void pod_move_from_torus(pod_arena *arena, const pod_slice_mesh *mesh, int *device_at);
 
 /* Fails unless the mesh has as many devices as the pod. */
 pod_status pod_check_mesh_size(const pod_hardware *hardware, const pod_mesh *mesh, pod_error *err);

@@ -32,9 +32,25 @@ pod_status pod_check_mesh_size(const pod_hardware *hardware, const pod_mesh *mes
     return POD_OK;
 }
 
+/* On such a pod JAX, too, lays its meshes in the graph's own order. */
+static pod_status place_on_levels(pod_arena *arena, const pod_slice_mesh *mesh, method_id how,
+                                  int **device_at, pod_error *err)
+{
+    if (how == CONTIGUOUS || how == FOLDED)
+        return pod_fail(err, POD_EINVAL,
+                        "placement '%s' follows the axes of a torus, and the network is %s; leave "
+                        "it out, or use best or a file",
+                        pod_placement_methods(arena).items[how],
+                        mesh->hardware->ici.network.wiring->description);
+    *device_at = pod_place_in_line(arena, mesh, NULL).device_at;
+    return POD_OK;
+}
+
 static pod_status place_slice(pod_arena *arena, const pod_slice_mesh *mesh, method_id how,
                               int **device_at, pod_strings *notes, pod_error *err)
 {
+    if (pod_has_levels(mesh->hardware))
+        return place_on_levels(arena, mesh, how, device_at, err);
     if (how == CONTIGUOUS)
         return pod_place_contiguous(arena, mesh, device_at, err);
     if (how == FOLDED) {
@@ -61,24 +77,6 @@ static pod_status place_slice(pod_arena *arena, const pod_slice_mesh *mesh, meth
     return POD_OK;
 }
 
-static pod_status place_on_levels(pod_arena *arena, const pod_slice_mesh *mesh, method_id how,
-                                  int **device_at, pod_strings *notes, pod_error *err)
-{
-    if (how == CONTIGUOUS || how == FOLDED)
-        return pod_fail(err, POD_EINVAL,
-                        "placement '%s' follows the axes of a torus, and the network is %s; leave "
-                        "it out, or use jax, split, best or a file",
-                        pod_placement_methods(arena).items[how],
-                        mesh->hardware->ici.network.wiring->description);
-    if (how == DEFAULT) {
-        *device_at = pod_place_in_line(arena, mesh, NULL).device_at;
-        return POD_OK;
-    }
-    POD_TRY(place_slice(arena, mesh, how, device_at, notes, err));
-    pod_move_from_torus(arena, mesh, *device_at);
-    return POD_OK;
-}
-
 pod_status pod_mesh_place(pod_arena *arena, const pod_hardware *hardware, const char *method,
                           pod_mesh *mesh, pod_strings *notes, pod_error *err)
 {
@@ -87,9 +85,7 @@ pod_status pod_mesh_place(pod_arena *arena, const pod_hardware *hardware, const 
     POD_TRY(pod_check_mesh_size(hardware, mesh, err));
     pod_slice_mesh part = pod_slice_mesh_of(hardware, mesh);
     int *device_at;
-    POD_TRY(pod_has_levels(hardware)
-                ? place_on_levels(arena, &part, (method_id)how, &device_at, notes, err)
-                : place_slice(arena, &part, (method_id)how, &device_at, notes, err));
+    POD_TRY(place_slice(arena, &part, (method_id)how, &device_at, notes, err));
     mesh->device_at = pod_repeat_over_slices(arena, &part, device_at);
     return POD_OK;
 }

@@ -21,7 +21,7 @@ pod_strings pod_placement_methods(pod_arena *arena);
 /* All the devices, in the order of the ids that JAX gives them. */
 int *pod_devices_in_jax_order(pod_arena *arena, const pod_hardware *hardware);
 /* By id, the device whose coordinates JAX is shown. On a graph with levels that is not the device
- * itself: JAX sees the pod's usual box, in which x is then the axis of the nearest chips. */
+ * itself: JAX sees the pod's usual box, whatever the order of the ids. */
 int *pod_devices_shown_to_jax(pod_arena *arena, const pod_hardware *hardware);
 
 /* Sets mesh->device_at from the text of a placement file, which lists the devices in row-major

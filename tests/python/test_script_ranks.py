@@ -66,3 +66,23 @@ def test_the_platform_alone_says_how_to_use_mpirun():
     command = [sys.executable, "-c", "import jax; jax.devices()"]
     done = subprocess.run(command, env=os.environ | variables, capture_output=True, text=True)
     assert done.returncode == 2 and "mpirun -n 4 python -m podsim" in done.stderr
+
+
+def test_a_mesh_on_a_link_file_keeps_its_last_axis_on_one_switch(tmp_path):
+    """The even chips share one switch and the odd ones another, with a thin cable between them."""
+    rows = [f"{chip},switch:{chip % 2},100,1\n" for chip in range(8)] + ["switch:0,switch:1,1,1"]
+    (tmp_path / "links.csv").write_text("from,to,gbytes_per_s,latency_us\n" + "".join(rows))
+    (tmp_path / "script.py").write_text(
+        """
+import jax, numpy as np
+mesh = jax.make_mesh((2, 4), ("a", "b"), (jax.sharding.AxisType.Auto,) * 2)
+x = jax.device_put(np.arange(64.0).reshape(8, 8), jax.NamedSharding(mesh, jax.P("a", "b")))
+print(np.asarray(jax.jit(lambda x: x.sum(1))(x)).tolist())
+"""
+    )
+    flags = ["--network", tmp_path / "links.csv", "--summary", tmp_path / "summary.json"]
+    done = run(2, *flags, tmp_path / "script.py", pod="v5p-2x2x2")
+    assert done.stdout == f"{[64.0 * row + 28 for row in range(8)]}\n", done.stderr
+    programs = json.loads((tmp_path / "summary.json").read_text())["programs"]
+    [summed] = [program for program in programs if program["collectives"]]
+    assert list(summed["links"]["bytes_by_axis"]) == ["y"]
