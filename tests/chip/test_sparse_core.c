@@ -38,7 +38,7 @@ static double time_s(const char *program, const char *flags)
 static const char *unit_of(const char *program, const char *flags)
 {
     time_s(program, flags);
-    return pod_json_text(report, "steps.0.unit");
+    return figure("time.lookups_s") > 0 ? "SparseCore" : "vector";
 }
 
 /* JAX's SparseCore guide times this gather on either unit of one 7x device. */
@@ -51,6 +51,8 @@ static void matches_the_measured_gather(void)
 static void takes_only_whole_rows_and_only_if_faster(void)
 {
     CHECK_TEXT(unit_of(lookup, "v5p-1x1x1"), "SparseCore");
+    CHECK_TEXT(pod_json_text(report, "steps.0.unit"), "SparseCore");
+    CHECK_TEXT(unit_of(lookup, "v5p-1x1x1 --set chip.offloads_lookups=false"), "vector");
     CHECK_TEXT(unit_of(lookup, "v5e-1"), "vector");
     CHECK_TEXT(unit_of(lookup, "v5p-1x1x1 --set chip.sparse_core_mrows_per_s=1"), "vector");
     CHECK_TEXT(unit_of(MAIN("tensor<4194304x64xf32>")

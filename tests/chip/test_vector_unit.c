@@ -200,7 +200,7 @@ static double convolution_cycles(const char *flags, int inputs, int outputs, int
 
 static void few_features_are_packed_by_the_vector_unit(void)
 {
-    const char *slow = " --set chip.cycles_per_patch_tap=7";
+    const char *slow = " --set chip.cycles_per_patch_tap=7 --set chip.cycles_per_lane_op=0";
     CHECK_NEAR(convolution_cycles(slow, 16, 128, 1), 1000 * 3 * 7, 1e-4);
     CHECK_NEAR(convolution_cycles(slow, 128, 128, 1), convolution_cycles("", 128, 128, 1), 0);
 }

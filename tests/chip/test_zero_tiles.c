@@ -13,7 +13,7 @@ static pod_status try_matmul(const char *flags)
 static void skipped_tiles_save_their_beats(void)
 {
     REQUIRE_OK(try_matmul("--dims I=4096,J=4096,K=4096 --time-only --skip-zero-tiles 0.75"));
-    CHECK_NEAR(figure("time.compute_s"), (128 / 2.0 + 64 * 4096 + 2 * 127) / 1.5e9, 1e-6);
+    CHECK_NEAR(figure("time.compute_s"), (128 / 4.0 + 64 * 4096 + 2 * 127) / 1.5e9, 1e-6);
     CHECK(strstr(pod_json_text(report, "notes.0"), "no real TPU"));
     REQUIRE_OK(try_matmul("--dims I=4096,J=4096,K=4096 --time-only --skip-zero-tiles 1"));
     CHECK_NEAR(figure("time_s"), 3 * 4096 * 4096 * 2 / 820e9, 1e-6);

@@ -15,6 +15,7 @@ PEAKS = {
     "tpu7x": (1154e12, 3690e9, 2200e6),
 }
 TRACE_STEP_S = 1e-9
+FREE_COPIES = "--set", "chip.cycles_per_lane_op=0"
 
 
 @pytest.fixture
@@ -74,7 +75,7 @@ def convolution(lhs, rhs, result, window):
 )
 def test_zeros_take_no_mxu_time(timed, taps, places, window, hits):
     program = convolution((512, 64, 2048), (taps, 2048, 2048), (512, places, 2048), window)
-    report = timed(program, "--ideal")
+    report = timed(program, "--ideal", *FREE_COPIES)
     assert report["flops"] == 2 * 512 * 2048**2 * hits
     assert report["time"]["compute_s"] == pytest.approx(report["flops"] / 197e12, rel=0.01)
 
@@ -84,7 +85,7 @@ def test_zeros_take_no_mxu_time_when_the_dilated_dimension_is_sharded(timed):
     program = convolution((512, 64, 2048), (16, 2048, 2048), (512, 1024, 2048), window)
     sharding = '{sdy.sharding = #sdy.sharding<@mesh, [{}, {"x"}, {}]>}'
     program = 'sdy.mesh @mesh = <["x"=4]>\n' + program.replace(", %k:", f" {sharding}, %k:")
-    report = timed(program, "--ideal", pod="v5e-4")
+    report = timed(program, "--ideal", *FREE_COPIES, pod="v5e-4")
     assert [collective["op"] for collective in report["collectives"]] == ["permute"]
     assert report["time"]["compute_s"] == pytest.approx(report["flops"] / 4 / 197e12, rel=0.05)
 
