@@ -33,16 +33,20 @@ double pod_indexed_pieces(const pod_chip_spec *chip, const pod_op *op)
 {
     const pod_dims *dims = &op->indexing->offset_dims;
     const pod_type *moved = moved_type(op);
-    double pieces = (double)indexed_rows(op);
-    for (int i = dims->count - 1, found = 0; i >= 0; i--) {
+    double pieces = 1;
+    int long_dims = 0;
+    for (int i = dims->count - 1; i >= 0; i--) {
         int64_t size = moved->dims[dims->at[i]];
-        found += size != 1;
-        pieces *= (double)(found == 1   ? pod_ceil_div(pod_packed_bytes(moved->dtype, size),
-                                                       4 * (int64_t)POD_LANES)
-                           : found == 2 ? pod_ceil_div(size, chip->sublanes)
-                                        : size);
+        long_dims += size != 1;
+        if (long_dims == 1)
+            size = pod_ceil_div(pod_packed_bytes(moved->dtype, size), 4 * (int64_t)POD_LANES);
+        pieces *= (double)(long_dims == 2 ? pod_ceil_div(size, chip->sublanes) : size);
     }
-    return pieces;
+    /* A slice of many tiles is moved by a transfer of its own, for the overhead of an op. */
+    double transfer_cycles = chip->op_overhead_us * chip->clock_mhz;
+    if (long_dims >= 2)
+        pieces = fmin(pieces, fmax(1, transfer_cycles / fmax(chip->cycles_per_gathered_row, 1)));
+    return pieces * (double)indexed_rows(op);
 }
 
 static bool is_scatter_add(const pod_op *op)

@@ -215,20 +215,24 @@ static double gather_cycles(const char *slice, const char *offset_dims, const ch
 {
     const char *table = pod_format(arena, "tensor<64x%sxbf16>", slice);
     const char *result = pod_format(arena, "tensor<1000x%sxbf16>", slice);
-    return cycles(pod_format(arena, "%%t: %s, %%i: tensor<1000x1xi32>", table),
-                  pod_format(arena,
-                             "%%y = \"stablehlo.gather\"(%%t, %%i) <{dimension_numbers = "
-                             "#stablehlo.gather<offset_dims = [%s], collapsed_slice_dims = [0], "
-                             "start_index_map = [0], index_vector_dim = 1>, slice_sizes = "
-                             "array<i64: 1, %s>}> : (%s, tensor<1000x1xi32>) -> %s",
-                             offset_dims, sizes, table, result),
-                  result);
+    return cycles_with(
+        " --set chip.op_overhead_us=1",
+        pod_format(arena, "%%t: %s, %%i: tensor<1000x1xi32>", table),
+        pod_format(arena,
+                   "%%y = \"stablehlo.gather\"(%%t, %%i) <{dimension_numbers = "
+                   "#stablehlo.gather<offset_dims = [%s], collapsed_slice_dims = [0], "
+                   "start_index_map = [0], index_vector_dim = 1>, slice_sizes = "
+                   "array<i64: 1, %s>}> : (%s, tensor<1000x1xi32>) -> %s",
+                   offset_dims, sizes, table, result),
+        result);
 }
 
 static void a_gather_fetches_rows_in_pieces_and_tiles_whole(void)
 {
     CHECK_NEAR(gather_cycles("2048", "1", "2048"), 1000 * 8 * 10, 1e-4);
     CHECK_NEAR(gather_cycles("8x256", "1, 2", "8, 256"), 1000 * 10, 1e-4);
+    CHECK_NEAR(gather_cycles("80x512", "1, 2", "80, 512"), 1000 * 20 * 10, 1e-4);
+    CHECK_NEAR(gather_cycles("1024x1024", "1, 2", "1024, 1024"), 1000 * 1e-6 * clock_hz, 1e-4);
 }
 
 /* Each sort is a fusion, and leaves its result in VMEM for the next. */
