@@ -161,9 +161,11 @@ const pod_schedule *pod_fill_in_schedule(pod_arena *arena, const pod_network *ne
     if (!schedule->is_outline)
         return schedule;
     pod_planner planner = {.arena = arena,
-                           .network = network,
+                           .network = pod_network_for(schedule, network),
                            .collective = &schedule->collective,
                            .chunks = 1,
                            .least_ps = schedule->least_ps};
-    return pod_plan_schedule(&planner, pod_synthesizer());
+    pod_schedule *whole = pod_plan_schedule(&planner, pod_synthesizer());
+    whole->network = schedule->network;
+    return whole;
 }

@@ -59,7 +59,15 @@ typedef struct pod_schedule {
     bool is_outline; /* it has only the fields up to `least_ps`, until pod_fill_in_schedule */
     int stage_count;
     pod_stage stages[2];
+    const pod_network
+        *network; /* on which it is routed, if that is not the pod's; see adaptive.h */
 } pod_schedule;
+
+static inline const pod_network *pod_network_for(const pod_schedule *schedule,
+                                                 const pod_network *pod)
+{
+    return schedule->network ? schedule->network : pod;
+}
 
 typedef struct pod_step {
     const pod_stage *stage;

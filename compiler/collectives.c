@@ -125,16 +125,17 @@ static pod_status schedule_traffic(const selector *s, known_traffic *traffic, po
         algorithm = NULL;
     pod_selection *selection = &traffic->selection;
     pod_schedule_cache *cache = s->options.cache;
-    if (cache &&
-        pod_schedule_cache_find(cache, s->arena, s->network, &placed, selection, &traffic->use))
+    if (cache && pod_schedule_cache_find(cache, s->arena, s->network, s->options.routing, &placed,
+                                         selection, &traffic->use))
         return POD_OK;
-    POD_TRY(pod_select_schedule(s->arena, s->network, &placed, algorithm, selection, err));
+    POD_TRY(pod_select_routed_schedule(s->arena, s->network, s->options.routing, &placed, algorithm,
+                                       selection, err));
     if (s->options.forbids_shortcuts)
         POD_TRY(pod_time_together(s->arena, s->network, true, &selection->schedule, 1,
                                   &selection->timing, err));
     traffic->use = link_use_of(s, &selection->timing);
     if (cache)
-        pod_schedule_cache_add(cache, s->arena, selection, traffic->use);
+        pod_schedule_cache_add(cache, s->arena, s->options.routing, selection, traffic->use);
     return POD_OK;
 }
 

@@ -2,7 +2,7 @@
 #ifndef POD_COMPILER_COLLECTIVES_H
 #define POD_COMPILER_COLLECTIVES_H
 
-#include "collectives/select.h"
+#include "collectives/adaptive.h"
 #include "program/fusion.h"
 
 typedef struct pod_link_use {
@@ -28,6 +28,7 @@ typedef struct pod_send_table pod_send_table;
 typedef struct pod_network_options {
     const pod_algorithm *algorithm; /* for every collective that it can do; NULL for the fastest */
     bool forbids_shortcuts;
+    pod_routing routing;
     pod_schedule_cache *cache;      /* or NULL; see schedule_cache.h */
     const pod_send_table *schedule; /* if not NULL, of every collective; it is borrowed */
 } pod_network_options;

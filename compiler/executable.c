@@ -97,11 +97,12 @@ static pod_status compile(pod_arena *arena, void *context, pod_error *err)
     pod_arena_hold(arena, c->program->arena);
     const pod_graph *source = c->program->graph;
     pod_executable *e = c->made = POD_NEW(arena, pod_executable, 1);
-    *e = (pod_executable){
-        .arena = arena,
-        .topology = c->topology,
-        .network_options = {.cache = c->extras.cache, .schedule = c->extras.schedule},
-        .graph = graph_on(arena, source, pod_mesh_copy(arena, source->mesh))};
+    *e = (pod_executable){.arena = arena,
+                          .topology = c->topology,
+                          .network_options = {.routing = c->extras.routing,
+                                              .cache = c->extras.cache,
+                                              .schedule = c->extras.schedule},
+                          .graph = graph_on(arena, source, pod_mesh_copy(arena, source->mesh))};
     POD_TRY(read_options(e, c->options, err));
     /* This comes first, since propagation may split an axis in two. */
     if (!c->extras.skips_placement)

@@ -38,6 +38,7 @@ typedef struct pod_compile_extras {
     pod_schedule_cache *cache;      /* may be NULL */
     bool skips_placement;           /* so the mesh may have any size; it needs a `last_pass` */
     const pod_send_table *schedule; /* may be NULL; see pod_network_options */
+    pod_routing routing;
 } pod_compile_extras;
 
 /* The last pass that does not depend on which devices the mesh has. */

@@ -9,6 +9,8 @@
 typedef struct entry {
     const struct entry *next; /* with the same pod_traffic_key */
     pod_collective placed;
+    pod_routing routing;
+    const pod_network *detour; /* on which the schedule is routed, or NULL */
     const pod_algorithm *algorithm;
     int chunks;
     int64_t time_ps, least_ps;
@@ -36,27 +38,33 @@ static const pod_schedule *schedule_of(pod_arena *arena, const pod_network *netw
                                        const pod_collective *placed, const entry *known)
 {
     if (known->algorithm->is_synthesized) {
-        pod_schedule outline = {*placed, known->algorithm->name, known->chunks, known->least_ps,
-                                .is_outline = true};
+        pod_schedule outline = {*placed,         known->algorithm->name, known->chunks,
+                                known->least_ps, .is_outline = true,     .network = known->detour};
         return pod_arena_copy(arena, &outline, 1, sizeof outline);
     }
+    network = known->detour ? known->detour : network;
     pod_planner planner = {.arena = arena,
                            .network = network,
                            .collective = placed,
                            .box = pod_grid_along_axes(arena, network, &placed->groups),
                            .chunks = known->chunks};
-    return pod_plan_schedule(&planner, known->algorithm);
+    pod_schedule *schedule = pod_plan_schedule(&planner, known->algorithm);
+    schedule->network = known->detour;
+    return schedule;
 }
 
 bool pod_schedule_cache_find(pod_schedule_cache *cache, pod_arena *arena,
-                             const pod_network *network, const pod_collective *placed,
-                             pod_selection *out_selection, pod_link_use *out_use)
+                             const pod_network *network, pod_routing routing,
+                             const pod_collective *placed, pod_selection *out_selection,
+                             pod_link_use *out_use)
 {
     pod_traffic_key key = pod_traffic_key_of(placed);
     pthread_mutex_lock(&cache->lock);
     const entry *known = pod_map_find(&cache->entries, &key, sizeof key);
     pthread_mutex_unlock(&cache->lock);
-    while (known && !pod_same_traffic(&known->placed, placed))
+    while (known &&
+           !(pod_same_traffic(&known->placed, placed) && known->routing.detour == routing.detour &&
+             known->routing.is_static == routing.is_static))
         known = known->next;
     if (!known)
         return false;
@@ -96,11 +104,16 @@ static void insert(pod_schedule_cache *cache, pod_arena *arena, pod_arena *kept,
     pod_arena_destroy(locked);
 }
 
-void pod_schedule_cache_add(pod_schedule_cache *cache, pod_arena *arena,
+void pod_schedule_cache_add(pod_schedule_cache *cache, pod_arena *arena, pod_routing routing,
                             const pod_selection *selection, pod_link_use use)
 {
+    const pod_network *own = selection->schedule->network;
+    if (own && own->routes) /* They are too large to keep. */
+        return;
     pod_arena *kept = pod_arena_child(arena);
     entry made = {.placed = selection->schedule->collective,
+                  .routing = routing,
+                  .detour = own,
                   .chunks = selection->schedule->chunks,
                   .time_ps = selection->timing.time_ps,
                   .least_ps = selection->schedule->least_ps,

@@ -13,9 +13,10 @@ pod_schedule_cache *pod_schedule_cache_create(pod_arena *arena);
  * would be too large to keep; `out_use` has all that the timeline needs of them. A synthesized
  * schedule comes as an outline, which pod_time_together fills in. */
 bool pod_schedule_cache_find(pod_schedule_cache *cache, pod_arena *arena,
-                             const pod_network *network, const pod_collective *placed,
-                             pod_selection *out_selection, pod_link_use *out_use);
-void pod_schedule_cache_add(pod_schedule_cache *cache, pod_arena *arena,
+                             const pod_network *network, pod_routing routing,
+                             const pod_collective *placed, pod_selection *out_selection,
+                             pod_link_use *out_use);
+void pod_schedule_cache_add(pod_schedule_cache *cache, pod_arena *arena, pod_routing routing,
                             const pod_selection *selection, pod_link_use use);
 
 #endif

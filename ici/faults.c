@@ -195,10 +195,10 @@ static void note_surprises(const fault *f, const part *kind, pod_strings *notes)
                  pod_format(arena,
                             "--slow %s and --slow %s overlap, and there their speeds multiply",
                             f->overlapped, f->text));
-    if (f->has_effect && kind->can_be_bypassed && f->speed < 1)
+    if (f->has_effect && kind->can_be_bypassed && f->speed < 1 &&
+        !f->network->hardware->ici.adaptive_routing)
         pod_strings_include(arena, notes,
-                            "routes go around a dead link but not a slow one, so a slow link can "
-                            "cost more; --fail shows what switching it off would cost");
+                            "static routes go around a dead link but not a slow one, so a slow link can cost more; --routing adaptive avoids it");
 }
 
 static pod_status read_speed(fault *f, const char *text, pod_error *err)
@@ -267,6 +267,19 @@ pod_status pod_faults_apply(pod_arena *arena, pod_network *network, const pod_st
         POD_TRY_AT(apply_fault(&f, true, notes, err), err, "--slow %s", f.text);
     }
     return network->has_dead_links ? pod_fail_over(arena, network, notes, err) : POD_OK;
+}
+
+double pod_avoidable_speed(pod_arena *arena, const pod_network *network, const char *slowed)
+{
+    const part *kind = &(part){.can_be_bypassed = true};
+    double speed = 1;
+    pod_error ignored;
+    if (!pod_names_graph_part(network, slowed))
+        (void)find_part(arena, pod_split(arena, slowed, ':').items[0], &kind, &ignored);
+    if (kind->can_be_bypassed)
+        (void)pod_parse_real(pod_split(arena, strrchr(slowed, '='), '=').items[1], &speed,
+                             &ignored);
+    return speed;
 }
 
 pod_burdens pod_find_burdens(pod_arena *arena, const pod_network *network, const int *devices,

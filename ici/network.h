@@ -47,6 +47,7 @@ typedef struct pod_link_ends {
 } pod_link_ends;
 
 typedef struct pod_fabric pod_fabric;
+typedef struct pod_route_table pod_route_table;
 
 typedef struct pod_network {
     const pod_hardware *hardware;
@@ -67,6 +68,9 @@ typedef struct pod_network {
     bool *is_impaired;          /* by chip: it, or one of its links, is dead or slow */
     bool has_faults;
     bool has_dead_links;
+    /* For adaptive routing. The first is NULL but in a copy that one schedule has for itself. */
+    const pod_route_table *routes;
+    POD_LIST(const struct pod_network *) detours; /* see detours.h */
 } pod_network;
 
 /* `hardware` is borrowed and must outlive the network. */

@@ -127,7 +127,7 @@ pod_quotient pod_quotient_identity(pod_arena *arena, const pod_network *network)
 pod_quotient pod_quotient_find(pod_arena *arena, const pod_network *network, pod_shift_test *test,
                                const void *traffic)
 {
-    if (network->has_faults)
+    if (network->has_faults || network->routes)
         return pod_quotient_identity(arena, network);
     pod_arena *scratch = pod_arena_child(arena);
     int *parent = POD_NEW(scratch, int, network->chip_count);

@@ -1,6 +1,7 @@
 #include "ici/route.h"
 
 #include "ici/fabric.h"
+#include "ici/route_table.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -170,7 +171,7 @@ static void share_bytes(pod_router *router, int64_t bytes)
         router->paths.items[i].bytes = share + (i < larger);
 }
 
-void pod_route(pod_router *router, int from_device, int to_device, int64_t bytes)
+static void route_statically(pod_router *router, int from_device, int to_device, int64_t bytes)
 {
     const pod_network *network = router->network;
     int from_chip = pod_device_chip(network, from_device);
@@ -194,6 +195,27 @@ void pod_route(pod_router *router, int from_device, int to_device, int64_t bytes
         route_around_faults(router, start, from, to);
     }
     share_bytes(router, bytes);
+}
+
+void pod_route(pod_router *router, int from_device, int to_device, int64_t bytes)
+{
+    const pod_network *network = router->network;
+    if (!network->routes) {
+        route_statically(router, from_device, to_device, bytes);
+        return;
+    }
+    pod_extra_paths extra;
+    pod_look_up_paths(network->routes, network->failover[pod_device_chip(network, from_device)],
+                      network->failover[pod_device_chip(network, to_device)], bytes, &extra);
+    router->paths.count = router->links.count = 0;
+    if (extra.static_bytes > 0 || extra.count == 0)
+        route_statically(router, from_device, to_device, extra.static_bytes);
+    for (int p = 0; p < extra.count; p++) {
+        begin_path(router);
+        for (int i = 0; i < extra.items[p].link_count; i++)
+            pod_router_add_link(router, extra.items[p].links[i]);
+        router->paths.items[router->paths.count - 1].bytes = extra.items[p].bytes;
+    }
 }
 
 void pod_route_along(pod_router *router, const int *links, int count, int64_t bytes)

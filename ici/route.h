@@ -3,7 +3,7 @@
  * Within a slice a message is split equally over shortest paths: each shortest offset, walked
  * once with each of its axes first. Where a dead link lies on any of them, it takes shortest
  * paths over the working links instead. Between slices it leaves over PCIe and its host's NIC.
- * ici/fabric.h has the routes of a graph. */
+ * ici/fabric.h has the routes of a graph, and ici/route_table.h those of adaptive routing. */
 #ifndef POD_ICI_ROUTE_H
 #define POD_ICI_ROUTE_H
 

@@ -1,6 +1,7 @@
 #include "ici/topology.h"
 
 #include "base/options.h"
+#include "ici/detours.h"
 #include "ici/faults.h"
 #include "topologies/load.h"
 
@@ -16,8 +17,11 @@ static pod_status build_network(pod_topology *topology, pod_error *err)
 {
     pod_network *network = pod_network_build(topology->arena, &topology->hardware);
     topology->network = network;
-    return pod_faults_apply(topology->arena, network, &topology->failed, &topology->slowed,
-                            &topology->notes, err);
+    POD_TRY(pod_faults_apply(topology->arena, network, &topology->failed, &topology->slowed,
+                             &topology->notes, err));
+    if (topology->hardware.ici.adaptive_routing)
+        pod_find_detours(topology->arena, network, &topology->failed, &topology->slowed);
+    return POD_OK;
 }
 
 typedef struct loading {

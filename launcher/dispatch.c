@@ -39,6 +39,7 @@ static pod_status load_pod(pod_invocation *inv, pod_error *err)
                          .software = pod_option_value(request, POD_OPT_SOFTWARE),
                          .network = pod_option_value(request, POD_OPT_NETWORK),
                          .dcn_network = pod_option_value(request, POD_OPT_DCN_NETWORK),
+                         .routing = pod_option_value(request, POD_OPT_ROUTING),
                          .twist = pod_option_given(request, POD_OPT_TWIST),
                          .ideal = pod_option_given(request, POD_OPT_IDEAL),
                          .is_for_programs =

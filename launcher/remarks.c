@@ -1,7 +1,9 @@
 #include "launcher/remarks.h"
 
+#include "ici/faults.h"
 #include "program/rewrite.h"
 #include "program/trips.h"
+#include "simulator/bottleneck.h"
 
 static void note_other_algorithms(pod_invocation *inv, const pod_profile *profile)
 {
@@ -35,17 +37,42 @@ static void note_untried_algorithms(pod_invocation *inv, const pod_profile *prof
 static void note_held_schedules(pod_invocation *inv, const pod_profile *profile)
 {
     const pod_collective_instances *all = &profile->executable->collectives.all;
-    bool is_held = false;
+    bool is_held = false, is_spread_held = false;
     for (int i = 0; i < all->count; i++) {
         const pod_selection *selection = all->items[i]->selection;
-        is_held |= selection->schedule->least_ps >= pod_max(selection->timing.time_ps, 1);
+        const pod_network *own = selection->schedule->network;
+        *(own && own->routes ? &is_spread_held : &is_held) |=
+            selection->schedule->least_ps >= pod_max(selection->timing.time_ps, 1);
     }
+    if (is_spread_held)
+        pod_note(
+            inv,
+            "spread routes are held to the healthy pod's time, so that no fault looks like a gain");
     if (is_held)
         pod_note(
             inv,
             "a synthesized schedule is held to the healthy torus's time plus what the faults add "
             "to the lower bound, so that no fault looks like a gain; --algorithm synthesized "
             "gives its own time");
+}
+
+static void warn_of_slow_link(pod_invocation *inv, const pod_profile *profile)
+{
+    const pod_topology *topology = inv->topology;
+    bool can_be_avoided = false;
+    for (int i = 0; i < topology->slowed.count; i++)
+        can_be_avoided |=
+            pod_avoidable_speed(inv->arena, topology->network, topology->slowed.items[i]) < 1;
+    if (!can_be_avoided || topology->hardware.ici.adaptive_routing || !pod_is_root(inv))
+        return;
+    pod_link_traffic traffic = pod_sum_link_traffic(inv->arena, profile);
+    int link = traffic.busiest_link;
+    if (traffic.busiest_utilisation >= 0.5 &&
+        topology->network->links[link].ps_per_byte >
+            pod_network_build(inv->arena, &topology->hardware)->links[link].ps_per_byte)
+        pod_warn(inv, "the slow %s is busy for %.0f%% of the time; try --routing adaptive",
+                 pod_link_name(inv->arena, topology->network, link),
+                 100 * traffic.busiest_utilisation);
 }
 
 static void find_open_loop(pod_op *op, void *found)
@@ -101,6 +128,7 @@ void pod_remark_on_profile(pod_invocation *inv, const pod_profile *profile)
 {
     note_other_algorithms(inv, profile);
     note_untried_algorithms(inv, profile);
+    warn_of_slow_link(inv, profile);
     note_held_schedules(inv, profile);
     /* Only the load on a model's experts depends on the data, and its flags state that. */
     bool is_model = pod_is_model_command(inv->request->command);

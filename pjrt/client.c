@@ -13,7 +13,7 @@ static pjrt_text pack_pod_flags(pod_arena *arena, const pod_request *request)
     static const pod_option options[] = {POD_OPT_POD,     POD_OPT_SHAPE,       POD_OPT_WRAP,
                                          POD_OPT_TWIST,   POD_OPT_SLICES,      POD_OPT_SET,
                                          POD_OPT_NETWORK, POD_OPT_DCN_NETWORK, POD_OPT_IDEAL,
-                                         POD_OPT_FAIL,    POD_OPT_SLOW};
+                                         POD_OPT_FAIL,    POD_OPT_SLOW,        POD_OPT_ROUTING};
     POD_LIST(char) packed = {0};
     for (int o = 0; o < POD_COUNT(options); o++) {
         pod_option option = options[o];

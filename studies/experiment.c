@@ -1,6 +1,7 @@
 #include "studies/experiment.h"
 
 #include "studies/best_placement.h"
+#include "studies/best_routing.h"
 
 pod_status pod_experiment_compile(pod_arena *arena, const pod_experiment *experiment,
                                   const char *last_pass, pod_executable **out, pod_error *err)
@@ -30,7 +31,7 @@ pod_status pod_experiment_simulate(pod_arena *arena, const pod_experiment *exper
     pod_arena_adopt(arena, placed->arena);
     POD_TRY(pod_simulate(placed, &options, out, err));
     pod_arena_adopt(arena, (*out)->arena);
-    return POD_OK;
+    return pod_find_best_routing(arena, out, err);
 }
 
 pod_status pod_experiment_run(pod_arena *arena, const pod_experiment *experiment, pod_profile **out,

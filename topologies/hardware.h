@@ -73,6 +73,7 @@ typedef struct pod_network_spec {
 
 typedef struct pod_ici_spec {
     pod_network_spec network;
+    bool adaptive_routing;
     pod_link_spec axis[POD_AXES]; /* ici.x, ici.y and ici.z */
     pod_link_spec axis_default;   /* ici's own keys, which the loader has applied to `axis` */
     pod_link_spec core;           /* between the two devices of a chip */

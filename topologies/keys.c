@@ -111,6 +111,7 @@ const pod_key pod_keys[] = {
     {REAL(chip.resident_mib, OVERHEAD)},
 
     {KEY("ici.network", hardware.ici.network.name, POD_KEY_NAME), .fallback = "torus"},
+    {HARDWARE(ici.adaptive_routing, POD_KEY_BOOL), .is_optional = true},
     {LINK("", axis_default, link_gbytes_per_s, AMOUNT)},
     {LINK("", axis_default, hop_latency_us, DELAY), .ideal = "1"},
     {AXIS("x.", axis[0], link_gbytes_per_s, AMOUNT)},

@@ -82,6 +82,11 @@ static pod_status apply_setting(pod_arena *arena, const char *setting, pod_draft
 static pod_status apply_choice(pod_arena *arena, const pod_choice *choice, pod_draft *draft,
                                pod_error *err)
 {
+    pod_strings routings = pod_split(arena, "static,adaptive", ',');
+    int adapts = false;
+    if (choice->routing)
+        POD_TRY_AT(pod_choose(arena, "value", choice->routing, &routings, &adapts, err), err,
+                   "--routing");
     const pod_config_line flags[] = {
         {"slice.shape", choice->shape, "--shape"},
         {"slice.wrap", choice->wrap, "--wrap"},
@@ -90,6 +95,8 @@ static pod_status apply_choice(pod_arena *arena, const pod_choice *choice, pod_d
         {"slice.twist", choice->twist ? "true" : NULL, "--twist"},
         {"ici.network", choice->network, "--network"},
         {"dcn.network", choice->dcn_network, "--dcn-network"},
+        {"ici.adaptive_routing", choice->routing ? pod_format(arena, "%d", adapts) : NULL,
+         "--routing"},
     };
     for (int i = 0; i < POD_COUNT(flags); i++)
         if (flags[i].value)

@@ -22,6 +22,7 @@ typedef struct pod_choice {
      * NULL where no file may be opened. */
     pod_status (*read_link_file)(pod_arena *arena, const char *named_in, pod_network_spec *network,
                                  pod_error *err);
+    const char *routing; /* "static" or "adaptive" */
     int slices;
     bool twist;
     bool ideal;

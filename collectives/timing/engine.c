@@ -31,6 +31,7 @@ typedef struct wave {
 
 typedef struct job_state {
     pod_job *job;
+    pod_router *router;
     wave *waves; /* by device class */
     int stage;
     int first_walker, next_walker, walking;
@@ -158,6 +159,7 @@ static void send_all(engine *e, walker *w, int64_t now_ps)
 {
     const pod_send_list *sends = &e->sends;
     const pod_phase *phase = w->step.phase;
+    pod_router *router = e->states.items[w->job].router;
     bool is_scaled = phase->row.full_length > 0;
     pod_scale_factors scale =
         is_scaled ? phase->pattern->scale(&phase->row) : (pod_scale_factors){1, 1, 1};
@@ -167,11 +169,11 @@ static void send_all(engine *e, walker *w, int64_t now_ps)
     w->skipped_pauses_ps = pod_ceil_ps((scale.steps - 1) * (double)e->overhead_ps);
     for (const pod_message *sent = sends->sent; sent < sends->sent + sends->sent_count; sent++) {
         int64_t bytes = is_scaled ? llround((double)sent->bytes * scale.bytes) : sent->bytes;
-        pod_route_message(&e->router, w->device, sent, bytes);
+        pod_route_message(router, w->device, sent, bytes);
         if (is_scaled)
-            pod_route_scale(&e->router, scale);
+            pod_route_scale(router, scale);
         pod_flows_send(
-            e->flows, &e->router,
+            e->flows, router,
             (pod_flow_tag){.sender = (int)(w - e->walkers),
                            .receiver = w->first_of_channel + class_of_device(e, sent->to_device),
                            .step = w->serial});
@@ -324,8 +326,14 @@ int pod_engine_add(pod_engine *e, pod_job *job)
     int count = e->walker_count + walkers_of(e, job);
     if (count > e->walker_capacity)
         reserve_walkers(e, count + e->walker_count);
+    pod_router *router = &e->router;
+    if (job->network) {
+        router = POD_NEW(e->arena, pod_router, 1);
+        *router = pod_router_make(e->arena, job->network);
+    }
     POD_PUSH(e->arena, &e->states,
              (job_state){.job = job,
+                         .router = router,
                          .waves = POD_NEW(e->arena, wave, e->class_count),
                          .first_walker = e->walker_count});
     e->walker_count = count;

@@ -13,6 +13,7 @@
 typedef struct pod_job {
     const pod_stage *stages;
     int stage_count;
+    const pod_network *network; /* on which it is routed, if that is not the engine's */
     int64_t end_ps;
     bool ends_in_step; /* all devices finished at the same instant */
 } pod_job;

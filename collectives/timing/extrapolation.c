@@ -229,7 +229,7 @@ static bool may_cross_slices(const pod_grid *grid)
 pod_shrunk_jobs pod_shrink_jobs(pod_arena *arena, const pod_network *network, const pod_job *jobs,
                                 int job_count)
 {
-    if (pod_is_graph(network))
+    if (pod_is_graph(network) || network->routes)
         return (pod_shrunk_jobs){0};
     pod_thinning thinning[POD_AXES] = {{1, 1}, {1, 1}, {1, 1}};
     pod_steps phases = pod_first_steps(arena, jobs, job_count);

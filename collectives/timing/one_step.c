@@ -50,7 +50,7 @@ pod_one_step_plan pod_plan_one_step(pod_arena *arena, const pod_quotient *quotie
     pod_job job = {.stages = stage, .stage_count = 1};
     pod_one_step_plan plan = {stage, *quotient, pod_estimate_jobs(arena, quotient, &job, 1)};
     bool is_listed = stage->channels.items->phases->listing;
-    if (!is_listed && network->has_faults && !pod_is_graph(network) &&
+    if (!is_listed && !network->routes && network->has_faults && !pod_is_graph(network) &&
         network->torus.spec.count == 1 && plan.estimate.flows > POD_FEW_FLOWS) {
         const pod_network *healthy = pod_network_build(arena, network->hardware);
         pod_quotient senders = pod_quotient_of_jobs(arena, healthy, &job, 1);

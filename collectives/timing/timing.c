@@ -186,23 +186,36 @@ static pod_status time_alone(timer *p, pod_job *job, pod_error *err)
     return POD_OK;
 }
 
+/* The network on which all the schedules are routed, or NULL if they differ. */
+static const pod_network *common_network(const pod_network *pod,
+                                         const pod_schedule *const *schedules, int count)
+{
+    for (int i = 1; i < count; i++)
+        if (schedules[i]->network != schedules[0]->network)
+            return NULL;
+    return pod_network_for(schedules[0], pod);
+}
+
 pod_status pod_time_schedules(pod_arena *arena, const pod_network *network,
                               const pod_schedule *const *schedules, int count,
                               pod_timing_limits limits, pod_network_time *out, pod_error *err)
 {
     *out = (pod_network_time){.ends_ps = POD_NEW(arena, int64_t, count)};
+    const pod_network *common = common_network(network, schedules, count);
+    limits.forbids_shortcuts |= !common;
     pod_arena *scratch = pod_arena_child(arena);
     timer p = {.arena = arena,
                .scratch = scratch,
-               .network = network,
+               .network = common ? common : network,
                .limits = limits,
                .timing = out,
                .sends = pod_send_list_make(scratch, network)};
     pod_job *jobs = POD_NEW(scratch, pod_job, count);
     int64_t *starts_ps = POD_NEW(scratch, int64_t, count);
     for (int i = 0; i < count; i++) {
-        jobs[i] =
-            (pod_job){.stages = schedules[i]->stages, .stage_count = schedules[i]->stage_count};
+        jobs[i] = (pod_job){.stages = schedules[i]->stages,
+                            .stage_count = schedules[i]->stage_count,
+                            .network = common ? NULL : schedules[i]->network};
         if (jobs[i].stage_count)
             starts_ps[i] = pod_collective_start_ps(scratch, network, &schedules[i]->collective);
     }

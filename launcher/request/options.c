@@ -165,6 +165,8 @@ const pod_option_info pod_options[POD_OPTION_COUNT] = {
         "the stack: tuned-jax (default), sglang-jax or a .cfg file"},
     [POD_OPT_DCN_NETWORK] = {"--dcn-network", "NETWORK", WIRED, POD_ONE_WORD,
         "between slices: flat (the default), or a graph as for --network"},
+    [POD_OPT_ROUTING] = {"--routing", "static|adaptive", WIRED, POD_ONE_WORD,
+        "adaptive goes around slow links, and spreads load over longer paths"},
     [POD_OPT_SET] = {"--set", "KEY=VALUE", PODS | CALIBRATE, POD_REPEATS,
         "change a hardware key; 'podsim topo --json' lists them"},
     [POD_OPT_IDEAL] = {"--ideal", NULL, PODS, POD_ONCE,

@@ -92,6 +92,7 @@ typedef enum pod_option {
     POD_OPT_SLICES,
     POD_OPT_DCN_NETWORK,
     POD_OPT_SOFTWARE,
+    POD_OPT_ROUTING,
     POD_OPT_SET,
     POD_OPT_IDEAL,
     POD_OPT_FAIL,

@@ -4,6 +4,7 @@
 #include "launcher/script/call_times.h"
 #include "launcher/values/admission.h"
 #include "launcher/xla_flags.h"
+#include "studies/best_routing.h"
 
 #include <stdlib.h>
 
@@ -114,12 +115,13 @@ static pod_status compile(pod_arena *arena, void *context, pod_error *err)
                                                 c->source->open_result_count, main->results.count);
     experiment.compile.monitor = experiment.simulate.monitor = NULL;
 
-    pod_executable *executable;
+    pod_executable *compiled;
     pod_profile *profile;
-    POD_TRY(pod_experiment_compile(arena, &experiment, NULL, &executable, err));
-    POD_TRY(pod_simulate(executable, &experiment.simulate, &profile, err));
+    POD_TRY(pod_experiment_compile(arena, &experiment, NULL, &compiled, err));
+    POD_TRY(pod_simulate(compiled, &experiment.simulate, &profile, err));
     pod_arena_adopt(arena, profile->arena);
-    made->executable = executable;
+    POD_TRY(pod_find_best_routing(arena, &profile, err));
+    const pod_executable *executable = made->executable = profile->executable;
     made->profile = profile;
     if (c->script->dumped_pass)
         POD_TRY(pod_dump_beside_run(arena, &experiment, profile, c->script->dumped_pass,

@@ -18,6 +18,7 @@ static void describe_collective(pod_arena *arena, const pod_mesh *mesh,
     pod_json_put_real(entry, "exposed_s", info->exposed_s);
     pod_json_put_text(entry, "over", pod_axes_format(arena, mesh, &op->axes));
     pod_json_put_text(entry, "algorithm", selection->schedule->algorithm);
+    pod_json_put_text(entry, "routes", pod_routes_name(selection->schedule));
     pod_json_put_integer(entry, "chunks", selection->schedule->chunks);
     pod_json_put_text(entry, "bound", pod_is_bandwidth_bound(instance) ? "bandwidth" : "latency");
     json_object *shortcuts = pod_json_put_array(entry, "shortcuts");

@@ -366,7 +366,7 @@ void pod_run_schedule(pod_collective_executor *executor, const pod_schedule *sch
                    .member_index = pod_groups_index(scratch, &schedule->collective.groups,
                                                     network->device_count),
                    .sends = pod_send_list_make(scratch, network),
-                   .router = pod_router_make(scratch, network)};
+                   .router = pod_router_make(scratch, pod_network_for(schedule, network))};
     for (r.stage = schedule->stages; r.stage < schedule->stages + schedule->stage_count; r.stage++)
         run_stage(&r);
     pod_arena_destroy(scratch);

@@ -72,7 +72,8 @@ static pod_status record(pod_arena *scratch, recorder *r, int traffic, pod_error
 {
     const pod_shared_traffic *own = &r->sharing->traffics.items[traffic];
     pod_job job = pod_job_of_traffic(r->sharing, traffic);
-    r->quotient = pod_quotient_of_jobs(scratch, r->sharing->network, &job, 1);
+    r->quotient = pod_quotient_of_jobs(
+        scratch, pod_network_for(own->selection->schedule, r->sharing->network), &job, 1);
     if (pod_estimate_jobs(scratch, &r->quotient, &job, 1).flows > POD_MOST_FLOWS)
         return pod_fail(err, POD_ECANNOT,
                         "an %s of job '%s' is above the limit of %.0e flows on shared links",

@@ -23,7 +23,9 @@ typedef struct message_network {
 pod_job pod_job_of_traffic(const pod_sharing *sharing, int traffic)
 {
     const pod_schedule *schedule = sharing->traffics.items[traffic].selection->schedule;
-    return (pod_job){.stages = schedule->stages, .stage_count = schedule->stage_count};
+    return (pod_job){.stages = schedule->stages,
+                     .stage_count = schedule->stage_count,
+                     .network = schedule->network};
 }
 
 static void start(pod_shared_network *base, int traffic, int64_t start_ps, int tag)
@@ -76,7 +78,9 @@ pod_shared_network *pod_network_of_messages(pod_arena *arena, const pod_sharing 
 double pod_flows_of_traffic(pod_arena *arena, const pod_sharing *sharing, int traffic)
 {
     pod_arena *scratch = pod_arena_child(arena);
-    pod_quotient quotient = pod_quotient_identity(scratch, sharing->network);
+    pod_quotient quotient = pod_quotient_identity(
+        scratch,
+        pod_network_for(sharing->traffics.items[traffic].selection->schedule, sharing->network));
     pod_job job = pod_job_of_traffic(sharing, traffic);
     double flows = pod_estimate_jobs(scratch, &quotient, &job, 1).flows;
     pod_arena_destroy(scratch);

@@ -287,8 +287,10 @@ pod_status pod_replay_jobs(pod_arena *arena, const pod_sharing *sharing, uint64_
            network->next(network, &id, &end_ps)) {
         const transfer *ended = &r.transfers.items[id];
         int job = ended->job;
-        count(&r, &times->traffics[ended->traffic], entry_ps(ended), (double)end_ps);
-        end_transfer(&r, id, (double)end_ps);
+        const pod_schedule *schedule = sharing->traffics.items[ended->traffic].selection->schedule;
+        double held_ps = fmax((double)end_ps, entry_ps(ended) + (double)schedule->least_ps);
+        count(&r, &times->traffics[ended->traffic], entry_ps(ended), held_ps);
+        end_transfer(&r, id, held_ps);
         run_ahead(&r, job);
     }
     if (end_ps == POD_FOREVER_PS)

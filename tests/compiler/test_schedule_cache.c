@@ -20,7 +20,8 @@ static pod_status choose_and_add(pod_arena *own, void *context, pod_error *own_e
     pod_selection selection;
     POD_TRY(pod_select_schedule(own, c->network, &copy, NULL, &selection, own_err));
     POD_PUSH(own, &selection.untried, pod_format(own, "%s", "abacus"));
-    pod_schedule_cache_add(c->cache, own, &selection, (pod_link_use){.busiest_ps = 7});
+    pod_schedule_cache_add(c->cache, own, (pod_routing){0}, &selection,
+                           (pod_link_use){.busiest_ps = 7});
     c->time_ps = selection.timing.time_ps;
     c->chunks = selection.schedule->chunks;
     return POD_OK;
@@ -44,7 +45,8 @@ static void a_selection_outlives_its_run_and_has_the_same_schedule(void)
     CHECK(c.chunks > 1);
     pod_selection found = {0};
     pod_link_use use = {0};
-    bool is_known = pod_schedule_cache_find(c.cache, arena, c.network, &c.collective, &found, &use);
+    bool is_known = pod_schedule_cache_find(c.cache, arena, c.network, (pod_routing){0},
+                                            &c.collective, &found, &use);
     CHECK(is_known);
     if (!is_known)
         return;
@@ -60,8 +62,8 @@ static void a_selection_outlives_its_run_and_has_the_same_schedule(void)
 
 static bool is_found(const contest *c, const pod_collective *collective)
 {
-    return pod_schedule_cache_find(c->cache, arena, c->network, collective, &(pod_selection){0},
-                                   &(pod_link_use){0});
+    return pod_schedule_cache_find(c->cache, arena, c->network, (pod_routing){0}, collective,
+                                   &(pod_selection){0}, &(pod_link_use){0});
 }
 
 static void other_traffic_is_not_found(void)

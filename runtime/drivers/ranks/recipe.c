@@ -12,6 +12,7 @@ enum { DEVICES, OPEN_ARGUMENTS, OPEN_RESULTS, ALGORITHM, NAME, TEXT, PART_COUNT 
 typedef struct header {
     size_t part_bytes[PART_COUNT];
     pod_compile_options options; /* whose pointers are the root's, and must all be replaced */
+    pod_routing routing;
     bool keeps_tokens;
 } header;
 
@@ -34,6 +35,7 @@ static header describe(const pod_compilation *compilation)
                        [NAME] = text_bytes(compilation->name),
                        [TEXT] = text_bytes(compilation->text)},
         .options = *options,
+        .routing = executable->network_options.routing,
         .keeps_tokens = compilation->keeps_tokens};
 }
 
@@ -83,7 +85,8 @@ pod_status pod_compile_recipe(pod_arena *arena, const void *recipe, const pod_to
     pod_program *program;
     pod_executable *executable;
     POD_TRY(pod_program_parse(parts[TEXT], &parse, &program, err));
-    pod_status status = pod_compile(program, topology, &compile, &executable, err);
+    pod_status status = pod_compile_with(
+        program, topology, &compile, (pod_compile_extras){.routing = h->routing}, &executable, err);
     pod_program_release(program);
     POD_TRY(status);
     pod_arena_adopt(arena, executable->arena);
