@@ -14,3 +14,4 @@ add_benchmark(mxu ${DNNL_LIBRARY} PkgConfig::OPENBLAS OpenMP::OpenMP_C)
 
 find_library(SIMGRID_LIBRARY simgrid REQUIRED)
 add_benchmark(network ${SIMGRID_LIBRARY})
+target_sources(bench.network PRIVATE platform.c)

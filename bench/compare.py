@@ -216,6 +216,7 @@ TABLES: dict[str, Callable[[], Iterator[str]]] = {
     "python-calls": lambda: printed_by(sys.executable, ROOT / "bench/python_calls.py"),
     "memory": memory,
     "network": lambda: printed_by(BUILD / "bench/network"),
+    "network-graphs": lambda: printed_by(BUILD / "bench/network", "graphs"),
     "jobs": lambda: printed_by(sys.executable, ROOT / "bench/jobs.py"),
     "large-pods": large_pods,
 }

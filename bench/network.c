@@ -1,9 +1,11 @@
 /* Replays podsim's schedules in SimGrid, message by message, and compares the simulated times and
- * the wall times. SimGrid routes and shares the links of its own torus in its own way.
+ * the wall times. SimGrid routes and shares the links in its own way.
  *
- *   build/bench/network            pods of up to 512 chips
- *   build/bench/network large      also 4,096 chips, which takes SimGrid far longer */
+ *   build/bench/network            tori of up to 512 chips
+ *   build/bench/network large      also 4,096 chips, which takes SimGrid far longer
+ *   build/bench/network graphs     fat trees and dragonflies */
 #include "bench/apart.h"
+#include "bench/platform.h"
 #include "collectives/select.h"
 #include "sharding/mesh.h"
 #include "topologies/load.h"
@@ -17,29 +19,47 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
+#include <time.h>
 
 typedef struct bench_case {
     const char *pod;
     const char *op, *algorithm;
     int64_t bytes;
     int hop_latency_us;
+    const char *network; /* NULL for a torus */
 } bench_case;
 
 /* Where messages go several hops, the lengths are odd: SimGrid does not split one between two
  * equally short ways round. */
-static const bench_case cases[] = {
-    {"v4-4x4x4", "all-reduce", "bucket", 64 * POD_MIB, 0},
-    {"v4-4x4x4", "all-reduce", "bucket", 64 * POD_MIB, 1},
-    {"v4-4x4x4", "all-reduce", "bucket", POD_MIB, 1},
-    {"v4-4x4x4", "all-reduce", "bucket", 1024, 1},
-    {"v4-4x4x8", "all-reduce", "bucket", 64 * POD_MIB, 0},
-    {"v4-4x4x8", "all-gather", "ring", 64 * POD_MIB, 0},
-    {"v4-4x4x4", "all-to-all", "bucket", 64 * POD_MIB, 0},
-    {"v4-3x3x5", "all-to-all", "direct", 64 * POD_MIB, 0},
-    {"v5e-15x1", "all-reduce", "halving-doubling", 64 * POD_MIB, 0},
-    {"v4-8x8x8", "all-reduce", "bucket", 64 * POD_MIB, 1},
-    {"v4-16x16x16", "all-reduce", "bucket", 64 * POD_MIB, 1},
+static const bench_case tori[] = {
+    {"v4-4x4x4", "all-reduce", "bucket", 64 * POD_MIB, 0, NULL},
+    {"v4-4x4x4", "all-reduce", "bucket", 64 * POD_MIB, 1, NULL},
+    {"v4-4x4x4", "all-reduce", "bucket", POD_MIB, 1, NULL},
+    {"v4-4x4x4", "all-reduce", "bucket", 1024, 1, NULL},
+    {"v4-4x4x8", "all-reduce", "bucket", 64 * POD_MIB, 0, NULL},
+    {"v4-4x4x8", "all-gather", "ring", 64 * POD_MIB, 0, NULL},
+    {"v4-4x4x4", "all-to-all", "bucket", 64 * POD_MIB, 0, NULL},
+    {"v4-3x3x5", "all-to-all", "direct", 64 * POD_MIB, 0, NULL},
+    {"v5e-15x1", "all-reduce", "halving-doubling", 64 * POD_MIB, 0, NULL},
+    {"v4-8x8x8", "all-reduce", "bucket", 64 * POD_MIB, 1, NULL},
+    {"v4-16x16x16", "all-reduce", "bucket", 64 * POD_MIB, 1, NULL},
+};
+
+#define FAT_TREE "fat-tree:leaf=8:spines=8:links=1"
+#define THIN_TREE "fat-tree:leaf=8:spines=2:oversubscription=4:links=1"
+#define DRAGONFLY "dragonfly:links=1"
+/* A dragonfly of 72 chips is balanced, and has one cable between any two groups. */
+static const bench_case graphs[] = {
+    {"v4-4x4x4", "all-to-all", "direct", 64 * POD_MIB, 0, FAT_TREE},
+    {"v4-4x4x4", "all-reduce", "halving-doubling", 64 * POD_MIB, 0, FAT_TREE},
+    {"v4-4x4x4", "all-to-all", "direct", 64 * POD_MIB, 0, THIN_TREE},
+    {"v4-4x4x4", "all-reduce", "halving-doubling", 64 * POD_MIB, 0, THIN_TREE},
+    {"v4-4x4x4", "all-reduce", "hierarchical", 64 * POD_MIB, 0, THIN_TREE},
+    {"v4-8x8x8", "all-gather", "ring", 64 * POD_MIB, 0, THIN_TREE},
+    {"v4-9x4x2", "all-to-all", "direct", 64 * POD_MIB, 0, DRAGONFLY},
+    {"v4-9x4x2", "all-gather", "ring", 64 * POD_MIB, 0, DRAGONFLY},
+    {"v4-9x4x2", "all-reduce", "hierarchical", 64 * POD_MIB, 0, DRAGONFLY},
+    {"v4-33x8x4", "all-reduce", "hierarchical", 64 * POD_MIB, 0, DRAGONFLY},
 };
 
 typedef struct replay {
@@ -98,45 +118,6 @@ static void walk_channel(int argc, char **argv)
     }
 }
 
-static pod_status load_platform(const pod_hardware *hardware, int chips, pod_error *err)
-{
-    char path[] = "/tmp/podsim-platform-XXXXXX";
-    int descriptor = mkstemp(path);
-    if (descriptor < 0)
-        return pod_fail(err, POD_ECANNOT, "cannot write SimGrid's platform file");
-    const int *shape = hardware->slice.shape;
-    char sides[64];
-    if (shape[2] > 1)
-        snprintf(sides, sizeof sides, "%d,%d,%d", shape[2], shape[1], shape[0]);
-    else
-        snprintf(sides, sizeof sides, "%d", chips);
-    dprintf(
-        descriptor,
-        "<?xml version='1.0'?><!DOCTYPE platform SYSTEM "
-        "\"https://simgrid.org/simgrid.dtd\"><platform version=\"4.1\">"
-        "<cluster id=\"pod\" topology=\"TORUS\" topo_parameters=\"%s\" prefix=\"chip\" suffix=\"\" "
-        "radical=\"0-%d\" speed=\"1f\" bw=\"%gGBps\" lat=\"%gus\" sharing_policy=\"SPLITDUPLEX\"/>"
-        "</platform>\n",
-        sides, chips - 1, hardware->ici.axis[0].link_gbytes_per_s,
-        hardware->ici.axis[0].hop_latency_us);
-    close(descriptor);
-    /* A plain fluid model, without the corrections that SimGrid makes for TCP. */
-    char *argv[] = {"network",
-                    "--cfg=network/model:CM02",
-                    "--cfg=network/crosstraffic:0",
-                    "--cfg=network/TCP-gamma:0",
-                    "--cfg=surf/precision:1e-12",
-                    "--cfg=contexts/stack-size:64",
-                    "--cfg=contexts/guard-size:0",
-                    "--log=root.thres:error",
-                    NULL};
-    int argc = POD_COUNT(argv) - 1;
-    simgrid_init(&argc, argv);
-    simgrid_load_platform(path);
-    unlink(path);
-    return POD_OK;
-}
-
 static double replay_s(pod_arena *arena, const pod_network *network, const pod_schedule *schedule)
 {
     int channels = schedule->stages[0].channels.count;
@@ -153,51 +134,83 @@ static double replay_s(pod_arena *arena, const pod_network *network, const pod_s
     return simgrid_get_clock();
 }
 
+typedef struct stopwatch {
+    double wall_s, cpu_s;
+} stopwatch;
+
+/* The time since `start`, which may be zeroed. */
+static stopwatch since(stopwatch start)
+{
+    return (stopwatch){pod_wall_clock_s() - start.wall_s,
+                       (double)clock() / CLOCKS_PER_SEC - start.cpu_s};
+}
+
+static pod_status plan_case(pod_arena *arena, const bench_case *c, pod_planner *planner,
+                            const pod_schedule **out, pod_error *err)
+{
+    pod_choice choice = {
+        .pod = c->pod, .network = c->network, .wrap = c->network ? NULL : "all", .ideal = true};
+    POD_PUSH(arena, &choice.settings,
+             pod_format(arena, "ici.hop_latency_us=%d", c->hop_latency_us));
+    pod_hardware *hardware = POD_NEW(arena, pod_hardware, 1);
+    const pod_algorithm *algorithm;
+    POD_TRY(pod_hardware_load(arena, &choice, hardware, &(pod_strings){0}, err));
+    POD_TRY(pod_algorithm_find(arena, c->algorithm, &algorithm, err));
+    const pod_network *network = pod_network_build(arena, hardware);
+    pod_groups everyone = {1, network->device_count, pod_mesh_physical(arena, hardware)->device_at};
+    pod_collective *collective = POD_NEW(arena, pod_collective, 1);
+    *collective = (pod_collective){.groups = everyone, .dtype = POD_U8, .elements = c->bytes};
+    POD_TRY(pod_collective_parse(arena, c->op, &collective->kind, err));
+    *planner = (pod_planner){.arena = arena,
+                             .network = network,
+                             .collective = collective,
+                             .box = pod_grid_along_axes(arena, network, &everyone),
+                             .chunks = 1};
+    *out = pod_plan_schedule(planner, algorithm);
+    return POD_OK;
+}
+
 static pod_status run_case(pod_arena *arena, void *context, pod_error *err)
 {
     const bench_case *c = context;
-    double start_s = pod_wall_clock_s();
-    pod_choice choice = {.pod = c->pod, .wrap = "all", .ideal = true};
-    POD_PUSH(arena, &choice.settings,
-             pod_format(arena, "ici.hop_latency_us=%d", c->hop_latency_us));
-    pod_hardware hardware;
-    const pod_algorithm *algorithm;
-    POD_TRY(pod_hardware_load(arena, &choice, &hardware, &(pod_strings){0}, err));
-    POD_TRY(pod_algorithm_find(arena, c->algorithm, &algorithm, err));
-    const pod_network *network = pod_network_build(arena, &hardware);
-    pod_groups everyone = {1, network->device_count,
-                           pod_mesh_physical(arena, &hardware)->device_at};
-    pod_collective collective = {.groups = everyone, .dtype = POD_U8, .elements = c->bytes};
-    POD_TRY(pod_collective_parse(arena, c->op, &collective.kind, err));
-    pod_planner planner = {.arena = arena,
-                           .network = network,
-                           .collective = &collective,
-                           .box = pod_grid_along_axes(arena, network, &everyone),
-                           .chunks = 1};
-    const pod_schedule *schedule = pod_plan_schedule(&planner, algorithm);
+    stopwatch start = since((stopwatch){0});
+    pod_planner planner;
+    const pod_schedule *schedule;
+    POD_TRY(plan_case(arena, c, &planner, &schedule, err));
+    const pod_network *network = planner.network;
     pod_network_time timing;
     POD_TRY(pod_time_schedules(arena, network, &schedule, 1,
                                (pod_timing_limits){false, POD_FOREVER_PS, POD_MOST_FLOWS, 0},
                                &timing, err));
-    double own_s = pod_seconds(timing.time_ps), own_wall_s = pod_wall_clock_s() - start_s;
+    stopwatch own = since(start);
 
-    start_s = pod_wall_clock_s();
-    POD_TRY(load_platform(&hardware, network->chip_count, err));
-    double peer_s = replay_s(arena, network, schedule), peer_wall_s = pod_wall_clock_s() - start_s;
-    printf("| %s | %s %s | %s | %d us | %s | %s | %+.2f%% | %.0f |\n", strchr(c->pod, '-') + 1,
-           c->algorithm, c->op, pod_format_bytes(arena, (double)c->bytes), c->hop_latency_us,
-           pod_format_seconds(arena, own_s), pod_format_seconds(arena, peer_s),
-           100 * (own_s / peer_s - 1), peer_wall_s / own_wall_s);
+    start = since((stopwatch){0});
+    POD_TRY(load_platform(arena, network, err));
+    double own_s = pod_seconds(timing.time_ps), peer_s = replay_s(arena, network, schedule);
+    stopwatch peer = since(start);
+    if (c->network)
+        printf("| `%s` | %d | %s %s ", c->network, network->chip_count, c->algorithm, c->op);
+    else
+        printf("| %s | %s %s | %s | %d us ", strchr(c->pod, '-') + 1, c->algorithm, c->op,
+               pod_format_bytes(arena, (double)c->bytes), c->hop_latency_us);
+    printf("| %s | %s | %+.2f%% | %s | %s | %.0f |\n", pod_format_seconds(arena, own_s),
+           pod_format_seconds(arena, peer_s), 100 * (own_s / peer_s - 1),
+           pod_format_seconds(arena, own.wall_s), pod_format_seconds(arena, peer.wall_s),
+           peer.cpu_s / own.cpu_s);
     return POD_OK;
 }
 
 int main(int argc, char **argv)
 {
-    bool has_large = argc > 1 && strcmp(argv[1], "large") == 0, all_ran = true;
-    printf("| Torus | Schedule | Bytes | Hop | podsim | SimGrid | Difference | Times as fast |\n"
-           "|---|---|---|---|---|---|---|---|\n");
-    for (int i = 0; i < POD_COUNT(cases) - !has_large; i++) {
-        bench_case c = cases[i];
+    const char *which = argc > 1 ? argv[1] : "";
+    bool has_graphs = strcmp(which, "graphs") == 0, all_ran = true;
+    int count = has_graphs ? POD_COUNT(graphs) : POD_COUNT(tori) - (strcmp(which, "large") != 0);
+    printf("%s podsim | SimGrid | Difference | podsim's wall time | SimGrid's | Times as fast |\n"
+           "%s|---|---|---|---|---|---|---|---|---|\n",
+           has_graphs ? "| Network | Chips | Schedule |" : "| Torus | Schedule | Bytes | Hop |",
+           has_graphs ? "" : "|---");
+    for (int i = 0; i < count; i++) {
+        bench_case c = has_graphs ? graphs[i] : tori[i];
         all_ran &= run_apart(run_case, &c);
     }
     return !all_ran;
