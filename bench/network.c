@@ -47,8 +47,9 @@ static const bench_case tori[] = {
 
 #define FAT_TREE "fat-tree:leaf=8:spines=8:links=1"
 #define THIN_TREE "fat-tree:leaf=8:spines=2:oversubscription=4:links=1"
+#define FLAT_DRAGONFLY "dragonfly:router=4:group=1:global=16:links=1"
 #define DRAGONFLY "dragonfly:links=1"
-/* A dragonfly of 72 chips is balanced, and has one cable between any two groups. */
+/* Each dragonfly has one cable between any two groups. Only in the flat one do no routes tie. */
 static const bench_case graphs[] = {
     {"v4-4x4x4", "all-to-all", "direct", 64 * POD_MIB, 0, FAT_TREE},
     {"v4-4x4x4", "all-reduce", "halving-doubling", 64 * POD_MIB, 0, FAT_TREE},
@@ -56,6 +57,7 @@ static const bench_case graphs[] = {
     {"v4-4x4x4", "all-reduce", "halving-doubling", 64 * POD_MIB, 0, THIN_TREE},
     {"v4-4x4x4", "all-reduce", "hierarchical", 64 * POD_MIB, 0, THIN_TREE},
     {"v4-8x8x8", "all-gather", "ring", 64 * POD_MIB, 0, THIN_TREE},
+    {"v4-17x4x1", "all-to-all", "direct", 64 * POD_MIB, 0, FLAT_DRAGONFLY},
     {"v4-9x4x2", "all-to-all", "direct", 64 * POD_MIB, 0, DRAGONFLY},
     {"v4-9x4x2", "all-gather", "ring", 64 * POD_MIB, 0, DRAGONFLY},
     {"v4-9x4x2", "all-reduce", "hierarchical", 64 * POD_MIB, 0, DRAGONFLY},

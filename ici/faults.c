@@ -198,7 +198,8 @@ static void note_surprises(const fault *f, const part *kind, pod_strings *notes)
     if (f->has_effect && kind->can_be_bypassed && f->speed < 1 &&
         !f->network->hardware->ici.adaptive_routing)
         pod_strings_include(arena, notes,
-                            "static routes go around a dead link but not a slow one, so a slow link can cost more; --routing adaptive avoids it");
+                            "static routes go around a dead link but not a slow one, so a slow "
+                            "link can cost more; --routing adaptive avoids it");
 }
 
 static pod_status read_speed(fault *f, const char *text, pod_error *err)
@@ -256,11 +257,12 @@ pod_status pod_faults_apply(pod_arena *arena, pod_network *network, const pod_st
 {
     network->has_faults = failed->count + slowed->count > 0;
     network->has_dead_links = failed->count > 0;
+    const char **slowed_by = POD_NEW(arena, const char *, slowed->count ? network->link_count : 0);
     for (int i = 0; i < failed->count; i++) {
-        fault f = {.arena = arena, .network = network, .text = failed->items[i]};
+        fault f = {
+            .arena = arena, .network = network, .text = failed->items[i], .slowed_by = slowed_by};
         POD_TRY_AT(apply_fault(&f, false, notes, err), err, "--fail %s", f.text);
     }
-    const char **slowed_by = POD_NEW(arena, const char *, slowed->count ? network->link_count : 0);
     for (int i = 0; i < slowed->count; i++) {
         fault f = {
             .arena = arena, .network = network, .text = slowed->items[i], .slowed_by = slowed_by};

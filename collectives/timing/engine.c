@@ -300,7 +300,9 @@ pod_engine *pod_engine_create(pod_arena *arena, const pod_quotient *quotient, in
                   .sends = pod_send_list_make(arena, quotient->network),
                   .devices_per_chip = devices_per_chip,
                   .class_count = quotient->class_count * devices_per_chip,
-                  .overhead_ps = pod_step_overhead_ps(quotient->network)};
+                  .overhead_ps = pod_step_overhead_ps(quotient->network),
+                  .states = {.items = POD_NEW(arena, job_state, 1), .capacity = 1},
+                  .walkers = POD_NEW(arena, walker, 0)};
     return e;
 }
 

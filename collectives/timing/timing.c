@@ -186,14 +186,12 @@ static pod_status time_alone(timer *p, pod_job *job, pod_error *err)
     return POD_OK;
 }
 
-/* The network on which all the schedules are routed, or NULL if they differ. */
-static const pod_network *common_network(const pod_network *pod,
-                                         const pod_schedule *const *schedules, int count)
+static bool are_routed_alike(const pod_schedule *const *schedules, int count)
 {
     for (int i = 1; i < count; i++)
         if (schedules[i]->network != schedules[0]->network)
-            return NULL;
-    return pod_network_for(schedules[0], pod);
+            return false;
+    return true;
 }
 
 pod_status pod_time_schedules(pod_arena *arena, const pod_network *network,
@@ -201,12 +199,12 @@ pod_status pod_time_schedules(pod_arena *arena, const pod_network *network,
                               pod_timing_limits limits, pod_network_time *out, pod_error *err)
 {
     *out = (pod_network_time){.ends_ps = POD_NEW(arena, int64_t, count)};
-    const pod_network *common = common_network(network, schedules, count);
-    limits.forbids_shortcuts |= !common;
+    bool are_alike = are_routed_alike(schedules, count);
+    limits.forbids_shortcuts |= !are_alike;
     pod_arena *scratch = pod_arena_child(arena);
     timer p = {.arena = arena,
                .scratch = scratch,
-               .network = common ? common : network,
+               .network = are_alike ? pod_network_for(schedules[0], network) : network,
                .limits = limits,
                .timing = out,
                .sends = pod_send_list_make(scratch, network)};
@@ -215,7 +213,7 @@ pod_status pod_time_schedules(pod_arena *arena, const pod_network *network,
     for (int i = 0; i < count; i++) {
         jobs[i] = (pod_job){.stages = schedules[i]->stages,
                             .stage_count = schedules[i]->stage_count,
-                            .network = common ? NULL : schedules[i]->network};
+                            .network = are_alike ? NULL : schedules[i]->network};
         if (jobs[i].stage_count)
             starts_ps[i] = pod_collective_start_ps(scratch, network, &schedules[i]->collective);
     }
