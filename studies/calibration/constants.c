@@ -24,8 +24,9 @@ const pod_constant pod_constants[] = {
     {KEY(chip.resident_mib), .spread = 2, .most = 16, .is_switch = true},
     FITTED(chip.issue_overhead_us,     0.1,    2,     0.001, 1000),
 
-    /* These priors are rough counts of instructions, at four to a cycle. The last is from XLA's
-     * code for two fusions on v6e, which leaves a fifth and two fifths of the shorter work exposed. */
+    /* These priors are rough counts of instructions, at four to a cycle, but were chosen with the
+     * timings in view. Only the last is independent: XLA's code for two fusions on v6e leaves a
+     * fifth and two fifths of the shorter work exposed. */
     FITTED(chip.cycles_per_lane_op,    2,      1.5,   0.1,  100),
     FITTED(chip.range_reduction_ops,   80,     1.5,   1,    1000),
     FITTED(chip.cycles_per_window_tap, 1,      1.5,   0.1,  100),
