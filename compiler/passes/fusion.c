@@ -44,8 +44,9 @@ typedef struct fuser {
 /* A broadcast takes next to no memory, however large its shape. */
 static bool is_broadcast(const pod_value *value)
 {
-    return value->type.rank == 0 || (value->op && (value->op->code == POD_OP_BROADCAST_IN_DIM ||
-                                                   value->op->code == POD_OP_CONSTANT));
+    return value->type.rank == 0 ||
+           (value->op && (value->op->code == POD_OP_BROADCAST_IN_DIM ||
+                          value->op->code == POD_OP_CONSTANT || value->op->code == POD_OP_IOTA));
 }
 
 /* Whether the op reads no more than it would write, so that each user does better to recompute
@@ -56,7 +57,8 @@ static bool is_cheaper_again(const pod_op *op)
     for (int i = 0; i < op->operands.count; i++)
         if (!is_broadcast(op->operands.items[i]))
             bits += pod_dtypes[op->operands.items[i]->type.dtype].bits;
-    return bits > 0 && bits <= pod_dtypes[op->results.items[0]->type.dtype].bits;
+    const pod_type *result = pod_result_type(op, 0);
+    return result->rank > 0 && bits <= pod_dtypes[result->dtype].bits;
 }
 
 static pod_fusion_role role_of(const pod_op *op)

@@ -78,6 +78,20 @@ def test_a_fusion_that_needs_a_finished_sum_stays_apart(program):
     assert program(f"%a: {t}", body, {"%y": t}).hbm_mib() == pytest.approx(2 + 1, rel=0.01)
 
 
+def test_a_one_hot_mask_is_made_again_by_each_user(program):
+    t, i, mask = "<512x512xf32>", "<512x512xi32>", "<512x512xi1>"
+    body = f"""{ZERO}
+        %columns = iota dim = 1 : {i}
+        %wanted = broadcast_in_dim %labels, dims = [0] : (<512xi32>) -> {i}
+        %hot = compare EQ, %columns, %wanted : ({i}, {i}) -> {mask}
+        %p = select %hot, %a, %b : {mask}, {t}
+        {row_sums("s", "p", "512x512", 1, 512)}
+        %c = broadcast_in_dim %s, dims = [0] : (<512xf32>) -> {t}
+        %y = select %hot, %c, %a : {mask}, {t}"""
+    made = program(f"%a: {t}, %b: {t}, %labels: <512xi32>", body, {"%y": t})
+    assert made.hbm_mib() == pytest.approx(2 + 2, rel=0.01)
+
+
 def test_a_reduce_takes_its_convert_in(program):
     body = f"""{ZERO}
         {row_sums("s", "a", "512x512", 1, 512)}
