@@ -16,6 +16,7 @@ typedef struct tie_link {
 typedef struct chooser {
     pod_arena *scratch;
     const pod_chip_spec *chip;
+    bool picks_layouts;
     const tie_link **ties;        /* by value id */
     bool *is_generated;           /* likewise */
     POD_LIST(const pod_op *) ops; /* at any depth */
@@ -80,6 +81,15 @@ static void survey_block(chooser *c, const pod_block *block)
     }
 }
 
+/* Where the arguments' layouts are free, weights and caches are not padded to suit their slices. */
+static bool would_pad_state(const chooser *c, const pod_value *part, const pod_value *whole,
+                            pod_layout layout)
+{
+    return c->picks_layouts && pod_type_elements(&part->type) < pod_type_elements(&whole->type) &&
+           pod_bytes_in_layout(c->chip, &whole->type, layout) >
+               pod_compact_bytes(c->chip, &whole->type);
+}
+
 /* A generated array takes the layout of one user, and does not pass it on to the others. */
 static void spread(chooser *c, pod_value *first, bool keeps_size)
 {
@@ -92,10 +102,12 @@ static void spread(chooser *c, pod_value *first, bool keeps_size)
             if (pod_layout_is_set(other->layout) || (goes_forward && c->is_generated[value->id]) ||
                 (keeps_size && pod_type_elements(&other->type) != pod_type_elements(&value->type)))
                 continue;
-            other->layout = goes_forward ? pod_carry_forward(c->chip, link->tie, value->layout)
-                                         : pod_carry_back(c->chip, link->tie, value->layout);
-            if (pod_layout_is_set(other->layout))
-                POD_PUSH(c->scratch, &c->pending, other);
+            pod_layout layout = goes_forward ? pod_carry_forward(c->chip, link->tie, value->layout)
+                                             : pod_carry_back(c->chip, link->tie, value->layout);
+            if (!pod_layout_is_set(layout) || would_pad_state(c, value, other, layout))
+                continue;
+            other->layout = layout;
+            POD_PUSH(c->scratch, &c->pending, other);
         }
     }
 }
@@ -172,6 +184,7 @@ const bool *pod_choose_layouts(pod_arena *scratch, const pod_chip_spec *chip,
 {
     chooser c = {.scratch = scratch,
                  .chip = chip,
+                 .picks_layouts = whole->picks_layouts,
                  .ties = POD_NEW(scratch, const tie_link *, graph->value_count),
                  .is_generated = POD_NEW(scratch, bool, graph->value_count)};
     const pod_values *results = &graph->main->results;

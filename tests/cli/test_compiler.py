@@ -251,3 +251,13 @@ def test_broadcasts_come_last_and_opposite_transposes_cancel(program):
     dump = program(f"%a: {t}, %v: <16xf32>", body, {"%y": t}).dump("identities")
     assert "transpose" not in dump
     assert re.search(r"exponential %\d+ : f32\[16\]", dump)
+
+
+@pytest.mark.parametrize(("batch", "head_dim"), [(14, 128), (8, 64), (3, 96)])
+@pytest.mark.parametrize("command", ["decode --context", "prefill --seq"])
+def test_a_cache_is_not_padded_to_suit_its_updates(podsim, command, batch, head_dim):
+    model = f"layers=16,d_model=256,d_ff=256,heads=4,kv_heads=2,head_dim={head_dim},vocab=256"
+    job = f"{command} 2048 --model {model} --batch {batch} --pod v6e-1 --time-only"
+    caches = [a for a in podsim(*job.split())["largest_arrays"] if "cache" in a["name"]]
+    assert caches
+    assert all(cache["bytes"] == cache["unpadded_bytes"] for cache in caches)
