@@ -15,8 +15,9 @@ enum {
     WORK_PER_HOP = 4,  /* of a message, from its listing to its timing */
     NO_LINK = -1
 };
-/* How many times a price grows e-fold, from no load to the highest. */
-enum { STEEPNESS = 15, STEEPNESS_PER_PASS = 10 };
+/* How many times a price grows e-fold, from no load to the highest. One tree moves much load at
+ * once, so steeper prices would only swing it from link to link. */
+enum { STEEPNESS = 4, STEEPNESS_PER_PASS = 3 };
 /* Each hop costs this share of the mean price too, so that idle links make for no long detours. */
 #define HOP_PENALTY 0.05
 
