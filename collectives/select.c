@@ -12,12 +12,13 @@
 /* More chunks must gain this much to be worth their messages. */
 #define CHUNKS_MUST_GAIN 0.01
 /* A graph has no shortcuts, and its synthesized schedule is hard to beat, so rivals get less. */
-#define SHARE_BESIDE_SYNTHESIS 0.1
+#define FLOWS_BESIDE_SYNTHESIS 5e5
+#define FAVOURITE_FLOWS_BESIDE_SYNTHESIS 1.5e6
 /* The work that synthesis may need if it was not asked for: about two seconds' worth on a graph,
  * and a tenth of a second's on a torus, which the written algorithms suit. */
 #define SYNTHESIS_WORK_ON_GRAPH 2.5e8
 #define SYNTHESIS_WORK_ON_TORUS 1e7
-/* On a torus, a written algorithm that is this near the least possible time is left to stand. */
+/* A schedule that is this near the least possible time is left to stand. */
 #define NEAR_FACTOR 1.05
 enum { CHUNKS_FACTOR = 4, MOST_CHUNKS = 64 };
 enum { LARGE_GRAPH_CHIPS = 128, LEAST_ROTATION_STEPS = 8 };
@@ -44,9 +45,8 @@ static pod_timing_limits limits_for(const selector *c, int chunks)
         return (pod_timing_limits){.deadline_ps = POD_FOREVER_PS, .most_flows = POD_MOST_FLOWS};
     if (c->is_led_by_synthesis) /* which also loses a tie */
         return (pod_timing_limits){.deadline_ps = c->best->timing.time_ps + 1,
-                                   .most_flows = SHARE_BESIDE_SYNTHESIS * RIVAL_FLOWS,
-                                   .most_promising_flows =
-                                       SHARE_BESIDE_SYNTHESIS * FAVOURITE_FLOWS};
+                                   .most_flows = FLOWS_BESIDE_SYNTHESIS,
+                                   .most_promising_flows = FAVOURITE_FLOWS_BESIDE_SYNTHESIS};
     double must_gain = chunks > 1 ? CHUNKS_MUST_GAIN : 0;
     return (pod_timing_limits){.deadline_ps =
                                    (int64_t)((double)c->best->timing.time_ps * (1 - must_gain)),
@@ -119,6 +119,14 @@ static int64_t quick_bound_ps(pod_arena *arena, const pod_network *network,
                               const pod_collective *collective)
 {
     return pod_lower_bound(pod_bounder_create(arena, network, false), collective).time_ps;
+}
+
+static bool is_near_bound(const selector *c)
+{
+    pod_arena *scratch = pod_arena_child(c->arena);
+    int64_t bound_ps = quick_bound_ps(scratch, c->planner.network, c->planner.collective);
+    pod_arena_destroy(scratch);
+    return is_near(c, bound_ps);
 }
 
 /* A healthy torus runs the written algorithms, as a real pod does, and synthesis can beat those.
@@ -230,6 +238,8 @@ pod_status pod_select_schedule(pod_arena *arena, const pod_network *network,
     if (out->schedule && c.untried_chunks)
         POD_PUSH(arena, &out->untried,
                  pod_format(arena, "%s in %d chunks", out->schedule->algorithm, c.untried_chunks));
+    if (!algorithm && out->untried.count && pod_is_graph(network) && is_near_bound(&c))
+        out->untried.count = 0; /* since none of them could gain much */
     const char *name = pod_collective_names[collective->kind];
     if (!out->schedule && algorithm == pod_synthesizer() && out->untried.count)
         return pod_fail(err, POD_ECANNOT,

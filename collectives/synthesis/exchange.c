@@ -29,6 +29,17 @@ typedef struct branch {
 /* The paths of one chunk of one sender. A branch comes before those that it follows on from. */
 typedef POD_LIST(branch) path_tree;
 
+/* Of a node that the search at hand has taken. */
+typedef struct node_state {
+    double cost, crowding; /* of the way to it: as the search found it, and what the tree adds */
+    int beyond;            /* the receivers that are reached through it */
+    int trunk;             /* the first node on that way */
+    /* If it is such a first node: all the receivers that go by it, and what they add to the price.
+     */
+    int trunk_receivers;
+    double trunk_price;
+} node_state;
+
 typedef struct balancer {
     pod_arena *arena;
     const pod_network *network;
@@ -37,13 +48,15 @@ typedef struct balancer {
     pod_prices prices;
     pod_frontier frontier;
     double hop_price;
-    int *chip_of; /* by cell */
+    double even_load_ps; /* about, if one chunk of every block were spread over all links alike */
+    int *chip_of;        /* by cell */
     int cell_count, chunks;
     path_tree *trees; /* by cell, and then by chunk */
     int64_t hops;     /* of all paths */
     /* By node, for the search at hand. */
     int *in_link, *receivers, *taken;
     bool *is_taken;
+    node_state *nodes;
 } balancer;
 
 /* The router carries what leaves a slice, and what stays on a chip. */
@@ -68,6 +81,9 @@ static int search_from(balancer *b, int cell)
     while (unmet > 0) {
         pod_frontier_entry at = pod_frontier_take(&b->frontier);
         b->is_taken[b->taken[count++] = at.node] = true;
+        int before = count > 1 ? graph->source[b->in_link[at.node]] : b->taken[0];
+        b->nodes[at.node] = (node_state){
+            .cost = at.cost, .trunk = before == b->taken[0] ? at.node : b->nodes[before].trunk};
         unmet -= b->receivers[at.node];
         for (int i = graph->first_out[at.node]; i < graph->first_out[at.node + 1]; i++) {
             int link = graph->out_links[i], next = graph->target[link];
@@ -89,19 +105,69 @@ static void charge_tree(balancer *b, const path_tree *tree, int sign)
     }
 }
 
+/* What it adds to the price of the way into a node, if so many of this tree's receivers lie beyond.
+ */
+static double crowding_price(const balancer *b, int node, int receivers)
+{
+    return pod_price_after(&b->prices, b->in_link[node], receivers) -
+           b->prices.price[b->in_link[node]];
+}
+
+static void load_trunk(balancer *b, int trunk, int receivers)
+{
+    node_state *own = &b->nodes[trunk];
+    own->trunk_receivers += receivers;
+    own->trunk_price = crowding_price(b, trunk, own->trunk_receivers);
+}
+
+static int cheapest_way_in(const balancer *b, int node)
+{
+    const pod_ici_graph *graph = &b->graph;
+    int best = b->in_link[node];
+    double least_cost = INFINITY;
+    for (int i = graph->first_out[node]; i < graph->first_out[node + 1]; i++) {
+        int before = graph->target[graph->out_links[i]], link = graph->reverse[graph->out_links[i]];
+        if (!b->is_taken[before] || before == b->taken[0])
+            continue;
+        const node_state *way = &b->nodes[before];
+        double cost =
+            way->cost + way->crowding + b->nodes[way->trunk].trunk_price + b->prices.price[link];
+        best = cost < least_cost ? link : best;
+        least_cost = cost < least_cost ? cost : least_cost;
+    }
+    return best;
+}
+
+/* The search knows nothing of the load that its own tree adds, and would send half of the pod over
+ * a link that is only a little cheaper. So from the farthest node back, each chooses its way in
+ * again, and counts the receivers that already crowd that way's last link and its first. */
+static void attach(balancer *b, int node, int receivers)
+{
+    node_state *own = &b->nodes[node];
+    if (own->trunk == node)
+        return;
+    load_trunk(b, own->trunk, -own->beyond);
+    b->in_link[node] = cheapest_way_in(b, node);
+    int before = b->graph.source[b->in_link[node]];
+    node_state *way = &b->nodes[before];
+    way->beyond += receivers;
+    way->crowding = way->trunk == before ? 0 : crowding_price(b, before, way->beyond);
+    load_trunk(b, way->trunk, receivers);
+}
+
 static void route_tree(balancer *b, int number)
 {
     path_tree *tree = &b->trees[number];
     charge_tree(b, tree, -1);
     tree->count = 0;
     for (int i = search_from(b, number / b->chunks) - 1; i >= 0; i--) {
-        int node = b->taken[i], receivers = b->receivers[node];
+        int node = b->taken[i], receivers = b->receivers[node] + b->nodes[node].beyond;
         b->is_taken[node] = false;
         b->receivers[node] = 0;
         if (i == 0 || receivers == 0)
             continue;
+        attach(b, node, receivers);
         POD_PUSH(b->arena, tree, (branch){b->in_link[node], receivers});
-        b->receivers[b->graph.source[b->in_link[node]]] += receivers;
     }
     charge_tree(b, tree, 1);
 }
@@ -112,10 +178,9 @@ static void run_pass(balancer *b, int pass)
     for (int done = 0, tree = 0; done < tree_count; done++, tree = (tree + stride) % tree_count) {
         pod_checkpoint(b->arena);
         if (pod_is_time_to_rebase(pass, done, tree_count)) {
-            double standing = pass > 0 ? 1 : (double)pod_max(done, 1) / tree_count;
+            double heading_ps = fmax(pod_highest_load_ps(&b->prices), b->chunks * b->even_load_ps);
             double cost =
-                pod_prices_rebase(&b->prices, pod_highest_load_ps(&b->prices) / standing /
-                                                  (STEEPNESS + STEEPNESS_PER_PASS * pass));
+                pod_prices_rebase(&b->prices, heading_ps / (STEEPNESS + STEEPNESS_PER_PASS * pass));
             b->hop_price = HOP_PENALTY * cost / (double)pod_max(b->hops, 1);
         }
         route_tree(b, tree);
@@ -260,7 +325,8 @@ static balancer make_balancer(pod_arena *arena, const pod_network *network,
                   .in_link = POD_NEW(arena, int, graph.node_count),
                   .receivers = POD_NEW(arena, int, graph.node_count),
                   .taken = POD_NEW(arena, int, graph.node_count),
-                  .is_taken = POD_NEW(arena, bool, graph.node_count)};
+                  .is_taken = POD_NEW(arena, bool, graph.node_count),
+                  .nodes = POD_NEW(arena, node_state, graph.node_count)};
     b.chip_of = POD_NEW(arena, int, b.cell_count);
     for (int cell = 0; cell < b.cell_count; cell++)
         b.chip_of[cell] = network->failover[pod_device_chip(network, groups->members[cell])];
@@ -282,6 +348,10 @@ static chunk_work sample_work(balancer *b)
     double links = (double)b->graph.first_out[b->graph.node_count] / b->network->torus.spec.count;
     chunk_work work = {b->cell_count * (links + WORK_PER_NODE * nodes),
                        b->cell_count * WORK_PER_HOP * (double)(b->hops + b->groups->size)};
+    double bytes_per_ps = 0;
+    for (int i = 0; i < b->graph.first_out[b->graph.node_count]; i++)
+        bytes_per_ps += 1 / b->network->links[b->graph.out_links[i]].ps_per_byte;
+    b->even_load_ps = b->hops > 0 ? b->cell_count * (double)b->hops / bytes_per_ps : 0;
     charge_tree(b, &tree, -1);
     b->trees = NULL;
     return work;

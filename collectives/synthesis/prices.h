@@ -28,19 +28,27 @@ bool pod_is_time_to_rebase(int pass, int done, int count);
  * this stride it comes to each of `count` once. */
 int pod_scattering_stride(int count);
 
-/* The exponential is a plain power, so that no library's rounding can change a schedule. Its ends
+/* The link's price once it has so many more chunks.
+ *
+ * The exponential is a plain power, so that no library's rounding can change a schedule. Its ends
  * are cut off where sums of prices would overflow or vanish. */
-static inline void pod_prices_charge(pod_prices *prices, int link, double chunks)
+static inline double pod_price_after(const pod_prices *prices, int link, double chunks)
 {
     enum { SQUARINGS = 6 };
     double chunk_ps = prices->network->links[link].ps_per_byte;
-    double load_ps = prices->load_ps[link] += chunks * chunk_ps;
+    double load_ps = prices->load_ps[link] + chunks * chunk_ps;
     double base =
         1 + (load_ps + chunk_ps - prices->top_ps) * prices->growth_per_ps / (1 << SQUARINGS);
     base = base < 0.1 ? 0.1 : base > 100 ? 100 : base;
     for (int i = 0; i < SQUARINGS; i++)
         base *= base;
-    prices->price[link] = chunk_ps * base;
+    return chunk_ps * base;
+}
+
+static inline void pod_prices_charge(pod_prices *prices, int link, double chunks)
+{
+    prices->price[link] = pod_price_after(prices, link, chunks);
+    prices->load_ps[link] += chunks * prices->network->links[link].ps_per_byte;
 }
 
 #endif

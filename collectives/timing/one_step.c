@@ -8,6 +8,8 @@
 
 /* A flow in a single step costs this share of one in the engine. */
 #define TALLIED_FLOW_COST 0.125
+/* And this share, if its route must be read from a graph's table. */
+#define TABLE_FLOW_COST 0.3
 /* A chip in a search for the way around a fault costs this share of a flow in a single step. */
 #define SEARCHED_CHIP_COST 0.5
 
@@ -61,7 +63,8 @@ pod_one_step_plan pod_plan_one_step(pod_arena *arena, const pod_quotient *quotie
             plan.estimate.flows = flows;
         }
     }
-    plan.estimate.flows *= TALLIED_FLOW_COST;
+    bool is_routed_by_table = pod_is_graph(network) && !is_listed;
+    plan.estimate.flows *= is_routed_by_table ? TABLE_FLOW_COST : TALLIED_FLOW_COST;
     return plan;
 }
 
