@@ -92,6 +92,10 @@ static void warn_of_idle_options(pod_invocation *inv, const pod_profile *profile
                          inv->topology->hardware.chip.resident_mib > 0
                              ? "no argument of a matmul can stay on the chip"
                              : "this pod's chip.resident_mib is 0");
+    if (profile->executable->network_options.schedule &&
+        inv->topology->hardware.ici.adaptive_routing)
+        pod_warn(inv, "a schedule file keeps to its own routes, or else to the static ones, so "
+                      "adaptive routing changes nothing");
     if (profile->executable->collectives.all.count == 0) {
         pod_warn_if_idle(inv, POD_OPT_ALGORITHM, "the program has no collectives");
         pod_warn_if_idle(inv, POD_OPT_ENGINE, "the program has no collectives");

@@ -168,8 +168,8 @@ static void count_part(partition *p, part own, int sign)
     p->cuts.bytes_per_ps += sign * own.cut->bytes_per_ps;
 }
 
-/* For p parts all to learn of each other takes 2 (p - 1) one-way messages (Harary and Schwenk,
- * 1974). That holds for each element of a sum, and each message enters a part. */
+/* For p parts all to learn of each other takes 2 (p - 1) one-way messages, as in the gossip
+ * problem. That holds for each element of a sum, and each message enters a part. */
 static void offer_partition(search *s, const partition *p)
 {
     int64_t messages = 2 * (p->groups_in_parts - s->collective->groups.count);

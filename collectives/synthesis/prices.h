@@ -1,6 +1,6 @@
 /* Prices that steer traffic away from the busiest links. A link's price grows exponentially with
  * its load, so a run of cheapest choices keeps the highest load low: the method of multiplicative
- * weights (Garg and Könemann, 1998). Loads are in picoseconds, as if each chunk were one byte. */
+ * weights. Loads are in picoseconds, as if each chunk were one byte. */
 #ifndef POD_COLLECTIVES_SYNTHESIS_PRICES_H
 #define POD_COLLECTIVES_SYNTHESIS_PRICES_H
 

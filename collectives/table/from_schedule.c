@@ -12,6 +12,7 @@ typedef struct writer {
     pod_pieces pieces;
     pod_map latest_rows, routes; /* of each pipeline; and where each route is within the links */
     int64_t send_count;
+    bool uses_router;
     pod_send_table *table;
 } writer;
 
@@ -126,6 +127,7 @@ static void add_message(writer *w, const pod_step *step, pod_send_row row,
     row.to_device = message->to_device;
     row.first_link = place_route(w, message);
     row.link_count = message->link_count;
+    w->uses_router |= message->link_count == 0;
     for (int i = 0; i < w->pieces.count; i++) {
         const pod_piece *piece = &w->pieces.items[i];
         row.block = w->schedule->block_count > 1 ? group[piece->block] : POD_NO_DEVICE;
@@ -202,6 +204,10 @@ pod_status pod_table_of_schedule(pod_arena *arena, const pod_network *network,
         for (int c = 0; c < schedule->stages[s].channels.count; c++)
             add_channel(&w, &schedule->stages[s], &schedule->stages[s].channels.items[c]);
     pod_arena_destroy(scratch);
+    if (schedule->network && w.uses_router)
+        return pod_fail(err, POD_ECANNOT,
+                        "this schedule's messages are split over adaptive routes, which a file "
+                        "cannot hold; give --routing static");
     if (is_too_large(&w))
         return pod_fail(err, POD_ECANNOT,
                         "this %s by %s is above a schedule file's limits of %d rows and %d sends",

@@ -4,6 +4,7 @@
 #include "launcher/schedule_file/routes.h"
 #include "launcher/schedule_file/schedule_file.h"
 
+#include <math.h>
 #include <strings.h>
 
 #define MOST_FILE_BYTES (64 * POD_MIB)
@@ -19,6 +20,7 @@ typedef struct reader {
     int places[POD_SEND_COLUMNS]; /* of the columns in the file, or -1 */
     const pod_csv_row *row;       /* at hand */
     pod_send_table *table;
+    pod_strings *notes;
 } reader;
 
 static bool is_required(pod_send_column column)
@@ -26,7 +28,8 @@ static bool is_required(pod_send_column column)
     return column == POD_SEND_STEP || column == POD_SEND_FROM || column == POD_SEND_TO;
 }
 
-/* A column without a heading is one that a spreadsheet has left, and must be empty. */
+/* A column without a heading is one that a spreadsheet has left, and must be empty. One with an
+ * unknown heading is the user's own, unless it looks like a misspelling. */
 static pod_status read_header(reader *r, pod_arena *scratch, const pod_csv_row *header,
                               pod_error *err)
 {
@@ -38,8 +41,15 @@ static pod_status read_header(reader *r, pod_arena *scratch, const pod_csv_row *
     for (int i = 0, column; i < header->cells.count; i++) {
         if (!*header->cells.items[i])
             continue;
-        POD_TRY(pod_choose(scratch, "column", header->cells.items[i], &names, &column, err));
-        if (r->places[column] != i)
+        const char *heading = header->cells.items[i];
+        pod_status status = pod_choose(scratch, "column", heading, &names, &column, err);
+        if (status != POD_OK && pod_closest(scratch, heading, &names))
+            return status;
+        if (status != POD_OK)
+            POD_PUSH(r->arena, r->notes,
+                     pod_format(r->arena, "%s: the column '%.100s' is not one that podsim reads",
+                                r->table->name, heading));
+        else if (r->places[column] != i)
             return pod_fail(err, POD_EINVAL, "two columns are named %s", names.items[column]);
     }
     for (pod_send_column column = 0; column < POD_SEND_COLUMNS; column++)
@@ -54,12 +64,29 @@ static const char *cell_of(const reader *r, pod_send_column column)
     return r->places[column] < 0 ? "" : r->row->cells.items[r->places[column]];
 }
 
+/* A spreadsheet writes a large number as 1E+06. Its 1.000 may be one or a thousand. */
+static pod_status parse_whole(const char *text, int64_t least, int64_t most, int64_t *out,
+                              pod_error *err)
+{
+    const char *point = strchr(text, '.');
+    if (point && strcmp(point, ".000") == 0 && *text != '0' && point - text <= 3)
+        return pod_fail(err, POD_EINVAL,
+                        "'%s' could be read in two ways; write it without the point", text);
+    double real;
+    if (strpbrk(text, "eE") && !strpbrk(text, "xX") && pod_parse_real(text, &real, err) == POD_OK &&
+        real == floor(real) && real >= (double)least && real <= fmin((double)most, 1e15)) {
+        *out = (int64_t)real;
+        return POD_OK;
+    }
+    return pod_parse_integer(text, least, most, out, err);
+}
+
 /* An empty cell leaves *out as it is. */
 static pod_status read_number(const reader *r, pod_send_column column, int64_t least, int64_t most,
                               int64_t *out, pod_error *err)
 {
     if (*cell_of(r, column) || is_required(column))
-        POD_TRY_AT(pod_parse_integer(cell_of(r, column), least, most, out, err), err, "%s",
+        POD_TRY_AT(parse_whole(cell_of(r, column), least, most, out, err), err, "%s",
                    pod_send_column_names[column]);
     return POD_OK;
 }
@@ -121,7 +148,8 @@ static pod_status read_row(reader *r, const pod_csv_row *header, pod_error *err)
 }
 
 pod_status pod_parse_schedule(pod_arena *arena, const pod_network *network, const char *name,
-                              const char *text, pod_send_table *out, pod_error *err)
+                              const char *text, pod_send_table *out, pod_strings *notes,
+                              pod_error *err)
 {
     pod_arena *scratch = pod_arena_child(arena);
     pod_csv csv;
@@ -130,7 +158,8 @@ pod_status pod_parse_schedule(pod_arena *arena, const pod_network *network, cons
     reader r = {.arena = arena,
                 .network = network,
                 .speller = pod_route_speller_make(scratch, network),
-                .table = out};
+                .table = out,
+                .notes = notes};
     POD_TRY_AT(read_header(&r, scratch, &csv.header, err), err, "%s:%d", name, csv.header.line);
     for (int i = 0; i < csv.rows.count; i++) {
         r.row = &csv.rows.items[i];
@@ -140,7 +169,7 @@ pod_status pod_parse_schedule(pod_arena *arena, const pod_network *network, cons
     return POD_OK;
 }
 
-pod_status pod_read_schedule(const pod_invocation *inv, const pod_send_table **out, pod_error *err)
+pod_status pod_read_schedule(pod_invocation *inv, const pod_send_table **out, pod_error *err)
 {
     const char *path = pod_option_value(inv->request, POD_OPT_SCHEDULE);
     *out = NULL;
@@ -154,5 +183,5 @@ pod_status pod_read_schedule(const pod_invocation *inv, const pod_send_table **o
     pod_send_table *table = POD_NEW(inv->arena, pod_send_table, 1);
     *out = table;
     return pod_parse_schedule(inv->arena, inv->topology->network, path,
-                              pod_text_from_root(inv, text), table, err);
+                              pod_text_from_root(inv, text), table, &inv->notes, err);
 }

@@ -124,12 +124,17 @@ def test_members_may_add_in_different_orders(podsim, tmp_path):
 
 def test_a_spreadsheet_s_file_reads_the_same(podsim, tmp_path):
     plain = write(tmp_path / "plain.csv", "step,from,to,block", GATHER)
-    rows = [";".join(f'"{n}.0"' for n in row.split(",")) + ";Copy;a, b;" for row in GATHER[::-1]]
+    rows = [
+        ";".join(f'"{n}.0"' for n in row.split(",")) + ";Copy;a, b;1.2E+06;me;"
+        for row in GATHER[::-1]
+    ]
     saved = tmp_path / "saved.csv"
-    lines = ["My ring;;;;;;", "", "Step;From;To;Block;Op;Note;", *rows, ";;;;;;"]
+    lines = ["My ring;;;;;;", "", "Step;From;To;Block;Op;Note;Count;Author;", *rows, ";;;;;;"]
     saved.write_bytes("\r\n".join(lines).encode("utf-8-sig"))
     args = ["collective", "all-gather", *LINE, "--schedule"]
-    assert podsim.time_s(*args, saved) == podsim.time_s(*args, plain)
+    report = podsim(*args, saved, "--time-only")
+    assert report["time_s"] == podsim.time_s(*args, plain)
+    assert f"{saved}: the column 'Author' is not one that podsim reads" in report["notes"]
 
 
 def test_a_switch_s_name_stays_text(podsim, tmp_path):
@@ -173,6 +178,7 @@ WRONG = [
     ("broadcast", OP, ["0,0,1,move"], "s.csv:2: op: 'move' is neither copy nor add"),
     ("broadcast", OP, [], "has no rows below its header"),
     ("broadcast", "step,from,to,chunks", ["0,0,1,2"], "did you mean 'chunk'?"),
+    ("broadcast", "step,from,to,count", ["0,0,1,1.000"], "'1.000' could be read in two ways"),
     ("broadcast", "step,from", ["0,0"], "s.csv:1: the header has no column named to"),
     ("broadcast", "step,from,to,route", ["0,0,2,2"], "no working link leads from chip 0 to '2'"),
     ("broadcast", "step,from,to,route", ["0,0,2,1"], "ends at 1, but device 2 is on chip 2"),
@@ -202,3 +208,11 @@ def test_a_schedule_is_never_written_over_an_input(podsim, tmp_path):
     args = ["collective", "all-gather", *LINE, "--schedule", path, "--write-schedule", path]
     assert "--write-schedule" in podsim.fails(*args)
     assert path.read_text() == before
+
+
+def test_adaptive_routes_are_not_lost_in_silence(podsim, tmp_path):
+    args = ["collective", "all-to-all", "--pod", "v5e-16", "--bytes", "64MiB", "--time-only"]
+    args += ["--algorithm", "direct", "--slow", "link:1,1:+x=0.01", "--routing", "adaptive"]
+    message = podsim.fails(*args, "--write-schedule", tmp_path / "s.csv", status=3)
+    assert "give --routing static" in message
+    assert not (tmp_path / "s.csv").exists()

@@ -334,7 +334,7 @@ static pod_status read_schedule(pod_arena *arena, const fuzz_input *input, pod_e
     char *text;
     pod_send_table table;
     POD_TRY(pod_read_text(arena, save(input, "in.csv"), input->byte_count, &text, err));
-    POD_TRY(pod_parse_schedule(arena, network, "in.csv", text, &table, err));
+    POD_TRY(pod_parse_schedule(arena, network, "in.csv", text, &table, &(pod_strings){0}, err));
     for (pod_collective_kind kind = 0; kind < POD_COLLECTIVE_KINDS; kind++) {
         pod_collective collective = {kind, {1, POD_COUNT(members), members}, POD_BF16, 300, NULL};
         const pod_schedule *schedule;
