@@ -29,7 +29,7 @@ typedef struct selector {
     const pod_algorithm *only; /* the one that was asked for, or NULL */
     pod_selection *best;
     pod_arena *best_arena;
-    bool is_led_by_synthesis;
+    bool has_synthesized;
     int untried_chunks; /* of the best schedule's algorithm; 0 if none were too many */
 } selector;
 
@@ -43,15 +43,17 @@ static pod_timing_limits limits_for(const selector *c, int chunks)
 {
     if (!c->best->schedule)
         return (pod_timing_limits){.deadline_ps = POD_FOREVER_PS, .most_flows = POD_MOST_FLOWS};
-    if (c->is_led_by_synthesis) /* which also loses a tie */
-        return (pod_timing_limits){.deadline_ps = c->best->timing.time_ps + 1,
-                                   .most_flows = FLOWS_BESIDE_SYNTHESIS,
-                                   .most_promising_flows = FAVOURITE_FLOWS_BESIDE_SYNTHESIS};
     double must_gain = chunks > 1 ? CHUNKS_MUST_GAIN : 0;
-    return (pod_timing_limits){.deadline_ps =
-                                   (int64_t)((double)c->best->timing.time_ps * (1 - must_gain)),
-                               .most_flows = c->only ? FAVOURITE_FLOWS : RIVAL_FLOWS,
-                               .most_promising_flows = chunks == 1 ? FAVOURITE_FLOWS : 0};
+    pod_timing_limits limits = {.deadline_ps =
+                                    (int64_t)((double)c->best->timing.time_ps * (1 - must_gain)),
+                                .most_flows = c->only ? FAVOURITE_FLOWS : RIVAL_FLOWS,
+                                .most_promising_flows = chunks == 1 ? FAVOURITE_FLOWS : 0};
+    if (c->has_synthesized) {
+        limits.most_flows = FLOWS_BESIDE_SYNTHESIS;
+        limits.most_promising_flows = FAVOURITE_FLOWS_BESIDE_SYNTHESIS;
+        limits.deadline_ps += c->best->schedule->chunks_per_block > 0; /* it loses a tie */
+    }
+    return limits;
 }
 
 /* `arena` holds the schedule and its time. */
@@ -64,7 +66,7 @@ static void select_schedule(selector *c, pod_arena *arena, const pod_schedule *s
     c->best->schedule = schedule;
     c->best->timing = timing;
     c->untried_chunks = 0;
-    c->is_led_by_synthesis = schedule->chunks_per_block > 0;
+    c->has_synthesized |= schedule->chunks_per_block > 0;
 }
 
 /* Sets *out_wants_chunks to whether more chunks are worth a try. They gain less and cost more the
