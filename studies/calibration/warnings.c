@@ -4,10 +4,11 @@
 
 #include <math.h>
 
-/* A mean error, and the ratio of one timing to its prediction, that call for a warning. Both are
- * well beyond what the published timings show. */
+/* A mean error, and the ratio of one timing to its prediction, that call for a warning. */
 #define LARGE_ERROR 0.15
 #define STRAY_FACTOR 3.0
+/* A fit this close has not been held back by a limit. */
+#define SMALL_ERROR 0.05
 /* A matmul that is predicted to take this many times as long may have reused its operands. */
 #define SLOW_FACTOR 1.5
 #define HINT                                                                                       \
@@ -98,7 +99,11 @@ pod_status pod_warn_of_fit(pod_fit_setup *setup, const pod_timings *timings, con
 {
     pod_arena *arena = setup->arena;
     *out = (pod_strings){0};
-    warn_of_limits(setup, fit, out);
+    double worst_error = 0;
+    for (pod_timing_kind kind = 0; kind < POD_TIMING_KINDS; kind++)
+        worst_error = fmax(worst_error, scores->accuracy[kind].error);
+    if (worst_error > SMALL_ERROR)
+        warn_of_limits(setup, fit, out);
     warn_of_strays(arena, timings, fit, out);
     for (pod_timing_kind kind = 0; kind < POD_TIMING_KINDS; kind++)
         if (scores->accuracy[kind].error > LARGE_ERROR)
