@@ -278,6 +278,14 @@ static pod_layout row_major(const pod_type *type)
     return pod_layout_make(lanes, 31 - __builtin_clz(dims & ~(1U << lanes)));
 }
 
+/* A grouped matmul's kernel reads its matrices either way round. */
+static bool is_transposed_matrices(const pod_op *op, int port)
+{
+    const pod_op *maker = pod_port(op, port)->op;
+    return op->code == POD_OP_RAGGED_DOT && port == POD_RHS && maker &&
+           maker->code == POD_OP_TRANSPOSE;
+}
+
 pod_layout pod_needed_layout(const pod_chip_spec *chip, const pod_op *op, int port)
 {
     const pod_value *value = pod_port(op, port);
@@ -292,7 +300,7 @@ pod_layout pod_needed_layout(const pod_chip_spec *chip, const pod_op *op, int po
     case POD_OP_KERNEL:
     case POD_OP_ATTENTION:
     case POD_OP_RAGGED_DOT:
-        return pod_is_tiled(chip, value)
+        return pod_is_tiled(chip, value) && !is_transposed_matrices(op, port)
                    ? if_it_pads_little(chip, &value->type, row_major(&value->type))
                    : (pod_layout){0};
     default:
