@@ -47,7 +47,7 @@ static double gathers_s(const model_plan *p, unsigned mask, double bytes, double
     const pod_link_spec *link = &hardware->ici.axis[0];
     double in_slice = devices / slices, side = hardware->slice.shape[1];
     double dims = fmax(1, fmin(hardware->slice.axes, log(in_slice) / log(fmax(side, 2))));
-    bool has_rings = hardware->slice.wrap[1] && in_slice >= side;
+    bool has_rings = hardware->ici.network.wiring || (hardware->slice.wrap[1] && in_slice >= side);
     double links = dims * (has_rings ? 2 : 1) / hardware->chip.devices;
     double hops = in_slice > 1 ? dims * pow(in_slice, 1 / dims) : 0;
     double ici_s = bytes * (1 - 1 / in_slice) / (links * link->link_gbytes_per_s * 1e9);

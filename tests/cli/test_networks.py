@@ -119,6 +119,7 @@ def test_a_link_file_as_a_spreadsheet_saves_it(podsim, tmp_path):
         (HEADER + "0,1,50,1\n\n2,3,50,1\n", ":4: the network is in two parts"),
         (RING + "switch:a,switch:b,1,1\n", ":6: the network is in two parts"),
         (HEADER + "0,1,50,1\n1,2,50,1\n", ":3: the file ends with no link to chip 3"),
+        (HEADER, ":1: the file ends with no link to chip 0"),
         ("from,to,gbytes_per_s\n0,1,50\n", ":1: no column is named latency_us"),
         ("from,to,gbytes_per_s,latency_us,to\n", ":1: two columns are named to"),
         (HEADER + "0,1,1,1\n" * (2**17 + 1), ":131074: the file is above the limit of 131072"),

@@ -4,6 +4,7 @@
 #include "base/npy.h"
 #include "base/progress.h"
 #include "base/units.h"
+#include "base/utf8.h"
 #include "frontends/einsum.h"
 #include "frontends/model/fields.h"
 #include "frontends/model/weights.h"
@@ -201,34 +202,51 @@ static pod_status read_faults(pod_arena *arena, const fuzz_input *input, pod_err
     return pod_faults_apply(arena, network, &faults[0], &faults[1], &(pod_strings){0}, err);
 }
 
+/* Four slices of 4x2, loaded once and wired anew. */
+static pod_status rewire(pod_arena *arena, pod_network_spec ici, pod_network_spec dcn,
+                         pod_network **out, pod_error *err)
+{
+    static pod_hardware kept;
+    if (!kept.name)
+        POD_TRY(build_kept_pod(arena, "v5e-4x2", &kept, out, err));
+    pod_hardware *hardware = pod_arena_copy(arena, &kept, 1, sizeof kept);
+    hardware->slice.count = 4;
+    hardware->ici.network = ici;
+    hardware->dcn.network = dcn;
+    POD_TRY(pod_hardware_wire(arena, hardware, &(pod_strings){0}, err));
+    *out = pod_network_build(arena, hardware);
+    return POD_OK;
+}
+
 /* What is read must route, and must read the same once it is written. */
 static pod_status read_links(pod_arena *arena, const fuzz_input *input, pod_error *err)
 {
     pod_network *network, *again;
-    pod_choice choice = {.pod = "v5e-3x2", .network = save(input, "in.csv")};
-    POD_TRY(build_pod(arena, &choice, &network, err));
+    pod_network_spec flat = {.name = "flat"};
+    char *text;
+    POD_TRY(pod_plain_text(arena, "in.csv", input->text, strlen(input->text), &text, err));
+    POD_TRY(rewire(arena, (pod_network_spec){"in.csv", text, NULL}, flat, &network, err));
     pod_router router = pod_router_make(arena, network);
-    for (int chip = 0; chip < network->chip_count; chip++)
-        pod_route(&router, 0, chip, POD_MIB);
+    for (int chip = 0; chip < network->torus.chip_count; chip++)
+        pod_route(&router, network->torus.chip_count - 1, chip, POD_MIB);
     pod_slice_bisection(arena, network);
-    choice.link_text = pod_write_link_file(arena, network);
-    pod_status status = build_pod(arena, &choice, &again, err);
-    assert(status == POD_OK && strcmp(pod_write_link_file(arena, again), choice.link_text) == 0);
+    text = pod_write_link_file(arena, network);
+    pod_status status = rewire(arena, (pod_network_spec){"out.csv", text, NULL}, flat, &again, err);
+    assert(status == POD_OK && strcmp(pod_write_link_file(arena, again), text) == 0);
     return status;
 }
 
 /* The words are the networks within and between slices, and then their faults. */
 static pod_status read_networks(pod_arena *arena, const fuzz_input *input, pod_error *err)
 {
-    pod_choice choice = {
-        .pod = "v5e-4x3", .slices = 4, .network = word(input, 0), .dcn_network = word(input, 1)};
-    pod_hardware hardware;
-    POD_TRY(pod_hardware_load(arena, &choice, &hardware, &(pod_strings){0}, err));
+    pod_network *network;
+    const char *between = word(input, 1) ? word(input, 1) : "flat";
+    POD_TRY(rewire(arena, (pod_network_spec){.name = input->words.items[0]},
+                   (pod_network_spec){.name = between}, &network, err));
     pod_strings faults[2] = {0};
     for (int i = 2; i < input->words.count; i++)
         POD_PUSH(arena, &faults[strchr(input->words.items[i], '=') != NULL], input->words.items[i]);
-    return pod_faults_apply(arena, pod_network_build(arena, &hardware), &faults[0], &faults[1],
-                            &(pod_strings){0}, err);
+    return pod_faults_apply(arena, network, &faults[0], &faults[1], &(pod_strings){0}, err);
 }
 
 static pod_status read_placement(pod_arena *arena, const fuzz_input *input, pod_error *err)

@@ -144,10 +144,10 @@ static bool shows_decimal_commas(const reader *r, const char *text)
     for (int line = 1; line < r->table.header.line; line++)
         text += strcspn(text, "\n") + 1;
     bool shows = strcspn(text, ";") < strcspn(text, ",\t\n");
-    for (const pod_csv_row *row = r->table.rows.items;
-         row < r->table.rows.items + r->table.rows.count; row++)
-        shows |= strchr(row->cells.items[r->columns[RATE]], ',') ||
-                 strchr(row->cells.items[r->columns[LATENCY]], ',');
+    for (int i = 0; i < r->table.rows.count; i++) {
+        const char **cells = r->table.rows.items[i].cells.items;
+        shows |= strchr(cells[r->columns[RATE]], ',') || strchr(cells[r->columns[LATENCY]], ',');
+    }
     return shows;
 }
 
