@@ -365,11 +365,15 @@ static void take_event(engine *e, const pod_flow_event *event)
 bool pod_engine_next(pod_engine *e, pod_engine_event *out)
 {
     for (pod_flow_event event; pod_flows_next(e->flows, &event);) {
-        const walker *w = event.alarm >= 0 ? &e->walkers[event.alarm] : NULL;
-        const job_state *state = w ? &e->states.items[w->job] : NULL;
-        bool leader_ends_step = w && w->state == STEPPING && event.alarm == state->leader;
+        if (event.alarm < 0) {
+            take_event(e, &event);
+            continue;
+        }
+        const walker *w = &e->walkers[event.alarm];
+        const job_state *state = &e->states.items[w->job];
+        bool leader_ends_step = w->state == STEPPING && event.alarm == state->leader;
         take_event(e, &event);
-        if (w && (leader_ends_step || state->walking == 0)) {
+        if (leader_ends_step || state->walking == 0) {
             *out = (pod_engine_event){w->job, state->walking == 0, event.now_ps};
             return true;
         }
