@@ -5,10 +5,9 @@
 #include "base/units.h"
 #include "chip/memory.h"
 
-#include <limits.h>
 #include <stdlib.h>
 
-enum { NO_BUFFER = -1, STILL_LIVE = INT_MAX };
+enum { NO_BUFFER = -1 };
 
 /* Ticks count allocations and releases. An array is live from start_tick until before end_tick,
  * which is 0 while it is still live. An alias has only `owner` and `is_held`. */
@@ -40,7 +39,7 @@ static int add_buffer(allocator *a, const live_range *range)
     POD_PUSH(a->arena, &a->buffers,
              (pod_heap_buffer){.bytes = range->bytes,
                                .start_tick = ++a->tick,
-                               .end_tick = STILL_LIVE,
+                               .end_tick = POD_STILL_LIVE,
                                .is_result = range->is_pinned});
     POD_PUSH(
         a->arena, &a->uses,
@@ -53,12 +52,12 @@ static int add_buffer(allocator *a, const live_range *range)
 static void place_range(allocator *a, live_range *range, int buffer)
 {
     pod_heap_buffer *old = buffer == NO_BUFFER ? NULL : &a->buffers.items[buffer];
-    if (!old || old->end_tick == STILL_LIVE || old->bytes < range->bytes || range->is_pinned) {
+    if (!old || old->end_tick == POD_STILL_LIVE || old->bytes < range->bytes || range->is_pinned) {
         range->buffer = add_buffer(a, range);
         return;
     }
     range->buffer = buffer;
-    old->end_tick = STILL_LIVE;
+    old->end_tick = POD_STILL_LIVE;
     a->uses.items[buffer].last = POD_TO_THE_END;
 }
 
@@ -143,16 +142,40 @@ static bool dies_in(const allocator *a, const pod_fusion *fusion, const pod_valu
 
 /* ---- Results that take an operand's room */
 
-bool pod_can_overwrite_operand(const pod_fusion *fusion)
+/* `op` is the one that gives the result. */
+static bool works_in_place(const pod_fusion *fusion, const pod_op *op)
 {
-    const pod_op *op = fusion->op;
     if (op->code == POD_OP_COLLECTIVE)
         return op->collective->is_ragged || op->collective->kind == POD_ALL_REDUCE ||
                op->collective->kind == POD_BROADCAST;
     if (pod_is_update(op))
         return !fusion->matmul || pod_is_last_use(fusion, op->operands.items[0]);
-    return !fusion->matmul && (op->code == POD_OP_ELEMENTWISE || pod_is_bitcast(op) ||
-                               op->code == POD_OP_FILL_PADDING);
+    return op->code == POD_OP_ELEMENTWISE || op->code == POD_OP_FILL_PADDING || pod_is_bitcast(op);
+}
+
+bool pod_can_overwrite_operand(const pod_fusion *fusion)
+{
+    return works_in_place(fusion, fusion->op);
+}
+
+/* A matmul reads its operands many times, so only what joins its result can be overwritten. */
+static bool joins_after_matmul(const pod_fusion *fusion, const pod_value *value)
+{
+    bool is_after = false;
+    for (int n = 0; n < fusion->ops.count; n++) {
+        const pod_op *op = fusion->ops.items[n];
+        for (int i = 0; i < op->operands.count; i++)
+            if (op->operands.items[i] == value && !(is_after && op->code == POD_OP_ELEMENTWISE))
+                return false;
+        is_after |= op == fusion->matmul;
+    }
+    return true;
+}
+
+static bool is_safe_to_overwrite(const pod_fusion *fusion, const pod_value *value)
+{
+    return !fusion->matmul || joins_after_matmul(fusion, value) ||
+           (pod_is_update(fusion->op) && value == fusion->op->operands.items[0]);
 }
 
 /* The operand of which result i is just another name, or NULL. */
@@ -179,6 +202,7 @@ static const pod_value *choose_overwritten(const allocator *a, const pod_fusion 
         const pod_value *value = fusion->reads.items[i].value;
         if (dies_in(a, fusion, value) &&
             pod_type_packed_bytes(&value->type) == pod_type_packed_bytes(&result->type) &&
+            is_safe_to_overwrite(fusion, value) &&
             (!oldest || a->ranges[value->id].owner->buffer < a->ranges[oldest->id].owner->buffer))
             oldest = value;
     }
@@ -195,7 +219,7 @@ static int take_buffer(allocator *a, const pod_fusion *fusion, int i)
         operand = op->operands.items[i];
     else if (op->code == POD_OP_KERNEL && op->kernel->aliases[i] != POD_NO_ALIAS)
         operand = op->operands.items[op->kernel->aliases[i]];
-    else if (pod_can_overwrite_operand(fusion))
+    else if (works_in_place(fusion, fusion->writes.items[i]->op))
         operand = choose_overwritten(a, fusion, fusion->writes.items[i]);
     if (!operand || !dies_in(a, fusion, operand))
         return NO_BUFFER;

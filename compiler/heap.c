@@ -30,7 +30,8 @@ static bool interfere(const pod_heap_buffer *a, const pod_heap_buffer *b)
     return a->start_tick < b->reserved_until_tick && b->start_tick < a->reserved_until_tick;
 }
 
-/* Among buffers of one size, arguments go by their ends and results by their starts. */
+/* Among buffers of one size, arguments go by their ends and results by their starts. Temporaries that
+ * live longer go first. */
 static int rank_of(const pod_heap_buffer *buffer)
 {
     return buffer->is_argument ? buffer->end_tick
@@ -44,6 +45,8 @@ static int larger_first(const void *a, const void *b)
                           *right = *(pod_heap_buffer *const *)b;
     if (left->bytes != right->bytes)
         return left->bytes < right->bytes ? 1 : -1;
+    if (left->is_argument != right->is_argument)
+        return left->is_argument ? -1 : 1;
     if (rank_of(left) != rank_of(right))
         return rank_of(left) < rank_of(right) ? -1 : 1;
     return left < right ? -1 : 1;
@@ -61,26 +64,42 @@ static void lodge(packer *p, allocation *host, pod_heap_buffer *buffer)
     POD_PUSH(p->arena, &host->buffers, buffer);
 }
 
-/* A result takes over a donated argument of its size, if that is dead by then. */
-static void allocate_signature(packer *p, const buffer_list *signature)
+static void add_allocation(packer *p, pod_heap_buffer *buffer)
 {
-    int next_donor = 0;
+    POD_PUSH(p->arena, &p->allocations,
+             (allocation){.offset_bytes = p->heap->allocated_bytes, .bytes = buffer->bytes});
+    lodge(p, &p->allocations.items[p->allocations.count - 1], buffer);
+    p->heap->allocated_bytes = pod_saturating_add(p->heap->allocated_bytes, buffer->bytes);
+}
+
+static bool can_donate(const allocation *host, int64_t bytes)
+{
+    const pod_heap_buffer *first = host->buffers.items[0];
+    return host->bytes == bytes && first->is_argument && first->end_tick != POD_STILL_LIVE;
+}
+
+/* A result takes over a donated argument of its size. If that is still live when the result is
+ * written, the result starts as a temporary, and is copied at the end. */
+static void allocate_signature(packer *p, const buffer_list *signature, buffer_list *temporaries)
+{
+    int donor = 0, copied_count = 0;
     for (int i = 0; i < signature->count; i++) {
         pod_heap_buffer *buffer = signature->items[i];
         allocation *all = p->allocations.items;
-        while (next_donor < p->allocations.count &&
-               (all[next_donor].bytes > buffer->bytes ||
-                !all[next_donor].buffers.items[0]->is_argument))
-            next_donor++;
-        if (!buffer->is_argument && next_donor < p->allocations.count &&
-            !interfere(all[next_donor].buffers.items[0], buffer)) {
-            lodge(p, &all[next_donor++], buffer);
-            continue;
+        if (i > 0 && buffer->bytes != signature->items[i - 1]->bytes) {
+            donor = p->allocations.count;
+            copied_count = 0;
         }
-        POD_PUSH(p->arena, &p->allocations,
-                 (allocation){.offset_bytes = p->heap->allocated_bytes, .bytes = buffer->bytes});
-        lodge(p, &p->allocations.items[p->allocations.count - 1], buffer);
-        p->heap->allocated_bytes = pod_saturating_add(p->heap->allocated_bytes, buffer->bytes);
+        int last = donor + copied_count; /* Those that are copied take the last donors to die. */
+        if (buffer->is_argument || last >= p->allocations.count ||
+            !can_donate(&all[last], buffer->bytes)) {
+            add_allocation(p, buffer);
+        } else if (interfere(all[donor].buffers.items[0], buffer)) {
+            copied_count++;
+            POD_PUSH(p->arena, temporaries, buffer);
+        } else {
+            lodge(p, &all[donor++], buffer);
+        }
     }
 }
 
@@ -168,8 +187,8 @@ int64_t pod_pack_heap(pod_arena *arena, pod_heap *heap, double slack_matmuls)
             POD_PUSH(p.arena, list, buffer);
     }
     sort(&signature);
+    allocate_signature(&p, &signature, &temporaries);
     sort(&temporaries);
-    allocate_signature(&p, &signature);
     for (int i = 0; i < temporaries.count && i < MOST_PLACED; i++)
         if (!borrow_allocation(&p, temporaries.items[i]))
             put_in_heap(&p, temporaries.items[i]);

@@ -21,6 +21,8 @@ typedef struct pod_heap_buffer {
 
 /* The offset of a temporary that is taken to fit in the gaps between the larger ones. */
 enum { POD_IN_GAPS = -1 };
+/* The end of a buffer that outlives the run. */
+enum { POD_STILL_LIVE = INT32_MAX };
 
 typedef struct pod_heap {
     pod_heap_buffer *buffers;

@@ -4,6 +4,7 @@
 #include "chip/memory.h"
 #include "compiler/buffer_assignment.h"
 #include "compiler/passes/passes.h"
+#include "compiler/rematerialisation.h"
 #include "ici/faults.h"
 #include "sharding/partition.h"
 
@@ -141,4 +142,20 @@ void pod_hoist_collectives_within_hbm(pod_executable *e)
     pod_arena *scratch = pod_arena_child(e->arena);
     hoist_what_fits(scratch, e, usable_hbm_bytes(scratch, e), fully_hoisted_bytes);
     pod_arena_destroy(scratch);
+}
+
+void pod_rematerialise_within_hbm(pod_executable *e)
+{
+    pod_arena *scratch = pod_arena_child(e->arena);
+    int64_t usable_bytes = usable_hbm_bytes(scratch, e);
+    pod_arena_destroy(scratch);
+    e->rematerialised_count =
+        pod_rematerialise(&e->topology->hardware.chip, e->device_graph, usable_bytes);
+    if (e->rematerialised_count > 0)
+        POD_PUSH(e->arena, &e->notes,
+                 pod_format(e->arena,
+                            "the program fits only because %d array%s computed again later, as "
+                            "XLA does when HBM is short (see --dump remat)",
+                            e->rematerialised_count,
+                            e->rematerialised_count == 1 ? " is" : "s are"));
 }

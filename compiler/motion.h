@@ -1,5 +1,5 @@
-/* The passes that make collectives run less often, within what HBM allows. Both trade memory for
- * traffic, and neither is ever the reason that a program does not fit. */
+/* The passes that trade memory against time, within what HBM allows. Two make collectives run less
+ * often, and neither is ever the reason that a program does not fit. */
 #ifndef POD_COMPILER_MOTION_H
 #define POD_COMPILER_MOTION_H
 
@@ -7,5 +7,6 @@
 
 void pod_merge_reductions_within_hbm(pod_executable *executable);
 void pod_hoist_collectives_within_hbm(pod_executable *executable);
+void pod_rematerialise_within_hbm(pod_executable *executable);
 
 #endif

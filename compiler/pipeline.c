@@ -181,6 +181,7 @@ static const pass passes[] = {
     {.run = find_host_calls},
     {.attempt = find_device_branches},
     {"layout", .run = assign_layouts},
+    {"remat", .run = pod_rematerialise_within_hbm},
     {"fuse", .run = fuse},
     {"multi-output", .run = merge_fusions},
     {"overlap", .run = overlap_trips},

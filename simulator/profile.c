@@ -333,7 +333,7 @@ bool pod_fit_is_close(const pod_profile *profile)
         return fmax(peak_bytes / (1 + spread), (double)heap->allocated_bytes) <= room_bytes;
     bool is_squeezed =
         !profile->options.forbids_overlap && heap->slack_matmuls < hardware->compiler.slack_matmuls;
-    return is_squeezed ||
+    return is_squeezed || profile->executable->rematerialised_count > 0 ||
            peak_bytes + fmin(peak_bytes * spread, (double)heap->temporary_bytes) > room_bytes;
 }
 

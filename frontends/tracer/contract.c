@@ -148,13 +148,18 @@ typedef struct product {
     const pod_row_groups *groups;
 } product;
 
+static pod_array *contract(const product *p, pod_array *a, pod_array *b, pod_logical_axes axes,
+                           pod_dtype sum_dtype);
+
+/* As in AQT, an int8 weight's gradient is summed over the devices in int32, before it is scaled. */
 static void contract_adjoint(pod_array *y, pod_array *gradient)
 {
     const product *p = y->context;
     pod_array *a = y->inputs[0], *b = y->inputs[1];
     pod_shape only_a = pod_shape_without(a, b->axes), only_b = pod_shape_without(b, a->axes);
     pod_add_gradient(a, pod_contract_in(p->dtype, p->groups, gradient, b, only_b.axes));
-    pod_add_gradient(b, pod_contract_in(p->dtype, p->groups, a, gradient, only_a.axes));
+    pod_dtype sum_dtype = p->dtype == POD_I8 && !p->groups ? POD_I32 : pod_dtype_of(a);
+    pod_add_gradient(b, contract(p, a, gradient, only_a.axes, sum_dtype));
 }
 
 static pod_array *multiply(const pod_row_groups *groups, pod_array *a, pod_array *b,
@@ -163,18 +168,21 @@ static pod_array *multiply(const pod_row_groups *groups, pod_array *a, pod_array
     return groups ? ragged_dot(groups, a, b, axes, result_dtype) : dot(a, b, axes, result_dtype);
 }
 
+static pod_array *contract(const product *p, pod_array *a, pod_array *b, pod_logical_axes axes,
+                           pod_dtype sum_dtype)
+{
+    if (!pod_is_quantised(p->dtype))
+        return multiply(p->groups, a, b, axes, sum_dtype);
+    pod_array *a_codes = codes_of(a, p->dtype), *b_codes = codes_of(b, p->dtype);
+    pod_array *scale = pod_cast(pod_mul(a->scale, b->scale), pod_dtype_of(a));
+    pod_array *sums = multiply(p->groups, a_codes, b_codes, axes, sum_dtype);
+    return pod_mul(pod_cast(sums, pod_dtype_of(a)), scale);
+}
+
 pod_array *pod_contract_in(pod_dtype dtype, const pod_row_groups *groups, pod_array *a,
                            pod_array *b, pod_logical_axes axes)
 {
-    pod_dtype result_dtype = pod_dtype_of(a);
-    pod_array *y;
-    if (pod_is_quantised(dtype)) {
-        pod_array *a_codes = codes_of(a, dtype), *b_codes = codes_of(b, dtype);
-        pod_array *scale = pod_cast(pod_mul(a->scale, b->scale), result_dtype);
-        y = pod_mul(multiply(groups, a_codes, b_codes, axes, result_dtype), scale);
-    } else {
-        y = multiply(groups, a, b, axes, result_dtype);
-    }
+    pod_array *y = contract(&(product){dtype, groups}, a, b, axes, pod_dtype_of(a));
     y->context = pod_arena_copy(a->tracer->arena, &(product){dtype, groups}, 1, sizeof(product));
     return pod_record(y, contract_adjoint, a, b, NULL);
 }
