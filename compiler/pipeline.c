@@ -57,6 +57,11 @@ static void partition(pod_executable *e)
     pod_place_in_memories(e->graph, e->device_graph);
 }
 
+static void scatter_into_sums(pod_executable *e)
+{
+    pod_scatter_into_sums(e->device_graph);
+}
+
 static pod_memory_kind memory_of(const pod_value *whole, const pod_memories *stated, int index)
 {
     if (index < stated->count)
@@ -174,6 +179,7 @@ static const pass passes[] = {
     {.rewrite = pod_spread_names},
     {.run = partition},
     {.run = pod_merge_reductions_within_hbm},
+    {.run = scatter_into_sums},
     {.run = pod_hoist_collectives_within_hbm},
     {.name = "partition"}, /* by now the device graph is what a device runs */
     {"identities", .run = apply_identities},

@@ -61,8 +61,18 @@ static bool is_cheaper_again(const pod_op *op)
     return result->rank > 0 && bits <= pod_dtypes[result->dtype].bits;
 }
 
+/* XLA turns a gather of one slice into a dynamic slice. */
+static bool gathers_one_slice(const pod_op *op)
+{
+    if (op->code != POD_OP_GATHER)
+        return false;
+    return pod_type_elements(pod_operand_type(op, 1)) == op->indexing->start_index_map.count;
+}
+
 static pod_fusion_role role_of(const pod_op *op)
 {
+    if (gathers_one_slice(op))
+        return POD_FUSION_POINTWISE;
     if (op->code == POD_OP_CONSTANT && op->constant.type.rank > 0)
         return POD_FUSION_NONE; /* only a splat is made where it is used */
     if (op->code == POD_OP_RAGGED_DOT && !op->ragged_dot.is_fusible)

@@ -24,6 +24,9 @@ void pod_read_kernel_masks(pod_graph *graph);
 /* Replaces each dot, convolution or sum that adds nothing up by cheaper ops. */
 void pod_simplify_algebra(pod_graph *graph);
 
+/* In a device graph, a sum with a scatter into zeros becomes a scatter into the other term. */
+void pod_scatter_into_sums(pod_graph *graph);
+
 /* Has a loop slice an argument, in place of a transposed copy of it. It leaves dead code. */
 void pod_slice_before_transposing(pod_graph *graph);
 

@@ -47,7 +47,8 @@ struct pod_array {
     pod_tracer *tracer;
     pod_value *value;
     pod_logical_axes axes;
-    pod_array *codes, *scale; /* its 8-bit form, if it has one: codes times a scalar */
+    pod_array *codes, *scale; /* its 8-bit form, if it has one: codes times a scale */
+    pod_array *backward_form; /* of an int8 weight: as its backward product takes it, quantised */
     /* While it is on the tape: */
     pod_adjoint *adjoint;
     pod_array *inputs[3], *gradient;
@@ -160,6 +161,8 @@ typedef struct pod_row_groups {
  * it. */
 pod_array *pod_contract_in(pod_dtype dtype, const pod_row_groups *groups, pod_array *a,
                            pod_array *b, pod_logical_axes axes);
+/* Gives the scale at which the largest element along `axes` has the largest code. */
+pod_array *pod_scale_along(pod_array *x, pod_dtype dtype, pod_logical_axes axes);
 /* Sets x's codes and scale, by its largest magnitude unless `scale` is given. */
 void pod_quantise(pod_array *x, pod_dtype dtype, pod_array *scale);
 /* Gives an array of the scale's type, which remembers its codes. */

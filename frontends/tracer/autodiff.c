@@ -44,8 +44,12 @@ void pod_add_gradient(pod_array *x, pod_array *gradient)
     pod_shape repeats = pod_shape_without(gradient, x->axes), shape = pod_shape_of(x);
     if (repeats.type.rank > 0)
         gradient = pod_sum(pod_cast(gradient, POD_F32), repeats.axes);
-    gradient = pod_align_to(pod_cast(gradient, shape.type.dtype), &shape);
-    x->gradient = x->gradient ? pod_add(x->gradient, gradient) : gradient;
+    pod_array *aligned = pod_align_to(pod_cast(gradient, shape.type.dtype), &shape);
+    if (gradient->codes && pod_dtype_of(gradient->codes) == POD_I32) {
+        aligned->codes = gradient->codes;
+        aligned->scale = gradient->scale;
+    }
+    x->gradient = x->gradient ? pod_add(x->gradient, aligned) : aligned;
 }
 
 void pod_pass_gradient(pod_array *array, pod_array *gradient)

@@ -1,4 +1,4 @@
-/* Matmuls, in the operands' type or in 8 bits with one scale for each operand. */
+/* Matmuls, in the operands' type or in 8 bits. */
 #include "frontends/tracer/array.h"
 
 #include "program/uneven.h"
@@ -7,6 +7,8 @@
 
 /* So that an array of zeros has a scale to divide by. */
 #define LEAST_MAGNITUDE 1e-12
+/* An odd number near 2^31 / phi, whose multiples spread evenly over 32 bits. */
+#define HASH_FACTOR 1327217885.0
 
 double pod_largest_code(pod_dtype dtype)
 {
@@ -14,16 +16,19 @@ double pod_largest_code(pod_dtype dtype)
     return pod_dtype_largest(dtype);
 }
 
+pod_array *pod_scale_along(pod_array *x, pod_dtype dtype, pod_logical_axes axes)
+{
+    pod_array *largest =
+        pod_cast(pod_reduce_max(pod_unary(POD_FN_ABS, pod_detach(x)), axes), POD_F32);
+    return pod_mul_scalar(pod_binary_scalar(POD_FN_MAXIMUM, largest, LEAST_MAGNITUDE),
+                          1 / pod_largest_code(dtype));
+}
+
 void pod_quantise(pod_array *x, pod_dtype dtype, pod_array *scale)
 {
     double most = pod_largest_code(dtype);
     pod_array *plain = pod_detach(x);
-    if (!scale) {
-        pod_array *largest =
-            pod_cast(pod_reduce_max(pod_unary(POD_FN_ABS, plain), x->axes), POD_F32);
-        scale =
-            pod_mul_scalar(pod_binary_scalar(POD_FN_MAXIMUM, largest, LEAST_MAGNITUDE), 1 / most);
-    }
+    scale = scale ? scale : pod_scale_along(x, dtype, x->axes);
     x->scale = pod_cast(scale, POD_F32);
     pod_array *inverse = pod_div(pod_scalar(x->tracer, POD_F32, 1), x->scale);
     pod_array *codes = pod_clamp(pod_mul(pod_cast(plain, POD_F32), inverse), -most, most);
@@ -148,18 +153,63 @@ typedef struct product {
     const pod_row_groups *groups;
 } product;
 
-static pod_array *contract(const product *p, pod_array *a, pod_array *b, pod_logical_axes axes,
-                           pod_dtype sum_dtype);
+/* Gives noise from -1/2 to 1/2. It is a hash of each element's place, so that no sharding changes
+ * it, and of the scale, so that it differs from step to step. */
+static pod_array *rounding_noise(const pod_array *x, pod_array *scale)
+{
+    pod_array *bits = pod_cast(pod_mul_scalar(pod_unary(POD_FN_LOG, scale), 0x1p16), POD_I32);
+    for (int d = 0; d < x->axes.count; d++) {
+        pod_array *place = pod_iota(x->tracer, x->axes.at[d], x->value->type.dims[d]);
+        bits = pod_mul_scalar(pod_add(bits, place), HASH_FACTOR);
+    }
+    for (int round = 0; round < 2; round++) {
+        pod_array *high = pod_binary_scalar(POD_FN_SHIFT_RIGHT_LOGICAL, bits, 16);
+        bits = pod_mul_scalar(pod_binary(POD_FN_XOR, bits, high), HASH_FACTOR);
+    }
+    return pod_mul_scalar(pod_cast(bits, POD_F32), 0x1p-32);
+}
 
-/* As in AQT, an int8 weight's gradient is summed over the devices in int32, before it is scaled. */
+/* A gradient is rounded stochastically, so that its small elements count too. */
+static pod_array *by_channel(pod_array *x, pod_logical_axes axes, bool is_gradient)
+{
+    if (x->backward_form)
+        return x->backward_form;
+    pod_array *scale = pod_scale_along(x, POD_I8, axes), *y = pod_detach(x);
+    if (is_gradient)
+        y = pod_add(pod_cast(y, POD_F32), pod_mul(rounding_noise(x, scale), scale));
+    pod_quantise(y, POD_I8, scale);
+    return y;
+}
+
+/* As in AQT, a backward product in int8 quantises its operands anew, with a scale for each row or
+ * column. The result keeps its int32 sums as its codes. */
+static pod_array *contract_by_channel(pod_array *a, pod_array *b, pod_logical_axes axes,
+                                      const pod_array *gradient)
+{
+    pod_dtype dtype = pod_dtype_of(a);
+    a = by_channel(a, axes, a == gradient);
+    b = by_channel(b, axes, b == gradient);
+    pod_array *scale = pod_mul(pod_cast(a->scale, dtype), pod_cast(b->scale, dtype));
+    pod_array *y = pod_mul(dot(a->codes, b->codes, axes, dtype), scale);
+    y->codes = dot(a->codes, b->codes, axes, POD_I32);
+    y->scale = scale;
+    return y;
+}
+
+static pod_array *contract_backwards(const product *p, pod_array *a, pod_array *b,
+                                     pod_logical_axes axes, const pod_array *gradient)
+{
+    return p->dtype == POD_I8 && !p->groups ? contract_by_channel(a, b, axes, gradient)
+                                            : pod_contract_in(p->dtype, p->groups, a, b, axes);
+}
+
 static void contract_adjoint(pod_array *y, pod_array *gradient)
 {
     const product *p = y->context;
     pod_array *a = y->inputs[0], *b = y->inputs[1];
     pod_shape only_a = pod_shape_without(a, b->axes), only_b = pod_shape_without(b, a->axes);
-    pod_add_gradient(a, pod_contract_in(p->dtype, p->groups, gradient, b, only_b.axes));
-    pod_dtype sum_dtype = p->dtype == POD_I8 && !p->groups ? POD_I32 : pod_dtype_of(a);
-    pod_add_gradient(b, contract(p, a, gradient, only_a.axes, sum_dtype));
+    pod_add_gradient(a, contract_backwards(p, gradient, b, only_b.axes, gradient));
+    pod_add_gradient(b, contract_backwards(p, a, gradient, only_a.axes, gradient));
 }
 
 static pod_array *multiply(const pod_row_groups *groups, pod_array *a, pod_array *b,
@@ -168,21 +218,18 @@ static pod_array *multiply(const pod_row_groups *groups, pod_array *a, pod_array
     return groups ? ragged_dot(groups, a, b, axes, result_dtype) : dot(a, b, axes, result_dtype);
 }
 
-static pod_array *contract(const product *p, pod_array *a, pod_array *b, pod_logical_axes axes,
-                           pod_dtype sum_dtype)
-{
-    if (!pod_is_quantised(p->dtype))
-        return multiply(p->groups, a, b, axes, sum_dtype);
-    pod_array *a_codes = codes_of(a, p->dtype), *b_codes = codes_of(b, p->dtype);
-    pod_array *scale = pod_cast(pod_mul(a->scale, b->scale), pod_dtype_of(a));
-    pod_array *sums = multiply(p->groups, a_codes, b_codes, axes, sum_dtype);
-    return pod_mul(pod_cast(sums, pod_dtype_of(a)), scale);
-}
-
 pod_array *pod_contract_in(pod_dtype dtype, const pod_row_groups *groups, pod_array *a,
                            pod_array *b, pod_logical_axes axes)
 {
-    pod_array *y = contract(&(product){dtype, groups}, a, b, axes, pod_dtype_of(a));
+    pod_dtype result_dtype = pod_dtype_of(a);
+    pod_array *y;
+    if (pod_is_quantised(dtype)) {
+        pod_array *a_codes = codes_of(a, dtype), *b_codes = codes_of(b, dtype);
+        pod_array *scale = pod_cast(pod_mul(a->scale, b->scale), result_dtype);
+        y = pod_mul(multiply(groups, a_codes, b_codes, axes, result_dtype), scale);
+    } else {
+        y = multiply(groups, a, b, axes, result_dtype);
+    }
     y->context = pod_arena_copy(a->tracer->arena, &(product){dtype, groups}, 1, sizeof(product));
     return pod_record(y, contract_adjoint, a, b, NULL);
 }

@@ -33,10 +33,11 @@ pod_array *pod_soft_cap(pod_array *x, double cap)
     return cap > 0 ? pod_mul_scalar(pod_unary(POD_FN_TANH, pod_mul_scalar(x, 1 / cap)), cap) : x;
 }
 
+/* The product is as large as the scores and has to be stored, so it keeps their type. */
 static void softmax_adjoint(pod_array *y, pod_array *gradient)
 {
     pod_array *wide = pod_cast(y, POD_F32);
-    pod_array *weighted = pod_mul(pod_cast(gradient, POD_F32), wide);
+    pod_array *weighted = pod_cast(pod_mul(gradient, y), POD_F32);
     const pod_logical_axes *axes = y->context;
     pod_array *total = pod_sum(weighted, *axes);
     pod_add_gradient(y->inputs[0], pod_sub(weighted, pod_mul(wide, total)));

@@ -36,6 +36,16 @@ static pod_array *scatter(const pod_net *net, const pod_weight *weight, pod_arra
     return net->sums_late ? gradient : pod_relabel(gradient, EMBED, OPTIMIZER_EMBED);
 }
 
+/* The gradient of an int8 product is summed over the devices in int32, and only then scaled. */
+static pod_array *scatter_gradient(const pod_net *net, const pod_weight *weight, pod_array *gradient)
+{
+    if (!gradient->codes || pod_dtype_of(gradient->codes) != POD_I32)
+        return scatter(net, weight, gradient);
+    pod_shape shape = pod_shape_of(gradient);
+    pod_array *sums = scatter(net, weight, pod_align_to(gradient->codes, &shape));
+    return pod_mul(pod_cast(sums, pod_dtype_of(gradient)), scatter(net, weight, gradient->scale));
+}
+
 static pod_array *accumulate(const pod_visit *v, pod_array *sum, pod_array *gradient)
 {
     if (!v->row)
@@ -55,7 +65,7 @@ static void weight_adjoint(pod_array *weight, pod_array *gradient)
         param->gradient = start_sum(net, param);
     pod_array *sum = pod_variable_get(param->gradient);
     if (pod_is_large_weight(&param->weight))
-        gradient = scatter(net, &param->weight, gradient);
+        gradient = scatter_gradient(net, &param->weight, gradient);
     gradient->value->name = sum->value->name;
     pod_variable_set(param->gradient,
                      accumulate(u->visit, sum, pod_cast(gradient, pod_dtype_of(sum))));

@@ -121,12 +121,30 @@ static pod_array *widen(const pod_net *net, const pod_param *param, pod_array *x
     return pod_dequantise(x, pod_scalar(x->tracer, net->dtype, code_scale(&param->weight, dtype)));
 }
 
+/* The backward product sums over the weight's other side, so AQT quantises and gathers it again. */
+static pod_array *gather_for_backward(const pod_net *net, const pod_param *param, pod_array *stored)
+{
+    pod_array *w = pod_detach(stored);
+    pod_shape sides = {0};
+    for (int d = 0; d < param->weight.axes.count; d++) {
+        pod_logical_axis axis = param->weight.axes.at[d];
+        if (axis != EXP && !pod_has_dim(param->weight.summed, axis))
+            pod_shape_add(&sides, axis, 1);
+    }
+    pod_quantise(w, POD_I8, pod_scale_along(w, POD_I8, sides.axes));
+    pod_array *scale = pod_relabel_all(pod_cast(w->scale, net->dtype), STORED_AXES, GATHERED_AXES);
+    return pod_dequantise(gather(net, param, w->codes), scale);
+}
+
 /* The weight is narrowed to `dtype` before it is gathered, and widened after. */
 static pod_array *fetch(pod_visit *v, pod_param *param, pod_dtype dtype)
 {
     pod_net *net = v->net;
     pod_array *w = v->row ? pod_take_along(param->array, LAYERS, v->row) : param->array;
     bool narrows = pod_dtypes[pod_dtype_of(w)].bytes > pod_dtypes[dtype].bytes;
+    pod_array *backward_form = narrows && dtype == POD_I8 && net->tracer.is_recording
+                                   ? gather_for_backward(net, param, w)
+                                   : NULL;
     if (narrows && pod_is_quantised(dtype)) {
         pod_quantise(w, dtype, NULL);
         pod_array *scale = pod_cast(w->scale, net->dtype);
@@ -134,7 +152,9 @@ static pod_array *fetch(pod_visit *v, pod_param *param, pod_dtype dtype)
     } else {
         w = widen(net, param, gather(net, param, narrows ? pod_cast(w, dtype) : w));
     }
-    return net->tracer.is_recording ? pod_watch_weight(v, param, w) : w;
+    w = net->tracer.is_recording ? pod_watch_weight(v, param, w) : w;
+    w->backward_form = backward_form;
+    return w;
 }
 
 bool pod_has_weight(const pod_visit *v, const char *name)

@@ -77,7 +77,8 @@ def test_a_reduction_stays_in_its_loop_if_only_then_the_program_fits(timed):
         %b = stablehlo.multiply %a, %s : {MATRIX}
         %g = stablehlo.dot_general %b, %b, contracting_dims = [0] x [0]
             : ({MATRIX}, {MATRIX}) -> {MATRIX}
-        %next = stablehlo.add %v, %g : {MATRIX}"""
+        %h = stablehlo.reverse %g, dims = [0] : {MATRIX}
+        %next = stablehlo.add %v, %h : {MATRIX}"""
     start = argument("%start", WHOLE, "jax.buffer_donor = true, ")
     text = loop_program([start, argument("%a", ROWS)], body)
     reports = [timed(text, mib) for mib in range(96, 288, 16)]
