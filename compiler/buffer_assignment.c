@@ -268,6 +268,7 @@ static void hold_double_buffers(allocator *a, const pod_fusions *body, bool hold
             begin_range(a, twin, value, bytes_of(a, value), NO_BUFFER);
         else
             release_name(a, twin);
+        a->uses.items[twin->buffer].is_slot = true;
     }
 }
 

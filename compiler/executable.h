@@ -27,9 +27,9 @@ struct pod_executable {
     pod_array_info *arguments, *results;
     /* The first send or recv, and the first recv whose answer is used. Either may be NULL. */
     const pod_op *host_call, *host_answer;
-    pod_flow fixed_flow;  /* the shares of the devices that take each branch on their index */
+    pod_flow fixed_flow;      /* the shares of the devices that take each branch on their index */
     int rematerialised_count; /* the arrays that are made again so that the program fits */
-    pod_fusions *fusions; /* of the device graph, in its order and with their liveness */
+    pod_fusions *fusions;     /* of the device graph, in its order and with their liveness */
     pod_collectives collectives;
 };
 

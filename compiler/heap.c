@@ -30,8 +30,8 @@ static bool interfere(const pod_heap_buffer *a, const pod_heap_buffer *b)
     return a->start_tick < b->reserved_until_tick && b->start_tick < a->reserved_until_tick;
 }
 
-/* Among buffers of one size, arguments go by their ends and results by their starts. Temporaries that
- * live longer go first. */
+/* Among buffers of one size, arguments go by their ends and results by their starts. Temporaries
+ * that live longer go first. */
 static int rank_of(const pod_heap_buffer *buffer)
 {
     return buffer->is_argument ? buffer->end_tick

@@ -57,8 +57,9 @@ static void partition(pod_executable *e)
     pod_place_in_memories(e->graph, e->device_graph);
 }
 
-static void scatter_into_sums(pod_executable *e)
+static void shrink_sums(pod_executable *e)
 {
+    pod_create_reduce_scatters(e->device_graph);
     pod_scatter_into_sums(e->device_graph);
 }
 
@@ -174,12 +175,13 @@ static const pass passes[] = {
     {.run = count_flops},
     {.run = choose_rng_sharding},
     {.rewrite = pod_slice_before_transposing},
+    {.rewrite = pod_find_batched_lookups},
     {"simplify", .rewrite = pod_simplify_algebra},
     {"propagate", .run = propagate_shardings},
     {.rewrite = pod_spread_names},
     {.run = partition},
     {.run = pod_merge_reductions_within_hbm},
-    {.run = scatter_into_sums},
+    {.run = shrink_sums},
     {.run = pod_hoist_collectives_within_hbm},
     {.name = "partition"}, /* by now the device graph is what a device runs */
     {"identities", .run = apply_identities},

@@ -8,7 +8,8 @@
 #include "program/op_def.h"
 #include "program/rewrite.h"
 
-/* Each trial fuses the whole program again. An array is small beside one SMALL_RATIO times as large.
+/* Each trial fuses the whole program again. An array is small beside one SMALL_RATIO times as
+ * large.
  */
 enum { MOST_TRIALS = 16, MOST_REPEATED_OPS = 32, SMALL_RATIO = 8 };
 
@@ -199,9 +200,9 @@ static const pod_held_array *next_candidate(const rematerialiser *r, int64_t usa
             continue;
         seen++;
         excess_bytes -= array->bytes;
-        if (!best || (best->value->op->code == POD_OP_COLLECTIVE &&
-                      array->value->op->code != POD_OP_COLLECTIVE &&
-                      array->bytes > best->bytes / 2))
+        if (!best ||
+            (best->value->op->code == POD_OP_COLLECTIVE &&
+             array->value->op->code != POD_OP_COLLECTIVE && array->bytes > best->bytes / 2))
             best = array;
     }
     return excess_bytes <= 0 ? best : NULL;

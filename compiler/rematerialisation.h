@@ -6,8 +6,8 @@
 #include "program/graph.h"
 #include "topologies/hardware.h"
 
-/* Changes the device graph only if it does not fit in `usable_bytes` and then does. Gives the number
- * of arrays that are made again. */
+/* Changes the device graph only if it does not fit in `usable_bytes` and then does. Gives the
+ * number of arrays that are made again. */
 int pod_rematerialise(const pod_chip_spec *chip, pod_graph *graph, int64_t usable_bytes);
 
 #endif

@@ -24,8 +24,15 @@ void pod_read_kernel_masks(pod_graph *graph);
 /* Replaces each dot, convolution or sum that adds nothing up by cheaper ops. */
 void pod_simplify_algebra(pod_graph *graph);
 
+/* In a device graph, an all-reduce of which each device keeps a shard becomes a reduce-scatter. */
+void pod_create_reduce_scatters(pod_graph *graph);
+
 /* In a device graph, a sum with a scatter into zeros becomes a scatter into the other term. */
 void pod_scatter_into_sums(pod_graph *graph);
+
+/* Gives gathers and scatters the batching dimensions that their indices imply. It leaves dead code.
+ */
+void pod_find_batched_lookups(pod_graph *graph);
 
 /* Has a loop slice an argument, in place of a transposed copy of it. It leaves dead code. */
 void pod_slice_before_transposing(pod_graph *graph);

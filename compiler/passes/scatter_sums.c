@@ -1,9 +1,9 @@
-/* The gradient of a lookup is a scatter into zeros, which is then often added to a running sum. As in
- * XLA, the scatter takes that sum in place of the zeros, and so touches only its own rows. */
+/* The gradient of a lookup is a scatter into zeros, which is then often added to a running sum. As
+ * in XLA, the scatter takes that sum in place of the zeros, and so touches only its own rows. */
 #include "compiler/passes/passes.h"
-#include "sharding/emit.h"
 #include "program/reducer.h"
 #include "program/rewrite.h"
+#include "sharding/emit.h"
 
 typedef struct rewriter {
     pod_graph *graph;

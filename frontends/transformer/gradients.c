@@ -37,7 +37,8 @@ static pod_array *scatter(const pod_net *net, const pod_weight *weight, pod_arra
 }
 
 /* The gradient of an int8 product is summed over the devices in int32, and only then scaled. */
-static pod_array *scatter_gradient(const pod_net *net, const pod_weight *weight, pod_array *gradient)
+static pod_array *scatter_gradient(const pod_net *net, const pod_weight *weight,
+                                   pod_array *gradient)
 {
     if (!gradient->codes || pod_dtype_of(gradient->codes) != POD_I32)
         return scatter(net, weight, gradient);

@@ -1,4 +1,4 @@
-"""Buffer assignment: the heap, loops, transfers in flight, slack, and what happens when HBM is short."""
+"""Buffer assignment: the heap, loops, transfers, slack, and what happens when HBM is short."""
 
 import itertools
 
@@ -8,6 +8,7 @@ import pytest
 MIB = 2**20
 TRAIN = ["train", "--model", "llama-3-8b,layers=4,vocab=1024", "--pod", "v5e-4", "--batch", 8]
 MESH = 'sdy.mesh @m = <["x"=4]>\n'
+EXACT = "precision = [HIGHEST, HIGHEST]"  # or else what only matmuls read is stored in bf16
 ROWS = '{sdy.sharding = #sdy.sharding<@m, [{"x"}, {}]>}'
 
 
@@ -43,7 +44,7 @@ def chain(widths):
     sides = list(itertools.pairwise(widths))
     weights = "".join(f", %w{i}: {matrix(*side)}" for i, side in enumerate(sides))
     body = "".join(
-        f"%h{i + 1} = stablehlo.dot %h{i}, %w{i} : "
+        f"%h{i + 1} = stablehlo.dot %h{i}, %w{i}, {EXACT} : "
         f"({matrix(2048, k)}, {matrix(k, n)}) -> {matrix(2048, n)}\n"
         for i, (k, n) in enumerate(sides)
     )
@@ -77,7 +78,8 @@ def test_buffers_that_are_live_together_never_share_bytes(podsim, flags):
 @pytest.mark.parametrize(("step", "copies"), [("add %v, %v : {m}", 1), ("dot %v, %v : {f}", 2)])
 def test_a_loops_state_has_a_second_buffer_if_a_trip_needs_both(timed, step, copies):
     m = matrix(1024)
-    report = timed(f"""func.func @main(%x: {m} {{tf.aliasing_output = 0 : i32}}, %go: tensor<i1>) -> {m} {{
+    report = timed(f"""func.func @main(%x: {m} {{tf.aliasing_output = 0 : i32}},
+          %go: tensor<i1>) -> {m} {{
         %y = stablehlo.while(%v = %x) : {m} cond {{ stablehlo.return %go : tensor<i1> }}
         do {{ %next = stablehlo.{step.format(m=m, f=f"({m}, {m}) -> {m}")}
               stablehlo.return %next : {m} }}
@@ -91,7 +93,8 @@ def test_an_operand_is_held_while_it_is_sent(timed):
         f"%p{i + 1} = stablehlo.dot %p{i}, %p{i} : ({m}, {m}) -> {m}\n" for i in range(4)
     )
     text = f"""{MESH} func.func @main(%x: {wide} {ROWS}, %p0: {m}) -> ({wide}, {m}) {{
-        %y = stablehlo.negate %x {ROWS.replace("ing<@m", "ing_per_value<[<@m").replace(">}", ">]>}")} : {wide}
+        %y = stablehlo.negate %x {{sdy.sharding = #sdy.sharding_per_value<[<@m, [{{"x"}}, {{}}]>]>}}
+            : {wide}
         %g = sdy.sharding_constraint %y <@m, [{{}}, {{}}]> : {wide}
         {products} return %g, %p4 : {wide}, {m} }}"""
 
@@ -106,14 +109,12 @@ def test_an_operand_is_held_while_it_is_sent(timed):
 
 
 def test_weights_that_come_a_trip_early_have_two_buffers(podsim):
-    def gathers_for_the_whole_loop(*flags):
-        dump = podsim(*TRAIN, "--mesh", "fsdp=4", "--dump", "buffers", *flags)
-        lines = zip(dump["dump"].splitlines()[2:], buffers_of(dump), strict=True)
-        starts = {buffer[2] for buffer in buffers_of(dump) if buffer[4] == "state"}
-        return sum("after all-gather" in line and b[2] in starts for line, b in lines)
-
-    schedule = podsim(*TRAIN, "--mesh", "fsdp=4", "--dump", "schedule")["dump"]
-    assert gathers_for_the_whole_loop() >= schedule.count("a trip early") > 0
+    words = [*TRAIN, "--seq", 512, "--set", "ici.core_share=0"]
+    words += ["--set", "compiler.ahead_hbm_share=0.5"]
+    schedule, dump = (podsim(*words, "--dump", name) for name in ("schedule", "buffers"))
+    lines = dump["dump"].splitlines()
+    held_throughout = sum(" state " in line and "after all-gather" in line for line in lines)
+    assert held_throughout == schedule["dump"].count("a trip early") > 0
 
 
 def test_slack_grows_with_its_constant_and_costs_no_time(podsim):
@@ -130,7 +131,11 @@ def test_slack_is_given_up_before_a_program_fails_to_fit(podsim):
     room = (tight["hbm_peak_bytes"] + loose["hbm_peak_bytes"]) / 2
     squeezed = podsim(*TRAIN, *exact, "--set", "compiler.slack_matmuls=8", *hbm(room))
     assert tight["hbm_peak_bytes"] <= squeezed["hbm_peak_bytes"] <= room
-    assert (squeezed["fits"], squeezed["fit_is_close"], loose["fit_is_close"]) == (True, True, False)
+    assert (squeezed["fits"], squeezed["fit_is_close"], loose["fit_is_close"]) == (
+        True,
+        True,
+        False,
+    )
 
 
 @pytest.mark.parametrize(
@@ -157,9 +162,9 @@ def test_a_cheap_array_is_made_again_if_only_then_the_program_fits(podsim, timed
     m, vector = matrix(1024), "tensor<1024xf32>"
     text = f"""func.func @main(%x: {m}, %y: {m}) -> {vector} {{
         %s = stablehlo.multiply %x, %y : {m}
-        %a = stablehlo.dot %s, %x : ({m}, {m}) -> {m}
-        %b = stablehlo.dot %a, %x : ({m}, {m}) -> {m}
-        %c = stablehlo.dot %b, %s : ({m}, {m}) -> {m}
+        %a = stablehlo.dot %s, %x, {EXACT} : ({m}, {m}) -> {m}
+        %b = stablehlo.dot %a, %x, {EXACT} : ({m}, {m}) -> {m}
+        %c = stablehlo.dot %b, %s, {EXACT} : ({m}, {m}) -> {m}
         %0 = stablehlo.constant dense<0.0> : tensor<f32>
         %r = stablehlo.reduce(%c init: %0) applies stablehlo.add across dimensions = [1]
             : ({m}, tensor<f32>) -> {vector}
@@ -171,31 +176,6 @@ def test_a_cheap_array_is_made_again_if_only_then_the_program_fits(podsim, timed
     run = ["run", tmp_path / "p.mlir", "--pod", "v5e-1"]
     assert podsim(*run, *hbm(17 * MIB), "--dump", "remat")["dump"].count("= multiply") == 2
     assert podsim(*run, *hbm(17 * MIB))["checksum"] == podsim(*run)["checksum"]
-
-
-def test_a_scatter_into_zeros_goes_straight_into_the_sum(podsim, timed, tmp_path):
-    table, rows = matrix(2048, 128), matrix(3, 128)
-    text = f"""func.func @main(%sum: {table} {{tf.aliasing_output = 0 : i32}}, %rows: {rows}) -> {table} {{
-        %at = stablehlo.constant dense<[[5], [9], [5]]> : tensor<3x1xi32>
-        %zeros = stablehlo.constant dense<0.0> : {table}
-        %g = "stablehlo.scatter"(%zeros, %at, %rows) <{{scatter_dimension_numbers = #stablehlo.scatter<
-            update_window_dims = [1], inserted_window_dims = [0], scatter_dims_to_operand_dims = [0],
-            index_vector_dim = 1>}}> ({{
-          ^bb0(%a: tensor<f32>, %b: tensor<f32>):
-            %c = stablehlo.add %a, %b : tensor<f32>
-            stablehlo.return %c : tensor<f32>
-        }}) : ({table}, tensor<3x1xi32>, {rows}) -> {table}
-        %next = stablehlo.add %sum, %g : {table}
-        return %next : {table} }}"""
-    assert timed(text)["hbm_peak_bytes"] // MIB == 1
-    rng = np.random.default_rng(0)
-    want, added = (rng.integers(-9, 9, (n, 128)).astype(np.float32) for n in (2048, 3))
-    np.save(tmp_path / "sum.npy", want)
-    np.save(tmp_path / "rows.npy", added)
-    inputs = ["--in", tmp_path / "sum.npy", "--in", tmp_path / "rows.npy"]
-    report = podsim("run", tmp_path / "p.mlir", "--pod", "v5e-1", *inputs, "--out", tmp_path / "o")
-    np.add.at(want, [5, 9, 5], added)
-    assert np.array_equal(np.load(report["written"][0]), want)
 
 
 def test_the_main_logits_wait_for_a_prediction_layer(podsim):

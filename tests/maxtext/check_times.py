@@ -28,7 +28,9 @@ class Job(NamedTuple):
 
 def fused_splash(size: int) -> str:
     blocks = ("q", "kv", "kv_compute", "q_dkv", "kv_dkv", "kv_dkv_compute")
-    return " ".join(f"sa_block_{block}={size}" for block in blocks) + " sa_use_fused_bwd_kernel=true"
+    return (
+        " ".join(f"sa_block_{block}={size}" for block in blocks) + " sa_use_fused_bwd_kernel=true"
+    )
 
 
 def keeping(place: str, tensors: str) -> str:
@@ -51,7 +53,8 @@ JOBS = {
         "ironwood",
         "--mesh fsdp=128 --remat full --save layer_input,context,q,k,v",
         "None",
-        f"per_device_batch_size=2 max_target_length=8192 {SAVING} {TUNED} use_tokamax_splash=true",
+        f"per_device_batch_size=2 max_target_length=8192 {SAVING} {TUNED} "
+        "use_tokamax_splash=true mu_dtype=bfloat16",
     ),
     "gpt3-175b": Job(
         "v6e-16x16",
@@ -82,7 +85,8 @@ JOBS = {
         "Dropless",
         f"per_device_batch_size=8 max_target_length=4096 {TUNED} use_tokamax_splash=true "
         f"{keeping('offload', 'decoder_layer_input')} mu_dtype=bfloat16 grad_dtype=bfloat16 "
-        "float32_weight_sum=false allow_split_physical_axes=true",
+        "float32_weight_sum=false allow_split_physical_axes=true use_tokamax_gmm=true "
+        "shard_exp_on_fsdp=true",
     ),
 }
 
