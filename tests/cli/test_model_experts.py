@@ -43,7 +43,9 @@ def test_skew_takes_time_and_memory_but_adds_no_useful_work(podsim, way):
 
 def test_the_other_devices_wait_for_the_fullest(podsim):
     """The mean device has as many rows as under an even load, so the time that is added is idle."""
-    even, skewed = (ask(podsim, f"--mesh ep=4 {GATHERED} --expert-skew {skew}") for skew in (1, 4))
+    # Every device sorts its whole buffer, which grows with the skew, so that is left out.
+    job = f"--mesh ep=4 {GATHERED} --set chip.cycles_per_gathered_row=0"
+    even, skewed = (ask(podsim, f"{job} --expert-skew {skew}") for skew in (1, 4))
     added_s = skewed["time_s"] - even["time_s"]
     assert skewed["time"]["idle_s"] == pytest.approx(added_s, rel=0.2)
 

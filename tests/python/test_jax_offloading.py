@@ -99,7 +99,8 @@ def test_a_scan_fetches_weights_from_the_host_layer_by_layer():
     )
     report = POD.time(forward, stack, shaped("device"))
     assert shards_moved(report) == LAYERS
-    assert report.hbm_peak_bytes < 4 * SHARD_BYTES
+    # The argument, the result, this layer's weights, and the next one's as they arrive.
+    assert report.hbm_peak_bytes < 5 * SHARD_BYTES
 
 
 def on_host(function):
