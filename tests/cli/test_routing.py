@@ -64,9 +64,10 @@ def test_a_slow_link_is_between_a_healthy_and_a_dead_one(podsim, seed):
     words = ["collective", op, "--bytes", rng.choice(["64KiB", "64MiB"]), *pod.split()]
     words += rng.choice([[], ["--algorithm", "direct"], ["--algorithm", "ring"]])
     healthy_s, slow_s = check_order(podsim, words, part, rng.choice([0.9, 0.5, 0.01]))
-    assert healthy_s <= slow_s, words
+    assert healthy_s <= slow_s * (1 + 1e-5), words  # Each flow's time is rounded up.
 
 
+@pytest.mark.slow
 def test_so_is_one_under_a_whole_program(podsim):
     words = ["train", "--model", MODEL, "--batch", 8, "--mesh", "fsdp=2,tp=4", "--pod", "v5e-2x4"]
     healthy_s, slow_s = check_order(podsim, words, "link:0,1:+y", 0.05)
@@ -105,6 +106,7 @@ def test_collectives_on_different_routes_share_the_links(podsim):
     assert all(one["time_s"] > one["alone_s"] for one in report["collectives"])
 
 
+@pytest.mark.slow
 def test_a_search_finds_the_time_that_its_plan_has(podsim):
     words = ["train", "--model", MODEL, "--batch", 4, "--pod", "v5e-4", "--remat", "full"]
     plans = podsim("search", *words, "--slow", "link:0,0:+x=0.01", *ADAPTIVE, "--budget", 4)[
