@@ -5,6 +5,7 @@
 #include "compiler/passes/passes.h"
 
 #include "base/units.h"
+#include "chip/memory.h"
 #include "program/op_def.h"
 #include "program/rewrite.h"
 
@@ -223,12 +224,27 @@ static void add_op(fuser *f, pod_fusion *fusion, const pod_op *op)
         fusion->matmul = op;
 }
 
+/* HBM gives whole rows of lanes, so a slice also reads the lanes that it leaves out of them. */
+static int64_t elements_fetched(const pod_op *slice, int64_t wanted)
+{
+    const pod_value *from = slice->operands.items[0];
+    if (wanted <= 1 || !pod_layout_is_set(from->layout))
+        return wanted;
+    int8_t dim = from->layout.lanes;
+    int64_t kept = pod_result_type(slice, 0)->dims[dim], start = slice->slice->start[dim];
+    int64_t last = start + (kept - 1) * slice->slice->stride[dim];
+    int64_t rows = pod_min(kept, last / POD_LANES - start / POD_LANES + 1);
+    return pod_ceil_div(wanted, kept) * pod_min(rows * POD_LANES, from->type.dims[dim]);
+}
+
 /* How many elements of operand i the op needs, to make `wanted` of its result's. */
 static int64_t elements_needed(const pod_op *op, int i, int64_t wanted)
 {
     int64_t elements = pod_type_elements(pod_operand_type(op, i));
     if (i == 0 && pod_is_update(op))
         return 0;
+    if (op->code == POD_OP_SLICE)
+        wanted = elements_fetched(op, wanted);
     bool picks = role_of(op) >= POD_FUSION_POINTWISE || (i == 0 && op->code == POD_OP_GATHER);
     return picks ? pod_min(elements, wanted) : elements;
 }

@@ -234,11 +234,14 @@ static pod_layout needed_by_dot(const pod_chip_spec *chip, const pod_op *op, int
 static pod_layout needed_by_window(const pod_chip_spec *chip, const pod_value *value, int batch,
                                    int feature)
 {
-    dim_sets sets = {1U << batch, 1U << feature};
-    if (value->type.dims[batch] < chip->sublanes || value->type.dims[feature] == 1)
+    bool is_short = value->type.dims[batch] < chip->sublanes;
+    dim_sets sets = {is_short ? long_dims(&value->type) : 1U << batch, 1U << feature};
+    if (value->type.dims[feature] == 1)
         return (pod_layout){0};
     if (is_among(value->layout.lanes, value->layout.sublanes, sets))
         return value->layout;
+    if (is_short)
+        return best_among(chip, &value->type, sets, NULL);
     pod_layout usual = pod_layout_make(feature, batch), turned = pod_layout_make(batch, feature);
     return pod_bytes_in_layout(chip, &value->type, turned) <
                    pod_bytes_in_layout(chip, &value->type, usual)

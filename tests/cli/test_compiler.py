@@ -109,6 +109,27 @@ def test_slices_join_a_matmul_before_it_and_not_after(program):
     assert made.ops() == ["dot_general", "slice"]
 
 
+@pytest.mark.parametrize(
+    ("columns", "kept", "read"),
+    [("0:1024:2", 512, 1024), ("0:256", 256, 256), ("64:320", 256, 384), ("0:128:1", 128, 128)],
+)
+def test_a_slice_reads_whole_rows_of_lanes(program, columns, kept, read):
+    a, y = "<1024x1024xf32>", f"<1024x{kept}xf32>"
+    made = program(f"%a: {a}", f"%y = slice %a [0:1024, {columns}] : ({a}) -> {y}", {"%y": y})
+    assert made.hbm_mib() == pytest.approx((read + kept) * 1024 * 4 / MIB, rel=0.01)
+
+
+@pytest.mark.parametrize("batch", [1, 7, 8])
+@pytest.mark.parametrize(("order", "copies"), [("b, f, 0, 1", 1), ("b, 0, 1, f", 0)])
+def test_a_convolution_needs_its_features_in_the_tiles_at_any_batch(program, batch, order, copies):
+    x, w, y = f"<{batch}x128x128x128xf32>", "<3x3x128x128xf32>", f"<{batch}x126x126x128xf32>"
+    body = f"""%y = convolution(%x, %w) dim_numbers = [{order}]x[0, 1, i, o]->[b, 0, 1, f],
+        window = {{}} {{batch_group_count = 1 : i64, feature_group_count = 1 : i64}}
+        : ({x}, {w}) -> {y}"""
+    steps = program(f"%x: {x}, %w: {w}", body, {"%y": y}).ops()
+    assert steps[: steps.index("convolution")].count("copy") == (1 if batch == 8 else copies)
+
+
 @pytest.mark.parametrize(("side", "fetches"), [(1024, 1), (4096, 4)])
 def test_a_bias_that_vmem_cannot_keep_is_read_for_each_member_of_the_batch(program, side, fetches):
     bias, t = f"<{side}x{side}xf32>", f"<4x{side}x{side}xf32>"
