@@ -287,6 +287,13 @@ static void run_region(allocator *a, const pod_fusions *region)
             release(a, block->results.items[i]);
 }
 
+static bool is_splat(const pod_value *value)
+{
+    const pod_op *op = value->op;
+    return op && (op->code == POD_OP_CONSTANT ||
+                  (op->code == POD_OP_BROADCAST_IN_DIM && pod_operand_type(op, 0)->rank == 0));
+}
+
 static void take_state(allocator *a, const pod_fusion *loop, const pod_block *block, int *slots)
 {
     for (int i = 0; i < block->arguments.count; i++) {
@@ -297,7 +304,9 @@ static void take_state(allocator *a, const pod_fusion *loop, const pod_block *bl
         if (range->owner != range)
             continue;
         slots[i] = range->buffer;
-        a->uses.items[slots[i]].is_slot = true;
+        pod_buffer_use *use = &a->uses.items[slots[i]];
+        use->is_slot = true;
+        a->buffers.items[slots[i]].may_start_early |= loop->communicates && is_splat(use->value);
         if (!argument->name && first)
             range->origin = first->origin;
     }
@@ -427,6 +436,8 @@ pod_buffer_assignment pod_assign_buffers(pod_arena *arena, const pod_chip_spec *
                    .chip = chip,
                    .kind = kind,
                    .ranges = POD_NEW(arena, live_range, range_count),
+                   .buffers = {.items = POD_NEW(arena, pod_heap_buffer, 1), .capacity = 1},
+                   .uses = {.items = POD_NEW(arena, pod_buffer_use, 1), .capacity = 1},
                    .held_bytes = POD_NEW(arena, int64_t, fusions->id_count)};
     a.twins = a.ranges + graph->value_count;
     for (int i = 0; i < block->results.count; i++)

@@ -43,7 +43,7 @@ typedef struct pod_compile_extras {
 } pod_compile_extras;
 
 /* The last pass that does not depend on which devices the mesh has. */
-#define POD_LAST_UNPLACED_PASS "combine"
+#define POD_LAST_UNPLACED_PASS "remat"
 /* The names under which --dump can print the graph, in order. The first is "read", before any
  * pass. */
 pod_strings pod_pass_names(pod_arena *arena);

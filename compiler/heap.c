@@ -27,7 +27,8 @@ typedef struct packer {
 
 static bool interfere(const pod_heap_buffer *a, const pod_heap_buffer *b)
 {
-    return a->start_tick < b->reserved_until_tick && b->start_tick < a->reserved_until_tick;
+    return a->reserved_from_tick < b->reserved_until_tick &&
+           b->reserved_from_tick < a->reserved_until_tick;
 }
 
 /* Among buffers of one size, arguments go by their ends and results by their starts. Temporaries
@@ -152,18 +153,31 @@ static void put_in_heap(packer *p, pod_heap_buffer *buffer)
     *at = buffer;
 }
 
+static int matmuls_before(const pod_heap *heap, int tick)
+{
+    int count = 0;
+    for (int end = heap->matmul_count; count < end;) {
+        int middle = count + (end - count) / 2;
+        if (heap->matmul_ticks[middle] < tick)
+            count = middle + 1;
+        else
+            end = middle;
+    }
+    return count;
+}
+
+static int stretched_start_tick(const pod_heap *heap, const pod_heap_buffer *buffer)
+{
+    int before = buffer->may_start_early ? matmuls_before(heap, buffer->start_tick) : 0;
+    int passed = (int)pod_min(before, (int64_t)heap->slack_matmuls);
+    return passed > 0 ? heap->matmul_ticks[before - passed] - 1 : buffer->start_tick;
+}
+
 static int stretched_end_tick(const pod_heap *heap, const pod_heap_buffer *buffer)
 {
     if (heap->slack_matmuls == 0 || buffer->latest_end_tick <= buffer->end_tick)
         return buffer->end_tick;
-    int next = 0; /* the first matmul after its last use */
-    for (int end = heap->matmul_count; next < end;) {
-        int middle = next + (end - next) / 2;
-        if (heap->matmul_ticks[middle] < buffer->end_tick)
-            next = middle + 1;
-        else
-            end = middle;
-    }
+    int next = matmuls_before(heap, buffer->end_tick);
     if (heap->slack_matmuls >= heap->matmul_count - next)
         return buffer->latest_end_tick;
     int whole = (int)heap->slack_matmuls;
@@ -181,6 +195,7 @@ int64_t pod_pack_heap(pod_arena *arena, pod_heap *heap, double slack_matmuls)
     for (int i = 0; i < heap->buffer_count; i++) {
         pod_heap_buffer *buffer = &heap->buffers[i];
         buffer->offset_bytes = POD_IN_GAPS;
+        buffer->reserved_from_tick = stretched_start_tick(heap, buffer);
         buffer->reserved_until_tick = stretched_end_tick(heap, buffer);
         buffer_list *list = buffer->is_argument || buffer->is_result ? &signature : &temporaries;
         if (buffer->bytes > 0)

@@ -13,10 +13,11 @@ typedef struct pod_heap_buffer {
     int64_t bytes;
     int start_tick, end_tick; /* it is live until before end_tick */
     int latest_end_tick;      /* to which the scheduler may stretch it; 0 if it may not */
+    bool may_start_early;     /* it needs no operand, and starts a loop's state */
     bool is_argument, is_result;
     /* Set by pod_pack_heap. */
     int64_t offset_bytes; /* the allocations come first, and the heap follows them */
-    int reserved_until_tick;
+    int reserved_from_tick, reserved_until_tick;
 } pod_heap_buffer;
 
 /* The offset of a temporary that is taken to fit in the gaps between the larger ones. */
@@ -36,7 +37,8 @@ typedef struct pod_heap {
 } pod_heap;
 
 /* A buffer that may be stretched stays reserved for `slack_matmuls` more matmuls after its last
- * use. Gives the HBM that all the buffers then take. */
+ * use, and one that may start early for as many before its first. Gives the HBM that all the
+ * buffers then take. */
 int64_t pod_pack_heap(pod_arena *arena, pod_heap *heap, double slack_matmuls);
 
 /* Packs with as much of `most_slack` as fits in `room_bytes`, or else with none. */

@@ -4,7 +4,6 @@
 #include "chip/memory.h"
 #include "compiler/buffer_assignment.h"
 #include "compiler/passes/passes.h"
-#include "compiler/rematerialisation.h"
 #include "ici/faults.h"
 #include "sharding/partition.h"
 
@@ -23,9 +22,7 @@ static bool may_move_collectives(const pod_executable *e)
     return !e->graph->pins_collectives && e->graph->mesh->device_count > 1;
 }
 
-/* These passes do not depend on the placement, so they allow for the fullest chip of the pod, which
- * may also hold the arrays of dead chips. */
-static int64_t usable_hbm_bytes(pod_arena *arena, const pod_executable *e)
+int64_t pod_usable_hbm_bytes(pod_arena *arena, const pod_executable *e)
 {
     const pod_network *network = pod_network_of(e);
     int *devices = POD_NEW(arena, int, network->device_count);
@@ -87,7 +84,7 @@ void pod_merge_reductions_within_hbm(pod_executable *e)
     if (!may_move_collectives(e) || !pod_merge_reductions(e->device_graph))
         return;
     pod_arena *scratch = pod_arena_child(e->arena);
-    int64_t usable_bytes = usable_hbm_bytes(scratch, e);
+    int64_t usable_bytes = pod_usable_hbm_bytes(scratch, e);
     if (memory_use_of(e, copy_of(scratch, e->device_graph)).peak_bytes > usable_bytes) {
         pod_graph *unmerged = pod_partition(e->arena, e->graph, &(pod_strings){0});
         pod_place_in_memories(e->graph, unmerged);
@@ -140,22 +137,6 @@ void pod_hoist_collectives_within_hbm(pod_executable *e)
     if (fully_hoisted_bytes == 0)
         return;
     pod_arena *scratch = pod_arena_child(e->arena);
-    hoist_what_fits(scratch, e, usable_hbm_bytes(scratch, e), fully_hoisted_bytes);
+    hoist_what_fits(scratch, e, pod_usable_hbm_bytes(scratch, e), fully_hoisted_bytes);
     pod_arena_destroy(scratch);
-}
-
-void pod_rematerialise_within_hbm(pod_executable *e)
-{
-    pod_arena *scratch = pod_arena_child(e->arena);
-    int64_t usable_bytes = usable_hbm_bytes(scratch, e);
-    pod_arena_destroy(scratch);
-    e->rematerialised_count =
-        pod_rematerialise(&e->topology->hardware.chip, e->device_graph, usable_bytes);
-    if (e->rematerialised_count > 0)
-        POD_PUSH(e->arena, &e->notes,
-                 pod_format(e->arena,
-                            "the program fits only because %d array%s computed again later, as "
-                            "XLA does when HBM is short (see --dump remat)",
-                            e->rematerialised_count,
-                            e->rematerialised_count == 1 ? " is" : "s are"));
 }

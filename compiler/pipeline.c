@@ -5,6 +5,7 @@
 #include "chip/cpu/evaluate.h"
 #include "compiler/motion.h"
 #include "compiler/passes/passes.h"
+#include "compiler/rematerialisation.h"
 #include "program/flops.h"
 #include "program/rewrite.h"
 #include "sharding/partition.h"
@@ -149,6 +150,20 @@ static void combine_collectives(pod_executable *e)
     pod_analyse_liveness(e->arena, e->device_graph, e->fusions);
 }
 
+/* The passes from "fuse" to "combine". */
+static void fuse_again(pod_executable *e)
+{
+    fuse(e);
+    merge_fusions(e);
+    overlap_trips(e);
+    combine_collectives(e);
+}
+
+static void rematerialise(pod_executable *e)
+{
+    pod_rematerialise(e, fuse_again);
+}
+
 static pod_status schedule_collectives(pod_executable *e, pod_error *err)
 {
     return pod_schedule_collectives(e->arena, pod_network_of(e), e->device_graph, e->fusions,
@@ -189,11 +204,11 @@ static const pass passes[] = {
     {.run = find_host_calls},
     {.attempt = find_device_branches},
     {"layout", .run = assign_layouts},
-    {"remat", .run = pod_rematerialise_within_hbm},
     {"fuse", .run = fuse},
     {"multi-output", .run = merge_fusions},
     {"overlap", .run = overlap_trips},
     {"combine", .run = combine_collectives},
+    {"remat", .run = rematerialise},
     /* From here on, it matters which devices the mesh has. */
     {.attempt = schedule_collectives},
 };

@@ -4,7 +4,7 @@
 
 #include "base/units.h"
 #include "compiler/buffer_assignment.h"
-#include "compiler/passes/passes.h"
+#include "compiler/motion.h"
 #include "program/op_def.h"
 #include "program/rewrite.h"
 
@@ -33,7 +33,8 @@ typedef struct change {
 
 typedef struct rematerialiser {
     pod_arena *arena;
-    const pod_chip_spec *chip;
+    pod_executable trial; /* a copy, whose fusions are in `arena` */
+    pod_fusion_passes *fuse_again;
     pod_graph *graph;
     peak peak;
     POD_LIST(change) changes;
@@ -55,10 +56,9 @@ static void find_fullest(const pod_fusions *block, peak *p)
 
 static peak find_peak(const rematerialiser *r)
 {
-    pod_fusions *fusions = pod_fuse(r->arena, r->graph, true);
-    pod_merge_fusions(r->arena, r->graph, fusions);
-    pod_analyse_liveness(r->arena, r->graph, fusions);
-    peak p = {.buffers = pod_assign_buffers(r->arena, r->chip, r->graph, fusions, POD_IN_HBM),
+    const pod_chip_spec *chip = &r->trial.topology->hardware.chip;
+    const pod_fusions *fusions = r->trial.fusions;
+    peak p = {.buffers = pod_assign_buffers(r->arena, chip, r->graph, fusions, POD_IN_HBM),
               .live_bytes = POD_NEW(r->arena, int64_t, r->graph->value_count)};
     find_fullest(fusions, &p);
     for (int i = 0; i < p.buffers.arrays.count; i++)
@@ -74,12 +74,21 @@ static bool has(const op_list *ops, const pod_op *op)
     return false;
 }
 
-static bool can_repeat(const pod_op *op)
+static bool is_in(const pod_block *block, const pod_op *op)
+{
+    for (int i = 0; i < block->ops.count; i++)
+        if (block->ops.items[i] == op)
+            return true;
+    return false;
+}
+
+/* A collective stays in its own block, since not all devices need run an inner one. */
+static bool can_repeat(const pod_block *block, const pod_op *op)
 {
     if (!op || op->results.count != 1 || op->runs_on_host || pod_is_offloaded(op->results.items[0]))
         return false;
     if (op->code == POD_OP_COLLECTIVE)
-        return op->collective->kind == POD_ALL_GATHER;
+        return op->collective->kind == POD_ALL_GATHER && is_in(block, op);
     return op->code == POD_OP_REDUCE || op->code == POD_OP_COPY ||
            pod_def_of(op)->fusion >= POD_FUSION_POINTWISE;
 }
@@ -91,7 +100,7 @@ static bool list_recipe(const rematerialiser *r, const pod_value *value, int64_t
     pod_op *op = value->op;
     if (has(recipe, op))
         return true;
-    if (!can_repeat(op) || depth + recipe->count >= MOST_REPEATED_OPS)
+    if (!can_repeat(r->peak.block->block, op) || depth + recipe->count >= MOST_REPEATED_OPS)
         return false;
     for (int i = 0; i < op->operands.count; i++) {
         const pod_value *operand = op->operands.items[i];
@@ -213,6 +222,7 @@ static void try_candidate(rematerialiser *r, const pod_held_array *array)
     op_list recipe = recipe_of(r, array);
     POD_PUSH(r->arena, &r->tried, array->value);
     apply(r, array->value, &recipe, later_users(r, array->value));
+    r->fuse_again(&r->trial);
     peak next = find_peak(r);
     if (next.buffers.heap.live_bytes < r->peak.buffers.heap.live_bytes)
         r->peak = next;
@@ -220,9 +230,12 @@ static void try_candidate(rematerialiser *r, const pod_held_array *array)
         undo(r);
 }
 
-int pod_rematerialise(const pod_chip_spec *chip, pod_graph *graph, int64_t usable_bytes)
+/* Gives the number of arrays that are made again. */
+static int rewrite(const pod_executable *e, pod_fusion_passes *fuse_again)
 {
-    rematerialiser r = {.arena = pod_arena_child(graph->arena), .chip = chip, .graph = graph};
+    rematerialiser r = {.trial = *e, .fuse_again = fuse_again, .graph = e->device_graph};
+    r.arena = r.trial.arena = pod_arena_child(e->arena);
+    int64_t usable_bytes = pod_usable_hbm_bytes(r.arena, e);
     r.peak = find_peak(&r);
     while (r.peak.buffers.peak_bytes > usable_bytes && r.peak.fusion &&
            r.tried.count < MOST_TRIALS) {
@@ -233,9 +246,20 @@ int pod_rematerialise(const pod_chip_spec *chip, pod_graph *graph, int64_t usabl
     }
     while (r.peak.buffers.peak_bytes > usable_bytes && r.changes.count > 0)
         undo(&r);
-    int count = r.changes.count;
     pod_arena_destroy(r.arena);
-    if (count > 0)
-        pod_remove_dead_code(graph);
-    return count;
+    return r.changes.count;
+}
+
+void pod_rematerialise(pod_executable *executable, pod_fusion_passes *fuse_again)
+{
+    int count = executable->rematerialised_count = rewrite(executable, fuse_again);
+    if (count == 0)
+        return;
+    pod_remove_dead_code(executable->device_graph);
+    fuse_again(executable);
+    POD_PUSH(executable->arena, &executable->notes,
+             pod_format(executable->arena,
+                        "%d array%s computed again later to save HBM, as XLA does for a program "
+                        "that would not fit otherwise (see --dump remat)",
+                        count, count == 1 ? " is" : "s are"));
 }

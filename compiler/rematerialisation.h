@@ -3,11 +3,12 @@
 #ifndef POD_COMPILER_REMATERIALISATION_H
 #define POD_COMPILER_REMATERIALISATION_H
 
-#include "program/graph.h"
-#include "topologies/hardware.h"
+#include "compiler/executable.h"
 
-/* Changes the device graph only if it does not fit in `usable_bytes` and then does. Gives the
- * number of arrays that are made again. */
-int pod_rematerialise(const pod_chip_spec *chip, pod_graph *graph, int64_t usable_bytes);
+/* Gives the executable new fusions, with their liveness, for its device graph. */
+typedef void pod_fusion_passes(pod_executable *executable);
+
+/* Changes the device graph and its fusions only if the program does not fit and then does. */
+void pod_rematerialise(pod_executable *executable, pod_fusion_passes *fuse_again);
 
 #endif

@@ -174,8 +174,29 @@ def test_a_cheap_array_is_made_again_if_only_then_the_program_fits(podsim, timed
     assert ["computed again" in "".join(r["notes"]) for r in reports] == [False, True, False]
     assert reports[1]["fit_is_close"]
     run = ["run", tmp_path / "p.mlir", "--pod", "v5e-1"]
-    assert podsim(*run, *hbm(17 * MIB), "--dump", "remat")["dump"].count("= multiply") == 2
+    assert podsim(*run, *hbm(17 * MIB), "--dump", "remat")["dump"].count("multiply+dot") == 2
     assert podsim(*run, *hbm(17 * MIB))["checksum"] == podsim(*run)["checksum"]
+
+
+def test_weights_that_are_gathered_again_give_the_same_step(podsim):
+    words = ["train", "--model", "layers=2,d_model=256,d_ff=2048,heads=2,vocab=256", "--seq", 256]
+    words += [
+        "--pod",
+        "v5e-4",
+        "--mesh",
+        "fsdp=4",
+        "--batch",
+        4,
+        "--optimizer",
+        "sgd",
+        "--steps",
+        1,
+    ]
+    roomy = podsim(*words)
+    short = podsim(*words, *hbm(0.94 * roomy["hbm_live_bytes"]))
+    runs = [sum(each["count"] for each in report["collectives"]) for report in (roomy, short)]
+    assert runs[1] > runs[0]
+    assert short["checksum"] == roomy["checksum"]
 
 
 def test_the_main_logits_wait_for_a_prediction_layer(podsim):
