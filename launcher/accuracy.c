@@ -74,6 +74,7 @@ static pod_strings what_ifs_of(const pod_invocation *inv)
         {inv->topology->slowed.count > 0, "slow parts"},
         {pod_option_given(request, POD_OPT_SKIP_ZERO_TILES), "--skip-zero-tiles"},
         {pod_option_given(request, POD_OPT_ALGORITHM), "a set algorithm"},
+        {pod_option_given(request, POD_OPT_SCHEDULE), "a set schedule"},
         {overlap && strcasecmp(overlap, "off") == 0, "--overlap off"},
         {strcmp(pod_json_text(inv->report, "command"), "script") == 0, "a whole script"}};
     return those_that_apply(inv->arena, what_ifs, POD_COUNT(what_ifs));

@@ -71,9 +71,11 @@ def read_line(slot: Slot) -> Line | None:
 def write_line(slot: Slot, line: Line | None) -> None:
     """Replaces, adds or removes it."""
     text = path_of(slot.file).read_text()
+    if line and not find_group(text, slot.key):
+        text += f"\n{slot.key.split('.')[0]} = {{\n}};\n"
     group = find_group(text, slot.key)
     if not group:
-        raise SystemExit(f"{path_of(slot.file)} has no group for {slot.key}")
+        return
     new = ""
     if line:
         assignment = f"{slot.key.split('.')[1]} = {line.value:g};"

@@ -16,6 +16,8 @@ LEAST_SLOPE = 0.002
 # A row's slopes are measured again if they foresaw its time after a move worse than this.
 MOST_SURPRISE = 0.05
 MOVES = 2
+# Whole steps are what podsim is most used for. All the kernels were timed by one project.
+STEP_WEIGHT, KERNEL_WEIGHT = 2, 0.4
 LEAST_RATIO = 0.01  # stands for a prediction of no time at all
 
 
@@ -23,7 +25,10 @@ def weights_of(timings: Sequence[Timing]) -> Floats:
     """The n runs of one kind that one source timed on one chip share much of their error, and so
     count as the square root of n."""
     sizes = Counter((t.kind, t.source, t.chip) for t in timings)
-    return np.array([sizes[t.kind, t.source, t.chip] ** -0.5 for t in timings])
+    worth = [
+        STEP_WEIGHT if "--model" in t.args else KERNEL_WEIGHT if t.program else 1 for t in timings
+    ]
+    return np.array(worth) / np.sqrt([sizes[t.kind, t.source, t.chip] for t in timings])
 
 
 def is_open(slot: Slot) -> bool:
@@ -38,7 +43,9 @@ class JointFit:
         slots = {own_slot(timing, key) for timing in timings for key in self.priors}
         self.slots = sorted(filter(is_open, slots))
         shared = [Slot(COMMON, key) for key in self.priors if not key.startswith("software.")]
-        self.terms = shared + self.slots
+        # One group cannot tell its generation from its software.
+        groups = Counter(chip for chip, _ in {(timing.chip, timing.group) for timing in timings})
+        self.terms = shared + [slot for slot in self.slots if groups[slot.file] != 1]
         self.problem = self.pose()
 
     def start_of(self, slot: Slot) -> float:

@@ -68,11 +68,12 @@ def write_constants(fit: JointFit, terms: Floats) -> Iterator[list[object]]:
         write_line(slot, Line(value, verdict + source_of_prior(slot)))
         apart = []
         for own in (own for own in fit.slots if own.key == slot.key and own.is_generation):
-            line = Line(
-                fit.value_of(own, terms), f"fitted to {len(fit.rows_that_show(own))} timings"
-            )
-            write_line(own, line if line.value != value else None)
-            apart += [f"{own.file} {line.value:g}"] * (line.value != value)
+            own_value = fit.value_of(own, terms)
+            if own_value == value:
+                write_line(own, None)
+                continue
+            write_line(own, Line(own_value, f"fitted to {len(fit.rows_that_show(own))} timings"))
+            apart.append(f"{own.file} {own_value:g}")
         within = fit.priors[slot.key].spread ** uncertainties[slot] - 1
         stack = "" if slot.file == COMMON else f" of {slot.file.split('/')[1]}"
         shown_verdict = f"Fitted, within {within:.0%}" if is_identified else "Not identified"

@@ -19,7 +19,7 @@ Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]
 
 ERROR_SCALE = 0.1  # the mean absolute error that is expected of a timing
-DEPARTURE_SCALE = 0.5  # and the mean departure, in spreads
+DEPARTURE_SCALE = 0.8  # and the mean departure, in spreads
 LEAST_DEPARTURE = 0.15  # a smaller one counts as none
 SMOOTHING = 0.01  # errors and departures below this are squared, which keeps the weights finite
 WALL = 1e5  # the stiffness of a constant's limits
