@@ -30,8 +30,7 @@ static const char *explain(pod_arena *arena, const pod_bound *bound, const pod_s
     case POD_BOUND_DISTANCE:
         return pod_format(arena, "counting each hop, %s must cross all %s", bytes, links);
     case POD_BOUND_LATENCY:
-        return pod_format(arena, "the latency from chip %s to chip %s", chips->items[0],
-                          chips->items[1]);
+        return pod_format(arena, "the latency from chip %s", pod_join(arena, chips, " to chip "));
     case POD_BOUND_CORE:
         return pod_format(arena, "%s must cross the %s between a chip's devices", bytes, links);
     case POD_BOUND_NONE:

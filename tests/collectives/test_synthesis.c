@@ -71,7 +71,7 @@ static pod_groups random_groups(pod_random *random, int devices)
 {
     int *members = POD_NEW(arena, int, devices);
     shuffle(random, members, devices);
-    int size = pod_random_below(random, 2) ? devices : 2 + pod_random_below(random, devices - 1);
+    int size = (int)pod_min(2 + pod_random_below(random, 2 * (int)pod_max(devices, 1)), devices);
     return (pod_groups){devices / size, size, members};
 }
 
