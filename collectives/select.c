@@ -14,6 +14,9 @@
 /* A graph has no shortcuts, and its synthesized schedule is hard to beat, so rivals get less. */
 #define FLOWS_BESIDE_SYNTHESIS 5e5
 #define FAVOURITE_FLOWS_BESIDE_SYNTHESIS 1.5e6
+/* They get less still if the best is within this factor of the lower bound. */
+#define ROOM_FACTOR 1.1
+#define FLOWS_WITHOUT_ROOM 2e5
 /* The work that synthesis may need if it was not asked for: about two seconds' worth on a graph,
  * and a tenth of a second's on a torus, which the written algorithms suit. */
 #define SYNTHESIS_WORK_ON_GRAPH 2.5e8
@@ -30,6 +33,7 @@ typedef struct selector {
     pod_selection *best;
     pod_arena *best_arena;
     bool has_synthesized;
+    int64_t bound_ps;   /* on a graph; else 0 */
     int untried_chunks; /* of the best schedule's algorithm; 0 if none were too many */
 } selector;
 
@@ -49,8 +53,9 @@ static pod_timing_limits limits_for(const selector *c, int chunks)
                                 .most_flows = c->only ? FAVOURITE_FLOWS : RIVAL_FLOWS,
                                 .most_promising_flows = chunks == 1 ? FAVOURITE_FLOWS : 0};
     if (c->has_synthesized) {
-        limits.most_flows = FLOWS_BESIDE_SYNTHESIS;
-        limits.most_promising_flows = FAVOURITE_FLOWS_BESIDE_SYNTHESIS;
+        bool has_room = (double)c->best->timing.time_ps > ROOM_FACTOR * (double)c->bound_ps;
+        limits.most_flows = has_room ? FLOWS_BESIDE_SYNTHESIS : FLOWS_WITHOUT_ROOM;
+        limits.most_promising_flows = has_room ? FAVOURITE_FLOWS_BESIDE_SYNTHESIS : 0;
         limits.deadline_ps += c->best->schedule->chunks_per_block > 0; /* it loses a tie */
     }
     return limits;
@@ -123,14 +128,6 @@ static int64_t quick_bound_ps(pod_arena *arena, const pod_network *network,
     return pod_lower_bound(pod_bounder_create(arena, network, false), collective).time_ps;
 }
 
-static bool is_near_bound(const selector *c)
-{
-    pod_arena *scratch = pod_arena_child(c->arena);
-    int64_t bound_ps = quick_bound_ps(scratch, c->planner.network, c->planner.collective);
-    pod_arena_destroy(scratch);
-    return is_near(c, bound_ps);
-}
-
 /* A healthy torus runs the written algorithms, as a real pod does, and synthesis can beat those.
  * So that a fault never looks like a gain, the damaged torus is held to the healthy one's time,
  * plus what the faults add to the lower bound. */
@@ -179,7 +176,7 @@ static pod_status try_synthesis_on_regular_graph(selector *c, pod_error *err)
 {
     const pod_network *network = c->planner.network;
     pod_arena *scratch = pod_arena_child(c->arena);
-    int64_t bound_ps = quick_bound_ps(scratch, network, c->planner.collective);
+    int64_t bound_ps = c->bound_ps;
     bool is_left_to_stand =
         is_near(c, bound_ps + pod_collective_start_ps(scratch, network, c->planner.collective)) ||
         (c->best->schedule && network->wiring->switches.count > 0 &&
@@ -213,6 +210,11 @@ static pod_status hold_contest(selector *c, pod_error *err)
     const pod_network *network = c->planner.network;
     bool is_graph = pod_is_graph(network);
     c->planner.most_work = is_graph ? SYNTHESIS_WORK_ON_GRAPH : SYNTHESIS_WORK_ON_TORUS;
+    if (is_graph) {
+        pod_arena *scratch = pod_arena_child(c->arena);
+        c->bound_ps = quick_bound_ps(scratch, network, c->planner.collective);
+        pod_arena_destroy(scratch);
+    }
     if (is_graph && !is_large_regular_graph(network))
         POD_TRY(try_algorithm(c, pod_synthesizer(), err));
     for (const pod_algorithm *rival = pod_algorithms; rival->name; rival++)
@@ -240,7 +242,7 @@ pod_status pod_select_schedule(pod_arena *arena, const pod_network *network,
     if (out->schedule && c.untried_chunks)
         POD_PUSH(arena, &out->untried,
                  pod_format(arena, "%s in %d chunks", out->schedule->algorithm, c.untried_chunks));
-    if (!algorithm && out->untried.count && pod_is_graph(network) && is_near_bound(&c))
+    if (c.bound_ps > 0 && is_near(&c, c.bound_ps))
         out->untried.count = 0; /* since none of them could gain much */
     const char *name = pod_collective_names[collective->kind];
     if (!out->schedule && algorithm == pod_synthesizer() && out->untried.count)

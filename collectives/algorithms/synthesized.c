@@ -9,6 +9,7 @@
 
 enum {
     ENOUGH_TREES = 256, /* of a group, for each link's load to be set finely */
+    ENOUGH_TREES_AMONG_GROUPS = 64,
     SHARES_PER_STEP = 4,
     MOST_PASSES = 3,
     TRIES = 3,
@@ -20,6 +21,9 @@ enum {
  * worth. One that needs more for even a single pass gets that, up to the limit. */
 #define AMPLE_WORK 1e8
 #define MOST_WORK 1e9
+/* Trees get this share of it. They are packed again at other depths only within the second. */
+#define PACKING_SHARE 0.6
+#define RETRY_SHARE 0.06
 
 /* In the order in which they are tried, for a large collective and for a small one. A high penalty
  * gives trees of few steps, and a low one those with the lowest loads. */
@@ -53,21 +57,25 @@ static double trees_wanted(const pod_planner *planner, const pod_overlay *overla
     return fmin(ENOUGH_TREES, SHARES_PER_STEP * buffer_ps / step_ps);
 }
 
-/* `shares` is how many trees for each block there is time to grow. */
+/* Growing `ample_shares` trees for each block would be ample work. */
 static pod_listing list_best_forest(const pod_planner *planner, pod_arena *scratch,
-                                    const pod_overlay *overlay, double shares)
+                                    const pod_overlay *overlay, double ample_shares)
 {
     const pod_collective *collective = planner->collective;
-    double trees = trees_wanted(planner, overlay);
+    double trees = trees_wanted(planner, overlay), shares = fmax(1, PACKING_SHARE * ample_shares);
+    bool is_small = trees < ENOUGH_TREES;
+    trees = fmin(trees, collective->groups.count > 1 ? ENOUGH_TREES_AMONG_GROUPS : ENOUGH_TREES);
     double wanted = fmin(ceil(trees / planner->schedule->block_count),
                          (double)planner->schedule->block_elements);
     pod_packing packing = {.trees_per_block = (int)fmax(1, fmin(wanted, shares / MOST_PASSES))};
-    packing.passes = (int)fmin(MOST_PASSES, shares / packing.trees_per_block);
-    int tries = (int)fmin(TRIES, shares / packing.trees_per_block / packing.passes);
+    packing.passes =
+        (int)fmin(is_small ? MOST_PASSES - 1 : MOST_PASSES, shares / packing.trees_per_block);
+    int tries =
+        (int)fmin(TRIES, RETRY_SHARE * ample_shares / packing.trees_per_block / packing.passes);
     pod_forest best = {0};
     pod_pipeline fastest = {0};
     for (int i = 0; i == 0 || i < tries; i++) {
-        packing.depth_penalty = depth_penalties[trees < ENOUGH_TREES][i];
+        packing.depth_penalty = depth_penalties[is_small][i];
         pod_forest forest = pod_pack_trees(scratch, planner->network, collective, overlay, packing);
         pod_pipeline pipeline = pod_choose_pipeline(scratch, planner->network, collective, &forest,
                                                     AMPLE_WORK / WORK_PER_FLOW);
@@ -87,7 +95,7 @@ static bool list_trees(const pod_planner *planner, pod_arena *scratch, double mo
     double work = work_of_share(collective, &overlay);
     if (work > most_work)
         return false;
-    *out = list_best_forest(planner, scratch, &overlay, fmax(1, AMPLE_WORK / work));
+    *out = list_best_forest(planner, scratch, &overlay, AMPLE_WORK / work);
     return true;
 }
 

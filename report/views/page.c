@@ -122,6 +122,24 @@ static void add_programs(pod_page_data *data, json_object *programs)
     }
 }
 
+static double total_s(json_object *collective)
+{
+    return pod_json_real(collective, "count") * pod_json_real(collective, "alone_s");
+}
+
+/* The collective that takes the most time, with its lower bound. The JSON report has them all. */
+static void add_lower_bound(pod_page_data *data, json_object *report)
+{
+    static const char *const keys[] = {"op", "bytes", "alone_s", "lower_bound.time_s",
+                                       "lower_bound.cut"};
+    json_object *longest = NULL;
+    FOR_EACH_ENTRY (collective, report, "collectives")
+        longest = total_s(collective) > total_s(longest) ? collective : longest;
+    json_object *copy = longest ? pod_json_put_object(data->root, "longest_collective") : NULL;
+    for (int k = 0; longest && k < POD_COUNT(keys); k++)
+        pod_json_put(copy, keys[k], trimmed(data, pod_json_at(longest, keys[k]), keys[k]));
+}
+
 /* `steps` has the subject's own work, and then that of each of its details. */
 static void add_subject(pod_page_data *data, pod_page_subject subject, const pod_step_work *steps)
 {
@@ -140,6 +158,7 @@ static void add_subject(pod_page_data *data, pod_page_subject subject, const pod
     if (subject.profile) {
         pod_add_timeline(data, steps);
         pod_add_arrays(data, steps);
+        add_lower_bound(data, subject.report);
     }
     json_object *details = programs ? pod_json_put_array(data->root, "details") : NULL;
     for (int i = 0; i < subject.detail_count; i++) {

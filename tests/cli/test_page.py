@@ -163,6 +163,8 @@ def test_a_jax_program(opened):
     page.click("#collectives .more:visible")
     runs = sum(int(row[4]) for row in cells(page, "#collectives > .scroller"))
     assert runs == sum(collective["count"] for collective in report["collectives"])
+    longest = max(report["collectives"], key=lambda each: each["count"] * each["alone_s"])
+    assert longest["lower_bound"]["cut"] in page.inner_text("#collectives")
 
 
 @pytest.mark.slow

@@ -309,7 +309,16 @@ function axesTable(ops) {
   ];
 }
 
-function collectivesSection({ timeline }) {
+function boundSentence(longest) {
+  if (!longest) return "";
+  return (
+    ` The ${longest.op} of ${formatBytes(longest.bytes)} takes the most time in all: ` +
+    `${formatSeconds(longest.alone_s)} alone, where the network allows no less than ` +
+    `${formatSeconds(longest["lower_bound.time_s"])} (${longest["lower_bound.cut"]}).`
+  );
+}
+
+function collectivesSection({ timeline, longest_collective }) {
   const ops = mergeAlike(timeline.ops.filter((op) => op.algorithm));
   return (
     ops.length > 0 &&
@@ -317,7 +326,8 @@ function collectivesSection({ timeline }) {
       "collectives",
       "Collectives",
       "Why each is there, and what it costs. The dark part of a bar is exposed: " +
-        "the units stood idle for it.",
+        "the units stood idle for it." +
+        boundSentence(longest_collective),
       ops.length > 4 && axesTable(ops),
       table(ops, [
         textColumn("Collective", (op) => withDetail(op.name, op.reason)),
