@@ -74,7 +74,7 @@ static pod_listing list_best_forest(const pod_planner *planner, pod_arena *scrat
         (int)fmin(TRIES, RETRY_SHARE * ample_shares / packing.trees_per_block / packing.passes);
     pod_forest best = {0};
     pod_pipeline fastest = {0};
-    for (int i = 0; i == 0 || i < tries; i++) {
+    for (int i = 0; i < TRIES && (i == 0 || i < tries); i++) {
         packing.depth_penalty = depth_penalties[is_small][i];
         pod_forest forest = pod_pack_trees(scratch, planner->network, collective, overlay, packing);
         pod_pipeline pipeline = pod_choose_pipeline(scratch, planner->network, collective, &forest,
