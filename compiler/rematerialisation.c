@@ -8,9 +8,8 @@
 #include "program/op_def.h"
 #include "program/rewrite.h"
 
-/* Each trial fuses the whole program again. An array is small beside one SMALL_RATIO times as
- * large.
- */
+/* Trials are few, since each fuses the whole program again. An operand is kept, and not made again,
+ * if the array is SMALL_RATIO times as large. */
 enum { MOST_TRIALS = 16, MOST_REPEATED_OPS = 32, SMALL_RATIO = 8 };
 
 typedef POD_LIST(pod_op *) op_list;
@@ -166,9 +165,7 @@ static const pod_value *repeat(const rematerialiser *r, pod_block *block, const 
 static void apply(rematerialiser *r, const pod_value *value, const op_list *recipe, op_list users)
 {
     pod_block *block = (pod_block *)r->peak.block->block;
-    change c = {.block = block, .before = *block, .original = value, .users = users};
-    block->ops.items = NULL;
-    block->ops.count = block->ops.capacity = 0;
+    change c = {.block = block, .before = pod_take_ops(block), .original = value, .users = users};
     for (int i = 0; i < c.before.ops.count; i++) {
         pod_op *op = c.before.ops.items[i];
         if (has(&users, op)) {

@@ -10,6 +10,28 @@ void pod_walk(const pod_block *block, pod_op_visitor *visit, void *context)
     }
 }
 
+pod_block pod_take_ops(pod_block *block)
+{
+    pod_block old = *block;
+    block->ops.items = NULL;
+    block->ops.count = block->ops.capacity = 0;
+    return old;
+}
+
+bool pod_keeps_order(const pod_op *op)
+{
+    if (op->code != POD_OP_TRANSPOSE && op->code != POD_OP_BROADCAST_IN_DIM)
+        return pod_only_reshapes(op);
+    const pod_type *from = pod_operand_type(op, 0), *to = pod_result_type(op, 0);
+    const pod_type *listed = op->code == POD_OP_TRANSPOSE ? to : from;
+    for (int i = 0, previous = -1; i < op->dims.count; i++) {
+        if (listed->dims[i] > 1 && op->dims.at[i] < previous)
+            return false;
+        previous = listed->dims[i] > 1 ? op->dims.at[i] : previous;
+    }
+    return pod_type_elements(from) == pod_type_elements(to);
+}
+
 static void count_values(const pod_values *values, int *uses)
 {
     for (int i = 0; i < values->count; i++)

@@ -73,8 +73,7 @@ void pod_map_convolution(const pod_chip_spec *chip, const pod_op *op, pod_dot_wo
     tap t = tap_of(op);
     if (t.count == 0)
         return;
-    /* The groups that share a register's lanes are multiplied as one, by a block-diagonal kernel.
-     */
+    /* Groups that share a register's lanes are multiplied as one, by a block-diagonal kernel. */
     int64_t joined = pod_max(1, pod_min(t.groups, POD_LANES / pod_max(t.inputs, t.outputs)));
     work->size.batch = pod_ceil_div(t.groups, joined);
     work->size.depth *= joined;

@@ -3,6 +3,7 @@
 #include "base/units.h"
 #include "chip/cpu/ops/layout.h"
 #include "program/flops.h"
+#include "program/rewrite.h"
 
 enum { SLAB_ELEMENTS = 128 * 1024, FLOPS_PER_ELEMENT = 64 };
 
@@ -22,23 +23,12 @@ pod_slabs pod_slabs_of(const pod_op *reduce, int threads)
     return slabs;
 }
 
-/* Whether the op's result has the elements of its operand, in the same row-major order. */
+/* The order of the bytes is what counts here, so a bitcast to a type as wide keeps it too. */
 static bool keeps_order(const pod_op *op)
 {
-    if (!pod_only_reshapes(op) && op->code != POD_OP_BITCAST_CONVERT &&
-        op->code != POD_OP_BROADCAST_IN_DIM && op->code != POD_OP_TRANSPOSE)
-        return false;
-    const pod_type *from = &op->operands.items[0]->type, *to = &op->results.items[0]->type;
-    bool keeps = pod_type_elements(from) == pod_type_elements(to);
-    if (pod_only_reshapes(op) || op->code == POD_OP_BITCAST_CONVERT)
-        return keeps;
-    const pod_type *listed = op->code == POD_OP_TRANSPOSE ? to : from;
-    for (int i = 0, previous = -1; i < op->dims.count; i++)
-        if (listed->dims[i] > 1) {
-            keeps &= op->dims.at[i] > previous;
-            previous = op->dims.at[i];
-        }
-    return keeps;
+    if (op->code != POD_OP_BITCAST_CONVERT)
+        return pod_keeps_order(op);
+    return pod_type_elements(pod_operand_type(op, 0)) == pod_type_elements(pod_result_type(op, 0));
 }
 
 /* Reading such a view in order would touch a new cache line for each element. */

@@ -2,6 +2,7 @@
  * partitioner does, this pass finds the indices that only count along a dimension, and makes that a
  * batching dimension. Each device can then look up its own rows. */
 #include "compiler/passes/passes.h"
+#include "program/rewrite.h"
 #include "sharding/emit.h"
 
 enum { NO_DIM = -1, DEEPEST = 32 };
@@ -111,10 +112,8 @@ static void find_batches(const finder *f, pod_builder *builder, pod_op *op)
 
 static void rewrite_block(const finder *f, pod_block *block)
 {
-    pod_block old = *block;
+    pod_block old = pod_take_ops(block);
     pod_builder builder = {.graph = f->graph, .block = block};
-    block->ops.items = NULL;
-    block->ops.count = block->ops.capacity = 0;
     for (int n = 0; n < old.ops.count; n++) {
         pod_op *op = old.ops.items[n];
         const pod_block *body = op->code == POD_OP_WHILE ? op->regions.items[1] : NULL;

@@ -131,8 +131,7 @@ static int64_t take_room_bytes(hoister *h)
 
 static void hoist_within(hoister *h, pod_block *block)
 {
-    pod_block old = *block;
-    memset(&block->ops, 0, sizeof block->ops);
+    pod_block old = pod_take_ops(block);
     for (int i = 0; i < old.ops.count; i++) {
         pod_op *op = old.ops.items[i];
         bool repeats = op->code == POD_OP_WHILE && pod_loop_may_repeat(op);

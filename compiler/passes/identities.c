@@ -206,19 +206,6 @@ static void join_with_operand(pod_op *op)
     }
 }
 
-/* Whether a transpose or a broadcast leaves all the elements in their order. */
-static bool keeps_order(const pod_op *op)
-{
-    const pod_type *from = pod_operand_type(op, 0), *to = pod_result_type(op, 0);
-    const pod_type *listed = op->code == POD_OP_TRANSPOSE ? to : from;
-    for (int i = 0, previous = -1; i < op->dims.count; i++) {
-        if (listed->dims[i] > 1 && op->dims.at[i] < previous)
-            return false;
-        previous = listed->dims[i] > 1 ? op->dims.at[i] : previous;
-    }
-    return pod_type_elements(from) == pod_type_elements(to);
-}
-
 /* The operand that the op gives back with its elements in their order, or NULL. */
 static pod_value *restated_by(const pod_op *op)
 {
@@ -231,7 +218,7 @@ static pod_value *restated_by(const pod_op *op)
         return reduces_nothing(op) ? first : NULL;
     case POD_OP_TRANSPOSE:
     case POD_OP_BROADCAST_IN_DIM:
-        return keeps_order(op) ? first : NULL;
+        return pod_keeps_order(op) ? first : NULL;
     case POD_OP_SLICE:
     case POD_OP_DYNAMIC_SLICE:
         return pod_type_equal(&first->type, pod_result_type(op, 0)) ? first : NULL;
@@ -265,11 +252,8 @@ static bool is_idle(const pod_value *value)
 
 static void simplify_block(pod_graph *graph, pod_block *block)
 {
-    pod_block old = *block;
+    pod_block old = pod_take_ops(block);
     pod_builder builder = {.graph = graph, .block = block};
-    block->ops.items = POD_NEW(graph->arena, pod_op *, old.ops.count);
-    block->ops.capacity = old.ops.count;
-    block->ops.count = 0;
     for (int n = 0; n < old.ops.count; n++) {
         pod_op *op = old.ops.items[n];
         for (int i = 0; i < op->operands.count; i++)

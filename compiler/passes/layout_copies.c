@@ -3,6 +3,7 @@
 #include "compiler/passes/layout_rules.h"
 
 #include "program/fusion.h"
+#include "program/rewrite.h"
 
 /* The last copy of a value, which the other ops of that block can share. */
 typedef struct known_copy {
@@ -157,11 +158,8 @@ static void copy_around(copier *c, pod_builder *builder, pod_op *op)
 
 static void copy_in_block(copier *c, pod_block *block)
 {
-    pod_block old = *block;
+    pod_block old = pod_take_ops(block);
     pod_builder builder = {.graph = c->graph, .block = block};
-    block->ops.items = POD_NEW(c->graph->arena, pod_op *, old.ops.count);
-    block->ops.capacity = old.ops.count;
-    block->ops.count = 0;
     for (int i = 0; i < old.ops.count; i++)
         copy_around(c, &builder, old.ops.items[i]);
 }

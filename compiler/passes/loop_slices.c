@@ -53,9 +53,8 @@ static void visit_loop(const slicer *s, const pod_op *loop)
 
 static void visit_block(const slicer *s, pod_block *block)
 {
-    pod_block old = *block;
+    pod_block old = pod_take_ops(block);
     pod_builder builder = {.graph = s->graph, .block = block};
-    *block = (pod_block){.arguments = old.arguments, .results = old.results, .name = old.name};
     for (int i = 0; i < old.ops.count; i++) {
         pod_op *op = old.ops.items[i];
         if (only_changes_layout(s, op))

@@ -164,9 +164,7 @@ static void rewrite_regions(const placer *p, const pod_op *op);
 static pod_builder rewrite_ops(const placer *p, pod_block *block)
 {
     pod_builder builder = {.graph = p->graph, .block = block};
-    pod_block old = *block;
-    block->ops.items = NULL;
-    block->ops.count = block->ops.capacity = 0;
+    pod_block old = pod_take_ops(block);
     for (int i = 0; i < old.ops.count; i++) {
         pod_op *op = old.ops.items[i];
         int first_new = block->ops.count;

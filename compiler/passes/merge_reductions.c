@@ -116,8 +116,7 @@ void pod_split_result(pod_merger *m, pod_op *op)
 
 static void merge_within(pod_merger *m, pod_block *block)
 {
-    pod_block old = *block, *outer = m->builder.block;
-    memset(&block->ops, 0, sizeof block->ops);
+    pod_block old = pod_take_ops(block), *outer = m->builder.block;
     m->builder.block = block;
     for (int i = 0; i < old.ops.count; i++) {
         pod_op *op = old.ops.items[i];

@@ -87,10 +87,8 @@ static void visit(rewriter *r, pod_builder *builder, pod_op *op)
 
 static void rewrite_block(rewriter *r, pod_block *block)
 {
-    pod_block old = *block;
+    pod_block old = pod_take_ops(block);
     pod_builder builder = {.graph = r->graph, .block = block};
-    block->ops.items = NULL;
-    block->ops.count = block->ops.capacity = 0;
     for (int i = 0; i < old.ops.count; i++) {
         visit(r, &builder, old.ops.items[i]);
         POD_PUSH(r->graph->arena, &block->ops, old.ops.items[i]);

@@ -19,25 +19,10 @@ static bool is_used_once(const rewriter *r, const pod_value *value)
     return value->id < r->first_new_id && r->uses[value->id] == 1;
 }
 
-static bool keeps_order(const pod_op *op)
-{
-    if (op->code != POD_OP_TRANSPOSE)
-        return op->code == POD_OP_RESHAPE;
-    int64_t last = -1;
-    for (int d = 0; d < op->dims.count; d++) {
-        if (pod_result_type(op, 0)->dims[d] == 1)
-            continue;
-        if (op->dims.at[d] < last)
-            return false;
-        last = op->dims.at[d];
-    }
-    return true;
-}
-
 /* The scatter into zeros that gives this value and nothing else, or NULL. */
 static const pod_op *scatter_behind(const rewriter *r, const pod_value *value)
 {
-    while (is_used_once(r, value) && value->op && keeps_order(value->op))
+    while (is_used_once(r, value) && value->op && pod_keeps_order(value->op))
         value = value->op->operands.items[0];
     const pod_op *op = value->op;
     pod_function reducer;
@@ -80,10 +65,8 @@ static void rewrite_addition(rewriter *r, pod_builder *builder, pod_op *add)
 
 static void rewrite_block(rewriter *r, pod_block *block)
 {
-    pod_block old = *block;
+    pod_block old = pod_take_ops(block);
     pod_builder builder = {.graph = r->graph, .block = block};
-    block->ops.items = NULL;
-    block->ops.count = block->ops.capacity = 0;
     for (int i = 0; i < old.ops.count; i++) {
         pod_op *op = old.ops.items[i];
         for (int region = 0; pod_is_control_flow(op) && region < op->regions.count; region++)

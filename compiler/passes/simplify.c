@@ -210,9 +210,8 @@ static void simplify_op(pod_builder *builder, pod_op *op, pod_value **replacemen
 /* `replacements` is a map, as in program/rewrite.h. */
 static void simplify_block(pod_graph *graph, pod_block *block, pod_value **replacements)
 {
-    pod_block old = *block;
+    pod_block old = pod_take_ops(block);
     pod_builder builder = {.graph = graph, .block = block};
-    *block = (pod_block){.arguments = old.arguments, .results = old.results, .name = old.name};
     for (int i = 0; i < old.ops.count; i++) {
         pod_op *op = old.ops.items[i];
         pod_remap(&op->operands, replacements);
