@@ -42,6 +42,18 @@ static pod_status load_timed_pod(pod_arena *arena, const pod_predicted_run *run,
     return pod_hardware_load(arena, &choice, out, &(pod_strings){0}, err);
 }
 
+/* A user's own stack is a trait already, so its constants are no further change. */
+static pod_strings changed_keys(pod_arena *arena, const pod_hardware *own,
+                                const pod_hardware *timed)
+{
+    pod_strings all = pod_changed_keys(arena, own, timed), keys = {0};
+    bool is_timed_stack = strcmp(own->software.name, timed->software.name) == 0;
+    for (int i = 0; i < all.count; i++)
+        if (is_timed_stack || !pod_key_is_in(all.items[i], "software"))
+            POD_PUSH(arena, &keys, all.items[i]);
+    return keys;
+}
+
 static pod_status add_hardware_changes(pod_arena *arena, const pod_predicted_run *run,
                                        pod_strings *changes, pod_error *err)
 {
@@ -50,7 +62,7 @@ static pod_status add_hardware_changes(pod_arena *arena, const pod_predicted_run
     pod_hardware timed;
     POD_TRY(pod_config_of(arena, hardware, &config, err));
     POD_TRY(load_timed_pod(arena, run, &config, &timed, err));
-    pod_strings keys = pod_changed_keys(arena, hardware, &timed);
+    pod_strings keys = changed_keys(arena, hardware, &timed);
     if (pod_is_calibrated(&timed) &&
         strcmp(timed.calibrated_checksum, pod_config_checksum(arena, &config)) != 0)
         POD_PUSH(arena, changes, "hardware that was edited after it was calibrated");

@@ -1,5 +1,7 @@
 #include "topologies/migrate.h"
 
+#include "topologies/names.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -44,6 +46,18 @@ static void carry_program_efficiency(pod_arena *arena, pod_hardware *hardware, b
         hardware->chip.mxu_efficiency = efficiency;
 }
 
+/* Whether the file has errors of its own, and not those that all generations share. */
+static bool states_errors(const pod_draft *draft)
+{
+    const char *common = pod_common_file->path;
+    for (pod_timing_kind kind = 0; kind < POD_TIMING_KINDS; kind++) {
+        const char *place = pod_draft_place(draft, &draft->hardware.accuracy[kind].error);
+        if (place && strncmp(place, common, strlen(common)) != 0)
+            return true;
+    }
+    return false;
+}
+
 void pod_draft_migrate(pod_arena *arena, pod_draft *draft, bool is_for_programs, pod_strings *notes)
 {
     const pod_retired_spec *retired = &draft->hardware.retired;
@@ -61,4 +75,8 @@ void pod_draft_migrate(pod_arena *arena, pod_draft *draft, bool is_for_programs,
         POD_PUSH(arena, notes,
                  "this pod was calibrated under an earlier cost model, which its errors are of; "
                  "run 'podsim calibrate' on its timings again");
+    else if (draft->file_version == 1 && states_errors(draft))
+        POD_PUSH(arena, notes,
+                 "the errors in this pod's file were measured with an earlier cost model, and do "
+                 "not hold for this one");
 }

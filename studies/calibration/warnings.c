@@ -11,7 +11,10 @@
 #define SMALL_ERROR 0.05
 /* A matmul that is predicted to take this many times as long may have reused its operands. */
 #define SLOW_FACTOR 1.5
-#define HINT                                                                                       \
+#define PROFILE_HINT                                                                               \
+    "the profile's ops may have shared links, or run on another shape or placement than podsim "   \
+    "assumed"
+#define TABLE_HINT                                                                                 \
     "check that measured_s is in seconds and of the device alone, and that args describes the run"
 
 static void warn_of_limits(const pod_fit_setup *setup, const pod_fit *fit, pod_strings *warnings)
@@ -113,6 +116,10 @@ pod_status pod_warn_of_fit(pod_fit_setup *setup, const pod_timings *timings, con
                                 100 * scores->accuracy[kind].error));
     if (out->count == 0)
         return POD_OK;
-    out->items[out->count - 1] = pod_format(arena, "%s; " HINT, out->items[out->count - 1]);
+    bool has_table = false;
+    for (int i = 0; i < timings->count; i++)
+        has_table |= !timings->items[i].op;
+    const char **last = &out->items[out->count - 1];
+    *last = pod_format(arena, "%s; %s", *last, has_table ? TABLE_HINT : PROFILE_HINT);
     return warn_of_reused_operands(setup, timings, fit, out, err);
 }

@@ -80,6 +80,15 @@ def test_a_collective_is_timed_with_its_groups(podsim, tmp_path, text, stand_in)
     assert fitted(report) == pytest.approx({"ici.link_efficiency": 0.5}, rel=0.03)
 
 
+def test_a_poor_fit_of_a_profile_does_not_blame_a_tables_columns(podsim, tmp_path):
+    plane, text = Plane(), "s8[67108864] all-reduce(%x), replica_groups=[1,4]<=[4]"
+    for number, time_s in enumerate((2e-3, 4e-3)):
+        plane.run(plane.kind(f"%c.{number} = {text}", "all-reduce"), time_s)
+    (warning,) = podsim("calibrate", saved(tmp_path, space(plane)))["warnings"]
+    assert "shared links" in warning
+    assert "measured_s" not in warning
+
+
 def test_a_table_of_timings_may_come_with_it(podsim, tmp_path):
     table = tmp_path / "t.csv"
     table.write_text("args,measured_s\ncollective permute --bytes 1GiB --pod v5e-4 --over x,0.05\n")

@@ -33,6 +33,13 @@ def test_a_file_takes_what_it_leaves_out_from_its_base(podsim, tmp_path):
     assert "software: mine" in podsim.text(*MATMUL[:-1], "--software", mine, ranks=2)
 
 
+def test_ones_own_stack_is_one_untimed_trait_and_no_change_of_hardware(podsim, tmp_path):
+    mine = tmp_path / "mine.cfg"
+    mine.write_text('base = "sglang-jax"; software = { name = "mine"; };')
+    report = podsim(*MATMUL, "--pod", "v5e-1", "--software", mine)
+    assert report["accuracy"]["untimed"] == ["the software mine"]
+
+
 def test_a_pod_files_constants_are_only_for_the_stack_that_it_names(podsim, tmp_path):
     pod = tmp_path / "pod.cfg"
     pod.write_text('base = "v5e"; software = { name = "sglang-jax"; host_us_per_run = 7; };')

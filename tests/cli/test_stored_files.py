@@ -56,7 +56,7 @@ def test_a_generation_file_keeps_its_rules(podsim):
     """Its torus and cloud keys are no hardware, so they show only in what they do."""
     rented, odd = (podsim("topo", "--pod", "generation.cfg", "--shape", s) for s in ("8x16", "3x3"))
     assert rented["hardware"]["slice.wrap"] == "y"
-    assert ["is retired" in note for note in rented["notes"]] == [True] * 3
+    assert ["is retired" in note for note in rented["notes"]] == [True] * 3 + [False]
     assert "rent" in " ".join(odd["notes"])
 
 
@@ -65,6 +65,12 @@ def test_a_calibration_still_knows_its_errors(podsim):
     accuracy = podsim(*run.split())["accuracy"]
     assert accuracy["error"] == assignments("calibration.cfg")["accuracy.collective.error"]
     assert "edited" not in accuracy["summary"]
+
+
+@pytest.mark.parametrize(("name", "has_own"), [("generation.cfg", True), ("with-base.cfg", False)])
+def test_errors_of_the_earlier_cost_model_are_said_to_be_so(podsim, name, has_own):
+    notes = podsim("topo", "--pod", name, *(["--shape", "4x4"] if has_own else []))["notes"]
+    assert ("earlier cost model" in " ".join(notes)) == has_own
 
 
 def test_a_placement_file_gives_its_devices(podsim):
