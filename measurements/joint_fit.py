@@ -28,7 +28,8 @@ def weights_of(timings: Sequence[Timing]) -> Floats:
     worth = [
         STEP_WEIGHT if "--model" in t.args else KERNEL_WEIGHT if t.program else 1 for t in timings
     ]
-    return np.array(worth) / np.sqrt([sizes[t.kind, t.source, t.chip] for t in timings])
+    weights: Floats = worth / np.sqrt([sizes[t.kind, t.source, t.chip] for t in timings])
+    return weights
 
 
 def is_open(slot: Slot) -> bool:

@@ -77,6 +77,8 @@ def write_constants(fit: JointFit, terms: Floats) -> Iterator[list[object]]:
         within = fit.priors[slot.key].spread ** uncertainties[slot] - 1
         stack = "" if slot.file == COMMON else f" of {slot.file.split('/')[1]}"
         shown_verdict = f"Fitted, within {within:.0%}" if is_identified else "Not identified"
+        if value in (fit.priors[slot.key].least, fit.priors[slot.key].most):
+            shown_verdict = "At its limit"
         yield [f"`{slot.key}`{stack}", f"{value:g}", shown_verdict, groups, ", ".join(apart)]
 
 

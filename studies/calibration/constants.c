@@ -52,7 +52,8 @@ const pod_constant pod_constants[] = {
     FITTED(ici.barrier_us_per_hop,     0.92,   1.5,   0.01, 100),
 
     FITTED(ici.core_ps_per_byte,       0.7,    2,     0.01, 100),
-    FITTED(ici.core_share,             0.6,    1.4,   0.01, 1),
+    /* At 1 overlap would gain nothing, and the fit would go there to make up for other losses. */
+    FITTED(ici.core_share,             0.6,    1.4,   0.01, 0.8),
 
     FITTED(dcn.efficiency,             0.6,    1.4,   0.05, 1),
     FITTED(dcn.core_share,             0.6,    1.4,   0.01, 1),
