@@ -224,7 +224,9 @@ static void add_op(fuser *f, pod_fusion *fusion, const pod_op *op)
         fusion->matmul = op;
 }
 
-/* HBM gives whole rows of lanes, so a slice also reads the lanes that it leaves out of them. */
+/* HBM gives whole rows of lanes, so a slice also reads the lanes that it leaves out of them. Where
+ * it picks one of a stack of arrays, XLA copies the stack once, and each slice then reads its own.
+ */
 static int64_t elements_fetched(const pod_op *slice, int64_t wanted)
 {
     const pod_value *from = slice->operands.items[0];
@@ -232,6 +234,8 @@ static int64_t elements_fetched(const pod_op *slice, int64_t wanted)
         return wanted;
     int8_t dim = from->layout.lanes;
     int64_t kept = pod_result_type(slice, 0)->dims[dim], start = slice->slice->start[dim];
+    if (kept == 1 && from->type.rank > 2)
+        return wanted;
     int64_t last = start + (kept - 1) * slice->slice->stride[dim];
     int64_t rows = pod_min(kept, last / POD_LANES - start / POD_LANES + 1);
     return pod_ceil_div(wanted, kept) * pod_min(rows * POD_LANES, from->type.dims[dim]);

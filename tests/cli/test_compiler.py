@@ -119,6 +119,13 @@ def test_a_slice_reads_whole_rows_of_lanes(program, columns, kept, read):
     assert made.hbm_mib() == pytest.approx((read + kept) * 1024 * 4 / MIB, rel=0.01)
 
 
+def test_one_matrix_of_a_stack_is_read_alone_even_if_the_stack_lies_along_the_lanes(program):
+    a, y = "<128x1000x1000xf32>", "<1x1000x1000xf32>"
+    made = program(f"%a: {a}", f"%y = slice %a [5:6, 0:1000, 0:1000] : ({a}) -> {y}", {"%y": y})
+    assert "f32[128,1000,1000] {0," in made.dump("layout")
+    assert made.hbm_mib() == pytest.approx(2 * 1000 * 1000 * 4 / MIB, rel=0.02)
+
+
 @pytest.mark.parametrize("batch", [1, 7, 8])
 @pytest.mark.parametrize(("order", "copies"), [("b, f, 0, 1", 1), ("b, 0, 1, f", 0)])
 def test_a_convolution_needs_its_features_in_the_tiles_at_any_batch(program, batch, order, copies):
