@@ -35,7 +35,7 @@ static outcome partitioned(const pod_graph *graph)
     outcome o = {0};
     pod_graph *program = pod_partition(arena, graph, &o.warnings);
     pod_merge_reductions(program);
-    pod_hoist_collectives(program, NULL);
+    pod_hoist_collectives(&(pod_chip_spec){.sublanes = 8}, program, NULL);
     o.program = program;
     pod_walk(o.program->main, note, &o);
     return o;

@@ -23,7 +23,7 @@ static const char *traffic_within(const pod_graph *graph, const int64_t *room_by
     pod_strings collectives = {0};
     pod_graph *program = pod_partition(arena, graph, &(pod_strings){0});
     pod_merge_reductions(program);
-    pod_hoist_collectives(program, room_bytes);
+    pod_hoist_collectives(&(pod_chip_spec){.sublanes = 8}, program, room_bytes);
     list_collectives(program->main, 1, &collectives);
     return pod_join(arena, &collectives, "; ");
 }
