@@ -73,6 +73,12 @@ static void skip_line(reader *r)
     r->line++;
 }
 
+/* A spreadsheet's #REF!, or a name such as #1, begins a row like any other. */
+static bool is_at_comment(const reader *r)
+{
+    return r->at[0] == '#' && r->at[1] == ' ';
+}
+
 static bool is_heading_of(const char *cell, const char *name)
 {
     for (; *name; cell++, name++)
@@ -93,7 +99,7 @@ int pod_csv_column(const pod_csv_row *header, const char *name)
 static bool read_header(reader *r, const char *known_column)
 {
     for (; *r->at && r->line <= MOST_TITLE_LINES; skip_line(r)) {
-        for (const char *separator = ",;\t"; *r->at != '#' && *separator; separator++) {
+        for (const char *separator = ",;\t"; !is_at_comment(r) && *separator; separator++) {
             reader attempt = *r;
             start_parser(r->parser, *separator);
             if (read_row(&attempt, &(pod_error){0}) == POD_OK &&
@@ -114,12 +120,12 @@ static int cells_in_use(const pod_csv_row *row)
     return count;
 }
 
-/* An empty row is left out. */
+/* A row is left out if it is empty, or is one cell that begins with #. */
 static pod_status add_row(reader *r, pod_csv *table, pod_error *err)
 {
     POD_TRY(read_row(r, err));
     int used = cells_in_use(&r->row), columns = table->header.cells.count;
-    if (used == 0)
+    if (used == 0 || (used == 1 && *r->row.cells.items[0] == '#'))
         return POD_OK;
     if (used > columns)
         return pod_fail(err, POD_EINVAL,
@@ -134,6 +140,19 @@ static pod_status add_row(reader *r, pod_csv *table, pod_error *err)
     return POD_OK;
 }
 
+/* Reads each line above the header as a row, as far as it is one. */
+static void read_titles(reader r, const char *text, pod_csv *table)
+{
+    char separator = (char)csv_get_delim(r.parser);
+    for (r.at = text, r.line = 1; r.line < table->header.line; skip_line(&r)) {
+        reader attempt = r;
+        start_parser(r.parser, separator);
+        if (read_row(&attempt, &(pod_error){0}) == POD_OK)
+            POD_PUSH(r.arena, &table->titles, attempt.row);
+    }
+    start_parser(r.parser, separator);
+}
+
 pod_status pod_csv_parse(pod_arena *arena, const char *name, const char *text,
                          const char *known_column, pod_csv *out, pod_error *err)
 {
@@ -145,8 +164,9 @@ pod_status pod_csv_parse(pod_arena *arena, const char *name, const char *text,
         return pod_fail(err, POD_EINVAL, "%s has no header line with a column named %s", name,
                         known_column);
     *out = (pod_csv){.header = r.row};
+    read_titles(r, text, out);
     while (*r.at) {
-        if (*r.at == '#')
+        if (is_at_comment(&r))
             skip_line(&r);
         else
             POD_TRY_AT(add_row(&r, out, err), err, "%s:%d", name, r.row.line);

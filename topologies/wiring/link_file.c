@@ -139,6 +139,28 @@ static pod_status find_columns(reader *r, pod_error *err)
     return POD_OK;
 }
 
+static bool could_be_end(const pod_csv_row *row, int column)
+{
+    const char *text = pod_strings_at(&row->cells, column);
+    int64_t number;
+    return text && (strncasecmp(text, SWITCH_PREFIX, strlen(SWITCH_PREFIX)) == 0 ||
+                    pod_parse_integer(text, 0, INT32_MAX, &number, &(pod_error){0}) == POD_OK);
+}
+
+/* Sorting a whole sheet moves the header down, and the links above it would pass for a title. */
+static pod_status check_titles(const reader *r, pod_error *err)
+{
+    for (int i = 0; i < r->table.titles.count; i++) {
+        const pod_csv_row *row = &r->table.titles.items[i];
+        if (could_be_end(row, r->columns[FROM]) && could_be_end(row, r->columns[TO]))
+            return pod_fail(err, POD_EINVAL,
+                            "%s:%d: this link is above the header, which is on line %d; move the "
+                            "header to the top",
+                            r->name, row->line, r->table.header.line);
+    }
+    return POD_OK;
+}
+
 static bool shows_decimal_commas(const reader *r, const char *text)
 {
     for (int line = 1; line < r->table.header.line; line++)
@@ -224,6 +246,7 @@ pod_status pod_read_link_file(pod_arena *arena, const char *name, const char *te
     reader r = {arena, pod_arena_child(arena), name, ends, .wiring = out};
     POD_TRY(pod_csv_parse(r.scratch, name, text, headings[FROM], &r.table, err));
     POD_TRY_AT(find_columns(&r, err), err, "%s:%d", name, r.table.header.line);
+    POD_TRY(check_titles(&r, err));
     r.has_decimal_commas = shows_decimal_commas(&r, text);
     for (int i = 0; i < r.table.rows.count; i++)
         POD_TRY_AT(read_cable(&r, &r.table.rows.items[i], err), err, "%s:%d", name,
