@@ -1,5 +1,6 @@
 #include "collectives/grid.h"
 
+#include "base/divisors.h"
 #include "base/units.h"
 #include "ici/route.h"
 #include "ici/winding.h"
@@ -201,6 +202,20 @@ pod_grid *pod_grid_rooted(pod_arena *arena, const pod_network *network, const po
     }
     pod_grid grid = *box;
     grid.device_at = device_at;
+    return finish(arena, network, grid);
+}
+
+const pod_grid *pod_grid_cut(pod_arena *arena, const pod_network *network, const pod_grid *box,
+                             int dim)
+{
+    int inner = pod_middle_divisor(box->dims[dim].length);
+    if (inner == 1)
+        return box;
+    pod_grid grid = *box;
+    for (int d = grid.dim_count++; d > dim; d--)
+        grid.dims[d] = grid.dims[d - 1];
+    grid.dims[dim].length /= inner;
+    grid.dims[dim + 1].length = inner;
     return finish(arena, network, grid);
 }
 

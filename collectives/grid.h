@@ -51,6 +51,11 @@ pod_grid *pod_grid_along_axes(pod_arena *arena, const pod_network *network,
 pod_grid *pod_grid_rooted(pod_arena *arena, const pod_network *network, const pod_grid *box,
                           const pod_groups *groups);
 
+/* `box`, with one dimension cut into two whose lengths are as near each other as can be. Gives
+ * `box` itself if that dimension's length is a prime. */
+const pod_grid *pod_grid_cut(pod_arena *arena, const pod_network *network, const pod_grid *box,
+                             int dim);
+
 /* One dimension, which visits the cells of `box` in `order`. */
 pod_grid *pod_grid_flatten(pod_arena *arena, const pod_network *network, const pod_grid *box,
                            const int *order);

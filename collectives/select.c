@@ -32,7 +32,7 @@ typedef struct selector {
     const pod_algorithm *only; /* the one that was asked for, or NULL */
     pod_selection *best;
     pod_arena *best_arena;
-    bool has_synthesized;
+    bool rivals_get_less;
     int64_t bound_ps;   /* on a graph; else 0 */
     int untried_chunks; /* of the best schedule's algorithm; 0 if none were too many */
 } selector;
@@ -43,7 +43,7 @@ static bool is_leading(const selector *c, const pod_algorithm *algorithm)
 }
 
 /* The first schedule has no deadline. Each later one must beat the best so far. */
-static pod_timing_limits limits_for(const selector *c, int chunks)
+static pod_timing_limits limits_for(const selector *c, const pod_algorithm *algorithm, int chunks)
 {
     if (!c->best->schedule)
         return (pod_timing_limits){.deadline_ps = POD_FOREVER_PS, .most_flows = POD_MOST_FLOWS};
@@ -52,7 +52,7 @@ static pod_timing_limits limits_for(const selector *c, int chunks)
                                     (int64_t)((double)c->best->timing.time_ps * (1 - must_gain)),
                                 .most_flows = c->only ? FAVOURITE_FLOWS : RIVAL_FLOWS,
                                 .most_promising_flows = chunks == 1 ? FAVOURITE_FLOWS : 0};
-    if (c->has_synthesized) {
+    if (c->rivals_get_less && !algorithm->is_synthesized) {
         bool has_room = (double)c->best->timing.time_ps > ROOM_FACTOR * (double)c->bound_ps;
         limits.most_flows = has_room ? FLOWS_BESIDE_SYNTHESIS : FLOWS_WITHOUT_ROOM;
         limits.most_promising_flows = has_room ? FAVOURITE_FLOWS_BESIDE_SYNTHESIS : 0;
@@ -71,7 +71,7 @@ static void select_schedule(selector *c, pod_arena *arena, const pod_schedule *s
     c->best->schedule = schedule;
     c->best->timing = timing;
     c->untried_chunks = 0;
-    c->has_synthesized |= schedule->chunks_per_block > 0;
+    c->rivals_get_less |= schedule->chunks_per_block > 0;
 }
 
 /* Sets *out_wants_chunks to whether more chunks are worth a try. They gain less and cost more the
@@ -92,7 +92,7 @@ static pod_status try_schedule(selector *c, const pod_algorithm *algorithm, int 
     }
 
     pod_network_time timing;
-    pod_timing_limits limits = limits_for(c, chunks);
+    pod_timing_limits limits = limits_for(c, algorithm, chunks);
     POD_TRY(pod_time_schedules(planner.arena, planner.network, &schedule, 1, limits, &timing, err));
     bool wins = timing.time_ps < limits.deadline_ps;
     bool can_be_cut = planner.collective->elements > planner.collective->groups.size;
@@ -171,25 +171,30 @@ static double busiest_link_ps(pod_arena *arena, const pod_network *network,
 }
 
 /* Behind switches the written algorithms already take few steps, so synthesis can gain only where
- * they load some link with more than they must. */
-static pod_status try_synthesis_on_regular_graph(selector *c, pod_error *err)
+ * they load some link with more than they must. A written broadcast is the exception, since it
+ * takes the steps of both a scatter and a gather. */
+static bool leaves_little_to_gain(const selector *c)
 {
     const pod_network *network = c->planner.network;
+    const pod_collective *collective = c->planner.collective;
+    if (!c->best->schedule)
+        return false;
     pod_arena *scratch = pod_arena_child(c->arena);
     int64_t bound_ps = c->bound_ps;
-    bool is_left_to_stand =
-        is_near(c, bound_ps + pod_collective_start_ps(scratch, network, c->planner.collective)) ||
-        (c->best->schedule && network->wiring->switches.count > 0 &&
+    bool leaves_little =
+        is_near(c, bound_ps + pod_collective_start_ps(scratch, network, collective)) ||
+        (network->wiring->switches.count > 0 && collective->kind != POD_BROADCAST &&
+         !c->untried_chunks &&
          busiest_link_ps(scratch, network, &c->best->timing) <= NEAR_FACTOR * (double)bound_ps);
     pod_arena_destroy(scratch);
-    return is_left_to_stand ? POD_OK : try_algorithm(c, pod_synthesizer(), err);
+    return leaves_little;
 }
 
-/* Whether its symmetry makes the written algorithms much quicker to time than synthesis is. */
+/* Whether its symmetry makes the written algorithms much quicker to time than synthesis is, as long
+ * as it has no faults. */
 static bool is_large_regular_graph(const pod_network *network)
 {
-    return pod_is_graph(network) && !network->has_faults &&
-           network->torus.chip_count >= LARGE_GRAPH_CHIPS &&
+    return network->torus.chip_count >= LARGE_GRAPH_CHIPS &&
            network->wiring->rotation.steps >= LEAST_ROTATION_STEPS;
 }
 
@@ -202,29 +207,53 @@ static bool crosses_slices(const pod_network *network, const pod_groups *groups)
     return false;
 }
 
-/* On a graph the synthesized schedule goes first, since its time spares most of the others theirs.
- * On a large and regular one it goes last, if there is room to gain. On a torus it goes last too,
- * and only if there are faults or a graph between the slices. */
-static pod_status hold_contest(selector *c, pod_error *err)
+static pod_status try_written(selector *c, const pod_algorithm *first, pod_error *err)
+{
+    for (const pod_algorithm *rival = first; rival->name; rival++)
+        if (!rival->is_synthesized && (!rival->is_for_faults || c->planner.network->has_faults))
+            POD_TRY(try_algorithm(c, rival, err));
+    return POD_OK;
+}
+
+/* The synthesized schedule goes last, and only if there are faults or a graph between the slices.
+ */
+static pod_status hold_contest_on_torus(selector *c, pod_error *err)
 {
     const pod_network *network = c->planner.network;
-    bool is_graph = pod_is_graph(network);
-    c->planner.most_work = is_graph ? SYNTHESIS_WORK_ON_GRAPH : SYNTHESIS_WORK_ON_TORUS;
-    if (is_graph) {
-        pod_arena *scratch = pod_arena_child(c->arena);
-        c->bound_ps = quick_bound_ps(scratch, network, c->planner.collective);
-        pod_arena_destroy(scratch);
-    }
-    if (is_graph && !is_large_regular_graph(network))
-        POD_TRY(try_algorithm(c, pod_synthesizer(), err));
-    for (const pod_algorithm *rival = pod_algorithms; rival->name; rival++)
-        if (!rival->is_synthesized && (!rival->is_for_faults || network->has_faults))
-            POD_TRY(try_algorithm(c, rival, err));
-    if (is_large_regular_graph(network))
-        return try_synthesis_on_regular_graph(c, err);
+    c->planner.most_work = SYNTHESIS_WORK_ON_TORUS;
+    POD_TRY(try_written(c, pod_algorithms, err));
     bool is_irregular = network->has_faults ||
                         (network->dcn && crosses_slices(network, &c->planner.collective->groups));
-    return !is_graph && is_irregular ? try_synthesis_on_torus(c, err) : POD_OK;
+    return is_irregular ? try_synthesis_on_torus(c, err) : POD_OK;
+}
+
+/* The synthesized schedule goes first, since its time spares most of the others theirs. On a large
+ * and regular graph it follows those that are quick to time, if they leave room to gain. With a
+ * fault, the only one is `hierarchical`, which heads the list. */
+static pod_status hold_contest_on_graph(selector *c, pod_error *err)
+{
+    const pod_network *network = c->planner.network;
+    c->planner.most_work = SYNTHESIS_WORK_ON_GRAPH;
+    pod_arena *scratch = pod_arena_child(c->arena);
+    c->bound_ps = quick_bound_ps(scratch, network, c->planner.collective);
+    pod_arena_destroy(scratch);
+    if (is_large_regular_graph(network) && !network->has_faults) {
+        POD_TRY(try_written(c, pod_algorithms, err));
+        return leaves_little_to_gain(c) ? POD_OK : try_algorithm(c, pod_synthesizer(), err);
+    }
+    const pod_algorithm *next = pod_algorithms;
+    c->rivals_get_less = is_large_regular_graph(network) && network->wiring->switches.count > 0;
+    if (c->rivals_get_less)
+        POD_TRY(try_algorithm(c, next++, err));
+    if (!leaves_little_to_gain(c))
+        POD_TRY(try_algorithm(c, pod_synthesizer(), err));
+    return try_written(c, next, err);
+}
+
+static pod_status hold_contest(selector *c, pod_error *err)
+{
+    return pod_is_graph(c->planner.network) ? hold_contest_on_graph(c, err)
+                                            : hold_contest_on_torus(c, err);
 }
 
 pod_status pod_select_schedule(pod_arena *arena, const pod_network *network,

@@ -61,6 +61,15 @@ def test_large_collectives_take_their_closed_forms(podsim, network, op, share):
     assert 1 <= time_s / (share * GIB / 50e9) < 1.1
 
 
+@pytest.mark.parametrize("op", ["all-reduce", "all-to-all", "broadcast"])
+def test_a_better_graph_is_no_slower_for_a_small_collective(podsim, op):
+    command = ["collective", op, "--bytes", "32KiB", "--pod", "v5e-128", "--network"]
+    switch_s, tree_s = (podsim.time_s(*command, network) for network in ("switch", "fat-tree"))
+    assert switch_s < tree_s
+    assert switch_s < 1.1 * podsim.time_s(*command, "switch", "--slow", "switch:hub0=0.99")
+    assert tree_s < 1.1 * podsim.time_s(*command, "fat-tree", "--slow", "switch:leaf0=0.99")
+
+
 def test_a_graph_between_slices_limits_their_traffic(podsim):
     """A leaf's two slices send half their data upwards, at a quarter of their rate."""
     flags = ["collective", "all-to-all", "--bytes", GIB, *FOUR, "--slices", 4, "--ideal"]
@@ -102,10 +111,21 @@ def test_a_link_file_as_a_spreadsheet_saves_it(podsim, tmp_path):
     assert podsim.text("topo", *FOUR, "--network", saved(tmp_path, text), "--csv") == RING
 
 
+def test_only_a_comment_is_passed_over(podsim, tmp_path):
+    header, *rows = RING.splitlines()
+    lines = ["# from,to", f"#,{header}", "# 9,0,2,50,1", "#spare,,,,", '"# a, b"']
+    lines += [f"#{number},{row}" for number, row in enumerate(rows)]
+    assert (
+        podsim.text("topo", *FOUR, "--network", saved(tmp_path, "\n".join(lines)), "--csv") == RING
+    )
+
+
 @pytest.mark.parametrize(
     ("text", "words"),
     [
         (RING + "0,4,50,1\n", ":6: to: '4' is neither a chip of this pod, from 0 to 3"),
+        (RING + "#REF!,2,50,1\n", ":6: from: '#REF!' is neither"),
+        ("0,2,50,1\n" + RING, ":1: this link is above the header, which is on line 2"),
         (RING + "leaf,1,50,1\n", ":6: from: 'leaf' is neither"),
         (RING + "0,switch:,50,1\n", ":6: to: a switch needs a name"),
         (RING + "0,switch:\x1b[2J,50,1\n", ":6: to: a switch needs a name"),
@@ -194,6 +214,7 @@ def test_a_pod_file_names_a_link_file_beside_it(podsim, tmp_path):
     [
         ("--pod v5e-12x1 --network boardfly --fail chip:5", 12, 0),
         ("--pod tpu7x-2x2x2 --network dragonfly", 16, 0),
+        ("--pod tpu7x-5x7x1 --network switch", 70, 0),
         ("--pod v5e-4 --slices 3 --network fat-tree --dcn-network switch", 12, 0),
         ("--pod v5e-4 --network links.csv --slow link:0:1=0.5", 4, 4),
     ],

@@ -5,6 +5,7 @@
  * The blocks of the graph's rotation then make a level, and so do runs that share a switch. */
 #include "topologies/wiring/parts.h"
 
+#include "base/divisors.h"
 #include "base/units.h"
 
 #include <limits.h>
@@ -154,15 +155,6 @@ static int run_on_one_switch(const pod_adjacency *graph, const pod_wiring *wirin
     return (int)run;
 }
 
-/* The largest divisor that is at most the square root. */
-static int even_block(int count)
-{
-    int block = 1;
-    for (int size = 2; size * size <= count; size++)
-        block = count % size ? block : size;
-    return block;
-}
-
 /* Even blocks that are no more than stretches of the order spare a large collective most of its
  * messages. */
 static void cut_into_levels(const pod_adjacency *graph, pod_wiring *wiring)
@@ -171,7 +163,7 @@ static void cut_into_levels(const pod_adjacency *graph, pod_wiring *wiring)
     int count = wiring->end_count, run = run_on_one_switch(graph, wiring), level = 0;
     int block = wiring->rotation.places;
     if (run == 1 && (block == 1 || block == count) && count > SMALL_GRAPH_ENDS)
-        block = even_block(count);
+        block = pod_middle_divisor(count);
     if (block > run && block < count && block % run == 0) {
         locality->shape[level] = count / block;
         locality->nouns[level++] = "blocks";
