@@ -177,10 +177,13 @@ static const char *describe_finding(pod_arena *arena, const finding *found)
     const pod_op *op = found->value ? found->value->op : NULL;
     if (!op)
         return NULL;
-    return pod_format(arena, "%s, %s", pod_op_label(arena, op),
-                      isfinite(found->error)
-                          ? pod_format(arena, "by %.2g of its largest value", found->error)
-                          : "which is not a matter of rounding");
+    /* Rounding before an op such as top_k can change the indices that it picks. */
+    const char *how = "which is not a matter of rounding";
+    if (isfinite(found->error))
+        how = pod_format(arena, "by %.2g of its largest value", found->error);
+    else if (pod_dtype_is_integer(found->value->type.dtype))
+        how = "which gives other integers";
+    return pod_format(arena, "%s, %s", pod_op_label(arena, op), how);
 }
 
 static pod_status read_tolerance(const pod_invocation *inv, verifier *v, pod_error *err)

@@ -102,3 +102,12 @@ def test_a_search_tries_tp_as_ep(podsim):
 )
 def test_bad_flags_are_refused(podsim, flags, words):
     assert words in podsim.fails("prefill", "--model", MODEL, "--pod", "v5e-16", *flags.split())
+
+
+def test_verify_puts_another_choice_of_experts_down_to_rounding(podsim):
+    """Under tp the router's bf16 input rounds differently, which decides a near tie."""
+    model = "layers=2,d_model=64,d_ff=64,heads=4,kv_heads=2,head_dim=16,vocab=99,experts=8,top_k=3"
+    job = f"prefill --model {model} --seq 64 --batch 8 --pod v5e-8 --mesh ep=4,tp=2 --verify"
+    message = podsim.fails(*job.split(), status=1)
+    assert "top_k at layers[0:2].router, which gives other integers. Rounding alone" in message
+    assert podsim(*job.split(), "--dtype", "f32", "--numerics", "ieee")["verify"]["passed"]
