@@ -22,7 +22,8 @@ typedef struct flow {
  * a flow present from the start would have had by `updated_ps`. */
 typedef struct busy_link {
     int64_t share_ps, busy_ps, updated_ps;
-    int64_t due_ps;      /* when its first flow ends; older appointments are stale */
+    int64_t due_ps;      /* when its first flow ends */
+    int64_t wakes_ps;    /* the time of its live event, or NONE; its other events are stale */
     POD_LIST(flow) heap; /* the first to end on top */
 } busy_link;
 
@@ -44,6 +45,8 @@ pod_flows *pod_flows_create(pod_arena *arena, const pod_quotient *quotient, int6
     flows->arena = flows->queue.arena = arena;
     flows->quotient = quotient;
     flows->links = POD_NEW(arena, busy_link, pod_link_class_count(quotient));
+    for (int id = 0; id < pod_link_class_count(quotient); id++)
+        flows->links[id].wakes_ps = NONE;
     flows->class_bytes = class_bytes;
     flows->first_spent = NONE;
     return flows;
@@ -92,16 +95,25 @@ pod_link_activity pod_flows_activity(const pod_flows *flows, int link_class)
     return (pod_link_activity){link.busy_ps, link.share_ps};
 }
 
+/* Each new flow puts off the end of the others. An event for each would flood the queue, so one
+ * that comes too early is left there, and is put off once, when it comes. */
+static void wake_when_due(pod_flows *flows, int id)
+{
+    busy_link *link = &flows->links[id];
+    if (link->wakes_ps != NONE && link->wakes_ps <= link->due_ps)
+        return;
+    link->wakes_ps = link->due_ps;
+    pod_event_queue_add(&flows->queue, link->due_ps, id);
+}
+
 static void book_next_end(pod_flows *flows, int id)
 {
     busy_link *link = &flows->links[id];
-    int64_t due_ps = NONE;
-    if (link->heap.count > 0) {
-        int64_t left_ps = pod_max(link->heap.items[0].done_at_share_ps - link->share_ps, 0);
-        due_ps = pod_add_ps(link->updated_ps, pod_times_ps(left_ps, link->heap.count));
-        pod_event_queue_add(&flows->queue, due_ps, id);
-    }
-    link->due_ps = due_ps;
+    if (link->heap.count == 0)
+        return;
+    int64_t left_ps = pod_max(link->heap.items[0].done_at_share_ps - link->share_ps, 0);
+    link->due_ps = pod_add_ps(link->updated_ps, pod_times_ps(left_ps, link->heap.count));
+    wake_when_due(flows, id);
 }
 
 static void start_flow(pod_flows *flows, int real_link, const pod_path *path, int message_id)
@@ -173,8 +185,14 @@ bool pod_flows_next(pod_flows *flows, pod_flow_event *out)
             *out = (pod_flow_event){.now_ps = *now_ps, .alarm = -1 - subject};
             return true;
         }
-        if (flows->links[subject].due_ps != *now_ps)
+        busy_link *link = &flows->links[subject];
+        if (link->wakes_ps != *now_ps)
             continue;
+        link->wakes_ps = NONE;
+        if (link->due_ps > *now_ps) {
+            wake_when_due(flows, subject);
+            continue;
+        }
         const message *carried = end_flow(flows, subject);
         if (carried) {
             *out = (pod_flow_event){*now_ps, NONE, carried->tag, carried->arrival_ps};
