@@ -11,9 +11,19 @@ const char *const pod_memory_kinds[POD_MEMORY_KIND_COUNT] = {
     POD_MEMORY_WEIGHTS, POD_MEMORY_OPTIMIZER, POD_MEMORY_GRADIENTS, POD_MEMORY_SAVED,
     POD_MEMORY_CACHE,   POD_MEMORY_LOGITS,    POD_MEMORY_GATHERED,  TEMPORARIES};
 
+static bool is_gathered(const pod_value *shard)
+{
+    const pod_op *op = shard->op;
+    if (op && op->code == POD_OP_COPY)
+        return is_gathered(op->operands.items[0]);
+    return op && op->code == POD_OP_COLLECTIVE && op->collective->kind == POD_ALL_GATHER;
+}
+
+/* A weight that needs no conversion is gathered as it is stored, so both are one whole array. */
 static const char *kind_of(const pod_value *shard)
 {
-    return shard->whole && shard->whole->kind ? shard->whole->kind : TEMPORARIES;
+    const char *kind = shard->whole && shard->whole->kind ? shard->whole->kind : TEMPORARIES;
+    return strcmp(kind, POD_MEMORY_WEIGHTS) == 0 && is_gathered(shard) ? POD_MEMORY_GATHERED : kind;
 }
 
 static int64_t bytes_of_kind(const pod_profile *profile, const char *kind)
