@@ -255,8 +255,8 @@ static pod_status apply_fault(fault *f, bool is_slow, pod_strings *notes, pod_er
 pod_status pod_faults_apply(pod_arena *arena, pod_network *network, const pod_strings *failed,
                             const pod_strings *slowed, pod_strings *notes, pod_error *err)
 {
-    network->has_faults = failed->count + slowed->count > 0;
-    network->has_dead_links = failed->count > 0;
+    network->has_faults |= failed->count + slowed->count > 0;
+    network->has_dead_links |= failed->count > 0;
     const char **slowed_by = POD_NEW(arena, const char *, slowed->count ? network->link_count : 0);
     for (int i = 0; i < failed->count; i++) {
         fault f = {

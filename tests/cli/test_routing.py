@@ -82,6 +82,28 @@ def test_either_of_two_slow_links_is_no_worse_than_dead(podsim):
     assert both_s <= podsim.time_s(*words, "--slow", f"{first}=0.01", "--fail", second)
 
 
+@pytest.mark.parametrize("fault", [[], ["--slow", "link:0/0,0:+x=0.5"]])
+def test_a_slow_cable_between_slices_is_avoided(podsim, tmp_path, fault):
+    star = "from,to,gbytes_per_s,latency_us\n" + "".join(f"{i},switch:a,25,1\n" for i in range(3))
+    (tmp_path / "star.csv").write_text(star)
+    (tmp_path / "more.csv").write_text(star + "0,1,0.1,1\n")
+    words = [
+        "collective",
+        "all-to-all",
+        "--bytes",
+        "192KiB",
+        "--pod",
+        "v5e-4",
+        "--slices",
+        3,
+        *fault,
+    ]
+    star_s = podsim.time_s(*words, "--dcn-network", tmp_path / "star.csv", *ADAPTIVE)
+    words += ["--dcn-network", tmp_path / "more.csv"]
+    assert podsim.time_s(*words) > 10 * star_s
+    assert podsim(*words, *ADAPTIVE)["time_s"] == pytest.approx(star_s, rel=0.01)
+
+
 def test_a_link_that_cannot_be_avoided_keeps_its_traffic(podsim):
     words = ["v5e-3x1", "0,0:2,0", "--slow", "link:0,0:+x=0.1", *ADAPTIVE]
     assert one_message(podsim, *words) == pytest.approx(10 * LINK_S)
