@@ -65,7 +65,7 @@ static void metrics_follow_from_the_profile(void)
     double step_s = profile->summary.time_s;
     CHECK_NEAR(metrics.tokens_per_s_per_chip, BATCH * SEQ / step_s / CHIPS, 1e-12);
     CHECK_NEAR(metrics.cost.budget_usd, 1000 * step_s / 3600 * CHIPS * 3, 1e-12);
-    int64_t bytes = metrics.memory.padding_bytes;
+    int64_t bytes = metrics.memory.padding_bytes + metrics.memory.slack_bytes;
     for (int k = 0; k < POD_MEMORY_KIND_COUNT; k++)
         bytes += metrics.memory.bytes[k];
     CHECK_EQUAL(bytes, profile->summary.hbm_peak_bytes);
