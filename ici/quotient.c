@@ -1,5 +1,6 @@
 #include "ici/quotient.h"
 
+#include "base/disjoint_sets.h"
 #include "base/units.h"
 
 static void fill_image(const pod_network *network, pod_axis axis, int hops, int *image)
@@ -38,20 +39,10 @@ static bool keeps_hosts_whole(const pod_network *network, const int *image)
     return true;
 }
 
-/* Union-find, in which a class's root is its lowest chip. */
-static int root_of(int *parent, int chip)
+static void merge_classes(pod_disjoint_sets classes, const int *image, int chip_count)
 {
-    while (parent[chip] != chip)
-        chip = parent[chip] = parent[parent[chip]];
-    return chip;
-}
-
-static void merge_classes(int *parent, const int *image, int chip_count)
-{
-    for (int chip = 0; chip < chip_count; chip++) {
-        int a = root_of(parent, chip), b = root_of(parent, image[chip]);
-        parent[a > b ? a : b] = a > b ? b : a;
-    }
+    for (int chip = 0; chip < chip_count; chip++)
+        pod_join_sets(classes, chip, image[chip]);
 }
 
 static int shift_count(const pod_network *network, pod_axis axis)
@@ -65,7 +56,7 @@ static int shift_count(const pod_network *network, pod_axis axis)
 
 /* Gives the hops after which the traffic repeats. */
 static int merge_along(pod_arena *arena, const pod_network *network, pod_axis axis,
-                       pod_shift_test *test, const void *traffic, int *parent)
+                       pod_shift_test *test, const void *traffic, pod_disjoint_sets classes)
 {
     int length = shift_count(network, axis);
     int *image = POD_NEW(arena, int, length > 1 ? network->chip_count : 0);
@@ -74,7 +65,7 @@ static int merge_along(pod_arena *arena, const pod_network *network, pod_axis ax
             continue;
         fill_image(network, axis, hops, image);
         if (keeps_hosts_whole(network, image) && test(traffic, &(pod_shift){axis, hops, image})) {
-            merge_classes(parent, image, network->chip_count);
+            merge_classes(classes, image, network->chip_count);
             return hops;
         }
     }
@@ -130,18 +121,16 @@ pod_quotient pod_quotient_find(pod_arena *arena, const pod_network *network, pod
     if (network->has_faults || network->routes)
         return pod_quotient_identity(arena, network);
     pod_arena *scratch = pod_arena_child(arena);
-    int *parent = POD_NEW(scratch, int, network->chip_count);
-    for (int chip = 0; chip < network->chip_count; chip++)
-        parent[chip] = chip;
+    pod_disjoint_sets classes = pod_disjoint_sets_make(scratch, network->chip_count);
     int periods[POD_AXIS_COUNT];
     for (pod_axis axis = 0; axis < POD_AXIS_COUNT; axis++)
-        periods[axis] = merge_along(scratch, network, axis, test, traffic, parent);
+        periods[axis] = merge_along(scratch, network, axis, test, traffic, classes);
 
     pod_quotient quotient = {.network = network,
                              .class_of_chip = POD_NEW(arena, int, network->chip_count),
                              .chip_of_class = POD_NEW(arena, int, network->chip_count)};
     for (int chip = 0; chip < network->chip_count; chip++) {
-        int root = root_of(parent, chip);
+        int root = pod_set_of(classes, chip);
         if (root == chip)
             quotient.chip_of_class[quotient.class_count] = chip;
         quotient.class_of_chip[chip] =

@@ -2,13 +2,14 @@
 #ifndef POD_ICI_SHORTEST_PATHS_H
 #define POD_ICI_SHORTEST_PATHS_H
 
+#include "base/frontier.h"
 #include "ici/graph.h"
 
 typedef struct pod_path_finder {
     const pod_ici_graph *graph;
     int *entry; /* by node: the last link of its path from the source */
     double *distances;
-    int *heap, *places; /* scratch */
+    pod_frontier frontier; /* scratch */
 } pod_path_finder;
 
 pod_path_finder pod_path_finder_make(pod_arena *arena, const pod_ici_graph *graph);

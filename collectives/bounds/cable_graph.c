@@ -1,7 +1,7 @@
 #include "collectives/bounds/cable_graph.h"
 
+#include "base/frontier.h"
 #include "base/units.h"
-#include "collectives/frontier.h"
 #include "ici/fabric.h"
 #include "ici/graph.h"
 

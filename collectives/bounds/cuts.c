@@ -1,7 +1,7 @@
 #include "collectives/bounds/cuts.h"
 
+#include "base/frontier.h"
 #include "base/units.h"
-#include "collectives/frontier.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 #include "collectives/synthesis/exchange.h"
 
+#include "base/frontier.h"
 #include "base/random.h"
-#include "collectives/frontier.h"
 #include "collectives/synthesis/prices.h"
 #include "ici/graph.h"
 

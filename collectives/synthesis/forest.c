@@ -2,8 +2,8 @@
  * A pipeline through a deep tree is slow to fill, so depth has a price too. */
 #include "collectives/synthesis/forest.h"
 
+#include "base/frontier.h"
 #include "base/units.h"
-#include "collectives/frontier.h"
 #include "collectives/synthesis/prices.h"
 
 #include <math.h>

@@ -1,5 +1,6 @@
 #include "collectives/synthesis/overlay.h"
 
+#include "base/disjoint_sets.h"
 #include "base/map.h"
 #include "base/random.h"
 #include "base/units.h"
@@ -41,9 +42,9 @@ typedef struct builder {
     pod_overlay overlay;
     pod_map known; /* the hashes of the arcs */
     node_state *nodes;
-    int *path_counts; /* by link */
-    int *leader;      /* by cell: towards the one that stands for all that it is connected to */
-    keyed *members;   /* the group's cells, in order of chip */
+    int *path_counts;            /* by link */
+    pod_disjoint_sets connected; /* of cells */
+    keyed *members;              /* the group's cells, in order of chip */
     POD_LIST(int) reached;
     POD_LIST(keyed) cables; /* a link of each, the nearest to the group first */
     POD_LIST(int) path;
@@ -54,13 +55,6 @@ static int by_key(const void *left, const void *right)
 {
     const keyed *a = left, *b = right;
     return a->key != b->key ? (a->key > b->key) - (a->key < b->key) : a->item - b->item;
-}
-
-static int leader_of(builder *b, int cell)
-{
-    while (b->leader[cell] != cell)
-        cell = b->leader[cell] = b->leader[b->leader[cell]];
-    return cell;
 }
 
 /* Adds an arc on the router's latest route. */
@@ -79,7 +73,7 @@ static void add_arc(builder *b, int from_cell, int to_cell, bool is_routed)
                                     (float)path->bytes / (float)PROBE_BYTES});
     }
     POD_PUSH(b->arena, &b->overlay.arcs, arc);
-    b->leader[leader_of(b, from_cell)] = leader_of(b, to_cell);
+    pod_join_sets(b->connected, from_cell, to_cell);
 }
 
 /* Whether two members have no arc yet by the way that has this hash. From now on they have. */
@@ -274,7 +268,7 @@ static void join_the_rest(builder *b)
 {
     for (const keyed *member = b->members + 1; member < b->members + b->groups->size; member++)
         if (member[-1].key == member->key ||
-            leader_of(b, member[-1].item) != leader_of(b, member->item))
+            pod_set_of(b->connected, member[-1].item) != pod_set_of(b->connected, member->item))
             join_by_router(b, member[-1].item, member->item);
 }
 
@@ -301,13 +295,11 @@ pod_overlay pod_overlay_of(pod_arena *arena, const pod_network *network, const p
                  .graph = pod_ici_graph_of(scratch, network),
                  .router = pod_router_make(scratch, network),
                  .path_counts = POD_NEW(scratch, int, network->link_count),
-                 .leader = POD_NEW(scratch, int, cell_count),
+                 .connected = pod_disjoint_sets_make(scratch, cell_count),
                  .members = POD_NEW(scratch, keyed, groups->size)};
     b.nodes = POD_NEW(scratch, node_state, b.graph.node_count);
     for (int node = 0; node < b.graph.node_count; node++)
         b.nodes[node].hops = UNREACHED;
-    for (int cell = 0; cell < cell_count; cell++)
-        b.leader[cell] = cell;
     for (int group = 0; group < groups->count; group++) {
         pod_checkpoint(arena);
         find_members(&b, group);

@@ -1,6 +1,6 @@
 /* The nodes that a search has seen but not yet taken, with the cheapest on top: an indexed heap. */
-#ifndef POD_COLLECTIVES_FRONTIER_H
-#define POD_COLLECTIVES_FRONTIER_H
+#ifndef POD_BASE_FRONTIER_H
+#define POD_BASE_FRONTIER_H
 
 #include "base/arena.h"
 
