@@ -2,7 +2,10 @@
 
 #include "ici/event_queue.h"
 
+#include <string.h>
+
 enum { NONE = -1 };
+enum { LARGE_HEAP_FLOWS = 64 }; /* a power of two, as every capacity of a list is */
 
 typedef struct message {
     pod_flow_tag tag;
@@ -52,8 +55,21 @@ pod_flows *pod_flows_create(pod_arena *arena, const pod_quotient *quotient, int6
     return flows;
 }
 
+/* A list leaves its old copies in the arena, which would double the memory of a crowded link. */
+static void grow_large_heap(pod_arena *arena, busy_link *link)
+{
+    flow *old = link->heap.items;
+    size_t bytes = link->heap.capacity * sizeof *old;
+    link->heap.items = memcpy(pod_bulk_alloc(arena, 2 * bytes), old, bytes);
+    if (link->heap.capacity > LARGE_HEAP_FLOWS)
+        pod_bulk_free(old);
+    link->heap.capacity *= 2;
+}
+
 static void heap_push(pod_arena *arena, busy_link *link, flow added)
 {
+    if (link->heap.count == link->heap.capacity && link->heap.count >= LARGE_HEAP_FLOWS)
+        grow_large_heap(arena, link);
     POD_PUSH(arena, &link->heap, added);
     flow *heap = link->heap.items;
     int at = link->heap.count - 1;
