@@ -124,6 +124,71 @@ static void grow_from_seeds(finder *f)
         grow_from(f, (int)((int64_t)i * node_count / seeds), &frontier, inward);
 }
 
+/* A depth-first tree from node 0. Each subtree is a run of `order`. */
+typedef struct search_tree {
+    int *order, count;
+    int *place, *parent; /* by node; a place counts from 1, and is 0 for a node out of reach */
+} search_tree;
+
+static search_tree search_depth_first(pod_arena *arena, const pod_cable_graph *graph)
+{
+    int nodes = graph->node_count;
+    search_tree tree = {POD_NEW(arena, int, nodes), 1, POD_NEW(arena, int, nodes),
+                        POD_NEW(arena, int, nodes)};
+    int *next_at = pod_arena_copy(arena, graph->first_at, nodes, sizeof(int));
+    tree.place[0] = 1;
+    tree.parent[0] = NONE;
+    for (int node = 0; node != NONE;) {
+        if (next_at[node] == graph->first_at[node + 1]) {
+            node = tree.parent[node];
+            continue;
+        }
+        int far = pod_far_end(&graph->cables.items[graph->at_node[next_at[node]++]], node);
+        if (tree.place[far] > 0)
+            continue;
+        tree.order[tree.count++] = far;
+        tree.place[far] = tree.count;
+        tree.parent[far] = node;
+        node = far;
+    }
+    return tree;
+}
+
+/* Growing a set misses the trunk of a large tree. In a depth-first tree every cable joins a node to
+ * its ancestor, so one pass gives the cut around every subtree. This keeps the sparsest. */
+static void cut_off_subtree(finder *f, int chip_count)
+{
+    const pod_cable_graph *graph = f->graph;
+    search_tree tree = search_depth_first(f->scratch, graph);
+    struct subtree {
+        int node_count, chip_count;
+        double bytes_per_ps;
+    } *subtrees = POD_NEW(f->scratch, struct subtree, graph->node_count);
+    for (int i = 0; i < graph->cables.count; i++) {
+        const pod_graph_cable *cable = &graph->cables.items[i];
+        bool is_first_above = tree.place[cable->ends[0]] < tree.place[cable->ends[1]];
+        subtrees[cable->ends[is_first_above]].bytes_per_ps += cable->bytes_per_ps;
+        subtrees[cable->ends[!is_first_above]].bytes_per_ps -= cable->bytes_per_ps;
+    }
+    int best = NONE;
+    double most_pairs_per_rate = 0;
+    for (int i = tree.count - 1; i > 0; i--) {
+        struct subtree *own = &subtrees[tree.order[i]], *up = &subtrees[tree.parent[tree.order[i]]];
+        up->node_count += ++own->node_count;
+        up->chip_count += own->chip_count += tree.order[i] < chip_count;
+        up->bytes_per_ps += own->bytes_per_ps;
+        double pairs = (double)own->chip_count * (chip_count - own->chip_count);
+        if (pairs > most_pairs_per_rate * own->bytes_per_ps) {
+            most_pairs_per_rate = pairs / own->bytes_per_ps;
+            best = i;
+        }
+    }
+    begin_set(f);
+    for (int i = 0; best != NONE && i < subtrees[tree.order[best]].node_count; i++)
+        take_in(f, tree.order[best + i]);
+    keep_cut(f);
+}
+
 /* All the cables between two sets, each of which goes by the name of its first node. */
 typedef struct bundle {
     int sets[2];
@@ -233,8 +298,10 @@ pod_cuts pod_find_cuts(pod_arena *arena, const pod_network *network, const pod_c
     for (int axis = 0; axis < POD_AXES; axis++)
         sweep_torus(&f, &network->torus, axis);
     sweep_slices(&f, network->torus.spec.count);
-    if (searches)
+    if (searches) {
         grow_from_seeds(&f);
+        cut_off_subtree(&f, network->chip_count);
+    }
     if (searches && (int64_t)graph->node_count * graph->cables.count <= MOST_MERGED_CABLES)
         merge_all(&f);
     pod_arena_destroy(f.scratch);

@@ -28,7 +28,8 @@ typedef struct pod_cuts {
 } pod_cuts;
 
 /* On a torus the sets are single chips, rows, planes, slabs and slices. If `searches`, there are
- * also sets that are grown from many seeds, and the mergers, as far as a few milliseconds allow. */
+ * also sets that are grown from many seeds, one subtree, and the mergers, as far as a few
+ * milliseconds allow. */
 pod_cuts pod_find_cuts(pod_arena *arena, const pod_network *network, const pod_cable_graph *graph,
                        bool searches);
 

@@ -70,6 +70,15 @@ def test_a_better_graph_is_no_slower_for_a_small_collective(podsim, op):
     assert tree_s < 1.1 * podsim.time_s(*command, "fat-tree", "--slow", "switch:leaf0=0.99")
 
 
+def test_the_bound_finds_the_trunk_of_a_tree(podsim, tmp_path):
+    """Of 255 chips, 127 lie behind one link of the root."""
+    tree = HEADER + "".join(f"{chip},{(chip - 1) // 2},50,1\n" for chip in range(1, 255))
+    flags = ["--pod", "v5e-15x17", "--network", saved(tmp_path, tree), "--ideal", "--time-only"]
+    report = podsim("collective", "all-to-all", "--bytes", 255 * 2**20, *flags)
+    wanted_s = 127 * 128 * 2**20 / 50e9
+    assert report["collectives"][0]["lower_bound"]["time_s"] == pytest.approx(wanted_s)
+
+
 def test_a_graph_between_slices_limits_their_traffic(podsim):
     """A leaf's two slices send half their data upwards, at a quarter of their rate."""
     flags = ["collective", "all-to-all", "--bytes", GIB, *FOUR, "--slices", 4, "--ideal"]
