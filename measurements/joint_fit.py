@@ -17,7 +17,7 @@ LEAST_SLOPE = 0.002
 MOST_SURPRISE = 0.05
 MOVES = 2
 # Whole steps are what podsim is most used for. All the kernels were timed by one project.
-STEP_WEIGHT, KERNEL_WEIGHT = 2, 0.4
+STEP_WEIGHT, KERNEL_WEIGHT = 1.5, 0.4
 LEAST_RATIO = 0.01  # stands for a prediction of no time at all
 
 
