@@ -265,7 +265,7 @@ def test_skipped_tiles_have_a_roof_of_their_own(opened):
 @pytest.mark.slow
 def test_link_colours_span_the_loads_that_occur(opened):
     args = "collective all-reduce --bytes 1GiB --pod v4-4x4x8 --fail link:1,2,0:+x --time-only"
-    page, _ = opened(*args.split())
+    page, _ = opened(*args.split(), "--algorithm", "bucket")
     legend = re.search(r"busy for ([\d.]+)%\s*([\d.]+)%", page.inner_text("#pod"))
     assert 0 < float(legend[1]) < float(legend[2])
 

@@ -53,7 +53,7 @@ def test_plans_are_in_order_and_rerun_as_flags_and_as_maxtext_settings(podsim):
     for plan in report["plans"]:
         again = podsim(*plan["args"])
         assert (again["time_s"], again["fits"]) == (plan["time_s"], True)
-        pasted = podsim("train", *SMALL_POD, *shlex.split(plan["maxtext"]))
+        pasted = podsim("train", *SMALL_POD, *shlex.split(plan["maxtext"], comments=True))
         assert pasted["time_s"] == plan["time_s"]
     reasons = " ".join(reject["reason"] for reject in report["rejected"])
     assert "cannot fit" in reasons

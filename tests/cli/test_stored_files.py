@@ -114,7 +114,9 @@ def slow_steps(tmp_path):
 
 def test_a_calibration_of_steps_still_slows_steps_and_not_lone_matmuls(podsim, slow_steps):
     assert podsim.time_s(*MATMUL, slow_steps) == podsim.time_s(*MATMUL, "calibration.cfg")
-    report, efficiency = podsim(*STEP, slow_steps), assignments(slow_steps)["chip.mxu_efficiency"]
+    own, shipped = (assignments(f)["chip.mxu_efficiency"] for f in (slow_steps, "generation.cfg"))
+    today = float(podsim("topo", "--pod", "v5e-4")["hardware"]["chip.mxu_efficiency"])
+    report, efficiency = podsim(*STEP, slow_steps), today * own / shipped
     scaled = podsim(*STEP, "calibration.cfg", "--set", f"chip.mxu_efficiency={0.8 * efficiency}")
     assert report["time_s"] == pytest.approx(scaled["time_s"])
     assert report["time_s"] > 1.1 * podsim(*STEP, "calibration.cfg")["time_s"]

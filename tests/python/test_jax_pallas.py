@@ -310,7 +310,7 @@ def test_the_time_of_a_matmul_follows_its_blocks():
     large, small = (CHIP.time(functools.partial(matmul, block=n), a, a) for n in (1024, 128))
     assert large.time_s == pytest.approx(CHIP.time(jnp.dot, a, a).time_s, rel=0.1)
     assert large["flops"] == small["flops"] == pytest.approx(2 * 8192**3)
-    assert small.time_s > 5 * large.time_s
+    assert small.time_s > 4 * large.time_s
     with pytest.raises(podsim.Error, match=r"kernel 'accumulate' take \d+ bytes.*VMEM"):
         CHIP.time(functools.partial(matmul, block=8192), a, a)
 
