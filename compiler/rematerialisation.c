@@ -43,7 +43,8 @@ typedef struct rematerialiser {
 static void find_fullest(const pod_fusions *block, peak *p)
 {
     const int64_t *held_bytes = p->buffers.held_bytes;
-    for (const pod_fusion *f = block->list.items; f < block->list.items + block->list.count; f++) {
+    for (int i = 0; i < block->list.count; i++) {
+        const pod_fusion *f = &block->list.items[i];
         for (int r = 0; f->regions && r < f->op->regions.count; r++)
             find_fullest(&f->regions[r], p);
         if (!p->fusion || held_bytes[f->id] > held_bytes[p->fusion->id]) {
