@@ -158,6 +158,7 @@ def test_arguments_and_results_leave_no_doubt(timed, room):
     assert (report["fits"], report["fit_is_close"]) == (room > 1, False)
 
 
+@pytest.mark.slow
 def test_a_cheap_array_is_made_again_if_only_then_the_program_fits(podsim, timed, tmp_path):
     m, vector = matrix(1024), "tensor<1024xf32>"
     text = f"""func.func @main(%x: {m}, %y: {m}) -> {vector} {{
@@ -178,20 +179,10 @@ def test_a_cheap_array_is_made_again_if_only_then_the_program_fits(podsim, timed
     assert podsim(*run, *hbm(17 * MIB))["checksum"] == podsim(*run)["checksum"]
 
 
+@pytest.mark.slow
 def test_weights_that_are_gathered_again_give_the_same_step(podsim):
     words = ["train", "--model", "layers=2,d_model=256,d_ff=2048,heads=2,vocab=256", "--seq", 256]
-    words += [
-        "--pod",
-        "v5e-4",
-        "--mesh",
-        "fsdp=4",
-        "--batch",
-        4,
-        "--optimizer",
-        "sgd",
-        "--steps",
-        1,
-    ]
+    words += "--pod v5e-4 --mesh fsdp=4 --batch 4 --optimizer sgd --steps 1".split()
     roomy = podsim(*words)
     short = podsim(*words, *hbm(0.94 * roomy["hbm_live_bytes"]))
     runs = [sum(each["count"] for each in report["collectives"]) for report in (roomy, short)]

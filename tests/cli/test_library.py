@@ -64,7 +64,8 @@ def test_any_allocation_may_fail_and_any_call_be_cancelled(podsim, ranks):
 
 
 def test_ranks_that_differ_all_get_an_error(podsim):
-    assert output_of(podsim, "mismatches", ranks=3).split() == ["agreed"] * 3
+    # The launcher may put one rank's word before another's newline.
+    assert "".join(output_of(podsim, "mismatches", ranks=3).split()) == "agreed" * 3
 
 
 def test_each_rank_calls_its_own_host_and_all_share_a_failure(podsim):
