@@ -182,7 +182,8 @@ def test_a_cheap_array_is_made_again_if_only_then_the_program_fits(podsim, timed
 @pytest.mark.slow
 def test_weights_that_are_gathered_again_give_the_same_step(podsim):
     words = ["train", "--model", "layers=2,d_model=256,d_ff=2048,heads=2,vocab=256", "--seq", 256]
-    words += "--pod v5e-4 --mesh fsdp=4 --batch 4 --optimizer sgd --steps 1".split()
+    words += ["--pod", "v5e-4", "--mesh", "fsdp=4", "--batch", 4]
+    words += ["--optimizer", "sgd", "--steps", 1]
     roomy = podsim(*words)
     short = podsim(*words, *hbm(0.94 * roomy["hbm_live_bytes"]))
     runs = [sum(each["count"] for each in report["collectives"]) for report in (roomy, short)]
