@@ -24,6 +24,8 @@
 /* A schedule that is this near the least possible time is left to stand. */
 #define NEAR_FACTOR 1.05
 enum { CHUNKS_FACTOR = 4, MOST_CHUNKS = 64 };
+/* A synthesized schedule has no shortcuts, so on a larger torus even small groups take seconds. */
+enum { MOST_SYNTHESIZED_TORUS_DEVICES = 2048 };
 enum { LARGE_GRAPH_CHIPS = 128, LEAST_ROTATION_STEPS = 8 };
 
 typedef struct selector {
@@ -222,8 +224,9 @@ static pod_status hold_contest_on_torus(selector *c, pod_error *err)
     const pod_network *network = c->planner.network;
     c->planner.most_work = SYNTHESIS_WORK_ON_TORUS;
     POD_TRY(try_written(c, pod_algorithms, err));
-    bool is_irregular = network->has_faults ||
-                        (network->dcn && crosses_slices(network, &c->planner.collective->groups));
+    bool is_irregular =
+        (network->has_faults && network->device_count <= MOST_SYNTHESIZED_TORUS_DEVICES) ||
+        (network->dcn && crosses_slices(network, &c->planner.collective->groups));
     return is_irregular ? try_synthesis_on_torus(c, err) : POD_OK;
 }
 
