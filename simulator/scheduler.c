@@ -20,7 +20,8 @@ typedef struct block_clock {
     pod_fusion *order;
     int placed_count, window; /* The next node is among the first `window` from the front. */
     int64_t now_ps, cores_free_ps, resources_free_ps[POD_RESOURCE_COUNT];
-    int64_t sparse_cores_free_ps, ahead_bytes;
+    int64_t lookups_start_ps, sparse_cores_free_ps; /* the latest lookups in a row */
+    int64_t ahead_bytes;
     int64_t offloaded_until_ps; /* the last end of a collective that the SparseCores drive */
     pod_prefetcher prefetcher;
     pod_waits waits;
@@ -158,9 +159,28 @@ static node *pick_next(const block_clock *c, int64_t *out_start_ps)
     return best;
 }
 
+/* Until a lookup starts, a wait for it is one for the collective that holds the SparseCores. */
+static void attribute_idleness(block_clock *c, int64_t to_ps)
+{
+    int64_t from_ps = pod_min(pod_max(c->cores_free_ps, c->lookups_start_ps), to_ps);
+    if (from_ps > c->cores_free_ps)
+        pod_attribute_wait(&c->waits, c->cores_free_ps, from_ps);
+    pod_attribute_idleness(&c->waits, pod_max(from_ps, c->cores_free_ps), to_ps,
+                           c->sparse_cores_free_ps);
+}
+
+static void queue_lookup(block_clock *c, node *n)
+{
+    int64_t start_ps = pod_max(n->end_ps, c->offloaded_until_ps);
+    if (start_ps > c->sparse_cores_free_ps)
+        c->lookups_start_ps = c->sparse_cores_free_ps = start_ps;
+    n->end_ps = c->sparse_cores_free_ps =
+        pod_add_ps(c->sparse_cores_free_ps, n->own.sparse_core_ps);
+}
+
 static void occupy_cores(block_clock *c, node *n)
 {
-    pod_attribute_idleness(&c->waits, c->cores_free_ps, n->start_ps, c->sparse_cores_free_ps);
+    attribute_idleness(c, n->start_ps);
     /* The fusion may also wait for streamed blocks. */
     pod_attribute_wait(&c->waits, pod_add_ps(n->start_ps, n->own.total_ps), n->end_ps);
     c->cores_free_ps = n->cores_end_ps = n->end_ps;
@@ -168,9 +188,7 @@ static void occupy_cores(block_clock *c, node *n)
     own.total_ps = 0; /* the block's total is its last end, and no sum */
     pod_add_times(&c->times, &own, 1);
     if (is_lookup(n))
-        n->end_ps = c->sparse_cores_free_ps =
-            pod_add_ps(pod_max(n->end_ps, pod_max(c->sparse_cores_free_ps, c->offloaded_until_ps)),
-                       n->own.sparse_core_ps);
+        queue_lookup(c, n);
 }
 
 static void charge_cores(block_clock *c, node *n)
@@ -320,7 +338,7 @@ pod_status pod_schedule_block(const pod_scheduler *scheduler, pod_node *nodes, i
     place_shifted(&c, nodes, count);
     c.times.network_ps =
         pod_add_ps(c.times.network_ps, pod_network_busy_ps(scheduler->scratch, nodes, count));
-    pod_attribute_idleness(&c.waits, c.cores_free_ps, c.times.total_ps, c.sparse_cores_free_ps);
+    attribute_idleness(&c, c.times.total_ps);
     pod_attribute_rest_to_network(&c.times);
     wait_for_hbm(&c);
     *out = (pod_block_schedule){c.order, c.times,

@@ -101,3 +101,9 @@ def test_halving_the_links_loses_at_least_what_doubling_them_gains(podsim, pod):
         podsim(*step, f"ici.link_gbytes_per_s={rate}")["time_s"] for rate in (45, 90, 180)
     )
     assert half - usual >= usual - double > 0
+
+
+def test_a_lookup_that_queues_behind_a_collective_waits_for_the_network(podsim):
+    job = "decode --model deepseek-v3 --pod tpu7x-4x4x4 --mesh dp=2,ep=64 --batch 1024"
+    time = podsim(*job.split(), "--context", 2048, "--dtype", "fp8", "--time-only")["time"]
+    assert 0 < time["sparse_core_s"] <= time["lookups_s"]
