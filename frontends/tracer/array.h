@@ -39,6 +39,7 @@ typedef struct pod_tracer {
     pod_scope scope;
     enum { POD_FORWARD, POD_RECOMPUTING, POD_BACKWARD } pass;
     bool is_recording;
+    bool scales_each_token; /* of a matmul in 8 bits, as servers do; or else the whole array */
     POD_LIST(pod_array *) tape;
     struct pod_loop *loop; /* the innermost that is open */
 } pod_tracer;

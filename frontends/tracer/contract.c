@@ -224,6 +224,8 @@ pod_array *pod_contract_in(pod_dtype dtype, const pod_row_groups *groups, pod_ar
     pod_dtype result_dtype = pod_dtype_of(a);
     pod_array *y;
     if (pod_is_quantised(dtype)) {
+        if (a->tracer->scales_each_token && !a->codes)
+            pod_quantise(a, dtype, pod_scale_along(a, dtype, axes));
         pod_array *a_codes = codes_of(a, dtype), *b_codes = codes_of(b, dtype);
         pod_array *scale = pod_cast(pod_mul(a->scale, b->scale), result_dtype);
         y = pod_mul(multiply(groups, a_codes, b_codes, axes, result_dtype), scale);

@@ -5,6 +5,7 @@ void pod_trace_serving(pod_net *net)
 {
     const pod_run_config *run = net->run;
     int64_t length = run->phase == POD_DECODING ? 1 : run->seq;
+    net->tracer.scales_each_token = true;
     pod_array *tokens = pod_token_argument(net, "tokens", length, false);
     tokens = pod_take_along(tokens, ACCUMULATION_STEP, pod_scalar(&net->tracer, POD_I32, 0));
     pod_array *x = pod_run_layers(net, POD_FORWARDS, pod_embed(net, tokens));

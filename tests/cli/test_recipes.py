@@ -155,3 +155,9 @@ def test_four_bit_weights_take_half_a_byte(podsim, flags):
 )
 def test_bad_recipes(podsim, flags, words):
     assert words in podsim.fails("train", *ONE_CHIP, *flags.split())
+
+
+@pytest.mark.parametrize("dtype", ["int8", "fp8"])
+def test_replicas_that_serve_in_8_bits_share_no_scale(podsim, dtype):
+    job = "decode --model llama-3-8b --pod v5e-4 --mesh dp=4 --batch 8 --context 64"
+    assert podsim(*job.split(), "--dtype", dtype)["collectives"] == []
