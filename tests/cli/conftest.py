@@ -60,3 +60,14 @@ class Podsim:
 @pytest.fixture(scope="session")
 def podsim():
     return Podsim()
+
+
+@pytest.fixture
+def timed(podsim, tmp_path):
+    """Gives the report on a program's text, which stays in p.mlir."""
+
+    def report(text, *flags, pod="v5e-1"):
+        (tmp_path / "p.mlir").write_text(text)
+        return podsim("run", tmp_path / "p.mlir", "--pod", pod, "--time-only", *flags)
+
+    return report

@@ -21,15 +21,6 @@ def hbm(size_bytes):
     return ["--set", f"chip.hbm_gib={size_bytes / 2**30}", "--set", "chip.hbm_reserved_gib=0"]
 
 
-@pytest.fixture
-def timed(podsim, tmp_path):
-    def report(text, *flags, pod="v5e-1"):
-        (tmp_path / "p.mlir").write_text(text)
-        return podsim("run", tmp_path / "p.mlir", "--pod", pod, "--time-only", *flags)
-
-    return report
-
-
 def buffers_of(report):
     """Each buffer's offset, bytes, first and last fusion, and role."""
     rows = [line.split()[:5] for line in report["dump"].splitlines()[2:]]

@@ -18,15 +18,6 @@ TRACE_STEP_S = 1e-9
 FREE_COPIES = "--set", "chip.cycles_per_lane_op=0"
 
 
-@pytest.fixture
-def timed(podsim, tmp_path):
-    def report(text, *flags, pod="v5e-1"):
-        (tmp_path / "p.mlir").write_text(text)
-        return podsim("run", tmp_path / "p.mlir", "--pod", pod, "--time-only", *flags)
-
-    return report
-
-
 def traced_ops(path):
     events = json.loads(path.read_text())["traceEvents"]
     return [event for event in events if "hbm_bytes" in event.get("args", ())]
