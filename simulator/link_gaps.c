@@ -42,12 +42,17 @@ static void take_first_gap(pod_arena *scratch, node_list *holders, pod_node *n)
 
 void pod_fill_link_gaps(pod_arena *scratch, pod_node *nodes, int count)
 {
+    pod_node *first = nodes;
+    while (first < nodes + count && !first->is_shifted)
+        first++;
+    if (first == nodes + count)
+        return;
     node_list holders = {0};
     for (pod_node *n = nodes; n < nodes + count; n++)
         if (n->resources && !n->is_shifted)
             POD_PUSH(scratch, &holders, n);
     sort_by_start(&holders);
-    for (pod_node *n = nodes; n < nodes + count; n++)
+    for (pod_node *n = first; n < nodes + count; n++)
         if (n->is_shifted)
             take_first_gap(scratch, &holders, n);
 }

@@ -159,16 +159,6 @@ static node *pick_next(const block_clock *c, int64_t *out_start_ps)
     return best;
 }
 
-/* Until a lookup starts, a wait for it is one for the collective that holds the SparseCores. */
-static void attribute_idleness(block_clock *c, int64_t to_ps)
-{
-    int64_t from_ps = pod_min(pod_max(c->cores_free_ps, c->lookups_start_ps), to_ps);
-    if (from_ps > c->cores_free_ps)
-        pod_attribute_wait(&c->waits, c->cores_free_ps, from_ps);
-    pod_attribute_idleness(&c->waits, pod_max(from_ps, c->cores_free_ps), to_ps,
-                           c->sparse_cores_free_ps);
-}
-
 static void queue_lookup(block_clock *c, node *n)
 {
     int64_t start_ps = pod_max(n->end_ps, c->offloaded_until_ps);
@@ -180,7 +170,8 @@ static void queue_lookup(block_clock *c, node *n)
 
 static void occupy_cores(block_clock *c, node *n)
 {
-    attribute_idleness(c, n->start_ps);
+    pod_attribute_idleness(&c->waits, c->cores_free_ps, n->start_ps, c->lookups_start_ps,
+                           c->sparse_cores_free_ps);
     /* The fusion may also wait for streamed blocks. */
     pod_attribute_wait(&c->waits, pod_add_ps(n->start_ps, n->own.total_ps), n->end_ps);
     c->cores_free_ps = n->cores_end_ps = n->end_ps;
@@ -338,7 +329,8 @@ pod_status pod_schedule_block(const pod_scheduler *scheduler, pod_node *nodes, i
     place_shifted(&c, nodes, count);
     c.times.network_ps =
         pod_add_ps(c.times.network_ps, pod_network_busy_ps(scheduler->scratch, nodes, count));
-    attribute_idleness(&c, c.times.total_ps);
+    pod_attribute_idleness(&c.waits, c.cores_free_ps, c.times.total_ps, c.lookups_start_ps,
+                           c.sparse_cores_free_ps);
     pod_attribute_rest_to_network(&c.times);
     wait_for_hbm(&c);
     *out = (pod_block_schedule){c.order, c.times,

@@ -47,9 +47,14 @@ void pod_attribute_wait(pod_waits *waits, int64_t from_ps, int64_t to_ps)
 }
 
 void pod_attribute_idleness(pod_waits *waits, int64_t from_ps, int64_t to_ps,
-                            int64_t sparse_cores_free_ps)
+                            int64_t lookups_start_ps, int64_t lookups_end_ps)
 {
-    int64_t lookups_ps = pod_max(pod_min(to_ps, sparse_cores_free_ps) - from_ps, 0);
+    int64_t queued_until_ps = pod_min(lookups_start_ps, to_ps);
+    if (queued_until_ps > from_ps) { /* A collective still holds the SparseCores. */
+        pod_attribute_wait(waits, from_ps, queued_until_ps);
+        from_ps = queued_until_ps;
+    }
+    int64_t lookups_ps = pod_max(pod_min(to_ps, lookups_end_ps) - from_ps, 0);
     int64_t *attributed_ps = &waits->times->activity_ps[POD_WAITING_FOR_SPARSE_CORES];
     *attributed_ps = pod_add_ps(*attributed_ps, lookups_ps);
     pod_attribute_wait(waits, from_ps + lookups_ps, to_ps);

@@ -24,9 +24,9 @@ void pod_waits_add(pod_waits *waits, pod_node *node);
  * spanned. */
 void pod_attribute_wait(pod_waits *waits, int64_t from_ps, int64_t to_ps);
 
-/* This is pod_attribute_wait, but the wait counts as the SparseCores' for as long as those work. */
+/* This is pod_attribute_wait, but the wait counts as the SparseCores' while those do lookups. */
 void pod_attribute_idleness(pod_waits *waits, int64_t from_ps, int64_t to_ps,
-                            int64_t sparse_cores_free_ps);
+                            int64_t lookups_start_ps, int64_t lookups_end_ps);
 
 /* Makes the activities add up to the whole time. */
 void pod_attribute_rest_to_network(pod_times *times);
