@@ -13,8 +13,10 @@ static const pod_option view_options[] = {POD_OPT_TRACE, POD_OPT_REPORT, POD_OPT
 
 bool pod_wants_views(const pod_request *request)
 {
-    return pod_option_given(request, POD_OPT_TRACE) || pod_option_given(request, POD_OPT_REPORT) ||
-           pod_option_given(request, POD_OPT_WRITE_SCHEDULE);
+    for (int i = 0; i < POD_COUNT(view_options); i++)
+        if (pod_option_given(request, view_options[i]))
+            return true;
+    return false;
 }
 
 static pod_status guard_named_files(pod_arena *arena, const pod_strings *words, pod_error *err)

@@ -34,6 +34,12 @@ static void offer_slice(offers *o, const pod_draft *draft, int64_t chips)
           NULL);
 }
 
+static void offer_names(offers *o, pod_strings names)
+{
+    for (int i = 0; i < names.count; i++)
+        offer(o, names.items[i], NULL);
+}
+
 static void offer_pods(offers *o)
 {
     for (const pod_built_in_file *file = pod_built_in_files; file->path; file++) {
@@ -62,17 +68,12 @@ static void offer_values(offers *o, pod_option option)
         offer(o, pod_format(o->arena, "%s=", pod_keys[i].name), NULL);
     for (int i = 0; option == POD_OPT_MODEL && pod_known_models[i].name; i++)
         offer(o, pod_known_models[i].name, NULL);
-    if (option == POD_OPT_NETWORK || option == POD_OPT_DCN_NETWORK) {
-        pod_strings names =
-            pod_network_names(o->arena, option == POD_OPT_NETWORK ? "torus" : "flat");
-        for (int i = 0; i < names.count; i++)
-            offer(o, names.items[i], NULL);
-    }
+    if (option == POD_OPT_NETWORK || option == POD_OPT_DCN_NETWORK)
+        offer_names(o, pod_network_names(o->arena, option == POD_OPT_NETWORK ? "torus" : "flat"));
     if (option == POD_OPT_POD)
         offer_pods(o);
-    pod_strings stacks = pod_software_names(o->arena);
-    for (int i = 0; option == POD_OPT_SOFTWARE && i < stacks.count; i++)
-        offer(o, stacks.items[i], NULL);
+    if (option == POD_OPT_SOFTWARE)
+        offer_names(o, pod_software_names(o->arena));
 }
 
 static void offer_flags(offers *o, const pod_request *request)
