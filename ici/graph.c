@@ -58,15 +58,3 @@ pod_ici_graph pod_ici_graph_of(pod_arena *arena, const pod_network *network)
     sort_by_source(arena, network->link_count, &graph);
     return graph;
 }
-
-char *pod_node_name(pod_arena *arena, const pod_network *network, int node)
-{
-    bool is_chip = node < network->chip_count;
-    int per_slice = is_chip ? network->torus.chip_count : network->wiring->switches.count;
-    int number = is_chip ? node : node - network->chip_count;
-    const char *slice =
-        network->torus.spec.count > 1 ? pod_format(arena, "%d/", number / per_slice) : "";
-    return is_chip ? pod_format(arena, "%s%d", slice, number % per_slice)
-                   : pod_format(arena, "switch:%s%s", slice,
-                                network->wiring->switches.items[number % per_slice]);
-}

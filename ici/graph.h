@@ -20,7 +20,4 @@ typedef struct pod_ici_graph {
 
 pod_ici_graph pod_ici_graph_of(pod_arena *arena, const pod_network *network);
 
-/* As a link file has it, "7" or "switch:leaf0", with "1/" in front on a multislice. */
-char *pod_node_name(pod_arena *arena, const pod_network *network, int node);
-
 #endif
