@@ -222,12 +222,13 @@ static double feeding_bytes_of(const pod_costing *costing, const pod_fusion *fus
 
 /* Most of an op's overhead is the wait for its first window to come from HBM, and for its last to
  * get there. This gives the time of those waits that the fusion does not have. */
-static int64_t saved_waits_ps(const pod_costing *costing, const pod_fusion *fusion)
+static int64_t saved_waits_ps(const pod_costing *costing, const pod_fusion *fusion,
+                              double hbm_bytes)
 {
     double read_bytes = 0;
     for (int i = 0; i < fusion->reads.count; i++)
         read_bytes += pod_read_hbm_bytes(costing, &fusion->reads.items[i]);
-    int waits = (read_bytes > 0) + (hbm_bytes_of(costing, fusion) > read_bytes);
+    int waits = (read_bytes > 0) + (hbm_bytes > read_bytes);
     const pod_chip_spec *chip = costing->chip;
     double wait_us = fmax(chip->op_overhead_us - chip->issue_overhead_us, 0) / 2;
     return pod_ceil_ps((2 - waits) * wait_us * POD_PS_PER_US);
@@ -235,12 +236,13 @@ static int64_t saved_waits_ps(const pod_costing *costing, const pod_fusion *fusi
 
 /* Whether most of the traffic is an argument that stays in VMEM. A copy of its own brings that, and
  * only a matmul's is started early. */
-static bool awaits_whole_argument(const pod_costing *costing, const pod_fusion *fusion)
+static bool awaits_whole_argument(const pod_costing *costing, const pod_fusion *fusion,
+                                  double hbm_bytes)
 {
     for (int i = 0; !fusion->matmul && i < fusion->reads.count; i++) {
         const pod_read *read = &fusion->reads.items[i];
         if (costing->memory_spaces.only_reads[read->value->id] == read &&
-            2 * pod_read_hbm_bytes(costing, read) > hbm_bytes_of(costing, fusion))
+            2 * pod_read_hbm_bytes(costing, read) > hbm_bytes)
             return true;
     }
     return false;
@@ -268,10 +270,11 @@ pod_status pod_fusion_cost(const pod_costing *costing, const pod_fusion *fusion,
         return unfused_kernel_cost(costing, fusion->op, out, err);
     if (pod_op_is_linalg(fusion->op))
         return pod_linalg_cost(chip, fusion->op, out, err);
-    POD_TRY(tensor_core_cost(costing, fusion, pod_fusion_vector_ops(chip, fusion, NULL),
-                             hbm_bytes_of(costing, fusion), out, err));
-    out->overhead_ps = pod_max(out->overhead_ps - saved_waits_ps(costing, fusion), 0);
-    if (awaits_whole_argument(costing, fusion))
+    double hbm_bytes = hbm_bytes_of(costing, fusion);
+    POD_TRY(tensor_core_cost(costing, fusion, pod_fusion_vector_ops(chip, fusion, NULL), hbm_bytes,
+                             out, err));
+    out->overhead_ps = pod_max(out->overhead_ps - saved_waits_ps(costing, fusion, hbm_bytes), 0);
+    if (awaits_whole_argument(costing, fusion, hbm_bytes))
         out->window_share = 1;
     for (int i = 0; i < fusion->ops.count; i++)
         pod_add_scan_passes(chip, fusion->ops.items[i], out);

@@ -30,13 +30,6 @@ static bool is_light(const pod_fusion *fusion)
     return !fusion->matmul && !fusion->regions && !fusion->calls_host && !pod_calls_kernel(fusion);
 }
 
-static void mark_late_results(const pipeliner *p, const pod_fusion *fusion)
-{
-    for (int i = 0; i < fusion->ops.count; i++)
-        for (int k = 0; k < fusion->ops.items[i]->results.count; k++)
-            p->facts[fusion->ops.items[i]->results.items[k]->id].is_late = true;
-}
-
 /* Counters are known a trip ahead, and so are the arrays that never change. */
 static void mark_state(const pipeliner *p, const pod_block *body)
 {
@@ -69,7 +62,8 @@ static void start_early(const pipeliner *p, pod_fusions *body, int64_t room_byte
             read->readers++;
         }
         if (is_late) {
-            mark_late_results(p, fusion);
+            for (int i = 0; i < fusion->writes.count; i++)
+                p->facts[fusion->writes.items[i]->id].is_late = true;
         } else if (is_transfer(fusion)) {
             fusion->trip_shift = POD_TRIP_EARLY;
             if (!take_room(p, fusion, &room_bytes))
@@ -102,14 +96,11 @@ static bool is_needed(const pipeliner *p, const pod_block *body, const pod_fusio
 {
     if (!is_light(fusion))
         return true;
-    for (int i = 0; i < fusion->ops.count; i++) {
-        const pod_values *results = &fusion->ops.items[i]->results;
-        for (int k = 0; k < results->count; k++) {
-            const pod_value *result = results->items[k];
-            if (p->facts[result->id].is_needed ||
-                (is_carried(body, result) && !only_updates_state(p, fusion, result)))
-                return true;
-        }
+    for (int i = 0; i < fusion->writes.count; i++) {
+        const pod_value *result = fusion->writes.items[i];
+        if (p->facts[result->id].is_needed ||
+            (is_carried(body, result) && !only_updates_state(p, fusion, result)))
+            return true;
     }
     return false;
 }

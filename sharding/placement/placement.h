@@ -7,12 +7,12 @@
 /* Sets mesh->device_at. The mesh has as many devices as the pod. Each axis, from the first, spans
  * as many slices as it can, as in JAX's create_hybrid_device_mesh.
  *
- * `method` is one of:
- *   NULL          as JAX does it, splitting physical axes (with a note) where JAX would refuse; on
- * a graph with levels, the last axis gets the nearest chips "jax"         as JAX does it, refusals
- * included "split"       as JAX with allow_split_physical_axes "contiguous"  as JAX with
- * contiguous_submeshes "folded"      each logical axis winds through its chips so that neighbours
- * are one hop apart */
+ * `method` is one of these. On a graph with levels, the last axis gets the nearest chips instead.
+ *   NULL          as JAX does it, splitting physical axes (with a note) where JAX would refuse
+ *   "jax"         as JAX does it, refusals included
+ *   "split"       as JAX with allow_split_physical_axes
+ *   "contiguous"  as JAX with contiguous_submeshes
+ *   "folded"      each logical axis winds through its chips so that neighbours are one hop apart */
 pod_status pod_mesh_place(pod_arena *arena, const pod_hardware *hardware, const char *method,
                           pod_mesh *mesh, pod_strings *notes, pod_error *err);
 
