@@ -80,11 +80,12 @@ static const pod_chip_demand *demands_of(pod_arena *arena, const pod_network *ne
                .bytes = POD_NEW(scratch, int64_t, network->chip_count)};
     for (int chip = 0; chip < network->chip_count; chip++) {
         pod_checkpoint(arena);
-        for (int device = 0; device < network->device_count; device++)
-            for (int i = 0;
-                 network->failover[pod_device_chip(network, device)] == chip && i < phases.count;
-                 i++)
+        for (int device = 0; device < network->device_count; device++) {
+            if (network->failover[pod_device_chip(network, device)] != chip)
+                continue;
+            for (int i = 0; i < phases.count; i++)
                 tally_phase(network, &t, phases.items[i], device);
+        }
         demands[chip] = take_demand(arena, &t);
     }
     pod_arena_destroy(scratch);

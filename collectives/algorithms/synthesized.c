@@ -87,16 +87,17 @@ static pod_listing list_best_forest(const pod_planner *planner, pod_arena *scrat
     return pod_list_pipeline(planner->arena, &best, fastest.chunks, planner->schedule);
 }
 
-static bool list_trees(const pod_planner *planner, pod_arena *scratch, double most_work,
-                       pod_listing *out)
+static bool list_trees(const pod_planner *planner, double most_work, pod_listing *out)
 {
     const pod_collective *collective = planner->collective;
+    pod_arena *scratch = pod_arena_child(planner->arena);
     pod_overlay overlay = pod_overlay_of(scratch, planner->network, &collective->groups);
     double work = work_of_share(collective, &overlay);
-    if (work > most_work)
-        return false;
-    *out = list_best_forest(planner, scratch, &overlay, AMPLE_WORK / work);
-    return true;
+    bool is_affordable = work <= most_work;
+    if (is_affordable)
+        *out = list_best_forest(planner, scratch, &overlay, AMPLE_WORK / work);
+    pod_arena_destroy(scratch);
+    return is_affordable;
 }
 
 void pod_plan_synthesized(pod_planner *planner)
@@ -109,13 +110,11 @@ void pod_plan_synthesized(pod_planner *planner)
     planner->is_too_large = pod_least_synthesis_work(collective) > most_work;
     if (planner->is_too_large)
         return;
-    pod_arena *scratch = pod_arena_child(planner->arena);
     pod_listing listing;
     planner->is_too_large = collective->kind == POD_ALL_TO_ALL
                                 ? !pod_list_exchange(planner->arena, planner->network, AMPLE_WORK,
                                                      most_work, schedule, &listing)
-                                : !list_trees(planner, scratch, most_work, &listing);
-    pod_arena_destroy(scratch);
+                                : !list_trees(planner, most_work, &listing);
     if (planner->is_too_large)
         return;
     pod_stage *stage = &schedule->stages[schedule->stage_count++];
