@@ -33,13 +33,13 @@ typedef struct tally {
 
 static void tally_phase(const pod_network *network, tally *t, pod_step step, int device)
 {
-    int from = network->failover[pod_device_chip(network, device)];
+    int from = pod_working_chip(network, device);
     if (step.channel->grid->cell_of[device] == POD_NO_MEMBER)
         return;
     for (; step.index < step.phase->step_count; step.index++) {
         pod_send_list_fill(&t->sends, &step, device);
         for (const pod_message *m = t->sends.sent; m < t->sends.sent + t->sends.sent_count; m++) {
-            int to = network->failover[pod_device_chip(network, m->to_device)];
+            int to = pod_working_chip(network, m->to_device);
             if (to == from || m->bytes == 0 ||
                 pod_slice_start(network, to) != pod_slice_start(network, from))
                 continue;
@@ -81,7 +81,7 @@ static const pod_chip_demand *demands_of(pod_arena *arena, const pod_network *ne
     for (int chip = 0; chip < network->chip_count; chip++) {
         pod_checkpoint(arena);
         for (int device = 0; device < network->device_count; device++) {
-            if (network->failover[pod_device_chip(network, device)] != chip)
+            if (pod_working_chip(network, device) != chip)
                 continue;
             for (int i = 0; i < phases.count; i++)
                 tally_phase(network, &t, phases.items[i], device);

@@ -296,7 +296,7 @@ pod_burdens pod_find_burdens(pod_arena *arena, const pod_network *network, const
         is_counted[chip] = true;
     }
     for (int i = 0; i < device_count; i++) {
-        int worker = network->failover[pod_device_chip(network, devices[i])];
+        int worker = pod_working_chip(network, devices[i]);
         burdens.most_shares = (int)pod_max(burdens.most_shares, shares[worker]);
         burdens.slowdowns[i] = shares[worker] / network->chip_speed[worker];
     }

@@ -101,6 +101,12 @@ static inline int pod_device_chip(const pod_network *network, int device)
     return device / network->hardware->chip.devices;
 }
 
+/* The chip that does the device's work: its own, unless that is dead. */
+static inline int pod_working_chip(const pod_network *network, int device)
+{
+    return network->failover[pod_device_chip(network, device)];
+}
+
 /* The first chip of the slice that holds `chip`. */
 static inline int pod_slice_start(const pod_network *network, int chip)
 {

@@ -205,8 +205,8 @@ void pod_route(pod_router *router, int from_device, int to_device, int64_t bytes
         return;
     }
     pod_extra_paths extra;
-    pod_look_up_paths(network->routes, network->failover[pod_device_chip(network, from_device)],
-                      network->failover[pod_device_chip(network, to_device)], bytes, &extra);
+    pod_look_up_paths(network->routes, pod_working_chip(network, from_device),
+                      pod_working_chip(network, to_device), bytes, &extra);
     router->paths.count = router->links.count = 0;
     if (extra.static_bytes > 0 || extra.count == 0)
         route_statically(router, from_device, to_device, extra.static_bytes);

@@ -349,7 +349,7 @@ static bool find_members(search *s, pod_bounder *bounder)
     bool joins_slices = false;
     s->chip_of = POD_NEW(s->scratch, int, cell_count);
     for (int cell = 0; cell < cell_count; cell++) {
-        s->chip_of[cell] = network->failover[pod_device_chip(network, groups->members[cell])];
+        s->chip_of[cell] = pod_working_chip(network, groups->members[cell]);
         joins_slices |= network->torus.spec.count > 1 && cell % groups->size > 0 &&
                         pod_slice_start(network, s->chip_of[cell]) !=
                             pod_slice_start(network, s->chip_of[cell - 1]);

@@ -329,7 +329,7 @@ static balancer make_balancer(pod_arena *arena, const pod_network *network,
                   .nodes = POD_NEW(arena, node_state, graph.node_count)};
     b.chip_of = POD_NEW(arena, int, b.cell_count);
     for (int cell = 0; cell < b.cell_count; cell++)
-        b.chip_of[cell] = network->failover[pod_device_chip(network, groups->members[cell])];
+        b.chip_of[cell] = pod_working_chip(network, groups->members[cell]);
     return b;
 }
 

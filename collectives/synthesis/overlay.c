@@ -186,8 +186,7 @@ static void find_members(builder *b, int group)
     b->reached.count = 0;
     int size = b->groups->size;
     for (int i = 0, cell = group * size; i < size; i++, cell++)
-        b->members[i] = (keyed){
-            b->network->failover[pod_device_chip(b->network, b->groups->members[cell])], cell};
+        b->members[i] = (keyed){pod_working_chip(b->network, b->groups->members[cell]), cell};
     qsort(b->members, size, sizeof *b->members, by_key);
     for (int i = size - 1; i >= 0; i--) {
         int chip = (int)b->members[i].key;

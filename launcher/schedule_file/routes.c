@@ -80,7 +80,7 @@ static const char *take_hop(pod_arena *scratch, const char **text)
 
 static int chip_of(const pod_route_speller *speller, int device)
 {
-    return speller->network->failover[pod_device_chip(speller->network, device)];
+    return pod_working_chip(speller->network, device);
 }
 
 typedef POD_LIST(int) link_list;
