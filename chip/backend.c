@@ -20,11 +20,15 @@ pod_status pod_backend_find(pod_arena *arena, const char *name, const pod_backen
                     pod_suggest(arena, name, &names));
 }
 
-pod_status pod_compute_choose(pod_arena *arena, const char *backend, const char *kernel,
+pod_status pod_compute_choose(pod_arena *arena, const pod_compute_choice *choice,
                               pod_compute *compute, pod_error *err)
 {
-    POD_TRY(pod_backend_find(arena, backend, &compute->backend, err));
-    return compute->backend->find_kernel(arena, kernel, &compute->kernel, err);
+    if (choice->sums != POD_SUMS_EXACT && choice->sums != POD_SUMS_FAST)
+        return pod_fail(err, POD_EINVAL, "sums must be POD_SUMS_EXACT or POD_SUMS_FAST, and not %d",
+                        (int)choice->sums);
+    compute->sums = choice->sums;
+    POD_TRY(pod_backend_find(arena, choice->backend, &compute->backend, err));
+    return compute->backend->find_kernel(arena, choice, &compute->kernel, err);
 }
 
 void *pod_device_zeros(pod_arena *arena, const pod_backend *backend, size_t bytes)

@@ -13,12 +13,19 @@
 typedef struct pod_backend pod_backend;
 typedef struct pod_kernel pod_kernel;
 
-/* How a host computes. Only `numerics` changes the bits. */
+/* What a user asks for. A NULL name gives the default. */
+typedef struct pod_compute_choice {
+    const char *backend, *kernel;
+    pod_sums sums;
+} pod_compute_choice;
+
+/* How a host computes. Only `numerics` and fast sums change the bits. */
 typedef struct pod_compute {
     const pod_backend *backend;
     const pod_kernel *kernel;
     int threads;
     pod_numerics numerics;
+    pod_sums sums; /* that the kernel was chosen for */
 } pod_compute;
 
 /* It never changes, and serves all devices, kernels and threads. */
@@ -54,9 +61,9 @@ typedef struct pod_launch {
 
 struct pod_backend {
     const char *name;
-    /* A NULL name gives the fastest. */
-    pod_status (*find_kernel)(pod_arena *arena, const char *name, const pod_kernel **out,
-                              pod_error *err);
+    /* The default is the fastest kernel that keeps to the choice's sums. */
+    pod_status (*find_kernel)(pod_arena *arena, const pod_compute_choice *choice,
+                              const pod_kernel **out, pod_error *err);
     const char *(*kernel_name)(const pod_kernel *kernel);
 
     /* These are as pod_bulk_alloc, pod_bulk_free and pod_bulk_move are for the host's memory. */
@@ -98,8 +105,8 @@ extern const pod_backend pod_cpu_backend;
 pod_status pod_backend_find(pod_arena *arena, const char *name, const pod_backend **out,
                             pod_error *err);
 
-/* Sets the back end and the kernel of `compute`. A NULL name gives the default. */
-pod_status pod_compute_choose(pod_arena *arena, const char *backend, const char *kernel,
+/* Sets the back end, the kernel and the sums of `compute`. */
+pod_status pod_compute_choose(pod_arena *arena, const pod_compute_choice *choice,
                               pod_compute *compute, pod_error *err);
 
 void *pod_device_zeros(pod_arena *arena, const pod_backend *backend, size_t bytes);

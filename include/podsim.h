@@ -322,14 +322,20 @@ const char *pod_profile_note(const pod_profile *profile, int index);
 
 typedef struct pod_client pod_client;
 
+typedef enum pod_sums {
+    POD_SUMS_EXACT, /* a matmul's terms are added in one order, on every host */
+    POD_SUMS_FAST   /* the host's matrix units, if it has any, add them in their own order */
+} pod_sums;
+
 typedef struct pod_client_options {
     size_t size;
-    const char *backend; /* "cpu" */
+    const char *backend; /* "cpu", or "cuda" for an NVIDIA GPU */
     const char *kernel;  /* for the MXU's products, such as "avx2"; all give the same bits */
     int threads;         /* of each rank; by default, the ranks of a machine share its CPUs */
     /* Points to an MPI_Comm, which is duplicated. MPI must have the ABI of Open MPI or MPICH,
      * and must have been started with MPI_THREAD_FUNNELED or more. */
     const void *mpi_comm;
+    pod_sums sums;
 } pod_client_options;
 
 /* Both are collective. Release a client before MPI_Finalize. A rank whose communicator is refused,

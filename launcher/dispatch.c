@@ -98,6 +98,21 @@ static bool wants_values(const pod_request *request)
     return !pod_is_model_command(request->command);
 }
 
+static pod_status choose_compute(pod_invocation *inv, pod_error *err)
+{
+    const pod_request *request = inv->request;
+    int numerics = POD_NUMERICS_TPU, sums = POD_SUMS_EXACT;
+    POD_TRY(pod_option_choice(inv->arena, request, POD_OPT_NUMERICS, "tpu,ieee", &numerics, err));
+    POD_TRY(pod_option_choice(inv->arena, request, POD_OPT_SUMS, "exact,fast", &sums, err));
+    inv->compute = (pod_compute){.threads = inv->host->threads, .numerics = (pod_numerics)numerics};
+    pod_compute_choice choice = {.backend = pod_option_value(request, POD_OPT_BACKEND),
+                                 .kernel = pod_option_value(request, POD_OPT_KERNEL),
+                                 .sums = (pod_sums)sums};
+    /* Ranks on different machines may not all have the kernel. */
+    pod_status status = pod_compute_choose(inv->arena, &choice, &inv->compute, err);
+    return pod_ranks_agree(&inv->host->ranks, status, err);
+}
+
 static pod_status read_value_options(pod_invocation *inv, pod_error *err)
 {
     static const pod_option demand_values[] = {POD_OPT_VALUES, POD_OPT_VERIFY};
@@ -113,14 +128,8 @@ static pod_status read_value_options(pod_invocation *inv, pod_error *err)
     inv->computes_values = wants_values(request);
     pod_warn_of_idle_value_options(inv);
 
-    int numerics = POD_NUMERICS_TPU;
-    POD_TRY(pod_option_choice(inv->arena, request, POD_OPT_NUMERICS, "tpu,ieee", &numerics, err));
     POD_TRY(pod_option_integer(request, POD_OPT_SEED, 0, INT_MAX, &inv->seed, err));
-    inv->compute = (pod_compute){.threads = inv->host->threads, .numerics = (pod_numerics)numerics};
-    /* Ranks on different machines may not all have the kernel. */
-    pod_status status = pod_compute_choose(
-        inv->arena, NULL, pod_option_value(request, POD_OPT_KERNEL), &inv->compute, err);
-    return pod_ranks_agree(&inv->host->ranks, status, err);
+    return choose_compute(inv, err);
 }
 
 static pod_status run_command(pod_invocation *inv, pod_error *err)

@@ -102,8 +102,10 @@ static void warn_of_idle_options(pod_invocation *inv, const pod_profile *profile
     }
     if (profile->timeline.times.padded_flops == 0) {
         pod_warn_if_idle(inv, POD_OPT_SKIP_ZERO_TILES, "nothing runs on the MXUs");
-        if (inv->computes_values)
+        if (inv->computes_values) {
             pod_warn_if_idle(inv, POD_OPT_KERNEL, "nothing runs on the MXUs");
+            pod_warn_if_idle(inv, POD_OPT_SUMS, "nothing runs on the MXUs");
+        }
     }
 }
 
@@ -159,9 +161,9 @@ void pod_warn_of_overridden_settings(pod_invocation *inv)
 
 void pod_warn_of_idle_value_options(pod_invocation *inv)
 {
-    static const pod_option for_values[] = {POD_OPT_VALUES, POD_OPT_VERIFY,       POD_OPT_OUT,
-                                            POD_OPT_SEED,   POD_OPT_NUMERICS,     POD_OPT_KERNEL,
-                                            POD_OPT_STEPS,  POD_OPT_LEARNING_RATE};
+    static const pod_option for_values[] = {
+        POD_OPT_VALUES, POD_OPT_VERIFY, POD_OPT_OUT,     POD_OPT_SEED,  POD_OPT_NUMERICS,
+        POD_OPT_KERNEL, POD_OPT_SUMS,   POD_OPT_BACKEND, POD_OPT_STEPS, POD_OPT_LEARNING_RATE};
     const pod_request *request = inv->request;
     if (request->command == POD_JOBS) /* Its --steps are not steps with values. */
         return;

@@ -22,7 +22,9 @@ static pod_status create(pod_arena *arena, void *context, pod_error *err)
                         POD_MOST_THREADS, threads);
     pod_compute compute = {
         .threads = threads ? threads : (int)pod_max(1, pod_usable_cpus() / c->ranks.host_count)};
-    POD_TRY(pod_compute_choose(arena, c->options->backend, c->options->kernel, &compute, err));
+    pod_compute_choice choice = {
+        .backend = c->options->backend, .kernel = c->options->kernel, .sums = c->options->sums};
+    POD_TRY(pod_compute_choose(arena, &choice, &compute, err));
     pod_arena_hold(arena, c->topology->arena);
     c->made = POD_NEW(arena, pod_client, 1);
     *c->made = (pod_client){arena, c->topology, c->ranks, compute};

@@ -113,6 +113,8 @@ typedef enum pod_option {
     POD_OPT_OUT,
     POD_OPT_SEED,
     POD_OPT_NUMERICS,
+    POD_OPT_SUMS,
+    POD_OPT_BACKEND,
     POD_OPT_KERNEL,
     POD_OPT_THREADS,
     POD_OPT_TRACE,

@@ -114,6 +114,8 @@ static void describe_host(pod_invocation *inv, const pod_execute_stats *stats)
 {
     int threads = pod_workers_allowed(inv->compute.threads);
     json_object *host = pod_json_put_object(inv->report, "host");
+    pod_json_put_text(host, "backend", inv->compute.backend->name);
+    pod_json_put_text(host, "sums", inv->compute.sums == POD_SUMS_FAST ? "fast" : "exact");
     pod_json_put_text(host, "kernel", inv->compute.backend->kernel_name(inv->compute.kernel));
     pod_json_put_real(host, "mxu_gflops", stats->mxu_flops_per_s / 1e9);
     pod_json_put_real(host, "execute_s", stats->execute_s);

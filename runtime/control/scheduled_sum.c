@@ -36,7 +36,8 @@ static void run_schedule(pod_arena *arena, const pod_control_context *c, const p
     pod_error unused;
     pod_collective_executor executor = {
         .epoch = &(pod_epoch){.arena = arena, .ranks = &alone, .err = &unused},
-        .compute = &(pod_compute){&pod_cpu_backend, c->mxu.kernel, 1, c->mxu.numerics},
+        .compute =
+            &(pod_compute){&pod_cpu_backend, c->mxu.kernel, 1, c->mxu.numerics, POD_SUMS_EXACT},
         .network = network,
         .local_count = network->device_count,
         .link_bytes = POD_NEW(arena, int64_t, network->link_count)};

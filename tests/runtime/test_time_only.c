@@ -143,7 +143,7 @@ static void check_seed(rig *r, int seed)
         give(r, i, inputs[i]);
     }
     pod_reference_run reference = {.executable = r->executable, .compute.threads = 1};
-    REQUIRE_OK(pod_compute_choose(arena, NULL, NULL, &reference.compute, &err));
+    REQUIRE_OK(pod_compute_choose(arena, &(pod_compute_choice){0}, &reference.compute, &err));
     REQUIRE_OK(pod_run_reference(arena, &reference, inputs, &want, &err));
     run(r);
     const pod_graph *spmd = r->executable->device_graph;
