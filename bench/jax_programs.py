@@ -1,17 +1,9 @@
-"""JAX's side of bench/compare.py: a program on fake CPU devices.
-
-Usage: jax_peer.py PROGRAM FOLDER
-
-It writes the program and its inputs into the folder. For each line that it then reads, it runs the
-compiled program once and prints the seconds. At the end it checks the results that podsim left.
-"""
+"""The JAX programs whose values the benchmarks compute."""
 
 import math
-import sys
-import time
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import jax
@@ -23,11 +15,18 @@ from jax.sharding import AxisType, Mesh, NamedSharding, PartitionSpec
 Tree = Any
 Program = tuple[Any, tuple[Tree, ...]]  # a jitted function and its arguments
 
-SIDE = 4096
-LAYERS, WIDTH, HIDDEN, HEADS, VOCABULARY, BATCH, LENGTH = 4, 512, 2048, 8, 4096, 8, 256
-TOLERANCE = 0.05  # of a result's largest value; XLA keeps f32 between fused bf16 ops
-
 random = np.random.default_rng(0)
+
+
+@dataclass(frozen=True)
+class Llama:
+    layers: int
+    width: int
+    hidden: int
+    heads: int
+    vocabulary: int
+    batch: int
+    length: int
 
 
 def make_mesh(**axes: int) -> Mesh:
@@ -39,11 +38,12 @@ def on(mesh: Mesh, *spec: str | None) -> NamedSharding:
     return NamedSharding(mesh, PartitionSpec(*spec))
 
 
-def matmul() -> Program:
-    mesh = make_mesh(x=4, y=4)
-    a, b = (random.uniform(-1, 1, (SIDE, SIDE)).astype(jnp.bfloat16) for _ in range(2))
-    sharding = on(mesh, "x", "y")
-    return jax.jit(jnp.matmul, out_shardings=sharding), jax.device_put((a, b), sharding)
+def matmul(side: int, dtype: Any, **axes: int) -> Program:
+    """The operands are bf16 numbers in either type."""
+    sharding = on(make_mesh(**axes), *axes)
+    a, b = (random.uniform(-1, 1, (side, side)).astype(jnp.bfloat16).astype(dtype) for _ in "ab")
+    product = partial(jnp.matmul, precision="highest" if dtype == jnp.float32 else None)
+    return jax.jit(product, out_shardings=sharding), jax.device_put((a, b), sharding)
 
 
 def rms_norm(x: Array, gain: Array) -> Array:
@@ -54,7 +54,7 @@ def rms_norm(x: Array, gain: Array) -> Array:
 
 def rope(x: Array) -> Array:
     half = x.shape[-1] // 2
-    angle = jnp.arange(LENGTH)[:, None, None] * 10000.0 ** (-jnp.arange(half) / half)
+    angle = jnp.arange(x.shape[1])[:, None, None] * 10000.0 ** (-jnp.arange(half) / half)
     a, b, cos, sin = x[..., :half], x[..., half:], jnp.cos(angle), jnp.sin(angle)
     return jnp.concatenate([a * cos - b * sin, a * sin + b * cos], -1).astype(x.dtype)
 
@@ -73,34 +73,34 @@ def loss(pin: Callable[[Array], Array], params: Tree, tokens: Array) -> Array:
     params = jax.tree.map(lambda w: w.astype(jnp.bfloat16), params)
     x, _ = jax.lax.scan(partial(layer, pin), pin(params["embed"][tokens[:, :-1]]), params["layers"])
     logits = pin(rms_norm(x, params["norm"]) @ params["unembed"]).astype(jnp.float32)
-    targets = jax.nn.one_hot(tokens[:, 1:], VOCABULARY)
+    targets = jax.nn.one_hot(tokens[:, 1:], logits.shape[-1])
     return -jnp.mean(jnp.sum(jax.nn.log_softmax(logits) * targets, -1))
 
 
-def initial_params(mesh: Mesh) -> Tree:
+def initial_params(size: Llama, mesh: Mesh) -> Tree:
     def weight(shape: tuple[int, ...], *spec: str | None) -> Any:
         return jax.device_put(0.02 * random.standard_normal(shape, np.float32), on(mesh, *spec))
 
     def stack(shape: tuple[int, ...], *spec: str | None) -> Any:
-        return weight((LAYERS, *shape), None, *spec)
+        return weight((size.layers, *shape), None, *spec)
 
-    head = WIDTH // HEADS
-    layers = {name: stack((WIDTH, HEADS, head), "fsdp", "tp") for name in "qkv"}
-    layers |= {name: stack((WIDTH, HIDDEN), "fsdp", "tp") for name in ("gate", "up")}
-    layers |= {name: 1 + stack((WIDTH,)) for name in ("norm1", "norm2")}
-    layers["out"] = stack((HEADS, head, WIDTH), "tp", None, "fsdp")
-    layers["down"] = stack((HIDDEN, WIDTH), "tp", "fsdp")
+    head = size.width // size.heads
+    layers = {name: stack((size.width, size.heads, head), "fsdp", "tp") for name in "qkv"}
+    layers |= {name: stack((size.width, size.hidden), "fsdp", "tp") for name in ("gate", "up")}
+    layers |= {name: 1 + stack((size.width,)) for name in ("norm1", "norm2")}
+    layers["out"] = stack((size.heads, head, size.width), "tp", None, "fsdp")
+    layers["down"] = stack((size.hidden, size.width), "tp", "fsdp")
     return {
-        "embed": weight((VOCABULARY, WIDTH), "tp", "fsdp"),
+        "embed": weight((size.vocabulary, size.width), "tp", "fsdp"),
         "layers": layers,
-        "norm": 1 + weight((WIDTH,)),
-        "unembed": weight((WIDTH, VOCABULARY), "fsdp", "tp"),
+        "norm": 1 + weight((size.width,)),
+        "unembed": weight((size.width, size.vocabulary), "fsdp", "tp"),
     }
 
 
-def train() -> Program:
-    """A step of AdamW on a Llama of 21M parameters, kept in f32 and multiplied in bf16."""
-    mesh = make_mesh(fsdp=4, tp=2)
+def train(size: Llama, **axes: int) -> Program:
+    """A step of AdamW, with the parameters kept in f32 and multiplied in bf16."""
+    mesh = make_mesh(**axes)
     pin = partial(jax.lax.with_sharding_constraint, shardings=on(mesh, "fsdp", None, "tp"))
 
     def update(weight: Array, mean: Array, square: Array) -> Array:
@@ -112,35 +112,23 @@ def train() -> Program:
         squares = jax.tree.map(lambda s, g: 0.95 * s + 0.05 * g * g, squares, grads)
         return value, jax.tree.map(update, params, means, squares), means, squares
 
-    params = initial_params(mesh)
+    params = initial_params(size, mesh)
     means, squares = (jax.tree.map(jnp.zeros_like, params) for _ in range(2))
-    tokens = random.integers(VOCABULARY, size=(BATCH, LENGTH + 1), dtype=np.int32)
+    tokens = random.integers(size.vocabulary, size=(size.batch, size.length + 1), dtype=np.int32)
     like = jax.tree.map(lambda w: w.sharding, params)
     jitted = jax.jit(step, out_shardings=(on(mesh), like, like, like))
     return jitted, (params, means, squares, jax.device_put(tokens, on(mesh, "fsdp")))
 
 
-def widened(array: Array) -> Any:
-    return np.asarray(array, np.float32 if array.dtype == jnp.bfloat16 else None)
-
-
-def main() -> None:
-    function, arguments = {"matmul": matmul, "train": train}[sys.argv[1]]()
-    folder = Path(sys.argv[2])
-    (folder / "program.mlir").write_text(function.lower(*arguments).as_text())
-    for i, leaf in enumerate(jax.tree.leaves(arguments)):
-        np.save(folder / f"in{i}.npy", widened(leaf))
-    results = jax.block_until_ready(function(*arguments))
-    for _ in sys.stdin:
-        start_s = time.perf_counter()
-        jax.block_until_ready(function(*arguments))
-        print(time.perf_counter() - start_s, flush=True)
-    for i, leaf in enumerate(jax.tree.leaves(results)):
-        want = widened(leaf)
-        error = np.abs(np.load(folder / f"out{i}.npy") - want).max() / np.abs(want).max()
-        if not error <= TOLERANCE:
-            sys.exit(f"podsim's result {i} differs from JAX's by {error:.2g} of its largest value")
-
-
-if __name__ == "__main__":
-    main()
+LLAMA_21M = Llama(layers=4, width=512, hidden=2048, heads=8, vocabulary=4096, batch=8, length=256)
+LLAMA_600M = Llama(
+    layers=8, width=2048, hidden=8192, heads=16, vocabulary=16384, batch=8, length=1024
+)
+PROGRAMS: dict[str, Callable[[], Program]] = {
+    "matmul": partial(matmul, 4096, jnp.bfloat16, x=4, y=4),
+    "train": partial(train, LLAMA_21M, fsdp=4, tp=2),
+    "large-matmul": partial(matmul, 8192, jnp.bfloat16, x=1, y=1),
+    "large-matmul-f32": partial(matmul, 8192, jnp.float32, x=1, y=1),
+    "large-train": partial(train, LLAMA_600M, fsdp=4, tp=2),
+    "large-train-unsharded": partial(train, LLAMA_600M, fsdp=1, tp=1),
+}
