@@ -43,8 +43,9 @@ typedef struct header {
 typedef struct run {
     jmp_buf way_out;
     pod_monitor *monitor;
+    pod_error *err;
 } run;
-enum { EXHAUSTED = 1, CANCELLED };
+enum { EXHAUSTED = 1, CANCELLED, FAILED };
 
 /* It lies in its own kept arena. */
 typedef struct memo {
@@ -131,7 +132,10 @@ static void free_buffers(void *resource)
 
 static pod_status run_to_end(pod_arena *arena, pod_arena_job *job, void *context, pod_error *err)
 {
+    arena->run->err = err;
     switch (setjmp(arena->run->way_out)) {
+    case FAILED:
+        return POD_ECANNOT;
     case EXHAUSTED:
         return pod_fail(err, POD_ECANNOT, POD_NO_MEMORY_TEXT "%s%s",
                         *arena->run->monitor->advice ? "; " : "", arena->run->monitor->advice);
@@ -255,8 +259,11 @@ const void *pod_arena_memo(pod_arena *arena, pod_arena *kept, const void *key, p
     if (found)
         return found->value;
     memo_job job = {make, context, NULL};
-    if (pod_arena_run_and_keep(NULL, make_memo, &job, &(pod_error){0}) != POD_OK)
-        pod_arena_exhaust(arena);
+    pod_monitor advised = {0};
+    memcpy(advised.advice, arena->run->monitor->advice, sizeof advised.advice);
+    pod_error cause;
+    if (pod_arena_run_and_keep(&advised, make_memo, &job, &cause) != POD_OK)
+        pod_arena_fail(arena, &cause);
     job.made->key = key;
     for (; !found; found = find_memo(first, key)) {
         job.made->next = first;
@@ -311,6 +318,12 @@ void pod_arena_destroy(pod_arena *child)
 void pod_arena_exhaust(pod_arena *arena)
 {
     longjmp(arena->run->way_out, EXHAUSTED);
+}
+
+void pod_arena_fail(pod_arena *arena, const pod_error *cause)
+{
+    *arena->run->err = *cause;
+    longjmp(arena->run->way_out, FAILED);
 }
 
 void pod_arena_advise(pod_arena *arena, const char *advice)

@@ -68,6 +68,8 @@ void *pod_arena_copy(pod_arena *arena, const void *items, size_t count, size_t i
 
 /* Ends the arena's run as a failed allocation does. */
 _Noreturn void pod_arena_exhaust(pod_arena *arena);
+/* Ends it with POD_ECANNOT and another message, as when a GPU is full or has failed. */
+_Noreturn void pod_arena_fail(pod_arena *arena, const pod_error *cause);
 /* Sets what the run's message advises if memory runs out from here on. The text is copied. */
 void pod_arena_advise(pod_arena *arena, const char *advice);
 

@@ -31,6 +31,16 @@ pod_status pod_compute_choose(pod_arena *arena, const pod_compute_choice *choice
     return compute->backend->find_kernel(arena, choice, &compute->kernel, err);
 }
 
+pod_status pod_compute_start(const pod_compute *compute, int host_rank, pod_error *err)
+{
+    return compute->backend->start ? compute->backend->start(compute, host_rank, err) : POD_OK;
+}
+
+pod_status pod_backend_check(const pod_backend *backend, pod_error *err)
+{
+    return backend->check ? backend->check(err) : POD_OK;
+}
+
 void *pod_device_zeros(pod_arena *arena, const pod_backend *backend, size_t bytes)
 {
     void *memory = backend->allocate(arena, bytes);

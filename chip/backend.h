@@ -65,6 +65,14 @@ struct pod_backend {
     pod_status (*find_kernel)(pod_arena *arena, const pod_compute_choice *choice,
                               const pod_kernel **out, pod_error *err);
     const char *(*kernel_name)(const pod_kernel *kernel);
+    /* Whether the devices' memory is apart from the host's. If so, MPI cannot read it, and one
+     * thread should give the back end its work. Only such a back end has the next three. */
+    bool has_own_memory;
+    /* Loads what computing values needs. `host_rank` picks one of the host's processors. */
+    pod_status (*start)(const pod_compute *compute, int host_rank, pod_error *err);
+    const char *(*processor_name)(void);
+    /* What this process can still allocate. */
+    double (*free_bytes)(void);
 
     /* These are as pod_bulk_alloc, pod_bulk_free and pod_bulk_move are for the host's memory. */
     void *(*allocate)(pod_arena *arena, size_t bytes);
@@ -85,9 +93,10 @@ struct pod_backend {
     void (*cut)(const pod_tensor *part, const pod_tensor *from, const int64_t *start);
     void (*paste)(pod_tensor *to, const int64_t *start, const pod_tensor *part);
 
-    /* Prepares fusions, which have their liveness and are not control flow. */
-    void (*prepare)(pod_arena *arena, const pod_graph *graph, const pod_fusion *const *fusions,
-                    int count, pod_prepared_fusion *out);
+    /* Prepares fusions, which have their liveness and are not control flow. They serve the
+     * numerics and the sums of `compute`, with any kernel. */
+    void (*prepare)(pod_arena *arena, const pod_compute *compute, const pod_graph *graph,
+                    const pod_fusion *const *fusions, int count, pod_prepared_fusion *out);
     /* New results belong to `arena`. Only a check op fails. Threads may launch at once. */
     pod_status (*launch)(pod_arena *arena, const pod_compute *compute, const pod_launch *launch,
                          pod_error *err);
@@ -97,9 +106,11 @@ struct pod_backend {
                          void *into, const void *from, int64_t count);
     /* Work is done in order, but perhaps after its call has returned. This waits for all of it. */
     void (*synchronise)(void);
+    /* Fails if any work so far has failed, such as a `copy`. It may be NULL, and does not wait. */
+    pod_status (*check)(pod_error *err);
 };
 
-extern const pod_backend pod_cpu_backend;
+extern const pod_backend pod_cpu_backend, pod_cuda_backend;
 
 /* A NULL name gives the CPU. */
 pod_status pod_backend_find(pod_arena *arena, const char *name, const pod_backend **out,
@@ -108,6 +119,10 @@ pod_status pod_backend_find(pod_arena *arena, const char *name, const pod_backen
 /* Sets the back end, the kernel and the sums of `compute`. */
 pod_status pod_compute_choose(pod_arena *arena, const pod_compute_choice *choice,
                               pod_compute *compute, pod_error *err);
+
+/* These two call the back end's `start` and `check`, if it has them. */
+pod_status pod_compute_start(const pod_compute *compute, int host_rank, pod_error *err);
+pod_status pod_backend_check(const pod_backend *backend, pod_error *err);
 
 void *pod_device_zeros(pod_arena *arena, const pod_backend *backend, size_t bytes);
 /* `from` may be the host's memory. */

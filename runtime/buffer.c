@@ -43,7 +43,6 @@ static void *upload_sub_bytes(pod_arena *arena, const pod_backend *backend, cons
 /* There may be many buffers, so each takes bulk memory of its exact size and no shared chunk. */
 static pod_status wrap(pod_arena *arena, void *context, pod_error *err)
 {
-    (void)err;
     wrapping *w = context;
     const pod_backend *backend = w->client->compute.backend;
     pod_arena_hold(arena, w->client->topology->arena);
@@ -56,7 +55,7 @@ static pod_status wrap(pod_arena *arena, void *context, pod_error *err)
             pod_device_clone(arena, backend, w->array.data, pod_type_bytes(&w->array.type));
     else
         backend->move(arena, w->array.data);
-    return POD_OK;
+    return w->copies ? pod_backend_check(backend, err) : POD_OK;
 }
 
 pod_buffer *pod_buffer_wrap(pod_arena *arena, const pod_client *client, int device,
@@ -153,7 +152,7 @@ pod_status pod_buffer_read(pod_buffer *buffer, void *data, size_t bytes, pod_err
     if (bytes > 0)
         buffer->backend->copy(data, buffer->array.data, bytes);
     end_claim(buffer);
-    return POD_OK;
+    return pod_backend_check(buffer->backend, err);
 }
 
 pod_status pod_buffer_copy(const pod_client *client, pod_buffer *buffer, int device,

@@ -22,14 +22,18 @@ typedef struct execution {
 static const void *load(pod_arena *arena, const void *context)
 {
     const execution *x = context;
-    return pod_load_program(arena, x->client->compute.backend, x->executable->device_graph,
-                            x->executable->fusions);
+    pod_compute compute = x->client->compute;
+    compute.numerics = x->executable->numerics;
+    return pod_load_program(arena, &compute, x->executable->device_graph, x->executable->fusions);
 }
 
-/* The first run on a back end loads the program, which then stays with the executable. */
+/* The first run with a back end and its sums loads the program, which then stays with the
+ * executable. */
 static const pod_loaded_program *loaded_program(pod_arena *arena, const execution *x)
 {
-    return pod_arena_memo(arena, x->executable->arena, x->client->compute.backend, load, x);
+    const pod_compute *compute = &x->client->compute;
+    const char *key = (const char *)compute->backend + compute->sums;
+    return pod_arena_memo(arena, x->executable->arena, key, load, x);
 }
 
 static bool is_donated(const execution *x, int argument)

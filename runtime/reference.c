@@ -53,7 +53,7 @@ pod_status pod_run_reference(pod_arena *arena, const pod_reference_run *run,
     pod_ranks alone = pod_ranks_alone();
     pod_epoch epoch = {.arena = arena, .ranks = &alone, .err = err};
     pod_executor *executor = pod_executor_create(
-        &epoch, &run->compute, pod_load_program(arena, run->compute.backend, graph, fusions),
+        &epoch, &run->compute, pod_load_program(arena, &run->compute, graph, fusions),
         run->executable);
     for (int i = 0; i < graph->main->arguments.count; i++)
         give_argument(arena, run, executor, i, &inputs[i]);

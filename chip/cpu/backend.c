@@ -38,6 +38,13 @@ static void zero(void *memory, size_t bytes)
     memset(memory, 0, bytes);
 }
 
+static void prepare(pod_arena *arena, const pod_compute *compute, const pod_graph *graph,
+                    const pod_fusion *const *fusions, int count, pod_prepared_fusion *out)
+{
+    (void)compute;
+    pod_cpu_prepare(arena, graph, fusions, count, out);
+}
+
 static double accumulate(const pod_compute *compute, pod_function reducer, pod_dtype dtype,
                          void *into, const void *from, int64_t count)
 {
@@ -64,7 +71,7 @@ const pod_backend pod_cpu_backend = {.name = "cpu",
                                      .zero = zero,
                                      .cut = pod_tensor_cut,
                                      .paste = pod_tensor_paste,
-                                     .prepare = pod_cpu_prepare,
+                                     .prepare = prepare,
                                      .launch = pod_cpu_launch,
                                      .accumulate = accumulate,
                                      .synchronise = synchronise};

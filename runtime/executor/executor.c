@@ -114,6 +114,7 @@ pod_status pod_executor_run(pod_executor *executor, const pod_observer *observer
                        executor->program->main.count);
     pod_execute_block(executor, &executor->program->main, is_in_mesh);
     executor->compute.backend->synchronise();
+    POD_TRY(pod_backend_check(executor->compute.backend, err));
     if (executor->status != POD_OK)
         *err = executor->error;
     return executor->status;

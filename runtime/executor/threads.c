@@ -42,7 +42,8 @@ static int count_concurrent_devices(const pod_executor *e, const bool *is_active
     int devices = 0, threads = e->compute.threads;
     FOR_EACH_ACTIVE (local, e, is_active)
         devices++;
-    if (e->observer || elements * devices < LEAST_SHARED_ELEMENTS)
+    if (e->observer || e->compute.backend->has_own_memory ||
+        elements * devices < LEAST_SHARED_ELEMENTS)
         return 1;
     bool fills_threads = devices >= LEAST_BUSY_SHARE * (double)pod_round_up(devices, threads);
     return fills_threads || elements < LEAST_SHARED_ELEMENTS ? (int)pod_min(devices, threads) : 1;

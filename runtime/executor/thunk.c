@@ -71,7 +71,7 @@ static pod_thunks load_block(loader *l, const pod_fusions *fusions)
     return block;
 }
 
-pod_loaded_program *pod_load_program(pod_arena *arena, const pod_backend *backend,
+pod_loaded_program *pod_load_program(pod_arena *arena, const pod_compute *compute,
                                      const pod_graph *graph, const pod_fusions *fusions)
 {
     loader l = {.arena = arena,
@@ -83,7 +83,7 @@ pod_loaded_program *pod_load_program(pod_arena *arena, const pod_backend *backen
     *program =
         (pod_loaded_program){.graph = graph, .fusions = fusions, .main = load_block(&l, fusions)};
     program->bodiless_kernel = l.bodiless_kernel;
-    backend->prepare(arena, graph, l.launched, l.launched_count, l.prepared);
+    compute->backend->prepare(arena, compute, graph, l.launched, l.launched_count, l.prepared);
     for (int i = 0; i < l.launched_count; i++) {
         program->most_reads = (int)pod_max(program->most_reads, l.launched[i]->reads.count);
         program->most_results = (int)pod_max(program->most_results, l.launched[i]->writes.count);

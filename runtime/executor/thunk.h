@@ -30,7 +30,7 @@ typedef struct pod_loaded_program {
 } pod_loaded_program;
 
 /* The fusions have their liveness. */
-pod_loaded_program *pod_load_program(pod_arena *arena, const pod_backend *backend,
+pod_loaded_program *pod_load_program(pod_arena *arena, const pod_compute *compute,
                                      const pod_graph *graph, const pod_fusions *fusions);
 
 #endif

@@ -261,7 +261,7 @@ static void an_update_from_its_own_operand_works_in_place(void)
     CHECK_EQUAL(fusions->list.count, 1);
     const pod_fusion *fusion = &fusions->list.items[0];
     pod_prepared_fusion prepared;
-    pod_cpu_backend.prepare(arena, graph, &fusion, 1, &prepared);
+    pod_cpu_backend.prepare(arena, &(pod_compute){0}, graph, &fusion, 1, &prepared);
     CHECK(prepared.overwritten >= 0 &&
           fusion->reads.items[prepared.overwritten].value == graph->main->arguments.items[0]);
     CHECK_EQUAL(prepared.scratch_bytes, 4 * sizeof(float));
