@@ -38,12 +38,12 @@ typedef struct pod_cuda_kernel {
 } pod_cuda_kernel;
 
 /* A batch of products, which cuBLAS computes under fast sums. The buffers are the left operand, the
- * right one and the f32 sums, all dense and row-major. */
+ * right one and the result, all dense and row-major. Every sum, and every part of one, is f32. */
 typedef struct pod_cuda_gemm {
-    pod_dtype dtype; /* of the operands */
+    pod_dtype dtype;        /* of the operands: bf16 */
+    pod_dtype result_dtype; /* bf16 or f32 */
     int64_t batch, rows, columns, depth;
     bool is_lhs_transposed, is_rhs_transposed;
-    bool accumulates; /* onto the sums of an earlier pass */
 } pod_cuda_gemm;
 
 typedef struct pod_cuda_call {
