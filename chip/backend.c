@@ -55,6 +55,13 @@ void *pod_device_clone(pod_arena *arena, const pod_backend *backend, const void 
     return memory;
 }
 
+void *pod_host_clone(pod_arena *arena, const pod_backend *backend, const void *from, size_t bytes)
+{
+    void *bulk = pod_bulk_alloc(arena, bytes);
+    backend->copy(bulk, from, bytes);
+    return bulk;
+}
+
 pod_tensor pod_device_map(pod_arena *arena, const pod_backend *backend, pod_tensor array)
 {
     return (pod_tensor){array.type, backend->map(arena, array.data, pod_type_bytes(&array.type))};

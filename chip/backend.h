@@ -1,13 +1,15 @@
 /* A back end is where the devices' arrays lie and their fusions are computed. The executor does all
  * its work on arrays through this table, so a new back end is a folder and a row in backend.c.
  *
- * Device memory is known by its address. The executor adds offsets to an address and hands it to
- * MPI, but never reads through it. Device memory belongs to an arena, and goes with it at the
- * latest; a function that finds no more leaves the arena's job, as any allocation does. */
+ * Device memory is known by its address. The executor adds offsets to an address, but never reads
+ * through it. Device memory belongs to an arena, and goes with it at the latest; a function that
+ * finds no more leaves the arena's job, as any allocation does. */
 #ifndef POD_CHIP_BACKEND_H
 #define POD_CHIP_BACKEND_H
 
 #include "base/units.h"
+#include "chip/batch.h"
+#include "chip/mxu_meter.h"
 #include "program/fusion.h"
 
 typedef struct pod_backend pod_backend;
@@ -44,7 +46,7 @@ typedef struct pod_tile_tally {
 
 /* What a device's launches add to. */
 typedef struct pod_mxu_counters {
-    double flops, busy_s;
+    pod_mxu_meter *meter; /* of the whole run, or NULL; it lasts until `synchronise` returns */
     pod_tile_tally tiles;
 } pod_mxu_counters;
 
@@ -57,6 +59,7 @@ typedef struct pod_launch {
     bool is_in_place;   /* the first result takes the memory of the overwritten read */
     void **results;     /* the launch sets these, even if it fails */
     pod_mxu_counters *counters;
+    const void *packed; /* what `pack` has made of the packable read, or NULL */
 } pod_launch;
 
 struct pod_backend {
@@ -86,7 +89,7 @@ struct pod_backend {
     void *(*map)(pod_arena *arena, void *memory, size_t bytes);
     void *(*borrow)(pod_arena *arena, void *memory, size_t bytes);
 
-    /* Either side of `copy` may be the host's memory. */
+    /* Either side of `copy` may be the host's memory, which it has finished with on returning. */
     void (*copy)(void *to, const void *from, size_t bytes);
     void (*zero)(void *memory, size_t bytes);
     /* These are as pod_tensor_cut and pod_tensor_paste. */
@@ -100,10 +103,14 @@ struct pod_backend {
     /* New results belong to `arena`. Only a check op fails. Threads may launch at once. */
     pod_status (*launch)(pod_arena *arena, const pod_compute *compute, const pod_launch *launch,
                          pod_error *err);
-    /* One hop of a reduction: into[i] = reducer(into[i], from[i]). Gives the largest magnitude
-     * among the terms and the sums, which bounds the rounding. */
-    double (*accumulate)(const pod_compute *compute, pod_function reducer, pod_dtype dtype,
-                         void *into, const void *from, int64_t count);
+    /* These two may be NULL. The first gives a read that each launch would rearrange for the MXU,
+     * or -1. The second does that once, into new device memory, for all launches that share the
+     * read. */
+    int (*packable_read)(const pod_compute *compute, const pod_prepared_fusion *fusion);
+    void *(*pack)(pod_arena *arena, const pod_compute *compute, const pod_prepared_fusion *fusion,
+                  const void *read);
+    /* `arena` is for scratch. */
+    void (*run_batch)(pod_arena *arena, const pod_compute *compute, const pod_batch *batch);
     /* Work is done in order, but perhaps after its call has returned. This waits for all of it. */
     void (*synchronise)(void);
     /* Fails if any work so far has failed, such as a `copy`. It may be NULL, and does not wait. */
@@ -128,6 +135,8 @@ void *pod_device_zeros(pod_arena *arena, const pod_backend *backend, size_t byte
 /* `from` may be the host's memory. */
 void *pod_device_clone(pod_arena *arena, const pod_backend *backend, const void *from,
                        size_t bytes);
+/* Gives bulk memory of the host. */
+void *pod_host_clone(pod_arena *arena, const pod_backend *backend, const void *from, size_t bytes);
 /* `map`, for a whole array. */
 pod_tensor pod_device_map(pod_arena *arena, const pod_backend *backend, pod_tensor array);
 

@@ -1,6 +1,7 @@
 #include "runtime/buffer.h"
 
 #include "base/options.h"
+#include "base/sub_byte.h"
 #include "compiler/executable.h"
 
 #include <inttypes.h>
@@ -33,11 +34,13 @@ static pod_status check_creation(const wrapping *w, pod_error *err)
     return pod_type_bytes(type) > 0 ? pod_require(w->array.data, "the buffer's data", err) : POD_OK;
 }
 
-/* Converting the caller's elements to their own type clears their unused bits. */
+/* The caller's elements may have anything in their unused bits. */
 static void *upload_sub_bytes(pod_arena *arena, const pod_backend *backend, const pod_tensor *array)
 {
-    pod_tensor clean = pod_tensor_convert(arena, array, array->type.dtype, POD_NUMERICS_IEEE);
-    return backend->upload(arena, clean.data, pod_type_bytes(&array->type));
+    size_t bytes = pod_type_bytes(&array->type);
+    void *clean = pod_host_clone(arena, backend, array->data, bytes);
+    pod_clear_unused_bits(array->type.dtype, clean, pod_type_elements(&array->type));
+    return backend->upload(arena, clean, bytes);
 }
 
 /* There may be many buffers, so each takes bulk memory of its exact size and no shared chunk. */

@@ -2,11 +2,9 @@
  * returns. */
 #include "chip/backend.h"
 
-#include "base/magnitude.h"
+#include "chip/cpu/batch.h"
 #include "chip/cpu/evaluate.h"
 #include "chip/cpu/steps.h"
-
-#include <math.h>
 
 static pod_status find_kernel(pod_arena *arena, const pod_compute_choice *choice,
                               const pod_kernel **out, pod_error *err)
@@ -45,14 +43,6 @@ static void prepare(pod_arena *arena, const pod_compute *compute, const pod_grap
     pod_cpu_prepare(arena, graph, fusions, count, out);
 }
 
-static double accumulate(const pod_compute *compute, pod_function reducer, pod_dtype dtype,
-                         void *into, const void *from, int64_t count)
-{
-    pod_accumulate(reducer, dtype, into, from, count, compute->numerics);
-    return fmax(pod_largest_magnitude(dtype, from, count),
-                pod_largest_magnitude(dtype, into, count));
-}
-
 static void synchronise(void)
 {
 }
@@ -73,5 +63,5 @@ const pod_backend pod_cpu_backend = {.name = "cpu",
                                      .paste = pod_tensor_paste,
                                      .prepare = prepare,
                                      .launch = pod_cpu_launch,
-                                     .accumulate = accumulate,
+                                     .run_batch = pod_cpu_run_batch,
                                      .synchronise = synchronise};

@@ -162,10 +162,9 @@ static pod_status evaluate(run *r, int s, pod_tensor *results, pod_error *err)
     }
     if (op != r->code->fusion->matmul)
         return pod_evaluate(r->arena, &r->mxu, op, operands, results, err);
-    double start_s = pod_wall_clock_s();
+    pod_meter_start(launch->counters->meter);
     pod_status status = pod_evaluate(r->arena, &r->mxu, op, operands, results, err);
-    launch->counters->busy_s += pod_wall_clock_s() - start_s;
-    launch->counters->flops += pod_matmul_flops(op);
+    pod_meter_stop(launch->counters->meter, pod_matmul_flops(op));
     return status;
 }
 

@@ -55,9 +55,7 @@ static void launch_thunk(pod_arena *arena, pod_executor *e, pod_device *device,
                          .results = device->results,
                          .counters = &device->counters};
     pod_error error;
-    double busy_s = device->counters.busy_s;
     pod_status status = compute->backend->launch(arena, compute, &launch, &error);
-    device->mxu_s += (device->counters.busy_s - busy_s) / e->concurrent_devices;
     if (status != POD_OK)
         pod_executor_fail(e, status, NULL, error.message);
     const pod_values *results = &fusion->writes;

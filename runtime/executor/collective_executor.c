@@ -1,9 +1,9 @@
 #include "runtime/executor/collective_executor.h"
 
 #include "base/map.h"
-#include "base/sub_byte.h"
 #include "collectives/listing.h"
 #include "ici/route.h"
+#include "runtime/executor/device_transfer.h"
 
 #include <float.h>
 #include <math.h>
@@ -21,6 +21,7 @@ typedef struct delivery {
     int from_device;
     pod_message message;
     char *data;
+    int64_t bytes;
     bool is_staged; /* `data` is its own memory, not a device's */
     bool needs_unpacking;
 } delivery;
@@ -152,14 +153,15 @@ static void find_spans(stage_run *r, const delivery *p, bool receives)
 }
 
 /* A relay overwrites the very places that it sends from, so its messages always need a copy. So do
- * listed ones, which may do the same, and sub-byte elements, which travel packed. */
+ * listed ones, which may do the same. */
 static void choose_buffer(stage_run *r, delivery *p, bool may_use_spans)
 {
     bool relays = r->stage->action == POD_EXCHANGE && p->step.phase->step_count > 1;
-    p->is_staged = !may_use_spans || relays || p->message.listed || r->spans.count != 1 ||
-                   pod_dtype_is_sub_byte(r->stage->dtype);
-    p->data =
-        p->is_staged ? r->backend->allocate(r->scratch, p->message.bytes) : r->spans.items[0].data;
+    p->is_staged = !may_use_spans || relays || p->message.listed || r->spans.count != 1;
+    p->bytes = 0;
+    for (int i = 0; i < r->spans.count; i++)
+        p->bytes += r->spans.items[i].bytes;
+    p->data = p->is_staged ? r->backend->allocate(r->scratch, p->bytes) : r->spans.items[0].data;
 }
 
 static void pack(stage_run *r, delivery *p)
@@ -167,37 +169,19 @@ static void pack(stage_run *r, delivery *p)
     find_spans(r, p, false);
     choose_buffer(r, p, true);
     pod_dtype dtype = r->stage->dtype;
-    if (pod_dtype_is_sub_byte(dtype))
-        r->backend->synchronise();
     int64_t bytes = 0;
     for (const span *s = r->spans.items; s < r->spans.items + r->spans.count; bytes += s++->bytes)
-        if (pod_dtype_is_sub_byte(dtype))
-            pod_pack_bits(dtype, p->data, bytes, s->data, s->bytes);
-        else if (p->is_staged)
+        if (p->is_staged)
             r->backend->copy(p->data + bytes, s->data, s->bytes);
     pod_route_message(&r->router, p->from_device, &p->message,
                       pod_packed_bytes(dtype, bytes / pod_dtypes[dtype].bytes));
     pod_route_count(&r->router, r->executor->link_bytes);
 }
 
-/* Gives each sub-byte element of a message a byte again, to match the spans. */
-static void unpack_bits(const stage_run *r, delivery *p)
-{
-    int64_t count = 0;
-    for (int i = 0; i < r->spans.count; i++)
-        count += r->spans.items[i].bytes;
-    char *elements = r->backend->allocate(r->scratch, count);
-    pod_unpack_bits(r->stage->dtype, elements, p->data, count);
-    r->backend->deallocate(p->data);
-    p->data = elements;
-}
-
 static void unpack(stage_run *r, delivery *p)
 {
     pod_dtype dtype = r->stage->dtype;
     find_spans(r, p, true);
-    if (pod_dtype_is_sub_byte(dtype))
-        unpack_bits(r, p);
     const char *from = p->data;
     for (const span *s = r->spans.items; s < r->spans.items + r->spans.count; from += s++->bytes) {
         int64_t count = s->bytes / pod_dtypes[dtype].bytes;
@@ -205,9 +189,11 @@ static void unpack(stage_run *r, delivery *p)
             r->backend->copy(s->data, from, s->bytes);
             continue;
         }
-        double largest =
-            r->backend->accumulate(r->executor->compute, r->reducer, dtype, s->data, from, count);
-        r->largest_term = fmax(r->largest_term, largest);
+        pod_block_array arrays[] = {{s->data, count, count}, {(void *)from, count, count}};
+        pod_move sum = {.kind = POD_MOVE_REDUCE, .right.array = 1};
+        pod_batch batch = {dtype, r->reducer, arrays,          &sum, &(pod_chain){count, 0, 1}, 2,
+                           1,     count > 0,  &r->largest_term};
+        r->backend->run_batch(r->scratch, r->executor->compute, &batch);
     }
 }
 
@@ -229,7 +215,7 @@ static void add_delivery(stage_run *r, delivery p)
         POD_PUSH(r->scratch, &r->transfers,
                  (pod_transfer){
                      pod_rank_of_device(r->executor->epoch->ranks, r->executor->network, other),
-                     sends, p.data, p.message.bytes});
+                     sends, p.data, p.bytes});
 }
 
 /* Every rank lists the step's messages in this same order, which is also the order of additions. */
@@ -283,9 +269,8 @@ static bool run_round(stage_run *r, int round)
             has_steps = true;
         }
     }
-    if (r->transfers.count > 0)
-        r->backend->synchronise();
-    pod_transfer_all(r->executor->epoch, r->transfers.items, r->transfers.count);
+    pod_transfer_on_devices(r->executor->epoch, r->backend, r->stage->dtype, r->transfers.items,
+                            r->transfers.count);
     for (int i = 0; i < r->deliveries.count; i++) {
         delivery *p = &r->deliveries.items[i];
         if (p->needs_unpacking)

@@ -29,6 +29,7 @@ static pod_device make_device(const pod_executor *e, int position)
     const pod_loaded_program *program = e->program;
     return (pod_device){
         .position = position,
+        .counters.meter = e->meter,
         .table = pod_table_make(e->arena, e->compute.backend, program->graph->value_count),
         .reads = POD_NEW(e->arena, void *, program->most_reads),
         .results = POD_NEW(e->arena, void *, program->most_results)};
@@ -51,6 +52,7 @@ pod_executor *pod_executor_create(pod_epoch *epoch, const pod_compute *compute,
                         .position_of = only_zero,
                         .local_count = 1,
                         .last_result_of = POD_NEW(epoch->arena, int, graph->value_count),
+                        .meter = pod_meter_make(epoch->arena),
                         .most_trips = -1};
     if (executable)
         place_on_pod(e);
@@ -137,17 +139,14 @@ void *pod_executor_take(pod_executor *executor, int result, int position)
 
 void pod_executor_stats(const pod_executor *executor, pod_execute_stats *stats)
 {
-    double flops = 0, mxu_s = 0;
     stats->zero_tile_share = INFINITY;
     for (int local = 0; local < executor->local_count; local++) {
         const pod_device *device = &executor->devices[local];
         const pod_tile_tally *tiles = &device->counters.tiles;
-        flops += device->counters.flops;
-        mxu_s += device->mxu_s;
         if (tiles->all > 0)
             stats->zero_tile_share = fmin(stats->zero_tile_share, tiles->zero / tiles->all);
     }
-    stats->mxu_flops_per_s = mxu_s > 0 ? flops / mxu_s : 0;
+    stats->mxu_flops_per_s = pod_meter_flops_per_s(executor->meter);
     stats->most_trips = executor->most_trips;
 
     const pod_collective_executor *collectives = &executor->collectives;

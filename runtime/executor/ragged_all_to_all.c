@@ -3,6 +3,7 @@
 #include "runtime/executor/state.h"
 
 #include "ici/route.h"
+#include "runtime/executor/device_transfer.h"
 
 #include <inttypes.h>
 
@@ -174,8 +175,7 @@ void pod_exchange_ragged(pod_executor *executor, const pod_fusion *fusion, const
     for (int g = 0; g < groups->count; g++)
         if (joins[groups->members[g * groups->size]])
             add_group(&x, &groups->members[g * groups->size], groups->size);
-    backend->synchronise();
-    pod_transfer_all(executor->epoch, x.transfers.items, x.transfers.count);
+    pod_transfer_on_devices(executor->epoch, backend, POD_U8, x.transfers.items, x.transfers.count);
     /* Slices may overlap, so they land in one order, whichever came first. */
     for (int i = 0; i < x.arrivals.count; i++) {
         const arrival *a = &x.arrivals.items[i];

@@ -15,7 +15,6 @@ typedef struct pod_device {
     pod_buffer_table table;
     void **reads, **results; /* room for those of any launch */
     pod_mxu_counters counters;
-    double mxu_s; /* its share of the host's seconds */
 } pod_device;
 
 struct pod_executor {
@@ -30,8 +29,8 @@ struct pod_executor {
     const int *position_of;        /* by device; POD_NO_MEMBER for one that is not in the mesh */
     int first_device, local_count; /* on this rank */
     pod_device *devices;           /* likewise */
-    int concurrent_devices;        /* that are working at once */
-    int *last_result_of;           /* by value id, since a value may be returned twice */
+    pod_mxu_meter *meter;
+    int *last_result_of; /* by value id, since a value may be returned twice */
     const pod_observer *observer;
     const pod_host_callbacks *host; /* may be NULL */
     int64_t most_trips;

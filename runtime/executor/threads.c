@@ -78,7 +78,6 @@ void pod_on_each_device(pod_executor *executor, const bool *is_active, double el
     pod_compute compute = executor->compute;
     if (concurrent > 1 || elements < LEAST_SHARED_ELEMENTS)
         compute.threads = 1;
-    executor->concurrent_devices = concurrent;
     if (concurrent > 1) {
         call_in_parallel(&(device_loop){executor, is_active, job, context, &compute, false});
         return;
