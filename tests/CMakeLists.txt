@@ -32,4 +32,5 @@ target_link_libraries(train libpodsim MPI::MPI_C)
 add_executable(compare_pods ../examples/c/compare_pods.c)
 target_link_libraries(compare_pods libpodsim)
 
+add_subdirectory(cuda)
 add_subdirectory(fuzz)
