@@ -20,11 +20,11 @@ typedef struct pod_block_array {
 enum { POD_TEMPORARY = -1, POD_MOST_TEMPORARIES = 16 };
 
 /* A run of elements, from number `first` of a block on. */
-typedef struct pod_segment {
+typedef struct pod_batch_span {
     int array; /* among the batch's, or POD_TEMPORARY */
     int block; /* or the number of the temporary */
     int64_t first;
-} pod_segment;
+} pod_batch_span;
 
 typedef enum pod_move_kind {
     POD_MOVE_ZERO,  /* to = zero bits */
@@ -34,7 +34,7 @@ typedef enum pod_move_kind {
 
 typedef struct pod_move {
     pod_move_kind kind;
-    pod_segment to, left, right;
+    pod_batch_span to, left, right;
 } pod_move;
 
 typedef struct pod_chain {
@@ -55,12 +55,12 @@ typedef struct pod_batch {
     double *largest;
 } pod_batch;
 
-/* The index in its array of element `i` of a segment. */
-static inline int64_t pod_segment_index(const pod_block_array *array, pod_segment segment,
-                                        int64_t i)
+/* The index in its array of element `i` of a span. */
+static inline int64_t pod_batch_span_index(const pod_block_array *array, pod_batch_span span,
+                                           int64_t i)
 {
-    int64_t element = segment.first + i;
-    return segment.block * array->row + element / array->row * array->stride + element % array->row;
+    int64_t element = span.first + i;
+    return span.block * array->row + element / array->row * array->stride + element % array->row;
 }
 
 #endif

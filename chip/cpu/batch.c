@@ -20,19 +20,19 @@ typedef struct worker {
     char (*temporaries)[STRIP_BYTES];
 } worker;
 
-/* Finds element `at` of a segment, which is element `in_strip` of its strip. Lowers `count` to the
+/* Finds element `at` of a span, which is element `in_strip` of its strip. Lowers `count` to the
  * elements that follow it in memory. */
-static char *locate(const worker *w, pod_segment segment, int64_t at, int64_t in_strip,
+static char *locate(const worker *w, pod_batch_span span, int64_t at, int64_t in_strip,
                     int64_t *count)
 {
-    if (segment.array == POD_TEMPORARY)
-        return w->temporaries[segment.block] + in_strip * w->element_bytes;
-    const pod_block_array *array = &w->batch->arrays[segment.array];
-    int64_t element = segment.first + at, row = element < array->row ? 0 : element / array->row;
+    if (span.array == POD_TEMPORARY)
+        return w->temporaries[span.block] + in_strip * w->element_bytes;
+    const pod_block_array *array = &w->batch->arrays[span.array];
+    int64_t element = span.first + at, row = element < array->row ? 0 : element / array->row;
     int64_t column = element - row * array->row;
     *count = pod_min(*count, array->row - column);
     return (char *)array->data +
-           (segment.block * array->row + row * array->stride + column) * w->element_bytes;
+           (span.block * array->row + row * array->stride + column) * w->element_bytes;
 }
 
 static void reduce(worker *w, void *to, const void *left, const void *right, int64_t count)
