@@ -1,10 +1,12 @@
 #include "base/convert.h"
 
+#include "base/arithmetic/real.h"
+#include "base/arithmetic/round_to_odd.h"
+#include "base/arithmetic/small_float.h"
 #include "base/simd.h"
 #include "base/sub_byte.h"
 #include "base/units.h"
 
-#include <float.h>
 #include <math.h>
 
 enum { BATCH = 1024 };
@@ -15,104 +17,22 @@ static bool is_small_float(pod_dtype dtype)
            dtype != POD_BF16;
 }
 
-/* How f16 or a narrower float, all of whose values are normal in f32, lines up with an f32. */
-typedef struct small_float {
-    int sign, mask;            /* the sign's bit, or 0; and the bits of the magnitude */
-    int least_normal, largest; /* codes of finite magnitudes */
-    int overflow, nan;         /* the codes that too large a number and a NaN become */
-    bool has_infinity, has_negative_zero;
-    int shift, rebias; /* from a normal code to the bits of an f32 */
-    float subnormal_step;
-} small_float;
-
-POD_INLINE small_float small_float_of(pod_dtype dtype)
+POD_INLINE pod_small_float small_float_of(pod_dtype dtype)
 {
     const pod_dtype_info *info = &pod_dtypes[dtype];
-    int codes = 1 << (info->bits - pod_float_has_sign(dtype)), unit = 1 << info->fraction_bits;
-    int rebias = (127 - info->exponent_bias) << 23;
-    bool is_ieee = info->specials == POD_SPECIALS_IEEE;
-    bool is_fnuz = info->specials == POD_SPECIALS_FNUZ;
-    bool saturates = info->specials == POD_SPECIALS_NONE;
-    int largest = codes - 1 - (is_ieee ? unit : !is_fnuz && !saturates);
-    return (small_float){
-        .sign = pod_float_has_sign(dtype) ? codes : 0,
-        .mask = codes - 1,
-        .least_normal = unit,
-        .largest = largest,
-        .overflow = largest + !saturates,
-        .nan = largest + 1 + (is_ieee ? unit / 2 : 0), /* With no NaN that is -0, as in XLA. */
-        .has_infinity = is_ieee,
-        .has_negative_zero = !is_fnuz,
-        .shift = 23 - info->fraction_bits,
-        .rebias = rebias,
-        .subnormal_step = pod_f32_from_bits(rebias + (1 << 23)) / (float)unit,
-    };
-}
-
-POD_INLINE float decode_small(small_float format, int code)
-{
-    int size = code & format.mask;
-    uint32_t bits =
-        pod_pick(size < format.least_normal, pod_f32_bits((float)size * format.subnormal_step),
-                 (size << format.shift) + format.rebias);
-    bool is_infinite = format.has_infinity & (size == format.overflow);
-    bool is_nan = ((size > format.largest) & !is_infinite) |
-                  ((code == format.nan) & !format.has_negative_zero);
-    bits = pod_pick(is_infinite, pod_f32_bits(INFINITY), bits);
-    return pod_f32_from_bits(
-        pod_pick(is_nan, pod_f32_bits(NAN), bits | pod_pick(code & format.sign, 1U << 31, 0)));
-}
-
-POD_INLINE uint32_t encode_small(small_float format, float value)
-{
-    uint32_t size = pod_f32_bits(value) & 0x7fffffff;
-    uint32_t half = (1U << (format.shift - 1)) - 1 + (size >> format.shift & 1);
-    /* Added to a number whose last bit is one step, a subnormal is rounded by the host. */
-    float anchor = format.subnormal_step * 0x1p23F;
-    int code = (int)pod_pick(size < format.rebias + (1U << 23),
-                             pod_f32_bits(pod_f32_from_bits(size) + anchor) - pod_f32_bits(anchor),
-                             (size - format.rebias + half) >> format.shift);
-    bool is_nan = (size > 0x7f800000) | ((format.sign == 0) & (pod_f32_bits(value) > 1U << 31));
-    code =
-        (int)pod_pick(is_nan, format.nan, pod_pick(code > format.largest, format.overflow, code));
-    bool has_no_sign = (code == format.nan) | ((code == 0) & !format.has_negative_zero);
-    return code | pod_pick(has_no_sign | (size == pod_f32_bits(value)), 0, format.sign);
-}
-
-/* f8e8m0fnu is the exponent of an f32 alone. It has no zero: the least code is 2^-127. */
-enum { E8M0_NAN = 0xff, F32_HALF_FRACTION = 1 << 22 };
-
-POD_INLINE float decode_e8m0(uint32_t code)
-{
-    return pod_f32_from_bits(pod_pick(code == E8M0_NAN, pod_f32_bits(NAN),
-                                      pod_pick(code == 0, F32_HALF_FRACTION, code << 23)));
-}
-
-/* A tie goes up, since the significand below it, 1, is odd. */
-POD_INLINE uint32_t encode_e8m0(float value)
-{
-    uint32_t bits = pod_f32_bits(value);
-    uint32_t code = pod_pick(bits < F32_HALF_FRACTION * 3 / 2, 0, (bits + F32_HALF_FRACTION) >> 23);
-    return pod_pick((bits == 0) | (bits >= 0x7f800000), E8M0_NAN, code);
+    return pod_small_format(info->bits, info->fraction_bits, info->exponent_bias, info->specials);
 }
 
 static float decode_byte(pod_dtype dtype, uint8_t code)
 {
-    return dtype == POD_F8E8M0FNU ? decode_e8m0(code) : decode_small(small_float_of(dtype), code);
+    return dtype == POD_F8E8M0FNU ? pod_decode_e8m0(code)
+                                  : pod_decode_small(small_float_of(dtype), code);
 }
 
 static uint8_t encode_byte(pod_dtype dtype, float value)
 {
-    return (uint8_t)(dtype == POD_F8E8M0FNU ? encode_e8m0(value)
-                                            : encode_small(small_float_of(dtype), value));
-}
-
-/* Rounding twice to nearest can land on a false tie. A first rounding to odd cannot. */
-static float round_to_odd(double value)
-{
-    float nearest = (float)value;
-    uint32_t towards_zero = pod_f32_bits(nearest) - (fabsf(nearest) > fabs(value));
-    return pod_f32_from_bits(towards_zero | (nearest != value));
+    return (uint8_t)(dtype == POD_F8E8M0FNU ? pod_encode_e8m0(value)
+                                            : pod_encode_small(small_float_of(dtype), value));
 }
 
 int64_t pod_load_integer(pod_dtype dtype, const void *array, int64_t index)
@@ -163,7 +83,7 @@ double pod_load_real(pod_dtype dtype, const void *array, int64_t index)
     case POD_BF16:
         return pod_bf16_widen(((const uint16_t *)array)[index]);
     case POD_F16:
-        return decode_small(small_float_of(dtype), ((const uint16_t *)array)[index]);
+        return pod_decode_small(small_float_of(dtype), ((const uint16_t *)array)[index]);
     case POD_U64:
         return (double)((const uint64_t *)array)[index];
     default:
@@ -174,16 +94,8 @@ double pod_load_real(pod_dtype dtype, const void *array, int64_t index)
 
 static int64_t saturate(pod_dtype dtype, double value)
 {
-    if (dtype == POD_BOOL)
-        return value != 0;
-    if (isnan(value))
-        return 0;
     bool is_signed = pod_dtypes[dtype].kind == POD_KIND_SIGNED;
-    int value_bits = pod_dtypes[dtype].bits - is_signed;
-    double limit = ldexp(1, value_bits);
-    if (value >= limit)
-        return (int64_t)(UINT64_MAX >> (64 - value_bits));
-    return is_signed ? (int64_t)fmax(value, -limit) : (int64_t)(uint64_t)fmax(value, 0);
+    return dtype == POD_BOOL ? value != 0 : pod_saturate(value, pod_dtypes[dtype].bits, is_signed);
 }
 
 void pod_store_real(pod_dtype dtype, void *array, int64_t index, double value)
@@ -201,12 +113,12 @@ void pod_store_real(pod_dtype dtype, void *array, int64_t index, double value)
     } else if (pod_dtype_is_integer(dtype)) {
         pod_store_integer(dtype, array, index, saturate(dtype, value));
     } else if (dtype == POD_BF16) {
-        ((uint16_t *)array)[index] = pod_bf16_round(round_to_odd(value));
+        ((uint16_t *)array)[index] = pod_bf16_round(pod_narrow_to_odd(value));
     } else if (dtype == POD_F16) {
         ((uint16_t *)array)[index] =
-            (uint16_t)encode_small(small_float_of(dtype), round_to_odd(value));
+            (uint16_t)pod_encode_small(small_float_of(dtype), pod_narrow_to_odd(value));
     } else {
-        ((uint8_t *)array)[index] = encode_byte(dtype, round_to_odd(value));
+        ((uint8_t *)array)[index] = encode_byte(dtype, pod_narrow_to_odd(value));
     }
 }
 
@@ -228,37 +140,37 @@ POD_CLONED static void widen_bf16(float *to, const uint16_t *from, int64_t count
 
 POD_CLONED static void round_to_small(pod_dtype dtype, void *to, const float *from, int64_t count)
 {
-    small_float format = small_float_of(dtype);
+    pod_small_float format = small_float_of(dtype);
     if (dtype == POD_F16) {
 #pragma omp simd
         for (int64_t i = 0; i < count; i++)
-            ((uint16_t *)to)[i] = (uint16_t)encode_small(format, from[i]);
+            ((uint16_t *)to)[i] = (uint16_t)pod_encode_small(format, from[i]);
     } else if (dtype == POD_F8E8M0FNU) {
 #pragma omp simd
         for (int64_t i = 0; i < count; i++)
-            ((uint8_t *)to)[i] = (uint8_t)encode_e8m0(from[i]);
+            ((uint8_t *)to)[i] = (uint8_t)pod_encode_e8m0(from[i]);
     } else {
 #pragma omp simd
         for (int64_t i = 0; i < count; i++)
-            ((uint8_t *)to)[i] = (uint8_t)encode_small(format, from[i]);
+            ((uint8_t *)to)[i] = (uint8_t)pod_encode_small(format, from[i]);
     }
 }
 
 POD_CLONED static void widen_small(float *to, pod_dtype dtype, const void *from, int64_t count)
 {
-    small_float format = small_float_of(dtype);
+    pod_small_float format = small_float_of(dtype);
     if (dtype == POD_F16) {
 #pragma omp simd
         for (int64_t i = 0; i < count; i++)
-            to[i] = decode_small(format, ((const uint16_t *)from)[i]);
+            to[i] = pod_decode_small(format, ((const uint16_t *)from)[i]);
     } else if (dtype == POD_F8E8M0FNU) {
 #pragma omp simd
         for (int64_t i = 0; i < count; i++)
-            to[i] = decode_e8m0(((const uint8_t *)from)[i]);
+            to[i] = pod_decode_e8m0(((const uint8_t *)from)[i]);
     } else {
 #pragma omp simd
         for (int64_t i = 0; i < count; i++)
-            to[i] = decode_small(format, ((const uint8_t *)from)[i]);
+            to[i] = pod_decode_small(format, ((const uint8_t *)from)[i]);
     }
 }
 
@@ -296,18 +208,9 @@ static void convert_through_f32(pod_dtype to_dtype, char *to, pod_dtype from_dty
 static void round_f64_to_bf16(uint16_t *to, const double *from, int64_t count, bool flushes)
 {
     for (int64_t i = 0; i < count; i++) {
-        float odd = round_to_odd(from[i]);
+        float odd = pod_narrow_to_odd(from[i]);
         to[i] = pod_bf16_round(flushes ? pod_f32_flush(odd) : odd);
     }
-}
-
-/* Rounds to odd an integer too long for a double, on its way to a narrower float. */
-static double load_long_integer(pod_dtype dtype, const void *array, int64_t index)
-{
-    uint64_t bits = ((const uint64_t *)array)[index], dropped = (1U << 11) - 1;
-    if (fabs(pod_load_real(dtype, array, index)) > 0x1p53 && (bits & dropped))
-        bits = (bits & ~dropped) | (dropped + 1);
-    return pod_load_real(dtype, &bits, 0);
 }
 
 void pod_convert(pod_dtype to_dtype, void *to, pod_dtype from_dtype, const void *from,
@@ -341,9 +244,10 @@ void pod_convert(pod_dtype to_dtype, void *to, pod_dtype from_dtype, const void 
         bool rounds_twice = (from_dtype == POD_I64 || from_dtype == POD_U64) &&
                             to_dtype != POD_F64 && to_dtype != POD_C128;
         for (int64_t i = 0; i < count; i++) {
-            double value = (rounds_twice ? load_long_integer : pod_load_real)(from_dtype, from, i);
-            pod_store_real(to_dtype, to, i,
-                           flushes && fabs(value) < FLT_MIN ? copysign(0, value) : value);
+            double value = rounds_twice
+                               ? pod_long_to_odd(((const uint64_t *)from)[i], from_dtype == POD_I64)
+                               : pod_load_real(from_dtype, from, i);
+            pod_store_real(to_dtype, to, i, flushes ? pod_flush_below_f32(value) : value);
         }
     }
 }

@@ -7,40 +7,6 @@
 #include <stdint.h>
 #include <string.h>
 
-static inline uint32_t pod_f32_bits(float value)
-{
-    uint32_t bits;
-    memcpy(&bits, &value, sizeof bits);
-    return bits;
-}
-
-static inline float pod_f32_from_bits(uint32_t bits)
-{
-    float value;
-    memcpy(&value, &bits, sizeof value);
-    return value;
-}
-
-static inline float pod_bf16_widen(uint16_t bits)
-{
-    return pod_f32_from_bits((uint32_t)bits << 16);
-}
-
-/* Every NaN becomes the same one, since hosts differ in which sign and payload they keep. */
-static inline uint16_t pod_bf16_round(float value)
-{
-    uint32_t bits = pod_f32_bits(value);
-    uint32_t rounded = (bits + 0x7fff + ((bits >> 16) & 1)) >> 16;
-    return (uint16_t)((bits & 0x7fffffff) > 0x7f800000 ? 0x7fc0 : rounded);
-}
-
-/* A subnormal becomes the zero of its sign. */
-static inline float pod_f32_flush(float value)
-{
-    uint32_t bits = pod_f32_bits(value);
-    return pod_f32_from_bits(bits & 0x7f800000 ? bits : bits & 0x80000000);
-}
-
 /* Element `index` of an array. Of a complex number, the real part. */
 double pod_load_real(pod_dtype dtype, const void *array, int64_t index);
 /* Floats round; integers truncate and saturate, with NaN as 0. */

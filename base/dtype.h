@@ -3,6 +3,7 @@
 #define POD_BASE_DTYPE_H
 
 #include "base/arena.h"
+#include "base/arithmetic/bits.h"
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -14,15 +15,6 @@ typedef enum pod_dtype_kind {
     POD_KIND_FLOAT,
     POD_KIND_COMPLEX
 } pod_dtype_kind;
-
-/* How a float format spends its last codes. */
-typedef enum pod_specials {
-    POD_SPECIALS_IEEE, /* infinities and NaNs in the top exponent */
-    POD_SPECIALS_FN,   /* no infinity; all ones is NaN */
-    POD_SPECIALS_FNUZ, /* no infinity; the code of -0 is NaN */
-    POD_SPECIALS_FNU,  /* no infinity and no sign; all ones is NaN */
-    POD_SPECIALS_NONE  /* every code is a finite number */
-} pod_specials;
 
 typedef struct pod_dtype_info {
     const char *name, *mlir_name, *numpy_name;

@@ -11,13 +11,6 @@ static inline uint8_t pod_byte_mask(pod_dtype dtype)
     return pod_dtype_is_sub_byte(dtype) ? (uint8_t)((1 << pod_dtypes[dtype].bits) - 1) : UINT8_MAX;
 }
 
-/* The integer in the low `bits` bits. */
-static inline int pod_extend_byte(uint8_t byte, int bits, bool is_signed)
-{
-    int sign = is_signed << (bits - 1);
-    return ((byte & ((1 << bits) - 1)) ^ sign) - sign;
-}
-
 /* For arrays from outside, which may have anything there. Leaves wider types alone. */
 void pod_clear_unused_bits(pod_dtype dtype, void *array, int64_t count);
 

@@ -1,7 +1,8 @@
-/* Booleans and integers widen to 64 bits, and wrap around on the way back. Where StableHLO leaves
- * a result open, it is XLA's. */
+/* Booleans and integers widen to 64 bits, and wrap around on the way back. */
+#include "base/arithmetic/integer.h"
 #include "base/sub_byte.h"
 #include "chip/cpu/ops/lanes.h"
+#include "chip/formulas.h"
 
 /* NOLINTBEGIN(bugprone-branch-clone): it takes any two OpenMP loops for the same */
 #define FOR_LANES(statement) _Pragma("omp simd") for (int i = 0; i < count; i++)(statement)
@@ -46,14 +47,12 @@ POD_CLONED static void narrow(pod_dtype dtype, void *to, const int64_t *from, in
 POD_CLONED void pod_order_keys(int64_t *keys, pod_dtype dtype, const void *from, int count)
 {
     bool is_float = pod_dtypes[dtype].kind == POD_KIND_FLOAT;
-    int64_t magnitude = INT64_MAX >> (64 - pod_dtypes[dtype].bits);
+    int bits = pod_dtypes[dtype].bits;
     widen(keys, dtype, from, count);
-    if (pod_dtypes[dtype].specials == POD_SPECIALS_FNUZ) /* Its NaN is negative, as in XLA. */
-        FOR_LANES(keys[i] = keys[i] == ~magnitude ? ~magnitude - 1
-                            : keys[i] < 0         ? keys[i] ^ magnitude
-                                                  : keys[i]);
+    if (pod_dtypes[dtype].specials == POD_SPECIALS_FNUZ)
+        FOR_LANES(keys[i] = pod_total_order_key(keys[i], bits, true));
     else if (is_float)
-        FOR_LANES(keys[i] = keys[i] < 0 ? keys[i] ^ magnitude : keys[i]);
+        FOR_LANES(keys[i] = pod_total_order_key(keys[i], bits, false));
     else if (dtype == POD_U64)
         FOR_LANES(keys[i] ^= INT64_MIN);
 }
@@ -71,76 +70,10 @@ POD_CLONED static void compare(const pod_map *map, uint8_t *to, const void *a, c
     FOR_LANES(to[i] = x[i] < y[i] ? if_less : x[i] == y[i] ? if_equal : if_greater);
 }
 
-static uint64_t power(uint64_t base, uint64_t exponent, bool is_signed)
-{
-    if (is_signed && (int64_t)exponent < 0 && base != 1 && base != UINT64_MAX)
-        return 0;
-    uint64_t product = 1;
-    for (; exponent; exponent >>= 1, base *= base)
-        product *= exponent & 1 ? base : 1;
-    return product;
-}
-
-static uint64_t high_product(uint64_t a, uint64_t b, int bits, bool is_signed)
-{
-    if (bits < 64)
-        return a * b >> bits;
-    uint64_t a0 = (uint32_t)a, a1 = a >> 32, b0 = (uint32_t)b, b1 = b >> 32;
-    uint64_t middle = a1 * b0 + (a0 * b0 >> 32);
-    uint64_t high = a1 * b1 + (middle >> 32) + ((a0 * b1 + (uint32_t)middle) >> 32);
-    return is_signed ? high - (a >> 63) * b - (b >> 63) * a : high;
-}
-
-/* Unsigned arithmetic, so that overflow is defined; `a` and `b` are extended by their sign. */
 POD_INLINE uint64_t apply(pod_function function, uint64_t a, uint64_t b, int bits, bool is_signed)
 {
-    uint64_t mask = UINT64_MAX >> (64 - bits), top = UINT64_C(1) << (bits - 1);
-    uint64_t bias = is_signed ? UINT64_C(1) << 63 : 0;
     switch (function) {
-    case POD_FN_ADD:
-        return a + b;
-    case POD_FN_SUBTRACT:
-        return a - b;
-    case POD_FN_MULTIPLY:
-    case POD_FN_SQUARE:
-        return a * b;
-    case POD_FN_MULHI:
-        return high_product(a, b, bits, is_signed);
-    case POD_FN_DIVIDE:
-        return b == 0            ? UINT64_MAX
-               : !is_signed      ? a / b
-               : b == UINT64_MAX ? -a
-                                 : (uint64_t)((int64_t)a / (int64_t)b);
-    case POD_FN_REMAINDER:
-        return b == 0            ? a
-               : !is_signed      ? a % b
-               : b == UINT64_MAX ? 0
-                                 : (uint64_t)((int64_t)a % (int64_t)b);
-    case POD_FN_POWER:
-        return power(a, b, is_signed);
-    case POD_FN_MAXIMUM:
-        return (a ^ bias) > (b ^ bias) ? a : b;
-    case POD_FN_MINIMUM:
-        return (a ^ bias) < (b ^ bias) ? a : b;
-    case POD_FN_SHIFT_LEFT:
-        return b < (uint64_t)bits ? a << b : 0;
-    case POD_FN_SHIFT_RIGHT_LOGICAL:
-        return (a & mask) >> (b & 63) & -(uint64_t)(b < (uint64_t)bits);
-    case POD_FN_SHIFT_RIGHT_ARITHMETIC:
-        b = b < (uint64_t)bits ? b : (uint64_t)bits - 1;
-        return a & top ? ~((~a & mask) >> b) : a >> b;
-    case POD_FN_NEGATE:
-        return -a;
-    case POD_FN_ABS:
-        return a & bias ? -a : a;
-    case POD_FN_SIGN:
-        return a & bias ? UINT64_MAX : a != 0;
-    case POD_FN_NOT:
-        return ~a & mask;
-    case POD_FN_POPCNT:
-        return __builtin_popcountll(a & mask);
-    case POD_FN_COUNT_LEADING_ZEROS:
-        return a ? __builtin_clzll(a & mask) - (64 - bits) : bits;
+        POD_INTEGER_FORMULAS(POD_FORMULA_CASE)
     default:
         return a; /* convert */
     }

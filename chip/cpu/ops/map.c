@@ -4,6 +4,7 @@
 #include "base/units.h"
 #include "chip/cpu/ops/lanes.h"
 #include "chip/cpu/ops/view.h"
+#include "chip/formulas.h"
 
 #include <math.h>
 
@@ -122,13 +123,6 @@ static void convert(pod_dtype target, void *to, pod_dtype source, const void *fr
     }
 }
 
-/* JAX rounds to a type's own precision to keep the compiler from using more. */
-static bool keeps_precision(const pod_map *map)
-{
-    return map->op.mantissa_bits >= pod_dtypes[map->dtype].fraction_bits &&
-           map->op.exponent_bits >= pod_float_exponent_bits(map->dtype);
-}
-
 void pod_map_lanes(const pod_map *map, void *to, const void *const *from, int count)
 {
     pod_function function = map->op.function;
@@ -144,7 +138,7 @@ void pod_map_lanes(const pod_map *map, void *to, const void *const *from, int co
         convert(map->result_dtype, to, map->dtype, a, count, map->numerics);
     else if (function == POD_FN_AND || function == POD_FN_OR || function == POD_FN_XOR)
         bitwise(function, to, a, b, count * info->bytes);
-    else if (function == POD_FN_REDUCE_PRECISION && keeps_precision(map))
+    else if (function == POD_FN_REDUCE_PRECISION && pod_keeps_precision(&map->op, map->dtype))
         memmove(to, a, (size_t)count * info->bytes);
     else if (info->kind == POD_KIND_COMPLEX || function == POD_FN_COMPLEX)
         pod_complex_lanes(map, to, a, b, count);

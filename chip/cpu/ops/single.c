@@ -1,7 +1,9 @@
 /* f32 and bf16: each loop widens, flushes, computes and rounds in registers. */
+#include "base/arithmetic/polynomials.h"
+#include "base/arithmetic/real.h"
+#include "base/arithmetic/round_to_odd.h"
 #include "chip/cpu/ops/lanes.h"
-#include "chip/cpu/ops/polynomials.h"
-#include "chip/cpu/ops/round_to_odd.h"
+#include "chip/formulas.h"
 
 #include <float.h>
 
@@ -35,61 +37,10 @@ POD_INLINE void store(lanes l, pod_dtype dtype, int i, float value)
         ((float *)l.to)[i] = isnan(value) ? NAN : value;
 }
 
-/* Of equal numbers, only zeros differ: the maximum has a sign if both do. */
-POD_INLINE float maximum(float a, float b)
-{
-    float tie = a == b ? pod_f32_from_bits(pod_f32_bits(a) & pod_f32_bits(b)) : NAN;
-    float larger = b > a ? b : tie;
-    return a > b ? a : larger;
-}
-
 POD_INLINE float apply(pod_function function, float a, float b)
 {
     switch (function) {
-    case POD_FN_ADD:
-        return a + b;
-    case POD_FN_SUBTRACT:
-        return a - b;
-    case POD_FN_MULTIPLY:
-        return a * b;
-    case POD_FN_DIVIDE:
-        return a / b;
-    case POD_FN_MAXIMUM:
-        return maximum(a, b);
-    case POD_FN_MINIMUM:
-        return -maximum(-a, -b);
-    case POD_FN_SIGN:
-        return a > 0 ? 1 : a < 0 ? -1 : a;
-    case POD_FN_FLOOR:
-        return floorf(a);
-    case POD_FN_ROUND_NEAREST_EVEN:
-        return rintf(a);
-    case POD_FN_SQRT:
-        return sqrtf(a);
-    case POD_FN_RSQRT:
-        return (float)(1 / sqrt((double)a));
-    case POD_FN_EXPONENTIAL:
-        return (float)pod_fast_exp(a);
-    case POD_FN_EXPONENTIAL_MINUS_ONE:
-        return (float)pod_fast_expm1(a);
-    case POD_FN_EXP2:
-        return (float)pod_fast_exp(a * POD_LN_2);
-    case POD_FN_LOG:
-        return (float)pod_fast_log(a);
-    case POD_FN_LOG_PLUS_ONE:
-        return (float)pod_fast_log1p(a);
-    case POD_FN_LOG2:
-        return (float)(pod_fast_log(a) * (1 / POD_LN_2));
-    case POD_FN_LOGISTIC:
-        return (float)(1 / (1 + pod_fast_exp(-a)));
-    case POD_FN_TANH:
-        return (float)pod_fast_tanh(a);
-    case POD_FN_ERF:
-        return (float)pod_fast_erf(a);
-    case POD_FN_ERFC:
-        return (float)pod_fast_erfc(a);
-    case POD_FN_ERF_INV:
-        return (float)pod_fast_erf_inv(a);
+        POD_SINGLE_FORMULAS(POD_FORMULA_CASE)
     default:
         return a; /* convert */
     }
@@ -129,39 +80,15 @@ POD_INLINE void call_real(const pod_map *map, pod_dtype dtype, lanes l)
     }
 }
 
-#define OWN_LOOP(function)                                                                         \
-    case function:                                                                                 \
-        loop(function, dtype, dtype, l);                                                           \
-        break
+#define OWN_LOOP(function, formula)                                                                \
+    case POD_FN_##function:                                                                        \
+        loop(POD_FN_##function, dtype, dtype, l);                                                  \
+        break;
 
 POD_INLINE void dispatch(const pod_map *map, pod_dtype dtype, lanes l)
 {
     switch (map->op.function) {
-        OWN_LOOP(POD_FN_ADD);
-        OWN_LOOP(POD_FN_SUBTRACT);
-        OWN_LOOP(POD_FN_DIVIDE);
-        OWN_LOOP(POD_FN_MAXIMUM);
-        OWN_LOOP(POD_FN_MINIMUM);
-        OWN_LOOP(POD_FN_SIGN);
-        OWN_LOOP(POD_FN_FLOOR);
-        OWN_LOOP(POD_FN_ROUND_NEAREST_EVEN);
-        OWN_LOOP(POD_FN_SQRT);
-        OWN_LOOP(POD_FN_RSQRT);
-        OWN_LOOP(POD_FN_EXPONENTIAL);
-        OWN_LOOP(POD_FN_EXPONENTIAL_MINUS_ONE);
-        OWN_LOOP(POD_FN_EXP2);
-        OWN_LOOP(POD_FN_LOG);
-        OWN_LOOP(POD_FN_LOG_PLUS_ONE);
-        OWN_LOOP(POD_FN_LOG2);
-        OWN_LOOP(POD_FN_LOGISTIC);
-        OWN_LOOP(POD_FN_TANH);
-        OWN_LOOP(POD_FN_ERF);
-        OWN_LOOP(POD_FN_ERFC);
-        OWN_LOOP(POD_FN_ERF_INV);
-    case POD_FN_MULTIPLY:
-    case POD_FN_SQUARE:
-        loop(POD_FN_MULTIPLY, dtype, dtype, l);
-        break;
+        POD_SINGLE_FORMULAS(OWN_LOOP)
     case POD_FN_CONVERT:
         loop(POD_FN_CONVERT, dtype == POD_F32 ? POD_BF16 : POD_F32, dtype, l);
         break;

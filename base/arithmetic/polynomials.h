@@ -3,26 +3,16 @@
  * They work in double to a relative error near 1e-10, so that rounding the result to f32 nearly
  * always gives the nearest one. They have no branch and no table, so loops over them vectorise,
  * and they use only IEEE 754's exact operations, so every host gives the same bits. */
-#ifndef POD_CHIP_CPU_OPS_POLYNOMIALS_H
-#define POD_CHIP_CPU_OPS_POLYNOMIALS_H
+#ifndef POD_BASE_ARITHMETIC_POLYNOMIALS_H
+#define POD_BASE_ARITHMETIC_POLYNOMIALS_H
 
-#include "base/convert.h"
-#include "base/simd.h"
-
-#include <math.h>
-
-#define POD_LN_2 0.6931471805599453
-
-typedef union pod_f64 {
-    double value;
-    uint64_t bits;
-} pod_f64;
+#include "base/arithmetic/libm.h"
 
 /* terms[0] + terms[1] x + ... */
 POD_INLINE double pod_horner(double x, const double *terms, int count)
 {
     double sum = terms[count - 1];
-#pragma GCC unroll 32
+    POD_UNROLL
     for (int i = count - 2; i >= 0; i--)
         sum = sum * x + terms[i];
     return sum;
@@ -36,9 +26,9 @@ POD_INLINE double pod_exp_minus(double x, double minus)
     const double rounder = 0x1.8p52 + 1023; /* leaves the biased k in the lowest bits of a sum */
     x = x < -200 ? -200 : x;
     x = x > 200 ? 200 : x;
-    pod_f64 k = {x * (1 / POD_LN_2) + rounder}, scale = {.bits = k.bits << 52};
+    pod_f64 k = {x * (1 / POD_LN_2) + rounder}, scale = {pod_f64_from_bits(k.bits << 52)};
     double r = x - (k.value - rounder) * POD_LN_2;
-    return scale.value * (r * pod_horner(r, terms, POD_COUNT(terms))) + (scale.value - minus);
+    return scale.value * (r * pod_horner(r, terms, POD_LENGTH(terms))) + (scale.value - minus);
 }
 
 POD_INLINE double pod_fast_exp(double x)
@@ -65,9 +55,9 @@ POD_INLINE double pod_fast_log(double x)
     pod_f64 m = {x};
     uint64_t biased_k = (m.bits + one.bits - root_half.bits) >> 52;
     m.bits += one.bits - (biased_k << 52);
-    double k = (pod_f64){.bits = unit_ulp.bits | biased_k}.value - (0x1p52 + 1023);
+    double k = pod_f64_from_bits(unit_ulp.bits | biased_k) - (0x1p52 + 1023);
     double s = (m.value - 1) / (m.value + 1);
-    double result = k * POD_LN_2 + s * pod_horner(s * s, terms, POD_COUNT(terms));
+    double result = k * POD_LN_2 + s * pod_horner(s * s, terms, POD_LENGTH(terms));
     result = x < INFINITY ? result : x;
     result = x == 0 ? -INFINITY : result;
     return x < 0 ? NAN : result;
@@ -87,15 +77,14 @@ POD_INLINE double pod_fast_erfc(double x)
                                    -0.02586142807621, -0.1295814210546, -0.04668846877089,
                                    0.04892386071773,  0.03342812753992, -0.02761103163178};
     double t = 3 / (3 + fabs(x));
-    double tail = pod_fast_exp(-x * x) * t * pod_horner(t - 0.5, terms, POD_COUNT(terms));
+    double tail = pod_fast_exp(-x * x) * t * pod_horner(t - 0.5, terms, POD_LENGTH(terms));
     return x < 0 ? 2 - tail : tail;
 }
 
 POD_INLINE double pod_fast_erf(double x)
 {
     static const double taylor[] = {1, -1. / 3, 1. / 10, -1. / 42, 1. / 216, -1. / 1320};
-    const double two_over_root_pi = 1.1283791670955126;
-    double near = two_over_root_pi * x * pod_horner(x * x, taylor, POD_COUNT(taylor));
+    double near = POD_TWO_OVER_ROOT_PI * x * pod_horner(x * x, taylor, POD_LENGTH(taylor));
     double far = copysign(1 - pod_fast_erfc(fabs(x)), x);
     return fabs(x) < 0.25 ? near : far;
 }
@@ -111,7 +100,7 @@ POD_INLINE double pod_fast_erf_inv(double x)
                                    -0.0005647307320062, 0.0001719509363349, 6.106607699275e-05,
                                    -4.755801549762e-05, 8.979361977539e-06, -2.800209362279e-07};
     double s = sqrt(4 - pod_fast_log(1 - x * x));
-    double ratio = pod_horner(s - 3, terms, POD_COUNT(terms));
+    double ratio = pod_horner(s - 3, terms, POD_LENGTH(terms));
     return x * (fabs(x) == 1 ? INFINITY : ratio);
 }
 

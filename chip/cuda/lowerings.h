@@ -1,0 +1,10 @@
+/* The ops that take and give whole arrays on a GPU. */
+#ifndef POD_CHIP_CUDA_LOWERINGS_H
+#define POD_CHIP_CUDA_LOWERINGS_H
+
+#include "chip/cuda/plan.h"
+
+/* NULL for an op that the fusion emitter computes itself, or that is the runtime's. */
+pod_cuda_lowering *pod_cuda_lowering_of(const pod_op *op);
+
+#endif
