@@ -33,34 +33,42 @@ static const pod_dot_size shapes[] = {
 
 static const pod_dot_size two_squares[] = {{1, 512, 512, 512}, {1, 4096, 4096, 4096}};
 
+typedef enum peer { ONEDNN = 1, OPENBLAS = 2 } peer;
+
 typedef struct contest {
-    const char *name, *peer, *kernel;
+    const char *name;
+    pod_compute_choice choice;
+    unsigned peers; /* of which the faster counts */
     pod_dtype dtype;
     dnnl_cpu_isa_t isa; /* the most that oneDNN may use */
-    const pod_dot_size *shapes;
     int shape_count;
+    const pod_dot_size *shapes;
 } contest;
 
+#define ALL_SHAPES POD_COUNT(shapes), shapes
+#define TWO_SQUARES POD_COUNT(two_squares), two_squares
+
 static const contest contests[] = {
-    {"bf16", "oneDNN", NULL, POD_BF16, dnnl_cpu_isa_avx512_core_bf16, shapes, POD_COUNT(shapes)},
-    {"bf16-amx", "oneDNN with AMX", NULL, POD_BF16, dnnl_cpu_isa_all, two_squares, 2},
-    {"int8", "oneDNN", NULL, POD_I8, dnnl_cpu_isa_avx512_core_bf16, two_squares, 2},
-    {"int8-amx", "oneDNN with AMX", NULL, POD_I8, dnnl_cpu_isa_all, two_squares, 2},
-    {"f32", "OpenBLAS", NULL, POD_F32, dnnl_cpu_isa_all, two_squares, 2},
-    {"f32-avx2", "oneDNN on AVX2", "avx2", POD_F32, dnnl_cpu_isa_avx2, two_squares, 2},
+    {"bf16", {0}, ONEDNN | OPENBLAS, POD_BF16, dnnl_cpu_isa_avx512_core_bf16, ALL_SHAPES},
+    {"bf16-amx", {.sums = POD_SUMS_FAST}, ONEDNN, POD_BF16, dnnl_cpu_isa_all, ALL_SHAPES},
+    {"int8", {0}, ONEDNN, POD_I8, dnnl_cpu_isa_avx512_core_bf16, TWO_SQUARES},
+    {"int8-amx", {0}, ONEDNN, POD_I8, dnnl_cpu_isa_all, TWO_SQUARES},
+    {"f32", {0}, OPENBLAS, POD_F32, dnnl_cpu_isa_all, TWO_SQUARES},
+    {"f32-avx2", {.kernel = "avx2"}, ONEDNN, POD_F32, dnnl_cpu_isa_avx2, TWO_SQUARES},
 };
 
 typedef struct match {
     const contest *rules;
+    peer against;
     pod_dot_size size;
     pod_mxu mxu;
     pod_tensor lhs[SIDES], rhs[SIDES];
     pod_type result_type;
     dnnl_engine_t engine;
     dnnl_stream_t stream;
-    dnnl_primitive_t matmul; /* NULL against OpenBLAS */
+    dnnl_primitive_t matmul;
     dnnl_exec_arg_t args[3];
-    double best_s[SIDES];
+    double best_s[SIDES]; /* so far, against any peer */
 } match;
 
 static const pod_dot matrix_product = {.contracting = {{1, {1}}, {1, {0}}}};
@@ -110,7 +118,7 @@ static pod_status run_podsim(pod_arena *arena, const match *game, pod_tensor *ou
 static pod_status run_peer(pod_arena *arena, const match *game, pod_tensor *out, pod_error *err)
 {
     *out = pod_tensor_alloc(arena, &game->result_type);
-    if (!game->matmul) {
+    if (game->against == OPENBLAS) {
         int m = (int)game->size.rows, k = (int)game->size.depth, n = (int)game->size.columns;
         cblas_sgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, m, n, k, 1, game->lhs[PEER].data, k,
                     game->rhs[PEER].data, n, 0, out->data, n);
@@ -123,27 +131,39 @@ static pod_status run_peer(pod_arena *arena, const match *game, pod_tensor *out,
 }
 
 /* Where the host has no bf16 instructions, oneDNN's fastest way to the same product is in f32. */
-static pod_dtype peer_dtype(const contest *rules)
+static pod_dtype peer_dtype(const contest *rules, peer against)
 {
     int needed = dnnl_cpu_isa_avx512_core_bf16;
-    bool has_bf16 = ((int)dnnl_get_effective_cpu_isa() & needed) == needed;
+    bool has_bf16 = against == ONEDNN && ((int)dnnl_get_effective_cpu_isa() & needed) == needed;
     return rules->dtype == POD_BF16 && !has_bf16 ? POD_F32 : rules->dtype;
 }
 
-static void make_operand(pod_arena *arena, const contest *rules, int64_t rows, int64_t columns,
+/* OpenBLAS falls back to a slow kernel on a CPU that it does not know, so its choice is shown. */
+static const char *peer_name(pod_arena *arena, const contest *rules, peer against)
+{
+    const char *type = peer_dtype(rules, against) == rules->dtype ? "" : " in f32";
+    if (against == OPENBLAS)
+        return pod_format(arena, "OpenBLAS (%s)%s", openblas_get_corename(), type);
+    const char *isa = rules->isa == dnnl_cpu_isa_all ? " with AMX" : "";
+    return pod_format(arena, "oneDNN%s%s", rules->isa == dnnl_cpu_isa_avx2 ? " on AVX2" : isa,
+                      type);
+}
+
+static void make_operand(pod_arena *arena, const match *game, int64_t rows, int64_t columns,
                          pod_random *random, pod_tensor out[SIDES])
 {
+    const contest *rules = game->rules;
     out[PODSIM] = pod_tensor_random(arena, &(pod_type){rules->dtype, 2, {rows, columns}}, random);
     /* Without VNNI, oneDNN's sums of products saturate unless the bytes are small. */
     for (int64_t i = 0; rules->dtype == POD_I8 && i < rows * columns; i++)
         ((int8_t *)out[PODSIM].data)[i] /= 2;
-    out[PEER] = pod_tensor_convert(arena, &out[PODSIM], peer_dtype(rules), POD_NUMERICS_IEEE);
+    out[PEER] = pod_tensor_convert(arena, &out[PODSIM], peer_dtype(rules, game->against),
+                                   POD_NUMERICS_IEEE);
 }
 
 static pod_status take_turns(pod_arena *arena, match *game, pod_error *err)
 {
     double end_s = pod_wall_clock_s() + least_seconds;
-    game->best_s[PODSIM] = game->best_s[PEER] = INFINITY;
     for (int turn = 0; turn < LEAST_TURNS || pod_wall_clock_s() < end_s; turn++) {
         pod_tensor results[SIDES];
         for (int side = 0; side < SIDES; side++) {
@@ -156,7 +176,7 @@ static pod_status take_turns(pod_arena *arena, match *game, pod_error *err)
         /* A fast wrong answer must not win. */
         if (turn == 0 && pod_tensor_difference(&results[PODSIM], &results[PEER]).largest > 0.01)
             return pod_fail(err, POD_ECHECK, "%s: podsim and %s give different results",
-                            game->rules->name, game->rules->peer);
+                            game->rules->name, peer_name(arena, game->rules, game->against));
     }
     return POD_OK;
 }
@@ -167,12 +187,12 @@ static pod_status play(pod_arena *arena, void *context, pod_error *err)
     const contest *rules = game->rules;
     pod_dot_size size = game->size;
     pod_random random = {1};
-    make_operand(arena, rules, size.rows, size.depth, &random, game->lhs);
-    make_operand(arena, rules, size.depth, size.columns, &random, game->rhs);
+    make_operand(arena, game, size.rows, size.depth, &random, game->lhs);
+    make_operand(arena, game, size.depth, size.columns, &random, game->rhs);
     game->result_type =
         (pod_type){rules->dtype == POD_I8 ? POD_I32 : POD_F32, 2, {size.rows, size.columns}};
     omp_set_num_threads(game->mxu.threads);
-    if (strcmp(rules->peer, "OpenBLAS") == 0) {
+    if (game->against == OPENBLAS) {
         openblas_set_num_threads(game->mxu.threads);
         return take_turns(arena, game, err);
     }
@@ -182,16 +202,24 @@ static pod_status play(pod_arena *arena, void *context, pod_error *err)
     return status;
 }
 
-static pod_status print_row(match game, const int thread_counts[2], pod_error *err)
+static pod_status print_row(pod_arena *arena, match game, const int thread_counts[2],
+                            pod_error *err)
 {
     const contest *rules = game.rules;
-    printf("| %s | %s | %s%s | %d x %d x %d |", pod_dtypes[rules->dtype].name,
-           pod_kernel_name(game.mxu.kernel), rules->peer,
-           peer_dtype(rules) == rules->dtype ? "" : " in f32", (int)game.size.rows,
-           (int)game.size.depth, (int)game.size.columns);
+    const char *peers = rules->peers == (ONEDNN | OPENBLAS)
+                            ? pod_format(arena, "Faster of %s, %s", peer_name(arena, rules, ONEDNN),
+                                         peer_name(arena, rules, OPENBLAS))
+                            : peer_name(arena, rules, (peer)rules->peers);
+    printf("| %s%s | %s | %s | %d x %d x %d |", pod_dtypes[rules->dtype].name,
+           rules->choice.sums == POD_SUMS_FAST ? ", fast sums" : "",
+           pod_kernel_name(game.mxu.kernel), peers, (int)game.size.rows, (int)game.size.depth,
+           (int)game.size.columns);
     for (int i = 0; i < 2; i++) {
         game.mxu.threads = thread_counts[i];
-        POD_TRY(pod_arena_run(play, &game, err));
+        game.best_s[PODSIM] = game.best_s[PEER] = INFINITY;
+        for (game.against = ONEDNN; game.against <= OPENBLAS; game.against++)
+            if (rules->peers & game.against)
+                POD_TRY(pod_arena_run(play, &game, err));
         double giga_ops = pod_dot_flops(game.size) / 1e9;
         printf(" %.0f | %.0f | %.2f |", giga_ops / game.best_s[PODSIM],
                giga_ops / game.best_s[PEER], game.best_s[PEER] / game.best_s[PODSIM]);
@@ -208,11 +236,11 @@ static pod_status hold(pod_arena *arena, void *context, pod_error *err)
         return POD_OK;
     match game = {.rules = rules,
                   .mxu.numerics = rules->dtype == POD_F32 ? POD_NUMERICS_IEEE : POD_NUMERICS_TPU};
-    POD_TRY(pod_kernel_find(arena, rules->kernel, &game.mxu.kernel, err));
+    POD_TRY(pod_kernel_choose(arena, &rules->choice, &game.mxu.kernel, err));
     const int thread_counts[] = {1, omp_get_max_threads()};
     for (int i = 0; i < rules->shape_count; i++) {
         game.size = rules->shapes[i];
-        POD_TRY(print_row(game, thread_counts, err));
+        POD_TRY(print_row(arena, game, thread_counts, err));
     }
     return POD_OK;
 }

@@ -6,12 +6,6 @@
 #include "chip/cpu/evaluate.h"
 #include "chip/cpu/steps.h"
 
-static pod_status find_kernel(pod_arena *arena, const pod_compute_choice *choice,
-                              const pod_kernel **out, pod_error *err)
-{
-    return pod_kernel_find(arena, choice->kernel, out, err);
-}
-
 static void *same_memory(pod_arena *arena, void *memory, size_t bytes)
 {
     (void)arena, (void)bytes;
@@ -48,7 +42,7 @@ static void synchronise(void)
 }
 
 const pod_backend pod_cpu_backend = {.name = "cpu",
-                                     .find_kernel = find_kernel,
+                                     .find_kernel = pod_kernel_choose,
                                      .kernel_name = pod_kernel_name,
                                      .allocate = pod_bulk_alloc,
                                      .deallocate = pod_bulk_free,

@@ -1,5 +1,6 @@
 #include "launcher/values/execute.h"
 
+#include "chip/cpu/mxu/mxu.h"
 #include "launcher/values/admission.h"
 #include "launcher/values/result_folder.h"
 #include "runtime/execute.h"
@@ -110,6 +111,20 @@ static void describe_zero_tiles(const pod_invocation *inv, const pod_execute_sta
         pod_json_put_real(inv->report, "zero_tile_share", share);
 }
 
+static void note_unused_fast_sums(pod_invocation *inv)
+{
+    const pod_compute *compute = &inv->compute;
+    if (compute->sums != POD_SUMS_FAST || compute->backend != &pod_cpu_backend)
+        return;
+    if (!pod_kernel_has_fast_sums(compute->kernel))
+        pod_note(inv,
+                 "the sums are exact, by the %s kernel; fast sums need AMX and its kernel, amxbf16",
+                 pod_kernel_name(compute->kernel));
+    else if (compute->numerics == POD_NUMERICS_IEEE)
+        pod_note(inv,
+                 "the sums are exact, because AMX would flush the subnormals of --numerics ieee");
+}
+
 static void describe_host(pod_invocation *inv, const pod_execute_stats *stats)
 {
     int threads = pod_workers_allowed(inv->compute.threads);
@@ -117,6 +132,7 @@ static void describe_host(pod_invocation *inv, const pod_execute_stats *stats)
     pod_json_put_text(host, "backend", inv->compute.backend->name);
     pod_json_put_text(host, "sums", inv->compute.sums == POD_SUMS_FAST ? "fast" : "exact");
     pod_json_put_text(host, "kernel", inv->compute.backend->kernel_name(inv->compute.kernel));
+    note_unused_fast_sums(inv);
     pod_json_put_real(host, "mxu_gflops", stats->mxu_flops_per_s / 1e9);
     pod_json_put_real(host, "execute_s", stats->execute_s);
     pod_json_put_integer(host, "ranks", inv->host->ranks.count);

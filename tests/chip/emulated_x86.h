@@ -1,7 +1,9 @@
-/* The AVX-512 and VNNI instructions of the kernels, in plain C, so that a host with only AVX2 can
- * test the code around them. scripts/test-avx512 includes this before each kernel's file. */
+/* The AVX-512, VNNI and AMX instructions of the kernels, so that a host with only AVX2 can test the
+ * code around them. test_amx.c and scripts/test-avx512 include this before the kernels' files. */
 #ifndef POD_TESTS_CHIP_EMULATED_X86_H
 #define POD_TESTS_CHIP_EMULATED_X86_H
+
+#include "tests/chip/emulated_amx.h"
 
 #include <cpuid.h>
 #include <immintrin.h>
@@ -59,15 +61,22 @@ static __attribute__((noinline, unused)) void by_lanes(lane (*step)(lane, lane, 
         ((lane *)sums)[i] = step(((lane *)sums)[i], ((const lane *)a)[i], ((const lane *)b)[i]);
 }
 
+/* NOLINTBEGIN(bugprone-reserved-identifier) */
 #define _mm512_fmadd_ps(a, b, sums) BY_LANES(fused, sums, a, b)
 #define _mm512_dpbf16_ps(sums, a, b) BY_LANES(bf16_pairs, sums, a, b)
 #define _mm512_madd_epi16(a, b) BY_LANES(int16_pairs, broadcast(0), a, b)
 #define _mm512_dpbusd_epi32(sums, a, b) BY_LANES(byte_quads, sums, a, b)
 #define _mm256_dpbusd_avx_epi32(sums, a, b) BY_LANES(byte_quads, sums, a, b)
 
+typedef uint16_t sixteen_halves __attribute__((vector_size(32)));
+typedef uint8_t sixteen_bytes __attribute__((vector_size(16)));
+#define _mm512_cvtepu16_epi32(halves) __builtin_convertvector((sixteen_halves)(halves), vector)
+#define _mm512_cvtepu8_epi32(bytes) __builtin_convertvector((sixteen_bytes)(bytes), vector)
+
 #define target(features) target("avx2,fma")
 #define __builtin_cpu_supports(feature) 1
 #define __get_cpuid_count(leaf, subleaf, eax, ebx, ecx, edx)                                       \
-    (*(eax) = *(ebx) = *(ecx) = *(edx) = ~0U)
+    (*(eax) = *(ebx) = *(ecx) = ~0U, *(edx) = 0, 1) /* all but AMX, which test_amx.c covers */
+/* NOLINTEND(bugprone-reserved-identifier) */
 
 #endif

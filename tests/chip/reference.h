@@ -11,6 +11,7 @@
 typedef struct factors {
     const pod_tensor *operands[2];
     int64_t start[2], *offsets[2], depth;
+    pod_sums sums;
 } factors;
 
 /* Where the `index`th element along `dims` lies. */
@@ -68,10 +69,28 @@ static float flushing_fma(float a, float b, float sum)
     return fabsf(scaled) < 0x1p-62F ? copysignf(0, plain) : plain;
 }
 
+/* One step of AMX's fast sums: 32 terms from `first` on, of which `pass` names the parts. */
+static float fast_step(const factors *of, int64_t first, const char *pass, int parts)
+{
+    float chains[2] = {0, 0};
+    for (int64_t k = first; k < first + 32; k++) {
+        float a = part_of((float)real_factor(of, POD_LHS, k, 0), pass[0] - '0', parts, !pass[2]);
+        float b = part_of((float)real_factor(of, POD_RHS, k, 0), pass[1] - '0', parts, !pass[2]);
+        chains[k % 2] = flushing_fma(a, b, chains[k % 2]);
+    }
+    return flushed(chains[0] + chains[1]);
+}
+
 static float float_sum(const factors *of, int parts, pod_numerics numerics)
 {
     static const char *const passes[] = {"00", "100100", "200211100100"};
     float sum = 0;
+    if (of->sums == POD_SUMS_FAST && numerics == POD_NUMERICS_TPU) {
+        for (const char *pass = passes[parts - 1]; *pass; pass += 2)
+            for (int64_t first = 0; first < of->depth; first += 32)
+                sum = flushed(sum + fast_step(of, first, pass, parts));
+        return sum;
+    }
     for (const char *pass = passes[parts - 1]; *pass; pass += 2)
         for (int64_t pair = 0; pair < of->depth; pair += 2)
             for (int turn = 0; turn < 2; turn++) {
@@ -136,13 +155,14 @@ static void store_sum(const factors *of, pod_precision precision, pod_numerics n
     }
 }
 
-static pod_tensor reference_dot(pod_arena *arena, const pod_dot *dot, const pod_tensor *lhs,
-                                const pod_tensor *rhs, pod_dtype dtype, pod_numerics numerics)
+static pod_tensor reference_dot_with(pod_sums sums, pod_arena *arena, const pod_dot *dot,
+                                     const pod_tensor *lhs, const pod_tensor *rhs, pod_dtype dtype,
+                                     pod_numerics numerics)
 {
     pod_type type = pod_dot_type(dot, &lhs->type, &rhs->type, dtype);
     pod_dot_size size = pod_dot_size_of(dot, &lhs->type, &rhs->type);
     pod_tensor result = pod_tensor_alloc(arena, &type);
-    factors of = {.operands = {lhs, rhs}, .depth = size.depth};
+    factors of = {.operands = {lhs, rhs}, .depth = size.depth, .sums = sums};
     for (int side = 0; side < 2; side++) {
         of.offsets[side] = POD_NEW(arena, int64_t, size.depth);
         for (int64_t k = 0; k < size.depth; k++)
@@ -160,6 +180,13 @@ static pod_tensor reference_dot(pod_arena *arena, const pod_dot *dot, const pod_
                   (char *)result.data + at * pod_dtypes[dtype].bytes);
     }
     return result;
+}
+
+static inline pod_tensor reference_dot(pod_arena *arena, const pod_dot *dot, const pod_tensor *lhs,
+                                       const pod_tensor *rhs, pod_dtype dtype,
+                                       pod_numerics numerics)
+{
+    return reference_dot_with(POD_SUMS_EXACT, arena, dot, lhs, rhs, dtype, numerics);
 }
 
 #endif

@@ -2,18 +2,11 @@
  * It does without CUnit, so that scripts/test-neon can build it for Arm and compare the two. */
 #include "chip/cpu/mxu/mxu.h"
 #include "tests/chip/reference.h"
+#include "tests/chip/trials.h"
 
 #include <fenv.h>
 #include <inttypes.h>
 #include <stdio.h>
-
-typedef enum values {
-    ORDINARY,
-    ANY_BITS,     /* subnormals, infinities, NaNs and sums that overflow */
-    FEW_SPECIALS, /* ordinary, with a few of those */
-    UNDERFLOWING, /* sums that hover around the least normal f32 */
-    VALUES_COUNT
-} values;
 
 typedef struct suite {
     pod_random random;
@@ -21,40 +14,9 @@ typedef struct suite {
     int dots;
 } suite;
 
-typedef struct trial {
-    pod_dot dot;
-    pod_type types[2];
-    pod_dtype result_dtype;
-    pod_numerics numerics;
-    values fill;
-} trial;
-
-static const pod_dtype fast_dtypes[] = {POD_BF16, POD_F32,      POD_I8,     POD_U8,
-                                        POD_F16,  POD_F8E4M3FN, POD_F8E5M2, POD_F8E4M3B11FNUZ};
-
 static int below(suite *run, int bound)
 {
     return pod_random_below(&run->random, bound);
-}
-
-static pod_tensor random_operand(pod_arena *arena, suite *run, const pod_type *type, values fill)
-{
-    static const double specials[] = {INFINITY, -INFINITY, NAN, 0, -0.0, 0x1p-127, FLT_MAX};
-    static const double tiny[] = {0x1p-63, -0x1p-63, 0x1p-88, -0x1p-88, -0x1.8p-88, -0x1p-89};
-    pod_tensor tensor = pod_tensor_random(arena, type, &run->random);
-    /* Seeded complex numbers need imaginary parts. */
-    for (int64_t i = 0;
-         pod_part_dtype(type->dtype) != type->dtype && i < 2 * pod_type_elements(type); i++)
-        pod_store_real(type->dtype == POD_C64 ? POD_F32 : POD_F64, tensor.data, i,
-                       pod_random_unit(&run->random));
-    for (int64_t i = 0; fill == ANY_BITS && i < pod_type_bytes(type); i++)
-        ((uint8_t *)tensor.data)[i] = (uint8_t)below(run, type->dtype == POD_BOOL ? 2 : 256);
-    for (int64_t i = 0; i < pod_type_elements(type); i++)
-        if (fill == UNDERFLOWING)
-            pod_store_real(type->dtype, tensor.data, i, tiny[below(run, POD_COUNT(tiny))]);
-        else if (fill == FEW_SPECIALS && below(run, 40) == 0)
-            pod_store_real(type->dtype, tensor.data, i, specials[below(run, POD_COUNT(specials))]);
-    return tensor;
 }
 
 /* Each kernel runs under a rounding mode that it must neither use nor change. */
@@ -97,71 +59,33 @@ static pod_status check_trial(pod_arena *parent, suite *run, const trial *it, po
     pod_arena *arena = pod_arena_child(parent);
     pod_tensor operands[2];
     for (int side = 0; side < 2; side++)
-        operands[side] = random_operand(arena, run, &it->types[side], it->fill);
+        operands[side] = random_operand(arena, &run->random, &it->types[side], it->fill);
     pod_status status = check_against_reference(arena, run, it, operands, err);
     pod_arena_destroy(arena);
     return status;
 }
 
-static trial random_arithmetic(suite *run, pod_dtype dtype)
-{
-    trial it = {.types = {{.dtype = dtype}, {.dtype = dtype}}, .result_dtype = dtype};
-    it.dot.precision = (pod_precision)below(run, 3);
-    it.numerics = below(run, 3) ? POD_NUMERICS_TPU : POD_NUMERICS_IEEE;
-    it.fill = (values)below(run, VALUES_COUNT);
-    int kind = below(run, 4);
-    if (kind == 0)
-        it.result_dtype = (pod_dtype)below(run, POD_DTYPE_COUNT);
-    else if (kind > 1 && dtype != POD_F64 && pod_part_dtype(dtype) == dtype)
-        it.result_dtype = pod_dtype_is_integer(dtype) ? POD_I32 : POD_F32;
-    return it;
-}
-
-/* Puts a dimension at a random place, and gives that place. */
-static int insert_dim(suite *run, trial *it, int side, int64_t length)
-{
-    pod_type *type = &it->types[side];
-    int at = below(run, ++type->rank);
-    memmove(&type->dims[at + 1], &type->dims[at], (type->rank - 1 - at) * sizeof *type->dims);
-    type->dims[at] = length;
-    pod_dims *lists[] = {&it->dot.batch[side], &it->dot.contracting[side]};
-    for (int l = 0; l < POD_COUNT(lists); l++)
-        for (int i = 0; i < lists[l]->count; i++)
-            lists[l]->at[i] += lists[l]->at[i] >= at;
-    return at;
-}
-
-static void insert_pair(suite *run, trial *it, pod_dims lists[2], int64_t length)
-{
-    for (int side = 0; side < 2; side++) {
-        int at = insert_dim(run, it, side, length);
-        lists[side].at[lists[side].count++] = at;
-    }
-}
-
 static pod_status any_dimension_numbers(pod_arena *arena, suite *run, pod_error *err)
 {
     for (int i = 0; i < 1500; i++) {
-        trial it = random_arithmetic(run, (pod_dtype)(i % POD_DTYPE_COUNT));
+        trial it = random_arithmetic(&run->random, (pod_dtype)(i % POD_DTYPE_COUNT));
         for (int dims = below(run, 8); dims > 0; dims--) {
             int role = below(run, 4), length = below(run, 30) ? 1 + below(run, 4) : 0;
             if (role < 2)
-                insert_dim(run, &it, role, length);
+                insert_dim(&run->random, &it, role, length);
             else
-                insert_pair(run, &it, role == 2 ? it.dot.batch : it.dot.contracting, length);
+                insert_pair(&run->random, &it, role == 2 ? it.dot.batch : it.dot.contracting,
+                            length);
         }
         POD_TRY(check_trial(arena, run, &it, err));
     }
     return POD_OK;
 }
 
-/* Either operand is transposed or not, by chance. */
 static pod_status check_matmul(pod_arena *arena, suite *run, trial it, const int size[3],
                                pod_error *err)
 {
-    insert_dim(run, &it, POD_LHS, size[0]);
-    insert_pair(run, &it, it.dot.contracting, size[1]);
-    insert_dim(run, &it, POD_RHS, size[2]);
+    insert_matmul(&run->random, &it, size);
     return check_trial(arena, run, &it, err);
 }
 
@@ -173,7 +97,7 @@ static pod_status ragged_tiles(pod_arena *arena, suite *run, pod_error *err)
         for (int d = 0; d < 3; d++)
             size[d] = 1 + below(run, most[d]);
         pod_dtype dtype = i < 170 ? fast_dtypes[i % 4] : (pod_dtype)(i % POD_DTYPE_COUNT);
-        POD_TRY(check_matmul(arena, run, random_arithmetic(run, dtype), size, err));
+        POD_TRY(check_matmul(arena, run, random_arithmetic(&run->random, dtype), size, err));
     }
     return POD_OK;
 }
@@ -184,7 +108,7 @@ static pod_status many_blocks(pod_arena *arena, suite *run, pod_error *err)
     static const int sizes[][3] = {{2, 4099, 3},  {7, 2112, 2},  {2101, 4, 3},  {1, 5, 4200},
                                    {2, 67, 1030}, {50, 2, 1030}, {14, 1030, 16}};
     for (int i = 0; i < 8 * POD_COUNT(sizes); i++) {
-        trial it = random_arithmetic(run, fast_dtypes[i % 4]);
+        trial it = random_arithmetic(&run->random, fast_dtypes[i % 4]);
         it.fill = i % 3 ? ORDINARY : UNDERFLOWING;
         POD_TRY(check_matmul(arena, run, it, sizes[i / 8], err));
     }
@@ -199,7 +123,7 @@ static pod_status skinny_shapes(pod_arena *arena, suite *run, pod_error *err)
                                    {1, 136, 56},  {2, 8, 16},   {3, 72, 24},   {4, 4104, 8},
                                    {48, 200, 1},  {18, 48, 56}};
     for (int i = 0; i < 12 * POD_COUNT(sizes); i++) {
-        trial it = random_arithmetic(run, i % 3 ? POD_BF16 : fast_dtypes[i % 4]);
+        trial it = random_arithmetic(&run->random, i % 3 ? POD_BF16 : fast_dtypes[i % 4]);
         POD_TRY(check_matmul(arena, run, it, sizes[i / 12], err));
     }
     return POD_OK;

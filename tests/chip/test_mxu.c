@@ -1,5 +1,5 @@
 /* The MXU's arithmetic against closed forms. test_kernels.c holds the kernels to one another. */
-#include "chip/cpu/mxu/mxu.h"
+#include "chip/cpu/mxu/kernels/features.h"
 #include "tests/support/check.h"
 
 #include <math.h>
@@ -149,7 +149,8 @@ static void threads_and_kernels_do_not_show(void)
 static void finds_kernels_by_name(void)
 {
     pod_strings names = pod_kernel_names(arena);
-    CHECK_TEXT(pod_kernel_name(mxu_named(NULL, 1, POD_NUMERICS_TPU).kernel), names.items[0]);
+    CHECK(pod_strings_find(&names, pod_kernel_name(mxu_named(NULL, 1, POD_NUMERICS_TPU).kernel)) >=
+          0);
     CHECK_TEXT(pod_kernel_name(mxu_named("Scalar", 1, POD_NUMERICS_TPU).kernel), "scalar");
     const pod_kernel *kernel;
     CHECK_FAILS(pod_kernel_find(arena, "scaler", &kernel, &err), POD_EINVAL, "mean 'scalar'");
@@ -157,7 +158,102 @@ static void finds_kernels_by_name(void)
     CHECK_FAILS(pod_kernel_find(arena, foreign, &kernel, &err), POD_EINVAL, "cannot run");
 }
 
+#if defined(__x86_64__)
+enum {
+    ZEN_3 = POD_HAS_AVX2,
+    ALDER_LAKE = ZEN_3 | POD_HAS_AVXVNNI,
+    SKYLAKE = ZEN_3 | POD_HAS_AVX512,
+    ICE_LAKE = SKYLAKE | POD_HAS_VNNI,
+    ZEN_4 = ICE_LAKE | POD_HAS_AVX512BF16 | POD_HAS_FAST_BF16,
+    AMX_REFUSED = ICE_LAKE | POD_HAS_AVX512BF16 | POD_HAS_AVXVNNI,
+    SAPPHIRE_RAPIDS = AMX_REFUSED | POD_HAS_AMX
+};
+
+static unsigned present, asked;
+
+static bool pretends_to_have(pod_feature feature)
+{
+    asked |= feature;
+    return present & feature;
+}
+
+static const pod_kernel *kernel_on(unsigned features, const char *name, pod_sums sums)
+{
+    present = features;
+    asked = 0;
+    return pod_kernel_on(pretends_to_have, name, sums);
+}
+
+static void the_default_is_the_fastest(void)
+{
+    static const struct {
+        unsigned features;
+        pod_dtype packed;
+        const char *exact, *fast;
+    } hosts[] = {{0, POD_F32, "scalar", "scalar"},
+                 {ZEN_3, POD_F32, "avx2", "avx2"},
+                 {ALDER_LAKE, POD_F32, "avxvnni", "avxvnni"},
+                 {SKYLAKE, POD_F32, "avx512", "avx512"},
+                 {ICE_LAKE, POD_F32, "vnni", "vnni"},
+                 {ZEN_4, POD_BF16, "avx512bf16", "avx512bf16"},
+                 {AMX_REFUSED, POD_F32, "vnni", "vnni"},
+                 {SAPPHIRE_RAPIDS, POD_F32, "amxint8", "amxbf16"},
+                 {SAPPHIRE_RAPIDS | POD_HAS_FAST_BF16, POD_BF16, "amxint8", "amxbf16"}};
+    for (int i = 0; i < POD_COUNT(hosts); i++) {
+        test_context("host %d", i);
+        const pod_kernel *exact = kernel_on(hosts[i].features, NULL, POD_SUMS_EXACT);
+        CHECK_TEXT(exact->name, hosts[i].exact);
+        CHECK_EQUAL(exact->bf16->packed, hosts[i].packed);
+        CHECK(!exact->has_fast_sums);
+        /* A race on a host without the instruction would crash. */
+        CHECK_EQUAL(!(asked & POD_HAS_FAST_BF16), !(present & POD_HAS_AVX512BF16));
+        CHECK_TEXT(kernel_on(hosts[i].features, NULL, POD_SUMS_FAST)->name, hosts[i].fast);
+    }
+}
+
+static void a_name_overrules_the_race(void)
+{
+    CHECK_EQUAL(kernel_on(SAPPHIRE_RAPIDS, "avx512bf16", POD_SUMS_EXACT)->bf16->packed, POD_BF16);
+    CHECK(!(asked & (POD_HAS_AMX | POD_HAS_FAST_BF16)));
+    CHECK_EQUAL(kernel_on(ZEN_4, "vnni", POD_SUMS_EXACT)->bf16->packed, POD_F32);
+    CHECK(kernel_on(ALDER_LAKE, "vnni", POD_SUMS_EXACT)->int8 == &pod_avxvnni_int8);
+    CHECK(!kernel_on(SAPPHIRE_RAPIDS, "avx512", POD_SUMS_FAST)->has_fast_sums);
+    CHECK(!kernel_on(SAPPHIRE_RAPIDS, "amxbf16", POD_SUMS_EXACT));
+    CHECK(!kernel_on(AMX_REFUSED, "amxint8", POD_SUMS_EXACT));
+}
+#define HOST_TESTS , TEST(the_default_is_the_fastest), TEST(a_name_overrules_the_race)
+#else
+#define HOST_TESTS
+#endif
+
+static const pod_multiplier runners[2];
+static double undisturbed_s[2];
+static int timings;
+
+/* The host is slow at first, and then at every third timing. */
+static double disturbed_s(const pod_multiplier *runner)
+{
+    timings++;
+    return undisturbed_s[runner - runners] * (timings < 8 || timings % 3 == 0 ? 10 : 1);
+}
+
+static bool wins(double challenger_s, double holder_s)
+{
+    undisturbed_s[0] = challenger_s;
+    undisturbed_s[1] = holder_s;
+    timings = 0;
+    return pod_wins_race(&runners[0], &runners[1], disturbed_s);
+}
+
+static void a_race_sees_through_noise(void)
+{
+    CHECK(wins(1, 2));
+    CHECK(!wins(110, 70));
+    CHECK(wins(1, 1));
+    CHECK(!wins(0, 0));
+}
+
 TEST_MAIN(TEST(sums_in_the_order_of_its_numerics), TEST(flushes_only_as_a_tpu),
           TEST(more_passes_keep_more_terms), TEST(bytes_sum_exactly_and_wrap),
           TEST(integer_sums_round_once), TEST(threads_and_kernels_do_not_show),
-          TEST(finds_kernels_by_name))
+          TEST(finds_kernels_by_name), TEST(a_race_sees_through_noise) HOST_TESTS)

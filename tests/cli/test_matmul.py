@@ -241,3 +241,15 @@ def test_a_result_may_replace_the_earlier_result_that_it_reads(podsim, tmp_path)
     report = podsim("matmul", "A[I_x,J] * B[J,K] -> C[I_x,K]", "--pod", "v5e-4", *files)
     assert report["check"]["passed"]
     assert np.array_equal(np.load(tmp_path / "out0.npy"), a @ b)
+
+
+def test_fast_sums_repeat_and_say_when_they_are_exact(podsim, tmp_path):
+    arrays = [normal(0, 70, 300), normal(1, 300, 90)]
+    job = (podsim, tmp_path, MAIN_JOB, arrays, "--pod", "v5e-4", "--out-dtype", "f32")
+    _, exact = multiply(*job)
+    report, fast = multiply(*job, "--sums", "fast", "--threads", "1")
+    has_amx = report["host"]["kernel"] == "amxbf16"
+    assert any("sums are exact" in note for note in report["notes"]) != has_amx
+    assert np.array_equal(fast, exact) != has_amx
+    assert np.allclose(fast, in_bf16(arrays[0]) @ in_bf16(arrays[1]), rtol=0, atol=1e-3)
+    assert np.array_equal(multiply(*job, "--sums", "fast", "--threads", "3")[1], fast)

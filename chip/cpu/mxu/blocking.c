@@ -15,16 +15,12 @@ enum {
     LEAST_MACS_PER_THREAD = 1 << 21
 };
 
-/* The parts that each pass multiplies, smallest product first. */
-static const int pass_parts[POD_LAST_PASS + 1][2] = {{2, 0}, {0, 2}, {1, 1},
-                                                     {1, 0}, {0, 1}, {0, 0}};
-
 pod_packing pod_packing_of(const pod_blocking *how, pod_side side, int pass)
 {
     return (pod_packing){
         .lines = how->mxu->kernel->lines,
         .packed = how->multiplier->packed,
-        .part = {pass_parts[pass][side], how->parts, pass != POD_LAST_PASS},
+        .part = pod_part_in(how->parts, pass, side),
         .flips = side == POD_RHS,
     };
 }
@@ -38,38 +34,18 @@ static void choose_arithmetic(pod_blocking *how, pod_dtype dtype, pod_precision 
         how->multiplier = kernel->f32;
     } else {
         how->multiplier = kernel->bf16;
-        if (dtype == POD_F32 || dtype == POD_F16)
-            how->parts = (int)precision + 1;
-        else if (dtype != POD_BF16 && how->multiplier->packed == POD_BF16)
-            how->parts = 1;
+        how->parts = pod_parts_of(dtype, how->multiplier->packed, precision);
     }
-    how->first_pass = POD_LAST_PASS + 1 - (int)pod_max(1, how->parts * (how->parts + 1) / 2);
+    how->first_pass = pod_first_pass(how->parts);
 }
 
-/* The size of the fewest equal blocks, of at most about `most`, that cover `length`. */
-static int64_t even_block(int64_t length, int64_t most, int64_t multiple)
-{
-    return pod_round_up(pod_ceil_div(length, pod_ceil_div(length, most)), multiple);
-}
-
-/* Cuts the result until the workers have equal shares, or so many tasks that it hardly matters. */
 static void choose_tasks(pod_blocking *how, int64_t most_columns)
 {
-    pod_dot_size size = how->product.size;
-    int64_t down = pod_ceil_div(size.rows, how->packs_lhs ? PACKED_TASK_ROWS : TASK_ROWS),
-            across = pod_ceil_div(size.columns, most_columns);
-    for (;;) {
-        how->task_rows = pod_round_up(pod_ceil_div(size.rows, down), POD_TILE_ROWS);
-        how->task_columns = pod_round_up(pod_ceil_div(size.columns, across), how->panel_columns);
-        int64_t tasks = size.batch * down * across;
-        if (tasks % how->workers == 0 || tasks >= 8 * how->workers)
-            return;
-        /* Tasks one above another pack the same panels, which costs more than sharing rows. */
-        if (how->task_columns > how->panel_columns && 4 * how->task_columns >= how->task_rows)
-            across++;
-        else
-            down++;
-    }
+    pod_task_shape most = {how->packs_lhs ? PACKED_TASK_ROWS : TASK_ROWS, most_columns};
+    pod_task_shape task = pod_product_split(how->product.size, how->workers, most,
+                                            (pod_task_shape){POD_TILE_ROWS, how->panel_columns});
+    how->task_rows = task.rows;
+    how->task_columns = task.columns;
 }
 
 /* A few rows use each element of the right operand too seldom to repay packing it. */
@@ -130,13 +106,13 @@ static void choose_blocks(pod_blocking *how)
 
     block_limits most = limits_of(how);
     int per_word = pod_pack_elements_per_word(multiplier->packed);
-    how->block_depth = even_block(size.depth, most.words * per_word,
-                                  pod_min(most.words, POD_LINE_WORDS) * per_word);
+    how->block_depth = pod_even_block(size.depth, most.words * per_word,
+                                      pod_min(most.words, POD_LINE_WORDS) * per_word);
     int64_t columns = pod_min(
         BLOCK_AREA_PER_LANE * multiplier->lanes / (how->block_depth / per_word), most.columns);
     bool reuses_rows = how->packs_lhs && !most.is_whole_task;
     choose_tasks(how, reuses_rows ? pod_max(columns, PACKED_TASK_COLUMNS) : columns);
-    how->block_columns = even_block(how->task_columns, columns, how->panel_columns);
+    how->block_columns = pod_even_block(how->task_columns, columns, how->panel_columns);
     how->keeps_rows = !how->packs_strips || how->block_columns < how->task_columns;
     how->keeps_sums = how->first_pass != POD_LAST_PASS || how->block_depth < size.depth;
 }

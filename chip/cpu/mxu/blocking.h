@@ -5,9 +5,6 @@
 
 #include "chip/cpu/mxu/pack.h"
 
-/* The highest precision takes six passes. A precision that takes fewer starts later. */
-enum { POD_LAST_PASS = 5 };
-
 typedef struct pod_blocking {
     pod_product product; /* as it was asked for, or transposed */
     const pod_mxu *mxu;

@@ -6,7 +6,7 @@
 #include "chip/backend.h"
 #include "program/dot.h"
 
-/* How this host emulates the unit. Only `numerics` changes the bits. */
+/* How this host emulates the unit. Only `numerics` and a kernel with fast sums change the bits. */
 typedef struct pod_mxu {
     const pod_kernel *kernel;
     int threads;
@@ -14,12 +14,16 @@ typedef struct pod_mxu {
     pod_tile_tally *tally; /* that each dot adds to; may be NULL */
 } pod_mxu;
 
-/* The kernels that this host can run, fastest first. */
+/* The kernels with exact sums that this host can run. */
 pod_strings pod_kernel_names(pod_arena *arena);
-/* A NULL name gives the fastest. */
+/* A NULL name gives the fastest kernel that keeps to the choice's sums. */
+pod_status pod_kernel_choose(pod_arena *arena, const pod_compute_choice *choice,
+                             const pod_kernel **out, pod_error *err);
+/* The same, for exact sums. */
 pod_status pod_kernel_find(pod_arena *arena, const char *name, const pod_kernel **out,
                            pod_error *err);
 const char *pod_kernel_name(const pod_kernel *kernel);
+bool pod_kernel_has_fast_sums(const pod_kernel *kernel);
 
 /* StableHLO's dot_general. The operands have one element type, and pod_dot_type gives the shape of
  * the result. Scratch memory is given back before it returns. */

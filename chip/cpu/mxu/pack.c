@@ -8,6 +8,27 @@
 
 enum { PIECE_LINES = 16, PIECE_WORDS = 256, LINES_AHEAD = 16 };
 
+/* The parts that each pass multiplies, smallest product first. */
+static const int pass_parts[POD_LAST_PASS + 1][2] = {{2, 0}, {0, 2}, {1, 1},
+                                                     {1, 0}, {0, 1}, {0, 0}};
+
+int pod_parts_of(pod_dtype dtype, pod_dtype packed, pod_precision precision)
+{
+    if (dtype == POD_F32 || dtype == POD_F16)
+        return (int)precision + 1;
+    return packed == POD_BF16 && dtype != POD_BF16;
+}
+
+int pod_first_pass(int parts)
+{
+    return POD_LAST_PASS + 1 - (int)pod_max(1, parts * (parts + 1) / 2);
+}
+
+pod_part pod_part_in(int parts, int pass, pod_side side)
+{
+    return (pod_part){pass_parts[pass][side], parts, pass != POD_LAST_PASS};
+}
+
 int pod_pack_elements_per_word(pod_dtype packed)
 {
     return (int)sizeof(pod_word) / pod_dtypes[packed].bytes;
@@ -36,6 +57,19 @@ bool pod_runs_in_depth(const pod_matrix *block)
            (block->free_stride_bytes != element_bytes || block->free == 1);
 }
 
+pod_lookahead pod_lookahead_of(const pod_matrix *block, int64_t first_line)
+{
+    bool in_depth = pod_runs_in_depth(block);
+    int64_t stride_bytes = in_depth ? block->free_stride_bytes : block->depth_stride_bytes;
+    return (pod_lookahead){
+        .data = block->data,
+        .lines = (in_depth ? block->free : block->depth) - first_line,
+        .line_bytes = (in_depth ? block->depth : block->free) * pod_dtypes[block->dtype].bytes,
+        .stride_bytes = stride_bytes,
+        .line_start = first_line * stride_bytes,
+    };
+}
+
 bool pod_pack_is_needless(const pod_packing *packing, const pod_matrix *block)
 {
     int words = pod_pack_words(packing->packed, block->depth);
@@ -43,8 +77,7 @@ bool pod_pack_is_needless(const pod_packing *packing, const pod_matrix *block)
            block->depth == words * pod_pack_elements_per_word(packing->packed);
 }
 
-static void encode(const pod_packing *packing, void *to, pod_dtype dtype, const void *from,
-                   int count)
+void pod_encode(const pod_packing *packing, void *to, pod_dtype dtype, const void *from, int count)
 {
     const pod_line_ops *lines = packing->lines;
     if (keeps_elements(packing, dtype)) {
@@ -68,8 +101,8 @@ static void encode_rows(const pod_packing *packing, const pod_matrix *block, pod
     int words = pod_pack_words(packing->packed, block->depth);
     for (int64_t i = 0; i < block->free; i++, to += stride) {
         to[words - 1] = 0;
-        encode(packing, to, block->dtype, block->data + i * block->free_stride_bytes,
-               (int)block->depth);
+        pod_encode(packing, to, block->dtype, block->data + i * block->free_stride_bytes,
+                   (int)block->depth);
     }
 }
 
@@ -95,8 +128,8 @@ static void interleave_panels(const pod_packing *packing, const pod_matrix *bloc
             else if (keeps)
                 lines[i] = block->data + k * block->depth_stride_bytes;
             else
-                encode(packing, line, block->dtype, block->data + k * block->depth_stride_bytes,
-                       count);
+                pod_encode(packing, line, block->dtype, block->data + k * block->depth_stride_bytes,
+                           count);
         }
         packing->lines->interleave(to + w * width, width, words * width, lines, line_count, count);
     }

@@ -97,6 +97,30 @@ int pod_product_workers(const pod_product *product, int threads, double least_ma
     return (int)fmax(1, fmin(threads, pod_dot_flops(size) / 2 / least_macs));
 }
 
+int64_t pod_even_block(int64_t length, int64_t most, int64_t multiple)
+{
+    return pod_round_up(pod_ceil_div(length, pod_ceil_div(length, most)), multiple);
+}
+
+pod_task_shape pod_product_split(pod_dot_size size, int workers, pod_task_shape most,
+                                 pod_task_shape multiple)
+{
+    int64_t down = pod_ceil_div(size.rows, most.rows),
+            across = pod_ceil_div(size.columns, most.columns);
+    for (;;) {
+        pod_task_shape task = {pod_round_up(pod_ceil_div(size.rows, down), multiple.rows),
+                               pod_round_up(pod_ceil_div(size.columns, across), multiple.columns)};
+        int64_t tasks = size.batch * down * across;
+        if (tasks % workers == 0 || tasks >= 8 * workers)
+            return task;
+        /* Tasks one above another pack the same panels, which costs more than sharing rows. */
+        if (task.columns > multiple.columns && 4 * task.columns >= task.rows)
+            across++;
+        else
+            down++;
+    }
+}
+
 typedef struct queue {
     const pod_product *product;
     int64_t rows, columns;

@@ -51,6 +51,17 @@ pod_matrix pod_operand_rows(const pod_operand *operand, int64_t batch, int64_t f
 /* How many of `threads` are worth waking, if each should get `least_macs` of multiply-adds. */
 int pod_product_workers(const pod_product *product, int threads, double least_macs);
 
+/* The size of the fewest equal blocks, of at most about `most`, that cover `length`. */
+int64_t pod_even_block(int64_t length, int64_t most, int64_t multiple);
+
+typedef struct pod_task_shape {
+    int64_t rows, columns;
+} pod_task_shape;
+
+/* Cuts the result until the workers have equal shares, or so many tasks that it hardly matters. */
+pod_task_shape pod_product_split(pod_dot_size size, int workers, pod_task_shape most,
+                                 pod_task_shape multiple);
+
 /* Calls `run` on each block of `rows` x `columns`, in the default floating-point environment.
  * No two calls with the same `worker` overlap. */
 typedef void pod_task_runner(const void *context, int worker, const pod_product_task *task);

@@ -2,8 +2,8 @@
 #include "chip/cpu/mxu/kernels/kernel.h"
 
 #if defined(__x86_64__)
-#define TARGET __attribute__((target("avx512f,avx512bw")))
-enum { LANES = 16, VECTORS = 4 };
+#include "chip/cpu/mxu/kernels/avx512_vectors.h"
+enum { VECTORS = 4 };
 #include "chip/cpu/mxu/kernels/lines.h"
 #include "chip/cpu/mxu/kernels/registers.h"
 

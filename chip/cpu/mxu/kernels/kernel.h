@@ -3,7 +3,7 @@
 #define POD_CHIP_CPU_MXU_KERNELS_KERNEL_H
 
 #include "base/units.h"
-#include "chip/cpu/mxu/mxu.h"
+#include "chip/cpu/mxu/product.h"
 
 /* Packed operands are 32-bit words, each of one, two or four elements that follow one another in
  * depth. A sum is a word too: an f32 or an int32. */
@@ -88,12 +88,20 @@ typedef struct pod_line_ops {
     void (*finish)(pod_dtype dtype, void *to, pod_dtype sum_dtype, const void *sums, int count);
 } pod_line_ops;
 
+/* Multiplies 8-bit integers exactly, or floats under the TPU's numerics with fast sums. */
+typedef void pod_matrix_unit(pod_arena *arena, const pod_mxu *mxu, const pod_product *product,
+                             pod_precision precision);
+
 struct pod_kernel {
     const char *name;
-    bool (*runs_here)(void);
     const pod_multiplier *bf16, *f32, *int8;
     const pod_line_ops *lines;
+    pod_matrix_unit *matrix_unit; /* may be NULL */
+    bool has_fast_sums;           /* so floats go to the matrix unit too */
 };
+
+/* The default kernel is settled by the first dot with enough multiply-adds. Any other is itself. */
+const pod_kernel *pod_kernel_for(const pod_kernel *kernel, double macs);
 
 /* Each is defined only where its instructions exist. */
 extern const pod_multiplier pod_avx512bf16_bf16, pod_vnni_int8, pod_avx512_f32, pod_avx512_int8,
@@ -101,5 +109,6 @@ extern const pod_multiplier pod_avx512bf16_bf16, pod_vnni_int8, pod_avx512_f32, 
     pod_scalar_int8;
 extern const pod_line_ops pod_avx512_lines, pod_avx2_lines, pod_scalar_lines;
 pod_multiply_function pod_avx2_matvec;
+pod_matrix_unit pod_multiply_on_amx;
 
 #endif

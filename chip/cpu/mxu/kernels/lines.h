@@ -1,18 +1,17 @@
 /* The loops of pod_line_ops in plain C, for the compiler to vectorise once per instruction set.
  * The conversions give what pod_convert does. The file that includes this first
- * defines TARGET, its function attribute. */
+ * defines what vectors.h needs. */
 #ifndef POD_CHIP_CPU_MXU_KERNELS_LINES_H
 #define POD_CHIP_CPU_MXU_KERNELS_LINES_H
 
 #include "base/simd.h"
 #include "base/units.h"
 #include "chip/cpu/mxu/kernels/kernel.h"
+#include "chip/cpu/mxu/kernels/vectors.h"
 
 #include <math.h>
 
 /* NOLINTBEGIN(bugprone-branch-clone): it takes any two OpenMP loops for the same */
-
-#define LINE_INLINE static inline __attribute__((always_inline)) TARGET
 
 static TARGET void widen(float *to, pod_dtype dtype, const void *from, int count)
 {
@@ -26,13 +25,13 @@ static TARGET void widen(float *to, pod_dtype dtype, const void *from, int count
 }
 
 /* What is left of a number when its leading bf16 is taken away, if `takes`. */
-LINE_INLINE float rest_of(float value, bool takes)
+INLINE float rest_of(float value, bool takes)
 {
     return pod_f32_flush(value -
                          pod_f32_from_bits(pod_pick(takes, pod_f32_bits(value) & ~0xffffU, 0)));
 }
 
-LINE_INLINE uint16_t part_of(float whole, pod_part part)
+INLINE uint16_t part_of(float whole, pod_part part)
 {
     if (part.count == 1)
         return pod_bf16_round(pod_f32_flush(whole));
@@ -43,7 +42,7 @@ LINE_INLINE uint16_t part_of(float whole, pod_part part)
     return (uint16_t)pod_pick(is_finite, finite, pod_pick(part.is_finite_only, 0, rounded));
 }
 
-LINE_INLINE void store_parts(pod_dtype dtype, void *to, const float *from, int count, pod_part part)
+INLINE void store_parts(pod_dtype dtype, void *to, const float *from, int count, pod_part part)
 {
     if (dtype == POD_BF16) {
 #pragma omp simd
@@ -115,16 +114,9 @@ static TARGET void interleave(pod_word *to, int width, int64_t panel_stride,
 
 typedef uint32_t octet __attribute__((vector_size(32), may_alias, aligned(1)));
 
-/* Picks lanes of two vectors, numbered through both. */
-#ifdef __clang__
-#define SHUFFLE(a, b, ...) __builtin_shufflevector(a, b, __VA_ARGS__)
-#else
-#define SHUFFLE(a, b, ...) __builtin_shuffle(a, b, (octet){__VA_ARGS__})
-#endif
-
 /* Eight words of each of eight lines, in three rounds of shuffles. */
-LINE_INLINE void transpose_octets(pod_word *to, int64_t to_stride, const char *from,
-                                  int64_t from_stride_bytes, bool widens)
+INLINE void transpose_octets(pod_word *to, int64_t to_stride, const char *from,
+                             int64_t from_stride_bytes, bool widens)
 {
     octet a[8], b[8];
 #pragma GCC unroll 8
@@ -134,19 +126,19 @@ LINE_INLINE void transpose_octets(pod_word *to, int64_t to_stride, const char *f
     }
 #pragma GCC unroll 4
     for (int i = 0; i < 8; i += 2) {
-        b[i] = SHUFFLE(a[i], a[i + 1], 0, 8, 1, 9, 4, 12, 5, 13);
-        b[i + 1] = SHUFFLE(a[i], a[i + 1], 2, 10, 3, 11, 6, 14, 7, 15);
+        b[i] = SHUFFLE(octet, a[i], a[i + 1], 0, 8, 1, 9, 4, 12, 5, 13);
+        b[i + 1] = SHUFFLE(octet, a[i], a[i + 1], 2, 10, 3, 11, 6, 14, 7, 15);
     }
 #pragma GCC unroll 4
     for (int i = 0; i < 8; i += 2) {
         int first = i / 4 * 4 + i / 2 % 2;
-        a[i] = SHUFFLE(b[first], b[first + 2], 0, 1, 8, 9, 4, 5, 12, 13);
-        a[i + 1] = SHUFFLE(b[first], b[first + 2], 2, 3, 10, 11, 6, 7, 14, 15);
+        a[i] = SHUFFLE(octet, b[first], b[first + 2], 0, 1, 8, 9, 4, 5, 12, 13);
+        a[i + 1] = SHUFFLE(octet, b[first], b[first + 2], 2, 3, 10, 11, 6, 7, 14, 15);
     }
 #pragma GCC unroll 8
     for (int i = 0; i < 8; i++) {
-        octet out = i < 4 ? SHUFFLE(a[i % 4], a[i % 4 + 4], 0, 1, 2, 3, 8, 9, 10, 11)
-                          : SHUFFLE(a[i % 4], a[i % 4 + 4], 4, 5, 6, 7, 12, 13, 14, 15);
+        octet out = i < 4 ? SHUFFLE(octet, a[i % 4], a[i % 4 + 4], 0, 1, 2, 3, 8, 9, 10, 11)
+                          : SHUFFLE(octet, a[i % 4], a[i % 4 + 4], 4, 5, 6, 7, 12, 13, 14, 15);
         if (widens) {
             *(octet *)(to + 2 * i * to_stride) = out << 16;
             *(octet *)(to + (2 * i + 1) * to_stride) = out & 0xffff0000;
@@ -156,8 +148,8 @@ LINE_INLINE void transpose_octets(pod_word *to, int64_t to_stride, const char *f
     }
 }
 
-LINE_INLINE void transpose_as(pod_word *to, int64_t to_stride, const char *from,
-                              int64_t from_stride_bytes, int lines, int count, bool widens)
+INLINE void transpose_as(pod_word *to, int64_t to_stride, const char *from,
+                         int64_t from_stride_bytes, int lines, int count, bool widens)
 {
     int bytes = widens ? 2 : 4, per_octet = (int)sizeof(octet) / bytes;
     int even_lines = lines - lines % 8, even_count = count - count % per_octet;
@@ -181,7 +173,7 @@ static TARGET void transpose(pod_word *to, int64_t to_stride, const char *from,
         transpose_as(to, to_stride, from, from_stride_bytes, lines, count, false);
 }
 
-LINE_INLINE void finish_floats(pod_dtype dtype, void *to, const float *sums, int count)
+INLINE void finish_floats(pod_dtype dtype, void *to, const float *sums, int count)
 {
     if (dtype == POD_BF16) {
 #pragma omp simd
@@ -193,14 +185,14 @@ LINE_INLINE void finish_floats(pod_dtype dtype, void *to, const float *sums, int
 }
 
 /* The bits that an f32 would drop become one sticky bit, so that it is rounded only once. */
-LINE_INLINE uint16_t bf16_of_integer(int32_t sum)
+INLINE uint16_t bf16_of_integer(int32_t sum)
 {
     bool is_exact = (uint32_t)sum + (1U << 24) < 1U << 25;
     uint32_t sticky = ((uint32_t)sum | (((uint32_t)sum & 0xff) + 0xff)) & ~0xffU;
     return pod_bf16_round((float)(int32_t)pod_pick(is_exact, sum, sticky));
 }
 
-LINE_INLINE void finish_integers(pod_dtype dtype, void *to, const int32_t *sums, int count)
+INLINE void finish_integers(pod_dtype dtype, void *to, const int32_t *sums, int count)
 {
     if (dtype == POD_I8 || dtype == POD_U8) {
 #pragma omp simd

@@ -9,20 +9,9 @@
 
 #include "base/units.h"
 #include "chip/cpu/mxu/kernels/kernel.h"
-
-/* Once all is inlined, the counts are constants, the loops unroll and the arrays are registers. */
-#define INLINE static inline __attribute__((always_inline)) TARGET
-#ifdef __clang__ /* given a count, it would unroll before it knows the constants */
-#define UNROLLED _Pragma("clang loop unroll(full)")
-#else
-#define UNROLLED _Pragma("GCC unroll 24")
-#endif
+#include "chip/cpu/mxu/kernels/vectors.h"
 
 enum { COLUMNS = LANES * VECTORS, LONE_ROW_VECTORS = 8 };
-
-typedef uint32_t vector __attribute__((vector_size(4 * LANES)));
-typedef int32_t signed_vector __attribute__((vector_size(4 * LANES)));
-typedef vector stored_vector __attribute__((may_alias, aligned(1)));
 
 /* Adds to each lane of `sums` the products of the elements in that lane of `a` and `b`. */
 typedef vector step_function(vector sums, vector a, vector b);
@@ -36,11 +25,6 @@ typedef enum contents {
     INTEGER_PAIRS,
     FLIPPED_BYTES /* each of which is off by 128 in the right operand */
 } contents;
-
-INLINE vector broadcast(uint32_t word)
-{
-    return (vector){0} + word;
-}
 
 /* What a row of flipped bytes gives against a column of zeros, and so adds to every sum. */
 INLINE uint32_t flip_excess(step_function *step, const pod_word *row, int words)
@@ -64,12 +48,6 @@ INLINE vector widened(const char *bf16)
     for (int lane = 0; lane < LANES; lane++)
         lanes[lane] = ((const uint16_t *)bf16)[lane];
     return lanes << 16;
-}
-
-INLINE vector with_nans_alike(vector sums)
-{
-    vector is_nan = (vector)((signed_vector)(sums & 0x7fffffff) > 0x7f800000);
-    return (sums & ~is_nan) | (is_nan & 0x7fc00000);
 }
 
 /* This works on stored sums. Done in the registers, it would make gcc spill them all along. */

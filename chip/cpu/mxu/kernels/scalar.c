@@ -1,5 +1,6 @@
 /* Plain C for any host, with no help from the floating-point control register. */
 #define TARGET
+enum { LANES = 4 };
 #include "chip/cpu/mxu/kernels/lines.h"
 
 typedef uint32_t step_function(uint32_t sum, uint32_t a, uint32_t b);
@@ -26,7 +27,7 @@ static inline uint32_t step_int16(uint32_t sum, uint32_t a, uint32_t b)
     return sum + (uint32_t)((int16_t)a * (int16_t)b + (int16_t)(a >> 16) * (int16_t)(b >> 16));
 }
 
-LINE_INLINE void multiply_panel(const pod_tile *tile, step_function *step, bool holds_floats)
+INLINE void multiply_panel(const pod_tile *tile, step_function *step, bool holds_floats)
 {
     int columns = tile->columns;
     for (int r = 0; r < tile->rows; r++) {
@@ -48,7 +49,7 @@ LINE_INLINE void multiply_panel(const pod_tile *tile, step_function *step, bool 
     }
 }
 
-LINE_INLINE void multiply(const pod_tile *tile, step_function *step, bool holds_floats)
+INLINE void multiply(const pod_tile *tile, step_function *step, bool holds_floats)
 {
     for (int i = 0; i * POD_TILE_COLUMNS < tile->columns; i++) {
         pod_tile panel = pod_tile_panel(tile, i, POD_TILE_COLUMNS);
@@ -70,7 +71,7 @@ static void multiply_int16(const pod_tile *tile)
 }
 
 const pod_multiplier pod_scalar_f32 = {
-    .packed = POD_F32, .lanes = 4, .columns = POD_TILE_COLUMNS, .multiply = multiply_f32};
+    .packed = POD_F32, .lanes = LANES, .columns = POD_TILE_COLUMNS, .multiply = multiply_f32};
 const pod_multiplier pod_scalar_int8 = {
-    .packed = POD_I16, .lanes = 4, .columns = POD_TILE_COLUMNS, .multiply = multiply_int16};
+    .packed = POD_I16, .lanes = LANES, .columns = POD_TILE_COLUMNS, .multiply = multiply_int16};
 const pod_line_ops pod_scalar_lines = {widen, split, recode, interleave, transpose, finish};
