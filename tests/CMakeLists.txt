@@ -14,6 +14,16 @@ foreach(source ${sources})
   set_tests_properties(${name} PROPERTIES TIMEOUT 600) # so that a hang fails
 endforeach()
 
+# tests/cuda runs it on the stand-in, and scripts/test-gpu on a GPU.
+file(GLOB sources CONFIGURE_DEPENDS conformance/*.c)
+add_executable(conformance ${sources})
+target_link_libraries(conformance test_support)
+if(PODSIM_SANITIZE)
+  add_test(NAME conformance.cpu COMMAND conformance cpu)
+else()
+  add_test(NAME conformance.cpu COMMAND conformance cpu --full)
+endif()
+
 # tests/cli runs these under mpirun.
 add_executable(callbacks mpi/callbacks.c)
 target_link_libraries(callbacks libpodsim MPI::MPI_C)

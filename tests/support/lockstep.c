@@ -83,8 +83,9 @@ static position corner_of(const int *counts, const pod_type *piece, int index)
     return corner;
 }
 
-static pod_tensor receive(const pod_op *op, const spread *sent, const int *group, int member)
+static pod_tensor receive(const lockstep *run, const pod_op *op, const int *group, int member)
 {
+    const spread *sent = &run->values[op->operands.items[0]->id];
     const pod_collective_op *c = op->collective;
     pod_tensor result = pod_tensor_zeros(arena, &op->results.items[0]->type);
     pod_type piece = op->operands.items[0]->type;
@@ -98,7 +99,7 @@ static pod_tensor receive(const pod_op *op, const spread *sent, const int *group
                                             corner_of(c->split, &piece, member).at, &piece);
         if (from > 0 && (c->kind == POD_ALL_REDUCE || c->kind == POD_REDUCE_SCATTER))
             pod_accumulate(c->reducer, piece.dtype, result.data, part.data,
-                           pod_type_elements(&piece), POD_NUMERICS_IEEE);
+                           pod_type_elements(&piece), run->mxu.numerics);
         else
             pod_tensor_paste(&result, corner_of(c->concat, &piece, from).at, &part);
     }
@@ -110,8 +111,7 @@ static void run_collective(lockstep *run, const pod_op *op)
     const pod_groups *groups = &op->collective->groups;
     for (int i = 0; i < groups->count * groups->size; i++)
         run->values[op->results.items[0]->id].on[groups->members[i]] =
-            receive(op, &run->values[op->operands.items[0]->id],
-                    &groups->members[i - i % groups->size], i % groups->size);
+            receive(run, op, &groups->members[i - i % groups->size], i % groups->size);
 }
 
 static void assign(lockstep *run, const pod_values *to, const pod_values *from)
@@ -220,10 +220,15 @@ static void run_block(lockstep *run, const pod_block *block)
 
 lockstep lockstep_run(const pod_graph *graph, const pod_tensor *inputs)
 {
+    return lockstep_run_as(graph, inputs, POD_NUMERICS_IEEE);
+}
+
+lockstep lockstep_run_as(const pod_graph *graph, const pod_tensor *inputs, pod_numerics numerics)
+{
     lockstep run = {graph->mesh,
-                    {.threads = 1, .numerics = POD_NUMERICS_IEEE},
+                    {.threads = 1, .numerics = numerics},
                     POD_NEW(arena, spread, graph->value_count)};
-    REQUIRE_OK(pod_kernel_find(arena, NULL, &run.mxu.kernel, &err));
+    REQUIRE_OK(pod_kernel_find(arena, "scalar", &run.mxu.kernel, &err));
     for (int i = 0; i < graph->main->arguments.count; i++) {
         const pod_value *argument = graph->main->arguments.items[i];
         for (int device = 0; device < run.mesh->device_count; device++)

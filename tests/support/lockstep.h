@@ -22,6 +22,7 @@ typedef struct lockstep {
 /* Runs a graph without calls, with IEEE numerics. `inputs` are whole: an argument of a device
  * program gets its shards, and any other all of it. */
 lockstep lockstep_run(const pod_graph *graph, const pod_tensor *inputs);
+lockstep lockstep_run_as(const pod_graph *graph, const pod_tensor *inputs, pod_numerics numerics);
 
 /* What device 0 holds. */
 static inline pod_tensor lockstep_value(const lockstep *run, const pod_value *value)

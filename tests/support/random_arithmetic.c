@@ -5,7 +5,7 @@
 pod_value *random_dot(maker *m, pod_value *x)
 {
     pod_dot numbers = {0};
-    pod_type other = {POD_I32, 1, {some_size(m)}};
+    pod_type other = {x->type.dtype, 1, {some_size(m)}};
     pod_dims shared = some_dims(m, x->type.rank);
     for (int i = 0; i < shared.count; i++) {
         pod_dims *pair = below(m, 4) ? numbers.contracting : numbers.batch;
@@ -74,7 +74,7 @@ pod_value *random_pool(maker *m, pod_value *x)
     bool is_gradient = below(m, 2);
     for (int d = 0; d < type.rank; d++)
         window->dims[d] = some_window(m, &type.dims[d], !is_gradient);
-    pod_value *zero = number(m, 0);
+    pod_value *zero = number_for(m, &type, 0);
     pod_value *result = is_gradient ? make(m, POD_OP_SELECT_AND_SCATTER,
                                            OPERANDS(x, like(m, &type), zero), &x->type)
                                     : make(m, POD_OP_REDUCE_WINDOW, OPERANDS(x, zero), &type);
@@ -98,9 +98,10 @@ pod_value *random_reduce(maker *m, pod_value *x)
 {
     pod_dims dims = some_dims(m, x->type.rank);
     pod_type type = without(&x->type, &dims);
-    pod_value *result = make(m, POD_OP_REDUCE, OPERANDS(x, number(m, 3 * below(m, 3))), &type);
+    pod_value *result =
+        make(m, POD_OP_REDUCE, OPERANDS(x, number_for(m, &type, 3 * below(m, 3))), &type);
     result->op->dims = dims;
-    combine_with(m, result->op, below(m, 8) ? some_reducer(m) : POD_FN_SUBTRACT);
+    combine_with(m, result->op, below(m, 8) ? some_reducer(m, type.dtype) : POD_FN_SUBTRACT);
     return result;
 }
 
@@ -108,10 +109,13 @@ pod_value *random_argmax(maker *m, pod_value *x)
 {
     pod_dims dims = some_dims(m, x->type.rank);
     pod_type type = without(&x->type, &dims);
-    pod_value *indices = iota(m, &x->type, dims.at[0]), *least = number(m, INT32_MIN);
+    pod_type places = pod_retype(&x->type, POD_I32), place = pod_retype(&type, POD_I32);
+    pod_value *indices = iota(m, &places, dims.at[0]), *least = number_for(m, &type, INT32_MIN);
     pod_op *op = make(m, POD_OP_REDUCE, OPERANDS(x, indices, least, number(m, 0)), &type)->op;
     op->dims = dims;
-    maker r = region_of(m, op, &least->type, 4);
+    maker r = region_of(m, op, NULL, 0);
+    for (int i = 0; i < 4; i++)
+        pod_add_argument(&r.b, pod_operand_type(op, 2 + i % 2));
     pod_value **a = r.b.block->arguments.items;
     pod_value *is_tied = pod_add_compare(&r.b, POD_EQ, a[0], a[2]);
     pod_value *is_earlier = pod_add_compare(&r.b, POD_LT, a[1], a[3]);
@@ -119,7 +123,7 @@ pod_value *random_argmax(maker *m, pod_value *x)
         pod_add_select(&r.b, is_tied, is_earlier, pod_add_compare(&r.b, POD_GT, a[0], a[2]));
     yield(&r, pod_add_select(&r.b, wins, a[0], a[2]));
     yield(&r, pod_add_select(&r.b, wins, a[1], a[3]));
-    return pod_add_result(m->b.graph, op, &type);
+    return pod_add_result(m->b.graph, op, &place);
 }
 
 pod_value *random_sort(maker *m, pod_value *x)
@@ -134,7 +138,8 @@ pod_value *random_top_k(maker *m, pod_value *x)
 {
     pod_type type = x->type;
     type.dims[type.rank - 1] = 1 + below(m, pod_min(2, type.dims[type.rank - 1]));
-    return pod_add_result(m->b.graph, make(m, POD_OP_TOP_K, OPERANDS(x), &type)->op, &type);
+    pod_type places = pod_retype(&type, POD_I32);
+    return pod_add_result(m->b.graph, make(m, POD_OP_TOP_K, OPERANDS(x), &type)->op, &places);
 }
 
 /* These two work in floats, but shard no sum. */

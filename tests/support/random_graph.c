@@ -142,9 +142,8 @@ static pod_value *grow(maker *m, int steps)
     return made;
 }
 
-pod_graph *random_graph(pod_mesh *mesh, pod_random *random)
+void random_graph_extend(pod_graph *graph, pod_random *random)
 {
-    pod_graph *graph = pod_graph_create(arena, mesh);
     maker m = {.b = {graph, graph->main, NULL}, .random = random};
     pod_type type = {POD_I32, 1 + below(&m, 3), {0}};
     for (int d = 0; d < type.rank; d++) {
@@ -153,5 +152,11 @@ pod_graph *random_graph(pod_mesh *mesh, pod_random *random)
     }
     POD_PUSH(arena, &m.pool, constrain(&m, like(&m, &type)));
     grow(&m, 5);
+}
+
+pod_graph *random_graph(pod_mesh *mesh, pod_random *random)
+{
+    pod_graph *graph = pod_graph_create(arena, mesh);
+    random_graph_extend(graph, random);
     return graph;
 }

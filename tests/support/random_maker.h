@@ -65,17 +65,23 @@ static inline const pod_spec *some_spec(const maker *m, int rank)
     return pod_arena_copy(arena, &spec, 1, sizeof spec);
 }
 
-static inline pod_function some_reducer(const maker *m)
+static inline pod_function some_reducer(const maker *m, pod_dtype dtype)
 {
     static const pod_function reducers[] = {POD_FN_ADD,     POD_FN_ADD,     POD_FN_MAXIMUM,
                                             POD_FN_MINIMUM, POD_FN_AND,     POD_FN_OR,
                                             POD_FN_XOR,     POD_FN_MULTIPLY};
-    return reducers[below(m, POD_COUNT(reducers))];
+    pod_function reducer = reducers[below(m, POD_COUNT(reducers))];
+    return pod_dtype_is(dtype, pod_functions[reducer].kinds) ? reducer : POD_FN_ADD;
 }
 
 static inline pod_value *number(maker *m, int64_t value)
 {
     return pod_add_integer(&m->b, POD_I32, value);
+}
+
+static inline pod_value *number_for(maker *m, const pod_type *type, double value)
+{
+    return pod_add_real(&m->b, type->dtype, value);
 }
 
 static inline pod_value *make(maker *m, pod_opcode code, pod_value *const *operands, int count,
@@ -102,13 +108,13 @@ static inline pod_value *like(maker *m, const pod_type *type)
     }
     if (type->rank && below(m, 2)) {
         pod_value *counts = iota(m, type, below(m, type->rank));
-        return pod_add_binary(&m->b, POD_FN_SUBTRACT, counts, number(m, below(m, 2)));
+        return pod_add_binary(&m->b, POD_FN_SUBTRACT, counts, number_for(m, type, below(m, 2)));
     }
     if (!below(m, 3))
-        return pod_add_broadcast(&m->b, number(m, below(m, 2)), (pod_dims){0}, type);
+        return pod_add_broadcast(&m->b, number_for(m, type, below(m, 2)), (pod_dims){0}, type);
     pod_value *constant = make(m, POD_OP_CONSTANT, NULL, 0, type);
     constant->op->constant =
-        below(m, 2) ? SCALAR(POD_I32, below(m, 3)) : whole_numbers(*type, -3, 9, m->random);
+        below(m, 2) ? SCALAR(type->dtype, below(m, 3)) : whole_numbers(*type, -3, 9, m->random);
     return constant;
 }
 
@@ -129,7 +135,7 @@ static inline void yield(maker *m, pod_value *value)
 
 static inline void combine_with(maker *m, pod_op *op, pod_function function)
 {
-    maker r = region_of(m, op, &(pod_type){.dtype = POD_I32}, 2);
+    maker r = region_of(m, op, &(pod_type){.dtype = pod_operand_type(op, 0)->dtype}, 2);
     pod_value **sides = r.b.block->arguments.items;
     yield(&r, function == POD_FN_COMPARE  ? pod_add_compare(&r.b, POD_GT, sides[0], sides[1])
               : function == POD_FN_SELECT ? sides[1]
@@ -138,8 +144,8 @@ static inline void combine_with(maker *m, pod_op *op, pod_function function)
 
 static inline pod_value *binary(maker *m, pod_value *x)
 {
-    pod_value *other = like(m, below(m, 5) ? &x->type : &(pod_type){.dtype = POD_I32});
-    return pod_add_binary(&m->b, some_reducer(m), x, other);
+    pod_value *other = like(m, below(m, 5) ? &x->type : &(pod_type){.dtype = x->type.dtype});
+    return pod_add_binary(&m->b, some_reducer(m, x->type.dtype), x, other);
 }
 
 static inline pod_value *constrain(maker *m, pod_value *x)
@@ -151,7 +157,7 @@ static inline pod_value *constrain(maker *m, pod_value *x)
 
 static inline pod_value *multiply(maker *m, const pod_dot *numbers, pod_value *lhs, pod_value *rhs)
 {
-    pod_type type = pod_dot_type(numbers, &lhs->type, &rhs->type, POD_I32);
+    pod_type type = pod_dot_type(numbers, &lhs->type, &rhs->type, lhs->type.dtype);
     pod_value *result = make(m, POD_OP_DOT_GENERAL, OPERANDS(lhs, rhs), &type);
     result->op->dot = *numbers;
     return result;

@@ -17,7 +17,7 @@ pod_value *random_bitcast(maker *m, pod_value *x)
 
 pod_value *random_broadcast(maker *m, pod_value *x)
 {
-    pod_type type = {POD_I32, x->type.rank + 1, {0}};
+    pod_type type = {x->type.dtype, x->type.rank + 1, {0}};
     pod_dims dims = random_order(type.rank, m->random);
     type.dims[dims.at[--dims.count]] = some_size(m);
     for (int d = 0; d < dims.count; d++)
@@ -27,7 +27,7 @@ pod_value *random_broadcast(maker *m, pod_value *x)
 
 pod_value *random_reshape(maker *m, pod_value *x)
 {
-    pod_type type = {POD_I32, 1 + below(m, MOST_RANK), {0}};
+    pod_type type = {x->type.dtype, 1 + below(m, MOST_RANK), {0}};
     int64_t left = pod_type_elements(&x->type);
     for (int d = 0; d < type.rank; left /= type.dims[d++]) {
         type.dims[d] = d == type.rank - 1 ? left : some_size(m);
@@ -82,7 +82,7 @@ pod_value *random_pad(maker *m, pod_value *x)
         type.dims[d] = pod_max(1, type.dims[d] + edges->interior[d] * (type.dims[d] - 1) +
                                       edges->low[d] + below(m, 5) - 1);
     }
-    pod_value *result = make(m, POD_OP_PAD, OPERANDS(x, number(m, 5)), &type);
+    pod_value *result = make(m, POD_OP_PAD, OPERANDS(x, number_for(m, &type, 5)), &type);
     result->op->pad = edges;
     return result;
 }
@@ -149,7 +149,7 @@ pod_value *random_gather_or_scatter(maker *m, pod_value *x)
         else
             window.dims[window.rank++] = some_extent(m, x->type.dims[d]);
     }
-    pod_type slices = lookups;
+    pod_type slices = pod_retype(&lookups, x->type.dtype);
     for (int d = 0; d < window.rank; d++) {
         ix->offset_dims.at[ix->offset_dims.count++] = slices.rank;
         slices.dims[slices.rank++] = window.dims[d];
@@ -162,7 +162,7 @@ pod_value *random_gather_or_scatter(maker *m, pod_value *x)
         result = make(m, POD_OP_GATHER, OPERANDS(x, indices), &slices);
     } else {
         result = make(m, POD_OP_SCATTER, OPERANDS(x, indices, like(m, &slices)), &x->type);
-        combine_with(m, result->op, below(m, 4) ? some_reducer(m) : POD_FN_SELECT);
+        combine_with(m, result->op, below(m, 4) ? some_reducer(m, x->type.dtype) : POD_FN_SELECT);
     }
     result->op->indexing = ix;
     return result;
