@@ -30,13 +30,6 @@ static void zero(void *memory, size_t bytes)
     memset(memory, 0, bytes);
 }
 
-static void prepare(pod_arena *arena, const pod_compute *compute, const pod_graph *graph,
-                    const pod_fusion *const *fusions, int count, pod_prepared_fusion *out)
-{
-    (void)compute;
-    pod_cpu_prepare(arena, graph, fusions, count, out);
-}
-
 static void synchronise(void)
 {
 }
@@ -55,7 +48,7 @@ const pod_backend pod_cpu_backend = {.name = "cpu",
                                      .zero = zero,
                                      .cut = pod_tensor_cut,
                                      .paste = pod_tensor_paste,
-                                     .prepare = prepare,
+                                     .prepare = pod_cpu_prepare,
                                      .launch = pod_cpu_launch,
                                      .run_batch = pod_cpu_run_batch,
                                      .synchronise = synchronise};

@@ -4,15 +4,13 @@
 #include "base/units.h"
 #include "chip/cpu/evaluate.h"
 #include "chip/cpu/ops/layout.h"
-#include "chip/cpu/ops/stream.h"
 #include "chip/cpu/shard.h"
 #include "program/flops.h"
 
 /* What a step has made. */
 typedef struct slot {
     pod_view view;
-    void *memory;   /* its own, or NULL */
-    int node, seen; /* its place in the stream of that number */
+    void *memory; /* its own, or NULL */
 } slot;
 
 typedef struct run {
@@ -23,9 +21,8 @@ typedef struct run {
     const pod_cpu_step *steps;
     slot *slots;
     pod_tensor *tensors; /* room for the operands and results of any step */
-    pod_stream stream;
-    int stream_number;
-    void *reusable; /* memory that the fusion's result may take, or NULL */
+    void **starts;       /* of each step's view */
+    void *reusable;      /* memory that the fusion's result may take, or NULL */
 } run;
 
 static bool is_root(const run *r, int s)
@@ -56,36 +53,9 @@ static pod_tensor *operands_of(const run *r, int s, int first)
     return r->tensors;
 }
 
-/* Adds a step to the stream, after all that it needs. Steps before `now` have been run. */
-static int add_node(run *r, int s, int now)
+static pod_stream_launch stream_of(const run *r, int s, int k)
 {
-    const pod_cpu_step *step = &r->steps[s];
-    slot *made = &r->slots[s];
-    if (made->seen == r->stream_number)
-        return made->node;
-    pod_stream_node node = {0};
-    if (s < now && pod_step_has_view(step)) {
-        node.view = &made->view;
-    } else if (step->kind == POD_STEP_SAME_ORDER) {
-        return add_node(r, step->operands[0], now);
-    } else {
-        node.map = pod_map_of(step->op, r->mxu.numerics);
-        for (; node.operand_count < step->op->operands.count; node.operand_count++)
-            node.operands[node.operand_count] =
-                add_node(r, step->operands[node.operand_count], now);
-    }
-    r->stream.items[r->stream.count] = node;
-    made->seen = r->stream_number;
-    return made->node = r->stream.count++;
-}
-
-static void stream_into(run *r, int s, int now, int64_t first, const pod_tensor *to)
-{
-    r->stream.count = 0;
-    r->stream_number++;
-    add_node(r, s, now);
-    pod_stream_run(r->arena, r->mxu.threads, &r->stream, first, pod_type_elements(&to->type),
-                   to->data);
+    return (pod_stream_launch){r->steps[s].streams[k], r->starts, r->mxu.threads, r->arena};
 }
 
 static void store_view(run *r, int s)
@@ -133,7 +103,9 @@ static pod_status reduce_slabs(run *r, int s, pod_tensor *results, pod_error *er
                 slab_buffers[k] =
                     slab_buffers[k].data ? slab_buffers[k] : pod_tensor_alloc(r->arena, &type);
                 operands[k] = (pod_tensor){type, slab_buffers[k].data};
-                stream_into(r, input, s, first * slabs.elements, &operands[k]);
+                pod_stream_launch stream = stream_of(r, s, k);
+                pod_stream_run(&stream, first * slabs.elements, count * slabs.elements,
+                               operands[k].data);
             }
             parts[k] = (pod_tensor){{results[k].type.dtype, 1, {count * slab_results}},
                                     pod_element(&results[k], first * slab_results)};
@@ -191,6 +163,34 @@ static pod_view view_of_step(run *r, int s)
     return pod_view_of(&(pod_tensor){step->value->type, pod_view_start(&operand)});
 }
 
+static void run_map(run *r, int s)
+{
+    pod_tensor result = new_tensor(r, s);
+    own(r, s, result);
+    if (r->steps[s].runs_at == s) {
+        pod_stream_launch stream = stream_of(r, s, 0);
+        pod_stream_run(&stream, 0, pod_type_elements(&result.type), result.data);
+    }
+}
+
+static void run_reduce(run *r, int s)
+{
+    own(r, s, new_tensor(r, s));
+    pod_stream_launch stream = stream_of(r, s, 0);
+    pod_stream_reduce(&stream, r->starts[r->steps[s].operands[1]], r->slots[s].memory);
+}
+
+static void run_update(run *r, int s)
+{
+    const pod_type *part = pod_operand_type(r->steps[s].op, 1);
+    own(r, s, new_tensor(r, s));
+    if (!r->reusable)
+        pod_view_copy(r->mxu.threads, r->slots[s].view, r->slots[r->steps[s].operands[0]].view);
+    pod_view place = pod_view_box(r->slots[s].view, operands_of(r, s, 2) + 2, part);
+    pod_stream_launch stream = stream_of(r, s, 0);
+    pod_stream_run(&stream, 0, pod_type_elements(part), pod_view_start(&place));
+}
+
 static pod_status run_step(run *r, int s, pod_error *err)
 {
     const pod_cpu_step *step = &r->steps[s];
@@ -206,10 +206,12 @@ static pod_status run_step(run *r, int s, pod_error *err)
         made->view = view_of_step(r, s);
         if (step->is_stored)
             store_view(r, s);
+    } else if (step->kind == POD_STEP_REDUCE) {
+        run_reduce(r, s);
+    } else if (step->kind == POD_STEP_UPDATE) {
+        run_update(r, s);
     } else if (step->is_stored) {
-        pod_tensor result = new_tensor(r, s);
-        stream_into(r, s, s, 0, &result);
-        own(r, s, result);
+        run_map(r, s);
     }
     return POD_OK;
 }
@@ -222,14 +224,12 @@ static void *make_lists(run *r)
     for (size_t s = r->code->fusion->reads.count; s < steps; s++)
         tensors = pod_max((int64_t)tensors,
                           r->steps[s].op->operands.count + 3 * r->steps[s].op->results.count);
-    r->slots = pod_bulk_alloc(r->arena, steps * (sizeof *r->slots + sizeof *r->stream.items) +
+    r->slots = pod_bulk_alloc(r->arena, steps * (sizeof *r->slots + sizeof *r->starts) +
                                             tensors * sizeof *r->tensors);
-    r->stream.items = (pod_stream_node *)(r->slots + steps);
-    r->tensors = (pod_tensor *)(r->stream.items + steps);
-    for (size_t s = 0; s < steps; s++) {
+    r->starts = (void **)(r->slots + steps);
+    r->tensors = (pod_tensor *)(r->starts + steps);
+    for (size_t s = 0; s < steps; s++)
         r->slots[s].memory = NULL;
-        r->slots[s].seen = 0;
-    }
     return r->slots;
 }
 
@@ -239,6 +239,8 @@ static pod_status run_steps(run *r, pod_error *err)
     int root = r->code->steps.count - 1;
     for (int s = 0; s <= root; s++) {
         status = run_step(r, s, err); /* only the root can fail */
+        if (s < root && pod_step_has_view(&r->steps[s]))
+            r->starts[s] = pod_view_start(&r->slots[s].view);
         for (int i = 0; i < r->steps[s].frees.count; i++) {
             slot *done = &r->slots[r->steps[s].frees.items[i]];
             pod_bulk_free(done->memory);

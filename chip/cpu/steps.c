@@ -9,6 +9,7 @@ enum { SLAB_ELEMENTS = 128 * 1024, FLOPS_PER_ELEMENT = 64 };
 
 typedef struct preparer {
     pod_arena *arena;
+    pod_numerics numerics;
     int *step_of; /* by value, within the fusion at hand */
 } preparer;
 
@@ -54,6 +55,8 @@ static pod_step_kind kind_of(const pod_op *op, const pod_cpu_step *operand)
         return POD_STEP_IOTA;
     if (op->code == POD_OP_ELEMENTWISE)
         return POD_STEP_MAP;
+    if (pod_stream_can_reduce(op))
+        return POD_STEP_REDUCE;
     if (!operand || !keeps_order(op))
         return pod_op_is_view(op) ? POD_STEP_VIEW : POD_STEP_WHOLE;
     bool is_view = operand->is_dense || operand->is_stored ||
@@ -65,8 +68,10 @@ static void store_operands(pod_cpu_fusion *r, const pod_cpu_step *step)
 {
     for (int i = pod_slab_inputs(step->op); i < step->op->operands.count; i++) {
         pod_cpu_step *operand = &r->steps.items[step->operands[i]];
-        if (step->kind == POD_STEP_WHOLE)
+        if (step->kind == POD_STEP_WHOLE || step->kind == POD_STEP_REDUCE)
             operand->is_stored = true;
+        else if (step->kind == POD_STEP_UPDATE)
+            operand->is_stored |= i != 1;
         else if (step->kind == POD_STEP_VIEW)
             operand->is_stored |= i > 0 || !pod_step_has_view(operand);
         else if (step->kind == POD_STEP_MAP) /* a scalar is computed once */
@@ -82,6 +87,23 @@ static int place_among_writes(const pod_fusion *fusion, const pod_value *value)
     return 0;
 }
 
+/* Whether the new part lies in one piece, and is made without looking at the array that it joins.
+ */
+static bool can_stream_update(const pod_cpu_fusion *r, const pod_cpu_step *update)
+{
+    if (update->op != r->fusion->op || update->op->code != POD_OP_DYNAMIC_UPDATE_SLICE ||
+        r->steps.items[update->operands[0]].kind != POD_STEP_READ ||
+        update->operands[0] == update->operands[1])
+        return false;
+    for (const pod_cpu_step *step = r->steps.items; step < r->steps.items + r->steps.count; step++)
+        for (int i = 0; step->op && i < step->op->operands.count; i++)
+            if (step->operands[i] == update->operands[0])
+                return false;
+    pod_view part = pod_view_of(&(pod_tensor){.type = update->value->type});
+    part.type = *pod_operand_type(update->op, 1);
+    return pod_type_elements(&part.type) > 0 && pod_view_is_dense(&part);
+}
+
 static void add_step(preparer *p, pod_cpu_fusion *r, const pod_op *op)
 {
     int *operands = POD_NEW(p->arena, int, op->operands.count), index = r->steps.count;
@@ -93,10 +115,12 @@ static void add_step(preparer *p, pod_cpu_fusion *r, const pod_op *op)
                          .value = op->results.count ? op->results.items[0] : NULL,
                          .operands = operands,
                          .base = index};
+    if (can_stream_update(r, &step))
+        step.kind = POD_STEP_UPDATE;
     store_operands(r, &step);
-    step.is_dense = step.kind == POD_STEP_WHOLE;
+    step.is_dense = step.kind == POD_STEP_WHOLE || step.kind == POD_STEP_REDUCE;
     step.write = place_among_writes(r->fusion, step.value);
-    step.is_stored = step.kind == POD_STEP_WHOLE || step.write || op == r->fusion->op;
+    step.is_stored = step.is_dense || step.write || op == r->fusion->op;
     if (first && step.kind == POD_STEP_VIEW) {
         step.is_dense = keeps_order(op) && (first->is_dense || first->is_stored);
         step.is_stored |= turns_rows(op);
@@ -128,8 +152,8 @@ static void mark_last_uses(pod_cpu_fusion *r)
 {
     for (int s = r->steps.count - 1; s >= 0 && r->steps.items[s].op; s--) {
         pod_cpu_step *step = &r->steps.items[s];
-        step->last_use = (int)pod_max(step->last_use, s);
-        int until = step->is_stored && step->kind != POD_STEP_VIEW ? s : step->last_use;
+        step->last_use = (int)pod_max(step->last_use, step->runs_at);
+        int until = step->is_stored && step->kind != POD_STEP_VIEW ? step->runs_at : step->last_use;
         for (int i = 0; i < step->op->operands.count; i++) {
             pod_cpu_step *operand = &r->steps.items[step->operands[i]];
             operand->last_use = (int)pod_max(operand->last_use, until);
@@ -183,10 +207,11 @@ static int find_overwritten(const pod_cpu_fusion *r)
     return -1;
 }
 
-static int64_t slab_bytes(const pod_op *op)
+static int64_t slab_bytes(const pod_cpu_step *step)
 {
+    const pod_op *op = step->op;
     int64_t bytes = 0;
-    for (int i = 0; i < pod_slab_inputs(op); i++)
+    for (int i = 0; step->kind == POD_STEP_WHOLE && i < pod_slab_inputs(op); i++)
         bytes = pod_saturating_add(bytes, pod_slabs_of(op, 1).elements *
                                               pod_dtypes[pod_operand_type(op, i)->dtype].bytes);
     return bytes;
@@ -201,11 +226,11 @@ static int64_t scratch_bytes(pod_arena *arena, const pod_cpu_fusion *r)
         bool is_copy = step->is_stored && !is_borrowed && !step->write;
         int64_t bytes = is_copy ? pod_type_bytes(&step->value->type) : 0;
         held = pod_saturating_add(held, bytes);
-        most = pod_max(most, pod_saturating_add(held, slab_bytes(step->op)));
+        most = pod_max(most, pod_saturating_add(held, slab_bytes(step)));
         freed_after[step->last_use] = pod_saturating_add(freed_after[step->last_use], bytes);
         held -= freed_after[s];
     }
-    return pod_max(most, pod_saturating_add(held, slab_bytes(r->fusion->op)));
+    return pod_max(most, pod_saturating_add(held, slab_bytes(&r->steps.items[r->steps.count - 1])));
 }
 
 static double work_elements(const pod_fusion *fusion)
@@ -232,16 +257,17 @@ static pod_prepared_fusion prepare(preparer *p, const pod_fusion *fusion)
     for (int i = 0; i < fusion->ops.count; i++)
         add_step(p, r, fusion->ops.items[i]);
     copy_views_of_updated(r);
+    pod_compile_streams(p->arena, p->numerics, r);
     mark_last_uses(r);
     list_frees(p->arena, r);
     return (pod_prepared_fusion){r, find_overwritten(r), work_elements(fusion),
                                  scratch_bytes(p->arena, r)};
 }
 
-void pod_cpu_prepare(pod_arena *arena, const pod_graph *graph, const pod_fusion *const *fusions,
-                     int count, pod_prepared_fusion *out)
+void pod_cpu_prepare(pod_arena *arena, const pod_compute *compute, const pod_graph *graph,
+                     const pod_fusion *const *fusions, int count, pod_prepared_fusion *out)
 {
-    preparer p = {arena, POD_NEW(arena, int, graph->value_count)};
+    preparer p = {arena, compute->numerics, POD_NEW(arena, int, graph->value_count)};
     for (int i = 0; i < count; i++)
         out[i] = prepare(&p, fusions[i]);
 }

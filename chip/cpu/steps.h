@@ -1,9 +1,11 @@
 /* The CPU runs a fusion as steps, most of which never hold their whole array. So the host needs
- * little more memory than the device would. steps.c works the steps out, and launch.c runs them. */
+ * little more memory than the device would. steps.c works the steps out, streaming.c compiles
+ * those that are streamed, and launch.c runs them. */
 #ifndef POD_CHIP_CPU_STEPS_H
 #define POD_CHIP_CPU_STEPS_H
 
 #include "chip/backend.h"
+#include "chip/cpu/stream/stream.h"
 
 typedef enum pod_step_kind {
     POD_STEP_READ,       /* an array from HBM */
@@ -12,6 +14,8 @@ typedef enum pod_step_kind {
     POD_STEP_VIEW,       /* its operand's memory, with other strides */
     POD_STEP_SAME_ORDER, /* the stream of its operand, in another shape */
     POD_STEP_MAP,        /* a stream that is computed as it is read */
+    POD_STEP_REDUCE,     /* a reduce that takes its terms from a stream */
+    POD_STEP_UPDATE,     /* a dynamic update whose new part is streamed into its place */
     POD_STEP_WHOLE       /* an op that takes and gives whole arrays */
 } pod_step_kind;
 
@@ -24,8 +28,10 @@ typedef struct pod_cpu_step {
     int write;     /* its place among the fusion's writes; 0 for the root, and if it has none */
     bool is_dense; /* it is one without a copy */
     int base;      /* the step whose memory it may show */
-    int last_use;  /* the step after which its own memory can go */
-    POD_LIST(int) frees; /* the steps whose memory goes after this one */
+    int runs_at;   /* the step by which its memory is filled: a later one, if they share a stream */
+    const pod_stream **streams; /* that runs at this step, or one for each input taken in slabs */
+    int last_use;               /* the step after which its own memory can go */
+    POD_LIST(int) frees;        /* the steps whose memory goes after this one */
 } pod_cpu_step;
 
 typedef struct pod_cpu_fusion {
@@ -34,17 +40,21 @@ typedef struct pod_cpu_fusion {
 } pod_cpu_fusion;
 
 /* `prepare` and `launch` of chip/backend.h. The code of a prepared fusion is a pod_cpu_fusion. */
-void pod_cpu_prepare(pod_arena *arena, const pod_graph *graph, const pod_fusion *const *fusions,
-                     int count, pod_prepared_fusion *out);
+void pod_cpu_prepare(pod_arena *arena, const pod_compute *compute, const pod_graph *graph,
+                     const pod_fusion *const *fusions, int count, pod_prepared_fusion *out);
 pod_status pod_cpu_launch(pod_arena *arena, const pod_compute *compute, const pod_launch *launch,
                           pod_error *err);
+
+/* Sets the steps' `runs_at` and `streams`. A stream knows each step's memory by the step's number.
+ */
+void pod_compile_streams(pod_arena *arena, pod_numerics numerics, pod_cpu_fusion *code);
 
 static inline bool pod_step_has_view(const pod_cpu_step *step)
 {
     return step->is_stored || (step->kind != POD_STEP_SAME_ORDER && step->kind != POD_STEP_MAP);
 }
 
-/* A reduce takes its inputs a few slabs at a time. Each slab gives results of its own. */
+/* Any other reduce takes its inputs a few slabs at a time. Each slab gives results of its own. */
 typedef struct pod_slabs {
     int dim_count; /* the leading dimensions that number them */
     int64_t count, elements, at_a_time;

@@ -7,6 +7,10 @@
 
 bool pod_op_is_view(const pod_op *op);
 
+/* The box of `shape` at the scalars `starts`, moved as far as it takes to lie inside. NULL stands
+ * for zeros. */
+pod_view pod_view_box(pod_view view, const pod_tensor *starts, const pod_type *shape);
+
 /* The result of such an op. `starts` are a dynamic slice's other operands. */
 pod_view pod_view_through(const pod_op *op, pod_view operand, const pod_tensor *starts);
 

@@ -1,10 +1,8 @@
-/* Reduce. While more than IN_SEQUENCE terms are left they combine in pairs, which keeps a long sum
- * accurate in a narrow type; the rest then fold into the initial value in order. So the order
- * depends on nothing but the number of terms, and every step rounds to the element type. */
+/* Reduce. While more than POD_TERMS_IN_SEQUENCE terms are left they combine in pairs, which keeps a
+ * long sum accurate in a narrow type; the rest then fold into the initial value in order. So the
+ * order depends on nothing but the number of terms, and every step rounds to the element type. */
 #include "chip/cpu/ops/evaluators.h"
 #include "chip/cpu/ops/parallel.h"
-
-enum { IN_SEQUENCE = 32 };
 
 /* The inputs, seen as [outer][terms][inner]. */
 typedef struct reduction {
@@ -73,9 +71,10 @@ static void halve_slabs(const void *context, int64_t first, int64_t end, int par
     char *half = pod_element(h->halves, part * ((r->terms + 1) / 2) * r->inner);
     for (int64_t slab = first; slab < end; slab++) {
         const char *from = pod_element(r->inputs, slab * r->terms * r->inner);
-        for (int64_t terms = r->terms; terms > IN_SEQUENCE; terms -= terms / 2) {
+        for (int64_t terms = r->terms; terms > POD_TERMS_IN_SEQUENCE; terms -= terms / 2) {
             int64_t pairs = terms / 2, left = terms - pairs;
-            char *to = left > IN_SEQUENCE ? half : pod_element(h->left, slab * left * r->inner);
+            char *to =
+                left > POD_TERMS_IN_SEQUENCE ? half : pod_element(h->left, slab * left * r->inner);
             pod_map_pairs(&r->e->regions->reducer, to, from, from + left * row_bytes,
                           pairs * r->inner);
             if (left > pairs)
@@ -89,7 +88,7 @@ static void pair_halves(reduction *r)
 {
     int parts = pod_parallel_parts(r->e->mxu->threads, r->outer, r->outer * r->terms * r->inner);
     int64_t left = r->terms;
-    while (left > IN_SEQUENCE)
+    while (left > POD_TERMS_IN_SEQUENCE)
         left -= left / 2;
     halving h = {r, pod_scratch_tensors(r->e, parts * ((r->terms + 1) / 2) * r->inner),
                  pod_scratch_tensors(r->e, r->outer * left * r->inner)};
@@ -128,10 +127,10 @@ void pod_evaluate_reduce(const pod_evaluation *e)
     for (int k = 0; k < count; k++)
         pod_tensor_fill(&e->results[k], initial[k].data);
     reduction r = reduction_of(e);
-    if (e->regions->is_reducer && r.terms > IN_SEQUENCE)
+    if (e->regions->is_reducer && r.terms > POD_TERMS_IN_SEQUENCE)
         pair_halves(&r);
     put_terms_first(&r);
-    while (r.terms > IN_SEQUENCE)
+    while (r.terms > POD_TERMS_IN_SEQUENCE)
         pair_neighbours(&r);
     for (int64_t term = 0; term < r.terms; term++)
         pod_region_fold(e->regions, e->results, 0, r.inputs, term * r.inner, r.inner);

@@ -4,6 +4,9 @@
 
 #include "chip/cpu/ops/map.h"
 
+/* A reduce pairs its terms until no more than these are left. */
+enum { POD_TERMS_IN_SEQUENCE = 32 };
+
 /* A value of the region, and how it is made. */
 typedef struct pod_region_register {
     const pod_value *value;

@@ -74,36 +74,6 @@ bool pod_view_is_dense(const pod_view *view)
     return true;
 }
 
-/* Copies the largest box that begins at `index` and has at most `count` elements. Gives those. */
-static int64_t read_box(const pod_view *view, const int64_t *index, int64_t count, void *to)
-{
-    int d = view->type.rank - 1;
-    int64_t inner = 1;
-    while (d > 0 && index[d] == 0 && inner * view->type.dims[d] <= count)
-        inner *= view->type.dims[d--];
-    pod_type box = {.dtype = view->type.dtype, .rank = view->type.rank - d};
-    memcpy(box.dims, view->type.dims + d, box.rank * sizeof *box.dims);
-    box.dims[0] = pod_min(count / inner, box.dims[0] - index[d]);
-    int64_t strides[POD_MAX_RANK];
-    pod_type_strides(&box, strides);
-    pod_copy_strided(to, strides,
-                     pod_element(&(pod_tensor){box, view->data}, pod_view_at(view, index)),
-                     view->strides + d, &box);
-    return box.dims[0] * inner;
-}
-
-const void *pod_view_read(const pod_view *view, int64_t first, int64_t count, void *room)
-{
-    int last = view->type.rank - 1, bytes = pod_dtypes[view->type.dtype].bytes;
-    for (int64_t done = 0, index[POD_MAX_RANK]; done < count;) {
-        pod_index_of(index, &view->type, first + done);
-        if (done == 0 && view->strides[last] == 1 && index[last] + count <= view->type.dims[last])
-            return (const char *)view->data + pod_view_at(view, index) * bytes;
-        done += read_box(view, index, count - done, (char *)room + done * bytes);
-    }
-    return room;
-}
-
 /* Copies positions [first, end) of the outermost dimension. */
 static void copy_range(const void *context, int64_t first, int64_t end, int part)
 {

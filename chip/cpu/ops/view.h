@@ -47,9 +47,6 @@ pod_view pod_view_merged(const pod_view *view);
 /* Whether its elements lie side by side in row-major order. */
 bool pod_view_is_dense(const pod_view *view);
 
-/* Gives `count` elements of a merged view, from `first` on in row-major order: where they are if
- * they lie side by side, and else copied into `room`. */
-const void *pod_view_read(const pod_view *view, int64_t first, int64_t count, void *room);
 void pod_view_copy(int threads, pod_view to, pod_view from);
 /* Copies the view's elements to dense memory, in row-major order. */
 void pod_view_pack(int threads, void *to, const pod_view *from);

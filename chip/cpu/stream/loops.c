@@ -1,0 +1,202 @@
+#include "chip/cpu/stream/loops.h"
+
+#include "base/arithmetic/polynomials.h"
+
+#include <math.h>
+
+/* Defines a pod_loop that stores `result`, an expression of `a` and `b`. */
+#define LOOP_WITH(name, to_type, from_type, second, result)                                        \
+    POD_CLONED static void name(void *to, const void *as, const void *bs, const void *cs,          \
+                                int count, uint32_t kept)                                          \
+    {                                                                                              \
+        from_type scalar = *(const from_type *)bs;                                                 \
+        _Pragma("omp simd") for (int i = 0; i < count; i++)                                        \
+        {                                                                                          \
+            from_type a = ((const from_type *)as)[i], b = (second);                                \
+            ((to_type *)to)[i] = (result);                                                         \
+            (void)b, (void)cs, (void)kept, (void)scalar;                                           \
+        }                                                                                          \
+    }
+#define LOOP(name, to_type, from_type, result)                                                     \
+    LOOP_WITH(name, to_type, from_type, ((const from_type *)bs)[i], result)
+#define LOOPS(name, to_type, from_type, result)                                                    \
+    LOOP(name, to_type, from_type, result)                                                         \
+    LOOP_WITH(name##_by_scalar, to_type, from_type, scalar, result)
+#define BOTH(name) .by_lanes = (name), .by_scalar = name##_by_scalar
+
+POD_INLINE uint32_t wide_f32(float value, uint32_t kept)
+{
+    return pod_flushed_bits(pod_f32_bits(value), kept);
+}
+
+/* A NaN must have zeros in its low half, or the carry could reach its sign. */
+POD_INLINE uint32_t wide_bf16(float value, uint32_t kept)
+{
+    uint32_t bits = wide_f32(value, kept);
+    return (bits + 0x7fff + (bits >> 16 & 1)) & 0xffff0000;
+}
+
+POD_INLINE float canonical(float value)
+{
+    return isnan(value) ? NAN : value;
+}
+
+/* Of equal numbers, only zeros differ. A NaN's bits stay a NaN's whatever is or-ed into them. */
+POD_INLINE uint32_t smaller(float a, float b)
+{
+    return pod_f32_bits(a < b ? a : b) | pod_f32_bits(b < a ? b : a);
+}
+
+POD_INLINE uint32_t shifted_left(uint32_t word, uint32_t by)
+{
+    return word << (by & 31) & -(uint32_t)(by < 32);
+}
+
+POD_INLINE uint32_t shifted_right(uint32_t word, uint32_t by)
+{
+    return word >> (by & 31) & -(uint32_t)(by < 32);
+}
+
+/* NOLINTBEGIN(bugprone-macro-parentheses, misc-unused-parameters) */
+/* clang-format off */
+LOOP(widen_f32,        uint32_t, uint32_t, pod_flushed_bits(a, kept))
+LOOP(widen_bf16,       uint32_t, uint16_t, pod_flushed_bits((uint32_t)a << 16, kept))
+LOOP(narrow_f32,       float,    float,    canonical(a))
+LOOP(narrow_bf16,      uint16_t, float,    wide_bf16(canonical(a), UINT32_MAX) >> 16)
+LOOP(round_bf16,       uint32_t, float,    wide_bf16(canonical(a), UINT32_MAX))
+
+LOOPS(add_f32,         uint32_t, float,    wide_f32(a + b, kept))
+LOOPS(subtract_f32,    uint32_t, float,    wide_f32(a - b, kept))
+LOOPS(multiply_f32,    uint32_t, float,    wide_f32(a * b, kept))
+LOOP(divide_f32,       uint32_t, float,    wide_f32(a / b, kept))
+LOOP(sqrt_f32,         float,    float,    sqrtf(a))
+LOOP(exponential_f32,  uint32_t, float,    wide_f32((float)pod_fast_exp(a), kept))
+LOOPS(add_bf16,        uint32_t, float,    wide_bf16(a + b, kept))
+LOOPS(subtract_bf16,   uint32_t, float,    wide_bf16(a - b, kept))
+LOOPS(multiply_bf16,   uint32_t, float,    wide_bf16(a * b, kept))
+LOOP(divide_bf16,      uint32_t, float,    wide_bf16(a / b, kept))
+
+LOOP(minimum,          uint32_t, float,    smaller(a, b))
+LOOP(maximum,          float,    float,    -pod_f32_from_bits(smaller(-a, -b)))
+LOOP(negate,           float,    float,    -a)
+LOOP(absolute,         float,    float,    fabsf(a))
+LOOP(floats_equal,     uint8_t,  float,    a == b)
+LOOP(floats_differ,    uint8_t,  float,    a != b)
+LOOP(floats_rise,      uint8_t,  float,    a < b)
+LOOP(floats_never_fall, uint8_t, float,    a <= b)
+
+LOOPS(add_words,       uint32_t, uint32_t, a + b)
+LOOP(subtract_words,   uint32_t, uint32_t, a - b)
+LOOP(multiply_words,   uint32_t, uint32_t, a * b)
+LOOP(and_words,        uint32_t, uint32_t, a & b)
+LOOP(or_words,         uint32_t, uint32_t, a | b)
+LOOP(xor_words,        uint32_t, uint32_t, a ^ b)
+LOOP(words_equal,      uint8_t,  int32_t,  a == b)
+LOOP(words_differ,     uint8_t,  int32_t,  a != b)
+LOOP(words_rise,       uint8_t,  int32_t,  a < b)
+LOOP(words_never_fall, uint8_t,  int32_t,  a <= b)
+/* clang-format on */
+/* NOLINTEND(bugprone-macro-parentheses, misc-unused-parameters) */
+
+POD_CLONED static void select_words(void *to, const void *a, const void *b, const void *c,
+                                    int count, uint32_t kept)
+{
+    (void)kept;
+#pragma omp simd
+    for (int i = 0; i < count; i++) {
+        uint32_t yes = ((const uint32_t *)a)[i], no = ((const uint32_t *)b)[i];
+        ((uint32_t *)to)[i] = ((const uint8_t *)c)[i] ? yes : no;
+    }
+}
+
+POD_CLONED static void rotate_words(void *to, const void *a, const void *b, const void *c,
+                                    int count, uint32_t kept)
+{
+    (void)kept;
+    uint32_t left = *(const uint32_t *)b, right = *(const uint32_t *)c;
+#pragma omp simd
+    for (int i = 0; i < count; i++) {
+        uint32_t word = ((const uint32_t *)a)[i];
+        ((uint32_t *)to)[i] = shifted_left(word, left) | shifted_right(word, right);
+    }
+}
+
+static pod_loops compare_with(pod_comparison comparison, pod_loop *equal, pod_loop *differ,
+                              pod_loop *rise, pod_loop *never_fall)
+{
+    pod_loop *loops[] = {[POD_EQ] = equal, [POD_NE] = differ,     [POD_LT] = rise,
+                         [POD_GT] = rise,  [POD_LE] = never_fall, [POD_GE] = never_fall};
+    return (pod_loops){loops[comparison], .swaps = comparison == POD_GT || comparison == POD_GE};
+}
+
+pod_loops pod_wide_loops(const pod_elementwise *op, pod_dtype dtype)
+{
+    static const pod_loops of_f32[POD_FUNCTION_COUNT] = {
+        [POD_FN_ADD] = {BOTH(add_f32), .commutes = true},
+        [POD_FN_SUBTRACT] = {BOTH(subtract_f32)},
+        [POD_FN_MULTIPLY] = {BOTH(multiply_f32), .commutes = true},
+        [POD_FN_SQUARE] = {multiply_f32},
+        [POD_FN_DIVIDE] = {divide_f32},
+        [POD_FN_SQRT] = {sqrt_f32},
+        [POD_FN_EXPONENTIAL] = {exponential_f32},
+        [POD_FN_MAXIMUM] = {maximum},
+        [POD_FN_MINIMUM] = {minimum},
+        [POD_FN_NEGATE] = {negate},
+        [POD_FN_ABS] = {absolute}};
+    static const pod_loops of_bf16[POD_FUNCTION_COUNT] = {
+        [POD_FN_ADD] = {BOTH(add_bf16), .commutes = true},
+        [POD_FN_SUBTRACT] = {BOTH(subtract_bf16)},
+        [POD_FN_MULTIPLY] = {BOTH(multiply_bf16), .commutes = true},
+        [POD_FN_SQUARE] = {multiply_bf16},
+        [POD_FN_DIVIDE] = {divide_bf16},
+        [POD_FN_MAXIMUM] = {maximum},
+        [POD_FN_MINIMUM] = {minimum},
+        [POD_FN_NEGATE] = {negate},
+        [POD_FN_ABS] = {absolute}};
+    if (dtype != POD_F32 && dtype != POD_BF16)
+        return (pod_loops){0};
+    if (op->function == POD_FN_COMPARE && !op->is_total_order)
+        return compare_with(op->comparison, floats_equal, floats_differ, floats_rise,
+                            floats_never_fall);
+    return (dtype == POD_F32 ? of_f32 : of_bf16)[op->function];
+}
+
+pod_loops pod_word_loops(const pod_elementwise *op, pod_dtype dtype)
+{
+    static const pod_loops loops[POD_FUNCTION_COUNT] = {
+        [POD_FN_ADD] = {BOTH(add_words), .commutes = true},
+        [POD_FN_SUBTRACT] = {subtract_words},
+        [POD_FN_MULTIPLY] = {multiply_words},
+        [POD_FN_AND] = {and_words},
+        [POD_FN_OR] = {or_words},
+        [POD_FN_XOR] = {xor_words}};
+    if (dtype == POD_I32 && op->function == POD_FN_COMPARE)
+        return compare_with(op->comparison, words_equal, words_differ, words_rise,
+                            words_never_fall);
+    return dtype == POD_I32 || dtype == POD_U32 ? loops[op->function] : (pod_loops){0};
+}
+
+pod_loop *pod_widening_loop(pod_dtype dtype)
+{
+    return dtype == POD_F32 ? widen_f32 : widen_bf16;
+}
+
+pod_loop *pod_narrowing_loop(pod_dtype dtype)
+{
+    return dtype == POD_F32 ? narrow_f32 : narrow_bf16;
+}
+
+pod_loop *pod_rounding_loop(void)
+{
+    return round_bf16;
+}
+
+pod_loop *pod_selecting_loop(void)
+{
+    return select_words;
+}
+
+pod_loop *pod_rotating_loop(void)
+{
+    return rotate_words;
+}
