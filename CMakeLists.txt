@@ -98,6 +98,7 @@ target_link_libraries(libpodsim PUBLIC PkgConfig::HWLOC Threads::Threads PkgConf
 target_link_libraries(libpodsim PUBLIC ${CMAKE_DL_LIBS})
 include(runtime/mpi/tables.cmake)
 include(topologies/embed.cmake)
+include(chip/cuda/embed.cmake)
 
 # The code for FOLDER/NAME.proto is included as <NAME.pb-c.h>.
 file(GLOB_RECURSE protos CONFIGURE_DEPENDS pjrt/*.proto report/*.proto)

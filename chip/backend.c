@@ -4,7 +4,7 @@
 
 #include <strings.h>
 
-static const pod_backend *const backends[] = {&pod_cpu_backend};
+static const pod_backend *const backends[] = {&pod_cpu_backend, &pod_cuda_backend};
 
 pod_status pod_backend_find(pod_arena *arena, const char *name, const pod_backend **out,
                             pod_error *err)
@@ -31,9 +31,11 @@ pod_status pod_compute_choose(pod_arena *arena, const pod_compute_choice *choice
     return compute->backend->find_kernel(arena, choice, &compute->kernel, err);
 }
 
-pod_status pod_compute_start(const pod_compute *compute, int host_rank, pod_error *err)
+pod_status pod_compute_start(const pod_compute *compute, int host_rank, int host_count,
+                             pod_error *err)
 {
-    return compute->backend->start ? compute->backend->start(compute, host_rank, err) : POD_OK;
+    return compute->backend->start ? compute->backend->start(compute, host_rank, host_count, err)
+                                   : POD_OK;
 }
 
 pod_status pod_backend_check(const pod_backend *backend, pod_error *err)

@@ -71,10 +71,10 @@ struct pod_backend {
     /* Whether the devices' memory is apart from the host's. If so, MPI cannot read it, and one
      * thread should give the back end its work. Only such a back end has the next three. */
     bool has_own_memory;
-    /* Loads what computing values needs. `host_rank` picks one of the host's processors. */
-    pod_status (*start)(const pod_compute *compute, int host_rank, pod_error *err);
+    /* Loads what computing values needs. The host's ranks take its processors in turn. */
+    pod_status (*start)(const pod_compute *compute, int host_rank, int host_count, pod_error *err);
     const char *(*processor_name)(void);
-    /* What this process can still allocate. */
+    /* This rank's share of what can still be allocated. */
     double (*free_bytes)(void);
 
     /* These are as pod_bulk_alloc, pod_bulk_free and pod_bulk_move are for the host's memory. */
@@ -128,7 +128,8 @@ pod_status pod_compute_choose(pod_arena *arena, const pod_compute_choice *choice
                               pod_compute *compute, pod_error *err);
 
 /* These two call the back end's `start` and `check`, if it has them. */
-pod_status pod_compute_start(const pod_compute *compute, int host_rank, pod_error *err);
+pod_status pod_compute_start(const pod_compute *compute, int host_rank, int host_count,
+                             pod_error *err);
 pod_status pod_backend_check(const pod_backend *backend, pod_error *err);
 
 void *pod_device_zeros(pod_arena *arena, const pod_backend *backend, size_t bytes);
@@ -139,6 +140,15 @@ void *pod_device_clone(pod_arena *arena, const pod_backend *backend, const void 
 void *pod_host_clone(pod_arena *arena, const pod_backend *backend, const void *from, size_t bytes);
 /* `map`, for a whole array. */
 pod_tensor pod_device_map(pod_arena *arena, const pod_backend *backend, pod_tensor array);
+
+/* Such a fusion is prepared, but never launched: its results are its operands. */
+static inline bool pod_only_renames(const pod_fusion *fusion)
+{
+    pod_opcode code = fusion->op->code;
+    return fusion->ops.count == 1 &&
+           (pod_only_reshapes(fusion->op) || code == POD_OP_OPTIMIZATION_BARRIER ||
+            code == POD_OP_SHARDING_CONSTRAINT || code == POD_OP_TRANSFER);
+}
 
 /* The shape of a shard that begins at `start`, without the padding that lies past the whole. */
 static inline pod_type pod_type_clip(pod_type shard, const int64_t *start, const pod_type *whole)

@@ -1,6 +1,7 @@
 #include "launcher/compile.h"
 
 #include "base/progress.h"
+#include "chip/cuda/dump.h"
 #include "launcher/remarks.h"
 #include "launcher/schedule_file/schedule_file.h"
 #include "launcher/values/admission.h"
@@ -8,11 +9,16 @@
 #include "report/json/describe.h"
 #include "studies/experiment.h"
 
-/* What --dump can print after the compiler's passes: the simulator's order, its liveness, and
- * its buffers. */
+#include <strings.h>
+
+/* What --dump can print after the compiler's passes: the simulator's order, its liveness and
+ * its buffers, and then what a GPU would run. */
 #define ORDER "schedule"
 #define LIVENESS "liveness"
 #define BUFFERS "buffers"
+#define CUDA "cuda"
+#define CUDA_HEADERS "cuda-headers"
+#define PTX "ptx"
 
 static pod_status read_share(const pod_invocation *inv, pod_option option, double *out,
                              pod_error *err)
@@ -86,6 +92,9 @@ pod_status pod_read_dumped_pass(const pod_invocation *inv, const char **out, pod
     POD_PUSH(inv->arena, &names, ORDER);
     POD_PUSH(inv->arena, &names, LIVENESS);
     POD_PUSH(inv->arena, &names, BUFFERS);
+    POD_PUSH(inv->arena, &names, CUDA);
+    POD_PUSH(inv->arena, &names, CUDA_HEADERS);
+    POD_PUSH(inv->arena, &names, PTX);
     int index = -1;
     POD_TRY(pod_option_choice(inv->arena, inv->request, POD_OPT_DUMP,
                               pod_join(inv->arena, &names, ","), &index, err));
@@ -93,27 +102,53 @@ pod_status pod_read_dumped_pass(const pod_invocation *inv, const char **out, pod
     return POD_OK;
 }
 
+static bool shows_kernels(const char *dumped)
+{
+    return strcasecmp(dumped, CUDA) == 0 || strcasecmp(dumped, CUDA_HEADERS) == 0 ||
+           strcasecmp(dumped, PTX) == 0;
+}
+
+bool pod_dumps_kernels(const pod_request *request)
+{
+    const char *dumped = pod_option_value(request, POD_OPT_DUMP);
+    return dumped && shows_kernels(dumped);
+}
+
 static bool comes_after_timing(const char *dumped)
 {
     return strcmp(dumped, ORDER) == 0 || strcmp(dumped, LIVENESS) == 0 ||
-           strcmp(dumped, BUFFERS) == 0;
+           strcmp(dumped, BUFFERS) == 0 || shows_kernels(dumped);
 }
 
-static const char *format_timed(pod_arena *arena, const pod_profile *profile, const char *dumped)
+static pod_status format_timed(const pod_invocation *inv, const pod_profile *profile,
+                               const char *dumped, const char **out, pod_error *err)
 {
-    if (strcmp(dumped, BUFFERS) == 0)
-        return pod_buffers_format(arena, &profile->memory);
-    return pod_fusions_format(arena, profile->timeline.order, strcmp(dumped, LIVENESS) == 0);
+    pod_arena *arena = inv->arena;
+    const pod_executable *executable = profile->executable;
+    pod_cuda_planner planner = {.arena = arena,
+                                .mesh = executable->device_graph->mesh,
+                                .numerics = executable->numerics,
+                                .sums = inv->compute.sums};
+    if (strcmp(dumped, PTX) == 0)
+        return pod_cuda_format_ptx(&planner, executable->fusions, out, err);
+    if (strcmp(dumped, CUDA) == 0)
+        *out = pod_cuda_format_source(&planner, executable->fusions);
+    else if (strcmp(dumped, CUDA_HEADERS) == 0)
+        *out = pod_cuda_format_headers(arena);
+    else if (strcmp(dumped, BUFFERS) == 0)
+        *out = pod_buffers_format(arena, &profile->memory);
+    else
+        *out = pod_fusions_format(arena, profile->timeline.order, strcmp(dumped, LIVENESS) == 0);
+    return POD_OK;
 }
 
-pod_status pod_dump_beside_run(pod_arena *arena, const pod_experiment *experiment,
+pod_status pod_dump_beside_run(const pod_invocation *inv, const pod_experiment *experiment,
                                const pod_profile *profile, const char *dumped, const char **out,
                                pod_error *err)
 {
-    if (comes_after_timing(dumped)) {
-        *out = format_timed(arena, profile, dumped);
-        return POD_OK;
-    }
+    if (comes_after_timing(dumped))
+        return format_timed(inv, profile, dumped, out, err);
+    pod_arena *arena = inv->arena;
     pod_executable *partial;
     POD_TRY(pod_experiment_compile(arena, experiment, dumped, &partial, err));
     *out = pod_executable_format(arena, partial);
@@ -202,8 +237,11 @@ pod_status pod_compile_and_simulate(pod_invocation *inv, const pod_program *prog
     pod_profile *profile;
     POD_TRY(
         pod_experiment_simulate(inv->arena, &experiment, executable, &profile, &inv->notes, err));
-    if (dumped)
-        return dump(inv, is_timed, format_timed(inv->arena, profile, dumped));
+    if (dumped) {
+        const char *text;
+        POD_TRY(format_timed(inv, profile, dumped, &text, err));
+        return dump(inv, is_timed, text);
+    }
     pod_remark_on_profile(inv, profile);
     if (pod_is_root(inv))
         pod_describe_profile(inv->arena, profile, inv->report);

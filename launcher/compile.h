@@ -19,8 +19,10 @@ pod_status pod_read_experiment(pod_invocation *inv, const pod_program *program, 
 
 /* Gives NULL without --dump. */
 pod_status pod_read_dumped_pass(const pod_invocation *inv, const char **out, pod_error *err);
+/* Whether --dump asks for what a GPU would run, which depends on the numerics and the sums. */
+bool pod_dumps_kernels(const pod_request *request);
 /* The text that --dump asks for, of an experiment that has been run to its profile. */
-pod_status pod_dump_beside_run(pod_arena *arena, const pod_experiment *experiment,
+pod_status pod_dump_beside_run(const pod_invocation *inv, const pod_experiment *experiment,
                                const pod_profile *profile, const char *dumped, const char **out,
                                pod_error *err);
 

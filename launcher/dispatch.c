@@ -111,7 +111,8 @@ static pod_status choose_compute(pod_invocation *inv, pod_error *err)
     /* Ranks on different machines may not all have the kernel. */
     pod_status status = pod_compute_choose(inv->arena, &choice, &inv->compute, err);
     if (status == POD_OK && inv->computes_values)
-        status = pod_compute_start(&inv->compute, inv->host->ranks.host_rank, err);
+        status = pod_compute_start(&inv->compute, inv->host->ranks.host_rank,
+                                   inv->host->ranks.host_count, err);
     return pod_ranks_agree(&inv->host->ranks, status, err);
 }
 

@@ -1,6 +1,7 @@
 #include "launcher/remarks.h"
 
 #include "ici/faults.h"
+#include "launcher/compile.h"
 #include "program/rewrite.h"
 #include "program/trips.h"
 #include "simulator/bottleneck.h"
@@ -180,9 +181,14 @@ void pod_warn_of_idle_value_options(pod_invocation *inv)
     const char *reason = pod_option_given(request, POD_OPT_DUMP)
                              ? "--dump stops before any values are computed"
                              : "no values are computed";
-    for (int i = 0; i < POD_COUNT(for_values); i++)
-        if (for_values[i] != POD_OPT_SEED || !seeds_jitter)
-            pod_warn_if_idle(inv, for_values[i], reason);
+    for (int i = 0; i < POD_COUNT(for_values); i++) {
+        pod_option option = for_values[i];
+        bool shapes_kernels =
+            option == POD_OPT_NUMERICS || option == POD_OPT_SUMS || option == POD_OPT_BACKEND;
+        if (!(option == POD_OPT_SEED && seeds_jitter) &&
+            !(shapes_kernels && pod_dumps_kernels(request)))
+            pod_warn_if_idle(inv, option, reason);
+    }
     if (pod_is_model_command(request->command)) /* the others still take their sizes from it */
         pod_warn_if_idle(inv, POD_OPT_IN, reason);
 }

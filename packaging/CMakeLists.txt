@@ -28,6 +28,16 @@ if(NOT CMAKE_CROSSCOMPILING)
 endif()
 
 if(SKBUILD)
+  # NVIDIA's wheels lie beside the package. The program is in bin/, or in a bundle in podsim/bin/.
+  execute_process(COMMAND ${Python_EXECUTABLE} -c "from os.path import relpath
+from sysconfig import get_path
+print(relpath(get_path('platlib'), get_path('scripts')), end='')"
+                  OUTPUT_VARIABLE packages_from_bin COMMAND_ERROR_IS_FATAL ANY)
+  foreach(wheel cu13 cuda_nvrtc cublas)
+    set_property(TARGET shared APPEND PROPERTY INSTALL_RPATH $ORIGIN/../nvidia/${wheel}/lib)
+    set_property(TARGET podsim APPEND PROPERTY INSTALL_RPATH $ORIGIN/../../nvidia/${wheel}/lib
+                 $ORIGIN/${packages_from_bin}/nvidia/${wheel}/lib)
+  endforeach()
   install(FILES ../python/podsim.pth DESTINATION .)
   install(TARGETS shared DESTINATION podsim)
   return()

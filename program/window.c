@@ -71,3 +71,23 @@ bool pod_kernel_outspans_result(const pod_op *op, int i)
     return !window->is_reversed &&
            window->size > op->results.items[0]->type.dims[op->convolution->output.at[i]];
 }
+
+int pod_scanned_dim(const pod_op *op)
+{
+    enum { LONGEST_DIRECT_SCAN = 32 };
+    int scanned = -1;
+    for (int d = 0; d < pod_result_type(op, 0)->rank; d++) {
+        const struct pod_window_dim *dim = &op->window->dims[d];
+        int64_t length = pod_operand_type(op, 0)->dims[d];
+        if (dim->stride != 1 || dim->base_dilation != 1 || dim->window_dilation != 1 ||
+            pod_result_type(op, 0)->dims[d] != length ||
+            (dim->low != 0 && dim->low != dim->size - 1))
+            return -1;
+        if (dim->size == 1)
+            continue;
+        if (scanned >= 0 || dim->size != length || length <= LONGEST_DIRECT_SCAN)
+            return -1;
+        scanned = d;
+    }
+    return scanned;
+}

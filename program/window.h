@@ -19,6 +19,10 @@ void pod_print_window(pod_printer *p, const pod_window *window, int rank);
 /* Parallel, unless the result's elements read others than their own. */
 pod_factor_kind pod_window_kind(const pod_window_dim *window);
 
+/* JAX writes cumsum and its kin as a window as long as the array, with padding on one side. Gives
+ * the dimension that such a window runs along, or -1. */
+int pod_scanned_dim(const pod_op *op);
+
 typedef enum pod_selection {
     POD_SELECTS_OTHERWISE,
     POD_SELECTS_LARGEST,

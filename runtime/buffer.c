@@ -158,13 +158,29 @@ pod_status pod_buffer_read(pod_buffer *buffer, void *data, size_t bytes, pod_err
     return pod_backend_check(buffer->backend, err);
 }
 
+typedef struct copying {
+    const pod_client *client;
+    const pod_buffer *buffer;
+    int device;
+    pod_buffer **out;
+} copying;
+
+/* An array passes through the host, unless one back end can copy it as it is. */
+static pod_status copy_buffer(pod_arena *arena, void *context, pod_error *err)
+{
+    const copying *c = context;
+    pod_tensor array = c->buffer->array;
+    if (c->buffer->backend != c->client->compute.backend || pod_dtype_is_sub_byte(array.type.dtype))
+        array = pod_device_map(arena, c->buffer->backend, array);
+    return pod_buffer_create(c->client, c->device, &array.type, array.data, c->out, err);
+}
+
 pod_status pod_buffer_copy(const pod_client *client, pod_buffer *buffer, int device,
                            pod_buffer **out, pod_error *err)
 {
     *out = NULL;
     POD_TRY(claim_buffer(buffer, false, err));
-    pod_status status =
-        pod_buffer_create(client, device, &buffer->array.type, buffer->array.data, out, err);
+    pod_status status = pod_arena_run(copy_buffer, &(copying){client, buffer, device, out}, err);
     end_claim(buffer);
     return status;
 }

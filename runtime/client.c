@@ -25,7 +25,7 @@ static pod_status create(pod_arena *arena, void *context, pod_error *err)
     pod_compute_choice choice = {
         .backend = c->options->backend, .kernel = c->options->kernel, .sums = c->options->sums};
     POD_TRY(pod_compute_choose(arena, &choice, &compute, err));
-    POD_TRY(pod_compute_start(&compute, c->ranks.host_rank, err));
+    POD_TRY(pod_compute_start(&compute, c->ranks.host_rank, c->ranks.host_count, err));
     pod_arena_hold(arena, c->topology->arena);
     c->made = POD_NEW(arena, pod_client, 1);
     *c->made = (pod_client){arena, c->topology, c->ranks, compute};

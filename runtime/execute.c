@@ -106,6 +106,10 @@ static pod_status execute(pod_epoch *epoch, void *context, pod_error *err)
                         "the statistics have a size of %zu; set .size = sizeof stats",
                         x->options->stats->size);
     POD_TRY(check_host(x, err));
+    if (x->options->counts_zero_tiles && x->client->compute.backend != &pod_cpu_backend)
+        return pod_fail(err, POD_EINVAL,
+                        "only the cpu back end counts the tiles of weights that are zero; use "
+                        "that, or only time the program");
     const pod_loaded_program *program = loaded_program(arena, x);
     if (program->bodiless_kernel)
         return pod_refuse_kernel_values(program->bodiless_kernel, err);

@@ -7,4 +7,8 @@
 /* NULL for an op that the fusion emitter computes itself, or that is the runtime's. */
 pod_cuda_lowering *pod_cuda_lowering_of(const pod_op *op);
 
+pod_cuda_lowering pod_cuda_lower_sort, pod_cuda_lower_top_k, pod_cuda_lower_rng;
+/* pooling.c */
+pod_cuda_lowering pod_cuda_lower_reduce_window, pod_cuda_lower_select_and_scatter;
+
 #endif

@@ -138,7 +138,7 @@ const pod_option_info pod_options[POD_OPTION_COUNT] = {
     [POD_OPT_TOLERANCE] = {"--tolerance", "SHARE", GRAPHS, POD_ONE_WORD,
         "for --verify, as a share of an array's largest value"},
     [POD_OPT_DUMP] = {"--dump", "PASS", GRAPHS, POD_ONCE,
-        "print the program after a pass, such as read or partition, and stop"},
+        "print the program after a pass, such as partition or cuda, and stop"},
     [POD_OPT_AVAILABILITY] = {"--availability", "P,...", OCS, POD_ONE_WORD,
         "chances that a host is up (default 0.99,0.995,0.999,0.9999)"},
     [POD_OPT_TOP] = {"--top", "N", SEARCH, POD_ONE_WORD,

@@ -124,8 +124,8 @@ static pod_status compile(pod_arena *arena, void *context, pod_error *err)
     const pod_executable *executable = made->executable = profile->executable;
     made->profile = profile;
     if (c->script->dumped_pass)
-        POD_TRY(pod_dump_beside_run(arena, &experiment, profile, c->script->dumped_pass,
-                                    &made->dump, err));
+        POD_TRY(pod_dump_beside_run(&inv, &experiment, profile, c->script->dumped_pass, &made->dump,
+                                    err));
     POD_TRY(check_fit(made, err));
     if (inv.computes_values) {
         POD_TRY(pod_admit_program(&inv, executable->device_graph, err));

@@ -93,6 +93,18 @@ static pod_status start_accounts(pod_script *script, pod_error *err)
     return POD_OK;
 }
 
+static double room_for_values_bytes(const pod_script *script)
+{
+    const pod_ranks *ranks = &script->host.ranks;
+    const pod_backend *backend = script->client.compute.backend;
+    if (!script->invocation.computes_values)
+        return INFINITY;
+    if (backend->has_own_memory)
+        return backend->free_bytes() * ranks->count;
+    return fmin(pod_host_memory_bytes() / ranks->host_count, pod_process_memory_bytes()) *
+           ranks->count;
+}
+
 static pod_status open_script(pod_arena *arena, void *context, pod_error *err)
 {
     opening *o = context;
@@ -100,17 +112,14 @@ static pod_status open_script(pod_arena *arena, void *context, pod_error *err)
     script->arena = arena;
     pod_status status = read_flags(script, o, err);
     POD_TRY(o->ranks ? pod_share_host(script, o->ranks, status, err) : status);
-    const pod_ranks *ranks = &script->host.ranks;
-    script->host_limit_bytes =
-        fmin(pod_host_memory_bytes() / ranks->host_count, pod_process_memory_bytes()) *
-        ranks->count;
     status = set_up(script, err);
+    if (status == POD_OK)
+        script->host_limit_bytes = room_for_values_bytes(script);
     POD_TRY(o->ranks ? pod_start_rank_driver(script, status, err) : status);
     POD_TRY(start_accounts(script, err));
 
     const pod_invocation *inv = &script->invocation;
     if (!inv->computes_values) {
-        script->host_limit_bytes = INFINITY;
         POD_TRY(pod_time_only_driver_create(inv->topology, &script->driver, err));
     } else if (!script->driver) {
         POD_TRY(pod_local_driver_create(&script->client, &script->driver, err));

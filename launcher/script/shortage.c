@@ -74,7 +74,9 @@ pod_status pod_fail_for_values(const pod_script *script, const char *what, doubl
                                pod_error *err)
 {
     return pod_fail(err, POD_ECANNOT,
-                    "with %s, the values on the pod would take %.1f GiB of this host's memory, and "
+                    "with %s, the values on the pod would take %.1f GiB of %s memory, and "
                     "it has %.1f GiB; --time-only gives the same time without them",
-                    what, bytes / POD_GIB, script->host_limit_bytes / POD_GIB);
+                    what, bytes / POD_GIB,
+                    script->client.compute.backend->has_own_memory ? "the GPU's" : "this host's",
+                    script->host_limit_bytes / POD_GIB);
 }

@@ -29,8 +29,8 @@ const char *pod_time_only_proviso(const pod_invocation *inv)
     return has_values ? ", in place of --values" : "";
 }
 
-pod_status pod_check_host_memory(const pod_invocation *inv, double own_bytes, int64_t root_bytes,
-                                 pod_error *err)
+static pod_status check_host_memory(const pod_invocation *inv, double own_bytes, int64_t root_bytes,
+                                    pod_error *err)
 {
     double extra_bytes = pod_is_root(inv) ? (double)root_bytes : 0;
     double needed_bytes = own_bytes * inv->host->ranks.host_count + extra_bytes;
@@ -48,6 +48,24 @@ pod_status pod_check_host_memory(const pod_invocation *inv, double own_bytes, in
                     "available; --time-only gives the same time without them%s",
                     pod_format_bytes(inv->arena, needed_bytes),
                     pod_format_bytes(inv->arena, limit_bytes), pod_time_only_proviso(inv));
+}
+
+pod_status pod_check_memory(const pod_invocation *inv, double own_bytes, int64_t root_bytes,
+                            pod_error *err)
+{
+    const pod_backend *backend = inv->compute.backend;
+    if (!backend->has_own_memory)
+        return check_host_memory(inv, own_bytes, root_bytes, err);
+    double free_bytes = own_bytes < NEGLIGIBLE_BYTES ? own_bytes : backend->free_bytes();
+    POD_TRY(pod_backend_check(backend, err));
+    if (own_bytes <= free_bytes)
+        return check_host_memory(inv, 0, root_bytes, err);
+    return pod_fail(err, POD_ECANNOT,
+                    "the values of this run need at least %s of the GPU's memory%s, and the %s has "
+                    "%s free; --time-only gives the same time without them%s",
+                    pod_format_bytes(inv->arena, own_bytes),
+                    inv->host->ranks.count > 1 ? " for each rank" : "", backend->processor_name(),
+                    pod_format_bytes(inv->arena, free_bytes), pod_time_only_proviso(inv));
 }
 
 static pod_status check_trips(const pod_invocation *inv, const pod_block *block, double outer_trips,
@@ -86,5 +104,5 @@ pod_status pod_admit_values(const pod_invocation *inv, const pod_graph *program,
         return POD_OK;
     const pod_ranks *ranks = &inv->host->ranks;
     double own_bytes = (double)device_bytes * inv->topology->network->device_count / ranks->count;
-    return pod_ranks_agree(ranks, pod_check_host_memory(inv, own_bytes, 0, err), err);
+    return pod_ranks_agree(ranks, pod_check_memory(inv, own_bytes, 0, err), err);
 }

@@ -11,9 +11,10 @@ pod_status pod_admit_program(const pod_invocation *inv, const pod_graph *program
  * seconds. All ranks call this, and get the same status. */
 pod_status pod_admit_values(const pod_invocation *inv, const pod_graph *program, pod_error *err);
 
-/* Each rank needs `own_bytes`, and the root `root_bytes` more. The status is this rank's alone. */
-pod_status pod_check_host_memory(const pod_invocation *inv, double own_bytes, int64_t root_bytes,
-                                 pod_error *err);
+/* Each rank needs `own_bytes` of its back end's memory, and the root `root_bytes` of the host's.
+ * The status is this rank's alone. */
+pod_status pod_check_memory(const pod_invocation *inv, double own_bytes, int64_t root_bytes,
+                            pod_error *err);
 
 int64_t pod_values_bytes(const pod_values *values);
 

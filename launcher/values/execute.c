@@ -56,7 +56,7 @@ pod_status pod_runner_start(pod_invocation *inv, const pod_profile *profile, int
         pod_note(inv, "what the program sends to the host, such as a debug print, is timed and "
                       "then dropped; `python -m podsim` runs a script with its callbacks");
     double own_bytes = pod_execute_bytes(inv->arena, &out->client, executable);
-    pod_status status = pod_check_host_memory(inv, own_bytes, root_bytes, err);
+    pod_status status = pod_check_memory(inv, own_bytes, root_bytes, err);
     pod_result_folder folder = pod_result_folder_of(inv);
     if (status == POD_OK && pod_is_root(inv))
         status = pod_result_folder_check(&folder, result_count, err);
@@ -130,6 +130,8 @@ static void describe_host(pod_invocation *inv, const pod_execute_stats *stats)
     int threads = pod_workers_allowed(inv->compute.threads);
     json_object *host = pod_json_put_object(inv->report, "host");
     pod_json_put_text(host, "backend", inv->compute.backend->name);
+    if (inv->compute.backend->has_own_memory)
+        pod_json_put_text(host, "gpu", inv->compute.backend->processor_name());
     pod_json_put_text(host, "sums", inv->compute.sums == POD_SUMS_FAST ? "fast" : "exact");
     pod_json_put_text(host, "kernel", inv->compute.backend->kernel_name(inv->compute.kernel));
     note_unused_fast_sums(inv);

@@ -30,14 +30,6 @@ static void finish_fusion(pod_executor *e, const pod_fusion *fusion, int local)
         pod_table_clear(&device->table, fusion->frees.items[i]);
 }
 
-static bool only_renames(const pod_fusion *fusion)
-{
-    pod_opcode code = fusion->op->code;
-    return fusion->ops.count == 1 &&
-           (pod_only_reshapes(fusion->op) || code == POD_OP_OPTIMIZATION_BARRIER ||
-            code == POD_OP_SHARDING_CONSTRAINT || code == POD_OP_TRANSFER);
-}
-
 static void launch_thunk(pod_arena *arena, pod_executor *e, pod_device *device,
                          const pod_compute *compute, const pod_thunk *thunk)
 {
@@ -73,7 +65,7 @@ static void run_stretch(pod_arena *arena, const void *context, int local,
     for (const pod_thunk *thunk = s->first; thunk < s->end; thunk++) {
         const pod_op *op = thunk->fusion->op;
         pod_checkpoint(arena);
-        if (only_renames(thunk->fusion))
+        if (pod_only_renames(thunk->fusion))
             for (int i = 0; i < op->results.count; i++)
                 pod_table_copy(&device->table, op->results.items[i], op->operands.items[i]);
         else

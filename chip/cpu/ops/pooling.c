@@ -3,8 +3,7 @@
 #include "base/units.h"
 #include "chip/cpu/ops/evaluators.h"
 #include "chip/cpu/ops/window.h"
-
-enum { LONGEST_DIRECT_SCAN = 32 };
+#include "program/window.h"
 
 static void fold_taps(const pod_evaluation *e, const pod_tensor *inputs, const pod_tensor *initial)
 {
@@ -20,26 +19,6 @@ static void fold_taps(const pod_evaluation *e, const pod_tensor *inputs, const p
         }
         pod_region_fold(e->regions, e->results, 0, under, 0, positions);
     } while (pod_index_next(tap, &taps));
-}
-
-/* JAX writes cumsum and its kin as a window as long as the array, with padding on one side. Gives
- * the dimension that such a window runs along, or -1. */
-static int scanned_dim(const pod_evaluation *e)
-{
-    int scanned = -1;
-    for (int d = 0; d < e->results->type.rank; d++) {
-        const struct pod_window_dim *dim = &e->op->window->dims[d];
-        int64_t length = e->operands->type.dims[d];
-        if (dim->stride != 1 || dim->base_dilation != 1 || dim->window_dilation != 1 ||
-            e->results->type.dims[d] != length || (dim->low != 0 && dim->low != dim->size - 1))
-            return -1;
-        if (dim->size == 1)
-            continue;
-        if (scanned >= 0 || dim->size != length || length <= LONGEST_DIRECT_SCAN)
-            return -1;
-        scanned = d;
-    }
-    return scanned;
 }
 
 static void copy_run(const pod_evaluation *e, const pod_tensor *to, int64_t to_at,
@@ -86,7 +65,7 @@ static void scan(const pod_evaluation *e, const pod_tensor *inputs, int dim)
 
 void pod_evaluate_reduce_window(const pod_evaluation *e)
 {
-    int count = e->op->results.count, dim = scanned_dim(e);
+    int count = e->op->results.count, dim = pod_scanned_dim(e->op);
     const pod_tensor *inputs = e->operands, *initial = e->operands + count;
     for (int k = 0; k < count; k++)
         pod_tensor_fill(&e->results[k], initial[k].data);

@@ -56,9 +56,12 @@ static void add_host(const pod_printer *p, json_object *host, pod_table *table)
     const char *kernel =
         pod_format(p->arena, "; the %s matmul kernel ran at %s", pod_json_text(host, "kernel"),
                    pod_format_si(p->arena, flops_per_s, "FLOP/s"));
+    const char *means = pod_json_at(host, "gpu")
+                            ? pod_format(p->arena, "the GPU %s", pod_json_text(host, "gpu"))
+                            : pod_show_count(p, host, "threads", "thread");
     pod_table_row(table, "emulator\t%s of wall time on %s with %s%s",
                   pod_show_seconds(p, host, "execute_s"), pod_show_count(p, host, "ranks", "rank"),
-                  pod_show_count(p, host, "threads", "thread"), flops_per_s > 0 ? kernel : "");
+                  means, flops_per_s > 0 ? kernel : "");
 }
 
 void pod_print_values(const pod_printer *p)

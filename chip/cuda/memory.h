@@ -1,0 +1,19 @@
+/* The GPU's memory. It comes from the driver's pool in the stream's order, so a block can be freed
+ * while work on it is still queued. Each function is the one of its name in chip/backend.h. */
+#ifndef POD_CHIP_CUDA_MEMORY_H
+#define POD_CHIP_CUDA_MEMORY_H
+
+#include "base/arena.h"
+
+void *pod_gpu_allocate(pod_arena *arena, size_t bytes);
+void pod_gpu_deallocate(void *memory);
+void pod_gpu_move(pod_arena *to, void *memory);
+void *pod_gpu_upload(pod_arena *arena, void *bulk, size_t bytes);
+void *pod_gpu_download(pod_arena *arena, void *memory, size_t bytes);
+void *pod_gpu_map(pod_arena *arena, void *memory, size_t bytes);
+void *pod_gpu_borrow(pod_arena *arena, void *memory, size_t bytes);
+void pod_gpu_copy(void *to, const void *from, size_t bytes);
+void pod_gpu_zero(void *memory, size_t bytes);
+double pod_gpu_free_bytes(void);
+
+#endif
