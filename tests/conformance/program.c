@@ -122,7 +122,7 @@ pod_compute compute_for(const char *kernel, pod_sums sums, pod_numerics numerics
     pod_compute compute = {.threads = threads, .numerics = numerics};
     REQUIRE_OK(pod_compute_choose(arena, &(pod_compute_choice){suite.backend, kernel, sums},
                                   &compute, &err));
-    REQUIRE_OK(pod_compute_start(&compute, 0, &err));
+    REQUIRE_OK(pod_compute_start(&compute, 0, 1, &err));
     return compute;
 }
 
