@@ -99,7 +99,7 @@ static bool can_stream_update(const pod_cpu_fusion *r, const pod_cpu_step *updat
         for (int i = 0; step->op && i < step->op->operands.count; i++)
             if (step->operands[i] == update->operands[0])
                 return false;
-    pod_view part = pod_view_of(&(pod_tensor){.type = update->value->type});
+    pod_view part = pod_view_of(&(pod_tensor){.type = *pod_result_type(update->op, 0)});
     part.type = *pod_operand_type(update->op, 1);
     return pod_type_elements(&part.type) > 0 && pod_view_is_dense(&part);
 }

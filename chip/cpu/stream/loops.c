@@ -135,24 +135,24 @@ pod_loops pod_wide_loops(const pod_elementwise *op, pod_dtype dtype)
         [POD_FN_ADD] = {BOTH(add_f32), .commutes = true},
         [POD_FN_SUBTRACT] = {BOTH(subtract_f32)},
         [POD_FN_MULTIPLY] = {BOTH(multiply_f32), .commutes = true},
-        [POD_FN_SQUARE] = {multiply_f32},
-        [POD_FN_DIVIDE] = {divide_f32},
-        [POD_FN_SQRT] = {sqrt_f32},
-        [POD_FN_EXPONENTIAL] = {exponential_f32},
-        [POD_FN_MAXIMUM] = {maximum},
-        [POD_FN_MINIMUM] = {minimum},
-        [POD_FN_NEGATE] = {negate},
-        [POD_FN_ABS] = {absolute}};
+        [POD_FN_SQUARE] = {.by_lanes = multiply_f32},
+        [POD_FN_DIVIDE] = {.by_lanes = divide_f32},
+        [POD_FN_SQRT] = {.by_lanes = sqrt_f32},
+        [POD_FN_EXPONENTIAL] = {.by_lanes = exponential_f32},
+        [POD_FN_MAXIMUM] = {.by_lanes = maximum},
+        [POD_FN_MINIMUM] = {.by_lanes = minimum},
+        [POD_FN_NEGATE] = {.by_lanes = negate},
+        [POD_FN_ABS] = {.by_lanes = absolute}};
     static const pod_loops of_bf16[POD_FUNCTION_COUNT] = {
         [POD_FN_ADD] = {BOTH(add_bf16), .commutes = true},
         [POD_FN_SUBTRACT] = {BOTH(subtract_bf16)},
         [POD_FN_MULTIPLY] = {BOTH(multiply_bf16), .commutes = true},
-        [POD_FN_SQUARE] = {multiply_bf16},
-        [POD_FN_DIVIDE] = {divide_bf16},
-        [POD_FN_MAXIMUM] = {maximum},
-        [POD_FN_MINIMUM] = {minimum},
-        [POD_FN_NEGATE] = {negate},
-        [POD_FN_ABS] = {absolute}};
+        [POD_FN_SQUARE] = {.by_lanes = multiply_bf16},
+        [POD_FN_DIVIDE] = {.by_lanes = divide_bf16},
+        [POD_FN_MAXIMUM] = {.by_lanes = maximum},
+        [POD_FN_MINIMUM] = {.by_lanes = minimum},
+        [POD_FN_NEGATE] = {.by_lanes = negate},
+        [POD_FN_ABS] = {.by_lanes = absolute}};
     if (dtype != POD_F32 && dtype != POD_BF16)
         return (pod_loops){0};
     if (op->function == POD_FN_COMPARE && !op->is_total_order)
@@ -165,11 +165,11 @@ pod_loops pod_word_loops(const pod_elementwise *op, pod_dtype dtype)
 {
     static const pod_loops loops[POD_FUNCTION_COUNT] = {
         [POD_FN_ADD] = {BOTH(add_words), .commutes = true},
-        [POD_FN_SUBTRACT] = {subtract_words},
-        [POD_FN_MULTIPLY] = {multiply_words},
-        [POD_FN_AND] = {and_words},
-        [POD_FN_OR] = {or_words},
-        [POD_FN_XOR] = {xor_words}};
+        [POD_FN_SUBTRACT] = {.by_lanes = subtract_words},
+        [POD_FN_MULTIPLY] = {.by_lanes = multiply_words},
+        [POD_FN_AND] = {.by_lanes = and_words},
+        [POD_FN_OR] = {.by_lanes = or_words},
+        [POD_FN_XOR] = {.by_lanes = xor_words}};
     if (dtype == POD_I32 && op->function == POD_FN_COMPARE)
         return compare_with(op->comparison, words_equal, words_differ, words_rise,
                             words_never_fall);
