@@ -55,6 +55,8 @@ static void queue_call(const run *r, int c)
 {
     const pod_cuda_call *call = &r->code->plan.calls.items[c];
     const int *buffers = call->buffers.items;
+    if (call->is_skipped_in_place && r->launch->is_in_place)
+        return;
     if (call->gemm) {
         pod_cublas_multiply(call->gemm, r->addresses[buffers[0]], r->addresses[buffers[1]],
                             r->addresses[buffers[2]]);

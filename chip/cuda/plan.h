@@ -12,6 +12,7 @@ typedef enum pod_cuda_buffer_kind {
     POD_CUDA_TEMPORARY /* lives from the first call that names it to the last */
 } pod_cuda_buffer_kind;
 
+/* It begins at a multiple of 16 bytes. */
 typedef struct pod_cuda_buffer {
     pod_cuda_buffer_kind kind;
     int index; /* among the reads or the writes */
@@ -51,7 +52,8 @@ typedef struct pod_cuda_call {
     const pod_cuda_gemm *gemm;
     int64_t blocks; /* at least 1, and below 2^31 */
     POD_LIST(int) buffers;
-    bool is_matmul; /* its time counts as the MXU's */
+    bool is_matmul;           /* its time counts as the MXU's */
+    bool is_skipped_in_place; /* it only copies the overwritten read to the first write */
 } pod_cuda_call;
 
 typedef struct pod_cuda_plan {
@@ -98,15 +100,14 @@ static inline pod_cuda_call *pod_cuda_add_call(pod_cuda_planner *p, pod_cuda_ker
     return &p->plan.calls.items[p->plan.calls.count - 1];
 }
 
-/* Adds the calls for one op that takes and gives whole arrays. The results are not empty. */
+/* Adds the calls for one op that takes and gives whole arrays. The results are not empty, and share
+ * no memory with the operands. */
 typedef void pod_cuda_lowering(pod_cuda_planner *p, const pod_op *op,
                                const pod_cuda_array *operands, const pod_cuda_array *results);
 
 /* Plans a fusion that has its liveness. For a collective, a host transfer or a check, which the
- * executor or the host does, the plan has no calls. */
+ * executor or the host does, the plan has no calls. It fails the arena's job if a region is not
+ * scalar. */
 pod_cuda_plan pod_cuda_plan_fusion(pod_cuda_planner *p, const pod_fusion *fusion);
-
-/* The plan of `accumulate` in chip/backend.h, for any count. See its definition for the buffers. */
-pod_cuda_plan pod_cuda_plan_accumulate(pod_cuda_planner *p, pod_function reducer, pod_dtype dtype);
 
 #endif

@@ -12,6 +12,13 @@
 #include "base/arithmetic/special.h"
 #include "chip/cuda/device/complex.h"
 
+#ifdef __CUDA_ARCH__
+#define POD_PRAGMA(words) _Pragma(#words)
+#define POD_UNROLL_BY(times) POD_PRAGMA(unroll times)
+#else
+#define POD_UNROLL_BY(times)
+#endif
+
 /* CUDA would put a whole copy of such a function at each call. */
 #define POD_SHARE_UNARY(function, name)                                                            \
     POD_RARE double pod_libm_##name(double a)                                                      \
@@ -100,6 +107,12 @@ POD_INLINE pod_c64 pod_c64_from_bits(uint64_t bits)
     return {pod_f32_from_bits((uint32_t)bits), pod_f32_from_bits((uint32_t)(bits >> 32))};
 }
 
+/* The bits from number `first` on, to the end of their half. */
+POD_INLINE uint64_t pod_c128_bits_from(pod_c128 z, uint64_t first)
+{
+    return pod_f64_bits(first < 64 ? z.re : z.im) >> first % 64;
+}
+
 POD_INLINE pod_c128 pod_c64_widen(pod_c64 z, bool flushes)
 {
     return pod_make_complex(flushes ? pod_ftz(z.re) : z.re, flushes ? pod_ftz(z.im) : z.im);
@@ -132,5 +145,16 @@ template <typename T, int count>
 struct alignas(sizeof(T) * count < 16 ? sizeof(T) * count : 16) pod_vector {
     T at[count];
 };
+
+template <int count, typename T> POD_INLINE pod_vector<T, count> pod_load_vector(const T *from)
+{
+    return *(const pod_vector<T, count> *)from;
+}
+
+template <int count, typename T>
+POD_INLINE void pod_store_vector(T *to, const pod_vector<T, count> &vector)
+{
+    *(pod_vector<T, count> *)to = vector;
+}
 
 #endif
