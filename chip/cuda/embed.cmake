@@ -1,6 +1,6 @@
 # Compiles the headers that generated kernels include into the library, which hands them to NVRTC.
 file(GLOB device_headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} chip/cuda/device/*.h
-     base/arithmetic/*.h)
+     base/arithmetic/*.h chip/linalg/*.h)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${device_headers})
 list(LENGTH device_headers device_header_count)
 set(device_paths "")

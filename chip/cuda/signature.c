@@ -51,3 +51,21 @@ void pod_cuda_call_each(const pod_cuda_signature *s, const char *stem, const cha
         .stem = stem, .header = header, .body = pod_cuda_body(text), .threads = THREADS};
     pod_cuda_call_with(s, kernel, pod_max(1, pod_ceil_div(count, THREADS)));
 }
+
+/* With __restrict__ on a written array, the compiler could move its accesses across a barrier. */
+pod_cuda_call *pod_cuda_call_named(pod_cuda_planner *p, pod_cuda_kernel kernel, int64_t blocks,
+                                   const pod_cuda_arguments *arguments)
+{
+    pod_cuda_array arrays[POD_CUDA_MOST_ARGUMENTS];
+    pod_strings parameters = {0};
+    for (const pod_cuda_argument *a = arguments->at; a < arguments->at + POD_COUNT(arrays); a++) {
+        if (!a->name)
+            continue;
+        arrays[parameters.count] = a->array;
+        POD_PUSH(p->arena, &parameters,
+                 pod_format(p->arena, a->is_written ? "%s *%s" : "const %s *__restrict__ %s",
+                            a->record ? a->record : pod_cuda_ctype(a->array.type.dtype), a->name));
+    }
+    kernel.parameters = pod_join(p->arena, &parameters, ", ");
+    return pod_cuda_add_call(p, kernel, blocks, arrays, parameters.count);
+}

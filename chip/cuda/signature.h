@@ -27,4 +27,22 @@ void pod_cuda_begin_each(pod_cuda_text *text, int64_t count);
 void pod_cuda_call_each(const pod_cuda_signature *s, const char *stem, const char *header,
                         const pod_cuda_text *text, int64_t count);
 
+typedef struct pod_cuda_argument {
+    const char *name;
+    pod_cuda_array array;
+    bool is_written;
+    const char *record; /* a struct of device code that the array holds; NULL for its elements */
+} pod_cuda_argument;
+
+enum { POD_CUDA_MOST_ARGUMENTS = 12 };
+
+/* Those without a name are left out. No other may share the buffer of one that is written. */
+typedef struct pod_cuda_arguments {
+    pod_cuda_argument at[POD_CUDA_MOST_ARGUMENTS];
+} pod_cuda_arguments;
+
+/* As pod_cuda_call_with, for arrays that each have a name of their own. */
+pod_cuda_call *pod_cuda_call_named(pod_cuda_planner *p, pod_cuda_kernel kernel, int64_t blocks,
+                                   const pod_cuda_arguments *arguments);
+
 #endif

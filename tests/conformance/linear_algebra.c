@@ -1,7 +1,5 @@
-/* Transforms and decompositions. They compute in double, with some of the C library's functions. */
+/* Transforms and decompositions. No bit of them may differ, since the host makes the sines. */
 #include "tests/conformance/suite.h"
-
-static const leeway in_double = {.uses_library = true, .scales_with_largest = true};
 
 static void add_fft(program *p, pod_dtype part, pod_fft fft)
 {
@@ -16,7 +14,7 @@ static void add_fft(program *p, pod_dtype part, pod_fft fft)
     pod_value *x = input(p, is_inverse ? spectrum : signal, ordinary);
     pod_value *y = make(&p->m, POD_OP_FFT, OPERANDS(x), is_inverse ? &signal : &spectrum);
     y->op->fft = fft;
-    expect_within(p, y, in_double);
+    expect(p, y);
 }
 
 /* A heavy diagonal keeps rounding errors small. The last matrix has none, if `is_last_light`. */
@@ -36,7 +34,7 @@ static pod_op *add_decomposition(program *p, pod_opcode code, pod_value *a, pod_
     pod_add_result(p->m.b.graph, op, &second);
     if (code == POD_OP_LU)
         pod_add_result(p->m.b.graph, op, &TYPE(POD_I32, 2, a->type.dims[1]));
-    expect_within(p, op->results.items[0], in_double);
+    expect(p, op->results.items[0]);
     return op;
 }
 
@@ -48,17 +46,16 @@ static void add_decompositions(program *p, pod_dtype dtype, int n, int variant)
     pod_value *factor =
         make(m, POD_OP_CHOLESKY, OPERANDS(matrices(p, dtype, n, n, true)), &square->type);
     factor->op->is_lower = variant % 2;
-    expect_within(p, factor, in_double);
+    expect(p, factor);
 
     bool is_left = variant / 2 % 2;
     pod_value *b = input(p, TYPE(dtype, 2, is_left ? n : 5, is_left ? 5 : n), ordinary);
     pod_value *x = make(m, POD_OP_TRIANGULAR_SOLVE, OPERANDS(square, b), &b->type);
     x->op->solve = (pod_triangular_solve){is_left, variant % 2, variant % 5 == 4, variant % 3};
-    expect_within(p, x, in_double);
+    expect(p, x);
 
     const pod_op *qr = add_decomposition(p, POD_OP_QR, tall, TYPE(dtype, 2, n));
-    expect_within(p, make(m, POD_OP_HOUSEHOLDER_PRODUCT, qr->results.items, 2, &tall->type),
-                  in_double);
+    expect(p, make(m, POD_OP_HOUSEHOLDER_PRODUCT, qr->results.items, 2, &tall->type));
     add_decomposition(p, POD_OP_LU, variant % 2 ? matrices(p, dtype, n, n + 2, true) : tall,
                       TYPE(POD_I32, 2, n));
     add_decomposition(p, POD_OP_EIGH, square, TYPE(pod_part_dtype(dtype), 2, n))->eigh =

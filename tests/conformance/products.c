@@ -23,6 +23,49 @@ static pod_tensor tiny(pod_type type, pod_random *random)
     return x;
 }
 
+/* Where the depth is minor and even, every other product is 2^-126 or its negative. Those between
+ * lie on and beside 2^-150 and 2^-151, where the ways to flush a sum disagree. */
+static pod_tensor at_flush_limit(pod_type type, pod_random *random)
+{
+    static const double small[] = {0x1p-75, 0x1p-76, 0x1.02p-75, 0x1.fep-77, 0x1.8p-76, 0};
+    pod_tensor x = pod_tensor_random(arena, &type, random);
+    for (int64_t i = 0; i < pod_type_elements(&type); i++) {
+        double size = i % 2 ? 0x1p-63 : small[pod_random_below(random, POD_COUNT(small))];
+        pod_store_real(type.dtype, x.data, i, copysign(size, value_at(x, i)));
+    }
+    return x;
+}
+
+/* Products of these are normal, but differences of them are not. */
+static pod_tensor nearly_equal(pod_type type, pod_random *random)
+{
+    pod_tensor x = pod_tensor_random(arena, &type, random);
+    for (int64_t i = 0; i < pod_type_elements(&type); i++)
+        pod_store_real(type.dtype, x.data, i,
+                       copysign(0x1p-57 + 0x1p-64 * pod_random_below(random, 3), value_at(x, i)));
+    return x;
+}
+
+/* It has no subnormals, and one NaN of an unusual kind. */
+static pod_tensor uniform(pod_type type, pod_random *random)
+{
+    pod_tensor x = pod_tensor_random(arena, &type, random);
+    memset(x.data, 0xff, pod_dtypes[type.dtype].bytes);
+    return x;
+}
+
+/* A matrix unit that kept one of the subnormals would multiply it by 2^100. */
+static pod_tensor subnormal_or_huge(pod_type type, pod_random *random)
+{
+    pod_tensor x = pod_tensor_zeros(arena, &type);
+    bool is_huge = type.dims[1] > type.dims[2];
+    for (int64_t i = 0; is_huge && i < pod_type_elements(&type); i++)
+        pod_store_real(type.dtype, x.data, i, 0x1p100);
+    pod_store_real(type.dtype, x.data, pod_random_below(random, (int)pod_type_elements(&type)),
+                   0x1p-127);
+    return x;
+}
+
 typedef struct product {
     pod_dtype dtype, result_dtype;
     pod_dot_size size;
@@ -77,7 +120,34 @@ void check_dots(void)
         {POD_I8, POD_I32, {1, 17, 70, 9}, any_bits, POD_PRECISION_DEFAULT, {false, false}},
         {POD_C64, POD_C64, {1, 5, 9, 7}, ordinary, POD_PRECISION_DEFAULT, {false, false}},
         {POD_BF16, POD_F32, {1, 3, 0, 4}, ordinary, POD_PRECISION_DEFAULT, {false, false}},
+        {POD_BF16, POD_F32, {1, 20, 18, 30}, at_flush_limit, POD_PRECISION_DEFAULT, {false, true}},
+        {POD_BF16, POD_BF16, {1, 5, 1701, 9}, uniform, POD_PRECISION_DEFAULT, {true, false}},
         /* Only the full suite goes on. */
+        {POD_BF16, POD_F32, {1, 40, 2, 40}, at_flush_limit, POD_PRECISION_DEFAULT, {false, true}},
+        {POD_BF16, POD_F32, {1, 70, 34, 70}, nearly_equal, POD_PRECISION_DEFAULT, {false, false}},
+        /* These go to a GPU's library. */
+        {POD_BF16,
+         POD_F32,
+         {2, 5, 1701, 70},
+         subnormal_or_huge,
+         POD_PRECISION_DEFAULT,
+         {false, false}},
+        {POD_F32,
+         POD_F32,
+         {1, 5, 1701, 9},
+         subnormal_or_huge,
+         POD_PRECISION_DEFAULT,
+         {false, false}},
+        {POD_BF16, POD_F32, {2, 9, 1700, 5}, uniform, POD_PRECISION_DEFAULT, {false, true}},
+        {POD_F32, POD_F32, {2, 7, 1701, 5}, uniform, POD_PRECISION_HIGHEST, {true, true}},
+        {POD_F16, POD_F16, {2, 7, 1701, 5}, uniform, POD_PRECISION_HIGH, {false, false}},
+        {POD_F8E4M3FN, POD_BF16, {1, 7, 1701, 5}, ordinary, POD_PRECISION_DEFAULT, {false, true}},
+        /* These fill a GPU with each of its larger tiles. */
+        {POD_BF16, POD_F32, {132, 125, 21, 250}, tiny, POD_PRECISION_DEFAULT, {false, false}},
+        {POD_BF16, POD_BF16, {132, 128, 32, 128}, uniform, POD_PRECISION_DEFAULT, {true, true}},
+        {POD_F32, POD_F32, {132, 125, 47, 60}, sprinkled, POD_PRECISION_HIGH, {true, false}},
+        {POD_BF16, POD_F32, {132, 60, 47, 64}, ordinary, POD_PRECISION_DEFAULT, {false, true}},
+        {POD_BF16, POD_F32, {132, 30, 65, 7}, ordinary, POD_PRECISION_DEFAULT, {false, true}},
         {POD_F32, POD_F32, {1, 40, 5, 40}, tiny, POD_PRECISION_HIGH, {false, false}},
         {POD_BF16, POD_F32, {1, 1, 3001, 130}, ordinary, POD_PRECISION_DEFAULT, {false, false}},
         {POD_BF16, POD_BF16, {1, 256, 128, 384}, sprinkled, POD_PRECISION_DEFAULT, {false, true}},
@@ -86,7 +156,7 @@ void check_dots(void)
         {POD_F32, POD_F32, {1, 0, 3, 4}, ordinary, POD_PRECISION_DEFAULT, {false, false}}};
     program *p = new_program("x=1", 1);
     p->has_products = true;
-    for (int i = 0; i < few_or_many(7, POD_COUNT(cases)); i++)
+    for (int i = 0; i < few_or_many(9, POD_COUNT(cases)); i++)
         expect_within(p, add_product(p, &cases[i]),
                       reordering(cases[i].dtype, cases[i].size.depth));
     pod_value *sums = add_product(p, &cases[0]), *bias = input(p, sums->type, ordinary);

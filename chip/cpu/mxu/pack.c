@@ -2,15 +2,12 @@
  * interleaves into panels. The other two cases do the same in pieces, and transpose the words. */
 #include "chip/cpu/mxu/pack.h"
 
+#include "base/arithmetic/bf16_parts.h"
 #include "base/units.h"
 
 #include <stdalign.h>
 
 enum { PIECE_LINES = 16, PIECE_WORDS = 256, LINES_AHEAD = 16 };
-
-/* The parts that each pass multiplies, smallest product first. */
-static const int pass_parts[POD_LAST_PASS + 1][2] = {{2, 0}, {0, 2}, {1, 1},
-                                                     {1, 0}, {0, 1}, {0, 0}};
 
 int pod_parts_of(pod_dtype dtype, pod_dtype packed, pod_precision precision)
 {
@@ -26,7 +23,8 @@ int pod_first_pass(int parts)
 
 pod_part pod_part_in(int parts, int pass, pod_side side)
 {
-    return (pod_part){pass_parts[pass][side], parts, pass != POD_LAST_PASS};
+    return (pod_part){pod_part_of_pass(side == POD_LHS, POD_LAST_PASS - pass), parts,
+                      pass != POD_LAST_PASS};
 }
 
 int pod_pack_elements_per_word(pod_dtype packed)

@@ -36,7 +36,7 @@ pod_evaluator pod_evaluate_fft;
 pod_evaluator pod_evaluate_attention;
 /* triangular.c */
 pod_evaluator pod_evaluate_cholesky, pod_evaluate_triangular_solve;
-/* linalg/ */
+/* decompositions.c */
 pod_evaluator pod_evaluate_qr, pod_evaluate_householder_product, pod_evaluate_lu, pod_evaluate_eigh;
 
 pod_status pod_evaluate_check(pod_arena *arena, const pod_check *check, const pod_tensor *got,

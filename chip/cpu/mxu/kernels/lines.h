@@ -4,6 +4,7 @@
 #ifndef POD_CHIP_CPU_MXU_KERNELS_LINES_H
 #define POD_CHIP_CPU_MXU_KERNELS_LINES_H
 
+#include "base/arithmetic/bf16_parts.h"
 #include "base/simd.h"
 #include "base/units.h"
 #include "chip/cpu/mxu/kernels/kernel.h"
@@ -24,22 +25,9 @@ static TARGET void widen(float *to, pod_dtype dtype, const void *from, int count
     }
 }
 
-/* What is left of a number when its leading bf16 is taken away, if `takes`. */
-INLINE float rest_of(float value, bool takes)
-{
-    return pod_f32_flush(value -
-                         pod_f32_from_bits(pod_pick(takes, pod_f32_bits(value) & ~0xffffU, 0)));
-}
-
 INLINE uint16_t part_of(float whole, pod_part part)
 {
-    if (part.count == 1)
-        return pod_bf16_round(pod_f32_flush(whole));
-    float rest = rest_of(rest_of(pod_f32_flush(whole), part.index > 0), part.index > 1);
-    uint32_t rounded = pod_bf16_round(rest);
-    uint32_t finite = pod_pick(part.index + 1 == part.count, rounded, pod_f32_bits(rest) >> 16);
-    bool is_finite = (pod_f32_bits(whole) & 0x7f800000) != 0x7f800000;
-    return (uint16_t)pod_pick(is_finite, finite, pod_pick(part.is_finite_only, 0, rounded));
+    return pod_bf16_part(whole, part.index, part.count, part.is_finite_only);
 }
 
 INLINE void store_parts(pod_dtype dtype, void *to, const float *from, int count, pod_part part)
