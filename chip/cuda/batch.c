@@ -76,7 +76,8 @@ static pod_cu_function find_function(pod_arena *arena, pod_numerics numerics, po
     pod_cuda_kernel kernel = batch_kernel(scratch, numerics, dtype, reducer);
     pod_cuda_load(scratch, 1, &(pod_cuda_request){&kernel, &function}, 1);
     pod_arena_destroy(scratch);
-    return *slot = function;
+    *slot = function;
+    return function;
 }
 
 typedef struct tabulation {

@@ -89,7 +89,7 @@ static pod_prepared_fusion prepare(preparer *p, const pod_fusion *fusion,
     if (!pod_only_renames(fusion))
         code->plan = pod_cuda_plan_fusion(&planner, fusion);
     code->lives = find_lives(p->arena, &code->plan);
-    code->matmul_flops = fusion->matmul ? pod_matmul_flops(fusion->matmul) : 0;
+    code->matmul_flops = pod_matmul_flops(fusion->matmul ? fusion->matmul : fusion->op);
     if (fusion->op->code == POD_OP_CHECK) {
         code->on_host = &checks[p->checks.count];
         POD_PUSH(p->scratch, &p->checks, fusion);

@@ -87,6 +87,9 @@ void check_windows(void)
     if (suite.is_full) {
         add_cumulative(p, TYPE(POD_F32, 32, 5), 0, false, POD_FN_ADD);
         add_cumulative(p, TYPE(POD_F64, 70001), 0, true, POD_FN_ADD);
+        add_cumulative(p, TYPE(POD_F32, 256), 0, false, POD_FN_ADD);
+        add_cumulative(p, TYPE(POD_F32, 257, 2), 0, true, POD_FN_ADD);
+        add_cumulative(p, TYPE(POD_F32, 40), 0, false, POD_FN_SUBTRACT); /* padding counts */
         add_cumulative(p, TYPE(POD_I32, 2, 100, 3), 1, false, POD_FN_MAXIMUM);
     }
     check_program(p);
@@ -128,7 +131,12 @@ void check_sorts(void)
     add_top_k(p, TYPE(POD_BF16, 2, 3001), 50);
     if (suite.is_full) {
         add_sort(p, TYPE(POD_F64, 70001), 0, true);
+        add_sort(p, TYPE(POD_F32, 6145, 2), 0, false); /* just too long for a GPU's block */
+        add_sort(p, TYPE(POD_F32, 6144), 0, false);
+        add_sort(p, TYPE(POD_I16, 300, 1), 1, false);
         add_sort(p, TYPE(POD_I8, 0, 5), 1, false);
+        add_top_k(p, TYPE(POD_F16, 2, 7000), 513);
+        add_top_k(p, TYPE(POD_I8, 9000), 512);
         add_top_k(p, TYPE(POD_U64, 3, 100), 100);
         add_top_k(p, TYPE(POD_F8E4M3FNUZ, 50001), 1);
     }
