@@ -45,6 +45,12 @@ const char *element_text(pod_tensor x, int64_t at)
     return pod_join(arena, &parts, " + i ");
 }
 
+static bool has_open_sign(const leeway *allowed, int64_t part)
+{
+    const pod_tensor *z = allowed->operand;
+    return z && (isnan(part_at(*z, part)) || isnan(part_at(*z, part ^ 1)));
+}
+
 int64_t first_difference(pod_tensor got, pod_tensor want, const leeway *allowed)
 {
     int parts = parts_of(want);
@@ -54,6 +60,8 @@ int64_t first_difference(pod_tensor got, pod_tensor want, const leeway *allowed)
                     strcmp(suite.backend, "cpu") == 0;
     for (int64_t i = 0; i < count; i++) {
         if (bits_at(got, i) == bits_at(want, i))
+            continue;
+        if (!is_exact && has_open_sign(allowed, i) && part_at(got, i) == -part_at(want, i))
             continue;
         double error = fabs(part_at(got, i) - part_at(want, i));
         bool is_zeros_sign = error == 0 && least == 0;

@@ -63,7 +63,10 @@ static void add_function(program *p, pod_elementwise how, pod_value **operands)
     pod_type result_type = pod_retype(type, result_dtype(how.function, type->dtype));
     pod_value *result = make(&p->m, POD_OP_ELEMENTWISE, operands, count, &result_type);
     result->op->elementwise = how;
-    expect_within(p, result, leeway_of(how.function, type->dtype));
+    leeway allowed = leeway_of(how.function, type->dtype);
+    if (pod_dtype_is(result_type.dtype, POD_COMPLEXES) && result_type.dtype == type->dtype)
+        allowed.operand = input_of(p, operands[0]);
+    expect_within(p, result, allowed);
 }
 
 static void add_variants(program *p, pod_function function, pod_value **x)

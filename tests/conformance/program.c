@@ -48,6 +48,14 @@ pod_value *input(program *p, pod_type type, filler *fill)
     return given(p, fill(type, p->m.random));
 }
 
+const pod_tensor *input_of(const program *p, const pod_value *value)
+{
+    for (int i = 0; i < p->inputs.count; i++)
+        if (p->m.b.block->arguments.items[i] == value)
+            return pod_arena_copy(arena, &p->inputs.items[i], 1, sizeof(pod_tensor));
+    return NULL;
+}
+
 static const char *label_of(const pod_value *value)
 {
     pod_strings types = {0};
@@ -144,11 +152,11 @@ static pod_tensor *results_of(const program *p, const pod_executable *executable
 static const char *operands_text(const program *p, const pod_op *op, int64_t at)
 {
     const char *text = "";
-    for (int i = 0; op && op->code == POD_OP_ELEMENTWISE && i < op->operands.count; i++)
-        for (int k = 0; k < p->inputs.count; k++)
-            if (p->m.b.block->arguments.items[k] == op->operands.items[i] &&
-                pod_operand_type(op, i)->rank > 0)
-                text = pod_format(arena, "%s; of %s", text, element_text(p->inputs.items[k], at));
+    for (int i = 0; op && op->code == POD_OP_ELEMENTWISE && i < op->operands.count; i++) {
+        const pod_tensor *x = input_of(p, op->operands.items[i]);
+        if (x && x->type.rank > 0)
+            text = pod_format(arena, "%s; of %s", text, element_text(*x, at));
+    }
     return text;
 }
 

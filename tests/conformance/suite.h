@@ -25,6 +25,8 @@ typedef struct leeway {
     bool uses_library;
     double least_scale;
     bool scales_with_largest; /* element of the result, in place of `least_scale` */
+    /* Where this complex operand has a NaN, C leaves open the signs of the result's parts. */
+    const pod_tensor *operand;
     /* Fast sums may reorder this many terms. The result must grow with its operands' magnitudes. */
     int64_t terms;
     double fast_share; /* of the largest element, for a result that does not grow so */
@@ -63,6 +65,8 @@ pod_tensor corner_cases(pod_dtype dtype, int operand, pod_random *random);
 program *new_program(const char *axes, int device_count);
 pod_value *given(program *p, pod_tensor tensor);
 pod_value *input(program *p, pod_type type, filler *fill);
+/* What an argument is given; NULL for any other value. */
+const pod_tensor *input_of(const program *p, const pod_value *value);
 /* Makes all results of the value's op results of the program. */
 void expect_within(program *p, pod_value *value, leeway allowed);
 static inline void expect(program *p, pod_value *value)

@@ -28,7 +28,7 @@ set_property(SOURCE stand_in/nvrtc.c stand_in/modules.c PROPERTY COMPILE_DEFINIT
 # Its calls are declared by those who load it. Sanitizers cannot follow its fibers.
 target_compile_options(cuda_stand_in PRIVATE -Wno-missing-prototypes -fno-sanitize=all
                                              -U_FORTIFY_SOURCE)
-target_link_options(cuda_stand_in PRIVATE LINKER:-Bsymbolic-functions)
+target_link_options(cuda_stand_in PRIVATE -fno-sanitize=all LINKER:-Bsymbolic-functions)
 target_link_libraries(cuda_stand_in PRIVATE Threads::Threads ${CMAKE_DL_LIBS} m)
 file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/lib)
 foreach(name libcuda.so.1 libnvrtc.so.13 libcublas.so.13)

@@ -1,12 +1,12 @@
 """The stand-in runs a right kernel, and stops each kind of wrong one."""
 
-import os
 import re
 import subprocess
 import sys
 from pathlib import Path
 
-BUILD = Path(os.environ.get("PODSIM", "build/podsim")).resolve().parent
+import pytest
+
 ABORTS, FAULTS = -6, -11
 CASES = {
     "show(waits=True)": (0, "64 1 66"),
@@ -36,11 +36,25 @@ CASES = {
 }
 
 
-def test_each_misuse_is_caught():
-    script, library = Path(__file__).with_name("misuses.py"), BUILD / "tests/cuda/lib/libcuda.so.1"
-    command = [sys.executable, script, library, *CASES]
+def outcomes(build, cases):
+    script, library = Path(__file__).with_name("misuses.py"), build / "tests/cuda/lib/libcuda.so.1"
+    command = [sys.executable, script, library, *cases]
     said = subprocess.run(command, capture_output=True, text=True, timeout=120).stderr
     endings = re.findall(r"(.*?)\[status (-?\d+)\]", said, re.DOTALL)
-    assert len(endings) == len(CASES), said
+    assert len(endings) == len(cases), said
+    return endings
+
+
+def test_each_misuse_is_caught(build, stand_in):
+    endings = outcomes(build, CASES)
     for (case, (status, words)), (message, got) in zip(CASES.items(), endings, strict=True):
         assert (int(got), words in message) == (status, True), (case, message)
+
+
+@pytest.mark.slow
+def test_the_real_nvrtc_judges_each_program(build, stand_in, nvrtc):
+    """Only its assembler knows that static shared memory ends at 48 KiB."""
+    stand_in(nvrtc=nvrtc)
+    kernel = "__global__ void f(char *a) { __shared__ char s[%d]; s[*a] = 1; *a = s[a[1]]; }"
+    cases = [f"os._exit(not compile_image(b'{kernel % size}'))" for size in (49152, 49153)]
+    assert [status for _, status in outcomes(build, cases)] == ["0", "1"]

@@ -52,7 +52,8 @@ int run_tests(const char *suite_name, const test_case *cases, int count)
     pod_status status = POD_ECANNOT;
     if (CU_initialize_registry() == CUE_SUCCESS)
         status = pod_arena_run(run_suite, &(suite){suite_name, cases, count}, &failure);
-    CU_cleanup_registry();
+    if (!CU_is_test_running()) /* as it still is, if the product has left the job */
+        CU_cleanup_registry();
     if (status != POD_OK)
         fprintf(stderr, "%s\n", failure.message);
     return status != POD_OK;

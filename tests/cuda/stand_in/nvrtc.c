@@ -145,18 +145,20 @@ EXPORTED int nvrtcCompileProgram(program *p, int count, const char *const *optio
     if (error)
         return error;
     check_options(p, count, options);
-    char *folder = folder_for(p, count, options), *ptx_path = text_of("%s/module.ptx", folder);
+    char *folder = folder_for(p, count, options),
+         *ptx_name = text_of("%016lx.ptx", hash_text(0, real_path()));
+    char *ptx_path = text_of("%s/%s", folder, ptx_name);
     keep(folder, "source.cu", p->source);
     for (int i = 0; i < p->header_count; i++)
         keep(folder, p->names[i], p->headers[i]);
     char *ptx = *real_path() ? read_text(ptx_path) : text_of("// There is no NVRTC here.\n");
     if (!ptx && (ptx = compile_really(p, count, options)))
-        keep(folder, "module.ptx", ptx);
+        keep(folder, ptx_name, ptx);
     if (ptx)
         p->image = text_of("%s" SOURCE_MARK "%s\n", ptx, folder);
     else
         fprintf(stderr, "CUDA stand-in: NVRTC refuses %s/source.cu\n", folder);
-    free(ptx), free(ptx_path), free(folder);
+    free(ptx), free(ptx_path), free(ptx_name), free(folder);
     return p->image ? SUCCESS : COMPILATION_ERROR;
 }
 
