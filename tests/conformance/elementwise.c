@@ -86,7 +86,10 @@ static void add_variants(program *p, pod_function function, pod_value **x)
         pod_value *which = input(p, pod_retype(&x[0]->type, POD_BOOL), any_bits);
         add_function(p, (pod_elementwise){.function = function},
                      (pod_value *[]){which, x[0], x[1]});
-    } else if (function != POD_FN_COMPLEX || dtype == POD_F32 || dtype == POD_F64) {
+    } else if (function == POD_FN_POWER && pod_dtype_is(dtype, POD_COMPLEXES)) {
+/* With a huge exponent, the last bit of a logarithm would turn the result by any angle. */
+add_function(p, (pod_elementwise){.function = function}, (pod_value *[]){x[0], input(p, x[0]->type, sprinkled)});
+} else if (function != POD_FN_COMPLEX || dtype == POD_F32 || dtype == POD_F64) {
         add_function(p, (pod_elementwise){.function = function}, x);
     }
 }

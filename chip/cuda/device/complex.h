@@ -103,25 +103,25 @@ POD_RARE pod_c128 operator*(pod_c128 a, pod_c128 b)
     return product;
 }
 
-/* For a divisor whose real part is the longer. */
 POD_INLINE pod_c128 pod_smith_quotient(pod_c128 a, pod_c128 b)
 {
-    double size = fabs(b.re), top = pod_longer_part(a);
-    bool is_tiny =
-        size < 0x1p-52 || (fmin(fabs(a.re), fabs(a.im)) < 0x1p-1022 && fmax(top, size) < 0x1p970);
-    double factor = size >= 0x1p1023 ? 0.5 : is_tiny ? 0x1p52 : 1;
-    a = pod_scale(a, factor), b = pod_scale(b, factor);
+bool swaps = fabs(b.re) < fabs(b.im);
+if (swaps)
+a = pod_swap_parts(a), b = pod_swap_parts(b);
     double ratio = b.im / b.re, divisor = b.im * ratio + b.re;
-    if (fabs(ratio) > 0x1p-1022)
-        return {(a.im * ratio + a.re) / divisor, (a.im - a.re * ratio) / divisor};
-    return {(a.re + b.im * (a.im / b.re)) / divisor, (a.im - b.im * (a.re / b.re)) / divisor};
+    pod_c128 part = fabs(ratio) > 0x1p-1022 ? pod_scale(a, ratio) : pod_scale({a.re / b.re, a.im / b.re}, b.im);
+return {(a.re + part.im) / divisor, (swaps ? part.re - a.im : a.im - part.re) / divisor};
 }
 
 POD_RARE pod_c128 operator/(pod_c128 a, pod_c128 b)
 {
-    bool turns = fabs(b.re) < fabs(b.im);
-    pod_c128 quotient = pod_smith_quotient(turns ? pod_make_complex(a.im, -a.re) : a,
-                                           turns ? pod_make_complex(b.im, -b.re) : b);
+    /* Scaling both keeps the steps clear of overflow and of subnormals. */
+double size = fabs(fabs(b.re) < fabs(b.im) ? b.im : b.re);
+bool has_subnormal = fmin(fabs(a.re), fabs(a.im)) < 0x1p-1022;
+bool is_tiny = size < 0x1p-52 || (has_subnormal && fmax(pod_longer_part(a), size) < 0x1p970);
+double factor = size >= 0x1p1023 ? 0.5 : is_tiny ? 0x1p52 : 1;
+a = pod_scale(a, factor), b = pod_scale(b, factor);
+pod_c128 quotient = pod_smith_quotient(a, b);
     if (!isnan(quotient.re) || !isnan(quotient.im))
         return quotient;
     if (b == 0)
@@ -151,11 +151,11 @@ POD_RARE pod_c128 csqrt(pod_c128 z)
     return {z.re < 0 ? shorter : longer, copysign(z.re < 0 ? longer : shorter, z.im)};
 }
 
-/* factor * e^x, even where e^x alone is too large. */
-POD_RARE double pod_times_exp(double factor, double x)
+/* share * factor * e^x, even where e^x alone is too large. */
+POD_RARE double pod_times_exp(double factor, double x, double share = 1)
 {
-    double part = exp(x > 709 ? x / 4 : x);
-    return x > 709 ? factor * part * part * part * part : factor * part;
+    double part = exp(x > 709 ? x / 4 : x), first = share * part * factor;
+    return x > 709 ? first * part * part * part : first;
 }
 
 POD_RARE pod_c128 pod_unit_circle(double angle)
@@ -199,8 +199,8 @@ POD_RARE pod_c128 cpow(pod_c128 a, pod_c128 b)
 POD_RARE pod_c128 pod_times_hyperbolic(pod_c128 factors, double x)
 {
     if (fabs(x) > 709)
-        return {pod_times_exp(factors.re * copysign(0.5, x), fabs(x)),
-                pod_times_exp(factors.im * 0.5, fabs(x))};
+        return {pod_times_exp(factors.re, fabs(x), copysign(0.5, x)),
+                pod_times_exp(factors.im, fabs(x), 0.5)};
     return {factors.re * sinh(x), factors.im * cosh(x)};
 }
 
@@ -273,7 +273,7 @@ POD_RARE pod_c128 catanh(pod_c128 z)
     if (pod_is_infinite(z) || x == 0)
         real = 0;
     else if (pod_is_far(z))
-        real = x / cabs(z) / cabs(z);
+        real = x / 4 / cabs(pod_scale(z, 0.5)) / cabs(pod_scale(z, 0.5));
     else if (x == 1 && y < 0x1p-60)
         real = (POD_LN_2 - log(y)) / 2;
     else
@@ -295,7 +295,7 @@ POD_INLINE pod_c128 catan(pod_c128 z)
 POD_INLINE pod_c128 cacosh(pod_c128 z)
 {
     pod_c128 w = cacos(z);
-    return {fabs(w.im), copysign(w.re, z.im)};
+    return {fabs(w.im), isnan(z.im) ? w.re : copysign(w.re, z.im)};
 }
 
 #include "base/arithmetic/complex.h"
