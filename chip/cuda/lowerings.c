@@ -1,5 +1,6 @@
 #include "chip/cuda/lowerings.h"
 
+/* There is no default, so that the compiler names an op that is missing. */
 pod_cuda_lowering *pod_cuda_lowering_of(const pod_op *op)
 {
     switch (op->code) {
@@ -35,7 +36,43 @@ pod_cuda_lowering *pod_cuda_lowering_of(const pod_op *op)
         return pod_cuda_lower_lu;
     case POD_OP_EIGH:
         return pod_cuda_lower_eigh;
-    default:
-        return NULL;
+        /* These are the fusion emitter's. */
+    case POD_OP_CONSTANT:
+    case POD_OP_IOTA:
+    case POD_OP_ELEMENTWISE:
+    case POD_OP_BITCAST_CONVERT:
+    case POD_OP_BROADCAST_IN_DIM:
+    case POD_OP_RESHAPE:
+    case POD_OP_TRANSPOSE:
+    case POD_OP_REVERSE:
+    case POD_OP_SLICE:
+    case POD_OP_DYNAMIC_SLICE:
+    case POD_OP_DYNAMIC_UPDATE_SLICE:
+    case POD_OP_PAD:
+    case POD_OP_CONCATENATE:
+    case POD_OP_GATHER:
+    case POD_OP_SCATTER:
+    case POD_OP_REDUCE:
+    case POD_OP_TRANSFER:
+    case POD_OP_OPTIMIZATION_BARRIER:
+    case POD_OP_PARTITION_ID:
+    case POD_OP_SHARDING_CONSTRAINT:
+    case POD_OP_COPY:
+    case POD_OP_TAKE_SHARD:
+    case POD_OP_FILL_PADDING:
+    /* These are the runtime's, or gone before it. */
+    case POD_OP_KERNEL:
+    case POD_OP_SEND:
+    case POD_OP_RECV:
+    case POD_OP_WHILE:
+    case POD_OP_CASE:
+    case POD_OP_CALL:
+    case POD_OP_CHECK:
+    case POD_OP_COLLECTIVE:
+    case POD_OP_MANUAL_COMPUTATION:
+    case POD_OP_INSPECT_SHARDING:
+    case POD_OPCODE_COUNT:
+        break;
     }
+    return NULL;
 }

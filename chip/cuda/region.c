@@ -2,6 +2,7 @@
 
 #include "base/map.h"
 #include "chip/cuda/scalar.h"
+#include "program/reducer.h"
 
 /* It bounds the recursion, and is as deep as the CPU goes. */
 enum { DEEPEST = 8192 };
@@ -79,8 +80,14 @@ static pod_strings open_lambda(writer *w, const pod_block *region, const char *n
 {
     pod_arena *arena = w->p->arena;
     pod_strings parameters = {0}, results = {0};
-    for (int i = 0; i < region->arguments.count; i++) {
-        const pod_value *argument = region->arguments.items[i];
+    /* As on the CPU, a plain reducer takes its operands in order, even if its op has them swapped.
+     */
+    pod_function reducer;
+    const pod_values *arguments = pod_region_reducer(region, &reducer)
+                                      ? &region->results.items[0]->op->operands
+                                      : &region->arguments;
+    for (int i = 0; i < arguments->count; i++) {
+        const pod_value *argument = arguments->items[i];
         *slot_of(arena, &w->names, argument) = pod_format(arena, "a%d", i);
         POD_PUSH(arena, &parameters,
                  pod_format(arena, "%s %sa%d", pod_cuda_ctype(argument->type.dtype),

@@ -3,8 +3,10 @@
 
 #include "base/sub_byte.h"
 
+#include <float.h>
 #include <inttypes.h>
 #include <math.h>
+#include <stdlib.h>
 
 const char *pod_cuda_word(int bytes)
 {
@@ -60,6 +62,16 @@ const char *pod_cuda_bitcast(pod_arena *arena, pod_dtype to, pod_dtype from, con
                       : pod_cuda_from_bits(arena, to, pod_cuda_bits(arena, from, element));
 }
 
+/* With as few digits as give the number back. */
+static const char *float_literal(pod_arena *arena, float value)
+{
+    const char *text = pod_format(arena, "%g", value);
+    for (int digits = FLT_DIG + 1; strtof(text, NULL) != value; digits++)
+        text = pod_format(arena, "%.*g", digits, value);
+    return pod_format(arena, signbit(value) ? "(%s%sf)" : "%s%sf", text,
+                      strpbrk(text, ".e") ? "" : ".0");
+}
+
 const char *pod_cuda_literal(pod_arena *arena, pod_dtype dtype, const void *element)
 {
     int bytes = pod_dtypes[dtype].bytes;
@@ -70,7 +82,7 @@ const char *pod_cuda_literal(pod_arena *arena, pod_dtype dtype, const void *elem
             pod_cuda_literal(arena, pod_part_dtype(dtype), (const char *)element + bytes / 2));
     double value = pod_load_real(dtype, element, 0);
     if (dtype == POD_F32 && (isnormal((float)value) || value == 0))
-        return pod_format(arena, "float(%#.9gf)", value);
+        return float_literal(arena, (float)value);
     if (pod_dtype_is_integer(dtype) && !pod_dtype_is_sub_byte(dtype) && fabs(value) <= INT32_MAX)
         return pod_format(arena, "%s(%d)", pod_cuda_ctype(dtype), (int)value);
     uint64_t bits = (uint64_t)pod_load_integer(dtype, element, 0) & UINT64_MAX >> (64 - 8 * bytes);

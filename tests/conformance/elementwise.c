@@ -87,9 +87,10 @@ static void add_variants(program *p, pod_function function, pod_value **x)
         add_function(p, (pod_elementwise){.function = function},
                      (pod_value *[]){which, x[0], x[1]});
     } else if (function == POD_FN_POWER && pod_dtype_is(dtype, POD_COMPLEXES)) {
-/* With a huge exponent, the last bit of a logarithm would turn the result by any angle. */
-add_function(p, (pod_elementwise){.function = function}, (pod_value *[]){x[0], input(p, x[0]->type, sprinkled)});
-} else if (function != POD_FN_COMPLEX || dtype == POD_F32 || dtype == POD_F64) {
+        /* With a huge exponent, the last bit of a logarithm would turn the result by any angle. */
+        add_function(p, (pod_elementwise){.function = function},
+                     (pod_value *[]){x[0], input(p, x[0]->type, sprinkled)});
+    } else if (function != POD_FN_COMPLEX || dtype == POD_F32 || dtype == POD_F64) {
         add_function(p, (pod_elementwise){.function = function}, x);
     }
 }
@@ -123,8 +124,9 @@ static void add_bitcast(program *p, pod_value *x, pod_dtype to)
 static void add_bitcasts(program *p)
 {
     static const pod_dtype pairs[][2] = {
-        {POD_F32, POD_U32}, {POD_F32, POD_U8},  {POD_BF16, POD_F64}, {POD_I4, POD_U16},
-        {POD_I32, POD_U2},  {POD_U64, POD_F32}, {POD_F16, POD_I16},  {POD_U2, POD_F4E2M1FN}};
+        {POD_F32, POD_U32},  {POD_F32, POD_U8},  {POD_BF16, POD_F64}, {POD_I4, POD_U16},
+        {POD_I32, POD_U2},   {POD_U64, POD_F32}, {POD_F16, POD_I16},  {POD_U2, POD_F4E2M1FN},
+        {POD_C128, POD_U32}, {POD_C64, POD_C128}};
     for (int i = 0; i < POD_COUNT(pairs); i++) {
         int parts = pod_dtypes[pairs[i][1]].bits / pod_dtypes[pairs[i][0]].bits;
         add_bitcast(p, input(p, TYPE(pairs[i][0], 37, parts > 1 ? parts : 9), any_bits),

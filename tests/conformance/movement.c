@@ -120,10 +120,66 @@ void check_indexing(void)
     add_embedding(p, TYPE(POD_BF16, 9, 1), POD_U64, 3000, POD_FN_SELECT);
     if (suite.is_full) {
         add_embedding(p, TYPE(POD_BF16, 3000, 129), POD_I64, 5000, POD_FN_ADD);
+        add_embedding(p, TYPE(POD_BF16, 20, 128), POD_I32, 2500, POD_FN_ADD);
         add_embedding(p, TYPE(POD_C64, 100, 3), POD_I8, 40, POD_FN_MULTIPLY);
     }
     add_shift_in_place(p);
     check_program(p);
+}
+
+/* Ops that move elements, one after another, on arrays that are long enough for vector loads. */
+static void add_moves(program *p, pod_dtype dtype)
+{
+    static random_family *const families[] = {
+        random_reshape, random_transpose, random_transpose,
+        random_reverse, random_slice,     random_concatenate,
+        random_pad,     random_roll,      random_dynamic_slice_or_update,
+        binary};
+    maker *m = &p->m;
+    pod_type type = TYPE(dtype, 8, 8, 8);
+    for (int d = 0; d < type.rank; d++)
+        type.dims[d] += 4 * below(m, 7);
+    pod_value *x = input(p, type, ordinary);
+    for (int ops = 2 + below(m, 5); ops > 0 && pod_type_elements(&x->type) < 50000; ops--) {
+        int dim = below(m, x->type.rank), margin = 4 * below(m, 3);
+        x = below(m, 5) ? families[below(m, POD_COUNT(families))](m, x)
+                        : pod_add_pad(&m->b, x, dim, margin, 8 - margin);
+        if (pod_type_elements(&x->type) == 0)
+            break;
+        if (!below(m, 6))
+            expect(p, x);
+    }
+    expect(p, below(m, 3) ? x : random_reduce(m, x));
+}
+
+/* Each element of the last step depends on 2^steps paths to the input. */
+static void add_exponential_paths(program *p, int steps)
+{
+    maker *m = &p->m;
+    pod_value *x = input(p, TYPE(POD_I32, 2, 3, 4, 5), any_bits);
+    for (int step = 0; step < steps; step++) {
+        pod_value *turned = make(m, POD_OP_RESHAPE, OPERANDS(random_transpose(m, x)), &x->type);
+        x = pod_add_binary(&m->b, POD_FN_SUBTRACT, turned, random_reverse(m, x));
+    }
+    expect(p, x);
+}
+
+static void add_many_pieces(program *p, pod_type type, int count, int dim)
+{
+    pod_value **pieces = POD_NEW(arena, pod_value *, count);
+    for (int i = 0; i < count; i++)
+        pieces[i] = input(p, type, any_bits);
+    expect(p, pod_add_concatenate(&p->m.b, pieces, count, dim));
+}
+
+/* The exponential of a scalar, which a long loop should not compute for each element. */
+static void add_costly_scalar(program *p)
+{
+    pod_value *x = given(p, SCALAR(POD_F32, 0.3));
+    pod_value *grown = make(&p->m, POD_OP_ELEMENTWISE, OPERANDS(x), &x->type);
+    grown->op->elementwise.function = POD_FN_EXPONENTIAL;
+    expect(p, pod_add_binary(&p->m.b, POD_FN_MULTIPLY, input(p, TYPE(POD_F32, 1 << 15), ordinary),
+                             grown));
 }
 
 void check_fusions(void)
@@ -135,6 +191,14 @@ void check_fusions(void)
         random_chain(p->m.b.graph, type, p->m.random);
     }
     fill_arguments(p, ordinary);
+    for (int trial = 0; trial < few_or_many(4, 200); trial++)
+        add_moves(p, widths[trial % 3]);
+    add_many_pieces(p, TYPE(POD_BF16, 3, 2), 130, 1);
+    if (suite.is_full) {
+        add_many_pieces(p, TYPE(POD_BF16, 40, 1024), 6, 1);
+        add_exponential_paths(p, 30);
+        add_costly_scalar(p);
+    }
     check_program(p);
 }
 

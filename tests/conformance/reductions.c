@@ -48,6 +48,11 @@ void check_reductions(void)
                                       /* Only the full suite goes on. */
                                       {{POD_F32, 2, {40001, 3}}, {1, {0}}, POD_FN_SUBTRACT},
                                       {{POD_BF16, 2, {2, 1 << 17}}, {1, {1}}, POD_FN_ADD},
+                                      {{POD_F32, 2, {4100, 64}}, {1, {0}}, POD_FN_ADD},
+                                      {{POD_BF16, 3, {3, 100, 36}}, {1, {1}}, POD_FN_ADD},
+                                      {{POD_F32, 2, {301, 12}}, {1, {1}}, POD_FN_SUBTRACT},
+                                      {{POD_F32, 2, {301, 1000}}, {1, {1}}, POD_FN_ADD},
+                                      {{POD_F32, 2, {20, 400}}, {1, {0}}, POD_FN_ADD},
                                       {{POD_I64, 3, {33, 65, 34}}, {1, {1}}, POD_FN_MULTIPLY},
                                       {{POD_F32, 2, {0, 4}}, {1, {1}}, POD_FN_ADD},
                                       {{POD_I4, 2, {3, 100}}, {0, {0}}, POD_FN_ADD}};

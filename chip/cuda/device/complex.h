@@ -105,23 +105,24 @@ POD_RARE pod_c128 operator*(pod_c128 a, pod_c128 b)
 
 POD_INLINE pod_c128 pod_smith_quotient(pod_c128 a, pod_c128 b)
 {
-bool swaps = fabs(b.re) < fabs(b.im);
-if (swaps)
-a = pod_swap_parts(a), b = pod_swap_parts(b);
+    bool swaps = fabs(b.re) < fabs(b.im);
+    if (swaps)
+        a = pod_swap_parts(a), b = pod_swap_parts(b);
     double ratio = b.im / b.re, divisor = b.im * ratio + b.re;
-    pod_c128 part = fabs(ratio) > 0x1p-1022 ? pod_scale(a, ratio) : pod_scale({a.re / b.re, a.im / b.re}, b.im);
-return {(a.re + part.im) / divisor, (swaps ? part.re - a.im : a.im - part.re) / divisor};
+    pod_c128 part =
+        fabs(ratio) > 0x1p-1022 ? pod_scale(a, ratio) : pod_scale({a.re / b.re, a.im / b.re}, b.im);
+    return {(a.re + part.im) / divisor, (swaps ? part.re - a.im : a.im - part.re) / divisor};
 }
 
 POD_RARE pod_c128 operator/(pod_c128 a, pod_c128 b)
 {
     /* Scaling both keeps the steps clear of overflow and of subnormals. */
-double size = fabs(fabs(b.re) < fabs(b.im) ? b.im : b.re);
-bool has_subnormal = fmin(fabs(a.re), fabs(a.im)) < 0x1p-1022;
-bool is_tiny = size < 0x1p-52 || (has_subnormal && fmax(pod_longer_part(a), size) < 0x1p970);
-double factor = size >= 0x1p1023 ? 0.5 : is_tiny ? 0x1p52 : 1;
-a = pod_scale(a, factor), b = pod_scale(b, factor);
-pod_c128 quotient = pod_smith_quotient(a, b);
+    double size = fabs(fabs(b.re) < fabs(b.im) ? b.im : b.re);
+    bool has_subnormal = fmin(fabs(a.re), fabs(a.im)) < 0x1p-1022;
+    bool is_tiny = size < 0x1p-52 || (has_subnormal && fmax(pod_longer_part(a), size) < 0x1p970);
+    double factor = size >= 0x1p1023 ? 0.5 : is_tiny ? 0x1p52 : 1;
+    a = pod_scale(a, factor), b = pod_scale(b, factor);
+    pod_c128 quotient = pod_smith_quotient(a, b);
     if (!isnan(quotient.re) || !isnan(quotient.im))
         return quotient;
     if (b == 0)

@@ -224,23 +224,19 @@ static void write_the_rest(planning *f)
         e->p->plan.overwritten = find_overwritten(f);
 }
 
-static bool is_supported(pod_arena *arena, const pod_op *op)
+/* A run refuses such a region earlier, but --dump gets here. */
+static void require_scalar_regions(pod_arena *arena, const pod_op *op)
 {
-    for (int i = 0; i < op->regions.count; i++)
-        if (!pod_cuda_is_scalar_region(arena, op->regions.items[i]))
-            return false;
-    return pod_cuda_lowering_of(op) ||
-           !(op->code >= POD_OP_DOT_GENERAL && op->code <= POD_OP_ATTENTION) ||
-           op->code == POD_OP_REDUCE;
-}
-
-static void require_support(pod_arena *arena, const pod_op *op)
-{
-    if (is_supported(arena, op))
-        return;
-    pod_error cause;
-    pod_error_set(&cause, "the cuda back end cannot compute %s", pod_op_label(arena, op));
-    pod_arena_fail(arena, &cause);
+    for (int i = 0; i < op->regions.count; i++) {
+        if (pod_cuda_is_scalar_region(arena, op->regions.items[i]))
+            continue;
+        pod_error cause;
+        pod_error_set(&cause,
+                      "%s has no kernel: a scalar region may use only its arguments, constants and "
+                      "elementwise ops on them",
+                      pod_op_label(arena, op));
+        pod_arena_fail(arena, &cause);
+    }
 }
 
 static bool is_the_runtimes(const pod_op *op)
@@ -257,7 +253,7 @@ pod_cuda_plan pod_cuda_plan_fusion(pod_cuda_planner *p, const pod_fusion *fusion
     planning f = {.e = {.p = p, .arena = p->arena}, .fusion = fusion};
     add_buffers(&f);
     for (int i = 0; i < fusion->ops.count; i++)
-        require_support(p->arena, fusion->ops.items[i]);
+        require_scalar_regions(p->arena, fusion->ops.items[i]);
     for (int i = 0; i < fusion->ops.count; i++)
         add_op(&f, fusion->ops.items[i]);
     write_the_rest(&f);

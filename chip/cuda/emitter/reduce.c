@@ -223,6 +223,7 @@ static void reduce_in_blocks(pass s)
     pod_cuda_text *text = &s.k.text;
     int64_t group = trees_of_block(&s), nodes = s.nodes * s.term_lanes, rows = group * s.tree_lanes;
     begin_pass(&s);
+    define_sums(&s, 1);
     /* An odd pitch spreads a column over the banks. */
     pod_cuda_line(text, "__shared__ term rows[%" PRId64 "][%" PRId64 "];", rows, nodes | 1);
     define_place(&s, "threadIdx.x", group, "row");
@@ -237,7 +238,7 @@ static void reduce_in_blocks(pass s)
                   r->is_by_rows ? "rows[row][%d * node + lane] = nodes.at[lane];\n}\n}"
                                 : "rows[%d * row + lane][node] = nodes.at[lane];\n}\n}",
                   s.lanes);
-    define_sums(&s, 1);
+
     pod_cuda_line(text,
                   "const index_t trees = %d * (first + %" PRId64 " <= %" PRId64 " ? %" PRId64
                   " : %" PRId64 ");",
