@@ -59,7 +59,6 @@ typedef struct pod_launch {
     bool is_in_place;   /* the first result takes the memory of the overwritten read */
     void **results;     /* the launch sets these, even if it fails */
     pod_mxu_counters *counters;
-    const void *packed; /* what `pack` has made of the packable read, or NULL */
 } pod_launch;
 
 struct pod_backend {
@@ -100,15 +99,10 @@ struct pod_backend {
      * numerics and the sums of `compute`, with any kernel. */
     void (*prepare)(pod_arena *arena, const pod_compute *compute, const pod_graph *graph,
                     const pod_fusion *const *fusions, int count, pod_prepared_fusion *out);
-    /* New results belong to `arena`. Only a check op fails. Threads may launch at once. */
+    /* New results belong to `arena`. Only a check op fails. Threads may launch at once,
+     * with the same reads. */
     pod_status (*launch)(pod_arena *arena, const pod_compute *compute, const pod_launch *launch,
                          pod_error *err);
-    /* These two may be NULL. The first gives a read that each launch would rearrange for the MXU,
-     * or -1. The second does that once, into new device memory, for all launches that share the
-     * read. */
-    int (*packable_read)(const pod_compute *compute, const pod_prepared_fusion *fusion);
-    void *(*pack)(pod_arena *arena, const pod_compute *compute, const pod_prepared_fusion *fusion,
-                  const void *read);
     /* `arena` is for scratch. */
     void (*run_batch)(pod_arena *arena, const pod_compute *compute, const pod_batch *batch);
     /* Work is done in order, but perhaps after its call has returned. This waits for all of it. */

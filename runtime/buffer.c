@@ -3,6 +3,7 @@
 #include "base/options.h"
 #include "base/sub_byte.h"
 #include "compiler/executable.h"
+#include "runtime/recent_buffers.h"
 
 #include <inttypes.h>
 
@@ -12,7 +13,8 @@ typedef struct wrapping {
     const pod_client *client;
     int device;
     pod_tensor array;
-    bool copies; /* the array is the user's */
+    bool copies;        /* the array is the user's */
+    pod_buffer *keeper; /* whose memory it is to share, or NULL */
     pod_buffer *made;
 } wrapping;
 
@@ -43,38 +45,123 @@ static void *upload_sub_bytes(pod_arena *arena, const pod_backend *backend, cons
     return backend->upload(arena, clean, bytes);
 }
 
+bool pod_buffer_end_shares(pod_buffer *keeper, int shares)
+{
+    if (!atomic_compare_exchange_strong(&keeper->shares, &shares, 0))
+        return false;
+    pod_forget_recent(keeper);
+    return true;
+}
+
+static void drop_share(pod_buffer *keeper)
+{
+    if (!keeper || --keeper->shares > 0)
+        return;
+    pod_forget_recent(keeper);
+    keeper->backend->deallocate(keeper->array.data);
+    pod_arena_release(keeper->arena);
+}
+
 /* There may be many buffers, so each takes bulk memory of its exact size and no shared chunk. */
 static pod_status wrap(pod_arena *arena, void *context, pod_error *err)
 {
     wrapping *w = context;
     const pod_backend *backend = w->client->compute.backend;
     pod_arena_hold(arena, w->client->topology->arena);
-    w->made = pod_bulk_alloc(arena, sizeof *w->made);
-    *w->made = (pod_buffer){arena, w->client->topology, backend, w->device, w->array, 0};
-    if (w->copies && pod_dtype_is_sub_byte(w->array.type.dtype))
-        w->made->array.data = upload_sub_bytes(arena, backend, &w->array);
+    pod_buffer *made = w->made = pod_bulk_alloc(arena, sizeof *w->made);
+    *made =
+        (pod_buffer){arena, w->client->topology, backend, w->device, w->array, .recent_slot = -1};
+    if (w->keeper)
+        made->array.data = w->keeper->array.data;
+    else if (w->copies && pod_dtype_is_sub_byte(w->array.type.dtype))
+        made->array.data = upload_sub_bytes(arena, backend, &w->array);
     else if (w->copies)
-        w->made->array.data =
+        made->array.data =
             pod_device_clone(arena, backend, w->array.data, pod_type_bytes(&w->array.type));
     else
         backend->move(arena, w->array.data);
-    return w->copies ? pod_backend_check(backend, err) : POD_OK;
+    if (w->copies)
+        POD_TRY(pod_backend_check(backend, err));
+    made->keeper = w->keeper ? w->keeper : made;
+    made->keeper->shares++;
+    if (!w->keeper) /* All the shares have this one reference between them. */
+        pod_arena_retain(arena);
+    return POD_OK;
 }
 
-pod_buffer *pod_buffer_wrap(pod_arena *arena, const pod_client *client, int device,
-                            pod_tensor array)
+static pod_buffer *make_buffer(pod_arena *arena, wrapping w)
 {
-    wrapping w = {client, device, array, false, NULL};
     pod_error unread;
     if (pod_arena_run_and_keep(NULL, wrap, &w, &unread) != POD_OK)
         pod_arena_exhaust(arena);
     return w.made;
 }
 
+pod_buffer *pod_buffer_wrap(pod_arena *arena, const pod_client *client, int device,
+                            pod_tensor array)
+{
+    return make_buffer(arena, (wrapping){client, device, .array = array});
+}
+
+pod_buffer *pod_buffer_share(pod_arena *arena, const pod_client *client, int device,
+                             const pod_type *type, pod_buffer *keeper)
+{
+    return make_buffer(arena, (wrapping){client, device, {*type, NULL}, .keeper = keeper});
+}
+
+static pod_status compare_with_keeper(pod_arena *arena, void *context, pod_error *err)
+{
+    const wrapping *w = context;
+    pod_tensor kept = pod_device_map(arena, w->keeper->backend, w->keeper->array);
+    return memcmp(kept.data, w->array.data, pod_type_bytes(&kept.type)) == 0
+               ? POD_OK
+               : pod_fail(err, POD_ECHECK, "the arrays differ");
+}
+
+/* A replicated array comes to each device in turn. If another device has just been given the same
+ * bytes as the host's `array`, this gives a buffer that shares them, and otherwise NULL. */
+static pod_buffer *share_recent(const pod_client *client, int device, pod_tensor array, int slot)
+{
+    wrapping w = {client, device, array, .keeper = pod_share_recent(slot)};
+    pod_error unread;
+    bool is_made = w.keeper && w.keeper->topology == client->topology &&
+                   w.keeper->backend == client->compute.backend && w.keeper->device != device &&
+                   pod_type_equal(&w.keeper->array.type, &array.type) &&
+                   pod_arena_run(compare_with_keeper, &w, &unread) == POD_OK &&
+                   pod_arena_run_and_keep(NULL, wrap, &w, &unread) == POD_OK;
+    drop_share(w.keeper);
+    return is_made ? w.made : NULL;
+}
+
+pod_buffer *pod_buffer_upload(pod_arena *arena, const pod_client *client, int device,
+                              pod_tensor array)
+{
+    pod_clear_unused_bits(array.type.dtype, array.data, pod_type_elements(&array.type));
+    int slot = pod_recent_slot(&array);
+    pod_buffer *made = share_recent(client, device, array, slot);
+    if (made) {
+        pod_tensor_free(&array);
+        return made;
+    }
+    array.data = client->compute.backend->upload(arena, array.data, pod_type_bytes(&array.type));
+    made = pod_buffer_wrap(arena, client, device, array);
+    pod_remember_recent(made, slot);
+    return made;
+}
+
 pod_tensor pod_buffer_unwrap(pod_arena *arena, pod_buffer **buffer)
 {
-    pod_tensor array = (*buffer)->array;
-    array.data = (*buffer)->backend->download(arena, array.data, pod_type_bytes(&array.type));
+    pod_buffer *own = *buffer, *keeper = own->keeper;
+    pod_tensor array = own->array;
+    size_t bytes = pod_type_bytes(&array.type);
+    if (pod_buffer_end_shares(keeper, 1)) {
+        own->keeper = NULL;
+        own->backend->move(arena, array.data);
+        pod_arena_release(keeper->arena);
+        array.data = own->backend->download(arena, array.data, bytes);
+    } else {
+        array.data = pod_host_clone(arena, own->backend, array.data, bytes);
+    }
     pod_buffers_release(buffer, 1);
     return array;
 }
@@ -85,17 +172,24 @@ pod_status pod_buffer_create(const pod_client *client, int device, const pod_typ
     *out = NULL;
     POD_TRY(pod_require(client, "the client", err));
     POD_TRY(pod_require(type, "the buffer's type", err));
-    wrapping w = {client, device, {*type, (void *)data}, true, NULL};
+    wrapping w = {client, device, {*type, (void *)data}, .copies = true};
     POD_TRY(check_creation(&w, err));
+    int slot = pod_recent_slot(&w.array);
+    *out = share_recent(client, device, w.array, slot);
+    if (*out)
+        return POD_OK;
     POD_TRY(pod_arena_run_and_keep(NULL, wrap, &w, err));
     *out = w.made;
+    pod_remember_recent(w.made, slot);
     return POD_OK;
 }
 
 void pod_buffer_release(pod_buffer *buffer)
 {
-    if (buffer)
-        pod_arena_release(buffer->arena);
+    if (!buffer)
+        return;
+    drop_share(buffer->keeper);
+    pod_arena_release(buffer->arena);
 }
 
 void pod_buffers_release(pod_buffer **buffers, size_t count)
@@ -137,10 +231,14 @@ static pod_status claim_buffer(pod_buffer *buffer, bool donates, pod_error *err)
 
 static void end_claim(pod_buffer *buffer)
 {
-    if (buffer->state == BEING_DONATED)
+    if (buffer->state == BEING_DONATED) {
         buffer->state = 0;
-    else if (buffer->state != DELETED)
+    } else if (buffer->state == DELETED) {
+        drop_share(buffer->keeper);
+        buffer->keeper = NULL;
+    } else {
         buffer->state--;
+    }
 }
 
 pod_status pod_buffer_read(pod_buffer *buffer, void *data, size_t bytes, pod_error *err)
@@ -165,14 +263,18 @@ typedef struct copying {
     pod_buffer **out;
 } copying;
 
-/* An array passes through the host, unless one back end can copy it as it is. */
+/* Within a back end, the copy shares the memory. Otherwise the array passes through the host. */
 static pod_status copy_buffer(pod_arena *arena, void *context, pod_error *err)
 {
     const copying *c = context;
     pod_tensor array = c->buffer->array;
-    if (c->buffer->backend != c->client->compute.backend || pod_dtype_is_sub_byte(array.type.dtype))
+    if (c->buffer->backend != c->client->compute.backend) {
         array = pod_device_map(arena, c->buffer->backend, array);
-    return pod_buffer_create(c->client, c->device, &array.type, array.data, c->out, err);
+        return pod_buffer_create(c->client, c->device, &array.type, array.data, c->out, err);
+    }
+    POD_TRY(check_creation(&(wrapping){c->client, c->device, .array = array}, err));
+    *c->out = pod_buffer_share(arena, c->client, c->device, &array.type, c->buffer->keeper);
+    return POD_OK;
 }
 
 pod_status pod_buffer_copy(const pod_client *client, pod_buffer *buffer, int device,

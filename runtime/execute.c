@@ -16,7 +16,9 @@ typedef struct execution {
     const pod_execute_options *options;
     pod_buffer **results;
     size_t positions, result_count;
+    bool bounds_rounding;
     pod_execute_stats stats;
+    pod_table_entry **lent; /* as the arguments */
 } execution;
 
 static const void *load(pod_arena *arena, const void *context)
@@ -53,18 +55,44 @@ static pod_status lend_arguments(const execution *x, pod_claims *claims, pod_exe
         POD_TRY(pod_claim_shards(claims, x->client, x->executable, claim, shards, err));
         for (int position = 0; position < (int)x->positions; position++)
             if (shards[position])
-                pod_executor_lend(executor, i, position, shards[position]->array.data);
+                x->lent[i * x->positions + position] = pod_executor_lend(
+                    executor, i, position, shards[position]->array.data, shards[position]->keeper,
+                    shards[position]->keeper->shares > 1);
     }
     return POD_OK;
 }
 
+/* The run may have memory only if all the buffers that share it are donated. */
+static void donate(pod_executor *executor, pod_buffer *buffer, pod_table_entry *entry)
+{
+    pod_buffer *keeper = entry->owner;
+    if (keeper && entry->tally > 0 && pod_buffer_end_shares(keeper, entry->tally)) {
+        pod_executor_adopt(executor, entry);
+        pod_arena_release(keeper->arena);
+    }
+    entry->tally = 0;
+    if (!entry->owner)
+        buffer->keeper = NULL;
+}
+
 static void donate_arguments(const execution *x, pod_claims *claims, pod_executor *executor)
 {
-    for (int i = 0; i < pod_executable_argument_count(x->executable); i++)
-        for (int position = 0; is_donated(x, i) && position < (int)x->positions; position++)
-            if (x->arguments[i * x->positions + position])
-                pod_executor_donate(executor, i, position);
+    size_t count = pod_executable_argument_count(x->executable) * x->positions;
+    for (size_t i = 0; i < count; i++)
+        if (x->lent[i] && is_donated(x, (int)(i / x->positions)))
+            x->lent[i]->tally++;
+    for (size_t i = 0; i < count; i++)
+        if (x->lent[i] && is_donated(x, (int)(i / x->positions)))
+            donate(executor, x->arguments[i], x->lent[i]);
     pod_claims_delete_donated(claims);
+}
+
+static pod_buffer *take_result(pod_arena *arena, const pod_client *client, int device,
+                               const pod_type *type, pod_table_entry *entry)
+{
+    if (entry->owner)
+        return pod_buffer_share(arena, client, device, type, entry->owner);
+    return entry->owner = pod_buffer_wrap(arena, client, device, (pod_tensor){*type, entry->data});
 }
 
 static void take_results(pod_arena *arena, const execution *x, pod_executor *executor)
@@ -73,12 +101,10 @@ static void take_results(pod_arena *arena, const execution *x, pod_executor *exe
         int device = pod_executable_device(x->executable, position);
         if (!pod_client_hosts(x->client, device))
             continue;
-        for (int i = 0; i < pod_executable_result_count(x->executable); i++) {
-            pod_tensor shard = {x->executable->results[i].shard,
-                                pod_executor_take(executor, i, position)};
+        for (int i = 0; i < pod_executable_result_count(x->executable); i++)
             x->results[i * x->positions + position] =
-                pod_buffer_wrap(arena, x->client, device, shard);
-        }
+                take_result(arena, x->client, device, &x->executable->results[i].shard,
+                            pod_executor_result(executor, i, position));
     }
 }
 
@@ -106,7 +132,7 @@ static pod_status execute(pod_epoch *epoch, void *context, pod_error *err)
                         "the statistics have a size of %zu; set .size = sizeof stats",
                         x->options->stats->size);
     POD_TRY(check_host(x, err));
-    if (x->options->counts_zero_tiles && x->client->compute.backend != &pod_cpu_backend)
+    if (x->options->counts_zero_tiles && x->client->compute.backend->has_own_memory)
         return pod_fail(err, POD_EINVAL,
                         "only the cpu back end counts the tiles of weights that are zero; use "
                         "that, or only time the program");
@@ -119,8 +145,13 @@ static pod_status execute(pod_epoch *epoch, void *context, pod_error *err)
     pod_executor_connect_host(executor, x->options->host);
     if (x->options->counts_zero_tiles)
         pod_executor_count_zero_tiles(executor);
-    pod_claims *claims =
-        pod_claims_make(arena, pod_executable_argument_count(x->executable) * x->positions);
+    if (x->options->stats)
+        pod_executor_measure_mxu(executor);
+    if (x->options->stats && x->bounds_rounding)
+        pod_executor_bound_rounding(executor);
+    size_t argument_count = pod_executable_argument_count(x->executable) * x->positions;
+    pod_claims *claims = pod_claims_make(arena, argument_count);
+    x->lent = POD_NEW(arena, pod_table_entry *, argument_count);
     POD_TRY(lend_arguments(x, claims, executor, err));
 
     /* No rank gives up a buffer until all have accepted theirs. */
@@ -169,11 +200,16 @@ static pod_status clear_results(execution *x, pod_error *err)
 
 pod_status pod_execute_keeping_workers(const pod_client *client, const pod_executable *executable,
                                        pod_buffer *const *arguments,
-                                       const pod_execute_options *options, pod_buffer **out_results,
-                                       pod_error *err)
+                                       const pod_execute_options *options, bool bounds_rounding,
+                                       pod_buffer **out_results, pod_error *err)
 {
     pod_execute_options own;
-    execution x = {client, executable, arguments, &own, .results = out_results};
+    execution x = {client,
+                   executable,
+                   arguments,
+                   &own,
+                   .results = out_results,
+                   .bounds_rounding = bounds_rounding};
     pod_status status = clear_results(&x, err);
     POD_TRY(pod_require(client, "the client", err));
     if (status == POD_OK)
@@ -194,7 +230,7 @@ pod_status pod_execute(const pod_client *client, const pod_executable *executabl
                        pod_buffer **out_results, pod_error *err)
 {
     pod_status status =
-        pod_execute_keeping_workers(client, executable, arguments, options, out_results, err);
+        pod_execute_keeping_workers(client, executable, arguments, options, true, out_results, err);
     pod_workers_stop();
     return status;
 }

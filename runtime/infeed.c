@@ -3,7 +3,6 @@
 #include "runtime/infeed.h"
 
 #include "base/options.h"
-#include "base/sub_byte.h"
 #include "compiler/executable.h"
 #include "runtime/fingerprint.h"
 #include "runtime/shards.h"
@@ -65,11 +64,9 @@ static void keep_shard(pod_arena *arena, const pod_sharded_array *argument, int 
                        void *bulk)
 {
     const pod_type *type = &argument->executable->arguments[argument->index].shard;
-    pod_clear_unused_bits(type->dtype, bulk, pod_type_elements(type));
-    void *memory = argument->client->compute.backend->upload(arena, bulk, pod_type_bytes(type));
-    argument->shards[position] = pod_buffer_wrap(
+    argument->shards[position] = pod_buffer_upload(
         arena, argument->client, pod_executable_device(argument->executable, position),
-        (pod_tensor){*type, memory});
+        (pod_tensor){*type, bulk});
 }
 
 static void send_batch(pod_epoch *epoch, const infeed *in, const pod_type *type, int first, int end)

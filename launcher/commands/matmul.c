@@ -151,7 +151,8 @@ static pod_status compute_values(pod_invocation *inv, pod_error *err)
     const pod_profile *profile = inv->profile;
     pod_whole_run run;
     POD_TRY(pod_values_run(inv, profile->executable->graph, profile,
-                           &(pod_feed){.runs = 1, .returns_inputs = true}, &run, err));
+                           &(pod_feed){.runs = 1, .bounds_rounding = true, .returns_inputs = true},
+                           &run, err));
     return pod_ranks_agree(
         &inv->host->ranks,
         pod_is_root(inv) ? check_product(inv, &m->einsum, profile->executable->graph, &run, err)

@@ -123,7 +123,7 @@ static int bind_threads(hwloc_topology_t topology, const pod_pinning *pinning)
 {
     binder b = {topology, pinning, 0};
     int threads = pod_workers_start(pinning->binding.threads);
-    pod_parallel_for(threads, threads, bind_thread, &b);
+    pod_on_each_thread(threads, bind_thread, &b);
     return b.failure;
 }
 

@@ -200,6 +200,7 @@ pod_status pod_run_lone_collectives(pod_invocation *inv, const pod_profile *prof
         pod_progress_begin(inv->arena, "making inputs", (int64_t)runner.positions);
         POD_TRY(pod_infeed(pod_runner_argument(&runner, i), make_input, &trials[i], err));
     }
+    runner.bounds_rounding = true;
     POD_TRY(pod_runner_execute(&runner, count, err));
     tally v = {.folder = pod_result_folder_of(inv)};
     for (int i = 0; i < count; i++)

@@ -176,7 +176,7 @@ pod_status pod_runner_execute(pod_runner *runner, int donated_count, pod_error *
     pod_buffers_release(runner->results,
                         pod_executable_result_count(executable) * runner->positions);
     POD_TRY(pod_execute_keeping_workers(&runner->client, executable, runner->arguments, &options,
-                                        runner->results, err));
+                                        runner->bounds_rounding, runner->results, err));
     pod_buffers_release(runner->arguments, donated_count * runner->positions);
     runner->rounding_error = pod_ranks_max(&inv->host->ranks, stats.rounding_error);
     describe_host(inv, &stats);

@@ -12,6 +12,7 @@ typedef struct pod_runner {
     pod_client client;
     size_t positions;
     pod_buffer **arguments, **results; /* as pod_execute takes them; they go with the arena */
+    bool bounds_rounding;              /* for a check, which needs the next field */
     double rounding_error; /* the collectives' bound, of the last execution and over all ranks */
 } pod_runner;
 

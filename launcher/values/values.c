@@ -117,6 +117,7 @@ pod_status pod_values_run(pod_invocation *inv, const pod_graph *graph, const pod
     pod_runner runner;
     int64_t root_bytes = pod_values_bytes(&block->arguments) + pod_values_bytes(&block->results);
     POD_TRY(pod_runner_start(inv, profile, root_bytes, &runner, err));
+    runner.bounds_rounding = feed->bounds_rounding;
     POD_TRY(pod_ranks_agree(
         ranks, is_root ? pod_read_inputs(inv, &block->arguments, feed, out->inputs, err) : POD_OK,
         err));

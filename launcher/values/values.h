@@ -27,6 +27,7 @@ typedef struct pod_feed {
     void (*see)(void *context, const pod_tensor *first_result);
     void *context;
     const double *slacks;         /* for pod_verify_sharding */
+    bool bounds_rounding;         /* so that the run has its `rounding_error` */
     bool returns_inputs;          /* of a single run */
     bool may_exceed_hbm;          /* since it stands in for a program that fits */
     bool may_have_unequal_copies; /* as a user's shard_map can; otherwise they fail the run */

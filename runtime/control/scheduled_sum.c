@@ -25,23 +25,46 @@ const pod_schedule *pod_schedule_of_sum(const pod_control_context *c, const pod_
     return NULL;
 }
 
-static void run_schedule(pod_arena *arena, const pod_control_context *c, const pod_op *op,
-                         const pod_schedule *schedule, void **buffers)
+/* The operand at a position, as the schedule's blocks. */
+static pod_block_array read_blocks(pod_arena *arena, pod_control_context *c,
+                                   const pod_control *operand, int position,
+                                   const pod_block_layout *layout)
+{
+    pod_tensor term = pod_tensor_alloc(arena, &layout->type);
+    pod_control_read(c, operand, position, &term);
+    pod_block_array blocks = {term.data, layout->row, layout->stride};
+    if (layout->needs_copy) {
+        blocks.data = pod_bulk_alloc(arena, pod_block_copy_bytes(layout));
+        pod_cut_blocks(&pod_cpu_backend, layout, term.data, blocks.data);
+    }
+    return blocks;
+}
+
+/* Gives the operands and the results, which are as the trace numbers them. */
+static pod_traced_collective run_schedule(pod_arena *arena, pod_control_context *c,
+                                          const pod_op *op, const pod_schedule *schedule,
+                                          const pod_control *operand)
 {
     const pod_network *network = pod_network_of(c->executable);
-    bool joins[MOST_DEVICES];
-    for (int device = 0; device < MOST_DEVICES; device++)
-        joins[device] = buffers[device] != NULL;
-    pod_ranks alone = pod_ranks_alone();
-    pod_error unused;
-    pod_collective_executor executor = {
-        .epoch = &(pod_epoch){.arena = arena, .ranks = &alone, .err = &unused},
-        .compute =
-            &(pod_compute){&pod_cpu_backend, c->mxu.kernel, 1, c->mxu.numerics, POD_SUMS_EXACT},
-        .network = network,
-        .local_count = network->device_count,
-        .link_bytes = POD_NEW(arena, int64_t, network->link_count)};
-    pod_run_schedule(&executor, schedule, op->collective->reducer, joins, buffers);
+    const pod_groups *groups = &op->collective->groups;
+    bool joins[MOST_DEVICES] = {0};
+    for (int i = 0; i < groups->count * groups->size; i++)
+        joins[c->mesh->device_at[groups->members[i]]] = true;
+    const pod_trace *trace = pod_trace_schedule(
+        arena, network, schedule, (pod_device_range){0, network->device_count}, joins);
+    pod_block_array *arrays = pod_trace_arrays(arena, trace);
+    pod_block_layout in = pod_operand_layout(op, schedule), out = pod_result_layout(op, schedule);
+    for (int i = 0; i < groups->count * groups->size; i++)
+        arrays[c->mesh->device_at[groups->members[i]]] =
+            read_blocks(arena, c, operand, groups->members[i], &in);
+    for (int r = 0; r < trace->result_count; r++)
+        arrays[network->device_count + r] = (pod_block_array){
+            pod_bulk_alloc(arena, pod_block_copy_bytes(&out)), out.row, out.stride};
+    pod_traced_collective traced = {network, schedule, trace, op->collective->reducer,
+                                    arrays,  NULL};
+    pod_compute compute = {&pod_cpu_backend, c->mxu.kernel, 1, c->mxu.numerics, POD_SUMS_EXACT};
+    pod_run_trace(arena, NULL, &compute, &traced);
+    return traced;
 }
 
 pod_control *pod_sum_by_schedule(pod_control_context *c, const pod_op *op,
@@ -53,21 +76,16 @@ pod_control *pod_sum_by_schedule(pod_control_context *c, const pod_op *op,
         return NULL;
     pod_arena *scratch = pod_arena_child(c->arena);
     const pod_groups *groups = &op->collective->groups;
-    const int *positions = groups->members, *devices = c->mesh->device_at;
-    pod_tensor term = pod_tensor_alloc(scratch, pod_operand_type(op, 0));
-    void *buffers[MOST_DEVICES] = {0};
-    for (int i = 0; i < groups->count * groups->size; i++) {
-        pod_control_read(c, operand, positions[i], &term);
-        buffers[devices[positions[i]]] = pod_blocks_from_operand(scratch, &pod_cpu_backend, op,
-                                                                 schedule, i % groups->size, &term);
-    }
-    run_schedule(scratch, c, op, schedule, buffers);
+    pod_traced_collective traced = run_schedule(scratch, c, op, schedule, operand);
+    const pod_block_array *results = traced.arrays + traced.network->device_count;
+    pod_block_layout layout = pod_result_layout(op, schedule);
     memset(sum->data, 0, sum->copy_count * sum->copy_bytes);
-    for (int i = 0; i < groups->count * groups->size; i++)
-        memcpy(pod_copy_data(sum, positions[i]),
-               pod_blocks_to_result(scratch, &pod_cpu_backend, op, schedule, i % groups->size,
-                                    buffers[devices[positions[i]]]),
-               sum->copy_bytes);
+    for (int i = 0; i < groups->count * groups->size; i++) {
+        int position = groups->members[i];
+        int result = traced.trace->result_of[c->mesh->device_at[position]];
+        pod_paste_blocks(&pod_cpu_backend, &layout, pod_copy_data(sum, position),
+                         results[result].data);
+    }
     c->work += (int64_t)c->mesh->device_count * WORK_PER_DEVICE;
     pod_arena_destroy(scratch);
     return pod_control_finish(c, sum);

@@ -1,67 +1,85 @@
 #include "runtime/executor/buffer_table.h"
 
-pod_buffer_table pod_table_make(pod_arena *arena, const pod_backend *backend, int value_count)
+pod_hbm *pod_hbm_make(pod_arena *arena, const pod_backend *backend)
 {
-    return (pod_buffer_table){.backend = backend,
-                              .hbm = pod_arena_child(arena),
-                              .slots = POD_NEW(arena, pod_table_entry *, value_count)};
+    pod_hbm *hbm = POD_NEW(arena, pod_hbm, 1);
+    *hbm = (pod_hbm){backend, arena, .lock = PTHREAD_MUTEX_INITIALIZER};
+    return hbm;
+}
+
+static void lock(pod_hbm *hbm)
+{
+    if (hbm->is_contended)
+        pthread_mutex_lock(&hbm->lock);
+}
+
+static void unlock(pod_hbm *hbm)
+{
+    if (hbm->is_contended)
+        pthread_mutex_unlock(&hbm->lock);
+}
+
+pod_table_entry *pod_entry_make(pod_hbm *hbm)
+{
+    pod_table_entry *entry = hbm->spares;
+    if (!entry)
+        return POD_NEW(hbm->arena, pod_table_entry, 1);
+    hbm->spares = entry->next_spare;
+    return memset(entry, 0, sizeof *entry);
+}
+
+void pod_entry_fill(pod_hbm *hbm, pod_table_entry *entry, void *data)
+{
+    lock(hbm);
+    hbm->backend->move(hbm->arena, data);
+    unlock(hbm);
+    entry->data = data;
+    atomic_store_explicit(&entry->is_ready, true, memory_order_release);
+}
+
+/* The memory passes to the calling thread's arena, so that it is freed outside the lock. */
+static void discard(pod_arena *arena, pod_hbm *hbm, pod_table_entry *entry)
+{
+    void *data = entry->owner ? NULL : entry->data;
+    lock(hbm);
+    if (data && hbm->is_contended)
+        hbm->backend->move(arena, data);
+    entry->next_spare = hbm->spares;
+    hbm->spares = entry;
+    unlock(hbm);
+    if (data)
+        hbm->backend->deallocate(data);
+}
+
+void pod_entry_end_use(pod_arena *arena, pod_hbm *hbm, pod_table_entry *entry)
+{
+    if (--entry->users == 0 && entry->names == 0)
+        discard(arena, hbm, entry);
 }
 
 void pod_table_clear(pod_buffer_table *table, const pod_value *value)
 {
     pod_table_entry *entry = table->slots[value->id];
     table->slots[value->id] = NULL;
-    if (!entry || --entry->names > 0)
-        return;
-    table->backend->deallocate(entry->data);
-    entry->next_spare = table->spares;
-    table->spares = entry;
+    if (entry && --entry->names == 0 && entry->users == 0)
+        discard(table->hbm->arena, table->hbm, entry);
 }
 
-static pod_table_entry *new_entry(pod_arena *arena, pod_buffer_table *table, const pod_value *value)
+void pod_table_name(pod_buffer_table *table, const pod_value *value, pod_table_entry *entry)
 {
+    entry->names++;
     pod_table_clear(table, value);
-    pod_table_entry *entry = table->spares;
-    if (entry) {
-        table->spares = entry->next_spare;
-    } else {
-        entry = pod_bulk_alloc(arena, sizeof *entry);
-        pod_bulk_move(table->hbm, entry);
-    }
-    return table->slots[value->id] = entry;
+    table->slots[value->id] = entry;
 }
 
-void pod_table_set(pod_arena *arena, pod_buffer_table *table, const pod_value *value, void *data)
+void pod_table_set(pod_buffer_table *table, const pod_value *value, void *data)
 {
-    *new_entry(arena, table, value) = (pod_table_entry){.data = data, .names = 1};
-    table->backend->move(table->hbm, data);
-}
-
-/* The owner counts as a name that never goes. */
-void pod_table_borrow(pod_arena *arena, pod_buffer_table *table, const pod_value *value, void *data)
-{
-    *new_entry(arena, table, value) = (pod_table_entry){.data = data, .names = 2};
-}
-
-void pod_table_adopt(pod_buffer_table *table, const pod_value *value)
-{
-    table->slots[value->id]->names--;
-    table->backend->move(table->hbm, pod_table_data(table, value));
+    pod_table_entry *entry = pod_entry_make(table->hbm);
+    pod_entry_fill(table->hbm, entry, data);
+    pod_table_name(table, value, entry);
 }
 
 void pod_table_copy(pod_buffer_table *table, const pod_value *to, const pod_value *from)
 {
-    pod_table_entry *entry = table->slots[from->id];
-    entry->names++;
-    pod_table_clear(table, to);
-    table->slots[to->id] = entry;
-}
-
-void *pod_table_take(pod_arena *arena, pod_buffer_table *table, const pod_value *value)
-{
-    void *data = pod_table_data(table, value);
-    table->slots[value->id]->data = NULL;
-    pod_table_clear(table, value);
-    table->backend->move(arena, data);
-    return data;
+    pod_table_name(table, to, table->slots[from->id]);
 }

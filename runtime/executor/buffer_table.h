@@ -1,24 +1,55 @@
-/* The arrays that one device holds during a run. Several values may name one array, which goes with
- * the last of them; so loops and reshapes copy nothing. */
+/* The arrays that a rank's devices hold during a run. Several values may name one array, on one
+ * device or on several, and it goes with the last of them. So loops and reshapes copy nothing, and
+ * what is the same on several devices is held once.
+ *
+ * Only the run's own thread names arrays and lets go of names. */
 #ifndef POD_RUNTIME_EXECUTOR_BUFFER_TABLE_H
 #define POD_RUNTIME_EXECUTOR_BUFFER_TABLE_H
 
 #include "chip/backend.h"
 
+#include <pthread.h>
+#include <stdatomic.h>
+
 typedef struct pod_table_entry {
-    void *data; /* device memory */
+    void *data;  /* device memory */
+    void *owner; /* who has lent the memory, which then never changes; NULL if it is the run's */
     int names;
+    atomic_int users;     /* the launches that have yet to read it or write it */
+    atomic_bool is_ready; /* it has its data */
+    int latest_reader;    /* for stretch.c */
+    int tally;            /* for whoever gives the arguments or takes the results */
     struct pod_table_entry *next_spare;
 } pod_table_entry;
 
-typedef struct pod_buffer_table {
+/* The memory of all the devices. */
+typedef struct pod_hbm {
     const pod_backend *backend;
-    pod_arena *hbm; /* only keeps what is moved to it, so it serves any one thread at a time */
-    pod_table_entry **slots; /* by value id */
+    pod_arena *arena;
     pod_table_entry *spares;
+    bool is_contended; /* several threads are launching, so `lock` guards the two above */
+    pthread_mutex_t lock;
+} pod_hbm;
+
+/* One device's names. */
+typedef struct pod_buffer_table {
+    pod_hbm *hbm;
+    pod_table_entry **slots; /* by value id */
 } pod_buffer_table;
 
-pod_buffer_table pod_table_make(pod_arena *arena, const pod_backend *backend, int value_count);
+pod_hbm *pod_hbm_make(pod_arena *arena, const pod_backend *backend);
+
+/* A new entry, without names or data. */
+pod_table_entry *pod_entry_make(pod_hbm *hbm);
+/* Any thread may call these two. The first takes `data` out of that thread's arena. */
+void pod_entry_fill(pod_hbm *hbm, pod_table_entry *entry, void *data);
+void pod_entry_end_use(pod_arena *arena, pod_hbm *hbm, pod_table_entry *entry);
+
+static inline pod_table_entry *pod_table_entry_of(const pod_buffer_table *table,
+                                                  const pod_value *value)
+{
+    return table->slots[value->id];
+}
 
 /* These two only lend the memory. */
 static inline void *pod_table_data(const pod_buffer_table *table, const pod_value *value)
@@ -31,24 +62,17 @@ static inline pod_tensor pod_table_tensor(const pod_buffer_table *table, const p
     return (pod_tensor){value->type, pod_table_data(table, value)};
 }
 
-/* Whether nothing else names the same array. */
+/* Whether the run may change the array, since nothing else names it. */
 static inline bool pod_table_is_alone(const pod_buffer_table *table, const pod_value *value)
 {
-    return table->slots[value->id]->names == 1;
+    return table->slots[value->id]->names == 1 && !table->slots[value->id]->owner;
 }
 
-/* Each of these three lets go of what the value named before. */
-/* Takes `data` out of its arena. `arena` is the calling thread's. */
-void pod_table_set(pod_arena *arena, pod_buffer_table *table, const pod_value *value, void *data);
-/* Names memory of the caller's, which the run will neither change nor free. */
-void pod_table_borrow(pod_arena *arena, pod_buffer_table *table, const pod_value *value,
-                      void *data);
+/* Each of these lets go of what the value named before. */
+void pod_table_name(pod_buffer_table *table, const pod_value *value, pod_table_entry *entry);
+/* Takes `data` out of its arena. */
+void pod_table_set(pod_buffer_table *table, const pod_value *value, void *data);
 void pod_table_copy(pod_buffer_table *table, const pod_value *to, const pod_value *from);
-
-/* Makes the memory that a value has borrowed the table's own. */
-void pod_table_adopt(pod_buffer_table *table, const pod_value *value);
-/* Moves the memory of a value that is alone into `arena`, and clears the value. */
-void *pod_table_take(pod_arena *arena, pod_buffer_table *table, const pod_value *value);
 void pod_table_clear(pod_buffer_table *table, const pod_value *value);
 
 #endif

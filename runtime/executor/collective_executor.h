@@ -1,24 +1,30 @@
-/* Moves real bytes along a schedule, between the devices of this rank and those of the others. */
+/* Does what a trace says with real values: it adds up the sums, fills in the results, and moves
+ * the bytes that cross between ranks. */
 #ifndef POD_RUNTIME_EXECUTOR_COLLECTIVE_EXECUTOR_H
 #define POD_RUNTIME_EXECUTOR_COLLECTIVE_EXECUTOR_H
 
 #include "chip/backend.h"
-#include "collectives/schedule.h"
+#include "runtime/executor/collective_trace.h"
 #include "runtime/transport.h"
 
-typedef struct pod_collective_executor {
-    pod_epoch *epoch;
-    const pod_compute *compute;
+typedef struct pod_traced_collective {
     const pod_network *network;
-    int first_device, local_count; /* on this rank */
-    int64_t *link_bytes;           /* what this rank's devices have sent over each link */
-    /* A bound on the error that rounding at each hop has left in any element, so far. */
-    double rounding_error;
-} pod_collective_executor;
+    const pod_schedule *schedule;
+    const pod_trace *trace;
+    pod_function reducer;
+    /* From pod_trace_arrays: the operand of each device, and then each result. A result without
+     * data is not filled in, and none of its terms may be a node in a crossing. */
+    pod_block_array *arrays;
+    double *largest; /* as in a batch */
+} pod_traced_collective;
 
-/* `buffers` holds each local device's blocks, as device memory, and may come back holding others.
- * Devices that `joins` does not mark sit out, a whole group at a time. */
-void pod_run_schedule(pod_collective_executor *executor, const pod_schedule *schedule,
-                      pod_function reducer, const bool *joins, void **buffers);
+pod_block_array *pod_trace_arrays(pod_arena *arena, const pod_trace *trace);
+
+/* `arena` is for scratch. `epoch` is needed only if something crosses. */
+void pod_run_trace(pod_arena *arena, pod_epoch *epoch, const pod_compute *compute,
+                   const pod_traced_collective *collective);
+
+/* A bound on the error that the schedule's roundings leave in any element. */
+double pod_rounding_error_of(const pod_schedule *schedule, double largest_term);
 
 #endif

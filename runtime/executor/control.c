@@ -20,18 +20,28 @@ static void clear_all(pod_executor *e, const pod_values *values, const bool *is_
             pod_table_clear(&e->devices[local].table, values->items[i]);
 }
 
-/* Finds each device's value of a scalar. Those of other ranks are 0, unless the fusion
- * communicates. The last entry counts the ranks that have failed. */
-static void poll(pod_executor *e, const pod_fusion *fusion, const pod_value *scalar,
-                 const bool *is_active, int64_t *answers)
+/* Finds this rank's values of a scalar, by device. */
+static void fetch(pod_executor *e, const pod_value *scalar, const bool *is_active, int64_t *answers)
 {
-    memset(answers, 0, e->device_count * sizeof *answers);
+    const void *fetched = NULL;
+    int64_t bits = 0;
     FOR_EACH_ACTIVE (local, e, is_active) {
-        int64_t bits;
-        e->compute.backend->copy(&bits, pod_table_data(&e->devices[local].table, scalar),
-                                 pod_type_bytes(&scalar->type));
+        const void *data = pod_table_data(&e->devices[local].table, scalar);
+        if (data != fetched)
+            e->compute.backend->copy(&bits, data, pod_type_bytes(&scalar->type));
+        fetched = data;
         answers[e->first_device + local] = pod_load_integer(scalar->type.dtype, &bits, 0);
     }
+}
+
+/* The answers of other ranks' devices become 0, unless the fusion communicates. The last entry
+ * counts the ranks that have failed. */
+static void share_answers(pod_executor *e, const pod_fusion *fusion, const bool *is_active,
+                          int64_t *answers)
+{
+    for (int device = 0, local = -e->first_device; device < e->device_count; device++, local++)
+        if (!is_active[device] || local < 0 || local >= e->local_count)
+            answers[device] = 0;
     answers[e->device_count] = e->status != POD_OK;
     if (fusion->communicates)
         pod_epoch_sum(e->epoch, answers, e->device_count + 1);
@@ -44,7 +54,8 @@ void pod_execute_case(pod_executor *executor, const pod_thunk *thunk, const bool
     int64_t *indices =
         pod_bulk_alloc(executor->arena, (executor->device_count + 1) * sizeof *indices);
     bool *takes = pod_bulk_alloc(executor->arena, executor->device_count);
-    poll(executor, fusion, op->operands.items[0], is_active, indices);
+    fetch(executor, op->operands.items[0], is_active, indices);
+    share_answers(executor, fusion, is_active, indices);
     for (int branch = 0, last = op->regions.count - 1; branch <= last; branch++) {
         bool is_taken = false;
         for (int device = 0; device < executor->device_count; device++) {
@@ -75,14 +86,21 @@ void pod_execute_kernel(pod_executor *executor, const pod_thunk *thunk, const bo
     clear_all(executor, &thunk->leftovers[0], is_active);
 }
 
-/* Runs the loop's test on the devices in `goes_on`, and leaves there those that pass. */
-static bool test_loop(pod_executor *e, const pod_thunk *thunk, bool *goes_on, int64_t *answers)
+/* Runs the loop's test on the devices in `goes_on`, and leaves there those that pass. A
+ * known number of `trips_left` saves fetching the answer, for which a GPU would have to stop. */
+static bool test_loop(pod_executor *e, const pod_thunk *thunk, int64_t trips_left, bool *goes_on,
+                      int64_t *answers)
 {
     const pod_fusion *fusion = thunk->fusion;
     const pod_block *test = fusion->op->regions.items[0];
     copy_all(e, &test->arguments, &fusion->op->results, goes_on);
     pod_execute_block(e, &thunk->regions[0], goes_on);
-    poll(e, fusion, test->results.items[0], goes_on, answers);
+    if (trips_left < 0)
+        fetch(e, test->results.items[0], goes_on, answers);
+    else
+        FOR_EACH_ACTIVE (local, e, goes_on)
+            answers[e->first_device + local] = trips_left > 0;
+    share_answers(e, fusion, goes_on, answers);
     clear_all(e, &thunk->leftovers[0], goes_on);
     bool anyone = false;
     for (int device = 0; device < e->device_count; device++)
@@ -119,10 +137,10 @@ void pod_execute_while(pod_executor *executor, const pod_thunk *thunk, const boo
     bool *goes_on = memcpy(pod_bulk_alloc(executor->arena, count), is_active, count);
     copy_all(executor, &op->results, &op->operands, is_active);
     clear_all(executor, &thunk->handed_over, is_active);
-    bool depends_on_data = pod_trip_count(op) == POD_UNKNOWN_TRIPS;
-    int64_t trips = 0;
+    int64_t trips = 0, known_trips = pod_trip_count(op);
+    bool depends_on_data = known_trips == POD_UNKNOWN_TRIPS;
     pod_cycle_detector detector = {.loop = fusion};
-    for (; test_loop(executor, thunk, goes_on, answers); trips++) {
+    for (; test_loop(executor, thunk, known_trips - trips, goes_on, answers); trips++) {
         if (depends_on_data && gives_up(executor, &detector, goes_on, trips))
             break;
         copy_all(executor, &body->arguments, &op->results, goes_on);

@@ -15,13 +15,8 @@ static void place_on_pod(pod_executor *e)
     e->position_of = pod_groups_index(e->arena, &everyone, network->device_count);
     e->first_device = pod_first_device_of_rank(ranks, network, ranks->rank);
     e->local_count = pod_first_device_of_rank(ranks, network, ranks->rank + 1) - e->first_device;
-    e->collectives =
-        (pod_collective_executor){.epoch = e->epoch,
-                                  .compute = &e->compute,
-                                  .network = network,
-                                  .first_device = e->first_device,
-                                  .local_count = e->local_count,
-                                  .link_bytes = POD_NEW(e->arena, int64_t, network->link_count)};
+    e->network = network;
+    e->link_bytes = POD_NEW(e->arena, int64_t, network->link_count);
 }
 
 static pod_device make_device(const pod_executor *e, int position)
@@ -29,8 +24,7 @@ static pod_device make_device(const pod_executor *e, int position)
     const pod_loaded_program *program = e->program;
     return (pod_device){
         .position = position,
-        .counters.meter = e->meter,
-        .table = pod_table_make(e->arena, e->compute.backend, program->graph->value_count),
+        .table = {e->hbm, POD_NEW(e->arena, pod_table_entry *, program->graph->value_count)},
         .reads = POD_NEW(e->arena, void *, program->most_reads),
         .results = POD_NEW(e->arena, void *, program->most_results)};
 }
@@ -40,7 +34,6 @@ pod_executor *pod_executor_create(pod_epoch *epoch, const pod_compute *compute,
                                   const pod_executable *executable)
 {
     static const int only_zero[] = {0};
-    const pod_graph *graph = program->graph;
     pod_executor *e = POD_NEW(epoch->arena, pod_executor, 1);
     *e = (pod_executor){.arena = epoch->arena,
                         .epoch = epoch,
@@ -51,8 +44,8 @@ pod_executor *pod_executor_create(pod_epoch *epoch, const pod_compute *compute,
                         .device_at = only_zero,
                         .position_of = only_zero,
                         .local_count = 1,
-                        .last_result_of = POD_NEW(epoch->arena, int, graph->value_count),
-                        .meter = pod_meter_make(epoch->arena),
+                        .hbm = pod_hbm_make(epoch->arena, compute->backend),
+                        .shares = true,
                         .most_trips = -1};
     if (executable)
         place_on_pod(e);
@@ -60,16 +53,35 @@ pod_executor *pod_executor_create(pod_epoch *epoch, const pod_compute *compute,
     for (int local = 0; local < e->local_count; local++)
         if (e->position_of[e->first_device + local] != POD_NO_MEMBER)
             e->devices[local] = make_device(e, e->position_of[e->first_device + local]);
-    for (int i = 0; i < graph->main->results.count; i++)
-        e->last_result_of[graph->main->results.items[i]->id] = i;
     return e;
 }
 
 void pod_executor_count_zero_tiles(pod_executor *executor)
 {
+    executor->shares = false;
     for (int local = 0; local < executor->local_count; local++)
-        executor->devices[local].counters.tiles.side =
-            executor->collectives.network->hardware->chip.mxu_side;
+        executor->devices[local].counters.tiles.side = executor->network->hardware->chip.mxu_side;
+}
+
+static void finish_work(void *backend)
+{
+    (*(const pod_backend **)backend)->synchronise();
+}
+
+/* A back end may write to the meter until its work is done, however the run ends. */
+void pod_executor_measure_mxu(pod_executor *executor)
+{
+    executor->meter = pod_meter_make(executor->arena);
+    const pod_backend **backend =
+        pod_arena_resource(executor->arena, sizeof(pod_backend *), finish_work);
+    *backend = executor->compute.backend;
+    for (int local = 0; local < executor->local_count; local++)
+        executor->devices[local].counters.meter = executor->meter;
+}
+
+void pod_executor_bound_rounding(pod_executor *executor)
+{
+    executor->bounds_rounding = true;
 }
 
 void pod_executor_connect_host(pod_executor *executor, const pod_host_callbacks *host)
@@ -82,16 +94,27 @@ static pod_buffer_table *table_at(const pod_executor *e, int position)
     return &e->devices[e->device_at[position] - e->first_device].table;
 }
 
-void pod_executor_lend(pod_executor *executor, int argument, int position, void *memory)
+pod_table_entry *pod_executor_lend(pod_executor *executor, int argument, int position, void *memory,
+                                   void *owner, bool may_repeat)
 {
-    pod_table_borrow(executor->arena, table_at(executor, position),
-                     executor->program->graph->main->arguments.items[argument], memory);
+    void *unlisted = NULL;
+    void **listed = may_repeat
+                        ? pod_map_slot(executor->arena, &executor->lent, &memory, sizeof memory)
+                        : &unlisted;
+    pod_table_entry *entry = *listed;
+    if (!entry) {
+        *listed = entry = pod_entry_make(executor->hbm);
+        *entry = (pod_table_entry){.data = memory, .owner = owner, .is_ready = true};
+    }
+    pod_table_name(table_at(executor, position),
+                   executor->program->graph->main->arguments.items[argument], entry);
+    return entry;
 }
 
-void pod_executor_donate(pod_executor *executor, int argument, int position)
+void pod_executor_adopt(pod_executor *executor, pod_table_entry *entry)
 {
-    pod_table_adopt(table_at(executor, position),
-                    executor->program->graph->main->arguments.items[argument]);
+    entry->owner = NULL;
+    pod_entry_fill(executor->hbm, entry, entry->data);
 }
 
 void pod_executor_fail(pod_executor *executor, pod_status status, const pod_op *op,
@@ -122,19 +145,10 @@ pod_status pod_executor_run(pod_executor *executor, const pod_observer *observer
     return executor->status;
 }
 
-/* The result is a copy if anything else still needs its array. */
-void *pod_executor_take(pod_executor *executor, int result, int position)
+pod_table_entry *pod_executor_result(const pod_executor *executor, int result, int position)
 {
-    const pod_value *value = executor->program->graph->main->results.items[result];
-    pod_buffer_table *table = table_at(executor, position);
-    bool is_last_use = executor->last_result_of[value->id] == result;
-    if (is_last_use && pod_table_is_alone(table, value))
-        return pod_table_take(executor->arena, table, value);
-    void *copy = pod_device_clone(executor->arena, table->backend, pod_table_data(table, value),
-                                  pod_type_bytes(&value->type));
-    if (is_last_use)
-        pod_table_clear(table, value);
-    return copy;
+    return pod_table_entry_of(table_at(executor, position),
+                              executor->program->graph->main->results.items[result]);
 }
 
 void pod_executor_stats(const pod_executor *executor, pod_execute_stats *stats)
@@ -149,12 +163,11 @@ void pod_executor_stats(const pod_executor *executor, pod_execute_stats *stats)
     stats->mxu_flops_per_s = pod_meter_flops_per_s(executor->meter);
     stats->most_trips = executor->most_trips;
 
-    const pod_collective_executor *collectives = &executor->collectives;
-    stats->rounding_error = collectives->rounding_error;
+    stats->rounding_error = executor->rounding_error;
     stats->moved_bytes = 0;
-    for (int link = 0; link < collectives->network->link_count; link++) {
-        stats->moved_bytes += collectives->link_bytes[link];
+    for (int link = 0; link < executor->network->link_count; link++) {
+        stats->moved_bytes += executor->link_bytes[link];
         if (stats->link_bytes)
-            stats->link_bytes[link] = collectives->link_bytes[link];
+            stats->link_bytes[link] = executor->link_bytes[link];
     }
 }

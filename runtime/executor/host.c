@@ -66,7 +66,7 @@ void pod_execute_host_transfer(pod_executor *executor, const pod_op *op, const b
                 call_host(executor, op, device->position, data, bytes);
         }
         pod_clear_unused_bits(result->type.dtype, data, pod_type_elements(&result->type));
-        pod_table_set(executor->arena, &device->table, result,
+        pod_table_set(&device->table, result,
                       executor->compute.backend->upload(executor->arena, data, bytes));
     }
 }

@@ -71,7 +71,7 @@ static void start_result(const exchange *x, const pod_fusion *fusion, pod_buffer
         output != x->op->operands.items[POD_RAGGED_INPUT])
         pod_table_copy(table, result, output);
     else
-        pod_table_set(x->executor->arena, table, result,
+        pod_table_set(table, result,
                       pod_device_clone(x->executor->arena, x->executor->compute.backend,
                                        pod_table_data(table, output),
                                        pod_type_bytes(&output->type)));
@@ -112,7 +112,7 @@ static void add_message(exchange *x, const slice *s)
         data = pod_table_data(sender, x->op->operands.items[POD_RAGGED_INPUT]);
         data += s->input_offset * x->row_bytes;
         pod_route(&x->router, s->from, s->to, bytes);
-        pod_route_count(&x->router, e->collectives.link_bytes);
+        pod_route_count(&x->router, e->link_bytes);
     } else {
         data = e->compute.backend->allocate(x->scratch, bytes);
     }
@@ -122,8 +122,7 @@ static void add_message(exchange *x, const slice *s)
                  (arrival){result + s->output_offset * x->row_bytes, data, bytes, !sender});
     }
     if (!sender || !receiver) {
-        int peer =
-            pod_rank_of_device(e->epoch->ranks, e->collectives.network, sender ? s->to : s->from);
+        int peer = pod_rank_of_device(e->epoch->ranks, e->network, sender ? s->to : s->from);
         POD_PUSH(x->scratch, &x->transfers, (pod_transfer){peer, sender != NULL, data, bytes});
     }
 }
@@ -168,7 +167,7 @@ void pod_exchange_ragged(pod_executor *executor, const pod_fusion *fusion, const
                   .op = op,
                   .slice_count = (int)pod_operand_type(op, POD_RAGGED_SEND_SIZES)->dims[0],
                   .row_bytes = pod_type_bytes(&row)};
-    x.router = pod_router_make(x.scratch, executor->collectives.network);
+    x.router = pod_router_make(x.scratch, executor->network);
     share_numbers(&x, joins);
     FOR_EACH_ACTIVE (local, executor, is_active)
         start_result(&x, fusion, &executor->devices[local].table);

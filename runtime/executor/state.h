@@ -1,11 +1,12 @@
 /* What the parts of the executor share. block.c runs blocks, with collective.c, control.c and
- * host.c for the thunks that a device cannot run alone. */
+ * host.c for the thunks that a device cannot run alone, and stretch.c and threads.c for the rest.
+ */
 #ifndef POD_RUNTIME_EXECUTOR_STATE_H
 #define POD_RUNTIME_EXECUTOR_STATE_H
 
-#include "runtime/executor/buffer_table.h"
-#include "runtime/executor/collective_executor.h"
+#include "base/map.h"
 #include "runtime/executor/executor.h"
+#include "runtime/executor/stretch.h"
 
 #include <stdatomic.h>
 
@@ -21,16 +22,23 @@ struct pod_executor {
     pod_arena *arena;
     pod_epoch *epoch;
     const pod_loaded_program *program;
-    const pod_executable *executable; /* NULL for an unsharded run */
     pod_compute compute;
-    pod_collective_executor collectives;
-    int device_count;              /* of the pod */
-    const int *device_at;          /* by position */
-    const int *position_of;        /* by device; POD_NO_MEMBER for one that is not in the mesh */
-    int first_device, local_count; /* on this rank */
-    pod_device *devices;           /* likewise */
-    pod_mxu_meter *meter;
-    int *last_result_of; /* by value id, since a value may be returned twice */
+    const pod_executable *executable; /* NULL for an unsharded run */
+    const pod_network *network;       /* likewise */
+    int device_count;                 /* of the pod */
+    const int *device_at;             /* by position */
+    const int *position_of;           /* by device; POD_NO_MEMBER for one that is not in the mesh */
+    int first_device, local_count;    /* on this rank */
+    pod_device *devices;              /* likewise */
+    pod_hbm *hbm;
+    pod_map lent; /* the entries of arguments that several devices may have, by their memory */
+    pod_stretch stretch;
+    bool shares;          /* Devices with the same reads share a launch. */
+    double work_elements; /* so far */
+    pod_mxu_meter *meter; /* NULL unless the run is measured */
+    int64_t *link_bytes;  /* what this rank's devices have sent over each link */
+    bool bounds_rounding;
+    double rounding_error; /* that the collectives' sums have left in any element, so far */
     const pod_observer *observer;
     const pod_host_callbacks *host; /* may be NULL */
     int64_t most_trips;
@@ -44,13 +52,15 @@ struct pod_executor {
     for (int(local) = 0; (local) < (executor)->local_count; (local)++)                             \
         if ((is_active)[(executor)->first_device + (local)])
 
-/* One device's part of a thunk. `arena` and `compute` are the calling thread's. */
-typedef void pod_device_job(pod_arena *arena, const void *context, int local,
-                            const pod_compute *compute);
+/* How many threads are worth using for the run's next piece of work. */
+int pod_threads_for(pod_executor *executor, double elements);
 
-/* Runs the job for each active device, in parallel if one's `elements` of work are worth it. */
-void pod_on_each_device(pod_executor *executor, const bool *is_active, double elements,
-                        pod_device_job *job, const void *context);
+void pod_stretch_begin(pod_executor *executor, const bool *is_active);
+/* With an observer, the fusion's own results keep their names even if it frees them. */
+void pod_stretch_add(pod_executor *executor, const pod_thunk *thunk);
+bool pod_stretch_is_full(const pod_stretch *stretch);
+/* If `is_in_order`, the devices take turns. */
+void pod_stretch_run(pod_executor *executor, bool is_in_order);
 
 void pod_execute_block(pod_executor *executor, const pod_thunks *block, const bool *is_active);
 void pod_execute_collective(pod_executor *executor, const pod_thunk *thunk, const bool *is_active);

@@ -1,87 +1,164 @@
-/* Shares a rank's threads among its devices. If the devices are many, each works on a thread of its
- * own. If not, they take turns and each op uses all threads, which is slower but leaves none idle.
- */
+/* Runs the tasks of a stretch on the rank's threads. One thread takes a device through all of its
+ * tasks, which keeps its arrays in that core's cache. A shared task goes to the first device that
+ * reaches it. Threads that have no device, or that wait for a shared result, help with the ops of
+ * the others. */
 #include "runtime/executor/state.h"
 
 #include "base/progress.h"
 #include "base/workers.h"
 
-/* Below this many elements, waking the threads costs more than it saves: on a busy host it can take
- * a millisecond. */
-enum { LEAST_SHARED_ELEMENTS = 1024 * 1024 };
+/* Starting the threads can take a millisecond, so a run first does this much work without them.
+ * After that they are worth waking for much less. */
+enum { ELEMENTS_BEFORE_THREADS = 1024 * 1024, LEAST_SHARED_ELEMENTS = 64 * 1024 };
 
-/* Each thread takes whole devices only if that keeps the threads busy for this share of the time.
- */
-#define LEAST_BUSY_SHARE 0.8
-
-/* A job for each active device of this rank. */
-typedef struct device_loop {
-    const pod_executor *executor;
-    const bool *is_active;
-    pod_device_job *job;
-    const void *context;
-    const pod_compute *compute;
+typedef struct stretch_run {
+    pod_executor *executor;
+    const pod_stretch *stretch;
+    int threads;
+    atomic_int busy_devices; /* that have not finished, and are not waiting */
     atomic_bool has_failed;
-} device_loop;
+} stretch_run;
 
-typedef struct device_call {
-    const device_loop *loop;
-    int local;
-} device_call;
+/* One device's way through the stretch. */
+typedef struct walk {
+    stretch_run *run;
+    int index; /* among the active devices */
+    const pod_table_entry *awaited;
+} walk;
 
-static pod_status make_call(pod_arena *arena, void *context, pod_error *err)
+int pod_threads_for(pod_executor *executor, double elements)
+{
+    executor->work_elements += elements;
+    bool is_worth_it =
+        elements >= LEAST_SHARED_ELEMENTS && executor->work_elements >= ELEMENTS_BEFORE_THREADS;
+    return is_worth_it && !executor->compute.backend->has_own_memory ? executor->compute.threads
+                                                                     : 1;
+}
+
+/* How many threads an op may expect. Devices start in waves of one for each thread, and those of a
+ * last wave that is not full share all the threads. So do the devices of a shared task. */
+static int threads_of_task(const walk *w, const pod_task *task)
+{
+    int threads = w->run->threads, devices = w->run->stretch->locals.count;
+    if (threads == 1)
+        return 1;
+    int last_wave = devices % threads;
+    int64_t in_wave = w->index >= devices - last_wave ? pod_ceil_div(threads, last_wave) : 1;
+    int64_t of_sharers = pod_ceil_div((int64_t)threads * task->sharers, devices);
+    return (int)pod_max(pod_max(in_wave, of_sharers), threads / w->run->busy_devices);
+}
+
+static bool wait_is_over(void *context)
+{
+    const walk *w = context;
+    return w->awaited->is_ready || w->run->has_failed;
+}
+
+static void *await(pod_arena *arena, walk *w, const pod_table_entry *entry)
+{
+    if (!entry->is_ready) {
+        w->awaited = entry;
+        w->run->busy_devices--;
+        pod_workers_help_until(wait_is_over, w);
+        w->run->busy_devices++;
+        if (!entry->is_ready)
+            pod_arena_cancel(arena);
+    }
+    return entry->data;
+}
+
+/* The result may take the memory of a read that nothing else will use. */
+static pod_table_entry *find_overwritten(const pod_task *task, pod_table_entry *const *reads)
+{
+    int index = task->thunk->prepared->overwritten;
+    pod_table_entry *old = index < 0 ? NULL : reads[index];
+    return old && old->names == 0 && !old->owner && old->users == 1 ? old : NULL;
+}
+
+static void run_task(pod_arena *arena, walk *w, const pod_task *task)
+{
+    pod_executor *e = w->run->executor;
+    const pod_stretch *s = w->run->stretch;
+    const pod_device *room = &e->devices[s->locals.items[w->index]];
+    int read_count = task->thunk->fusion->reads.count, count = task->thunk->fusion->writes.count;
+    pod_table_entry **reads = &s->entries.items[task->first_entry], **results = reads + read_count;
+    for (int i = 0; i < read_count; i++)
+        room->reads[i] = await(arena, w, reads[i]);
+    pod_table_entry *old = find_overwritten(task, reads);
+    pod_compute compute = e->compute;
+    compute.threads = threads_of_task(w, task);
+    pod_launch launch = {.fusion = task->thunk->prepared,
+                         .mesh = e->program->graph->mesh,
+                         .position = e->devices[task->local].position,
+                         .reads = room->reads,
+                         .is_in_place = old != NULL,
+                         .results = room->results,
+                         .counters = &e->devices[task->local].counters};
+    pod_error error;
+    pod_status status = compute.backend->launch(arena, &compute, &launch, &error);
+    if (status != POD_OK)
+        pod_executor_fail(e, status, NULL, error.message);
+    if (old) {
+        room->results[0] = old->data;
+        old->data = NULL;
+    }
+    for (int i = 0; i < count; i++)
+        pod_entry_fill(e->hbm, results[i], room->results[i]);
+    if (task->sharers > 1 && e->hbm->is_contended)
+        pod_workers_announce();
+    for (int i = 0; i < read_count + count; i++)
+        pod_entry_end_use(arena, e->hbm, reads[i]);
+}
+
+static pod_status walk_device(pod_arena *arena, void *context, pod_error *err)
 {
     (void)err;
-    const device_call *call = context;
-    call->loop->job(arena, call->loop->context, call->local, call->loop->compute);
+    walk *w = context;
+    const pod_stretch *s = w->run->stretch;
+    for (int at = w->index; at < s->task_of.count && !w->run->has_failed; at += s->locals.count) {
+        pod_task *task = &s->tasks.items[s->task_of.items[at]];
+        if (task->sharers > 1 && (task->is_taken || atomic_exchange(&task->is_taken, true)))
+            continue;
+        pod_checkpoint(arena);
+        run_task(arena, w, task);
+    }
     return POD_OK;
 }
 
-static int count_concurrent_devices(const pod_executor *e, const bool *is_active, double elements)
+/* An arena serves one thread, so each walk gets its own. */
+static void walk_in_own_arena(void *context, int index)
 {
-    int devices = 0, threads = e->compute.threads;
-    FOR_EACH_ACTIVE (local, e, is_active)
-        devices++;
-    if (e->observer || e->compute.backend->has_own_memory ||
-        elements * devices < LEAST_SHARED_ELEMENTS)
-        return 1;
-    bool fills_threads = devices >= LEAST_BUSY_SHARE * (double)pod_round_up(devices, threads);
-    return fills_threads || elements < LEAST_SHARED_ELEMENTS ? (int)pod_min(devices, threads) : 1;
-}
-
-/* An arena serves one thread, so each call gets its own. */
-static void call_in_own_arena(void *context, int local)
-{
-    device_loop *loop = context;
-    const pod_executor *e = loop->executor;
-    if (!loop->is_active[e->first_device + local])
-        return;
-    pod_monitor part = {.whole = pod_arena_monitor(e->arena)};
+    stretch_run *run = context;
+    pod_monitor part = {.whole = pod_arena_monitor(run->executor->arena)};
     pod_error unread;
-    if (pod_arena_run_monitored(&part, make_call, &(device_call){loop, local}, &unread) != POD_OK)
-        loop->has_failed = true;
+    if (pod_arena_run_monitored(&part, walk_device, &(walk){run, index, NULL}, &unread) != POD_OK) {
+        run->has_failed = true;
+        pod_workers_announce();
+    }
+    run->busy_devices--;
 }
 
-static void call_in_parallel(device_loop *loop)
+static void walk_in_parallel(stretch_run *run)
 {
-    const pod_executor *e = loop->executor;
-    pod_parallel_for(e->compute.threads, e->local_count, call_in_own_arena, loop);
+    pod_executor *e = run->executor;
+    run->threads = pod_workers_start(run->threads);
+    e->hbm->is_contended = true;
+    pod_parallel_for(run->threads, run->stretch->locals.count, walk_in_own_arena, run);
+    e->hbm->is_contended = false;
     pod_checkpoint(e->arena);
-    if (loop->has_failed) /* No one cancelled, so a thread ran out of memory. */
+    if (run->has_failed) /* No one cancelled, so a thread ran out of memory. */
         pod_arena_exhaust(e->arena);
 }
 
-void pod_on_each_device(pod_executor *executor, const bool *is_active, double elements,
-                        pod_device_job *job, const void *context)
+void pod_stretch_run(pod_executor *executor, bool is_in_order)
 {
-    int concurrent = count_concurrent_devices(executor, is_active, elements);
-    pod_compute compute = executor->compute;
-    if (concurrent > 1 || elements < LEAST_SHARED_ELEMENTS)
-        compute.threads = 1;
-    if (concurrent > 1) {
-        call_in_parallel(&(device_loop){executor, is_active, job, context, &compute, false});
+    const pod_stretch *s = &executor->stretch;
+    stretch_run run = {executor, s, pod_threads_for(executor, s->work_elements), 1, false};
+    if (run.threads > 1 && s->locals.count > 1 && !is_in_order) {
+        run.busy_devices = s->locals.count;
+        walk_in_parallel(&run);
         return;
     }
-    FOR_EACH_ACTIVE (local, executor, is_active)
-        job(executor->arena, context, local, &compute);
+    for (int index = 0; index < s->locals.count; index++)
+        walk_device(executor->arena, &(walk){&run, index, NULL}, NULL);
 }

@@ -1,6 +1,7 @@
 #include "runtime/executor/thunk.h"
 
 #include "base/units.h"
+#include "chip/cpu/shard.h"
 
 typedef struct loader {
     pod_arena *arena;
@@ -58,6 +59,9 @@ static pod_thunks load_block(loader *l, const pod_fusions *fusions)
         if (!pod_runs_blocks(fusion->op)) {
             thunk->prepared = &l->prepared[l->launched_count];
             l->launched[l->launched_count++] = fusion;
+            for (int i = 0; i < fusion->ops.count; i++)
+                if (pod_op_depends_on_position(fusion->ops.items[i]))
+                    POD_PUSH(l->arena, &thunk->placed_ops, fusion->ops.items[i]);
             continue;
         }
         pod_thunks *regions = POD_NEW(l->arena, pod_thunks, fusion->op->regions.count);
@@ -82,6 +86,7 @@ pod_loaded_program *pod_load_program(pod_arena *arena, const pod_compute *comput
     pod_loaded_program *program = POD_NEW(arena, pod_loaded_program, 1);
     *program =
         (pod_loaded_program){.graph = graph, .fusions = fusions, .main = load_block(&l, fusions)};
+    program->traces = pod_trace_cache_make(arena, fusions->id_count);
     program->bodiless_kernel = l.bodiless_kernel;
     compute->backend->prepare(arena, compute, graph, l.launched, l.launched_count, l.prepared);
     for (int i = 0; i < l.launched_count; i++) {
@@ -90,4 +95,21 @@ pod_loaded_program *pod_load_program(pod_arena *arena, const pod_compute *comput
         program->scratch_bytes = pod_max(program->scratch_bytes, l.prepared[i].scratch_bytes);
     }
     return program;
+}
+
+/* An op with a sharding depends only on which shard the device has. A piece is a list of those
+ * numbers, as digits, or else the position itself. */
+int64_t pod_piece_at(const pod_thunk *thunk, const pod_mesh *mesh, int position)
+{
+    int64_t piece = 0;
+    for (int i = 0; i < thunk->placed_ops.count; i++) {
+        const pod_op *op = thunk->placed_ops.items[i];
+        if (op->code == POD_OP_PARTITION_ID || piece > INT32_MAX)
+            return -1 - position;
+        const pod_spec *spec = &op->sharding->spec;
+        pod_axes axes = pod_spec_axes(spec);
+        piece =
+            piece * mesh->device_count + pod_axes_index(mesh, &axes, pod_role_at(spec, position));
+    }
+    return piece;
 }

@@ -4,12 +4,14 @@
 #define POD_RUNTIME_EXECUTOR_THUNK_H
 
 #include "chip/backend.h"
+#include "runtime/executor/trace_cache.h"
 
 typedef struct pod_thunks pod_thunks;
 
 typedef struct pod_thunk {
     const pod_fusion *fusion;
     const pod_prepared_fusion *prepared; /* NULL for control flow, which has the rest */
+    POD_LIST(const pod_op *) placed_ops; /* whose results depend on the device's position */
     const pod_thunks *regions;
     pod_values *leftovers;  /* by region: its arguments and its own results, to clear at its end */
     pod_values handed_over; /* a loop's operands that nothing else needs once it has begun */
@@ -24,6 +26,7 @@ typedef struct pod_loaded_program {
     const pod_graph *graph;
     const pod_fusions *fusions;
     pod_thunks main;
+    pod_trace_cache *traces;       /* by fusion id */
     const pod_op *bodiless_kernel; /* if there is one, the program cannot run */
     int most_reads, most_results;  /* of any launch */
     int64_t scratch_bytes;         /* likewise */
@@ -32,5 +35,8 @@ typedef struct pod_loaded_program {
 /* The fusions have their liveness. */
 pod_loaded_program *pod_load_program(pod_arena *arena, const pod_compute *compute,
                                      const pod_graph *graph, const pod_fusions *fusions);
+
+/* A number that two positions have in common only if the thunk does the same at both. */
+int64_t pod_piece_at(const pod_thunk *thunk, const pod_mesh *mesh, int position);
 
 #endif

@@ -3,6 +3,8 @@
 #include "tests/support/check.h"
 
 #include <pthread.h>
+#include <sched.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -47,28 +49,76 @@ static int threads_of_loop(int threads, int count)
 
 static void each_index_runs_once(void)
 {
-    static const int counts[] = {0, 1, 2, 7, MOST_INDICES}, teams[] = {3, 1, 8, 2};
-    for (int t = 0; t < POD_COUNT(teams); t++)
-        for (int c = 0; c < POD_COUNT(counts); c++)
-            CHECK_EQUAL(threads_of_loop(teams[t], counts[c]),
-                        teams[t] < counts[c] ? teams[t] : counts[c]);
-    pod_workers_stop();
-    CHECK_EQUAL(threads_of_loop(4, 9), 4);
+    static const int counts[] = {1, 2, 7, MOST_INDICES}, teams[] = {3, 1, 8, 2};
+    for (int repeat = 0; repeat < 20; repeat++) {
+        for (int t = 0; t < POD_COUNT(teams); t++) {
+            CHECK_EQUAL(threads_of_loop(teams[t], 0), 0);
+            for (int c = 0; c < POD_COUNT(counts); c++) {
+                int threads = threads_of_loop(teams[t], counts[c]);
+                CHECK(1 <= threads && threads <= teams[t]);
+            }
+        }
+        if (repeat % 4 == 3)
+            pod_workers_stop();
+    }
+}
+
+static void each_thread_answers_to_its_number(void)
+{
+    visits first = {0}, again = {0};
+    CHECK_EQUAL(pod_workers_start(5), 5);
+    pod_on_each_thread(5, visit, &first);
+    pod_on_each_thread(3, visit, &again);
+    CHECK_EQUAL(count_threads(&first, 5), 5);
+    CHECK_EQUAL(count_threads(&again, 3), 3);
+    CHECK(pthread_equal(first.threads[0], pthread_self()));
+    for (int i = 0; i < 3; i++)
+        CHECK(pthread_equal(first.threads[i], again.threads[i]));
     pod_workers_stop();
 }
 
-static void run_inner_loop(void *threads, int index)
+/* A loop whose jobs wait for each other, which ends only if each of them gets a thread. */
+typedef struct meeting {
+    int size;
+    atomic_int present;
+    atomic_int threads_of_third_loops;
+    atomic_bool is_over;
+} meeting;
+
+static void attend(void *context, int index)
 {
-    ((int *)threads)[index] = threads_of_loop(3, 10);
+    (void)index;
+    meeting *m = context;
+    for (m->present++; m->present < m->size;)
+        sched_yield();
+    m->threads_of_third_loops += threads_of_loop(3, 10);
 }
 
-static void only_the_outermost_shared_loop_has_threads(void)
+static bool is_over(void *context)
 {
-    int inner[2];
-    pod_parallel_for(2, 2, run_inner_loop, inner);
-    CHECK(inner[0] == 1 && inner[1] == 1);
-    pod_parallel_for(1, 2, run_inner_loop, inner);
-    CHECK(inner[0] == 3 && inner[1] == 3);
+    return ((meeting *)context)->is_over;
+}
+
+static void hold_or_await_meeting(void *context, int index)
+{
+    meeting *m = context;
+    if (index == 1)
+        pod_workers_help_until(is_over, m);
+    if (index > 0)
+        return;
+    usleep(2000); /* The others fall asleep. */
+    pod_parallel_for(m->size, m->size, attend, m);
+    m->is_over = true;
+    pod_workers_announce();
+}
+
+/* Of the three helpers, one is waiting, one has done its job, and one has had none. */
+static void idle_threads_help_with_an_inner_loop(void)
+{
+    meeting m = {.size = pod_workers_start(4)};
+    pod_parallel_for(4, 3, hold_or_await_meeting, &m);
+    CHECK_EQUAL(m.present, 4);
+    CHECK_EQUAL(m.threads_of_third_loops, 4);
     pod_workers_stop();
 }
 
@@ -80,7 +130,7 @@ static void a_loop_runs_when_no_thread_can_start(void)
         bool is_bound = geteuid() != 0 || setuid(NOBODY) == 0;
         setrlimit(RLIMIT_NPROC, &(struct rlimit){0, 0});
         int wanted = is_bound ? 1 : 8;
-        _exit(threads_of_loop(8, 20) != wanted || pod_workers_allowed(8) != wanted);
+        _exit(threads_of_loop(8, 20) < 1 || pod_workers_allowed(8) != wanted);
     }
     int status = -1;
     waitpid(child, &status, 0);
@@ -99,6 +149,6 @@ static void reads_the_number_of_threads_from_the_environment(void)
     }
 }
 
-TEST_MAIN(TEST(each_index_runs_once), TEST(only_the_outermost_shared_loop_has_threads),
-          TEST(a_loop_runs_when_no_thread_can_start),
+TEST_MAIN(TEST(each_index_runs_once), TEST(each_thread_answers_to_its_number),
+          TEST(idle_threads_help_with_an_inner_loop), TEST(a_loop_runs_when_no_thread_can_start),
           TEST(reads_the_number_of_threads_from_the_environment))

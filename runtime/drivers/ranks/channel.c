@@ -1,6 +1,5 @@
 #include "runtime/drivers/ranks/channel.h"
 
-#include "base/sub_byte.h"
 #include "base/units.h"
 
 #include <errno.h>
@@ -168,9 +167,7 @@ static pod_status receive_buffer(pod_arena *arena, void *context, pod_error *err
     void *data = pod_bulk_alloc(arena, bytes);
     p->has_passed = true;
     POD_TRY(pod_receive_result(p->channel, p->peer, data, bytes, err));
-    pod_clear_unused_bits(p->type->dtype, data, pod_type_elements(p->type));
-    pod_tensor array = {*p->type, p->client->compute.backend->upload(arena, data, bytes)};
-    p->received = pod_buffer_wrap(arena, p->client, p->device, array);
+    p->received = pod_buffer_upload(arena, p->client, p->device, (pod_tensor){*p->type, data});
     return POD_OK;
 }
 

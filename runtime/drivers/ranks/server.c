@@ -103,7 +103,7 @@ static void execute(server *s, const pod_command_message *command)
                                    .host = command->has_host ? &host : NULL};
     pod_error err;
     pod_status status = pod_execute_keeping_workers(p->client, p->executable, p->arguments,
-                                                    &options, p->results, &err);
+                                                    &options, false, p->results, &err);
     at = p->own_results;
     for (int own = 0; own < p->own_positions.count; own++)
         for (size_t i = 0; i < results; i++)

@@ -29,14 +29,21 @@ small = jax.device_put(np.arange(4), devices[2])
 with np.testing.assert_raises_regex(Exception, "callback on the host cannot use the devices"):
     jax.jit(lambda a: jax.pure_callback(lambda _: np.asarray(small + 1), a, a))(small)
 
+
+def put_distinct():
+    large[0] += 1
+    return jax.device_put(large, devices[2])
+
+
 # With room for two more such arrays, the rank can take twenty only if it frees those that go.
 resource.prlimit(other, resource.RLIMIT_AS, (status("VmSize") * 1024 + 160 * MIB, -1))
 for _ in range(20):
-    jax.device_put(held, devices[2])
+    put_distinct()
 with np.testing.assert_raises_regex(Exception, "RESOURCE_EXHAUSTED: .*rank 1: "):
-    kept = [jax.device_put(large, devices[2]) for _ in range(20)]
+    kept = [put_distinct() for _ in range(20)]
+copies = [jax.device_put(held, devices[2]) for _ in range(20)]  # These share its memory.
 everywhere = jax.NamedSharding(jax.sharding.Mesh(np.array(devices), "x"), jax.P())
 with np.testing.assert_raises_regex(Exception, "RESOURCE_EXHAUSTED"):
-    jax.jit(lambda a: a + jax.lax.iota(a.dtype, 32 * MIB))(jax.device_put(1, everywhere))
+    jax.jit(lambda a: a + jax.lax.iota(a.dtype, 64 * MIB))(jax.device_put(1, everywhere))
 np.testing.assert_array_equal(jax.device_put(1, everywhere) + 2, 3)
 raise LookupError("all is well")
