@@ -108,13 +108,11 @@ POD_INLINE void pod_multiply_tile(pod_product_size<Index> size, Index top, Index
                 a.load(k + Unit::DEPTH);
                 b.load(k + Unit::DEPTH);
             }
-            if constexpr (Unit::minds_tiny_factors) {
-                if (has_tiny) {
-                    unit.add_carefully(lhs_panels[turn], rhs_panels[turn]);
-                    continue;
-                }
-            }
-            unit.add(lhs_panels[turn], rhs_panels[turn]);
+            /* Without this branch, ptxas would move the loads to the end of the slab. */
+            if (!has_tiny)
+                unit.add(lhs_panels[turn], rhs_panels[turn]);
+            else if constexpr (Unit::minds_tiny_factors)
+                unit.add_carefully(lhs_panels[turn], rhs_panels[turn]);
         }
     }
     unit.store([&](int down, int across, typename Unit::arithmetic::number sum) {

@@ -11,9 +11,11 @@
 
 enum {
     RESULT = 2, /* the argument after the two sides */
-    /* Below this, the launches around cuBLAS cost more than it saves. */
-    LEAST_CYCLES = 1 << 14,
-    LEAST_MATRIX_MACS = 1 << 15,
+    /* These are rough figures for an H100, in the cycles of pod_cuda_tiling. */
+    LAUNCH_CYCLES = 1 << 14, /* of cuBLAS and the passes around it */
+    BYTES_PER_CYCLE = 1700,
+    MACS_PER_CYCLE = 400 * 1000,
+    LEAST_MATRIX_MACS = 1 << 15, /* Smaller matrices would leave its tiles almost empty. */
     THREADS = 256,
     MOST_BLOCKS = 1024, /* of a pass that loops over an array */
     RUN_ELEMENTS = 8
@@ -29,16 +31,6 @@ static int count_passes(const pod_cuda_planner *p, const pod_cuda_product *produ
 {
     int parts = pod_cuda_parts_of(p, product);
     return (int)pod_max(1, parts * (parts + 1) / 2);
-}
-
-bool pod_cuda_gemm_pays(const pod_cuda_planner *p, const pod_cuda_product *product)
-{
-    pod_dot_size size = product->size;
-    int64_t depth = size.depth * count_passes(p, product);
-    return pod_cuda_may_reorder(p, product) &&
-           pod_max(pod_max(size.batch, depth), pod_max(size.rows, size.columns)) <= INT32_MAX &&
-           pod_dot_flops(size) / 2 >= (double)size.batch * LEAST_MATRIX_MACS &&
-           pod_cuda_tiling_of(p, product).cycles >= LEAST_CYCLES;
 }
 
 static void add_pass(pod_cuda_planner *p, const char *stem, const pod_cuda_text *text,
@@ -90,7 +82,7 @@ static void write_packing(const pod_cuda_planner *p, pod_cuda_text *text,
 }
 
 /* The copy runs the way that the operand does, so that both are walked in order. */
-static gemm_operand pack(pod_cuda_planner *p, const pod_cuda_product *product, pod_side side)
+static pod_cuda_array pack(pod_cuda_planner *p, const pod_cuda_product *product, pod_side side)
 {
     pod_dot_size size = product->size;
     int64_t lines = side == POD_LHS ? size.rows : size.columns;
@@ -102,22 +94,21 @@ static gemm_operand pack(pod_cuda_planner *p, const pod_cuda_product *product, p
     add_pass(p, "pack", &text, pod_ceil_div(elements, THREADS * RUN_ELEMENTS),
              &(pod_cuda_arguments){{product->arguments.at[side],
                                     {.name = "packed", .array = packed, .is_written = true}}});
-    return (gemm_operand){packed, product->factors[side].lies_along_depth, false};
+    return packed;
 }
 
-static gemm_operand operand_of(pod_cuda_planner *p, const pod_dot *dot,
-                               const pod_cuda_product *product, pod_side side)
+/* The array is still to be packed, unless it stays in place. */
+static gemm_operand operand_of(const pod_dot *dot, const pod_cuda_product *product, pod_side side)
 {
     pod_cuda_array array = product->arguments.at[side].array;
     const pod_dims *batch = &dot->batch[side], *depth = &dot->contracting[side];
     pod_dims free = pod_dot_free_dims(dot, side, array.type.rank);
-    if (product->dtype != POD_BF16)
-        return pack(p, product, side);
-    if (lies_in_order(&array.type, (const pod_dims *[]){batch, &free, depth}))
+    bool is_bf16 = product->dtype == POD_BF16;
+    if (is_bf16 && lies_in_order(&array.type, (const pod_dims *[]){batch, &free, depth}))
         return (gemm_operand){array, true, true};
-    if (lies_in_order(&array.type, (const pod_dims *[]){batch, depth, &free}))
+    if (is_bf16 && lies_in_order(&array.type, (const pod_dims *[]){batch, depth, &free}))
         return (gemm_operand){array, false, true};
-    return pack(p, product, side);
+    return (gemm_operand){array, product->factors[side].lies_along_depth, false};
 }
 
 /* Gives a flag for each of its blocks, so that none has to be cleared first. The argument has no
@@ -187,12 +178,47 @@ static void finish(pod_cuda_planner *p, const pod_cuda_product *product, pod_cud
     add_pass(p, "finish_gemm", &text, looping_blocks(pod_type_elements(&result.type)), &arguments);
 }
 
+/* ---- the whole */
+
+/* What the passes around cuBLAS read and write. */
+static double count_pass_bytes(const pod_cuda_planner *p, const pod_dot *dot,
+                               const pod_cuda_product *product)
+{
+    int64_t bytes = pod_type_bytes(&product->arguments.at[RESULT].array.type);
+    for (pod_side side = POD_LHS; side <= POD_RHS; side++) {
+        gemm_operand operand = operand_of(dot, product, side);
+        pod_type packed = pod_retype(&operand.array.type, POD_BF16);
+        bytes += pod_type_bytes(&operand.array.type);
+        bytes += operand.is_in_place ? 0 : pod_type_bytes(&packed) * count_passes(p, product);
+    }
+    return (double)bytes;
+}
+
+bool pod_cuda_gemm_pays(const pod_cuda_planner *p, const pod_dot *dot,
+                        const pod_cuda_product *product)
+{
+    pod_dot_size size = product->size;
+    int passes = count_passes(p, product);
+    double macs = pod_dot_flops(size) / 2;
+    int64_t longest =
+        pod_max(pod_max(size.batch, size.depth * passes), pod_max(size.rows, size.columns));
+    if (!pod_cuda_may_reorder(p, product) || longest > INT32_MAX ||
+        macs < (double)size.batch * LEAST_MATRIX_MACS)
+        return false;
+    return LAUNCH_CYCLES + count_pass_bytes(p, dot, product) / BYTES_PER_CYCLE +
+               passes * macs / MACS_PER_CYCLE <
+           passes * pod_cuda_tiling_of(p, product).cycles;
+}
+
 void pod_cuda_multiply_by_gemm(pod_cuda_planner *p, const pod_dot *dot,
                                const pod_cuda_product *product)
 {
     gemm_operand operands[2];
-    for (int side = POD_LHS; side <= POD_RHS; side++)
-        operands[side] = operand_of(p, dot, product, (pod_side)side);
+    for (pod_side side = POD_LHS; side <= POD_RHS; side++) {
+        operands[side] = operand_of(dot, product, side);
+        if (!operands[side].is_in_place)
+            operands[side].array = pack(p, product, side);
+    }
     pod_cuda_argument flags = search_for_subnormals(p, product, operands);
     pod_cuda_array sums = product->arguments.at[RESULT].array;
     if (sums.type.dtype != POD_BF16 && sums.type.dtype != POD_F32)

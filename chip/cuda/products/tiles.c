@@ -32,15 +32,20 @@ static const pod_cuda_tile *const tiles[] = {
     &pod_cuda_small_tensor_tile,
 };
 
-/* How long a multiprocessor is busy with one slab of one block. */
-static double slab_cycles(const pod_cuda_tile *tile)
+/* These two are how long a multiprocessor is busy with one slab of one block. */
+static double filling_cycles(const pod_cuda_tile *tile)
+{
+    double loads = (double)tile->depth * (tile->rows + tile->columns);
+    return (LOAD_INSTRUCTIONS * loads + SLAB_INSTRUCTIONS * tile->threads) / LANES;
+}
+
+static double summing_cycles(const pod_cuda_tile *tile)
 {
     double steps = (double)tile->rows * tile->columns;
     int64_t shared_loads = pod_ceil_div(tile->own_rows, 4) + pod_ceil_div(tile->own_columns, 4);
     steps = tile->own_rows ? steps + 2.0 * (double)shared_loads * tile->threads
                            : steps / TENSOR_SPEEDUP;
-    double loads = (double)LOAD_INSTRUCTIONS * (tile->rows + tile->columns);
-    return (tile->depth * (steps + loads) + SLAB_INSTRUCTIONS * tile->threads) / LANES;
+    return tile->depth * steps / LANES;
 }
 
 /* Filling the first slab and storing the sums count as two more slabs. */
@@ -49,9 +54,10 @@ static double tiled_cycles(pod_dot_size size, const pod_cuda_tile *tile)
     int64_t blocks = size.batch * pod_ceil_div(size.rows, tile->rows) *
                      pod_ceil_div(size.columns, tile->columns);
     int64_t turns = pod_ceil_div(blocks, MULTIPROCESSORS);
-    double waits = (double)pod_ceil_div(turns, tile->least_blocks) * MEMORY_CYCLES;
+    double waits =
+        (double)pod_ceil_div(turns, tile->least_blocks) * (MEMORY_CYCLES + filling_cycles(tile));
     return (double)(pod_ceil_div(size.depth, tile->depth) + 2) *
-           fmax((double)turns * slab_cycles(tile), waits);
+           fmax((double)turns * (filling_cycles(tile) + summing_cycles(tile)), waits);
 }
 
 static double lone_cycles(pod_dot_size size)
