@@ -110,6 +110,29 @@ static void add_random_product(program *p, pod_dtype dtype)
     expect_within(p, add_product(p, &c), reordering(dtype, c.size.depth));
 }
 
+/* Several dimensions of each kind. A GPU's library can take the first pair as they lie, but not the
+ * second. */
+static void add_interleaved_products(program *p)
+{
+    static const struct {
+        pod_type types[2];
+        pod_dot dot;
+    } cases[] = {
+        {{{POD_BF16, 4, {2, 3, 41, 43}}, {POD_BF16, 4, {41, 1, 43, 9}}},
+         {.contracting = {{2, {2, 3}}, {2, {0, 2}}}}},
+        {{{POD_BF16, 5, {43, 2, 5, 3, 41}}, {POD_BF16, 6, {3, 41, 3, 43, 2, 4}}},
+         {.batch = {{2, {3, 1}}, {2, {0, 4}}}, .contracting = {{2, {4, 0}}, {2, {1, 3}}}}}};
+    for (int i = 0; i < POD_COUNT(cases); i++) {
+        const pod_type *types = cases[i].types;
+        pod_value *lhs = input(p, types[POD_LHS], uniform),
+                  *rhs = input(p, types[POD_RHS], uniform);
+        pod_type type = pod_dot_type(&cases[i].dot, &lhs->type, &rhs->type, POD_F32);
+        pod_value *result = make(&p->m, POD_OP_DOT_GENERAL, OPERANDS(lhs, rhs), &type);
+        result->op->dot = cases[i].dot;
+        expect_within(p, result, reordering(POD_BF16, 41 * 43));
+    }
+}
+
 void check_dots(void)
 {
     static const product cases[] = {
@@ -163,10 +186,30 @@ void check_dots(void)
     expect_within(
         p, pod_add_convert(&p->m.b, pod_add_binary(&p->m.b, POD_FN_ADD, sums, bias), POD_BF16),
         reordering(POD_BF16, cases[0].size.depth + 1));
+    if (suite.is_full)
+        add_interleaved_products(p);
     for (pod_dtype dtype = 0; suite.is_full && dtype < POD_DTYPE_COUNT; dtype++)
         for (int i = 0; i < (dtype >= POD_BF16 && dtype <= POD_F32 ? 6 : 1); i++)
             add_random_product(p, dtype);
     check_program(p);
+}
+
+/* It is large enough for a GPU's tiles, and each of its arrays has another layout. */
+static void add_image_layer(program *p)
+{
+    pod_convolution *how = POD_NEW(arena, pod_convolution, 1);
+    *how = (pod_convolution){.window = {{{3, 2, 1, 1, 1, 1, false}, {2, 1, 2, -1, 2, 3, true}}},
+                             .input = {4, {0, 3, 1, 2}},
+                             .kernel = {4, {0, 2, 3, 1}},
+                             .output = {4, {1, 0, 3, 2}},
+                             .feature_groups = 2,
+                             .batch_groups = 1};
+    pod_value *image = input(p, TYPE(POD_BF16, 3, 9, 8, 42), ordinary);
+    pod_value *weights = input(p, TYPE(POD_BF16, 70, 2, 21, 3), ordinary);
+    pod_value *y =
+        make(&p->m, POD_OP_CONVOLUTION, OPERANDS(image, weights), &TYPE(POD_F32, 70, 3, 13, 5));
+    y->op->convolution = how;
+    expect_within(p, y, reordering(POD_BF16, 3 * 2 * 21));
 }
 
 void check_convolutions(void)
@@ -185,6 +228,8 @@ void check_convolutions(void)
                       reordering(dtype, pod_type_elements(&kernel) /
                                             kernel.dims[y->op->convolution->kernel.at[0]]));
     }
+    if (suite.is_full)
+        add_image_layer(p);
     check_program(p);
 }
 

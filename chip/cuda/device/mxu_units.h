@@ -109,7 +109,7 @@ typedef pod_vector<uint32_t, 4> pod_fragment; /* of eight bf16 */
 /* The value is one of bf16's. */
 template <bool FLUSHES> POD_INLINE uint16_t pod_bf16_factor(float value)
 {
-    return (uint16_t)(pod_f32_bits(FLUSHES ? pod_f32_flush(value) : value) >> 16);
+    return (uint16_t)(pod_f32_bits(FLUSHES ? pod_ftz(value) : value) >> 16);
 }
 
 template <bool FLUSHES> POD_INLINE void pod_put_bf16(pod_fragment &to, int at, float value)
@@ -247,7 +247,7 @@ template <class Sums, int SIDE> struct pod_tensor_unit {
 #pragma unroll
                 for (int sum = 0; sum < 4; sum++)
                     store_sum(top(i) + down(sum), left(j) + across(sum),
-                              Sums::flushes ? pod_f32_flush(sums[i][j][sum]) : sums[i][j][sum]);
+                              Sums::flushes ? pod_ftz(sums[i][j][sum]) : sums[i][j][sum]);
     }
 };
 
