@@ -5,6 +5,7 @@
 #include "chip/cuda/box.h"
 #include "chip/cuda/cublas.h"
 #include "chip/cuda/memory.h"
+#include "chip/cuda/pool.h"
 #include "chip/cuda/program.h"
 #include "chip/cuda/timing.h"
 

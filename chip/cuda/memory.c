@@ -2,17 +2,15 @@
 
 #include "base/units.h"
 #include "chip/cuda/gpu.h"
+#include "chip/cuda/pool.h"
 
 #include <assert.h>
 #include <pthread.h>
 #include <search.h>
 #include <string.h>
 
-/* It stands for the GPU's memory in an arena. */
-typedef struct block {
-    pod_cu_address start;
-    size_t bytes;
-} block;
+/* Each is a resource of its arena. */
+typedef pod_gpu_block block;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static void *blocks; /* a tree, by address */
@@ -41,68 +39,17 @@ static void release_block(void *resource)
         return;
     pthread_mutex_lock(&lock);
     tdelete(b, &blocks, compare_blocks);
+    bool was_last = !blocks;
     pthread_mutex_unlock(&lock);
-    const pod_gpu *gpu = pod_gpu_enter();
-    pod_gpu_did(gpu->driver.deallocate(b->start, gpu->stream), "free memory");
-}
-
-static double pool_bytes(const pod_gpu *gpu, int attribute)
-{
-    uint64_t bytes = 0;
-    pod_gpu_did(gpu->driver.pool_attribute(gpu->pool, attribute, &bytes), "measure its memory");
-    return (double)bytes;
-}
-
-static double unreserved_bytes(const pod_gpu *gpu)
-{
-    size_t free_bytes = 0, total_bytes;
-    pod_gpu_did(gpu->driver.memory_info(&free_bytes, &total_bytes), "measure its memory");
-    return (double)free_bytes;
-}
-
-double pod_gpu_free_bytes(void)
-{
-    const pod_gpu *gpu = pod_gpu_enter();
-    return unreserved_bytes(gpu) / gpu->sharing_ranks +
-           pool_bytes(gpu, POD_CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT) -
-           pool_bytes(gpu, POD_CU_MEMPOOL_ATTR_USED_MEM_CURRENT);
-}
-
-static _Noreturn void fail_for_memory(pod_arena *arena, const pod_gpu *gpu, size_t bytes)
-{
-    pod_error cause;
-    pod_error_set(&cause,
-                  "the GPU ran out of memory: an array needs %s, and the %s has %s free beside "
-                  "this process's %s; --time-only gives the same time without values, and "
-                  "--backend cpu keeps them in the host's memory",
-                  pod_format_bytes(arena, (double)bytes), gpu->name,
-                  pod_format_bytes(arena, unreserved_bytes(gpu)),
-                  pod_format_bytes(arena, pool_bytes(gpu, POD_CU_MEMPOOL_ATTR_USED_MEM_CURRENT)));
-    pod_arena_fail(arena, &cause);
-}
-
-static pod_cu_address take_from_pool(pod_arena *arena, size_t bytes)
-{
-    const pod_gpu *gpu = pod_gpu_enter();
-    pod_cu_address start = 0;
-    int result = gpu->driver.allocate(&start, bytes, gpu->stream);
-    if (result == POD_CUDA_ERROR_OUT_OF_MEMORY) { /* The pool's spare pieces may be too small. */
-        pod_gpu_wait();
-        pod_gpu_did(gpu->driver.trim_pool(gpu->pool, 0), "free memory");
-        result = gpu->driver.allocate(&start, bytes, gpu->stream);
-    }
-    if (result == POD_CUDA_ERROR_OUT_OF_MEMORY)
-        fail_for_memory(arena, gpu, bytes);
-    if (!pod_gpu_did(result, "allocate memory"))
-        pod_gpu_check_job(arena);
-    return start;
+    pod_pool_give_back(*b);
+    if (was_last)
+        pod_pool_drop_spares();
 }
 
 void *pod_gpu_allocate(pod_arena *arena, size_t bytes)
 {
     block *b = pod_arena_resource(arena, sizeof *b, release_block);
-    b->bytes = bytes ? bytes : 1; /* An empty array is known by its address too. */
-    b->start = take_from_pool(arena, b->bytes);
+    *b = pod_pool_take(arena, bytes ? bytes : 1); /* An empty array has an address too. */
     pthread_mutex_lock(&lock);
     bool is_listed = tsearch(b, &blocks, compare_blocks) != NULL;
     pthread_mutex_unlock(&lock);

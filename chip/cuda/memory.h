@@ -1,5 +1,4 @@
-/* The GPU's memory. It comes from the driver's pool in the stream's order, so a block can be freed
- * while work on it is still queued. Each function is the one of its name in chip/backend.h. */
+/* Arrays in the GPU's memory. Each function is the one of its name in chip/backend.h. */
 #ifndef POD_CHIP_CUDA_MEMORY_H
 #define POD_CHIP_CUDA_MEMORY_H
 
@@ -14,6 +13,5 @@ void *pod_gpu_map(pod_arena *arena, void *memory, size_t bytes);
 void *pod_gpu_borrow(pod_arena *arena, void *memory, size_t bytes);
 void pod_gpu_copy(void *to, const void *from, size_t bytes);
 void pod_gpu_zero(void *memory, size_t bytes);
-double pod_gpu_free_bytes(void);
 
 #endif
