@@ -65,11 +65,12 @@ static pod_status load_part(toolkit_part part, int newest, void *table, pod_erro
             return POD_OK;
     }
     bool is_limited = newest < POD_NEWEST_CUDA;
-    return pod_fail(err, POD_ECANNOT,
-                    "%s %s %s, which cannot be loaded (%s); install podsim[%s] with pip, or add "
-                    "the CUDA toolkit's libraries to LD_LIBRARY_PATH",
-                    part.need, part.name, is_limited ? "12 for this GPU and driver" : "12 or 13",
-                    dlerror(), is_limited ? "cuda12" : "cuda");
+    return pod_fail(
+        err, POD_ECANNOT,
+        "%s %s %s, which cannot be loaded (%s); install podsim with its extra [%s], or add "
+        "the CUDA toolkit's libraries to LD_LIBRARY_PATH",
+        part.need, part.name, is_limited ? "12 for this GPU and driver" : "12 or 13", dlerror(),
+        is_limited ? "cuda12" : "cuda");
 }
 
 pod_status pod_load_nvrtc(int newest, pod_nvrtc *out, pod_error *err)

@@ -21,9 +21,10 @@ pod_status pod_cuda_find_compiler(int newest_cuda, int architecture, pod_cuda_co
             out->architecture = known[i];
     out->gives_cubin = out->architecture == architecture;
     if (out->architecture == 0)
-        return pod_fail(err, POD_ECANNOT,
-                        "this NVRTC cannot compile for sm_%d; install podsim[cuda12] with pip",
-                        architecture);
+        return pod_fail(
+            err, POD_ECANNOT,
+            "this NVRTC cannot compile for sm_%d; install podsim with its extra [cuda12]",
+            architecture);
     return POD_OK;
 }
 

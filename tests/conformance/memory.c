@@ -73,6 +73,21 @@ static void check_box(pod_dtype dtype, int rank, pod_random *random)
     check_holds(held, whole);
 }
 
+/* A block that is given back may serve again, but never two arrays at once. */
+static void check_reuse(pod_random *random)
+{
+    pod_tensor wanted[5], held[5] = {0};
+    for (int turn = 0; turn < 30; turn++) {
+        int i = turn < POD_COUNT(held) ? turn : pod_random_below(random, POD_COUNT(held));
+        if (held[i].data) {
+            check_holds(held[i], wanted[i]);
+            backend()->deallocate(held[i].data);
+        }
+        wanted[i] = any_bits(TYPE(POD_U64, 9000 + pod_random_below(random, 2)), random);
+        held[i] = on_device(wanted[i]);
+    }
+}
+
 void check_memory(void)
 {
     static const int sizes[] = {0, 1, 7, 256, 4099, 300001};
@@ -80,6 +95,7 @@ void check_memory(void)
     pod_random random = {suite.seed};
     for (int i = 0; i < POD_COUNT(sizes); i++)
         check_copies(sizes[i], &random);
+    check_reuse(&random);
     for (int trial = 0; trial < 90; trial++) {
         test_context("box %d", trial);
         check_box(dtypes[trial % POD_COUNT(dtypes)], trial % 6, &random);

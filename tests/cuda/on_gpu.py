@@ -51,3 +51,7 @@ np.testing.assert_array_equal(turned, numbers.reshape(4, 4, 8).swapaxes(0, 1).re
 on_host = jax.device_put(x, rows.with_memory_kind("pinned_host"))
 columns = jax.device_put(on_host, NamedSharding(mesh, P(None, "x"), memory_kind="device"))
 np.testing.assert_array_equal(columns, numbers)
+
+nibbles = np.arange(-3, 3).astype(jnp.int4)
+first, *_, last = jax.devices()
+np.testing.assert_array_equal(jax.device_put(jax.device_put(nibbles, first), last), nibbles)

@@ -1,6 +1,7 @@
 """--backend cuda from end to end. Its bits and its times are the CPU's."""
 
 import os
+import re
 import subprocess
 import sys
 from collections import Counter
@@ -114,3 +115,39 @@ def test_one_rank_fails_and_none_hangs(podsim, stand_in, failure):
     messages = [line for line in done.stderr.splitlines() if line.startswith("podsim: ")]
     assert (done.returncode, len(messages)) == (3, 1), done.stderr
     assert "GPU" in messages[0]
+
+
+def test_a_run_that_cannot_fit_is_refused_before_it_compiles(podsim, stand_in, tmp_path):
+    stand_in(memory=2**20)
+    message = podsim.fails(*PRODUCT, "--dims", "I=2048,J=2048,K=8", *CUDA, status=3)
+    assert "of the GPU's memory" in message and "1.00 MiB free" in message
+    assert (tmp_path / "log").read_text() == "context 0\n"
+
+
+@pytest.mark.parametrize(
+    ("flags", "words"), [("--kernel scalar", "'scalar'"), ("--skip-zero-tiles 0.5", "only the cpu")]
+)
+def test_what_only_a_cpu_does_is_refused(podsim, stand_in, flags, words):
+    assert words in podsim.fails(*MATMUL, *CUDA, *flags.split())
+
+
+def test_timing_and_dumping_need_no_gpu(podsim, stand_in):
+    stand_in(gpus=0)
+    assert podsim.time_s(*MATMUL, *CUDA) == podsim.time_s(*MATMUL)
+    assert "\n// chip/cuda/device/prelude.h\n" in podsim.text(*MATMUL, "--dump", "cuda-headers")
+
+
+def test_the_dump_shows_the_kernels_that_run(podsim, stand_in, tmp_path):
+    podsim(*MATMUL, *CUDA)
+    launched = set(re.findall(r"^launch (\w+)", (tmp_path / "log").read_text(), re.M))
+    dump = podsim(*MATMUL, "--dump", "cuda")["dump"]
+    called = set(re.findall(r"^// +(\w+)<<<", dump, re.M))
+    assert called and called <= launched  # The others are of collectives and of the check.
+    assert sorted(called) == sorted(re.findall(r"__global__ .*\n(\w+)\(", dump))
+
+
+def test_the_ptx_has_an_entry_for_each_call(podsim, nvrtc, monkeypatch):
+    monkeypatch.setenv("LD_LIBRARY_PATH", str(nvrtc.parent), prepend=":")
+    dump = podsim(*MATMUL, "--dump", "ptx")["dump"]
+    entries = set(re.findall(r"\.entry (\w+)\(", dump))
+    assert entries == set(re.findall(r"^// +(\w+)<<<", dump, re.M)) != set()
