@@ -257,6 +257,7 @@ double pod_execute_bytes(pod_arena *arena, const pod_client *client,
         devices += pod_client_hosts(client, pod_executable_device(executable, position));
     const pod_loaded_program *program =
         loaded_program(arena, &(execution){.client = client, .executable = executable});
+    int threads = client->compute.backend->has_own_memory ? 1 : client->compute.threads;
     return (double)*peak_bytes * devices +
-           (double)program->scratch_bytes * (double)pod_min(devices, client->compute.threads);
+           (double)program->scratch_bytes * (double)pod_min(devices, threads);
 }
