@@ -25,10 +25,15 @@ set_property(SOURCE stand_in/nvrtc.c stand_in/modules.c PROPERTY COMPILE_DEFINIT
   STAND_IN_SOURCE="${CMAKE_CURRENT_SOURCE_DIR}/stand_in"
   STAND_IN_LIBRARY="${CMAKE_CURRENT_BINARY_DIR}/lib/libcuda_stand_in.so"
   STAND_IN_CACHE="${CMAKE_CURRENT_BINARY_DIR}/cache")
-# Its calls are declared by those who load it. Sanitizers cannot follow its fibers.
-target_compile_options(cuda_stand_in PRIVATE -Wno-missing-prototypes -fno-sanitize=all
-                                             -U_FORTIFY_SOURCE)
-target_link_options(cuda_stand_in PRIVATE -fno-sanitize=all LINKER:-Bsymbolic-functions)
+# Sanitizers cannot follow its fibers, and Python must be able to load it.
+foreach(property COMPILE_OPTIONS LINK_OPTIONS)
+  get_directory_property(options ${property})
+  list(FILTER options EXCLUDE REGEX sanitize)
+  set_property(TARGET cuda_stand_in PROPERTY ${property} ${options})
+endforeach()
+# Its calls are declared by those who load it.
+target_compile_options(cuda_stand_in PRIVATE -Wno-missing-prototypes -U_FORTIFY_SOURCE)
+target_link_options(cuda_stand_in PRIVATE LINKER:-Bsymbolic-functions)
 target_link_libraries(cuda_stand_in PRIVATE Threads::Threads ${CMAKE_DL_LIBS} m)
 file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/lib)
 foreach(name libcuda.so.1 libnvrtc.so.13 libcublas.so.13)

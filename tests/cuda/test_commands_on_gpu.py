@@ -23,6 +23,11 @@ def outcome(report):
     return report["checksum"], report["time_s"]
 
 
+def test_a_part_of_the_conformance_suite(build, gpu):
+    groups = ["memory", "movement", "indexing", "checks"]
+    subprocess.run([build / "tests/conformance", "cuda", *groups], check=True, timeout=200)
+
+
 def test_a_sharded_matmul(podsim, gpu):
     assert outcome(podsim(*MATMUL, *CUDA)) == outcome(podsim(*MATMUL))
 
