@@ -54,7 +54,7 @@ typedef struct pod_step_panel {
 } pod_step_panel;
 
 /* The columns are counted from the panel's end. */
-POD_RARE void pod_apply_steps(const void *context, int64_t first, int64_t end, int part)
+POD_INLINE void pod_apply_steps(const void *context, int64_t first, int64_t end, int part)
 {
     const pod_step_panel *p = (const pod_step_panel *)context;
     (void)part;
