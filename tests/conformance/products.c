@@ -304,7 +304,7 @@ void check_attention(void)
     program *p = new_program("x=1", 1);
     p->has_products = true;
     add_attention(p, POD_BF16, (pod_attention){.scale = 0.25},
-                  (pod_attention_size){1, 2, 131, 140, 6, 5});
+                  (pod_attention_size){1, 2, 66, 131, 6, 5});
     if (suite.is_full) {
         add_attention(p, POD_F32, (pod_attention){.scale = 0.1, .window = 37, .cap = 2},
                       (pod_attention_size){2, 1, 150, 300, 64, 32});
