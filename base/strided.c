@@ -6,7 +6,14 @@
 
 /* A transpose moves tiles of this side, whose cache lines stay put even when all of them fall in
  * one set. */
-enum { TILE = 8, TILE_COLUMNS = 256 };
+enum { TILE = 8, TILE_COLUMNS = 256, LINE_BYTES = 64 };
+
+/* Where it can, it moves squares whose rows are a cache line long, with vector shuffles. */
+typedef union square {
+    uint8_t bytes[LINE_BYTES * LINE_BYTES];
+    uint16_t shorts[LINE_BYTES * LINE_BYTES / 4];
+    uint32_t words[LINE_BYTES * LINE_BYTES / 16];
+} square;
 
 /* The two innermost loops of a copy. Steps count elements. */
 typedef struct plane {
@@ -15,7 +22,7 @@ typedef struct plane {
 
 POD_INLINE void fill_row(char *to, const char *element, int64_t count, int bytes)
 {
-    char line[64];
+    char line[LINE_BYTES];
     int64_t done = 0, per_line = (int64_t)sizeof line / bytes;
     for (int64_t i = 0; i < per_line; i++)
         memcpy(line + i * bytes, element, bytes);
@@ -36,10 +43,58 @@ POD_INLINE void copy_tiles(char *to, const char *from, plane p, int bytes)
                            from + (i * p.from_row + j * p.from_column) * bytes, bytes);
 }
 
+/* Interleaves the two halves of a square. As many such rounds as its side has bits transpose it. */
+#define INTERLEAVE(word)                                                                           \
+    _Pragma("omp simd") for (int i = 0; i < half; i++)                                             \
+    {                                                                                              \
+        to->word##s[2 * i] = from->word##s[i];                                                     \
+        to->word##s[2 * i + 1] = from->word##s[half + i];                                          \
+    }
+
+POD_INLINE void interleave(square *to, const square *from, int bytes)
+{
+    int side = LINE_BYTES / bytes, half = side * side / 2;
+    if (bytes == 1)
+        INTERLEAVE(byte) /* NOLINT(bugprone-branch-clone): the types differ */
+    else if (bytes == 2)
+        INTERLEAVE(short)
+    else
+        INTERLEAVE(word)
+}
+
+POD_INLINE void transpose_square(char *to, const char *from, plane p, int bytes)
+{
+    int side = LINE_BYTES / bytes, at = 0;
+    _Alignas(LINE_BYTES) square squares[2];
+    for (int j = 0; j < side; j++)
+        memcpy(squares[0].bytes + j * LINE_BYTES, from + j * p.from_column * bytes, LINE_BYTES);
+    for (int done = 1; done < side; done *= 2, at = !at)
+        interleave(&squares[!at], &squares[at], bytes);
+    for (int i = 0; i < side; i++)
+        memcpy(to + i * p.to_row * bytes, squares[at].bytes + i * LINE_BYTES, LINE_BYTES);
+}
+
+/* The last squares overlap those before them. */
+POD_INLINE void copy_squares(char *to, const char *from, plane p, int bytes)
+{
+    int side = LINE_BYTES / bytes;
+    for (int64_t left = 0; left < p.columns; left += TILE_COLUMNS)
+        for (int64_t top = 0; top < p.rows; top += side)
+            for (int64_t column = left; column < pod_min(p.columns, left + TILE_COLUMNS);
+                 column += side) {
+                int64_t i = pod_min(top, p.rows - side), j = pod_min(column, p.columns - side);
+                transpose_square(to + (i * p.to_row + j) * bytes,
+                                 from + (i + j * p.from_column) * bytes, p, bytes);
+            }
+}
+
 POD_INLINE void copy_plane_of(char *to, const char *from, plane p, int bytes)
 {
     if (p.from_row == 1 && p.from_column > 1) {
-        copy_tiles(to, from, p, bytes);
+        if (bytes <= 4 && p.to_column == 1 && pod_min(p.rows, p.columns) * bytes >= LINE_BYTES)
+            copy_squares(to, from, p, bytes);
+        else
+            copy_tiles(to, from, p, bytes);
         return;
     }
     for (int64_t i = 0; i < p.rows; i++) {

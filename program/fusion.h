@@ -29,6 +29,7 @@ typedef struct pod_fusion {
     pod_fusions *body;            /* of a kernel; it gives values, and takes no time or memory */
     bool communicates;            /* it is a collective, or holds one */
     bool calls_host;              /* it is a send or a recv, or holds one */
+    bool is_unread; /* loops overwrite all of its one result, so it need only be allocated */
     pod_trip_shift trip_shift;
     bool joins_previous; /* The collective is one op with the fusion before it. */
     /* Set by pod_analyse_liveness. */

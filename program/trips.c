@@ -3,6 +3,8 @@
 #include "base/units.h"
 #include "program/rewrite.h"
 
+#include <stdlib.h>
+
 /* Counters beyond this are not followed, so that no sum of two overflows. */
 #define MOST_COUNT (INT64_C(1) << 61)
 
@@ -138,6 +140,58 @@ int64_t pod_trip_count_given(const pod_op *loop, const pod_known_integers *known
 int64_t pod_trip_count(const pod_op *loop)
 {
     return pod_trip_count_given(loop, NULL);
+}
+
+/* An integer that changes by the same amount on each trip, on the first trip and on the last. */
+typedef struct progression {
+    int64_t first, last;
+} progression;
+
+/* Follows a value of the body to a counter, through sums and differences with constants. */
+static bool find_progression(const pod_op *loop, int64_t trips, const pod_value *value,
+                             progression *out)
+{
+    const pod_block *body = loop->regions.items[1];
+    const pod_op *op = origin_of(value)->op;
+    int slot = slot_of(body, value), sign = pod_op_applies(op, POD_FN_SUBTRACT) ? -1 : 1;
+    bool is_sum = sign < 0 || pod_op_applies(op, POD_FN_ADD);
+    int64_t fixed, step;
+    progression other;
+    if (slot >= 0) {
+        if (!find_constant(loop, NULL, body, loop->operands.items[slot], &fixed) ||
+            !pod_find_loop_step(loop, NULL, slot, &step) || (step != 1 && step != -1))
+            return false;
+        *out = (progression){fixed, fixed + (trips - 1) * step};
+    } else if (is_sum && find_constant(loop, NULL, body, op->operands.items[0], &fixed) &&
+               find_progression(loop, trips, op->operands.items[1], &other)) {
+        *out = (progression){fixed + sign * other.first, fixed + sign * other.last};
+    } else if (is_sum && find_constant(loop, NULL, body, op->operands.items[1], &fixed) &&
+               find_progression(loop, trips, op->operands.items[0], &other)) {
+        *out = (progression){other.first + sign * fixed, other.last + sign * fixed};
+    } else {
+        return false;
+    }
+    pod_dtype dtype = origin_of(value)->type.dtype;
+    return llabs(out->first) < MOST_COUNT && can_hold(dtype, out->first) &&
+           can_hold(dtype, out->last);
+}
+
+bool pod_loop_overwrites(const pod_op *loop, int slot, const int *uses)
+{
+    const pod_block *condition = loop->regions.items[0], *body = loop->regions.items[1];
+    const pod_value *before = body->arguments.items[slot], *after = body->results.items[slot];
+    const pod_op *update = after->op;
+    if (!update || update->code != POD_OP_DYNAMIC_UPDATE_SLICE || before->type.rank == 0 ||
+        update->operands.items[0] != before || uses[before->id] != 1 || uses[after->id] != 1 ||
+        uses[condition->arguments.items[slot]->id] != 0)
+        return false;
+    pod_type slice = before->type;
+    slice.dims[0] = 1;
+    int64_t trips = pod_trip_count(loop);
+    progression index;
+    return trips == before->type.dims[0] && pod_type_equal(&slice, pod_operand_type(update, 1)) &&
+           find_progression(loop, trips, update->operands.items[2], &index) &&
+           pod_min(index.first, index.last) == 0;
 }
 
 static void mark(bool *marks, const pod_values *values)

@@ -27,6 +27,10 @@ bool pod_find_loop_step(const pod_op *loop, const pod_known_integers *known, int
  * one. The loop never ends once these repeat, whatever else it carries. */
 void pod_mark_deciding(bool *marks, const pod_op *loop);
 
+/* Whether the loop replaces all of the array in `slot`, a slice on each trip, and never looks at
+ * it. A scan stacks its outputs so. `uses` is from pod_count_uses. */
+bool pod_loop_overwrites(const pod_op *loop, int slot, const int *uses);
+
 /* Whether moving work out of a while op can save any. */
 bool pod_loop_may_repeat(const pod_op *loop);
 

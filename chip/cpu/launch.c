@@ -7,11 +7,8 @@
 #include "chip/cpu/shard.h"
 #include "program/flops.h"
 
-/* What a step has made. */
-typedef struct slot {
-    pod_view view;
-    void *memory; /* its own, or NULL */
-} slot;
+/* Most launches find room for their lists on the stack. */
+enum { STACKED_BYTES = 4096 };
 
 typedef struct run {
     pod_arena *arena;
@@ -19,9 +16,9 @@ typedef struct run {
     pod_mxu mxu;
     const pod_cpu_fusion *code;
     const pod_cpu_step *steps;
-    slot *slots;
+    void **starts;       /* by step: its first element */
+    void **memories;     /* by step: its own memory, or NULL */
     pod_tensor *tensors; /* room for the operands and results of any step */
-    void **starts;       /* of each step's view */
     void *reusable;      /* memory that the fusion's result may take, or NULL */
 } run;
 
@@ -30,49 +27,27 @@ static bool is_root(const run *r, int s)
     return s == r->code->steps.count - 1;
 }
 
-static void own(run *r, int s, pod_tensor tensor)
+/* Gives the step memory of its own. */
+static void *allocate(const run *r, int s)
 {
-    r->slots[s].view = pod_view_of(&tensor);
-    r->slots[s].memory = tensor.data;
-}
-
-static pod_tensor new_tensor(const run *r, int s)
-{
-    const pod_type *type = &r->steps[s].value->type;
-    return is_root(r, s) && r->reusable ? (pod_tensor){*type, r->reusable}
-                                        : pod_tensor_alloc(r->arena, type);
+    return r->starts[s] = r->memories[s] =
+               is_root(r, s) && r->reusable
+                   ? r->reusable
+                   : pod_bulk_alloc(r->arena, pod_type_bytes(&r->steps[s].value->type));
 }
 
 /* The operands of a step, from `first` on. They are stored. */
 static pod_tensor *operands_of(const run *r, int s, int first)
 {
-    for (int i = first; i < r->steps[s].op->operands.count; i++) {
-        const pod_view *view = &r->slots[r->steps[s].operands[i]].view;
-        r->tensors[i] = (pod_tensor){view->type, pod_view_start(view)};
-    }
+    const pod_cpu_step *step = &r->steps[s];
+    for (int i = first; i < step->op->operands.count; i++)
+        r->tensors[i] = (pod_tensor){*pod_operand_type(step->op, i), r->starts[step->operands[i]]};
     return r->tensors;
 }
 
 static pod_stream_launch stream_of(const run *r, int s, int k)
 {
     return (pod_stream_launch){r->steps[s].streams[k], r->starts, r->mxu.threads, r->arena};
-}
-
-static void store_view(run *r, int s)
-{
-    slot *made = &r->slots[s], *base = &r->slots[r->steps[s].base];
-    if (!is_root(r, s) && base != made && pod_view_is_dense(&made->view))
-        return;
-    bool can_take = base != made && base->memory && !r->steps[r->steps[s].base].write;
-    if (can_take && r->steps[s].is_dense && made->view.data == base->memory &&
-        pod_type_bytes(&base->view.type) == pod_type_bytes(&made->view.type)) {
-        made->memory = base->memory;
-        base->memory = NULL;
-        return;
-    }
-    pod_tensor copy = new_tensor(r, s);
-    pod_view_pack(r->mxu.threads, copy.data, &made->view);
-    own(r, s, copy);
 }
 
 static pod_status reduce_slabs(run *r, int s, pod_tensor *results, pod_error *err)
@@ -92,12 +67,11 @@ static pod_status reduce_slabs(run *r, int s, pod_tensor *results, pod_error *er
         int64_t count = pod_min(slabs.at_a_time, slabs.count - first);
         for (int k = 0; k < inputs; k++) {
             int input = r->steps[s].operands[k];
-            const pod_view *view = &r->slots[input].view;
             pod_type type = r->steps[input].value->type;
             for (int d = 0; d < slabs.dim_count; d++)
                 type.dims[d] = d == 0 ? count : 1;
-            if (pod_step_has_view(&r->steps[input]) && pod_view_is_dense(view)) {
-                pod_tensor whole = {type, pod_view_start(view)};
+            if (r->steps[input].is_dense || r->steps[input].is_stored) {
+                pod_tensor whole = {type, r->starts[input]};
                 operands[k] = (pod_tensor){type, pod_element(&whole, first * slabs.elements)};
             } else {
                 slab_buffers[k] =
@@ -129,7 +103,7 @@ static pod_status evaluate(run *r, int s, pod_tensor *results, pod_error *err)
         return POD_OK;
     }
     if (is_root(r, s) && r->reusable) {
-        *results = new_tensor(r, s);
+        *results = (pod_tensor){r->steps[s].value->type, r->reusable};
         return pod_evaluate_into(r->arena, &r->mxu, op, operands, results, err);
     }
     if (op != r->code->fusion->matmul)
@@ -146,105 +120,125 @@ static pod_status run_whole(run *r, int s, pod_error *err)
     pod_tensor *results = r->tensors + op->operands.count;
     pod_status status = evaluate(r, s, results, err);
     if (op->results.count > 0)
-        own(r, s, results[0]);
+        r->starts[s] = r->memories[s] = results[0].data;
     for (int i = 1; i < op->results.count; i++)
         r->launch->results[i] = results[i].data;
     return status;
 }
 
-static pod_view view_of_step(run *r, int s)
+/* Where the box of the step's shape begins in a view, by the step's operands from `first` on. */
+static int64_t box_offset_bytes(const run *r, int s, int first, const pod_type *whole,
+                                const int64_t *strides, const pod_type *box)
 {
-    const pod_cpu_step *step = &r->steps[s];
-    if (step->kind == POD_STEP_SPLAT)
-        return (pod_view){.type = step->value->type, .data = step->op->constant.data};
-    pod_view operand = r->slots[step->operands[0]].view;
-    if (pod_op_is_view(step->op))
-        return pod_view_through(step->op, operand, operands_of(r, s, 1) + 1);
-    return pod_view_of(&(pod_tensor){step->value->type, pod_view_start(&operand)});
+    int64_t offset = 0;
+    for (int d = 0; d < box->rank; d++)
+        offset += strides[d] * pod_clamped_start(pod_operand_type(r->steps[s].op, first + d)->dtype,
+                                                 r->starts[r->steps[s].operands[first + d]],
+                                                 whole->dims[d] - box->dims[d]);
+    return offset * pod_dtypes[box->dtype].bytes;
 }
 
-static void run_map(run *r, int s)
+static void *start_of_view(const run *r, int s)
 {
-    pod_tensor result = new_tensor(r, s);
-    own(r, s, result);
+    const pod_cpu_step *step = &r->steps[s];
+    const pod_view *shown = step->shown;
+    if (step->kind == POD_STEP_SPLAT)
+        return step->op->constant.data;
+    char *start = r->starts[step->operands[0]];
+    if (step->op->code == POD_OP_DYNAMIC_SLICE)
+        return start + box_offset_bytes(r, s, 1, pod_operand_type(step->op, 0), shown->strides,
+                                        &shown->type);
+    return start + shown->offset * pod_dtypes[shown->type.dtype].bytes;
+}
+
+/* A view that shows all of another step's memory, in order, can take that memory over. */
+static bool takes_memory(const run *r, int s)
+{
+    const pod_cpu_step *step = &r->steps[s], *base = &r->steps[step->base];
+    return step->is_dense && base != step && !base->write &&
+           r->memories[step->base] == r->starts[s] &&
+           pod_type_bytes(&base->value->type) == pod_type_bytes(&step->value->type);
+}
+
+static void run_view(const run *r, int s)
+{
+    const pod_cpu_step *step = &r->steps[s];
+    r->starts[s] = start_of_view(r, s);
+    if (!step->is_copied)
+        return;
+    if (takes_memory(r, s)) {
+        r->memories[s] = r->starts[s];
+        r->memories[step->base] = NULL;
+        return;
+    }
+    pod_view from = *step->shown;
+    from.data = r->starts[s];
+    from.offset = 0;
+    pod_view_pack(r->mxu.threads, allocate(r, s), &from);
+}
+
+static void run_map(const run *r, int s)
+{
+    void *result = allocate(r, s);
     if (r->steps[s].runs_at == s) {
         pod_stream_launch stream = stream_of(r, s, 0);
-        pod_stream_run(&stream, 0, pod_type_elements(&result.type), result.data);
+        pod_stream_run(&stream, 0, pod_type_elements(&r->steps[s].value->type), result);
     }
 }
 
-static void run_reduce(run *r, int s)
+static void run_reduce(const run *r, int s)
 {
-    own(r, s, new_tensor(r, s));
     pod_stream_launch stream = stream_of(r, s, 0);
-    pod_stream_reduce(&stream, r->starts[r->steps[s].operands[1]], r->slots[s].memory);
+    pod_stream_reduce(&stream, r->starts[r->steps[s].operands[1]], allocate(r, s));
 }
 
-static void run_update(run *r, int s)
+static void run_update(const run *r, int s)
 {
-    const pod_type *part = pod_operand_type(r->steps[s].op, 1);
-    own(r, s, new_tensor(r, s));
-    if (!r->reusable)
-        pod_view_copy(r->mxu.threads, r->slots[s].view, r->slots[r->steps[s].operands[0]].view);
-    pod_view place = pod_view_box(r->slots[s].view, operands_of(r, s, 2) + 2, part);
+    const pod_type *whole = &r->steps[s].value->type, *part = pod_operand_type(r->steps[s].op, 1);
+    char *result = allocate(r, s);
+    if (!r->reusable) {
+        pod_view old = pod_view_of(&(pod_tensor){*whole, r->starts[r->steps[s].operands[0]]});
+        pod_view_pack(r->mxu.threads, result, &old);
+    }
+    int64_t strides[POD_MAX_RANK];
+    pod_type_strides(whole, strides);
     pod_stream_launch stream = stream_of(r, s, 0);
-    pod_stream_run(&stream, 0, pod_type_elements(part), pod_view_start(&place));
+    pod_stream_run(&stream, 0, pod_type_elements(part),
+                   result + box_offset_bytes(r, s, 2, whole, strides, part));
 }
 
 static pod_status run_step(run *r, int s, pod_error *err)
 {
     const pod_cpu_step *step = &r->steps[s];
-    slot *made = &r->slots[s];
-    if (step->kind == POD_STEP_READ) {
-        made->view = pod_view_of(&(pod_tensor){step->value->type, r->launch->reads[s]});
-    } else if (step->kind == POD_STEP_WHOLE || (step->kind == POD_STEP_IOTA && step->is_stored)) {
+    if (r->code->fusion->is_unread && r->code->steps.count == 1)
+        allocate(r, s);
+    else if (step->kind == POD_STEP_READ)
+        r->starts[s] = r->launch->reads[s];
+    else if (step->kind == POD_STEP_WHOLE || (step->kind == POD_STEP_IOTA && step->is_stored))
         return run_whole(r, s, err);
-    } else if (step->kind == POD_STEP_IOTA) {
-        made->view = pod_view_iota(r->arena, step->op, r->mxu.numerics);
-        made->memory = made->view.data;
-    } else if (step->kind == POD_STEP_SPLAT || step->kind == POD_STEP_VIEW) {
-        made->view = view_of_step(r, s);
-        if (step->is_stored)
-            store_view(r, s);
-    } else if (step->kind == POD_STEP_REDUCE) {
+    else if (step->kind == POD_STEP_IOTA)
+        r->starts[s] = r->memories[s] = pod_view_iota(r->arena, step->op, r->mxu.numerics).data;
+    else if (step->kind == POD_STEP_SPLAT || step->kind == POD_STEP_VIEW)
+        run_view(r, s);
+    else if (step->kind == POD_STEP_REDUCE)
         run_reduce(r, s);
-    } else if (step->kind == POD_STEP_UPDATE) {
+    else if (step->kind == POD_STEP_UPDATE)
         run_update(r, s);
-    } else if (step->is_stored) {
+    else if (step->is_stored)
         run_map(r, s);
-    }
     return POD_OK;
-}
-
-/* One buffer holds all of a run's own lists. */
-static void *make_lists(run *r)
-{
-    /* A reduce has three lists of results: the whole ones, their parts and its inputs' slabs. */
-    size_t steps = r->code->steps.count, tensors = 0;
-    for (size_t s = r->code->fusion->reads.count; s < steps; s++)
-        tensors = pod_max((int64_t)tensors,
-                          r->steps[s].op->operands.count + 3 * r->steps[s].op->results.count);
-    r->slots = pod_bulk_alloc(r->arena, steps * (sizeof *r->slots + sizeof *r->starts) +
-                                            tensors * sizeof *r->tensors);
-    r->starts = (void **)(r->slots + steps);
-    r->tensors = (pod_tensor *)(r->starts + steps);
-    for (size_t s = 0; s < steps; s++)
-        r->slots[s].memory = NULL;
-    return r->slots;
 }
 
 static pod_status run_steps(run *r, pod_error *err)
 {
     pod_status status = POD_OK;
-    int root = r->code->steps.count - 1;
-    for (int s = 0; s <= root; s++) {
+    for (int s = 0; s < r->code->steps.count; s++) {
+        r->memories[s] = NULL;
         status = run_step(r, s, err); /* only the root can fail */
-        if (s < root && pod_step_has_view(&r->steps[s]))
-            r->starts[s] = pod_view_start(&r->slots[s].view);
         for (int i = 0; i < r->steps[s].frees.count; i++) {
-            slot *done = &r->slots[r->steps[s].frees.items[i]];
-            pod_bulk_free(done->memory);
-            done->memory = NULL;
+            void **memory = &r->memories[r->steps[s].frees.items[i]];
+            pod_bulk_free(*memory);
+            *memory = NULL;
         }
     }
     return status;
@@ -262,13 +256,18 @@ pod_status pod_cpu_launch(pod_arena *arena, const pod_compute *compute, const po
         .code = code,
         .steps = code->steps.items,
         .reusable = launch->is_in_place ? launch->reads[launch->fusion->overwritten] : NULL};
-    void *lists = make_lists(&r);
+    _Alignas(pod_tensor) char stacked[STACKED_BYTES];
+    size_t bytes = 2 * sizeof(void *) * code->steps.count + code->most_tensors * sizeof(pod_tensor);
+    void *bulk = bytes > sizeof stacked ? pod_bulk_alloc(arena, bytes) : NULL;
+    r.starts = bulk ? bulk : stacked;
+    r.memories = r.starts + code->steps.count;
+    r.tensors = (pod_tensor *)(r.memories + code->steps.count);
     pod_status status = run_steps(&r, err);
     if (code->fusion->op->results.count > 0)
-        launch->results[0] = r.reusable ? r.reusable : r.slots[code->steps.count - 1].memory;
+        launch->results[0] = r.memories[code->steps.count - 1];
     for (int s = 0; s < code->steps.count; s++)
         if (r.steps[s].write)
-            launch->results[r.steps[s].write] = r.slots[s].memory;
-    pod_bulk_free(lists);
+            launch->results[r.steps[s].write] = r.memories[s];
+    pod_bulk_free(bulk);
     return status;
 }

@@ -124,7 +124,7 @@ static void add_step(preparer *p, pod_cpu_fusion *r, const pod_op *op)
     if (first && step.kind == POD_STEP_VIEW) {
         step.is_dense = keeps_order(op) && (first->is_dense || first->is_stored);
         step.is_stored |= turns_rows(op);
-        step.base = first->base;
+        step.base = turns_rows(op) ? index : first->base;
     }
     if (step.write) /* It gets memory of its own, which no view of it may take. */
         step.base = index;
@@ -147,13 +147,53 @@ static void copy_views_of_updated(pod_cpu_fusion *r)
     }
 }
 
+pod_view pod_step_view(const pod_cpu_step *step)
+{
+    pod_view view = step->is_stored || !step->shown
+                        ? pod_view_of(&(pod_tensor){.type = step->value->type})
+                        : *step->shown;
+    view.offset = 0;
+    return view;
+}
+
+static void find_view(pod_arena *arena, pod_cpu_fusion *r, int s)
+{
+    pod_cpu_step *step = &r->steps.items[s];
+    pod_view view = {.type = step->value->type};
+    if (step->kind == POD_STEP_IOTA)
+        view.strides[step->op->dim] = 1;
+    else if (pod_op_is_view(step->op))
+        view = pod_view_through(step->op, pod_step_view(&r->steps.items[step->operands[0]]), NULL);
+    else if (step->kind == POD_STEP_VIEW)
+        pod_type_strides(&view.type, view.strides);
+    step->shown = pod_arena_copy(arena, &view, 1, sizeof view);
+    bool needs_memory = step->op == r->fusion->op || step->write ||
+                        (step->kind == POD_STEP_VIEW && step->base == s);
+    step->is_copied = step->is_stored && (needs_memory || !pod_view_is_dense(&view));
+}
+
+static void lay_out(pod_arena *arena, pod_cpu_fusion *r)
+{
+    for (int s = r->fusion->reads.count; s < r->steps.count; s++) {
+        const pod_cpu_step *step = &r->steps.items[s];
+        if (step->kind == POD_STEP_SPLAT || step->kind == POD_STEP_IOTA ||
+            step->kind == POD_STEP_VIEW)
+            find_view(arena, r, s);
+        /* A reduce has three lists of results: the whole ones, their parts and its inputs' slabs.
+         */
+        r->most_tensors =
+            (int)pod_max(r->most_tensors, step->op->operands.count + 3 * step->op->results.count);
+    }
+}
+
 /* A view or a stream needs its operands for as long as it is needed itself. */
 static void mark_last_uses(pod_cpu_fusion *r)
 {
     for (int s = r->steps.count - 1; s >= 0 && r->steps.items[s].op; s--) {
         pod_cpu_step *step = &r->steps.items[s];
         step->last_use = (int)pod_max(step->last_use, step->runs_at);
-        int until = step->is_stored && step->kind != POD_STEP_VIEW ? step->runs_at : step->last_use;
+        bool is_made = step->kind == POD_STEP_VIEW ? step->base == s : step->is_stored;
+        int until = is_made ? step->runs_at : step->last_use;
         for (int i = 0; i < step->op->operands.count; i++) {
             pod_cpu_step *operand = &r->steps.items[step->operands[i]];
             operand->last_use = (int)pod_max(operand->last_use, until);
@@ -257,6 +297,7 @@ static pod_prepared_fusion prepare(preparer *p, const pod_fusion *fusion)
     for (int i = 0; i < fusion->ops.count; i++)
         add_step(p, r, fusion->ops.items[i]);
     copy_views_of_updated(r);
+    lay_out(p->arena, r);
     pod_compile_streams(p->arena, p->numerics, r);
     mark_last_uses(r);
     list_frees(p->arena, r);

@@ -25,10 +25,13 @@ typedef struct pod_cpu_step {
     const pod_value *value;
     const int *operands; /* steps */
     bool is_stored;      /* it becomes a dense array */
-    int write;     /* its place among the fusion's writes; 0 for the root, and if it has none */
-    bool is_dense; /* it is one without a copy */
-    int base;      /* the step whose memory it may show */
-    int runs_at;   /* the step by which its memory is filled: a later one, if they share a stream */
+    int write;      /* its place among the fusion's writes; 0 for the root, and if it has none */
+    bool is_dense;  /* it is one without a copy */
+    bool is_copied; /* a view that is stored in memory of its own */
+    const pod_view
+        *shown;  /* of a splat, an iota or a view; its offset is from its operand's start */
+    int base;    /* the step whose memory it may show */
+    int runs_at; /* the step by which its memory is filled: a later one, if they share a stream */
     const pod_stream **streams; /* that runs at this step, or one for each input taken in slabs */
     int last_use;               /* the step after which its own memory can go */
     POD_LIST(int) frees;        /* the steps whose memory goes after this one */
@@ -37,6 +40,7 @@ typedef struct pod_cpu_step {
 typedef struct pod_cpu_fusion {
     const pod_fusion *fusion;
     POD_LIST(pod_cpu_step) steps; /* the reads first, and the fusion's own op last */
+    int most_tensors;             /* that one step needs for its operands and results */
 } pod_cpu_fusion;
 
 /* `prepare` and `launch` of chip/backend.h. The code of a prepared fusion is a pod_cpu_fusion. */
@@ -53,6 +57,9 @@ static inline bool pod_step_has_view(const pod_cpu_step *step)
 {
     return step->is_stored || (step->kind != POD_STEP_SAME_ORDER && step->kind != POD_STEP_MAP);
 }
+
+/* How the step lies in memory once it has been run, from its first element on. */
+pod_view pod_step_view(const pod_cpu_step *step);
 
 /* Any other reduce takes its inputs a few slabs at a time. Each slab gives results of its own. */
 typedef struct pod_slabs {

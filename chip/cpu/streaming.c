@@ -1,7 +1,6 @@
 /* Compiles the steps of a fusion that are streamed. A stream ends in a step that is stored, in a
  * reduce or in an update. Streams that share work or inputs become one, which runs at the last of
  * their steps, unless some step before that needs an array of theirs in memory. */
-#include "chip/cpu/ops/layout.h"
 #include "chip/cpu/ops/map.h"
 #include "chip/cpu/steps.h"
 
@@ -113,20 +112,6 @@ static void group_step(planner *p, int s)
         join_streams_above(p, source_of(p, s), s);
 }
 
-/* How a step that has been run lies in memory. Only where it begins is not yet known. */
-static pod_view view_of(const planner *p, int s)
-{
-    const pod_cpu_step *step = &p->steps[s];
-    pod_view view = {.type = step->value->type};
-    if (step->is_stored || step->is_dense)
-        return pod_view_of(&(pod_tensor){.type = view.type});
-    if (step->kind == POD_STEP_IOTA)
-        view.strides[step->op->dim] = 1;
-    return step->kind == POD_STEP_VIEW
-               ? pod_view_through(step->op, view_of(p, step->operands[0]), NULL)
-               : view;
-}
-
 static int node_of(planner *p, int s, int end);
 
 static int add_node(planner *p, int s, int end)
@@ -135,7 +120,7 @@ static int add_node(planner *p, int s, int end)
     int shown = shown_by(p, s);
     if (pod_step_has_view(step) &&
         (!is_stream(&p->steps[shown]) || p->steps[shown].runs_at != end)) {
-        pod_view view = view_of(p, s);
+        pod_view view = pod_step_view(step);
         return pod_stream_input(p->builder, s, &view);
     }
     int operands[POD_MAP_OPERANDS] = {0};

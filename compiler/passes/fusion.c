@@ -8,6 +8,7 @@
 #include "chip/memory.h"
 #include "program/op_def.h"
 #include "program/rewrite.h"
+#include "program/trips.h"
 
 /* This bounds the recursion, and how much of a chain is recomputed for each of its users. */
 enum { DEEPEST_FUSION = 128 };
@@ -19,17 +20,18 @@ typedef struct value_facts {
     bool has_many_users; /* in different fusions */
     bool must_be_stored, is_fused;
     /* On the way from it to a root there is: */
-    bool is_computed_on; /* an op besides converts and bitcasts */
-    bool is_reindexed;   /* an op that takes its elements in another order */
-    bool is_shifted;     /* a concatenate, with no arithmetic before that */
-    bool is_copied;      /* a copy, likewise */
-    bool is_repeated;    /* a broadcast, likewise */
-    int slice_count;     /* among its users */
-    bool is_epilogue;    /* it is best stored by the matmul that it follows */
-    bool has_matmul;     /* of a root's first result: its fusion has one, or a window */
-    int depth;           /* below the root */
-    int seen_by;         /* the number of the last fusion that listed it, */
-    int read_index;      /* and its place among that fusion's reads */
+    bool is_computed_on;  /* an op besides converts and bitcasts */
+    bool is_reindexed;    /* an op that takes its elements in another order */
+    bool is_shifted;      /* a concatenate, with no arithmetic before that */
+    bool is_copied;       /* a copy, likewise */
+    bool is_repeated;     /* a broadcast, likewise */
+    int overwriting_uses; /* by loops that replace all of it unseen */
+    int slice_count;      /* among its users */
+    bool is_epilogue;     /* it is best stored by the matmul that it follows */
+    bool has_matmul;      /* of a root's first result: its fusion has one, or a window */
+    int depth;            /* below the root */
+    int seen_by;          /* the number of the last fusion that listed it, */
+    int read_index;       /* and its place among that fusion's reads */
     int64_t wanted,
         sliced; /* of a fused value: the elements that the fusion needs, and its slices do */
 } value_facts;
@@ -313,8 +315,18 @@ static void decide_block(fuser *f, const pod_block *block)
         const pod_op *op = block->ops.items[i];
         for (int r = 0; pod_runs_blocks(op) && r < op->regions.count; r++)
             decide_block(f, op->regions.items[r]);
+        for (int slot = 0; op->code == POD_OP_WHILE && slot < op->operands.count; slot++)
+            f->facts[op->operands.items[slot]->id].overwriting_uses +=
+                pod_loop_overwrites(op, slot, f->uses);
         decide(f, block, op);
     }
+}
+
+/* Unfused ops keep their values, since --verify looks at each. */
+static bool is_unread(const fuser *f, const pod_op *op)
+{
+    return f->fuses && op->code == POD_OP_CONSTANT &&
+           facts_of(f, op)->overwriting_uses == f->uses[op->results.items[0]->id];
 }
 
 static pod_fusions list_fusions(fuser *f, const pod_block *block)
@@ -328,7 +340,8 @@ static pod_fusions list_fusions(fuser *f, const pod_block *block)
                              .writes = op->results,
                              .communicates =
                                  pod_sends_remotely(op) || op->code == POD_OP_COLLECTIVE,
-                             .calls_host = pod_is_host_transfer(op)};
+                             .calls_host = pod_is_host_transfer(op),
+                             .is_unread = is_unread(f, op)};
         int region_count = pod_runs_blocks(op) ? op->regions.count : 0;
         pod_fusions *regions = region_count ? POD_NEW(f->arena, pod_fusions, region_count) : NULL;
         for (int r = 0; r < region_count; r++)

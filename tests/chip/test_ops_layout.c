@@ -49,6 +49,12 @@ static void transposes(void)
         pod_tensor x = random_operand(trial, 10, &random);
         check_transpose(x, random_order(x.type.rank, &random));
     }
+    for (int i = 0; i < 4; i++) /* in whole squares of cache lines, and in overlapping ones */
+        check_transpose(
+            pod_tensor_random(
+                arena, &TYPE(((pod_dtype[]){POD_U8, POD_BF16, POD_F32, POD_F64})[i], 270, 2, 70),
+                &random),
+            (pod_dims){3, {2, 1, 0}});
     check_transpose(whole_numbers(TYPE(POD_F32, 301, 3, 77), 0, 9999, &random),
                     (pod_dims){3, {2, 1, 0}});
 }

@@ -1,3 +1,4 @@
+#include "program/rewrite.h"
 #include "program/trips.h"
 #include "tests/support/mlir.h"
 
@@ -59,4 +60,43 @@ static void knows_nothing_of_other_loops(void)
     CHECK_EQUAL(trips_of(0, 9, 1, "LT, %i, %n", "add %i, %step", "%j"), POD_UNKNOWN_TRIPS);
 }
 
-TEST_MAIN(TEST(agrees_with_counting), TEST(knows_nothing_of_other_loops))
+/* A loop over %i from `start` to `bound`, which writes a slice of four rows at `index`. */
+static bool overwrites(int start, int bound, const char *index, const char *slice,
+                       const char *other)
+{
+    pod_graph *graph = mlir_read(pod_format(
+        arena,
+        "func.func @main(%%rows: <4x2xf32>, %%row: <1x2xf32>, %%half: <1x1xf32>, %%any: <i32>) {"
+        "  %%start = stablehlo.constant dense<%d> : <i32>"
+        "  %%bound = stablehlo.constant dense<%d> : <i32>"
+        "  %%one = stablehlo.constant dense<1> : <i32>"
+        "  %%three = stablehlo.constant dense<3> : <i32>"
+        "  %%0:3 = stablehlo.while(%%x = %%rows, %%y = %%rows, %%i = %%start)"
+        "      : <4x2xf32>, <4x2xf32>, <i32>"
+        "  cond { %%t = stablehlo.compare LT, %%i, %%bound : <i1> stablehlo.return %%t : <i1> }"
+        "  do { %%j = stablehlo.add %%i, %%one : <i32>"
+        "       %%at = stablehlo.%s : <i32>"
+        "       %%z = stablehlo.dynamic_update_slice %%x, %s, %%at, %%any : <4x2xf32>"
+        "       stablehlo.return %%z, %s, %%j : <4x2xf32>, <4x2xf32>, <i32> }"
+        "  return }",
+        start, bound, index, slice, other));
+    return pod_loop_overwrites(graph->main->ops.items[4], 0, pod_count_uses(arena, graph));
+}
+
+static void knows_when_every_row_is_replaced(void)
+{
+    CHECK(overwrites(0, 4, "subtract %j, %one", "%row", "%y"));
+    CHECK(overwrites(0, 4, "subtract %three, %i", "%row", "%y"));
+    CHECK(overwrites(-3, 1, "add %three, %i", "%row", "%y"));
+    CHECK(!overwrites(0, 3, "subtract %j, %one", "%row", "%y"));
+    CHECK(!overwrites(0, 4, "add %i, %one", "%row", "%y"));
+    CHECK(!overwrites(0, 4, "subtract %i, %one", "%row", "%y"));
+    CHECK(!overwrites(0, 4, "add %i, %i", "%row", "%y"));
+    CHECK(!overwrites(0, 4, "add %i, %any", "%row", "%y"));
+    CHECK(!overwrites(0, 4, "subtract %three, %i", "%half", "%y"));
+    CHECK(!overwrites(0, 4, "subtract %three, %i", "%row", "%x"));
+    CHECK(!overwrites(0, 4, "subtract %three, %i", "%row", "%z"));
+}
+
+TEST_MAIN(TEST(agrees_with_counting), TEST(knows_when_every_row_is_replaced),
+          TEST(knows_nothing_of_other_loops))

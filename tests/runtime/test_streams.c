@@ -1,5 +1,6 @@
 /* Random graphs of elementwise ops and reductions give the same bits when they are compiled into
  * streams as when each op is evaluated on its own: also for subnormals, NaNs, infinities and -0. */
+#include "chip/cpu/ops/map.h"
 #include "program/reducer.h"
 #include "program/verify.h"
 #include "runtime/reference.h"
@@ -208,6 +209,15 @@ static pod_type random_shape(maker *m, int seed)
     return (pod_type){POD_F32, 3, {1 + below(m, 3), 1 + below(m, 12), 1 + below(m, 90)}};
 }
 
+static pod_graph *begin_graph(maker *m, int seed)
+{
+    pod_mesh *mesh;
+    REQUIRE_OK(pod_mesh_parse(arena, "x=1", 1, &mesh, &err));
+    pod_graph *graph = pod_graph_create(arena, mesh);
+    *m = (maker){.builder = {graph, graph->main, NULL}, .random = {seed}};
+    return graph;
+}
+
 static pod_graph *random_graph(maker *m, int seed)
 {
     static pod_value *(*const moves[])(maker *, pod_value *) = {
@@ -215,10 +225,7 @@ static pod_graph *random_graph(maker *m, int seed)
         compute, convert, compare, choose,  play_with_bits};
     static const int rarities[] = {2, 10, 1000000};
     static const double scales[] = {1, 1, 100, 0x1p-62, 0x1p-124};
-    pod_mesh *mesh;
-    REQUIRE_OK(pod_mesh_parse(arena, "x=1", 1, &mesh, &err));
-    pod_graph *graph = pod_graph_create(arena, mesh);
-    *m = (maker){.builder = {graph, graph->main, NULL}, .random = {seed}};
+    pod_graph *graph = begin_graph(m, seed);
     m->shape = random_shape(m, seed);
     m->rarity = ANY_OF(m, rarities);
     m->scale = ANY_OF(m, scales);
@@ -272,4 +279,29 @@ static void compiling_does_not_show(void)
     arena = outer;
 }
 
-TEST_MAIN(TEST(compiling_does_not_show))
+/* The exponentials of the first two arguments lie so near a tie that one more fused step shows. */
+static void fused_exponentials_round_alike(void)
+{
+    static const pod_function functions[] = {POD_FN_EXPONENTIAL, POD_FN_LOGISTIC, POD_FN_TANH};
+    enum { COUNT = 1 << 18 };
+    pod_type type = TYPE(POD_F32, COUNT);
+    pod_tensor x = pod_tensor_alloc(arena, &type), want = pod_tensor_alloc(arena, &type), *got;
+    for (uint32_t i = 0; i < COUNT; i++)
+        ((uint32_t *)x.data)[i] = i * 16411;
+    memcpy(x.data, (float[]){-0x1.d2259ap+3F, -0x1.eb218ep+5F}, 2 * sizeof(float));
+    for (int f = 0; f < POD_COUNT(functions); f++) {
+        maker m;
+        pod_graph *graph = begin_graph(&m, 0);
+        pod_value *argument = pod_add_argument(&m.builder, &type);
+        m.shape = type;
+        POD_PUSH(arena, &graph->main->results, map(&m, functions[f], &argument, POD_F32));
+        pod_reference_run run = {.graph = graph,
+                                 .compute = {&pod_cpu_backend, .threads = 1, POD_NUMERICS_IEEE}};
+        REQUIRE_OK(pod_run_reference(arena, &run, &x, &got, &err));
+        pod_map plain = pod_map_of(graph->main->ops.items[0], POD_NUMERICS_IEEE);
+        pod_map_pairs(&plain, want.data, x.data, x.data, COUNT);
+        CHECK_SAME(*got, want);
+    }
+}
+
+TEST_MAIN(TEST(compiling_does_not_show), TEST(fused_exponentials_round_alike))

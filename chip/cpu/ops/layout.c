@@ -65,12 +65,17 @@ void pod_evaluate_bitcast(const pod_evaluation *e)
         pod_unpack_bits(to->dtype, e->results->data, packed, pod_type_elements(to));
 }
 
-pod_view pod_view_box(pod_view view, const pod_tensor *starts, const pod_type *shape)
+int64_t pod_clamped_start(pod_dtype dtype, void *start, int64_t most)
+{
+    return pod_max(pod_min(pod_load_index(&(pod_tensor){{.dtype = dtype}, start}, 0), most), 0);
+}
+
+static pod_view clamped_box(pod_view view, const pod_tensor *starts, const pod_type *shape)
 {
     for (int d = 0; d < shape->rank; d++) {
-        int64_t start = starts ? pod_load_index(&starts[d], 0) : 0;
-        start = pod_min(start, view.type.dims[d] - shape->dims[d]);
-        pod_view_slice(&view, d, pod_max(start, 0), shape->dims[d], 1);
+        int64_t most = view.type.dims[d] - shape->dims[d];
+        int64_t start = starts ? pod_clamped_start(starts[d].type.dtype, starts[d].data, most) : 0;
+        pod_view_slice(&view, d, start, shape->dims[d], 1);
     }
     return view;
 }
@@ -99,7 +104,7 @@ pod_view pod_view_through(const pod_op *op, pod_view operand, const pod_tensor *
             pod_view_slice(&operand, d, op->slice->start[d], type->dims[d], op->slice->stride[d]);
         return operand;
     default:
-        return pod_view_box(operand, starts, type);
+        return clamped_box(operand, starts, type);
     }
 }
 
@@ -113,7 +118,7 @@ void pod_evaluate_dynamic_update_slice(const pod_evaluation *e)
     const pod_tensor *update = &e->operands[1];
     pod_evaluate_copy(e);
     pod_view_copy(e->mxu->threads,
-                  pod_view_box(pod_view_of(e->results), e->operands + 2, &update->type),
+                  clamped_box(pod_view_of(e->results), e->operands + 2, &update->type),
                   pod_view_of(update));
 }
 

@@ -7,11 +7,10 @@
 
 bool pod_op_is_view(const pod_op *op);
 
-/* The box of `shape` at the scalars `starts`, moved as far as it takes to lie inside. NULL stands
- * for zeros. */
-pod_view pod_view_box(pod_view view, const pod_tensor *starts, const pod_type *shape);
+/* The scalar that starts a dynamic slice or update, moved as far as it takes to lie inside. */
+int64_t pod_clamped_start(pod_dtype dtype, void *start, int64_t most);
 
-/* The result of such an op. `starts` are a dynamic slice's other operands. */
+/* The result of such an op. `starts` are a dynamic slice's other operands, or NULL for zeros. */
 pod_view pod_view_through(const pod_op *op, pod_view operand, const pod_tensor *starts);
 
 /* The result of an iota, as a view of one line that is new bulk memory. */

@@ -26,5 +26,8 @@ static void run_range(void *context, int part)
 
 void pod_parallel(int parts, int64_t items, pod_range_job *job, const void *context)
 {
-    pod_parallel_for(parts, parts, run_range, &(ranges){parts, items, job, context});
+    if (parts == 1)
+        job(context, 0, items, 0);
+    else
+        pod_parallel_for(parts, parts, run_range, &(ranges){parts, items, job, context});
 }

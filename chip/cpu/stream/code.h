@@ -30,6 +30,9 @@ typedef struct pod_instruction {
     } action;
     int to, from[POD_MAP_OPERANDS]; /* registers; an operand that it lacks repeats another */
     int array;                      /* of a read */
+    struct {
+        int of, first_byte, end_byte;
+    } ahead; /* the part of a moving register's array that it prefetches */
     union {
         pod_loop *loop;
         const pod_map *map;

@@ -318,6 +318,23 @@ static void place_registers(builder *b)
     code->room_bytes = (int)pod_round_up(code->lanes * widest_bytes, POD_STREAM_LINE_BYTES);
 }
 
+/* Deals the moving registers out among the instructions, and cuts each one's next lanes evenly. */
+static void plan_prefetches(const builder *b)
+{
+    const pod_stream *code = &b->code;
+    int count = code->body.count, moving = code->moving.count;
+    for (int at = 0; b->elements > code->lanes && at < count; at++) {
+        int r = code->moving.items[at % moving], share = at / moving;
+        int shares = (count - at % moving + moving - 1) / moving;
+        int lines = code->lanes * code->registers.items[r].lane_bytes / POD_STREAM_LINE_BYTES;
+        code->body.items[at].ahead.of = r;
+        code->body.items[at].ahead.first_byte =
+            (lines + lines * share / shares) * POD_STREAM_LINE_BYTES;
+        code->body.items[at].ahead.end_byte =
+            (lines + lines * (share + 1) / shares) * POD_STREAM_LINE_BYTES;
+    }
+}
+
 #define KEEP(b, list)                                                                              \
     ((list).items = pod_arena_copy((b)->arena, (list).items, (list).count, sizeof *(list).items))
 
@@ -325,6 +342,7 @@ static const pod_stream *finish(builder *b, int result)
 {
     deliver(b, result, POD_STREAM_RESULT);
     place_registers(b);
+    plan_prefetches(b);
     KEEP(b, b->code.registers);
     KEEP(b, b->code.moving);
     KEEP(b, b->code.once);

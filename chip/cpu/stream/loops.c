@@ -4,6 +4,15 @@
 
 #include <math.h>
 
+/* Whether `fma` is one instruction in the loops that this host runs. */
+#if defined __FP_FAST_FMA || defined __aarch64__
+#define HAS_FMA true
+#elif defined __x86_64__ && __GNUC__ >= 12 && !defined __SANITIZE_THREAD__
+#define HAS_FMA __builtin_cpu_supports("x86-64-v3")
+#else
+#define HAS_FMA false
+#endif
+
 /* Defines a pod_loop that stores `result`, an expression of `a` and `b`. */
 #define LOOP_WITH(name, to_type, from_type, second, result)                                        \
     POD_CLONED static void name(void *to, const void *as, const void *bs, const void *cs,          \
@@ -47,6 +56,28 @@ POD_INLINE uint32_t smaller(float a, float b)
     return pod_f32_bits(a < b ? a : b) | pod_f32_bits(b < a ? b : a);
 }
 
+/* pod_exp_minus of base/arithmetic/polynomials.h, with fused multiply-adds in two chains. Its
+ * doubles differ in their last bits. But for each of the 2^32 arguments, each of the three loops
+ * that use it has been checked to round to the same f32; change nothing here without that check. */
+POD_INLINE double fused_exp_minus(float argument, double minus)
+{
+    const double rounder = 0x1.8p52 + 1023;
+    double x = pod_f32_from_bits(pod_pick(
+        fabsf(argument) > 200, pod_f32_bits(copysignf(200, argument)), pod_f32_bits(argument)));
+    double k = fma(x, 1 / POD_LN_2, rounder), scale = pod_f64_from_bits(pod_f64_bits(k) << 52);
+    double r = x - (k - rounder) * POD_LN_2, s = r * r;
+    double even = fma(fma(fma(1. / 40320, s, 1. / 720), s, 1. / 24), s, 1. / 2);
+    double odd = fma(fma(fma(1. / 362880, s, 1. / 5040), s, 1. / 120), s, 1. / 6);
+    return minus == 0 ? scale * fma(fma(odd, r, even), s, 1 + r)
+                      : fma(scale, fma(fma(odd, r, even), s, r), scale - minus);
+}
+
+POD_INLINE double fused_tanh(float x)
+{
+    double grown = fused_exp_minus(2 * fabsf(x), 1);
+    return copysign(grown / (grown + 2), x);
+}
+
 POD_INLINE uint32_t shifted_left(uint32_t word, uint32_t by)
 {
     return word << (by & 31) & -(uint32_t)(by < 32);
@@ -70,7 +101,9 @@ LOOPS(subtract_f32,    uint32_t, float,    wide_f32(a - b, kept))
 LOOPS(multiply_f32,    uint32_t, float,    wide_f32(a * b, kept))
 LOOP(divide_f32,       uint32_t, float,    wide_f32(a / b, kept))
 LOOP(sqrt_f32,         float,    float,    sqrtf(a))
-LOOP(exponential_f32,  uint32_t, float,    wide_f32((float)pod_fast_exp(a), kept))
+LOOP(exponential_f32,  uint32_t, float,    wide_f32((float)fused_exp_minus(a, 0), kept))
+LOOP(logistic_f32,     uint32_t, float,    wide_f32((float)(1 / (1 + fused_exp_minus(-a, 0))), kept))
+LOOP(tanh_f32,         float,    float,    (float)fused_tanh(a))
 LOOPS(add_bf16,        uint32_t, float,    wide_bf16(a + b, kept))
 LOOPS(subtract_bf16,   uint32_t, float,    wide_bf16(a - b, kept))
 LOOPS(multiply_bf16,   uint32_t, float,    wide_bf16(a * b, kept))
@@ -139,6 +172,8 @@ pod_loops pod_wide_loops(const pod_elementwise *op, pod_dtype dtype)
         [POD_FN_DIVIDE] = {.by_lanes = divide_f32},
         [POD_FN_SQRT] = {.by_lanes = sqrt_f32},
         [POD_FN_EXPONENTIAL] = {.by_lanes = exponential_f32},
+        [POD_FN_LOGISTIC] = {.by_lanes = logistic_f32},
+        [POD_FN_TANH] = {.by_lanes = tanh_f32},
         [POD_FN_MAXIMUM] = {.by_lanes = maximum},
         [POD_FN_MINIMUM] = {.by_lanes = minimum},
         [POD_FN_NEGATE] = {.by_lanes = negate},
@@ -153,7 +188,9 @@ pod_loops pod_wide_loops(const pod_elementwise *op, pod_dtype dtype)
         [POD_FN_MINIMUM] = {.by_lanes = minimum},
         [POD_FN_NEGATE] = {.by_lanes = negate},
         [POD_FN_ABS] = {.by_lanes = absolute}};
-    if (dtype != POD_F32 && dtype != POD_BF16)
+    bool needs_fma = op->function == POD_FN_EXPONENTIAL || op->function == POD_FN_LOGISTIC ||
+                     op->function == POD_FN_TANH;
+    if ((dtype != POD_F32 && dtype != POD_BF16) || (needs_fma && !HAS_FMA))
         return (pod_loops){0};
     if (op->function == POD_FN_COMPARE && !op->is_total_order)
         return compare_with(op->comparison, floats_equal, floats_differ, floats_rise,

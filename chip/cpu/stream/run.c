@@ -2,6 +2,8 @@
 #include "chip/cpu/ops/parallel.h"
 #include "chip/cpu/stream/code.h"
 
+enum { STACKED_BYTES = 16 * 1024 }; /* A small run allocates nothing. */
+
 /* One element of an input, as `bytes` bytes of a register. */
 POD_INLINE uint32_t load(const char *from, int64_t at, int bytes, bool widens, uint32_t kept)
 {
@@ -98,6 +100,15 @@ static void read_uniform(const pod_instruction *read, char *to, const char *from
     }
 }
 
+/* Asks for a share of the arrays' next lanes, so that memory is busy while the loops compute. */
+POD_INLINE void prefetch(const pod_instruction *i, char *const *registers)
+{
+    uintptr_t start = (uintptr_t)registers[i->ahead.of];
+    for (int at = i->ahead.first_byte; at < i->ahead.end_byte; at += POD_STREAM_LINE_BYTES)
+        /* NOLINTNEXTLINE(performance-no-int-to-ptr): the line may lie past the array. */
+        __builtin_prefetch((const void *)(start + at), 0, 2);
+}
+
 static void execute(const pod_stream_thread *thread, const pod_instructions *code, int64_t first,
                     int count)
 {
@@ -105,6 +116,7 @@ static void execute(const pod_stream_thread *thread, const pod_instructions *cod
     char *const *at = thread->registers;
     for (const pod_instruction *i = code->items; i < code->items + code->count; i++) {
         const char *a = at[i->from[0]], *b = at[i->from[1]], *c = at[i->from[2]];
+        prefetch(i, at);
         if (i->action == POD_DO_LOOP)
             i->loop(at[i->to], a, b, c, count, stream->kept_bits);
         else if (i->action == POD_DO_MAP)
@@ -184,7 +196,10 @@ void pod_stream_run(const pod_stream_launch *launch, int64_t first, int64_t coun
 {
     int64_t sets = pod_ceil_div(count, launch->stream->lanes);
     int parts = pod_parallel_parts(launch->threads, sets, count);
-    char *scratch = pod_bulk_alloc(launch->arena, parts * pod_stream_thread_bytes(launch->stream));
-    pod_parallel(parts, sets, run_part, &(shared_run){launch, first, count, to, scratch});
-    pod_bulk_free(scratch);
+    _Alignas(POD_STREAM_LINE_BYTES) char stacked[STACKED_BYTES];
+    int64_t bytes = parts * pod_stream_thread_bytes(launch->stream);
+    char *bulk = bytes > STACKED_BYTES ? pod_bulk_alloc(launch->arena, bytes) : NULL;
+    pod_parallel(parts, sets, run_part,
+                 &(shared_run){launch, first, count, to, bulk ? bulk : stacked});
+    pod_bulk_free(bulk);
 }
