@@ -73,6 +73,10 @@ typedef uint8_t sixteen_bytes __attribute__((vector_size(16)));
 #define _mm512_cvtepu16_epi32(halves) __builtin_convertvector((sixteen_halves)(halves), vector)
 #define _mm512_cvtepu8_epi32(bytes) __builtin_convertvector((sixteen_bytes)(bytes), vector)
 
+/* The loop in assembly cannot be emulated, so it leaves every tile to the loop in C. */
+#define POD_CHIP_CPU_MXU_KERNELS_AVX512_LOOP_H
+#define multiply_f32_panels(tile) (*(tile))
+
 #define target(features) target("avx2,fma")
 #define __builtin_cpu_supports(feature) 1
 #define __get_cpuid_count(leaf, subleaf, eax, ebx, ecx, edx)                                       \

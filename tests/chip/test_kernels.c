@@ -129,6 +129,20 @@ static pod_status skinny_shapes(pod_arena *arena, suite *run, pod_error *err)
     return POD_OK;
 }
 
+/* Whole panels and squares, which have loops of their own, and strips that are widened again. */
+static pod_status whole_panels(pod_arena *arena, suite *run, pod_error *err)
+{
+    static const int sizes[][3] = {
+        {12, 8, 130}, {18, 32, 64}, {32, 32, 32}, {6, 544, 64}, {74, 2, 1100}};
+    static const int counts[] = {16, 16, 8, 4, 2};
+    for (int s = 0; s < POD_COUNT(sizes); s++)
+        for (int i = 0; i < counts[s]; i++) {
+            trial it = random_arithmetic(&run->random, i % 4 == 3 ? POD_F32 : POD_BF16);
+            POD_TRY(check_matmul(arena, run, it, sizes[s], err));
+        }
+    return POD_OK;
+}
+
 /* Every bit pattern of the narrow floats, times one, into each of them and into f32. */
 static pod_status every_code(pod_arena *arena, suite *run, pod_error *err)
 {
@@ -179,6 +193,7 @@ static pod_status run_all(pod_arena *arena, void *context, pod_error *err)
     POD_TRY(ragged_tiles(arena, run, err));
     POD_TRY(many_blocks(arena, run, err));
     POD_TRY(skinny_shapes(arena, run, err));
+    POD_TRY(whole_panels(arena, run, err));
     pod_strings names = pod_kernel_names(arena);
     printf("%d dots agree on %s\nchecksum %016" PRIx64 "\n", run->dots,
            pod_join(arena, &names, ", "), run->checksum);

@@ -126,11 +126,9 @@ static void threads_and_kernels_do_not_show(void)
     static const struct {
         pod_dtype dtype, result_dtype;
         int64_t rows, depth, columns;
-    } cases[] = {{POD_BF16, POD_F32, 37, 1100, 320},
-                 {POD_F32, POD_BF16, 30, 1030, 301},
-                 {POD_I8, POD_I32, 400, 2100, 20},
-                 {POD_BF16, POD_BF16, 3, 200, 4200},
-                 {POD_I32, POD_I32, 70, 40, 70}};
+    } cases[] = {{POD_BF16, POD_F32, 37, 1100, 320}, {POD_BF16, POD_BF16, 80, 560, 330},
+                 {POD_F32, POD_BF16, 30, 1030, 301}, {POD_I8, POD_I32, 400, 2100, 20},
+                 {POD_BF16, POD_BF16, 3, 200, 4200}, {POD_I32, POD_I32, 70, 40, 70}};
     pod_strings names = pod_kernel_names(arena);
     pod_random random = {8};
     for (int c = 0; c < POD_COUNT(cases); c++) {

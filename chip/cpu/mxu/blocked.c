@@ -77,7 +77,9 @@ static void multiply_block(const pod_blocking *how, const pod_product_task *task
         .words = now->words,
         .is_tpu = how->mxu->numerics == POD_NUMERICS_TPU,
         .is_unsigned = task->lhs.dtype == POD_U8,
-        .is_last = now->is_last,
+        .results_stride_bytes = task->result_stride_bytes,
+        .result_bytes = pod_dtypes[result_dtype].bytes,
+        .is_last = now->is_last && result_dtype != POD_BF16, /* rounding makes NaNs alike */
     };
     place_rhs(how, now, rhs, &tile);
     if (how->keeps_sums)
@@ -89,6 +91,7 @@ static void multiply_block(const pod_blocking *how, const pod_product_task *task
         place_lhs(how, now, row, first_column == 0, &tile);
         tile.start = now->is_first ? NULL : strip;
         tile.sums = sums_are_results ? (pod_word *)result : strip;
+        tile.results = now->is_last && !sums_are_results ? result : NULL;
         how->multiply(&tile);
         for (int r = 0; now->is_last && !sums_are_results && r < tile.rows; r++)
             how->mxu->kernel->lines->finish(result_dtype, result + r * task->result_stride_bytes,

@@ -8,10 +8,12 @@ enum {
     TASK_ROWS = 171 * POD_TILE_ROWS, /* just above 2048 */
     PACKED_TASK_ROWS = 86 * POD_TILE_ROWS,
     PACKED_TASK_COLUMNS = 1024,
+    BLOCK_WORDS = 512,
     BLOCK_COLUMNS = 1024,
     /* Half of the L2 cache: 512 KiB with AVX-512. CPUs with narrower vectors have less. */
     BLOCK_AREA_PER_LANE = 8192,
     FEW_ROWS = 2 * POD_TILE_ROWS,
+    MANY_ROWS = 6 * POD_TILE_ROWS,
     LEAST_MACS_PER_THREAD = 1 << 21
 };
 
@@ -80,6 +82,13 @@ static block_limits limits_of(const pod_blocking *how)
     const pod_product *product = &how->product;
     pod_dot_size size = product->size;
     bool runs_in_depth = pod_runs_in_depth(&product->operands[POD_RHS].first);
+    pod_packing packing = pod_packing_of(how, POD_RHS, POD_LAST_PASS);
+    bool widens_on_avx512 = how->multiplier->lanes > 8 && how->packs_rhs &&
+                            pod_pack_only_widens(&packing, &product->operands[POD_RHS].first);
+    if (widens_on_avx512 && runs_in_depth && size.rows <= MANY_ROWS / 2 && size.depth > BLOCK_WORDS)
+        return (block_limits){128, how->panel_columns, true}; /* stays in the L1 cache */
+    if (widens_on_avx512 && !runs_in_depth && size.rows <= MANY_ROWS)
+        return (block_limits){128, BLOCK_COLUMNS / 2, false};
     if (!runs_in_depth && size.rows <= FEW_ROWS && size.columns >= BLOCK_COLUMNS)
         return how->packs_rhs ? (block_limits){32, POD_PACK_ELEMENTS, false}
                               : (block_limits){8, 2 * BLOCK_COLUMNS, false};
@@ -87,7 +96,7 @@ static block_limits limits_of(const pod_blocking *how)
         return (block_limits){POD_PACK_ELEMENTS, BLOCK_COLUMNS, false};
     if (runs_in_depth && size.rows <= 4 && how->multiplier->lanes <= 8)
         return (block_limits){256, how->panel_columns, true}; /* stays in the L1 cache */
-    return (block_limits){512, BLOCK_COLUMNS, false};
+    return (block_limits){BLOCK_WORDS, BLOCK_COLUMNS, false};
 }
 
 static void choose_blocks(pod_blocking *how)
@@ -110,7 +119,10 @@ static void choose_blocks(pod_blocking *how)
                                       pod_min(most.words, POD_LINE_WORDS) * per_word);
     int64_t columns = pod_min(
         BLOCK_AREA_PER_LANE * multiplier->lanes / (how->block_depth / per_word), most.columns);
-    bool reuses_rows = how->packs_lhs && !most.is_whole_task;
+    /* To widen the strips again for each wide block costs less than to keep twice their bytes. */
+    bool repacks = how->packs_strips && size.rows > MANY_ROWS && columns >= BLOCK_COLUMNS / 4 &&
+                   pod_pack_only_widens(&packing, lhs);
+    bool reuses_rows = how->packs_lhs && !most.is_whole_task && !repacks;
     choose_tasks(how, reuses_rows ? pod_max(columns, PACKED_TASK_COLUMNS) : columns);
     how->block_columns = pod_even_block(how->task_columns, columns, how->panel_columns);
     how->keeps_rows = !how->packs_strips || how->block_columns < how->task_columns;
@@ -146,11 +158,25 @@ static pod_product transposed_if_better(const pod_blocking *how, const pod_produ
     return turned;
 }
 
+/* With a few rows the time goes in reading the right operand, which only the multipliers of f32 can
+ * do in place. Both kinds give the same bits. */
+static void prefer_reading_in_place(pod_blocking *how, const pod_product *product)
+{
+    if (how->multiplier->packed != POD_BF16 || product->operands[POD_LHS].first.dtype != POD_BF16)
+        return;
+    pod_blocking in_f32 = *how;
+    in_f32.multiplier = how->mxu->kernel->f32;
+    in_f32.product = transposed_if_better(&in_f32, product);
+    if (choose_loop(&in_f32) != in_f32.multiplier->multiply)
+        how->multiplier = in_f32.multiplier;
+}
+
 pod_blocking pod_choose_blocking(const pod_mxu *mxu, const pod_product *product,
                                  pod_precision precision)
 {
     pod_blocking how = {.mxu = mxu};
     choose_arithmetic(&how, product->operands[POD_LHS].first.dtype, precision);
+    prefer_reading_in_place(&how, product);
     how.product = transposed_if_better(&how, product);
     how.workers = pod_product_workers(&how.product, mxu->threads, LEAST_MACS_PER_THREAD);
     choose_blocks(&how);

@@ -2,7 +2,6 @@
  * interleaves into panels. The other two cases do the same in pieces, and transpose the words. */
 #include "chip/cpu/mxu/pack.h"
 
-#include "base/arithmetic/bf16_parts.h"
 #include "base/units.h"
 
 #include <stdalign.h>
@@ -21,17 +20,6 @@ int pod_first_pass(int parts)
     return POD_LAST_PASS + 1 - (int)pod_max(1, parts * (parts + 1) / 2);
 }
 
-pod_part pod_part_in(int parts, int pass, pod_side side)
-{
-    return (pod_part){pod_part_of_pass(side == POD_LHS, POD_LAST_PASS - pass), parts,
-                      pass != POD_LAST_PASS};
-}
-
-int pod_pack_elements_per_word(pod_dtype packed)
-{
-    return (int)sizeof(pod_word) / pod_dtypes[packed].bytes;
-}
-
 int pod_pack_words(pod_dtype packed, int64_t depth)
 {
     return (int)pod_ceil_div(pod_round_up(depth, 2) * pod_dtypes[packed].bytes, sizeof(pod_word));
@@ -43,9 +31,10 @@ static bool keeps_elements(const pod_packing *packing, pod_dtype dtype)
                                      : packing->packed == dtype && packing->part.count == 0;
 }
 
-static bool only_widens(const pod_packing *packing, pod_dtype dtype)
+bool pod_pack_only_widens(const pod_packing *packing, const pod_matrix *block)
 {
-    return packing->packed == POD_F32 && dtype == POD_BF16 && packing->part.count == 0;
+    return packing->packed == POD_F32 && block->dtype == POD_BF16 && packing->part.count == 0 &&
+           block->depth % 2 == 0;
 }
 
 bool pod_runs_in_depth(const pod_matrix *block)
@@ -55,17 +44,16 @@ bool pod_runs_in_depth(const pod_matrix *block)
            (block->free_stride_bytes != element_bytes || block->free == 1);
 }
 
-pod_lookahead pod_lookahead_of(const pod_matrix *block, int64_t first_line)
+pod_lookahead pod_lookahead_of(const pod_matrix *block)
 {
     bool in_depth = pod_runs_in_depth(block);
     int64_t stride_bytes = in_depth ? block->free_stride_bytes : block->depth_stride_bytes;
-    return (pod_lookahead){
-        .data = block->data,
-        .lines = (in_depth ? block->free : block->depth) - first_line,
-        .line_bytes = (in_depth ? block->depth : block->free) * pod_dtypes[block->dtype].bytes,
-        .stride_bytes = stride_bytes,
-        .line_start = first_line * stride_bytes,
-    };
+    int64_t line_bytes = (in_depth ? block->depth : block->free) * pod_dtypes[block->dtype].bytes;
+    return (pod_lookahead){.data = block->data,
+                           .line_bytes = line_bytes,
+                           .stride_bytes = stride_bytes,
+                           .line_end = line_bytes,
+                           .end = (in_depth ? block->free : block->depth) * stride_bytes};
 }
 
 bool pod_pack_is_needless(const pod_packing *packing, const pod_matrix *block)
@@ -97,6 +85,11 @@ static void encode_rows(const pod_packing *packing, const pod_matrix *block, pod
                         int64_t stride)
 {
     int words = pod_pack_words(packing->packed, block->depth);
+    if (pod_pack_only_widens(packing, block)) {
+        packing->lines->widen_lines((pod_panels){to, words, stride, 0}, block->data,
+                                    block->free_stride_bytes, (int)block->free, words);
+        return;
+    }
     for (int64_t i = 0; i < block->free; i++, to += stride) {
         to[words - 1] = 0;
         pod_encode(packing, to, block->dtype, block->data + i * block->free_stride_bytes,
@@ -136,9 +129,9 @@ static void interleave_panels(const pod_packing *packing, const pod_matrix *bloc
 /* Whether the elements can be transposed straight out of the operand, each into a word. */
 static bool transposes_directly(const pod_packing *packing, const pod_matrix *block)
 {
-    return block->depth % 2 == 0 &&
-           (only_widens(packing, block->dtype) ||
-            (packing->packed == POD_F32 && keeps_elements(packing, block->dtype)));
+    return pod_pack_only_widens(packing, block) ||
+           (block->depth % 2 == 0 && packing->packed == POD_F32 &&
+            keeps_elements(packing, block->dtype));
 }
 
 /* Packs a piece the way that its lines run, and transposes the words. */
@@ -186,7 +179,12 @@ void pod_pack_panels(const pod_packing *packing, const pod_matrix *block, pod_wo
     if (block->free % width != 0)
         memset(to + block->free / width * panel_words, 0, panel_words * sizeof *to);
     if (!pod_runs_in_depth(block)) {
-        interleave_panels(packing, block, to, width);
+        if (pod_pack_only_widens(packing, block))
+            packing->lines->widen_lines((pod_panels){to, width, width, panel_words}, block->data,
+                                        block->depth_stride_bytes, (int)block->depth,
+                                        (int)block->free);
+        else
+            interleave_panels(packing, block, to, width);
         return;
     }
     int per_word = pod_pack_elements_per_word(packing->packed);

@@ -45,14 +45,14 @@ static void multiply_packed_rows(const amx_blocking *how, const stage *now, int6
     pod_lookahead ahead = {0};
     if (first + rows.free < now->lhs.free) {
         pod_matrix next = pod_matrix_block(&now->lhs, first + rows.free, rows.free, 0, rows.depth);
-        ahead = pod_lookahead_of(&next, 0);
+        ahead = pod_lookahead_of(&next);
     }
     pod_amx_strip strip = now->strip;
     int64_t panels = pod_ceil_div(strip.columns, POD_AMX_PANEL);
     strip.ahead = &ahead;
-    strip.lines_ahead =
-        (int)pod_ceil_div(ahead.lines * pod_ceil_div(ahead.line_bytes, POD_AMX_ROW_BYTES),
-                          how->packed_rows / POD_AMX_PANEL * panels * strip.steps);
+    /* That is as many cache lines as the next rows have, spread over all the steps. */
+    strip.lines_ahead = (int)pod_ceil_div(
+        POD_AMX_PANEL * pod_dtypes[rows.dtype].bytes / pod_dtypes[how->packed].bytes, panels);
     for (int64_t row = 0; row < rows.free; row += POD_AMX_PANEL) {
         int64_t squares_above = how->keeps_sums ? (first + row) / POD_AMX_PANEL * panels : 0;
         strip.lhs = now->rows + row / POD_AMX_PANEL * strip.steps * POD_AMX_STEP_WORDS;

@@ -1,5 +1,6 @@
-/* Packs a band of an operand's lines at a time, while the next band is on its way from memory. A
- * piece of a band that has another type, or a ragged edge, is first copied into whole tiles. */
+/* Packs a band of an operand's lines at a time, from end to end, which the hardware prefetches
+ * well. A piece of a band that has another type, or a ragged edge, is first copied into whole
+ * tiles. */
 #include "chip/cpu/mxu/amx/amx.h"
 
 #if defined(__x86_64__)
@@ -16,8 +17,6 @@ typedef struct packer {
     bool transposes; /* the lines run the other way than a tile's rows do */
     int step_depth;
     int64_t panel_words;
-    pod_lookahead ahead;
-    int lines_ahead; /* to ask for with each tile */
 } packer;
 
 /* A word from each of 16 places of two lines of bf16, or of four lines of bytes. */
@@ -68,7 +67,7 @@ INLINE void pack_tile(const packer *p, const pod_matrix *piece, const char *from
 }
 
 /* The piece has whole tiles of the packed type. */
-static TARGET void pack_tiles(packer *p, const pod_matrix *piece, pod_word *to)
+static TARGET void pack_tiles(const packer *p, const pod_matrix *piece, pod_word *to)
 {
     for (int64_t i = 0; i < piece->free; i += POD_AMX_SIDE) {
         pod_word *tile =
@@ -76,13 +75,12 @@ static TARGET void pack_tiles(packer *p, const pod_matrix *piece, pod_word *to)
         for (int64_t k = 0; k < piece->depth; k += p->step_depth, tile += POD_AMX_STEP_WORDS) {
             const char *from =
                 piece->data + i * piece->free_stride_bytes + k * piece->depth_stride_bytes;
-            pod_look_ahead(&p->ahead, p->lines_ahead);
             pack_tile(p, piece, from, tile);
         }
     }
 }
 
-static void pack_through_copy(packer *p, const pod_matrix *piece, pod_word *to)
+static void pack_through_copy(const packer *p, const pod_matrix *piece, pod_word *to)
 {
     alignas(64) char copy[PIECE_BYTES];
     int bytes = pod_dtypes[p->packing->packed].bytes;
@@ -109,7 +107,7 @@ static void pack_through_copy(packer *p, const pod_matrix *piece, pod_word *to)
 }
 
 /* Packs at most `free` x `depth` of the block, from the corner given. */
-static void pack_piece(packer *p, const pod_matrix *block, int64_t i, int64_t free, int64_t k,
+static void pack_piece(const packer *p, const pod_matrix *block, int64_t i, int64_t free, int64_t k,
                        int64_t depth, pod_word *to)
 {
     pod_matrix piece = pod_matrix_block(block, i, free, k, depth);
@@ -129,9 +127,6 @@ void pod_amx_pack(const pod_packing *packing, pod_side side, const pod_matrix *b
                 .step_depth = pod_amx_step_depth(packing->packed)};
     p.transposes = p.runs_in_depth == (side == POD_RHS);
     p.panel_words = pod_ceil_div(block->depth, p.step_depth) * POD_AMX_STEP_WORDS;
-    p.lines_ahead =
-        POD_AMX_SIDE * pod_dtypes[block->dtype].bytes / pod_dtypes[packing->packed].bytes;
-    p.ahead = pod_lookahead_of(block, p.runs_in_depth ? POD_AMX_SIDE : p.step_depth);
     if (p.runs_in_depth) {
         for (int64_t i = 0; i < block->free; i += POD_AMX_SIDE)
             for (int64_t k = 0; k < block->depth; k += 2 * PIECE_ELEMENTS)

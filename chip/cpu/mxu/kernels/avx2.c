@@ -57,5 +57,6 @@ const pod_multiplier pod_avx2_f32 = {.packed = POD_F32,
                                      .matvec = pod_avx2_matvec};
 const pod_multiplier pod_avx2_int8 = {
     .packed = POD_I16, .lanes = LANES, .columns = COLUMNS, .multiply = multiply_int16};
-const pod_line_ops pod_avx2_lines = {widen, split, recode, interleave, transpose, finish};
+const pod_line_ops pod_avx2_lines = {widen,      widen_lines, split, recode,
+                                     interleave, transpose,   finish};
 #endif

@@ -1,4 +1,4 @@
-#define _DEFAULT_SOURCE /* NOLINT(bugprone-reserved-identifier): for syscall */
+#define _DEFAULT_SOURCE 1 /* NOLINT(bugprone-reserved-identifier): for syscall */
 #include "chip/cpu/mxu/kernels/features.h"
 
 #include <math.h>

@@ -24,6 +24,9 @@ typedef struct pod_tile {
     /* Where the rows of the next tile come from, for prefetching; may be NULL. */
     const char *next_lhs;
     int64_t next_stride_bytes, next_word_bytes;
+    /* Where the results of these sums go next, for prefetching; may be NULL. */
+    const char *results;
+    int64_t results_stride_bytes, result_bytes;
 } pod_tile;
 
 enum { POD_TILE_ROWS = 12, POD_TILE_COLUMNS = 64 }; /* at most */
@@ -43,6 +46,7 @@ static inline pod_tile pod_tile_panel(const pod_tile *tile, int index, int width
     panel.rhs += index * tile->panel_stride_bytes;
     panel.start = tile->start ? tile->start + index * width : NULL;
     panel.next_lhs = index == 0 ? tile->next_lhs : NULL;
+    panel.results = tile->results ? tile->results + index * width * tile->result_bytes : NULL;
     panel.sums += index * width;
     panel.columns = (int)pod_min(width, tile->columns - index * width);
     return panel;
@@ -70,10 +74,20 @@ typedef struct pod_part {
     bool is_finite_only; /* infinities and NaNs count as zero */
 } pod_part;
 
+/* Where packed lines go. After every `width` words of a line comes a new panel. */
+typedef struct pod_panels {
+    pod_word *start;
+    int width;
+    int64_t line_stride, panel_stride;
+} pod_panels;
+
 /* Loops over a line of `count` adjacent elements. */
 typedef struct pod_line_ops {
     /* Converts a narrower float to f32. */
     void (*widen)(float *to, pod_dtype dtype, const void *from, int count);
+    /* The same for several lines of bf16, straight to their places. */
+    void (*widen_lines)(pod_panels to, const char *from, int64_t from_stride_bytes, int lines,
+                        int count);
     /* Rounds to bf16, and stores that or the same number as an f32. */
     void (*split)(pod_dtype dtype, void *to, const float *from, int count, pod_part part);
     /* Converts bytes of `dtype` to int16, or to flipped bytes. */

@@ -14,6 +14,8 @@
 
 /* NOLINTBEGIN(bugprone-branch-clone): it takes any two OpenMP loops for the same */
 
+enum { LINES_AHEAD = 8 };
+
 static TARGET void widen(float *to, pod_dtype dtype, const void *from, int count)
 {
     if (dtype == POD_BF16) {
@@ -22,6 +24,36 @@ static TARGET void widen(float *to, pod_dtype dtype, const void *from, int count
             to[i] = pod_bf16_widen(((const uint16_t *)from)[i]);
     } else {
         pod_convert(POD_F32, to, dtype, from, count, POD_NUMERICS_IEEE);
+    }
+}
+
+INLINE void widen_line(pod_word *to, const uint16_t *from, int count, int64_t ahead_bytes)
+{
+    int i = 0;
+    for (; i + 2 * LANES <= count; i += 2 * LANES) {
+        if (ahead_bytes)
+            pod_prefetch(from + i, ahead_bytes);
+        *(stored_vector *)(to + i) = widened((const char *)(from + i));
+        *(stored_vector *)(to + i + LANES) = widened((const char *)(from + i + LANES));
+    }
+    if (i + LANES <= count) {
+        *(stored_vector *)(to + i) = widened((const char *)(from + i));
+        i += LANES;
+    }
+    for (; i < count; i++)
+        to[i] = (uint32_t)from[i] << 16;
+}
+
+static TARGET void widen_lines(pod_panels to, const char *from, int64_t from_stride_bytes,
+                               int lines, int count)
+{
+    /* The multiplier has already asked for the lines of a strip. */
+    int64_t ahead_bytes = lines > POD_TILE_ROWS ? LINES_AHEAD * from_stride_bytes : 0;
+    for (int line = 0; line < lines; line++, from += from_stride_bytes) {
+        pod_word *panel = to.start + line * to.line_stride;
+        for (int first = 0; first < count; first += to.width, panel += to.panel_stride)
+            widen_line(panel, (const uint16_t *)from + first, (int)pod_min(to.width, count - first),
+                       ahead_bytes);
     }
 }
 

@@ -41,15 +41,6 @@ INLINE uint32_t flip_excess(step_function *step, const pod_word *row, int words)
     return excess;
 }
 
-INLINE vector widened(const char *bf16)
-{
-    vector lanes;
-    UNROLLED
-    for (int lane = 0; lane < LANES; lane++)
-        lanes[lane] = ((const uint16_t *)bf16)[lane];
-    return lanes << 16;
-}
-
 /* This works on stored sums. Done in the registers, it would make gcc spill them all along. */
 INLINE void make_nans_alike(pod_word *sums, int64_t stride, int rows, int vectors)
 {
@@ -169,14 +160,23 @@ INLINE void multiply_vectors(const pod_tile *tile, step_function *step, contents
         multiply_rows(tile, step, holds, row, 1, vectors);
 }
 
-INLINE void prefetch_sums_below(const pod_tile *tile)
+INLINE void prefetch_rows(const void *first, int64_t stride_bytes, int from, int64_t bytes)
 {
-    for (int r = POD_TILE_ROWS; r < 2 * POD_TILE_ROWS; r++)
-        for (int c = 0; c < tile->columns; c += POD_LINE_WORDS) {
-            if (tile->start)
-                pod_prefetch(tile->start, (r * tile->start_stride + c) * (int)sizeof(pod_word));
-            pod_prefetch(tile->sums, (r * tile->sums_stride + c) * (int)sizeof(pod_word));
-        }
+    for (int r = from; first && r < from + POD_TILE_ROWS; r++)
+        for (int64_t at = 0; at < bytes; at += POD_LINE_WORDS * sizeof(pod_word))
+            pod_prefetch(first, r * stride_bytes + at);
+}
+
+/* Asks for the sums of the strip below, and for the place of this one's results. */
+INLINE void prefetch_sums(const pod_tile *tile)
+{
+    int64_t word = sizeof(pod_word), bytes = tile->columns * word;
+    prefetch_rows(tile->start, tile->start_stride * word, POD_TILE_ROWS, bytes);
+    if (tile->results)
+        prefetch_rows(tile->results, tile->results_stride_bytes, 0,
+                      tile->columns * tile->result_bytes);
+    else if (tile->sums != tile->start)
+        prefetch_rows(tile->sums, tile->sums_stride * word, POD_TILE_ROWS, bytes);
 }
 
 INLINE void multiply_in_registers(const pod_tile *whole, step_function *step, contents holds)
@@ -184,8 +184,8 @@ INLINE void multiply_in_registers(const pod_tile *whole, step_function *step, co
     const pod_tile tile = *whole; /* a copy, which no sum that is stored can alias */
     for (int i = 0; i * COLUMNS < tile.columns; i++) {
         pod_tile panel = pod_tile_panel(&tile, i, COLUMNS);
-        if ((tile.start || tile.is_last) && tile.rows == POD_TILE_ROWS && holds != NARROW_FLOATS)
-            prefetch_sums_below(&panel);
+        if (tile.rows == POD_TILE_ROWS && holds != NARROW_FLOATS)
+            prefetch_sums(&panel);
         /* One row of one panel has too few sums to keep busy. Operands in place have no panels. */
         if (holds == NARROW_FLOATS && tile.rows == 1 &&
             i * COLUMNS + LONE_ROW_VECTORS * LANES <= tile.columns) {

@@ -29,6 +29,15 @@ INLINE vector broadcast(uint32_t word)
     return (vector){0} + word;
 }
 
+INLINE vector widened(const char *bf16)
+{
+    vector lanes;
+    UNROLLED
+    for (int i = 0; i < LANES; i++)
+        lanes[i] = ((const uint16_t *)bf16)[i];
+    return lanes << 16;
+}
+
 INLINE vector with_nans_alike(vector sums)
 {
     vector is_nan = (vector)((signed_vector)(sums & 0x7fffffff) > 0x7f800000);
