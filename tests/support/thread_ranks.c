@@ -80,17 +80,17 @@ static void deliver(message *sent, message *receive)
     free(sent);
 }
 
-static message *new_message(message fields, int data_bytes)
+static message *new_message(const message *fields, int data_bytes)
 {
-    return memcpy(malloc(sizeof fields + data_bytes), &fields, sizeof fields);
+    return memcpy(malloc(sizeof *fields + data_bytes), fields, sizeof *fields);
 }
 
 static void send(pod_mpi_handle comm, pod_mpi_envelope to, const void *data, int bytes,
                  pod_mpi_handle *requests, int index)
 {
-    message *sent = new_message((message){.peer = comm.number, .bytes = bytes}, bytes);
+    message *sent = new_message(&(message){.peer = comm.number, .bytes = bytes}, bytes);
     memcpy(sent->data, data, bytes);
-    requests[index].pointer = new_message((message){.is_done = true}, 0);
+    requests[index].pointer = new_message(&(message){.is_done = true}, 0);
     rank *receiver = &world.ranks[to.peer];
     pthread_mutex_lock(&world.lock);
     deliver(sent, match(sent, &receiver->arrived, &receiver->awaited));
@@ -100,7 +100,7 @@ static void send(pod_mpi_handle comm, pod_mpi_envelope to, const void *data, int
 static void receive(pod_mpi_handle comm, pod_mpi_envelope from, void *room, int bytes,
                     pod_mpi_handle *requests, int index)
 {
-    message *wanted = new_message((message){.peer = from.peer, .bytes = bytes, .room = room}, 0);
+    message *wanted = new_message(&(message){.peer = from.peer, .bytes = bytes, .room = room}, 0);
     requests[index].pointer = wanted;
     rank *own = &world.ranks[comm.number];
     pthread_mutex_lock(&world.lock);
