@@ -1,6 +1,10 @@
 #define _DEFAULT_SOURCE /* NOLINT(bugprone-reserved-identifier): for MAP_ANONYMOUS and madvise */
 #include "base/pages.h"
 
+#include "base/host_memory.h"
+#include "base/units.h"
+
+#include <math.h>
 #include <pthread.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -11,6 +15,11 @@ enum { HUGE_PAGE_BYTES = 2 << 20, MOST_SPARES = 256 };
 /* The process may grow while this much is spare, and one part in SLACK_PARTS of what is in use. */
 enum { SLACK_BYTES = 8 << 20, SLACK_PARTS = 16 };
 
+/* To map memory, the kernel waits for all page faults nearby, and new ones wait for it. So
+ * addresses are mapped ahead, as a part of what is in use. They take no memory until they are
+ * touched. */
+enum { LEAST_RESERVE_BYTES = 16 << 20, MOST_RESERVE_BYTES = 1 << 30, RESERVE_PARTS = 4 };
+
 typedef struct stretch {
     char *start;
     size_t bytes;
@@ -20,6 +29,7 @@ typedef struct stretch {
 static struct {
     pthread_mutex_t lock;
     stretch spares[MOST_SPARES];
+    stretch reserve; /* whole huge pages */
     int spare_count;
     size_t spare_bytes, used_bytes;
 } pool = {.lock = PTHREAD_MUTEX_INITIALIZER};
@@ -97,6 +107,30 @@ static stretch map(size_t least_bytes)
     return (stretch){start + head_bytes, bytes};
 }
 
+static void drop_reserve(void)
+{
+    unmap(pool.reserve);
+    pool.reserve = (stretch){0};
+}
+
+/* Whole huge pages, or nothing. Under a limit on the address space, none of it is taken ahead. */
+static stretch take_from_reserve(size_t least_bytes)
+{
+    size_t bytes = round_up(least_bytes, HUGE_PAGE_BYTES);
+    if (pool.reserve.bytes < bytes) {
+        drop_reserve();
+        size_t ahead =
+            pod_max(LEAST_RESERVE_BYTES,
+                    pod_min((int64_t)pool.used_bytes / RESERVE_PARTS, MOST_RESERVE_BYTES));
+        if (isinf(pod_process_memory_bytes()))
+            pool.reserve = map(bytes + ahead);
+    }
+    if (pool.reserve.bytes < bytes)
+        return map(bytes);
+    pool.reserve.bytes -= bytes;
+    return (stretch){pool.reserve.start + pool.reserve.bytes, bytes};
+}
+
 static size_t whole_pages(size_t bytes)
 {
     return round_up(bytes, (size_t)sysconf(_SC_PAGESIZE));
@@ -108,7 +142,7 @@ void *pod_pages_take(size_t bytes)
     pthread_mutex_lock(&pool.lock);
     if (best_fit(bytes) < 0) {
         trim_spares();
-        add_spare(map(bytes));
+        add_spare(take_from_reserve(bytes));
     }
     int index = best_fit(bytes);
     char *taken = NULL;
@@ -128,7 +162,9 @@ void pod_pages_give_back(void *pages, size_t bytes)
     pthread_mutex_lock(&pool.lock);
     add_spare((stretch){pages, bytes});
     pool.used_bytes -= bytes;
-    if (pool.used_bytes == 0)
+    if (pool.used_bytes == 0) {
         trim_spares();
+        drop_reserve();
+    }
     pthread_mutex_unlock(&pool.lock);
 }

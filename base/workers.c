@@ -211,11 +211,37 @@ static bool start_thread(member *added)
     return has_started;
 }
 
+/* Its value is set in each thread that has workers, so that they end with it. */
+static pthread_key_t leader_key;
+static bool has_leader_key;
+
+static void stop_with_leader(void *unused)
+{
+    (void)unused;
+    pod_workers_stop();
+}
+
+/* A fork copies only the thread that calls it. */
+static void forget_team(void)
+{
+    self.member = NULL;
+}
+
+static void watch_leaders(void)
+{
+    has_leader_key = pthread_key_create(&leader_key, stop_with_leader) == 0 &&
+                     pthread_atfork(NULL, NULL, forget_team) == 0;
+}
+
 static bool found_team(void)
 {
-    team *t = aligned_alloc(CACHE_LINE_BYTES, sizeof *t);
-    if (!t)
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, watch_leaders);
+    team *t = has_leader_key ? aligned_alloc(CACHE_LINE_BYTES, sizeof *t) : NULL;
+    if (!t || pthread_setspecific(leader_key, t) != 0) {
+        free(t);
         return false;
+    }
     *t = (team){.leader.team = t,
                 .last = &t->leader,
                 .count = 1,
@@ -286,6 +312,7 @@ void pod_workers_stop(void)
     pthread_cond_destroy(&t->has_news);
     free(t);
     self.member = NULL;
+    pthread_setspecific(leader_key, NULL);
 }
 
 void pod_parallel_for(int threads, int count, pod_loop_job *job, void *context)

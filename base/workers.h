@@ -31,7 +31,7 @@ void pod_workers_announce(void);
 int pod_workers_start(int threads);
 /* Returns how many of `threads` are left, if the host has refused any so far. */
 int pod_workers_allowed(int threads);
-/* Ends the caller's workers. A thread that has run loops calls this before it ends or forks. */
+/* Ends the caller's workers. They also end when it does, and a child process has none. */
 void pod_workers_stop(void);
 
 /* The number of CPUs that the caller may run on. */

@@ -224,7 +224,7 @@ pod_status pod_execute_keeping_workers(const pod_client *client, const pod_execu
     return status;
 }
 
-/* The user's thread may end or fork next, so it is left with no workers. */
+/* The library leaves no threads behind in a user's program. */
 pod_status pod_execute(const pod_client *client, const pod_executable *executable,
                        pod_buffer *const *arguments, const pod_execute_options *options,
                        pod_buffer **out_results, pod_error *err)

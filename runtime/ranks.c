@@ -5,6 +5,7 @@
 #include <math.h>
 #include <sched.h>
 #include <time.h>
+#include <unistd.h>
 
 pod_ranks pod_ranks_alone(void)
 {
@@ -19,6 +20,7 @@ pod_ranks pod_ranks_of(const pod_mpi *mpi, const void *mpi_comm)
     pod_mpi_handle host = mpi->split_by_host(ranks.communicator), request;
     ranks.host_rank = mpi->rank(host);
     ranks.host_count = mpi->size(host);
+    ranks.has_cpu_each = ranks.host_count <= sysconf(_SC_NPROCESSORS_ONLN);
     mpi->broadcast(host, 0, &ranks.first_on_host, sizeof ranks.first_on_host, &request);
     pod_ranks_wait(&ranks, &request);
     mpi->free(host);

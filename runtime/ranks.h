@@ -11,6 +11,7 @@ typedef struct pod_ranks {
     int rank, count;
     int host_rank, host_count; /* among the ranks that share this machine */
     int first_on_host;         /* the lowest of those, as MPI numbers them */
+    bool has_cpu_each;         /* this machine has as many CPUs as ranks */
     const int *mpi_rank_of; /* once they are renumbered by runtime/rank_mapping.h; or else NULL */
     const pod_mpi *mpi;     /* NULL for a lone process */
     pod_mpi_handle communicator;

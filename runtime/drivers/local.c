@@ -2,7 +2,7 @@
  * program is its executable. */
 #include "runtime/drivers/driver.h"
 
-#include "runtime/buffer.h"
+#include "runtime/execute.h"
 
 #include <stdlib.h>
 
@@ -61,12 +61,14 @@ static void unload(pod_driver *driver, pod_loaded *loaded)
     (void)driver, (void)loaded;
 }
 
+/* Starting a large host's threads would take longer than many a step. */
 static pod_status execute(pod_driver *driver, pod_loaded *loaded, pod_shard *const *arguments,
                           const pod_execute_options *options, pod_shard **out_results,
                           pod_error *err)
 {
-    return pod_execute(client_of(driver), (const pod_executable *)loaded,
-                       (pod_buffer *const *)arguments, options, (pod_buffer **)out_results, err);
+    return pod_execute_keeping_workers(client_of(driver), (const pod_executable *)loaded,
+                                       (pod_buffer *const *)arguments, options, false,
+                                       (pod_buffer **)out_results, err);
 }
 
 static void destroy(pod_driver *driver)

@@ -241,6 +241,7 @@ static bool find_step(const pod_stage *stage, const pod_channel *channel, int nu
 static bool trace_round(tracer *t, const pod_stage *stage, int number)
 {
     bool has_steps = false;
+    pod_checkpoint(t->scratch);
     for (int c = 0; c < stage->channels.count; c++) {
         pod_step step;
         if (find_step(stage, &stage->channels.items[c], number, &step)) {

@@ -3,20 +3,19 @@
 #include <stdlib.h>
 
 /* Adds `part` for every block that agrees with `cell` along the dimensions of `fixed`, from
- * dimension `dim` on. */
-static void add_blocks(pod_part_lister *l, const pod_grid *grid, pod_message_part part, int cell,
-                       unsigned fixed, int dim)
+ * dimension `dim` on. Along the others, `cell` is the first. */
+static void add_blocks(pod_part_lister *l, const pod_grid *grid, const pod_message_part *part,
+                       int cell, unsigned fixed, int dim)
 {
-    if (dim == grid->dim_count) {
-        part.block = l->member_index[grid->device_at[cell]] % grid->size;
-        POD_PUSH(l->arena, &l->parts, part);
+    while (dim < grid->dim_count && fixed >> dim & 1)
+        dim++;
+    if (dim < grid->dim_count) {
+        for (int position = 0; position < grid->dims[dim].length; position++)
+            add_blocks(l, grid, part, cell + position * grid->dims[dim].stride, fixed, dim + 1);
         return;
     }
-    int own = pod_grid_position(grid, cell, dim), stride = grid->dims[dim].stride;
-    int first = fixed >> dim & 1 ? own : 0,
-        last = fixed >> dim & 1 ? own : grid->dims[dim].length - 1;
-    for (int position = first; position <= last; position++)
-        add_blocks(l, grid, part, cell + (position - own) * stride, fixed, dim + 1);
+    POD_PUSH(l->arena, &l->parts, *part);
+    l->parts.items[l->parts.count - 1].block = l->member_index[grid->device_at[cell]] % grid->size;
 }
 
 static int bank_of(const pod_step *step, bool has_arrived)
@@ -32,6 +31,9 @@ static void list_range(pod_part_lister *l, const pod_step *step, pod_chunk_range
     const pod_phase *phase = step->phase;
     const pod_grid *grid = channel->grid;
     int cell = grid->cell_of[device], own = pod_grid_position(grid, cell, phase->dim);
+    unsigned fixed = phase->settled_dims | 1U << phase->dim;
+    for (int d = 0; d < grid->dim_count; d++)
+        cell -= fixed >> d & 1 ? 0 : pod_grid_position(grid, cell, d) * grid->dims[d].stride;
     for (int i = 0, halves; i < range.halves; i += halves) {
         int half = pod_wrap(range.first_half + i, 2 * phase->row.length), position = half / 2;
         halves = half % 2 == 0 && i + 1 < range.halves ? 2 : 1;
@@ -43,8 +45,8 @@ static void list_range(pod_part_lister *l, const pod_step *step, pod_chunk_range
             .first = channel->first_element + half % 2 * pod_half_elements(channel, 0),
             .elements = halves == 2 ? channel->elements : pod_half_elements(channel, half),
             .is_added = step->stage->action == POD_REDUCE};
-        add_blocks(l, grid, part, cell + (position - own) * grid->dims[phase->dim].stride,
-                   phase->settled_dims | 1U << phase->dim, 0);
+        add_blocks(l, grid, &part, cell + (position - own) * grid->dims[phase->dim].stride, fixed,
+                   0);
     }
 }
 

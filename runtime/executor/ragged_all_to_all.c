@@ -6,6 +6,7 @@
 #include "runtime/executor/device_transfer.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
 enum { LIST_COUNT = POD_RAGGED_OPERAND_COUNT - POD_RAGGED_INPUT_OFFSETS };
 
@@ -14,7 +15,6 @@ typedef struct arrival {
     char *to;
     void *from;
     int64_t bytes;
-    bool is_staged; /* `from` is its own memory, not a device's */
 } arrival;
 
 typedef struct exchange {
@@ -119,7 +119,7 @@ static void add_message(exchange *x, const slice *s)
     if (receiver) {
         char *result = pod_table_data(receiver, x->op->results.items[0]);
         POD_PUSH(x->scratch, &x->arrivals,
-                 (arrival){result + s->output_offset * x->row_bytes, data, bytes, !sender});
+                 (arrival){result + s->output_offset * x->row_bytes, data, bytes});
     }
     if (!sender || !receiver) {
         int peer = pod_rank_of_device(e->epoch->ranks, e->network, sender ? s->to : s->from);
@@ -155,6 +155,58 @@ static void add_group(exchange *x, const int *members, int size)
     }
 }
 
+static int by_destination(const void *a, const void *b)
+{
+    uintptr_t first = (uintptr_t)((const arrival *)a)->to,
+              second = (uintptr_t)((const arrival *)b)->to;
+    return (first > second) - (first < second);
+}
+
+static bool arrivals_overlap(const exchange *x)
+{
+    arrival *sorted =
+        pod_arena_copy(x->scratch, x->arrivals.items, x->arrivals.count, sizeof *sorted);
+    qsort(sorted, x->arrivals.count, sizeof *sorted, by_destination);
+    for (int i = 1; i < x->arrivals.count; i++)
+        if ((uintptr_t)sorted[i - 1].to + sorted[i - 1].bytes > (uintptr_t)sorted[i].to)
+            return true;
+    return false;
+}
+
+static void land_at_once(const exchange *x)
+{
+    int count = x->arrivals.count;
+    pod_block_array *arrays = POD_NEW(x->scratch, pod_block_array, 2 * (size_t)count);
+    pod_move *moves = POD_NEW(x->scratch, pod_move, count);
+    pod_chain *chains = POD_NEW(x->scratch, pod_chain, count);
+    double bytes = 0;
+    for (int i = 0; i < count; i++) {
+        const arrival *a = &x->arrivals.items[i];
+        arrays[i] = (pod_block_array){a->to, a->bytes, a->bytes};
+        arrays[count + i] = (pod_block_array){a->from, a->bytes, a->bytes};
+        moves[i] = (pod_move){.kind = POD_MOVE_COPY, .to.array = i, .left.array = count + i};
+        chains[i] = (pod_chain){a->bytes, i, 1};
+        bytes += (double)a->bytes;
+    }
+    pod_compute compute = x->executor->compute;
+    compute.threads = pod_threads_for(x->executor, bytes);
+    pod_batch batch = {POD_U8, POD_FN_ADD, arrays, moves, chains, 2 * count, count, count, NULL};
+    compute.backend->run_batch(x->scratch, &compute, &batch);
+}
+
+/* Slices that overlap land in one order, whichever came first. */
+static void land(const exchange *x)
+{
+    if (x->arrivals.count > 0 && !arrivals_overlap(x)) {
+        land_at_once(x);
+        return;
+    }
+    for (int i = 0; i < x->arrivals.count; i++) {
+        const arrival *a = &x->arrivals.items[i];
+        x->executor->compute.backend->copy(a->to, a->from, a->bytes);
+    }
+}
+
 void pod_exchange_ragged(pod_executor *executor, const pod_fusion *fusion, const pod_groups *groups,
                          const bool *is_active, const bool *joins)
 {
@@ -175,12 +227,6 @@ void pod_exchange_ragged(pod_executor *executor, const pod_fusion *fusion, const
         if (joins[groups->members[g * groups->size]])
             add_group(&x, &groups->members[g * groups->size], groups->size);
     pod_transfer_on_devices(executor->epoch, backend, POD_U8, x.transfers.items, x.transfers.count);
-    /* Slices may overlap, so they land in one order, whichever came first. */
-    for (int i = 0; i < x.arrivals.count; i++) {
-        const arrival *a = &x.arrivals.items[i];
-        backend->copy(a->to, a->from, a->bytes);
-        if (a->is_staged)
-            backend->deallocate(a->from);
-    }
+    land(&x);
     pod_arena_destroy(x.scratch);
 }

@@ -1,5 +1,7 @@
 #include "runtime/executor/trace_cache.h"
 
+#include "base/progress.h"
+
 #include <stdatomic.h>
 
 /* The traces of a large pod are too large to keep, and its runs are too long for that to matter. */
@@ -59,8 +61,11 @@ const pod_trace *pod_cached_trace(pod_arena *arena, pod_trace_cache *cache, int 
         kept->trace->devices.count == devices.count)
         return kept->trace;
     tracing t = {network, schedule, devices, joins, NULL};
-    if (pod_arena_run_and_keep(NULL, make_trace, &t, &(pod_error){0}) != POD_OK)
+    pod_monitor part = {.whole = pod_arena_monitor(arena)};
+    if (pod_arena_run_and_keep(&part, make_trace, &t, &(pod_error){0}) != POD_OK) {
+        pod_checkpoint(arena);
         pod_arena_exhaust(arena);
+    }
     const pod_trace *trace = t.made->trace;
     if (cache->bytes + trace->bytes <= MOST_KEPT_BYTES &&
         atomic_compare_exchange_strong(&cache->kept[number], &none, t.made))

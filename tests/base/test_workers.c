@@ -2,6 +2,7 @@
 #include "base/workers.h"
 #include "tests/support/check.h"
 
+#include <glob.h>
 #include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
@@ -122,6 +123,47 @@ static void idle_threads_help_with_an_inner_loop(void)
     pod_workers_stop();
 }
 
+static int threads_in_process(void)
+{
+    glob_t tasks;
+    int count = glob("/proc/self/task/*", 0, NULL, &tasks) == 0 ? (int)tasks.gl_pathc : -1;
+    globfree(&tasks);
+    return count;
+}
+
+static void *start_three(void *started)
+{
+    *(int *)started = pod_workers_start(3);
+    return NULL;
+}
+
+static void workers_end_with_their_thread(void)
+{
+    int before = threads_in_process(), started = 0;
+    pthread_t leader;
+    CHECK(pthread_create(&leader, NULL, start_three, &started) == 0 &&
+          pthread_join(leader, NULL) == 0);
+    CHECK_EQUAL(started, 3);
+    for (int tries = 0; tries < 5000 && threads_in_process() > before; tries++)
+        usleep(1000); /* The kernel lists a thread for a moment after it has been joined. */
+    CHECK(threads_in_process() <= before);
+}
+
+static void a_child_process_has_no_workers_to_wait_for(void)
+{
+    pod_workers_start(3);
+    pid_t child = fork();
+    if (child == 0) {
+        alarm(10);
+        pod_workers_stop();
+        _exit(0);
+    }
+    int status = -1;
+    waitpid(child, &status, 0);
+    CHECK_EQUAL(status, 0);
+    pod_workers_stop();
+}
+
 static void a_loop_runs_when_no_thread_can_start(void)
 {
     pid_t child = fork();
@@ -150,5 +192,7 @@ static void reads_the_number_of_threads_from_the_environment(void)
 }
 
 TEST_MAIN(TEST(each_index_runs_once), TEST(each_thread_answers_to_its_number),
-          TEST(idle_threads_help_with_an_inner_loop), TEST(a_loop_runs_when_no_thread_can_start),
+          TEST(idle_threads_help_with_an_inner_loop), TEST(workers_end_with_their_thread),
+          TEST(a_child_process_has_no_workers_to_wait_for),
+          TEST(a_loop_runs_when_no_thread_can_start),
           TEST(reads_the_number_of_threads_from_the_environment))
