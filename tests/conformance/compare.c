@@ -55,7 +55,7 @@ int64_t first_difference(pod_tensor got, pod_tensor want, const leeway *allowed)
 {
     int parts = parts_of(want);
     int64_t count = pod_type_elements(&want.type) * parts, slips = 0;
-    double least = allowed->scales_with_largest ? largest_of(want, 0, count) : allowed->least_scale;
+    double least = allowed->least_scale;
     bool is_exact = !allowed->uses_library || pod_dtype_is_integer(want.type.dtype) ||
                     strcmp(suite.backend, "cpu") == 0;
     for (int64_t i = 0; i < count; i++) {

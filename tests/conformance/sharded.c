@@ -89,8 +89,20 @@ static pod_value *add_collective(maker *m, const exchange *e, pod_groups groups,
     return result;
 }
 
+/* No order of their sums or products changes a bit, so the plain reference serves. */
+static pod_tensor zeros_and_ones(pod_type type, pod_random *random)
+{
+    return whole_numbers(type, 0, 1, random);
+}
+
+static bool rounds(const exchange *e)
+{
+    return (e->kind == POD_ALL_REDUCE || e->kind == POD_REDUCE_SCATTER) &&
+           !pod_dtype_is_integer(e->dtype) && e->reducer != POD_FN_MAXIMUM;
+}
+
 /* Each device has rows of its own, and gives its result as rows of the whole. */
-static void add_exchange(program *p, const exchange *e, unsigned axes)
+static void add_exchange(program *p, const exchange *e, unsigned axes, filler *fill)
 {
     maker *m = &p->m;
     const pod_mesh *mesh = m->b.graph->mesh;
@@ -101,10 +113,9 @@ static void add_exchange(program *p, const exchange *e, unsigned axes)
     pod_manual *manual = POD_NEW(arena, pod_manual, 1);
     *manual = (pod_manual){rows->dims[0], rows, rows};
 
-    bool sums = e->kind == POD_ALL_REDUCE || e->kind == POD_REDUCE_SCATTER;
     pod_type shard = TYPE(e->dtype, 3 * groups.size, e->columns), whole = shard;
     whole.dims[0] *= mesh->device_count;
-    pod_value *x = input(p, whole, sums ? sprinkled : any_bits);
+    pod_value *x = input(p, whole, fill);
     x->spec = rows;
     pod_op draft = {.code = POD_OP_MANUAL_COMPUTATION, .manual = manual};
     POD_PUSH(arena, &draft.operands, x);
@@ -113,9 +124,8 @@ static void add_exchange(program *p, const exchange *e, unsigned axes)
     yield(&r, received);
     whole = received->type;
     whole.dims[0] *= mesh->device_count;
-    bool rounds = sums && !pod_dtype_is_integer(e->dtype) && e->reducer != POD_FN_MAXIMUM;
     expect_within(p, pod_add_result(m->b.graph, pod_add_draft(&m->b, &draft), &whole),
-                  (leeway){.follows_cpu = rounds});
+                  (leeway){.follows_cpu = fill == sprinkled});
     p->expectations.items[p->expectations.count - 1].label =
         pod_format(arena, "%s of %s in groups of %d", pod_collective_names[e->kind],
                    pod_type_format(arena, &shard), groups.size);
@@ -141,9 +151,12 @@ static void check_exchanges(const char *mesh, int devices, const char *algorithm
                                      {POD_REDUCE_SCATTER, POD_FN_MINIMUM, POD_U64, 2},
                                      {POD_REDUCE_SCATTER, POD_FN_ADD, POD_F8E4M3FN, 11}};
     program *p = new_program(mesh, devices);
-    for (int i = 0; i < few_or_many(11, POD_COUNT(cases)); i++)
+    for (int i = 0; i < few_or_many(11, POD_COUNT(cases)); i++) {
         for (unsigned axes = 2; axes <= 3; axes++)
-            add_exchange(p, &cases[i], axes);
+            add_exchange(p, &cases[i], axes, rounds(&cases[i]) ? sprinkled : any_bits);
+        if (rounds(&cases[i]))
+            add_exchange(p, &cases[i], 3, zeros_and_ones);
+    }
     check_sharded(p, algorithm);
 }
 

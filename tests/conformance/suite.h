@@ -24,7 +24,6 @@ typedef struct leeway {
      * relative to the result, or to `least_scale` if that is more. */
     bool uses_library;
     double least_scale;
-    bool scales_with_largest; /* element of the result, in place of `least_scale` */
     /* Where this complex operand has a NaN, C leaves open the signs of the result's parts. */
     const pod_tensor *operand;
     /* Fast sums may reorder this many terms. The result must grow with its operands' magnitudes. */
