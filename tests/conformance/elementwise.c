@@ -33,6 +33,8 @@ static leeway leeway_of(pod_function function, pod_dtype dtype)
     case POD_FN_ERFC:
     case POD_FN_ERF_INV:
         return (leeway){.uses_library = !has_polynomials};
+    case POD_FN_ATAN2: /* Of complex numbers, it is a logarithm, which may be of nearly 1. */
+        return (leeway){.uses_library = true, .least_scale = is_complex};
     case POD_FN_DIVIDE:
     case POD_FN_ABS:
     case POD_FN_SIGN:
@@ -40,8 +42,7 @@ static leeway leeway_of(pod_function function, pod_dtype dtype)
     case POD_FN_RSQRT:
         return (leeway){.uses_library = is_complex};
     default:
-        return (leeway){.uses_library = function == POD_FN_POWER || function == POD_FN_ATAN2 ||
-                                        function >= POD_FN_CBRT};
+        return (leeway){.uses_library = function == POD_FN_POWER || function >= POD_FN_CBRT};
     }
 }
 

@@ -116,8 +116,21 @@ pod_tensor near_ties(pod_type type, pod_random *random)
     return x;
 }
 
+/* At the ends of a double's range, C libraries differ in whether a complex function overflows or
+ * underflows on its way. So complex128 has the corners of complex64. */
+static pod_tensor widened_corner_cases(int operand, pod_random *random)
+{
+    pod_tensor narrow = corner_cases(POD_C64, operand, random);
+    pod_tensor x = pod_tensor_convert(arena, &narrow, POD_C128, POD_NUMERICS_IEEE);
+    for (int64_t i = 2 * CORNERS * CORNERS; i < part_count(x.type); i++)
+        ((double *)x.data)[i] *= 1 + pod_random_unit(random);
+    return x;
+}
+
 pod_tensor corner_cases(pod_dtype dtype, int operand, pod_random *random)
 {
+    if (dtype == POD_C128)
+        return widened_corner_cases(operand, random);
     pod_tensor x = ordinary(TYPE(dtype, CORNERS * CORNERS + RANDOM_CASES), random);
     pod_dtype part = pod_part_dtype(dtype);
     for (int i = 0; i < CORNERS * CORNERS; i++) {
