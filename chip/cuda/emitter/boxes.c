@@ -1,6 +1,8 @@
 /* The ops that are loops over an operand, and store it in a box within their result. */
 #include "chip/cuda/emitter/emitter.h"
 
+#include <assert.h>
+
 /* Along dimension d it begins at `unit` times the scalar starts[d], or at 0 if that is NULL. */
 typedef struct box {
     const pod_type *shape;
@@ -26,8 +28,8 @@ static pod_index place_in_box(pod_cuda_builder *k, pod_index flat, const void *c
 
 static void emit_box(pod_cuda_emitter *e, pod_cuda_node *node, box b)
 {
-    pod_cuda_output output = {node, b.whole->buffer, false}, *only = &output;
-    pod_cuda_emit_loop(e, &only, 1, place_in_box, &b);
+    pod_cuda_emit_writes(e, node->elements, &(pod_cuda_output){node, b.whole->buffer, false},
+                         place_in_box, &b);
 }
 
 void pod_cuda_emit_update_slice(pod_cuda_emitter *e, const pod_op *op,
@@ -40,9 +42,11 @@ void pod_cuda_emit_update_slice(pod_cuda_emitter *e, const pod_op *op,
 void pod_cuda_emit_concatenate(pod_cuda_emitter *e, const pod_op *op,
                                pod_cuda_node *const *operands, const pod_cuda_array *results)
 {
-    int64_t *starts = POD_NEW(e->arena, int64_t, op->operands.count + 1), unit = 0;
+    int64_t *starts = POD_NEW(e->arena, int64_t, op->operands.count + 1);
+    int64_t unit = results->type.dims[op->dim];
     for (int i = 0; i < op->operands.count; i++)
         unit = pod_gcd(unit, pod_operand_type(op, i)->dims[op->dim]);
+    assert(unit > 0);
     for (int i = 0; i < op->operands.count; i++) {
         pod_cuda_node *along[POD_MAX_RANK] = {0};
         along[op->dim] = pod_cuda_stored_node(

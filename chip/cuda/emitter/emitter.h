@@ -72,6 +72,10 @@ typedef pod_index pod_cuda_placement(pod_cuda_builder *k, pod_index flat, const 
  * the first. Gives NULL if they are empty. */
 pod_cuda_call *pod_cuda_emit_loop(pod_cuda_emitter *e, pod_cuda_output *const *outputs, int count,
                                   pod_cuda_placement *place, const void *context);
+/* The same for the fusion's writes of that length that can be computed and are not yet done, after
+ * `first`, which may be NULL. */
+void pod_cuda_emit_writes(pod_cuda_emitter *e, int64_t elements, pod_cuda_output *first,
+                          pod_cuda_placement *place, const void *context);
 pod_cuda_call *pod_cuda_emit_copy(pod_cuda_emitter *e, pod_cuda_node *node, int buffer);
 /* Makes sure that the node has a buffer. */
 void pod_cuda_materialise(pod_cuda_emitter *e, pod_cuda_node *node);

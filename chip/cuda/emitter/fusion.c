@@ -6,6 +6,8 @@
 #include "chip/cuda/region.h"
 #include "program/rewrite.h"
 
+#include <assert.h>
+
 /* Each element of a fused concatenate computes one of every operand. */
 enum { FEW_PIECES = 4, MOST_PIECES = 128, SMALL_ELEMENTS = 1 << 20 };
 
@@ -187,17 +189,6 @@ static void add_op(planning *f, const pod_op *op)
         set_node(f, op->results.items[0], pod_cuda_op_node(&f->e, op, operands));
 }
 
-/* One loop does all the writes that are left of that length. */
-static void write_all_of(pod_cuda_emitter *e, int64_t elements)
-{
-    POD_LIST(pod_cuda_output *) group = {0};
-    for (int i = 0; i < e->writes.count; i++)
-        if (!e->writes.items[i].is_done && e->writes.items[i].node->elements == elements)
-            POD_PUSH(e->arena, &group, &e->writes.items[i]);
-    if (group.count > 0)
-        pod_cuda_emit_loop(e, group.items, group.count, NULL, NULL);
-}
-
 /* The last loop may store each element where it has just loaded one. */
 static int find_overwritten(const planning *f)
 {
@@ -215,11 +206,12 @@ static void write_the_rest(planning *f)
 {
     pod_cuda_emitter *e = &f->e;
     const pod_cuda_output *first = e->writes.items;
+    assert(first);
     bool ends_in_loop = !first->is_done && first->node->elements > 0;
     for (int i = 1; i < e->writes.count; i++)
         if (e->writes.items[i].node->elements != first->node->elements)
-            write_all_of(e, e->writes.items[i].node->elements);
-    write_all_of(e, first->node->elements);
+            pod_cuda_emit_writes(e, e->writes.items[i].node->elements, NULL, NULL, NULL);
+    pod_cuda_emit_writes(e, first->node->elements, NULL, NULL, NULL);
     if (ends_in_loop)
         e->p->plan.overwritten = find_overwritten(f);
 }

@@ -154,6 +154,21 @@ pod_cuda_call *pod_cuda_emit_loop(pod_cuda_emitter *e, pod_cuda_output *const *o
                                NULL, (int)block, pod_ceil_div(threads, block));
 }
 
+void pod_cuda_emit_writes(pod_cuda_emitter *e, int64_t elements, pod_cuda_output *first,
+                          pod_cuda_placement *place, const void *context)
+{
+    POD_LIST(pod_cuda_output *) group = {0};
+    if (first)
+        POD_PUSH(e->arena, &group, first);
+    for (int i = 0; i < e->writes.count; i++) {
+        pod_cuda_output *write = &e->writes.items[i];
+        if (!write->is_done && write->node && write->node->elements == elements)
+            POD_PUSH(e->arena, &group, write);
+    }
+    if (group.count > 0)
+        pod_cuda_emit_loop(e, group.items, group.count, place, context);
+}
+
 pod_cuda_call *pod_cuda_emit_copy(pod_cuda_emitter *e, pod_cuda_node *node, int buffer)
 {
     pod_cuda_output output = {node, buffer, false}, *only = &output;
@@ -166,7 +181,7 @@ void pod_cuda_materialise(pod_cuda_emitter *e, pod_cuda_node *node)
         return;
     int buffer = POD_NOT_STORED;
     for (int i = 1; i < e->writes.count && buffer == POD_NOT_STORED; i++)
-        if (e->writes.items[i].node == node) {
+        if (e->writes.items[i].node == node && !e->writes.items[i].is_done) {
             buffer = e->writes.items[i].buffer;
             e->writes.items[i].is_done = true;
         }

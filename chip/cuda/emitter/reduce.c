@@ -264,10 +264,11 @@ static pass block_pass_of(const reduction *r)
     }
 }
 
-/* Stores the nodes of one level, and makes them the inputs. */
-static void store_a_level(reduction *r)
+/* Stores the nodes of one level, and makes them the inputs. A block would climb `height` levels. */
+static void store_a_level(reduction *r, int height)
 {
-    int level = LONG_LEVELS, top = level_with(r->terms, IN_SEQUENCE);
+    int level = (int)pod_min(LONG_LEVELS, (height + 1) / 2),
+        top = level_with(r->terms, IN_SEQUENCE);
     while (level < top &&
            r->trees * nodes_at(r->terms, level + 1) >= (int64_t)ENOUGH_THREADS * most_lanes(r))
         level++;
@@ -330,7 +331,7 @@ void pod_cuda_emit_reduce(pod_cuda_emitter *e, const pod_op *op, pod_cuda_node *
     while (r.terms > (r.is_by_rows ? 2 * MOST_LANES : IN_SEQUENCE)) {
         pass s = block_pass_of(&r);
         if (s.level > LONG_LEVELS && s.trees / trees_of_block(&s) < ENOUGH_BLOCKS) {
-            store_a_level(&r);
+            store_a_level(&r, s.level);
         } else if (r.term_bytes <= WIDEST_SHARED_TERM_BYTES) {
             reduce_in_blocks(s);
             return;
