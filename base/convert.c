@@ -7,6 +7,7 @@
 #include "base/sub_byte.h"
 #include "base/units.h"
 
+#include <float.h>
 #include <math.h>
 
 enum { BATCH = 1024 };
@@ -122,18 +123,25 @@ void pod_store_real(pod_dtype dtype, void *array, int64_t index, double value)
     }
 }
 
+/* A loop with this in it vectorises, and one that chooses to call pod_f32_flush does not. */
+POD_INLINE float flushed_if(bool flushes, float value)
+{
+    uint32_t bits = pod_f32_bits(value), kept = ~(0x7fffffU * flushes);
+    return pod_f32_from_bits(bits & 0x7f800000 ? bits : bits & kept);
+}
+
 POD_CLONED static void round_to_bf16(uint16_t *to, const float *from, int64_t count, bool flushes)
 {
 #pragma omp simd
     for (int64_t i = 0; i < count; i++)
-        to[i] = pod_bf16_round(flushes ? pod_f32_flush(from[i]) : from[i]);
+        to[i] = pod_bf16_round(flushed_if(flushes, from[i]));
 }
 
 POD_CLONED static void widen_bf16(float *to, const uint16_t *from, int64_t count, bool flushes)
 {
 #pragma omp simd
     for (int64_t i = 0; i < count; i++)
-        to[i] = flushes ? pod_f32_flush(pod_bf16_widen(from[i])) : pod_bf16_widen(from[i]);
+        to[i] = flushed_if(flushes, pod_bf16_widen(from[i]));
 }
 
 /* NOLINTBEGIN(bugprone-branch-clone): it takes any two OpenMP loops for the same */
@@ -205,11 +213,21 @@ static void convert_through_f32(pod_dtype to_dtype, char *to, pod_dtype from_dty
     }
 }
 
-static void round_f64_to_bf16(uint16_t *to, const double *from, int64_t count, bool flushes)
+POD_CLONED static void round_f64_to_bf16(uint16_t *to, const double *from, int64_t count,
+                                         bool flushes)
 {
+#pragma omp simd
+    for (int64_t i = 0; i < count; i++)
+        to[i] = pod_bf16_round(flushed_if(flushes, pod_narrow_to_odd(from[i])));
+}
+
+POD_CLONED static void round_f64_to_f32(float *to, const double *from, int64_t count, bool flushes)
+{
+    double least = flushes ? FLT_MIN : 0;
+#pragma omp simd
     for (int64_t i = 0; i < count; i++) {
-        float odd = pod_narrow_to_odd(from[i]);
-        to[i] = pod_bf16_round(flushes ? pod_f32_flush(odd) : odd);
+        float rounded = (float)(fabs(from[i]) < least ? copysign(0, from[i]) : from[i]);
+        to[i] = isnan(rounded) ? NAN : rounded;
     }
 }
 
@@ -226,6 +244,8 @@ void pod_convert(pod_dtype to_dtype, void *to, pod_dtype from_dtype, const void 
         widen_bf16(to, from, count, flushes);
     } else if (to_dtype == POD_BF16 && from_dtype == POD_F64) {
         round_f64_to_bf16(to, from, count, flushes);
+    } else if (to_dtype == POD_F32 && from_dtype == POD_F64) {
+        round_f64_to_f32(to, from, count, flushes);
     } else if (is_small_float(to_dtype) && from_dtype == POD_F32) {
         round_to_small(to_dtype, to, from, count);
     } else if (to_dtype == POD_F32 && is_small_float(from_dtype)) {

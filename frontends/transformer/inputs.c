@@ -1,9 +1,12 @@
 /* Fresh weights, an empty optimizer and seeded random tokens. */
 #include "frontends/transformer/build.h"
 
+#include "base/simd.h"
 #include "base/units.h"
 
 #include <math.h>
+
+enum { BATCH = 1024 };
 
 /* Each sequence has one token more than is fed, so that the targets are the tokens moved by one. */
 static double token_at(const pod_type *type, const pod_initializer *initializer, uint64_t seed,
@@ -13,6 +16,16 @@ static double token_at(const pod_type *type, const pod_initializer *initializer,
     uint64_t draws = (uint64_t)(at + sequence + shift);
     pod_random random = pod_random_after((pod_random){pod_scramble(seed)}, draws);
     return floor(pod_random_unit(&random) * initializer->amount);
+}
+
+/* Uniform in [-bound, bound). */
+POD_CLONED static void draw(double *to, pod_random random, double bound, int count)
+{
+#pragma omp simd
+    for (int i = 0; i < count; i++) {
+        pod_random own = pod_random_after(random, (uint64_t)i);
+        to[i] = bound * (2 * pod_random_unit(&own) - 1);
+    }
 }
 
 static void fill_uniformly(const pod_tensor *tensor, const pod_initializer *initializer,
@@ -25,9 +38,14 @@ static void fill_uniformly(const pod_tensor *tensor, const pod_initializer *init
     for (int row = 0; row < rows; row++) {
         int64_t layer = initializer->layers.count ? initializer->layers.items[row] : 0;
         pod_random random = {pod_scramble(seed + (uint64_t)layer)};
-        for (int64_t at = row * count; at < (row + 1) * count; at++)
-            pod_store_real(tensor->type.dtype, tensor->data, at,
-                           initializer->amount * (2 * pod_random_unit(&random) - 1));
+        for (int64_t done = 0; done < count; done += BATCH) {
+            double batch[BATCH];
+            int length = (int)pod_min(BATCH, count - done);
+            char *to =
+                (char *)tensor->data + (row * count + done) * pod_dtypes[tensor->type.dtype].bytes;
+            draw(batch, pod_random_after(random, (uint64_t)done), initializer->amount, length);
+            pod_convert(tensor->type.dtype, to, POD_F64, batch, length, POD_NUMERICS_IEEE);
+        }
     }
 }
 

@@ -77,6 +77,8 @@ static void check_pass(trial t, pod_attention_pass pass, int first_result, int c
             wrong += !(fabs(value_at(got[i], at) - *wanted(&t, first_result + i, at)) < 2e-5);
         CHECK_EQUAL(wrong, 0);
     }
+    op.mxu.threads = 3;
+    CHECK_SAME(run(op)[count - 1], got[count - 1]);
 }
 
 /* The queries are `step` apart, from `start`. */

@@ -148,5 +148,28 @@ static void the_last_update_wins_in_every_input(void)
     CHECK_VALUES(results[1], 4, 5, 60);
 }
 
+/* In bf16, the order of an element's updates shows in their sum. */
+static void single_elements_are_updated_in_order(void)
+{
+    enum { UPDATES = 5000 };
+    pod_random random = {7};
+    for (int bins = 1; bins <= 1000; bins *= 10) {
+        pod_type types[] = {TYPE(POD_BF16, bins, 1)};
+        pod_tensor want = pod_tensor_zeros(arena, types);
+        pod_tensor operands[] = {pod_tensor_zeros(arena, types),
+                                 whole_numbers(TYPE(POD_I32, UPDATES), 0, bins - 1, &random),
+                                 pod_tensor_random(arena, &TYPE(POD_BF16, UPDATES, 1), &random)};
+        for (int i = 0; i < UPDATES; i++) {
+            int bin = (int)value_at(operands[1], i);
+            pod_store_real(POD_BF16, want.data, bin,
+                           (float)(value_at(want, bin) + value_at(operands[2], i)));
+        }
+        test_op t = OP(POD_OP_SCATTER, operands, types);
+        t.op->indexing = &rows;
+        add_reducer(t, POD_FN_ADD);
+        CHECK_SAME(*run(t), want);
+    }
+}
+
 TEST_MAIN(TEST(gather_clamps_and_scatter_drops), TEST(threads_share_an_embedding_lookup),
-          TEST(the_last_update_wins_in_every_input))
+          TEST(the_last_update_wins_in_every_input), TEST(single_elements_are_updated_in_order))

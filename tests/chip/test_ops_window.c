@@ -90,6 +90,46 @@ static void scatters_to_the_first_maximum_of_each_window(void)
     CHECK_VALUES(*run(t), 102, 112, 116, 132);
 }
 
+/* Where a padded window of 3 x 3, with a stride of 2, has its first maximum in
+ * [batch][row][column]. */
+static int64_t place_of_maximum(pod_tensor x, position p)
+{
+    int64_t best = -1;
+    for (int tap = 0; tap < 9; tap++) {
+        int64_t at = flat_of(
+            x.type, (position){{p.at[0], 2 * p.at[1] + tap / 3 - 1, 2 * p.at[2] + tap % 3 - 1}});
+        best = at >= 0 && (best < 0 || value_at(x, at) > value_at(x, best)) ? at : best;
+    }
+    return best;
+}
+
+/* The windows overlap, and in bf16 the order of an element's updates shows. */
+static void pools_a_batch_on_several_threads(void)
+{
+    pod_random random = {5};
+    pod_type whole[] = {TYPE(POD_BF16, 7, 199, 200)}, pooled[] = {TYPE(POD_BF16, 7, 100, 100)};
+    pod_tensor x = whole_numbers(*whole, 1, 30, &random),
+               source = pod_tensor_random(arena, pooled, &random);
+    pod_tensor maxima = pod_tensor_alloc(arena, pooled), sums = pod_tensor_zeros(arena, whole);
+    for (int64_t i = 0; i < pod_type_elements(pooled); i++) {
+        int64_t at = place_of_maximum(x, position_of(*pooled, i));
+        pod_store_real(POD_BF16, maxima.data, i, value_at(x, at));
+        pod_store_real(POD_BF16, sums.data, at, (float)(value_at(sums, at) + value_at(source, i)));
+    }
+    pod_window window = {
+        {{1, 1, 0, 0, 1, 1, false}, {3, 2, 1, 1, 1, 1, false}, {3, 2, 1, 0, 1, 1, false}}};
+    pod_tensor forward[] = {x, SCALAR(POD_BF16, 0)}, backward[] = {x, source, SCALAR(POD_BF16, 0)};
+    test_op pool = OP(POD_OP_REDUCE_WINDOW, forward, pooled),
+            gradient = OP(POD_OP_SELECT_AND_SCATTER, backward, whole);
+    pool.op->window = gradient.op->window = &window;
+    pool.mxu.threads = gradient.mxu.threads = 3;
+    add_reducer(pool, POD_FN_MAXIMUM);
+    add_comparator(gradient, POD_GE);
+    add_reducer(gradient, POD_FN_ADD);
+    CHECK_SAME(*run(pool), maxima);
+    CHECK_SAME(*run(gradient), sums);
+}
+
 static pod_tensor plain_convolution(const pod_convolution *c, pod_tensor x, pod_tensor kernel,
                                     pod_type type)
 {
@@ -175,4 +215,5 @@ static void convolves_a_large_input_in_blocks(void)
 
 TEST_MAIN(TEST(reduces_dilated_padded_windows), TEST(sums_cumulatively_both_ways),
           TEST(scatters_to_the_first_maximum_of_each_window),
-          TEST(convolves_in_any_layout_and_grouping), TEST(convolves_a_large_input_in_blocks))
+          TEST(pools_a_batch_on_several_threads), TEST(convolves_in_any_layout_and_grouping),
+          TEST(convolves_a_large_input_in_blocks))

@@ -20,8 +20,9 @@ typedef struct maker {
     double scale;    /* of the others */
 } maker;
 
-static const pod_dtype dtypes[] = {POD_F32,  POD_F32, POD_F32, POD_BF16, POD_BF16, POD_BF16,
-                                   POD_BOOL, POD_I32, POD_U32, POD_F16,  POD_F64,  POD_C128};
+static const pod_dtype dtypes[] = {POD_F32,  POD_F32,  POD_F32, POD_BF16, POD_BF16,
+                                   POD_BF16, POD_BOOL, POD_I32, POD_U32,  POD_F16,
+                                   POD_F64,  POD_C128, POD_U64};
 
 static int below(maker *m, int64_t bound)
 {
@@ -101,12 +102,31 @@ static pod_value *map(maker *m, pod_function function, pod_value **operands, pod
 
 static pod_value *compute(maker *m, pod_value *x)
 {
-    static const pod_function functions[] = {
-        POD_FN_ADD,    POD_FN_ADD,     POD_FN_SUBTRACT, POD_FN_MULTIPLY,    POD_FN_MULTIPLY,
-        POD_FN_DIVIDE, POD_FN_MAXIMUM, POD_FN_MINIMUM,  POD_FN_NEGATE,      POD_FN_ABS,
-        POD_FN_SQUARE, POD_FN_SQRT,    POD_FN_RSQRT,    POD_FN_EXPONENTIAL, POD_FN_LOGISTIC,
-        POD_FN_TANH,   POD_FN_LOG,     POD_FN_SIGN,     POD_FN_CLAMP,       POD_FN_AND,
-        POD_FN_OR,     POD_FN_XOR,     POD_FN_NOT,      POD_FN_SHIFT_LEFT};
+    static const pod_function functions[] = {POD_FN_ADD,
+                                             POD_FN_ADD,
+                                             POD_FN_SUBTRACT,
+                                             POD_FN_MULTIPLY,
+                                             POD_FN_MULTIPLY,
+                                             POD_FN_DIVIDE,
+                                             POD_FN_MAXIMUM,
+                                             POD_FN_MINIMUM,
+                                             POD_FN_NEGATE,
+                                             POD_FN_ABS,
+                                             POD_FN_SQUARE,
+                                             POD_FN_SQRT,
+                                             POD_FN_RSQRT,
+                                             POD_FN_EXPONENTIAL,
+                                             POD_FN_LOGISTIC,
+                                             POD_FN_TANH,
+                                             POD_FN_LOG,
+                                             POD_FN_SIGN,
+                                             POD_FN_CLAMP,
+                                             POD_FN_AND,
+                                             POD_FN_OR,
+                                             POD_FN_XOR,
+                                             POD_FN_NOT,
+                                             POD_FN_SHIFT_LEFT,
+                                             POD_FN_SHIFT_RIGHT_LOGICAL};
     pod_dtype dtype = x->type.dtype;
     pod_function function = ANY_OF(m, functions);
     if (!pod_dtype_is(dtype, pod_functions[function].kinds) ||

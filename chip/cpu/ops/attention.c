@@ -1,14 +1,21 @@
 /* Attention, one key head at a time and a tile of scores at a time, as a flash kernel has it.
  * Scores and sums are f32, and the probabilities and their gradients are rounded to the operands'
  * type for the MXU. */
+#include "base/progress.h"
 #include "base/simd.h"
 #include "base/units.h"
+#include "base/workers.h"
 #include "chip/cpu/ops/evaluators.h"
+#include "chip/cpu/ops/parallel.h"
+#include "chip/cpu/stream/loops.h"
 
 #include <math.h>
+#include <stdatomic.h>
 
 /* Both show in the bits, so neither may follow the host. */
 enum { TILE_SIDE = 128, SUM_LANES = 16 };
+/* With fewer queries, a head takes its time in reading the keys. */
+enum { LEAST_COSTED_ROWS = 16 };
 
 typedef struct range {
     int64_t first, end;
@@ -59,12 +66,11 @@ static float *per_query(const tile *t, const pod_tensor *tensor, int64_t i)
 static pod_tensor multiply(const tile *t, pod_tensor lhs, int lhs_dim, pod_tensor rhs, int rhs_dim,
                            pod_dtype dtype)
 {
-    pod_mxu mxu = *t->e->mxu;
-    mxu.tally = NULL;
+    const pod_mxu *mxu = t->e->mxu;
     if (lhs.type.dtype != rhs.type.dtype)
-        lhs = pod_tensor_convert(t->arena, &lhs, rhs.type.dtype, mxu.numerics);
+        lhs = pod_tensor_convert(t->arena, &lhs, rhs.type.dtype, mxu->numerics);
     pod_dot dot = {.contracting = {{1, {lhs_dim}}, {1, {rhs_dim}}}};
-    return pod_mxu_dot(t->arena, &mxu, &dot, &lhs, &rhs, dtype);
+    return pod_mxu_dot(t->arena, mxu, &dot, &lhs, &rhs, dtype);
 }
 
 /* Sums `lhs` along `lhs_dim` against the rows of `rhs`, into a result's rows from `first` on. */
@@ -81,6 +87,17 @@ static void apply(const tile *t, pod_function function, float *values, int64_t c
 {
     pod_map map = {{.function = function}, POD_F32, POD_F32, t->e->mxu->numerics};
     pod_map_pairs(&map, values, values, values, count);
+}
+
+/* The exponential of a subnormal is 1 whether or not it is flushed, so scores are wide lanes. */
+static void exponentiate(const tile *t, float *scores, int64_t count)
+{
+    pod_loop *loop =
+        pod_wide_loops(&(pod_elementwise){.function = POD_FN_EXPONENTIAL}, POD_F32).by_lanes;
+    if (loop && count > 0 && count <= INT32_MAX)
+        loop(scores, scores, scores, scores, (int)count, pod_kept_bits(t->e->mxu->numerics));
+    else
+        apply(t, POD_FN_EXPONENTIAL, scores, count);
 }
 
 static int64_t clamp(int64_t x, int64_t most)
@@ -137,20 +154,23 @@ POD_INLINE span visible_scores(const tile *t, const pod_tensor *scores, int64_t 
     return s;
 }
 
+POD_INLINE void fold_lanes(float *lanes, const float *scores, int count, bool adds)
+{
+#pragma omp simd
+    for (int i = 0; i < count; i++)
+        lanes[i] = adds ? lanes[i] + scores[i] : scores[i] > lanes[i] ? scores[i] : lanes[i];
+}
+
 /* The sum or the largest: lane by lane, and then of the lanes in order. */
 POD_INLINE float fold(span s, bool adds)
 {
     float lanes[SUM_LANES], total = adds ? 0 : -INFINITY;
     for (int lane = 0; lane < SUM_LANES; lane++)
         lanes[lane] = total;
-    for (int64_t k = 0; k < s.count; k += SUM_LANES) {
-        int count = (int)pod_min(SUM_LANES, s.count - k);
-#pragma omp simd
-        for (int lane = 0; lane < count; lane++) {
-            float score = s.scores[k + lane];
-            lanes[lane] = adds ? lanes[lane] + score : score > lanes[lane] ? score : lanes[lane];
-        }
-    }
+    int64_t whole = s.count - s.count % SUM_LANES;
+    for (int64_t k = 0; k < whole; k += SUM_LANES)
+        fold_lanes(lanes, s.scores + k, SUM_LANES, adds);
+    fold_lanes(lanes, s.scores + whole, (int)(s.count - whole), adds);
     for (int lane = 0; lane < SUM_LANES; lane++)
         total = adds ? total + lanes[lane] : lanes[lane] > total ? lanes[lane] : total;
     return total;
@@ -162,7 +182,7 @@ POD_CLONED static void run_forward(const tile *t, const pod_tensor *scores)
         span s = visible_scores(t, scores, i);
         float largest = fold(s, false);
         rescale(s, largest, 1);
-        apply(t, POD_FN_EXPONENTIAL, s.scores, s.count);
+        exponentiate(t, s.scores, s.count);
         float sum = fold(s, true);
         rescale(s, 0, 1 / sum);
         apply(t, POD_FN_LOG, &sum, 1);
@@ -189,7 +209,7 @@ POD_CLONED static void run_backward(const tile *t, const pod_tensor *queries,
             visible[k] = (visible[k] - output_dot) * scale * (1 - tanh_of_score * tanh_of_score);
         }
         rescale(s, *per_query(t, &t->e->operands[POD_LOG_SUM], i), 1);
-        apply(t, POD_FN_EXPONENTIAL, s.scores, s.count);
+        exponentiate(t, s.scores, s.count);
         const float *probabilities = s.scores - s.first;
 #pragma omp simd
         for (int64_t k = 0; k < width; k++)
@@ -229,9 +249,9 @@ static void choose_keys(tile *t, range keys)
         t->rows[t->row_count++] = 0;
 }
 
-static void run_tile(tile *t)
+static void run_tile(pod_arena *arena, tile *t)
 {
-    t->arena = pod_arena_child(t->e->scratch);
+    t->arena = pod_arena_child(arena);
     pod_tensor queries = query_rows(t, POD_QUERY);
     pod_tensor scores = multiply(t, queries, 1, key_rows(t, POD_KEY), 1, POD_F32);
     if (t->e->op->attention.pass == POD_FORWARD_PASS)
@@ -241,20 +261,63 @@ static void run_tile(tile *t)
     pod_arena_destroy(t->arena);
 }
 
+/* The tiles of all heads. They write apart, so threads can take them in any order. */
+typedef struct tiles {
+    const pod_evaluation *e;
+    pod_attention_size size;
+    int64_t length, per_head; /* the queries or keys that are tiled, and the tiles of one head */
+    pod_monitor *monitor;
+    atomic_int_fast64_t next;
+    atomic_bool has_failed;
+} tiles;
+
+static pod_status take_tiles(pod_arena *arena, void *context, pod_error *err)
+{
+    (void)err;
+    tiles *all = context;
+    tile t = {all->e, .size = all->size,
+              .rows = POD_NEW(arena, int64_t, all->size.group * all->size.queries)};
+    for (int64_t n; (n = all->next++) < all->size.batch * all->per_head;) {
+        int64_t first = n % all->per_head * TILE_SIDE;
+        range next = {first, pod_min(first + TILE_SIDE, all->length)};
+        t.head = n / all->per_head;
+        if (t.e->op->attention.pass == POD_KEY_GRAD_PASS)
+            choose_keys(&t, next);
+        else
+            choose_queries(&t, next);
+        run_tile(arena, &t);
+    }
+    return POD_OK;
+}
+
+static void take_tiles_in_own_arena(void *context, int index)
+{
+    (void)index;
+    tiles *all = context;
+    pod_monitor part = {.whole = all->monitor};
+    pod_error unread;
+    if (pod_arena_run_monitored(&part, take_tiles, all, &unread) != POD_OK)
+        all->has_failed = true;
+}
+
 void pod_evaluate_attention(const pod_evaluation *e)
 {
-    tile t = {e, .size = pod_attention_size_of(&e->operands[POD_QUERY].type,
-                                               &e->operands[POD_VALUE].type)};
-    bool tiles_keys = e->op->attention.pass == POD_KEY_GRAD_PASS;
-    int64_t rows = t.size.group * t.size.queries, length = tiles_keys ? t.size.keys : rows;
-    t.rows = POD_NEW(e->scratch, int64_t, rows);
-    for (; t.head < t.size.batch; t.head++)
-        for (int64_t first = 0; first < length; first += TILE_SIDE) {
-            range next = {first, pod_min(first + TILE_SIDE, length)};
-            if (tiles_keys)
-                choose_keys(&t, next);
-            else
-                choose_queries(&t, next);
-            run_tile(&t);
-        }
+    pod_attention_size size =
+        pod_attention_size_of(&e->operands[POD_QUERY].type, &e->operands[POD_VALUE].type);
+    int64_t rows = size.group * size.queries;
+    int64_t length = e->op->attention.pass == POD_KEY_GRAD_PASS ? size.keys : rows;
+    tiles all = {e, size, length, pod_ceil_div(length, TILE_SIDE),
+                 .monitor = pod_arena_monitor(e->scratch)};
+    int parts = pod_parallel_parts(e->mxu->threads, size.batch * all.per_head,
+                                   size.batch * pod_max(rows, LEAST_COSTED_ROWS) * size.keys);
+    pod_mxu mxu = *e->mxu;
+    mxu.threads /= parts;
+    mxu.tally = NULL;
+    pod_evaluation each = *e;
+    each.mxu = &mxu;
+    all.e = &each;
+    pod_parallel_for(parts, parts, take_tiles_in_own_arena, &all);
+    pod_checkpoint(e->scratch);
+    if (all.has_failed) /* No one cancelled, so a thread ran out of memory. */
+        pod_arena_exhaust(e->scratch);
 }

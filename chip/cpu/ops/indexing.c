@@ -4,6 +4,16 @@
 #include "chip/cpu/ops/evaluators.h"
 #include "chip/cpu/ops/parallel.h"
 
+enum { SHORT_RUN = 8, MOST_PENDING = 256, MARK_BITS = 12 };
+
+/* Updates of single elements wait here, and are applied together. No two have the same place. */
+typedef struct pending {
+    int count;
+    int64_t places[MOST_PENDING], updates[MOST_PENDING];
+    const pod_tensor *olds, *news;         /* room for their elements */
+    uint64_t marks[(1 << MARK_BITS) / 64]; /* a bit for the hash of each place */
+} pending;
+
 typedef struct slice_walk {
     const pod_evaluation *e;
     const pod_tensor *indices;
@@ -18,6 +28,7 @@ typedef struct slice_walk {
     /* One slice and one window, as dense runs of `run` elements. */
     pod_view slice, window;
     int64_t run;
+    pending *pending; /* in a scatter of short runs */
 } slice_walk;
 
 static void find_batches(slice_walk *p, const pod_view *operand, const pod_view *batch)
@@ -77,6 +88,32 @@ static slice_walk walk_of(const pod_evaluation *e, const pod_tensor *indices,
     return p;
 }
 
+static void apply_pending(const slice_walk *p)
+{
+    const pod_evaluation *e = p->e;
+    pending *waiting = p->pending;
+    for (int k = 0; k < e->op->results.count; k++) {
+        pod_take(waiting->olds[k].data, &e->results[k], waiting->places, waiting->count);
+        pod_take(waiting->news[k].data, &p->updates[k], waiting->updates, waiting->count);
+    }
+    pod_region_fold(e->regions, waiting->olds, 0, waiting->news, 0, waiting->count);
+    for (int k = 0; k < e->op->results.count; k++)
+        pod_put(&e->results[k], waiting->places, waiting->olds[k].data, waiting->count);
+    waiting->count = 0;
+    memset(waiting->marks, 0, sizeof waiting->marks);
+}
+
+static void add_pending(const slice_walk *p, int64_t place, int64_t update)
+{
+    pending *waiting = p->pending;
+    uint64_t hash = (uint64_t)place * UINT64_C(0x9e3779b97f4a7c15) >> (64 - MARK_BITS);
+    if (waiting->count == MOST_PENDING || waiting->marks[hash / 64] >> hash % 64 & 1)
+        apply_pending(p);
+    waiting->marks[hash / 64] |= UINT64_C(1) << hash % 64;
+    waiting->places[waiting->count] = place;
+    waiting->updates[waiting->count++] = update;
+}
+
 /* A gather moves a slice until it lies inside the operand. A scatter drops it. */
 static void visit_slice(const slice_walk *p, const int64_t *index)
 {
@@ -93,7 +130,10 @@ static void visit_slice(const slice_walk *p, const int64_t *index)
     do {
         int64_t in_operand = slice_at + pod_view_at(&p->slice, run);
         int64_t in_batch = window_at + pod_view_at(&p->window, run);
-        if (p->updates)
+        if (p->pending)
+            for (int64_t i = 0; i < p->run; i++)
+                add_pending(p, in_operand + i, in_batch + i);
+        else if (p->updates)
             pod_region_fold(e->regions, e->results, in_operand, p->updates, in_batch, p->run);
         else
             memcpy(pod_element(e->results, in_batch), pod_element(e->operands, in_operand),
@@ -130,5 +170,13 @@ void pod_evaluate_scatter(const pod_evaluation *e)
     if (pod_type_elements(&updates->type) == 0)
         return;
     slice_walk p = walk_of(e, &e->operands[count], updates);
+    pending waiting;
+    if (p.run < SHORT_RUN && pod_type_elements(&updates->type) > SHORT_RUN) {
+        waiting = (pending){.olds = pod_scratch_tensors(e, MOST_PENDING),
+                            .news = pod_scratch_tensors(e, MOST_PENDING)};
+        p.pending = &waiting;
+    }
     visit_slices(&p, 0, pod_type_elements(&p.vectors.type), 0);
+    if (p.pending)
+        apply_pending(&p);
 }

@@ -175,6 +175,23 @@ void pod_take(void *to, const pod_tensor *from, const int64_t *at, int64_t count
         take_loop(to, from->data, at, count, bytes);
 }
 
+POD_INLINE void put_loop(char *to, const int64_t *at, const char *from, int64_t count, int bytes)
+{
+    for (int64_t i = 0; i < count; i++)
+        memcpy(to + at[i] * bytes, from + i * bytes, bytes);
+}
+
+void pod_put(const pod_tensor *to, const int64_t *at, const void *from, int64_t count)
+{
+    int bytes = pod_dtypes[to->type.dtype].bytes;
+    if (bytes == 2)
+        put_loop(to->data, at, from, count, 2);
+    else if (bytes == 4)
+        put_loop(to->data, at, from, count, 4);
+    else
+        put_loop(to->data, at, from, count, bytes);
+}
+
 void pod_region_test(const pod_region *region, const pod_tensor *inputs, const int64_t *left,
                      const int64_t *right, uint8_t *holds, int64_t count)
 {
@@ -184,6 +201,22 @@ void pod_region_test(const pod_region *region, const pod_tensor *inputs, const i
         int64_t lanes = pod_min(file.lanes, count - done);
         for (int r = 0; r < region->argument_count; r++)
             pod_take(lanes_of(&file, r), &inputs[r / 2], (r % 2 ? right : left) + done, lanes);
+        run(&file, region, (int)lanes);
+        memcpy(holds + done, lanes_of(&file, region->results.items[0]), lanes);
+    }
+}
+
+void pod_region_compare(const pod_region *region, const pod_tensor *left, const pod_tensor *right,
+                        uint8_t *holds)
+{
+    int64_t count = pod_type_elements(&left->type);
+    register_file file;
+    open_file(&file, region, count);
+    for (int64_t done = 0; done < count; done += file.lanes) {
+        int64_t lanes = pod_min(file.lanes, count - done);
+        for (int r = 0; r < 2; r++)
+            memcpy(lanes_of(&file, r), pod_element(r ? right : left, done),
+                   lanes * file.registers[r].bytes);
         run(&file, region, (int)lanes);
         memcpy(holds + done, lanes_of(&file, region->results.items[0]), lanes);
     }

@@ -38,7 +38,13 @@ void pod_region_fold(const pod_region *region, const pod_tensor *into, int64_t i
 void pod_region_test(const pod_region *region, const pod_tensor *inputs, const int64_t *left,
                      const int64_t *right, uint8_t *holds, int64_t count);
 
+/* holds[i] = region(left[i], right[i]) */
+void pod_region_compare(const pod_region *region, const pod_tensor *left, const pod_tensor *right,
+                        uint8_t *holds);
+
 /* to[i] = from[at[i]] */
 void pod_take(void *to, const pod_tensor *from, const int64_t *at, int64_t count);
+/* to[at[i]] = from[i] */
+void pod_put(const pod_tensor *to, const int64_t *at, const void *from, int64_t count);
 
 #endif

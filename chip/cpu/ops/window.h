@@ -12,5 +12,9 @@ pod_type pod_window_taps(const pod_window *window, int rank);
  * under `tap`, and leaves it as it is where the tap falls on padding. */
 void pod_window_copy(int threads, pod_view to, pod_view from, const pod_window *window,
                      const int64_t *tap);
+/* Cuts two such views down to the positions at which the tap lies over an element, and to those
+ * elements. Gives false if there are none. */
+bool pod_window_align(pod_view *positions, pod_view *array, const pod_window *window,
+                      const int64_t *tap);
 
 #endif

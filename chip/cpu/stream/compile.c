@@ -134,7 +134,8 @@ static int emit_loops(builder *b, const node *v, pod_loops loops, int (*form)(bu
     bool swaps = loops.swaps || (loops.commutes && is_uniform(b, x));
     int first = swaps ? y : x, second = swaps ? x : y;
     return emit_loop(b, loops.by_scalar && is_uniform(b, second) ? loops.by_scalar : loops.by_lanes,
-                     first, second, second, v->dtype == POD_BOOL ? 1 : (int)sizeof(float));
+                     first, second, second,
+                     pod_dtypes[v->dtype == POD_BF16 ? POD_F32 : v->dtype].bytes);
 }
 
 static int emit_select(builder *b, const node *v, int (*form)(builder *, int))
@@ -225,7 +226,7 @@ static int compile_exact_function(builder *b, int n)
     pod_loops loops = pod_wide_loops(op, operand_dtype(b, v));
     if (loops.by_lanes)
         return emit_loops(b, v, loops, wide);
-    loops = pod_word_loops(op, operand_dtype(b, v));
+    loops = pod_integer_loops(op, operand_dtype(b, v), v->dtype);
     if (!loops.by_lanes)
         return emit_map(b, v);
     int rotated = compile_rotation(b, v);

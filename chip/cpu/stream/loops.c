@@ -72,6 +72,11 @@ POD_INLINE double fused_exp_minus(float argument, double minus)
                       : fma(scale, fma(fma(odd, r, even), s, r), scale - minus);
 }
 
+POD_INLINE double fused_logistic(float x)
+{
+    return 1 / (1 + fused_exp_minus(-x, 0));
+}
+
 POD_INLINE double fused_tanh(float x)
 {
     double grown = fused_exp_minus(2 * fabsf(x), 1);
@@ -90,44 +95,51 @@ POD_INLINE uint32_t shifted_right(uint32_t word, uint32_t by)
 
 /* NOLINTBEGIN(bugprone-macro-parentheses, misc-unused-parameters) */
 /* clang-format off */
-LOOP(widen_f32,        uint32_t, uint32_t, pod_flushed_bits(a, kept))
-LOOP(widen_bf16,       uint32_t, uint16_t, pod_flushed_bits((uint32_t)a << 16, kept))
-LOOP(narrow_f32,       float,    float,    canonical(a))
-LOOP(narrow_bf16,      uint16_t, float,    wide_bf16(canonical(a), UINT32_MAX) >> 16)
-LOOP(round_bf16,       uint32_t, float,    wide_bf16(canonical(a), UINT32_MAX))
+LOOP(widen_f32,         uint32_t, uint32_t, pod_flushed_bits(a, kept))
+LOOP(widen_bf16,        uint32_t, uint16_t, pod_flushed_bits((uint32_t)a << 16, kept))
+LOOP(narrow_f32,        float,    float,    canonical(a))
+LOOP(narrow_bf16,       uint16_t, float,    wide_bf16(canonical(a), UINT32_MAX) >> 16)
+LOOP(round_bf16,        uint32_t, float,    wide_bf16(canonical(a), UINT32_MAX))
 
-LOOPS(add_f32,         uint32_t, float,    wide_f32(a + b, kept))
-LOOPS(subtract_f32,    uint32_t, float,    wide_f32(a - b, kept))
-LOOPS(multiply_f32,    uint32_t, float,    wide_f32(a * b, kept))
-LOOP(divide_f32,       uint32_t, float,    wide_f32(a / b, kept))
-LOOP(sqrt_f32,         float,    float,    sqrtf(a))
-LOOP(exponential_f32,  uint32_t, float,    wide_f32((float)fused_exp_minus(a, 0), kept))
-LOOP(logistic_f32,     uint32_t, float,    wide_f32((float)(1 / (1 + fused_exp_minus(-a, 0))), kept))
-LOOP(tanh_f32,         float,    float,    (float)fused_tanh(a))
-LOOPS(add_bf16,        uint32_t, float,    wide_bf16(a + b, kept))
-LOOPS(subtract_bf16,   uint32_t, float,    wide_bf16(a - b, kept))
-LOOPS(multiply_bf16,   uint32_t, float,    wide_bf16(a * b, kept))
-LOOP(divide_bf16,      uint32_t, float,    wide_bf16(a / b, kept))
+LOOPS(add_f32,          uint32_t, float,    wide_f32(a + b, kept))
+LOOPS(subtract_f32,     uint32_t, float,    wide_f32(a - b, kept))
+LOOPS(multiply_f32,     uint32_t, float,    wide_f32(a * b, kept))
+LOOP(divide_f32,        uint32_t, float,    wide_f32(a / b, kept))
+LOOP(sqrt_f32,          float,    float,    sqrtf(a))
+LOOP(exponential_f32,   uint32_t, float,    wide_f32((float)fused_exp_minus(a, 0), kept))
+LOOP(logistic_f32,      uint32_t, float,    wide_f32((float)fused_logistic(a), kept))
+LOOP(tanh_f32,          float,    float,    (float)fused_tanh(a))
+LOOPS(add_bf16,         uint32_t, float,    wide_bf16(a + b, kept))
+LOOPS(subtract_bf16,    uint32_t, float,    wide_bf16(a - b, kept))
+LOOPS(multiply_bf16,    uint32_t, float,    wide_bf16(a * b, kept))
+LOOP(divide_bf16,       uint32_t, float,    wide_bf16(a / b, kept))
 
-LOOP(minimum,          uint32_t, float,    smaller(a, b))
-LOOP(maximum,          float,    float,    -pod_f32_from_bits(smaller(-a, -b)))
-LOOP(negate,           float,    float,    -a)
-LOOP(absolute,         float,    float,    fabsf(a))
-LOOP(floats_equal,     uint8_t,  float,    a == b)
-LOOP(floats_differ,    uint8_t,  float,    a != b)
-LOOP(floats_rise,      uint8_t,  float,    a < b)
-LOOP(floats_never_fall, uint8_t, float,    a <= b)
+LOOP(minimum,           uint32_t, float,    smaller(a, b))
+LOOPS(maximum,          float,    float,    -pod_f32_from_bits(smaller(-a, -b)))
+LOOP(negate,            float,    float,    -a)
+LOOP(absolute,          float,    float,    fabsf(a))
+LOOP(floats_equal,      uint8_t,  float,    a == b)
+LOOP(floats_differ,     uint8_t,  float,    a != b)
+LOOP(floats_rise,       uint8_t,  float,    a < b)
+LOOP(floats_never_fall, uint8_t,  float,    a <= b)
 
-LOOPS(add_words,       uint32_t, uint32_t, a + b)
-LOOP(subtract_words,   uint32_t, uint32_t, a - b)
-LOOP(multiply_words,   uint32_t, uint32_t, a * b)
-LOOP(and_words,        uint32_t, uint32_t, a & b)
-LOOP(or_words,         uint32_t, uint32_t, a | b)
-LOOP(xor_words,        uint32_t, uint32_t, a ^ b)
-LOOP(words_equal,      uint8_t,  int32_t,  a == b)
-LOOP(words_differ,     uint8_t,  int32_t,  a != b)
-LOOP(words_rise,       uint8_t,  int32_t,  a < b)
-LOOP(words_never_fall, uint8_t,  int32_t,  a <= b)
+LOOPS(add_words,        uint32_t, uint32_t, a + b)
+LOOP(subtract_words,    uint32_t, uint32_t, a - b)
+LOOP(multiply_words,    uint32_t, uint32_t, a * b)
+LOOP(and_words,         uint32_t, uint32_t, a & b)
+LOOP(or_words,          uint32_t, uint32_t, a | b)
+LOOP(xor_words,         uint32_t, uint32_t, a ^ b)
+LOOP(shift_words_left,  uint32_t, uint32_t, shifted_left(a, b))
+LOOP(shift_words_right, uint32_t, uint32_t, shifted_right(a, b))
+LOOP(words_equal,       uint8_t,  int32_t,  a == b)
+LOOP(words_differ,      uint8_t,  int32_t,  a != b)
+LOOP(words_rise,        uint8_t,  int32_t,  a < b)
+LOOP(words_never_fall,  uint8_t,  int32_t,  a <= b)
+
+LOOP(add_longs,         uint64_t, uint64_t, a + b)
+LOOP(multiply_longs,    uint64_t, uint64_t, a * b)
+LOOP(shift_longs_right, uint64_t, uint64_t, a >> (b & 63) & -(uint64_t)(b < 64))
+LOOP(truncate_longs,    uint32_t, uint64_t, (uint32_t)a)
 /* clang-format on */
 /* NOLINTEND(bugprone-macro-parentheses, misc-unused-parameters) */
 
@@ -174,7 +186,7 @@ pod_loops pod_wide_loops(const pod_elementwise *op, pod_dtype dtype)
         [POD_FN_EXPONENTIAL] = {.by_lanes = exponential_f32},
         [POD_FN_LOGISTIC] = {.by_lanes = logistic_f32},
         [POD_FN_TANH] = {.by_lanes = tanh_f32},
-        [POD_FN_MAXIMUM] = {.by_lanes = maximum},
+        [POD_FN_MAXIMUM] = {BOTH(maximum), .commutes = true},
         [POD_FN_MINIMUM] = {.by_lanes = minimum},
         [POD_FN_NEGATE] = {.by_lanes = negate},
         [POD_FN_ABS] = {.by_lanes = absolute}};
@@ -184,7 +196,7 @@ pod_loops pod_wide_loops(const pod_elementwise *op, pod_dtype dtype)
         [POD_FN_MULTIPLY] = {BOTH(multiply_bf16), .commutes = true},
         [POD_FN_SQUARE] = {.by_lanes = multiply_bf16},
         [POD_FN_DIVIDE] = {.by_lanes = divide_bf16},
-        [POD_FN_MAXIMUM] = {.by_lanes = maximum},
+        [POD_FN_MAXIMUM] = {BOTH(maximum), .commutes = true},
         [POD_FN_MINIMUM] = {.by_lanes = minimum},
         [POD_FN_NEGATE] = {.by_lanes = negate},
         [POD_FN_ABS] = {.by_lanes = absolute}};
@@ -198,19 +210,29 @@ pod_loops pod_wide_loops(const pod_elementwise *op, pod_dtype dtype)
     return (dtype == POD_F32 ? of_f32 : of_bf16)[op->function];
 }
 
-pod_loops pod_word_loops(const pod_elementwise *op, pod_dtype dtype)
+pod_loops pod_integer_loops(const pod_elementwise *op, pod_dtype dtype, pod_dtype result_dtype)
 {
-    static const pod_loops loops[POD_FUNCTION_COUNT] = {
+    /* The counters of random bits are made of these. */
+    static const pod_loops of_longs[POD_FUNCTION_COUNT] = {
+        [POD_FN_ADD] = {.by_lanes = add_longs},
+        [POD_FN_MULTIPLY] = {.by_lanes = multiply_longs},
+        [POD_FN_SHIFT_RIGHT_LOGICAL] = {.by_lanes = shift_longs_right}};
+    static const pod_loops of_words[POD_FUNCTION_COUNT] = {
         [POD_FN_ADD] = {BOTH(add_words), .commutes = true},
         [POD_FN_SUBTRACT] = {.by_lanes = subtract_words},
         [POD_FN_MULTIPLY] = {.by_lanes = multiply_words},
         [POD_FN_AND] = {.by_lanes = and_words},
         [POD_FN_OR] = {.by_lanes = or_words},
-        [POD_FN_XOR] = {.by_lanes = xor_words}};
+        [POD_FN_XOR] = {.by_lanes = xor_words},
+        [POD_FN_SHIFT_LEFT] = {.by_lanes = shift_words_left},
+        [POD_FN_SHIFT_RIGHT_LOGICAL] = {.by_lanes = shift_words_right}};
+    bool gives_words = result_dtype == POD_I32 || result_dtype == POD_U32;
+    if (dtype == POD_I64 || dtype == POD_U64)
+        return gives_words ? (pod_loops){.by_lanes = truncate_longs} : of_longs[op->function];
     if (dtype == POD_I32 && op->function == POD_FN_COMPARE)
         return compare_with(op->comparison, words_equal, words_differ, words_rise,
                             words_never_fall);
-    return dtype == POD_I32 || dtype == POD_U32 ? loops[op->function] : (pod_loops){0};
+    return dtype == POD_I32 || dtype == POD_U32 ? of_words[op->function] : (pod_loops){0};
 }
 
 pod_loop *pod_widening_loop(pod_dtype dtype)

@@ -35,8 +35,9 @@ POD_INLINE uint32_t pod_flushed_bits(uint32_t bits, uint32_t kept)
 
 /* The loops of a function of wide lanes, which give wide lanes or booleans. */
 pod_loops pod_wide_loops(const pod_elementwise *op, pod_dtype dtype);
-/* The loops of a function of 32-bit integers. Either kind has NULL where there is none. */
-pod_loops pod_word_loops(const pod_elementwise *op, pod_dtype dtype);
+/* The loops of a function of 32-bit or 64-bit integers. Either kind has NULL where there is none.
+ */
+pod_loops pod_integer_loops(const pod_elementwise *op, pod_dtype dtype, pod_dtype result_dtype);
 
 /* From f32 or bf16 elements to wide lanes, and back. Narrowing to bf16 also rounds an f32. */
 pod_loop *pod_widening_loop(pod_dtype dtype);

@@ -4,34 +4,38 @@
 
 enum { STACKED_BYTES = 16 * 1024 }; /* A small run allocates nothing. */
 
-/* One element of an input, as `bytes` bytes of a register. */
-POD_INLINE uint32_t load(const char *from, int64_t at, int bytes, bool widens, uint32_t kept)
+/* One element of an input, of `bytes` bytes, as a lane. */
+POD_INLINE uint64_t load(const char *from, int64_t at, int bytes, bool widens, uint32_t kept)
 {
+    if (bytes == 8)
+        return ((const uint64_t *)from)[at];
     uint32_t bits = bytes == 1   ? ((const uint8_t *)from)[at]
                     : bytes == 2 ? ((const uint16_t *)from)[at]
                                  : ((const uint32_t *)from)[at];
     return widens ? pod_flushed_bits(bits << (32 - 8 * bytes), kept) : bits;
 }
 
-POD_INLINE void store(char *to, int at, int bytes, uint32_t bits)
+POD_INLINE void store(char *to, int at, int bytes, uint64_t bits)
 {
     if (bytes == 1)
         ((uint8_t *)to)[at] = (uint8_t)bits;
     else if (bytes == 2)
         ((uint16_t *)to)[at] = (uint16_t)bits;
+    else if (bytes == 4)
+        ((uint32_t *)to)[at] = (uint32_t)bits;
     else
-        ((uint32_t *)to)[at] = bits;
+        ((uint64_t *)to)[at] = bits;
 }
 
 POD_INLINE void read_row(char *to, const char *from, int64_t stride, int count, int bytes,
                          bool widens, uint32_t kept)
 {
     int to_bytes = widens ? (int)sizeof(float) : bytes;
-    if (bytes > (int)sizeof(uint32_t)) {
+    if (bytes > 8 || (bytes == 8 && (uintptr_t)from % 8 != 0)) {
         for (int i = 0; i < count; i++)
             memcpy(to + i * bytes, from + i * stride * bytes, bytes);
     } else if (stride == 0) {
-        uint32_t bits = load(from, 0, bytes, widens, kept);
+        uint64_t bits = load(from, 0, bytes, widens, kept);
 #pragma omp simd
         for (int i = 0; i < count; i++)
             store(to, i, to_bytes, bits);
@@ -93,7 +97,7 @@ static void read_uniform(const pod_instruction *read, char *to, const char *from
     pod_dtype dtype = read->view->type.dtype;
     uint32_t lane;
     if (read->action == POD_DO_READ_WIDE) {
-        lane = load(from, 0, pod_dtypes[dtype].bytes, true, kept);
+        lane = (uint32_t)load(from, 0, pod_dtypes[dtype].bytes, true, kept);
         pod_fill(to, &lane, sizeof lane, count);
     } else {
         pod_fill(to, from, pod_dtypes[dtype].bytes, count);
