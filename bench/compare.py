@@ -13,8 +13,9 @@ from collections.abc import Callable, Iterator
 from importlib.metadata import version
 from pathlib import Path
 
+import search
 import values
-from running import BUILD, PYTHON_ENVIRONMENT, ROOT, TURNS, Run, head, podsim, row
+from running import BUILD, PYTHON_ENVIRONMENT, ROOT, TURNS, head, podsim, row
 
 PAGE = ROOT / "docs/performance.md"
 LARGE_PODS = [
@@ -32,7 +33,6 @@ LARGE_PODS = [
     f"train --model llama-3.1-405b --seq 8192 --batch 4608 --pod v5p-12288 --slices 3{more}"
     for more in ["", " --jitter 0.05", " --jitter 0.05 --slow chip:1,1,1=0.5"]
 ]
-SEARCH = "search train --model llama-3-70b --seq 8192 --batch 1024 --pod v5p-8192"
 
 
 def host() -> Iterator[str]:
@@ -60,21 +60,13 @@ def backend(table: str) -> Iterator[str]:
     return printed_by(sys.executable, "-m", "podsim", "--pod", "v5e-8", script, table)
 
 
-def checked_search() -> Run:
-    run = podsim(SEARCH)
-    best = run.report["plans"][0]
-    if not best["fits"] or podsim(" ".join(best["args"])).report["time_s"] != best["time_s"]:
-        sys.exit("the search's best plan does not fit, or takes another time when it is run")
-    return run
-
-
 def large_pods() -> Iterator[str]:
     runs = {
         command: min((podsim(command) for _ in range(TURNS)), key=lambda run: run.wall_s)
         for command in LARGE_PODS
     }
     yield head("Command", "Chips", "Wall time", "Host memory")
-    for command, run in (runs | {SEARCH: checked_search()}).items():
+    for command, run in runs.items():
         chips = run.report["pod"]["chips"]
         yield row(f"`{command}`", f"{chips:,}", f"{run.wall_s:.2f} s", f"{run.peak_mib:.0f} MiB")
 
@@ -93,6 +85,7 @@ TABLES: dict[str, Callable[[], Iterator[str]]] = {
     "network-graphs": lambda: printed_by(BUILD / "bench/network", "graphs"),
     "jobs": lambda: printed_by(sys.executable, ROOT / "bench/jobs.py"),
     "large-pods": large_pods,
+    "search": search.race,
 }
 
 

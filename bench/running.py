@@ -34,10 +34,10 @@ class Run:
         return float(self.report["host"]["execute_s"])
 
 
-def podsim(command: str, ranks: int = 0) -> Run:
+def podsim(command: str, ranks: int = 0, program: Path = BUILD / "podsim") -> Run:
     launcher = [str(ROOT / "scripts/mpirun-local"), "-n", str(ranks)] if ranks else []
     # Through `time`, since a child of Python's starts with Python's own peak of memory.
-    words = ["time", "-f", "%M", "-o", "peak_kib", *launcher, str(BUILD / "podsim")]
+    words = ["time", "-f", "%M", "-o", "peak_kib", *launcher, str(program)]
     start_s = time.perf_counter()
     job = subprocess.run([*words, *command.split(), "--json"], stdout=subprocess.PIPE)
     wall_s = time.perf_counter() - start_s

@@ -112,6 +112,7 @@ static pod_schedule *spread(contest *c, pod_arena *arena, const pod_network *net
         return NULL;
     }
     pod_network *routed = pod_arena_copy(arena, network, 1, sizeof *network);
+    routed->cache = NULL; /* A later copy may have the same address. */
     routed->routes =
         pod_spread_routes(arena, network, demands_of(arena, network, &job), c->best.timing.time_ps);
     if (!routed->routes)
@@ -128,7 +129,7 @@ static pod_status find_healthy_time(contest *c, pod_error *err)
         return POD_OK;
     pod_arena *scratch = pod_arena_child(c->arena);
     pod_selection healthy;
-    POD_TRY(pod_select_routed_schedule(scratch, pod_network_build(scratch, c->pod->hardware),
+    POD_TRY(pod_select_routed_schedule(scratch, pod_without_faults(scratch, c->pod),
                                        (pod_routing){0}, c->collective, c->algorithm, &healthy,
                                        err));
     c->healthy_ps = healthy.timing.time_ps;

@@ -160,12 +160,17 @@ const pod_schedule *pod_fill_in_schedule(pod_arena *arena, const pod_network *ne
 {
     if (!schedule->is_outline)
         return schedule;
+    const pod_algorithm *algorithm = pod_algorithms;
+    while (algorithm->name != schedule->algorithm)
+        algorithm++;
+    network = pod_network_for(schedule, network);
     pod_planner planner = {.arena = arena,
-                           .network = pod_network_for(schedule, network),
+                           .network = network,
                            .collective = &schedule->collective,
-                           .chunks = 1,
+                           .box = pod_grid_along_axes(arena, network, &schedule->collective.groups),
+                           .chunks = algorithm->is_synthesized ? 1 : schedule->chunks,
                            .least_ps = schedule->least_ps};
-    pod_schedule *whole = pod_plan_schedule(&planner, pod_synthesizer());
+    pod_schedule *whole = pod_plan_schedule(&planner, algorithm);
     whole->network = schedule->network;
     return whole;
 }

@@ -69,8 +69,8 @@ pod_schedule *pod_plan_schedule(pod_planner *planner, const pod_algorithm *algor
 /* On any network, in looks at a link. */
 double pod_least_synthesis_work(const pod_collective *collective);
 
-/* A synthesized schedule is slow to make, and a caller that knows its time may never need its
- * messages. This synthesizes an outline's schedule, and gives any other back as it is. */
+/* A caller that knows a schedule's time may never need its messages, and so keeps an outline. This
+ * lays an outline's schedule out again, and gives any other back as it is. */
 const pod_schedule *pod_fill_in_schedule(pod_arena *arena, const pod_network *network,
                                          const pod_schedule *schedule);
 

@@ -7,6 +7,20 @@
 
 #include <stdlib.h>
 
+void pod_key_groups(pod_lookup *lookup, const pod_groups *groups)
+{
+    POD_LOOKUP_KEY(lookup, groups->size);
+    pod_lookup_key_list(lookup, groups->members, groups->count * groups->size);
+}
+
+void pod_key_collective(pod_lookup *lookup, const pod_collective *collective)
+{
+    POD_LOOKUP_KEY(lookup, collective->kind, collective->dtype, collective->elements);
+    pod_key_groups(lookup, &collective->groups);
+    pod_lookup_key_list(lookup, collective->targets,
+                        collective->targets ? collective->groups.size : 0);
+}
+
 /* A dimension that follows no single axis is taken to be as fast as x. */
 static double axis_gbytes_per_s(const pod_hardware *hardware, pod_axis axis)
 {
@@ -166,8 +180,8 @@ static pod_grid *grid_by_locality(pod_arena *arena, const pod_network *network,
     return pod_grid_as_listed(arena, network, &sorted);
 }
 
-pod_grid *pod_grid_along_axes(pod_arena *arena, const pod_network *network,
-                              const pod_groups *groups)
+static pod_grid *arrange_along_axes(pod_arena *arena, const pod_network *network,
+                                    const pod_groups *groups)
 {
     pod_grid grid = {.size = groups->size, .cell_count = groups->count * groups->size};
     int64_t box_size = 1;
@@ -187,6 +201,22 @@ pod_grid *pod_grid_along_axes(pod_arena *arena, const pod_network *network,
                                                  : pod_grid_as_listed(arena, network, groups);
     grid.device_at = sort_into_cells(arena, network, groups, &grid);
     return finish(arena, network, grid);
+}
+
+pod_grid *pod_grid_along_axes(pod_arena *arena, const pod_network *network,
+                              const pod_groups *groups)
+{
+    pod_lookup *lookup = pod_network_lookup(arena, network, "box");
+    pod_key_groups(lookup, groups);
+    pod_grid *box = pod_lookup_find(lookup) ? POD_NEW(arena, pod_grid, 1)
+                                            : arrange_along_axes(arena, network, groups);
+    pod_lookup_transfer(lookup, box, sizeof *box);
+    box->device_at =
+        pod_lookup_transfer_array(lookup, arena, box->device_at, box->cell_count * sizeof(int));
+    box->cell_of =
+        pod_lookup_transfer_array(lookup, arena, box->cell_of, network->device_count * sizeof(int));
+    pod_lookup_end(lookup);
+    return box;
 }
 
 pod_grid *pod_grid_rooted(pod_arena *arena, const pod_network *network, const pod_grid *box,

@@ -3,6 +3,7 @@
 #ifndef POD_COLLECTIVES_GRID_H
 #define POD_COLLECTIVES_GRID_H
 
+#include "base/cache.h"
 #include "ici/network.h"
 #include "program/collective.h"
 
@@ -24,7 +25,8 @@ typedef struct pod_grid {
 
 static inline int pod_grid_position(const pod_grid *grid, int cell, int dim)
 {
-    return cell / grid->dims[dim].stride % grid->dims[dim].length;
+    const pod_grid_dim *along = &grid->dims[dim];
+    return (along->stride == 1 ? cell : cell / along->stride) % along->length;
 }
 
 /* The first cell of one of the rows along a dimension. There are cell_count / length of them. */
@@ -37,6 +39,10 @@ static inline bool pod_is_ici_dim(const pod_grid_dim *dim)
 {
     return dim->axis != POD_AXIS_CORE && dim->axis != POD_AXIS_SLICE;
 }
+
+/* Each adds all of its subject to a lookup's key. */
+void pod_key_groups(pod_lookup *lookup, const pod_groups *groups);
+void pod_key_collective(pod_lookup *lookup, const pod_collective *collective);
 
 /* One dimension, in the members' own order. */
 pod_grid *pod_grid_as_listed(pod_arena *arena, const pod_network *network,

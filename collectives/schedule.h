@@ -56,7 +56,7 @@ typedef struct pod_schedule {
     int64_t block_elements;
     int block_count;
     int64_t chunks_per_block; /* if its phases are listed; else 0 */
-    bool is_outline; /* it has only the fields up to `least_ps`, until pod_fill_in_schedule */
+    bool is_outline; /* it has only `network` and the fields up to `least_ps`; see algorithm.h */
     int stage_count;
     pod_stage stages[2];
     const pod_network

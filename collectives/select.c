@@ -137,7 +137,7 @@ static pod_status find_least_time(const selector *c, pod_arena *scratch, int64_t
                                   int64_t *out_ps, pod_error *err)
 {
     const pod_collective *collective = c->planner.collective;
-    const pod_network *healthy = pod_network_build(scratch, c->planner.network->hardware);
+    const pod_network *healthy = pod_without_faults(scratch, c->planner.network);
     pod_selection selection;
     POD_TRY(pod_select_schedule(scratch, healthy, collective, NULL, &selection, err));
     *out_ps = pod_add_ps(selection.timing.time_ps,

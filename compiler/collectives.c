@@ -1,16 +1,23 @@
 #include "compiler/collectives.h"
 
 #include "base/map.h"
+#include "collectives/outline.h"
 #include "collectives/table/table.h"
-#include "compiler/schedule_cache.h"
 #include "sharding/mesh.h"
+
+#include <math.h>
+
+/* A hash key that equal traffic shares. It leaves out the members, of which a pod has thousands. */
+typedef struct traffic_key {
+    int64_t kind, dtype, elements, group_count, group_size;
+} traffic_key;
 
 typedef struct known_traffic {
     pod_collective in_positions;
     pod_selection selection;
     pod_link_use use;
     int index;
-    struct known_traffic *next; /* with the same pod_traffic_key */
+    struct known_traffic *next; /* with the same traffic_key */
 } known_traffic;
 
 typedef struct selector {
@@ -19,7 +26,7 @@ typedef struct selector {
     const pod_mesh *mesh;
     pod_network_options options;
     pod_collectives *collectives;
-    pod_map known; /* from a pod_traffic_key to a list of known_traffic */
+    pod_map known; /* from a traffic_key to a list of known_traffic */
 } selector;
 
 static bool same_ints(const int *a, const int *b, int count)
@@ -27,13 +34,13 @@ static bool same_ints(const int *a, const int *b, int count)
     return a == b || (a && b && memcmp(a, b, count * sizeof *a) == 0);
 }
 
-pod_traffic_key pod_traffic_key_of(const pod_collective *collective)
+static traffic_key key_of(const pod_collective *collective)
 {
-    return (pod_traffic_key){collective->kind, collective->dtype, collective->elements,
-                             collective->groups.count, collective->groups.size};
+    return (traffic_key){collective->kind, collective->dtype, collective->elements,
+                         collective->groups.count, collective->groups.size};
 }
 
-bool pod_same_traffic(const pod_collective *a, const pod_collective *b)
+static bool is_same_traffic(const pod_collective *a, const pod_collective *b)
 {
     return a->kind == b->kind && a->dtype == b->dtype && a->elements == b->elements &&
            a->groups.count == b->groups.count && a->groups.size == b->groups.size &&
@@ -57,29 +64,53 @@ static pod_collective traffic_of(const pod_op *op)
                             collective->targets};
 }
 
-static pod_link_use link_use_of(const selector *s, const pod_network_time *timing)
+typedef struct link_sums {
+    pod_link_use use;
+    double busiest_ps[POD_AXIS_COUNT];
+} link_sums;
+
+static inline void add_link(const selector *s, int link, pod_axis axis, bool is_chips_ici,
+                            int64_t bytes, link_sums *sums)
+{
+    if (is_chips_ici)
+        sums->use.ici_bytes_per_device += (double)bytes / s->mesh->device_count;
+    sums->use.axes |= 1U << axis;
+    double busy_ps = (double)bytes * s->network->links[link].ps_per_byte;
+    if (busy_ps > sums->busiest_ps[axis])
+        sums->busiest_ps[axis] = busy_ps;
+}
+
+/* The chips' ports go first, and apart, since their kinds then take no divisions to tell. */
+static link_sums sum_links(const selector *s, const int64_t *bytes)
 {
     const pod_network *network = s->network;
-    int64_t *bytes = pod_bulk_alloc(s->arena, network->link_count * sizeof *bytes);
-    pod_count_link_bytes(timing, 1, memset(bytes, 0, network->link_count * sizeof *bytes));
-    pod_link_use use = {0};
-    int64_t busiest_by_kind_ps[POD_AXIS_COUNT] = {0};
-    for (int link = 0; link < network->link_count; link++) {
-        if (bytes[link] == 0)
-            continue;
-        pod_axis axis = pod_link_axis(network, link);
-        int64_t *busiest_ps = &busiest_by_kind_ps[axis <= POD_AXIS_Z ? POD_AXIS_X : axis];
-        if (pod_is_chips_ici_link(network, link))
-            use.ici_bytes_per_device += (double)bytes[link] / s->mesh->device_count;
-        use.axes |= 1U << axis;
-        *busiest_ps = pod_max(*busiest_ps,
-                              pod_ceil_ps((double)bytes[link] * network->links[link].ps_per_byte));
-    }
-    for (int axis = 0; axis < POD_AXIS_COUNT; axis++)
-        use.busiest_ps = pod_add_ps(use.busiest_ps, busiest_by_kind_ps[axis]);
-    use.dcn_ps = busiest_by_kind_ps[POD_AXIS_SLICE];
+    link_sums sums = {0};
+    int link = 0;
+    while (link < network->first_graph_link)
+        for (int port = 0; port < network->port_count; port++, link++)
+            if (bytes[link])
+                add_link(s, link, pod_port_axis(port), port < POD_DIRECTIONS, bytes[link], &sums);
+    for (; link < network->link_count; link++)
+        if (bytes[link])
+            add_link(s, link, pod_link_axis(network, link), pod_is_chips_ici_link(network, link),
+                     bytes[link], &sums);
+    return sums;
+}
+
+static pod_link_use link_use_of(const selector *s, const pod_network_time *timing)
+{
+    size_t table_bytes = s->network->link_count * sizeof(int64_t);
+    int64_t *bytes = memset(pod_bulk_alloc(s->arena, table_bytes), 0, table_bytes);
+    pod_count_link_bytes(timing, 1, bytes);
+    link_sums sums = sum_links(s, bytes);
     pod_bulk_free(bytes);
-    return use;
+    const double *busiest_ps = sums.busiest_ps;
+    int64_t ici_ps = pod_ceil_ps(
+        fmax(busiest_ps[POD_AXIS_X], fmax(busiest_ps[POD_AXIS_Y], busiest_ps[POD_AXIS_Z])));
+    sums.use.dcn_ps = pod_ceil_ps(busiest_ps[POD_AXIS_SLICE]);
+    sums.use.busiest_ps =
+        pod_add_ps(pod_add_ps(ici_ps, pod_ceil_ps(busiest_ps[POD_AXIS_CORE])), sums.use.dcn_ps);
+    return sums.use;
 }
 
 pod_status pod_time_together(pod_arena *arena, const pod_network *network, bool forbids_shortcuts,
@@ -87,10 +118,7 @@ pod_status pod_time_together(pod_arena *arena, const pod_network *network, bool 
                              pod_error *err)
 {
     pod_timing_limits limits = {forbids_shortcuts, POD_FOREVER_PS, POD_MOST_FLOWS, 0};
-    const pod_schedule **whole = POD_NEW(arena, const pod_schedule *, count);
-    for (int i = 0; i < count; i++)
-        whole[i] = pod_fill_in_schedule(arena, network, schedules[i]);
-    POD_TRY(pod_time_schedules(arena, network, whole, count, limits, out, err));
+    POD_TRY(pod_time_schedules(arena, network, schedules, count, limits, out, err));
     if (out->too_large)
         return pod_fail(err, POD_ECANNOT,
                         "this %s is above the limit of %.0e flows to simulate one by one",
@@ -113,39 +141,61 @@ static pod_status schedule_by_table(const selector *s, const pod_collective *pla
     return POD_OK;
 }
 
-static pod_status schedule_traffic(const selector *s, known_traffic *traffic, pod_error *err)
+static pod_status select_anew(const selector *s, const pod_collective *placed,
+                              const pod_algorithm *algorithm, known_traffic *traffic,
+                              pod_error *err)
 {
-    pod_collective placed = traffic->in_positions;
-    placed.groups = pod_mesh_devices(s->arena, s->mesh, &placed.groups);
-    if (s->options.schedule)
-        return schedule_by_table(s, &placed, traffic, err);
-
-    const pod_algorithm *algorithm = s->options.algorithm;
-    if (algorithm && !pod_algorithm_does(algorithm, placed.kind))
-        algorithm = NULL;
     pod_selection *selection = &traffic->selection;
-    pod_schedule_cache *cache = s->options.cache;
-    if (cache && pod_schedule_cache_find(cache, s->arena, s->network, s->options.routing, &placed,
-                                         selection, &traffic->use))
-        return POD_OK;
-    POD_TRY(pod_select_routed_schedule(s->arena, s->network, s->options.routing, &placed, algorithm,
+    POD_TRY(pod_select_routed_schedule(s->arena, s->network, s->options.routing, placed, algorithm,
                                        selection, err));
     if (s->options.forbids_shortcuts)
         POD_TRY(pod_time_together(s->arena, s->network, true, &selection->schedule, 1,
                                   &selection->timing, err));
     traffic->use = link_use_of(s, &selection->timing);
-    if (cache)
-        pod_schedule_cache_add(cache, s->arena, s->options.routing, selection, traffic->use);
     return POD_OK;
+}
+
+/* The schedule has won its contest before, so only it is laid out and timed. */
+static pod_status fill_in_selection(const selector *s, pod_selection *selection, pod_error *err)
+{
+    selection->schedule = pod_fill_in_schedule(s->arena, s->network, selection->schedule);
+    return pod_time_together(s->arena, s->network, s->options.forbids_shortcuts,
+                             &selection->schedule, 1, &selection->timing, err);
+}
+
+static pod_status schedule_traffic(const selector *s, known_traffic *traffic, pod_error *err)
+{
+    pod_collective placed = traffic->in_positions;
+    placed.groups = pod_mesh_devices(s->arena, s->mesh, &placed.groups);
+    const pod_network_options *options = &s->options;
+    if (options->schedule)
+        return schedule_by_table(s, &placed, traffic, err);
+
+    const pod_algorithm *algorithm = options->algorithm;
+    if (algorithm && !pod_algorithm_does(algorithm, placed.kind))
+        algorithm = NULL;
+    pod_lookup *lookup = pod_network_lookup(s->arena, s->network, "selection");
+    POD_LOOKUP_KEY(lookup, (intptr_t)algorithm, options->forbids_shortcuts, options->routing.detour,
+                   options->routing.is_static, s->mesh->device_count);
+    pod_key_collective(lookup, &placed);
+    bool is_known = pod_lookup_find(lookup);
+    pod_status status = is_known ? POD_OK : select_anew(s, &placed, algorithm, traffic, err);
+    if (is_known || (status == POD_OK && pod_can_outline(traffic->selection.schedule))) {
+        pod_transfer_selection(lookup, s->arena, &placed, &traffic->selection);
+        pod_lookup_transfer(lookup, &traffic->use, sizeof traffic->use);
+    }
+    pod_lookup_end(lookup);
+    return is_known && !options->needs_only_times ? fill_in_selection(s, &traffic->selection, err)
+                                                  : status;
 }
 
 static pod_status schedule_instance(selector *s, pod_collective_instance *instance, pod_error *err)
 {
     pod_collective wanted = traffic_of(instance->op);
-    pod_traffic_key key = pod_traffic_key_of(&wanted);
+    traffic_key key = key_of(&wanted);
     void **list = pod_map_slot(s->arena, &s->known, &key, sizeof key);
     known_traffic *known = *list;
-    while (known && !pod_same_traffic(&known->in_positions, &wanted))
+    while (known && !is_same_traffic(&known->in_positions, &wanted))
         known = known->next;
     if (!known) {
         known = POD_NEW(s->arena, known_traffic, 1);

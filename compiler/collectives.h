@@ -22,14 +22,15 @@ typedef struct pod_collective_instance {
     pod_link_use use;
 } pod_collective_instance;
 
-typedef struct pod_schedule_cache pod_schedule_cache;
 typedef struct pod_send_table pod_send_table;
 
 typedef struct pod_network_options {
     const pod_algorithm *algorithm; /* for every collective that it can do; NULL for the fastest */
     bool forbids_shortcuts;
     pod_routing routing;
-    pod_schedule_cache *cache;      /* or NULL; see schedule_cache.h */
+    /* The program will be simulated, but not run or drawn, and no link's bytes will be counted. So
+     * a selection may be an outline (collectives/algorithm.h), with no loads. */
+    bool needs_only_times;
     const pod_send_table *schedule; /* if not NULL, of every collective; it is borrowed */
 } pod_network_options;
 
@@ -65,14 +66,5 @@ pod_remote_copies_of(const pod_collectives *collectives, const pod_fusion *fusio
 pod_status pod_time_together(pod_arena *arena, const pod_network *network, bool forbids_shortcuts,
                              const pod_schedule *const *schedules, int count, pod_network_time *out,
                              pod_error *err);
-
-/* A hash key that equal traffic shares. It leaves out the members, of which a pod has thousands. */
-typedef struct pod_traffic_key {
-    int64_t kind, dtype, elements, group_count, group_size;
-} pod_traffic_key;
-pod_traffic_key pod_traffic_key_of(const pod_collective *collective);
-
-/* Whether the two send the same bytes between the same members. */
-bool pod_same_traffic(const pod_collective *a, const pod_collective *b);
 
 #endif

@@ -1,6 +1,7 @@
 #include "compiler/executable.h"
 
 #include "base/options.h"
+#include "compiler/motion.h"
 #include "compiler/pipeline.h"
 #include "program/print.h"
 #include "sharding/placement/placement.h"
@@ -82,6 +83,45 @@ static pod_graph *graph_on(pod_arena *arena, const pod_graph *original, pod_mesh
     return graph;
 }
 
+/* Makes `e` a copy of `base` whose later passes leave that alone. NULL keeps the devices. */
+static void continue_from(pod_executable *e, pod_arena *arena, const pod_executable *base,
+                          const int *devices)
+{
+    pod_arena_hold(arena, base->arena);
+    *e = *base;
+    pod_mesh *mesh = pod_mesh_copy(arena, e->graph->mesh);
+    if (devices)
+        mesh->device_at = pod_arena_copy(arena, devices, mesh->device_count, sizeof(int));
+    e->arena = arena;
+    /* A list that is full grows into a copy. */
+    e->notes.capacity = e->notes.count;
+    e->warnings.capacity = e->warnings.count;
+    e->graph = graph_on(arena, e->graph, mesh);
+    e->device_graph = graph_on(arena, e->device_graph, mesh);
+}
+
+static bool have_same_bytes(const void *a, const void *b, size_t bytes)
+{
+    return memcmp(a, b, bytes) == 0;
+}
+
+/* This is all that the passes up to POD_LAST_UNPLACED_PASS know of the pod and the devices. */
+static bool looks_alike(const pod_executable *e, const pod_executable *earlier)
+{
+    const pod_hardware *own = &e->topology->hardware, *other = &earlier->topology->hardware;
+    return have_same_bytes(&own->chip, &other->chip, sizeof own->chip) &&
+           have_same_bytes(&own->compiler, &other->compiler, sizeof own->compiler) &&
+           pod_usable_hbm_bytes(e->arena, e) == pod_usable_hbm_bytes(e->arena, earlier);
+}
+
+static void share_passes(pod_executable *e, const pod_executable *earlier)
+{
+    pod_executable own = *e;
+    continue_from(e, own.arena, earlier, own.graph->mesh->device_at);
+    e->topology = own.topology;
+    e->network_options = own.network_options;
+}
+
 typedef struct compiling {
     const pod_program *program;
     const pod_topology *topology;
@@ -100,14 +140,17 @@ static pod_status compile(pod_arena *arena, void *context, pod_error *err)
     *e = (pod_executable){.arena = arena,
                           .topology = c->topology,
                           .network_options = {.routing = c->extras.routing,
-                                              .cache = c->extras.cache,
+                                              .needs_only_times = c->extras.needs_only_times,
                                               .schedule = c->extras.schedule},
                           .graph = graph_on(arena, source, pod_mesh_copy(arena, source->mesh))};
     POD_TRY(read_options(e, c->options, err));
     /* This comes first, since propagation may split an axis in two. */
     if (!c->extras.skips_placement)
         POD_TRY(place_mesh(e, c->options, err));
-    return pod_run_passes(e, NULL, c->extras.last_pass, err);
+    if (!c->extras.earlier || !looks_alike(e, c->extras.earlier))
+        return pod_run_passes(e, NULL, c->extras.last_pass, err);
+    share_passes(e, c->extras.earlier);
+    return pod_run_passes(e, POD_LAST_UNPLACED_PASS, c->extras.last_pass, err);
 }
 
 pod_status pod_compile_with(const pod_program *program, const pod_topology *topology,
@@ -153,18 +196,9 @@ typedef struct placing {
 static pod_status place(pod_arena *arena, void *context, pod_error *err)
 {
     placing *p = context;
-    pod_arena_hold(arena, p->base->arena);
-    pod_executable *e = p->made = pod_arena_copy(arena, p->base, 1, sizeof *p->base);
-    pod_mesh *mesh = pod_mesh_copy(arena, e->graph->mesh);
-    if (p->devices)
-        mesh->device_at = pod_arena_copy(arena, p->devices, mesh->device_count, sizeof(int));
-    e->arena = arena;
-    /* A list that is full grows into a copy, so later passes leave those of the base alone. */
-    e->notes.capacity = e->notes.count;
-    e->warnings.capacity = e->warnings.count;
-    e->graph = graph_on(arena, e->graph, mesh);
-    e->device_graph = graph_on(arena, e->device_graph, mesh);
-    return pod_run_passes(e, POD_LAST_UNPLACED_PASS, NULL, err);
+    p->made = POD_NEW(arena, pod_executable, 1);
+    continue_from(p->made, arena, p->base, p->devices);
+    return pod_run_passes(p->made, POD_LAST_UNPLACED_PASS, NULL, err);
 }
 
 pod_status pod_executable_place(const pod_executable *base, const int *devices,

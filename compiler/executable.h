@@ -36,10 +36,14 @@ struct pod_executable {
 /* What podsim's own tools may ask of the compiler, beyond pod_compile_options. */
 typedef struct pod_compile_extras {
     const char *last_pass; /* to stop after; the executable can then only be printed or placed */
-    pod_schedule_cache *cache;      /* may be NULL */
-    bool skips_placement;           /* so the mesh may have any size; it needs a `last_pass` */
+    bool needs_only_times; /* see pod_network_options */
+    bool skips_placement;  /* so the mesh may have any size; it needs a `last_pass` */
     const pod_send_table *schedule; /* may be NULL; see pod_network_options */
     pod_routing routing;
+    /* May be NULL. It is of an equal program, with the same options but for the devices, the
+     * algorithm and the engine, and stopped after POD_LAST_UNPLACED_PASS. Both are given devices.
+     * Its work is shared if the two pods look alike to those passes. */
+    const pod_executable *earlier;
 } pod_compile_extras;
 
 /* The last pass that does not depend on which devices the mesh has. */

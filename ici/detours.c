@@ -47,6 +47,8 @@ static void add_choice(finder *f, const bool *is_off, bool drops_weak_links)
     /* It fails if that would cut the pod in two. */
     if (pod_faults_apply(f->arena, network, &failed, &slowed, &(pod_strings){0}, &(pod_error){0}))
         return;
+    network->cache = f->network->cache;
+    network->without_faults = f->network->without_faults;
     POD_PUSH(f->arena, &f->choices, (choice){is_off, drops_weak_links, network});
 }
 

@@ -4,29 +4,36 @@
 
 #include <assert.h>
 
-void pod_event_queue_add(pod_event_queue *queue, int64_t time_ps, int subject)
+static inline void file_event(pod_event_queue *queue, int64_t time_ps, int subject)
 {
-    assert(time_ps >= queue->now_ps);
     uint64_t difference = (uint64_t)(time_ps ^ queue->now_ps);
     int bucket = difference ? 64 - __builtin_clzll(difference) : 0;
     POD_PUSH(queue->arena, &queue->buckets[bucket], (pod_queued_event){time_ps, subject});
+    queue->used_buckets |= UINT64_C(1) << bucket;
+}
+
+void pod_event_queue_add(pod_event_queue *queue, int64_t time_ps, int subject)
+{
+    assert(time_ps >= queue->now_ps);
+    file_event(queue, time_ps, subject);
 }
 
 bool pod_event_queue_next(pod_event_queue *queue, int *out_subject)
 {
-    int bucket = 0;
-    while (queue->buckets[bucket].count == 0)
-        if (++bucket == POD_COUNT(queue->buckets))
+    if (queue->buckets[0].count == 0) {
+        uint64_t later = queue->used_buckets & ~UINT64_C(1);
+        if (!later)
             return false;
-    if (bucket > 0) {
+        int bucket = __builtin_ctzll(later), count = queue->buckets[bucket].count;
         const pod_queued_event *events = queue->buckets[bucket].items;
-        int count = queue->buckets[bucket].count;
         queue->buckets[bucket].count = 0;
-        queue->now_ps = INT64_MAX;
+        queue->used_buckets = later & (later - 1);
+        int64_t earliest_ps = INT64_MAX;
         for (int i = 0; i < count; i++)
-            queue->now_ps = pod_min(queue->now_ps, events[i].time_ps);
+            earliest_ps = pod_min(earliest_ps, events[i].time_ps);
+        queue->now_ps = earliest_ps;
         for (int i = 0; i < count; i++) /* each falls into a lower bucket */
-            pod_event_queue_add(queue, events[i].time_ps, events[i].subject);
+            file_event(queue, events[i].time_ps, events[i].subject);
     }
     *out_subject = queue->buckets[0].items[--queue->buckets[0].count].subject;
     return true;

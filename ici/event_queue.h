@@ -19,6 +19,7 @@ typedef struct pod_event_queue {
     pod_arena *arena;
     int64_t now_ps;
     POD_LIST(pod_queued_event) buckets[64];
+    uint64_t used_buckets; /* a bit for each that has events; that of the first may be stale */
 } pod_event_queue;
 
 void pod_event_queue_add(pod_event_queue *queue, int64_t time_ps, int subject);

@@ -7,6 +7,9 @@
 enum { NONE = -1 };
 enum { LARGE_HEAP_FLOWS = 64 }; /* a power of two, as every capacity of a list is */
 
+/* A link with this many flows looks for ties among them. */
+enum { CROWDED_FLOWS = 48, TIE_HINT_BITS = 5, TIES_PER_BLOCK = 10 };
+
 typedef struct message {
     pod_flow_tag tag;
     int flows_left;
@@ -19,15 +22,33 @@ typedef struct flow {
     int64_t done_at_share_ps;
     int64_t tail_ps;
     int message;
+    int ties; /* the first block of further flows that end with this one, or NONE */
 } flow;
+
+/* In a step with many messages, most of a link's flows end together with others. Only one of those
+ * needs a place in the heap. */
+typedef struct tie_block {
+    int count, next;
+    int messages[TIES_PER_BLOCK];
+    int64_t tails_ps[TIES_PER_BLOCK];
+} tie_block;
+
+/* When a recent flow of the link ends, and the last block of its ties, or NONE. */
+typedef struct tie_hint {
+    int64_t done_at_share_ps;
+    int block;
+} tie_hint;
 
 /* All flows on a link advance alike, so one counter tracks them: `share_ps` is the link time that
  * a flow present from the start would have had by `updated_ps`. */
 typedef struct busy_link {
     int64_t share_ps, busy_ps, updated_ps;
-    int64_t due_ps;      /* when its first flow ends */
-    int64_t wakes_ps;    /* the time of its live event, or NONE; its other events are stale */
+    int64_t due_ps; /* when its first flow ends */
+    int64_t
+        after_wake_ps;   /* 1 more than the time of its live event, or 0; other events are stale */
     POD_LIST(flow) heap; /* the first to end on top */
+    int flow_count;      /* with the ties */
+    int hint_table;      /* counted from 1; 0 until the link is crowded */
 } busy_link;
 
 /* An event's subject is a link class, or -1 - a for alarm a. */
@@ -39,7 +60,10 @@ struct pod_flows {
     int64_t *class_bytes;
     POD_LIST(message) messages;
     int first_spent;
-    POD_LIST(pod_flow_tag) in_place; /* messages that cross no link */
+    POD_LIST(tie_block) blocks; /* in bulk memory */
+    int first_spent_block;
+    POD_LIST(tie_hint *) hint_tables; /* each by a hash of the end */
+    POD_LIST(pod_flow_tag) in_place;  /* messages that cross no link */
 };
 
 pod_flows *pod_flows_create(pod_arena *arena, const pod_quotient *quotient, int64_t *class_bytes)
@@ -48,10 +72,8 @@ pod_flows *pod_flows_create(pod_arena *arena, const pod_quotient *quotient, int6
     flows->arena = flows->queue.arena = arena;
     flows->quotient = quotient;
     flows->links = POD_NEW(arena, busy_link, pod_link_class_count(quotient));
-    for (int id = 0; id < pod_link_class_count(quotient); id++)
-        flows->links[id].wakes_ps = NONE;
     flows->class_bytes = class_bytes;
-    flows->first_spent = NONE;
+    flows->first_spent = flows->first_spent_block = NONE;
     return flows;
 }
 
@@ -94,11 +116,90 @@ static flow heap_pop(busy_link *link)
     return top;
 }
 
+static tie_hint *hint_for(const pod_flows *flows, const busy_link *link, int64_t done_at_share_ps)
+{
+    const uint64_t golden_ratio = 0x9E3779B97F4A7C15;
+    tie_hint *table = flows->hint_tables.items[link->hint_table - 1];
+    return &table[(uint64_t)done_at_share_ps * golden_ratio >> (64 - TIE_HINT_BITS)];
+}
+
+static int new_block(pod_flows *flows)
+{
+    int id = flows->first_spent_block;
+    if (id != NONE) {
+        flows->first_spent_block = flows->blocks.items[id].next;
+    } else if ((id = flows->blocks.count++) == flows->blocks.capacity) {
+        tie_block *old = flows->blocks.items;
+        flows->blocks.capacity = 2 * id + LARGE_HEAP_FLOWS;
+        flows->blocks.items = pod_bulk_alloc(flows->arena, flows->blocks.capacity * sizeof *old);
+        if (old)
+            memcpy(flows->blocks.items, old, id * sizeof *old);
+        pod_bulk_free(old);
+    }
+    flows->blocks.items[id].count = 0;
+    flows->blocks.items[id].next = NONE;
+    return id;
+}
+
+static void add_tie(pod_flows *flows, tie_hint *hint, flow added)
+{
+    if (flows->blocks.items[hint->block].count == TIES_PER_BLOCK) {
+        int next = new_block(flows);
+        flows->blocks.items[hint->block].next = next;
+        hint->block = next;
+    }
+    tie_block *block = &flows->blocks.items[hint->block];
+    block->messages[block->count] = added.message;
+    block->tails_ps[block->count++] = added.tail_ps;
+}
+
+/* The second flow with one end gets a block for those that may follow. */
+static void add_flow(pod_flows *flows, busy_link *link, flow added)
+{
+    if (++link->flow_count >= CROWDED_FLOWS) {
+        if (!link->hint_table) {
+            POD_PUSH(flows->arena, &flows->hint_tables,
+                     POD_NEW(flows->arena, tie_hint, 1 << TIE_HINT_BITS));
+            link->hint_table = flows->hint_tables.count;
+        }
+        tie_hint *hint = hint_for(flows, link, added.done_at_share_ps);
+        bool is_tied = hint->done_at_share_ps == added.done_at_share_ps && hint->done_at_share_ps;
+        if (is_tied && hint->block != NONE) {
+            add_tie(flows, hint, added);
+            return;
+        }
+        added.ties = is_tied ? new_block(flows) : NONE;
+        *hint = (tie_hint){added.done_at_share_ps, added.ties};
+    }
+    heap_push(flows->arena, link, added);
+}
+
+static flow take_first_flow(pod_flows *flows, busy_link *link)
+{
+    flow *top = link->heap.items;
+    link->flow_count--;
+    while (top->ties != NONE) {
+        tie_block *block = &flows->blocks.items[top->ties];
+        if (block->count > 0) {
+            block->count--;
+            return (flow){.tail_ps = block->tails_ps[block->count],
+                          .message = block->messages[block->count]};
+        }
+        tie_hint *hint = hint_for(flows, link, top->done_at_share_ps);
+        int spent = top->ties;
+        hint->block = hint->block == spent ? NONE : hint->block;
+        top->ties = block->next;
+        block->next = flows->first_spent_block;
+        flows->first_spent_block = spent;
+    }
+    return heap_pop(link);
+}
+
 static void catch_up(busy_link *link, int64_t now_ps)
 {
     int64_t passed_ps = now_ps - link->updated_ps;
-    if (link->heap.count > 0 && passed_ps > 0) {
-        link->share_ps += passed_ps / link->heap.count;
+    if (link->flow_count > 0 && passed_ps > 0) {
+        link->share_ps += link->flow_count == 1 ? passed_ps : passed_ps / link->flow_count;
         link->busy_ps += passed_ps;
     }
     link->updated_ps = now_ps;
@@ -116,9 +217,9 @@ pod_link_activity pod_flows_activity(const pod_flows *flows, int link_class)
 static void wake_when_due(pod_flows *flows, int id)
 {
     busy_link *link = &flows->links[id];
-    if (link->wakes_ps != NONE && link->wakes_ps <= link->due_ps)
+    if (link->after_wake_ps > 0 && link->after_wake_ps <= link->due_ps + 1)
         return;
-    link->wakes_ps = link->due_ps;
+    link->after_wake_ps = link->due_ps + 1;
     pod_event_queue_add(&flows->queue, link->due_ps, id);
 }
 
@@ -128,7 +229,7 @@ static void book_next_end(pod_flows *flows, int id)
     if (link->heap.count == 0)
         return;
     int64_t left_ps = pod_max(link->heap.items[0].done_at_share_ps - link->share_ps, 0);
-    link->due_ps = pod_add_ps(link->updated_ps, pod_times_ps(left_ps, link->heap.count));
+    link->due_ps = pod_add_ps(link->updated_ps, pod_times_ps(left_ps, link->flow_count));
     wake_when_due(flows, id);
 }
 
@@ -138,7 +239,7 @@ static void start_flow(pod_flows *flows, int real_link, const pod_path *path, in
     busy_link *link = &flows->links[id];
     catch_up(link, flows->queue.now_ps);
     int64_t work_ps = pod_link_work_ps(flows->quotient, real_link, path->bytes);
-    heap_push(flows->arena, link, (flow){link->share_ps + work_ps, path->tail_ps, message_id});
+    add_flow(flows, link, (flow){link->share_ps + work_ps, path->tail_ps, message_id, NONE});
     book_next_end(flows, id);
     flows->class_bytes[id] += path->bytes * pod_flow_copies(flows->quotient, real_link);
 }
@@ -172,19 +273,24 @@ void pod_flows_set_alarm(pod_flows *flows, int64_t time_ps, int alarm)
     pod_event_queue_add(&flows->queue, time_ps, -1 - alarm);
 }
 
-/* Ends the link's first flow, and gives its message if that was the message's last. */
-static const message *end_flow(pod_flows *flows, int link_id)
+/* Ends the flows that are due, until one is its message's last. Gives that message, or NULL. */
+static const message *end_flows(pod_flows *flows, int link_id)
 {
     int64_t now_ps = flows->queue.now_ps;
-    catch_up(&flows->links[link_id], now_ps);
-    flow ended = heap_pop(&flows->links[link_id]);
+    busy_link *link = &flows->links[link_id];
+    catch_up(link, now_ps);
+    message *carried;
+    do {
+        flow ended = take_first_flow(flows, link);
+        carried = &flows->messages.items[ended.message];
+        carried->arrival_ps = pod_max(carried->arrival_ps, pod_add_ps(now_ps, ended.tail_ps));
+    } while (--carried->flows_left > 0 && link->flow_count > 0 &&
+             link->heap.items[0].done_at_share_ps <= link->share_ps);
     book_next_end(flows, link_id);
-    message *carried = &flows->messages.items[ended.message];
-    carried->arrival_ps = pod_max(carried->arrival_ps, pod_add_ps(now_ps, ended.tail_ps));
-    if (--carried->flows_left > 0)
+    if (carried->flows_left > 0)
         return NULL;
     carried->next_spent = flows->first_spent;
-    flows->first_spent = ended.message;
+    flows->first_spent = (int)(carried - flows->messages.items);
     return carried;
 }
 
@@ -202,14 +308,14 @@ bool pod_flows_next(pod_flows *flows, pod_flow_event *out)
             return true;
         }
         busy_link *link = &flows->links[subject];
-        if (link->wakes_ps != *now_ps)
+        if (link->after_wake_ps != *now_ps + 1)
             continue;
-        link->wakes_ps = NONE;
+        link->after_wake_ps = 0;
         if (link->due_ps > *now_ps) {
             wake_when_due(flows, subject);
             continue;
         }
-        const message *carried = end_flow(flows, subject);
+        const message *carried = end_flows(flows, subject);
         if (carried) {
             *out = (pod_flow_event){*now_ps, NONE, carried->tag, carried->arrival_ps};
             return true;

@@ -1,5 +1,6 @@
 #include "ici/network.h"
 
+#include "base/cache.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "ici/fabric.h"
@@ -151,6 +152,21 @@ pod_network *pod_network_build(pod_arena *arena, const pod_hardware *hardware)
     return network;
 }
 
+const pod_network *pod_without_faults(pod_arena *arena, const pod_network *network)
+{
+    if (!network->has_faults)
+        return network;
+    return network->without_faults ? network->without_faults
+                                   : pod_network_build(arena, network->hardware);
+}
+
+pod_lookup *pod_network_lookup(pod_arena *arena, const pod_network *network, const char *subject)
+{
+    pod_lookup *lookup = pod_lookup_begin(arena, network->cache, subject);
+    POD_LOOKUP_KEY(lookup, (intptr_t)network);
+    return lookup;
+}
+
 int pod_neighbour(const pod_network *network, int chip, int direction)
 {
     int start = pod_slice_start(network, chip);
@@ -199,13 +215,6 @@ int pod_device_level(const pod_network *network, int device, pod_axis axis)
     for (int inner = POD_AXIS_Z; inner > (int)axis; inner--)
         place /= locality->shape[inner];
     return place % locality->shape[axis];
-}
-
-pod_axis pod_port_axis(int port)
-{
-    return port < POD_DIRECTIONS   ? (pod_axis)(port / 2)
-           : port >= POD_PORT_CORE ? POD_AXIS_CORE
-                                   : POD_AXIS_SLICE;
 }
 
 void pod_hops_from(const pod_network *network, int chip, int *hops, int *queue)

@@ -71,10 +71,19 @@ typedef struct pod_network {
     /* For adaptive routing. The first is NULL but in a copy that one schedule has for itself. */
     const pod_route_table *routes;
     POD_LIST(const struct pod_network *) detours; /* see detours.h */
+    /* A topology's network and its detours have these two, and other networks need not. The cache
+     * has what was worked out on any of them, so each key begins with the network's address. */
+    struct pod_cache *cache;
+    const struct pod_network *without_faults;
 } pod_network;
 
 /* `hardware` is borrowed and must outlive the network. */
 pod_network *pod_network_build(pod_arena *arena, const pod_hardware *hardware);
+/* The network as it was built, which may be `network` itself. */
+const pod_network *pod_without_faults(pod_arena *arena, const pod_network *network);
+/* Begins a lookup (base/cache.h) of a result that depends on the network. */
+struct pod_lookup *pod_network_lookup(pod_arena *arena, const pod_network *network,
+                                      const char *subject);
 
 static inline bool pod_is_graph(const pod_network *network)
 {
@@ -96,9 +105,11 @@ static inline bool pod_link_works(const pod_network *network, int chip, int port
     return network->links[pod_link_id(network, chip, port)].ps_per_byte > 0;
 }
 
+/* Most chips are one device, and every message would pay for the division. */
 static inline int pod_device_chip(const pod_network *network, int device)
 {
-    return device / network->hardware->chip.devices;
+    return network->device_count == network->chip_count ? device
+                                                        : device / network->hardware->chip.devices;
 }
 
 /* The chip that does the device's work: its own, unless that is dead. */
@@ -110,7 +121,7 @@ static inline int pod_working_chip(const pod_network *network, int device)
 /* The first chip of the slice that holds `chip`. */
 static inline int pod_slice_start(const pod_network *network, int chip)
 {
-    return chip - chip % network->torus.chip_count;
+    return chip < network->torus.chip_count ? 0 : chip - chip % network->torus.chip_count;
 }
 
 /* The first chip of the host that holds `chip`. */
@@ -128,7 +139,12 @@ int pod_device_coordinate(const pod_network *network, int device, pod_axis axis)
 int pod_level_count(const pod_hardware *hardware, pod_axis axis);
 int pod_device_level(const pod_network *network, int device, pod_axis axis);
 
-pod_axis pod_port_axis(int port);
+static inline pod_axis pod_port_axis(int port)
+{
+    return port < POD_DIRECTIONS   ? (pod_axis)(port / 2)
+           : port >= POD_PORT_CORE ? POD_AXIS_CORE
+                                   : POD_AXIS_SLICE;
+}
 
 static inline pod_axis pod_link_axis(const pod_network *network, int link)
 {

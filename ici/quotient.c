@@ -1,5 +1,6 @@
 #include "ici/quotient.h"
 
+#include "base/cache.h"
 #include "base/disjoint_sets.h"
 #include "base/units.h"
 
@@ -39,12 +40,6 @@ static bool keeps_hosts_whole(const pod_network *network, const int *image)
     return true;
 }
 
-static void merge_classes(pod_disjoint_sets classes, const int *image, int chip_count)
-{
-    for (int chip = 0; chip < chip_count; chip++)
-        pod_join_sets(classes, chip, image[chip]);
-}
-
 static int shift_count(const pod_network *network, pod_axis axis)
 {
     if (axis == POD_AXIS_CORE || (axis == POD_AXIS_SLICE && network->dcn))
@@ -54,28 +49,35 @@ static int shift_count(const pod_network *network, pod_axis axis)
     return axis == POD_AXIS_X ? network->wiring->rotation.steps : 1;
 }
 
-/* Gives the hops after which the traffic repeats. */
-static int merge_along(pod_arena *arena, const pod_network *network, pod_axis axis,
-                       pod_shift_test *test, const void *traffic, pod_disjoint_sets classes)
+static int period_along(const pod_network *network, pod_axis axis, pod_shift_test *test,
+                        const void *traffic, int *image)
 {
     int length = shift_count(network, axis);
-    int *image = POD_NEW(arena, int, length > 1 ? network->chip_count : 0);
     for (int hops = 1; hops < length; hops++) {
         if (length % hops)
             continue;
         fill_image(network, axis, hops, image);
-        if (keeps_hosts_whole(network, image) && test(traffic, &(pod_shift){axis, hops, image})) {
-            merge_classes(classes, image, network->chip_count);
+        if (keeps_hosts_whole(network, image) && test(traffic, &(pod_shift){axis, hops, image}))
             return hops;
-        }
     }
     return length;
 }
 
-/* The first slices stand for the others, and in each the first steps of each run of arcs. */
-static void classify_graph_links(pod_arena *arena, const int periods[POD_AXIS_COUNT],
-                                 pod_quotient *quotient)
+pod_periods pod_find_periods(pod_arena *arena, const pod_network *network, pod_shift_test *test,
+                             const void *traffic)
 {
+    int *image = pod_bulk_alloc(arena, network->chip_count * sizeof *image);
+    pod_periods periods;
+    for (pod_axis axis = 0; axis < POD_AXIS_COUNT; axis++)
+        periods.hops[axis] = period_along(network, axis, test, traffic, image);
+    pod_bulk_free(image);
+    return periods;
+}
+
+/* The first slices stand for the others, and in each the first steps of each run of arcs. */
+static void classify_graph_links(pod_arena *arena, pod_quotient *quotient)
+{
+    const int *periods = quotient->periods.hops;
     const pod_network *network = quotient->network;
     int count = network->link_count - network->first_graph_link, classes = 0;
     quotient->graph_class_count = count;
@@ -115,44 +117,74 @@ pod_quotient pod_quotient_identity(pod_arena *arena, const pod_network *network)
                           .graph_class_count = network->link_count - network->first_graph_link};
 }
 
-pod_quotient pod_quotient_find(pod_arena *arena, const pod_network *network, pod_shift_test *test,
-                               const void *traffic)
+static pod_disjoint_sets join_alike_chips(pod_arena *arena, const pod_network *network,
+                                          pod_periods periods)
 {
-    if (network->has_faults || network->routes)
-        return pod_quotient_identity(arena, network);
-    pod_arena *scratch = pod_arena_child(arena);
-    pod_disjoint_sets classes = pod_disjoint_sets_make(scratch, network->chip_count);
-    int periods[POD_AXIS_COUNT];
-    for (pod_axis axis = 0; axis < POD_AXIS_COUNT; axis++)
-        periods[axis] = merge_along(scratch, network, axis, test, traffic, classes);
+    pod_disjoint_sets classes = pod_disjoint_sets_make(arena, network->chip_count);
+    int *image = POD_NEW(arena, int, network->chip_count);
+    for (pod_axis axis = 0; axis < POD_AXIS_COUNT; axis++) {
+        if (periods.hops[axis] == shift_count(network, axis))
+            continue;
+        fill_image(network, axis, periods.hops[axis], image);
+        for (int chip = 0; chip < network->chip_count; chip++)
+            pod_join_sets(classes, chip, image[chip]);
+    }
+    return classes;
+}
 
-    pod_quotient quotient = {.network = network,
-                             .class_of_chip = POD_NEW(arena, int, network->chip_count),
-                             .chip_of_class = POD_NEW(arena, int, network->chip_count)};
+static void classify_chips(pod_arena *arena, pod_quotient *quotient)
+{
+    const pod_network *network = quotient->network;
+    pod_arena *scratch = pod_arena_child(arena);
+    pod_disjoint_sets classes = join_alike_chips(scratch, network, quotient->periods);
+    quotient->class_of_chip = POD_NEW(arena, int, network->chip_count);
+    quotient->chip_of_class = POD_NEW(arena, int, network->chip_count);
     for (int chip = 0; chip < network->chip_count; chip++) {
         int root = pod_set_of(classes, chip);
         if (root == chip)
-            quotient.chip_of_class[quotient.class_count] = chip;
-        quotient.class_of_chip[chip] =
-            root == chip ? quotient.class_count++ : quotient.class_of_chip[root];
-        quotient.copies_per_slice += root == 0 && chip < network->torus.chip_count;
+            quotient->chip_of_class[quotient->class_count] = chip;
+        quotient->class_of_chip[chip] =
+            root == chip ? quotient->class_count++ : quotient->class_of_chip[root];
+        quotient->copies_per_slice += root == 0 && chip < network->torus.chip_count;
     }
-    classify_graph_links(arena, periods, &quotient);
     pod_arena_destroy(scratch);
-    return quotient;
+}
+
+pod_quotient pod_quotient_by(pod_arena *arena, const pod_network *network, pod_periods periods)
+{
+    if (periods.hops[POD_AXIS_X] == 0)
+        return pod_quotient_identity(arena, network);
+    pod_quotient q = {.network = network, .periods = periods};
+    pod_lookup *lookup = pod_network_lookup(arena, network, "quotient");
+    pod_lookup_key(lookup, &periods, sizeof periods);
+    if (!pod_lookup_find(lookup))
+        classify_chips(arena, &q);
+    pod_lookup_transfer(lookup, &q.class_count, sizeof q.class_count);
+    pod_lookup_transfer(lookup, &q.copies_per_slice, sizeof q.copies_per_slice);
+    q.class_of_chip = pod_lookup_transfer_array(lookup, arena, q.class_of_chip,
+                                                network->chip_count * sizeof(int));
+    q.chip_of_class =
+        pod_lookup_transfer_array(lookup, arena, q.chip_of_class, q.class_count * sizeof(int));
+    pod_lookup_end(lookup);
+    classify_graph_links(arena, &q);
+    return q;
 }
 
 void pod_expand_class_bytes(const pod_quotient *quotient, const int64_t *class_bytes, int64_t times,
                             int64_t *link_bytes)
 {
     const pod_network *network = quotient->network;
-    for (int chip = 0; chip < network->chip_count; chip++) {
-        const int64_t *bytes = &class_bytes[quotient->class_of_chip[chip] * network->port_count];
-        int64_t *totals = &link_bytes[pod_link_id(network, chip, 0)];
-        for (int port = 0; port < network->port_count; port++)
-            if (bytes[port] && pod_link_works(network, chip, port))
-                totals[port] =
-                    pod_saturating_add(totals[port], pod_saturating_times(bytes[port], times));
+    int ports = network->port_count;
+    for (int port = 0; port < ports; port++) {
+        bool is_used = false;
+        for (int own_class = 0; own_class < quotient->class_count && !is_used; own_class++)
+            is_used = class_bytes[own_class * ports + port] != 0;
+        for (int chip = 0; is_used && chip < network->chip_count; chip++) {
+            int64_t bytes = class_bytes[quotient->class_of_chip[chip] * ports + port];
+            int64_t *total = &link_bytes[pod_link_id(network, chip, port)];
+            if (bytes && pod_link_works(network, chip, port))
+                *total = pod_saturating_add(*total, pod_saturating_times(bytes, times));
+        }
     }
     for (int link = network->first_graph_link; link < network->link_count; link++)
         link_bytes[link] = pod_saturating_add(

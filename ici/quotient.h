@@ -6,6 +6,11 @@
 
 #include "ici/network.h"
 
+/* By axis, the hops after which the traffic repeats. All are 0 if no symmetry was looked for. */
+typedef struct pod_periods {
+    int hops[POD_AXIS_COUNT];
+} pod_periods;
+
 typedef struct pod_quotient {
     const pod_network *network;
     int class_count;
@@ -16,6 +21,7 @@ typedef struct pod_quotient {
      * first such link and class, and are NULL if each link is its own class. */
     int graph_class_count;
     int *class_of_graph_link, *link_of_graph_class;
+    pod_periods periods;
 } pod_quotient;
 
 /* Every chip moves `hops` up `axis`, which is x, y, z or slice, and becomes image[chip]. A graph
@@ -33,9 +39,16 @@ typedef bool pod_shift_test(const void *traffic, const pod_shift *shift);
 /* Each chip is its own class. */
 pod_quotient pod_quotient_identity(pod_arena *arena, const pod_network *network);
 
-/* On a pod with faults it finds none. */
-pod_quotient pod_quotient_find(pod_arena *arena, const pod_network *network, pod_shift_test *test,
-                               const void *traffic);
+/* Whether it is worth looking for any. A pod with faults has none. */
+static inline bool pod_has_symmetry(const pod_network *network)
+{
+    return !network->has_faults && !network->routes;
+}
+
+/* The network must have symmetry. */
+pod_periods pod_find_periods(pod_arena *arena, const pod_network *network, pod_shift_test *test,
+                             const void *traffic);
+pod_quotient pod_quotient_by(pod_arena *arena, const pod_network *network, pod_periods periods);
 
 /* Whether the device is on the chip that stands for its class. */
 static inline bool pod_quotient_simulates(const pod_quotient *quotient, int device)

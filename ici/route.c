@@ -42,18 +42,28 @@ static bool add_hop(pod_router *router, int chip, int port)
     return add_link(router, pod_link_id(router->network, chip, port));
 }
 
+/* Most of the time of routing goes here, so the path is summed up in local variables. */
 static bool walk_offset(pod_router *router, int start, int from, pod_vector offset, int first_axis)
 {
-    const pod_torus *torus = &router->network->torus;
-    begin_path(router);
+    const pod_network *network = router->network;
+    pod_path path = {.first = router->links.count,
+                     .count = abs(offset.at[0]) + abs(offset.at[1]) + abs(offset.at[2])};
+    while (router->links.capacity < path.first + path.count)
+        router->links.items = pod_arena_grow(router->arena, router->links.items,
+                                             &router->links.capacity, sizeof(int));
+    int *next = router->links.items + path.first, ports = network->port_count;
     for (int i = 0, at = from - start; i < POD_AXES; i++) {
         int axis = (first_axis + i) % POD_AXES, direction = 2 * axis + (offset.at[axis] < 0);
         for (int hop = abs(offset.at[axis]); hop > 0; hop--) {
-            if (!add_hop(router, start + at, direction))
+            pod_link link = network->links[ *next++ = (start + at) * ports + direction];
+            if (link.ps_per_byte == 0)
                 return false;
-            at = torus->neighbours[at][direction];
+            pod_delay_path(&path, link.latency_ps);
+            at = network->torus.neighbours[at][direction];
         }
     }
+    router->links.count += path.count;
+    POD_PUSH(router->arena, &router->paths, path);
     return true;
 }
 
@@ -166,7 +176,7 @@ static void route_on_graph(pod_router *router, int start, int from, int to, int6
 static void share_bytes(pod_router *router, int64_t bytes)
 {
     int count = router->paths.count = (int)pod_max(pod_min(router->paths.count, bytes), 1);
-    int64_t share = bytes / count, larger = bytes % count;
+    int64_t share = count == 1 ? bytes : bytes / count, larger = bytes - share * count;
     for (int i = 0; i < count; i++)
         router->paths.items[i].bytes = share + (i < larger);
 }
@@ -257,7 +267,7 @@ pod_route_cost pod_route_cost_of(const pod_router *router)
         for (int i = 0; i < path->count; i++) {
             int link = router->links.items[path->first + i];
             double work_ps = (double)path->bytes * network->links[link].ps_per_byte;
-            cost.alone_ps = fmax(cost.alone_ps, work_ps);
+            cost.alone_ps = work_ps > cost.alone_ps ? work_ps : cost.alone_ps;
             pod_axis axis = pod_link_axis(network, link);
             if (axis <= POD_AXIS_Z)
                 cost.axis_ps[axis] +=

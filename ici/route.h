@@ -39,13 +39,17 @@ void pod_route(pod_router *router, int from_device, int to_device, int64_t bytes
 /* The same for a message that takes these working links, one after another. */
 void pod_route_along(pod_router *router, const int *links, int count, int64_t bytes);
 
+static inline void pod_delay_path(pod_path *path, int64_t hop_latency_ps)
+{
+    path->tail_ps = pod_min(path->latency_ps, path->tail_ps + hop_latency_ps);
+    path->latency_ps += hop_latency_ps;
+}
+
 /* For the makers of routes: lengthens the latest path by a link that works. */
 static inline void pod_router_add_link(pod_router *router, int id)
 {
-    int64_t latency_ps = router->network->links[id].latency_ps;
     pod_path *path = &router->paths.items[router->paths.count - 1];
-    path->tail_ps = pod_min(path->latency_ps, path->tail_ps + latency_ps);
-    path->latency_ps += latency_ps;
+    pod_delay_path(path, router->network->links[id].latency_ps);
     path->count++;
     POD_PUSH(router->arena, &router->links, id);
 }

@@ -1,9 +1,13 @@
 #include "ici/topology.h"
 
+#include "base/cache.h"
 #include "base/options.h"
+#include "base/units.h"
 #include "ici/detours.h"
 #include "ici/faults.h"
 #include "topologies/load.h"
+
+enum { CACHE_MIB_PER_CHIP = 1, MOST_CACHE_MIB = 256 };
 
 static pod_strings copy_strings(pod_arena *arena, const char *const *items, int most)
 {
@@ -13,12 +17,25 @@ static pod_strings copy_strings(pod_arena *arena, const char *const *items, int 
     return copy;
 }
 
+static pod_cache *make_cache(pod_arena *arena, const pod_network *network)
+{
+    return pod_cache_create(
+        arena, pod_min(CACHE_MIB_PER_CHIP * network->chip_count, MOST_CACHE_MIB) * POD_MIB);
+}
+
 static pod_status build_network(pod_topology *topology, pod_error *err)
 {
     pod_network *network = pod_network_build(topology->arena, &topology->hardware);
     topology->network = network;
     POD_TRY(pod_faults_apply(topology->arena, network, &topology->failed, &topology->slowed,
                              &topology->notes, err));
+    network->cache = make_cache(topology->arena, network);
+    network->without_faults = network;
+    if (network->has_faults) {
+        pod_network *healthy = pod_network_build(topology->arena, &topology->hardware);
+        healthy->cache = network->cache;
+        network->without_faults = healthy;
+    }
     if (topology->hardware.ici.adaptive_routing)
         pod_find_detours(topology->arena, network, &topology->failed, &topology->slowed);
     return POD_OK;

@@ -190,7 +190,8 @@ pod_status pod_build_program(pod_invocation *inv, pod_graph_builder *build, void
 pod_status pod_read_experiment_options(pod_invocation *inv, pod_experiment *out, pod_error *err)
 {
     *out = (pod_experiment){.topology = inv->topology,
-                            .tries_placements = pod_wants_best_placement(inv)};
+                            .tries_placements = pod_wants_best_placement(inv),
+                            .threads = inv->host->threads};
     POD_TRY(read_compile_options(inv, &out->compile, err));
     POD_TRY(pod_read_schedule(inv, &out->schedule, err));
     return read_simulate_options(inv, &out->simulate, err);
@@ -220,8 +221,10 @@ pod_status pod_compile_and_simulate(pod_invocation *inv, const pod_program *prog
     POD_TRY(pod_read_dumped_pass(inv, &dumped, err));
     bool is_timed = !dumped || comes_after_timing(dumped);
     pod_executable *executable;
+    experiment.earlier = inv->groundwork.compiled;
     POD_TRY(pod_experiment_compile(inv->arena, &experiment,
                                    is_timed ? POD_LAST_UNPLACED_PASS : dumped, &executable, err));
+    inv->groundwork.compiled = executable;
     /* A model's shardings are podsim's own, and its report advises in terms of its flags. */
     bool is_model = pod_is_model_command(inv->request->command);
     for (int i = 0; !is_model && i < executable->warnings.count; i++)

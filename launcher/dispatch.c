@@ -84,6 +84,23 @@ static pod_status load_pod(pod_invocation *inv, pod_error *err)
     return POD_OK;
 }
 
+static pod_status borrow_or_load_pod(pod_invocation *inv, pod_error *err)
+{
+    pod_groundwork *work = &inv->groundwork;
+    if (work->topology) {
+        inv->topology = work->topology;
+        for (int i = 0; i < work->pod_notes.count; i++)
+            POD_PUSH(inv->arena, &inv->notes, work->pod_notes.items[i]);
+        return POD_OK;
+    }
+    int first_note = inv->notes.count;
+    POD_TRY(load_pod(inv, err));
+    work->topology = inv->topology;
+    for (int i = first_note; i < inv->notes.count; i++)
+        POD_PUSH(inv->arena, &work->pod_notes, inv->notes.items[i]);
+    return POD_OK;
+}
+
 static bool wants_values(const pod_request *request)
 {
     static const pod_option imply_values[] = {POD_OPT_VALUES, POD_OPT_VERIFY, POD_OPT_IN,
@@ -159,7 +176,7 @@ pod_status pod_set_up_invocation(pod_invocation *inv, pod_error *err)
         POD_PUSH(inv->arena, &inv->notes, inv->host->notes.items[i]);
     POD_TRY(pod_maxtext_read(inv, err));
     if (!inv->tenancy)
-        POD_TRY(load_pod(inv, err));
+        POD_TRY(borrow_or_load_pod(inv, err));
     else if (pod_option_given(inv->request, POD_OPT_POD) ||
              pod_option_given(inv->request, POD_OPT_SLICES))
         return pod_fail(err, POD_EINVAL, "the settings name a pod, but a job runs on its --chips");

@@ -55,6 +55,14 @@ typedef struct pod_handover {
     pod_tensor *arrays;
 } pod_handover;
 
+/* What an invocation makes before it times anything. The runs of a sweep lend these to each other.
+ */
+typedef struct pod_groundwork {
+    const pod_topology *topology;
+    pod_strings pod_notes;          /* that came of loading it */
+    const pod_executable *compiled; /* up to POD_LAST_UNPLACED_PASS */
+} pod_groundwork;
+
 typedef struct pod_invocation {
     pod_arena *arena;
     const pod_request *request;
@@ -62,6 +70,7 @@ typedef struct pod_invocation {
     json_object *report;
     pod_strings notes, warnings;
     pod_strings input_paths;
+    pod_groundwork groundwork; /* It makes what it is not given. */
     const pod_topology *topology;
     const pod_tenancy *tenancy; /* NULL unless `topology` is only a part of the pod */
     const pod_mesh *mesh;       /* once it is placed */

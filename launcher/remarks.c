@@ -70,7 +70,7 @@ static void warn_of_slow_link(pod_invocation *inv, const pod_profile *profile)
     int link = traffic.busiest_link;
     if (traffic.busiest_utilisation >= 0.5 &&
         topology->network->links[link].ps_per_byte >
-            pod_network_build(inv->arena, &topology->hardware)->links[link].ps_per_byte)
+            pod_without_faults(inv->arena, topology->network)->links[link].ps_per_byte)
         pod_warn(inv, "the slow %s is busy for %.0f%% of the time; try --routing adaptive",
                  pod_link_name(inv->arena, topology->network, link),
                  100 * traffic.busiest_utilisation);

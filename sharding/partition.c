@@ -151,6 +151,7 @@ pod_graph *pod_partition(pod_arena *arena, const pod_graph *graph, pod_strings *
                                     .scope = &(pod_shard_scope){.block = device_graph->main},
                                     .known = POD_NEW(scratch, pod_known_shards, count)},
                          .mesh = graph->mesh,
+                         .costs = {.arena = scratch, .mesh = graph->mesh},
                          .uses = pod_count_uses(scratch, graph),
                          .is_generated = pod_find_generated(scratch, graph),
                          .scopes = POD_NEW(scratch, pod_shard_scope *, count),

@@ -36,7 +36,7 @@ static pod_factor_axes choose(pod_partitioner *p, pod_arena *arena, const pod_op
     for (int i = 0; i < op->results.count; i++)
         if (goals[i])
             POD_PUSH(arena, &specs[op->operands.count + i], goals[i]);
-    return pod_choose_strategy(arena, p->mesh, op, specs, pod_axes_kept_unreduced(p, op), rule);
+    return pod_choose_strategy(arena, &p->costs, op, specs, pod_axes_kept_unreduced(p, op), rule);
 }
 
 /* With `stay_partial`, those that are partial sums are taken as they lie. */

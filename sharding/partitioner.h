@@ -13,6 +13,7 @@ typedef struct pod_unsettled {
 typedef struct pod_partitioner {
     pod_shards shards;
     const pod_mesh *mesh;
+    pod_reshard_costs costs;
     /* By value of the whole program: */
     const int *uses;
     const bool *is_generated;

@@ -261,6 +261,36 @@ double pod_reshard_bytes(const pod_mesh *mesh, const pod_type *whole, pod_partia
     return route_bytes(pod_reshard_next, mesh, whole, from, to);
 }
 
+/* Four bits hold an axis or a count of them. */
+static uint64_t packed_axes(const pod_axes *axes)
+{
+    _Static_assert(POD_MAX_MESH_AXES < 16, "the axes and their count must fit in a word");
+    uint64_t word = 0;
+    for (int i = 0; i < axes->count; i++)
+        word = word << 4 | axes->at[i];
+    return word << 4 | axes->count;
+}
+
+double pod_reshard_cost(pod_reshard_costs *costs, const pod_type *whole,
+                        const pod_partial_spec *from, const pod_spec *to)
+{
+    if (!from->unreduced && pod_spec_equal(&from->spec, to))
+        return 0;
+    uint64_t key[1 + 3 * POD_MAX_RANK], *end = key;
+    *end++ = (uint64_t)whole->dtype << 32 | from->unreduced;
+    for (int d = 0; d < whole->rank; d++) {
+        *end++ = (uint64_t)whole->dims[d];
+        *end++ = packed_axes(&from->spec.dims[d]);
+        *end++ = packed_axes(&to->dims[d]);
+    }
+    void **known = pod_map_slot(costs->arena, &costs->known, key, (end - key) * sizeof *key);
+    if (!*known) {
+        double bytes = pod_reshard_bytes(costs->mesh, whole, *from, to);
+        *known = pod_arena_copy(costs->arena, &bytes, 1, sizeof bytes);
+    }
+    return *(const double *)*known;
+}
+
 /* Copy c of shard s goes to whoever is to hold copy c of shard s. */
 int *pod_reshard_targets(pod_arena *arena, const pod_mesh *mesh, const pod_spec *from,
                          const pod_reshard_step *step)

@@ -2,6 +2,7 @@
 #ifndef POD_SHARDING_RESHARD_H
 #define POD_SHARDING_RESHARD_H
 
+#include "base/map.h"
 #include "program/collective.h"
 #include "program/function.h"
 #include "sharding/specs.h"
@@ -31,6 +32,15 @@ bool pod_reshard_next(const pod_mesh *mesh, const pod_type *whole, const pod_par
 /* The bytes that one device sends over all the steps. */
 double pod_reshard_bytes(const pod_mesh *mesh, const pod_type *whole, pod_partial_spec from,
                          const pod_spec *to);
+
+/* The same, with a memory, since a program's ops weigh the same few reshards many times each. */
+typedef struct pod_reshard_costs {
+    pod_arena *arena;
+    const pod_mesh *mesh;
+    pod_map known; /* empty when zeroed */
+} pod_reshard_costs;
+double pod_reshard_cost(pod_reshard_costs *costs, const pod_type *whole,
+                        const pod_partial_spec *from, const pod_spec *to);
 
 /* For a permute step from `from`, gives the member of its group that each member sends to. */
 int *pod_reshard_targets(pod_arena *arena, const pod_mesh *mesh, const pod_spec *from,

@@ -34,6 +34,7 @@ typedef struct score {
 
 typedef struct search {
     const pod_mesh *mesh;
+    pod_reshard_costs *costs;
     const pod_op *op;
     const pod_rule *rule;
     const pod_spec_list *specs;
@@ -134,8 +135,10 @@ static void list_options(search *s)
 
 static int size_of_mask(const pod_mesh *mesh, unsigned mask)
 {
-    pod_axes axes = pod_axes_of_mask(mask);
-    return pod_axes_size(mesh, &axes);
+    int size = 1;
+    for (; mask; mask &= mask - 1)
+        size *= mesh->sizes[__builtin_ctz(mask)];
+    return size;
 }
 
 static bool needs_halo(const pod_op *op, int operand, pod_factor_kind kind)
@@ -185,8 +188,8 @@ static double operand_bytes(const search *s, int operand, const pod_spec *spec)
     double bytes = at_hand->count ? INFINITY : 0;
     for (int i = 0; i < at_hand->count && bytes > 0; i++)
         bytes =
-            fmin(bytes, pod_reshard_bytes(s->mesh, pod_operand_type(s->op, operand),
-                                          (pod_partial_spec){.spec = *at_hand->items[i]}, spec));
+            fmin(bytes, pod_reshard_cost(s->costs, pod_operand_type(s->op, operand),
+                                         &(pod_partial_spec){.spec = *at_hand->items[i]}, spec));
     if (s->op->code == POD_OP_GATHER && operand == 0)
         bytes *= table_surcharge;
     return bytes + exchanged_bytes(s, operand, spec);
@@ -246,7 +249,7 @@ static void judge_trial(search *s, unsigned used)
         const pod_spec *to = s->specs[t].count ? s->specs[t].items[0] : &sharding.spec;
         if (sharding.reducer == POD_FN_ADD)
             sharding.unreduced &= ~to->unreduced;
-        trial.result_bytes += pod_reshard_bytes(s->mesh, type, sharding, to);
+        trial.result_bytes += pod_reshard_cost(s->costs, type, &sharding, to);
         trial.partial_sums += __builtin_popcount(sharding.unreduced);
     }
     trial.bytes += trial.result_bytes;
@@ -283,12 +286,14 @@ static void run_search(search *s)
     try_from(s, 0, 0);
 }
 
-pod_factor_axes pod_choose_strategy(pod_arena *arena, const pod_mesh *mesh, const pod_op *op,
+pod_factor_axes pod_choose_strategy(pod_arena *arena, pod_reshard_costs *costs, const pod_op *op,
                                     const pod_spec_list *specs, unsigned reserved, pod_rule *rule)
 {
     if (!pod_op_has_elements(op) || (rule->factor_count == 0 && op->code != POD_OP_RESHAPE))
         return (pod_factor_axes){0};
+    const pod_mesh *mesh = costs->mesh;
     search own = {.mesh = mesh,
+                  .costs = costs,
                   .op = op,
                   .rule = rule,
                   .specs = specs,
@@ -299,6 +304,7 @@ pod_factor_axes pod_choose_strategy(pod_arena *arena, const pod_mesh *mesh, cons
     if (!pod_rule_variant(arena, mesh, op, specs, &variant))
         return own.best;
     search other = {.mesh = mesh,
+                    .costs = costs,
                     .op = op,
                     .rule = &variant,
                     .specs = specs,

@@ -13,7 +13,7 @@ typedef POD_LIST(const pod_spec *) pod_spec_list;
  * fewest bytes wins, and then the one that cuts finest. But in a product, what the operands and the
  * result already shard alike stays so, as in XLA, and no axis that divides an operand's work is
  * left idle. If a variant of the op's rule does better, it replaces *rule. */
-pod_factor_axes pod_choose_strategy(pod_arena *arena, const pod_mesh *mesh, const pod_op *op,
+pod_factor_axes pod_choose_strategy(pod_arena *arena, pod_reshard_costs *costs, const pod_op *op,
                                     const pod_spec_list *specs, unsigned reserved, pod_rule *rule);
 
 /* Gives a tensor's sharding while the op runs, or false if the strategy does not suit its

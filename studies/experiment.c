@@ -8,8 +8,10 @@ pod_status pod_experiment_compile(pod_arena *arena, const pod_experiment *experi
 {
     pod_compile_options options = experiment->compile;
     options.monitor = pod_arena_monitor(arena);
-    pod_compile_extras extras = {
-        .last_pass = last_pass, .cache = experiment->cache, .schedule = experiment->schedule};
+    pod_compile_extras extras = {.last_pass = last_pass,
+                                 .needs_only_times = experiment->needs_only_times,
+                                 .schedule = experiment->schedule,
+                                 .earlier = experiment->earlier};
     POD_TRY(
         pod_compile_with(experiment->program, experiment->topology, &options, extras, out, err));
     pod_arena_adopt(arena, (*out)->arena);
@@ -25,7 +27,8 @@ pod_status pod_experiment_simulate(pod_arena *arena, const pod_experiment *exper
     options.monitor = pod_arena_monitor(arena);
     const int *devices = NULL;
     if (experiment->tries_placements)
-        POD_TRY(pod_find_best_placement(arena, compiled, &options, &devices, notes, err));
+        POD_TRY(pod_find_best_placement(
+            arena, compiled, &options, (int)pod_max(experiment->threads, 1), &devices, notes, err));
     pod_executable *placed;
     POD_TRY(pod_executable_place(compiled, devices, options.monitor, &placed, err));
     pod_arena_adopt(arena, placed->arena);

@@ -11,8 +11,10 @@ typedef struct pod_experiment {
     pod_compile_options compile;
     pod_simulate_options simulate;
     bool tries_placements;          /* and keeps the fastest */
-    pod_schedule_cache *cache;      /* shared by experiments on one topology; may be NULL */
+    int threads;                    /* for those, which does not change the result; 0 counts as 1 */
+    bool needs_only_times;          /* and not the messages or loads of its collectives */
     const pod_send_table *schedule; /* of the program's one collective; may be NULL */
+    const pod_executable *earlier;  /* may be NULL; see pod_compile_extras */
 } pod_experiment;
 
 /* Compiles and simulates. The profile goes with `arena`. Adds any note on the placement. */

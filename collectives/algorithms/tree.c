@@ -3,11 +3,12 @@
  * the parts at the root, then sends each subtree those that it lacks. */
 #include "collectives/algorithm.h"
 
-/* At the level of `span`, a parent is a multiple of twice that, and its child `span` further on. */
+/* At the level of `span`, a parent is a multiple of twice that, and its child `span` further on.
+ * It is a power of two. */
 static int relative(const pod_row *row, int span, int position, int *out)
 {
     out[0] = position ^ span;
-    return position % span == 0 && out[0] < row->length;
+    return (position & (span - 1)) == 0 && out[0] < row->length;
 }
 
 static int span_going_down(const pod_row *row, int step)

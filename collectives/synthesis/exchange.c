@@ -187,6 +187,23 @@ static void run_pass(balancer *b, int pass)
     }
 }
 
+/* The paths do not depend on how much data they carry, so all-to-alls of many sizes share them. */
+static void find_paths(balancer *b, int passes)
+{
+    int tree_count = b->cell_count * b->chunks;
+    b->trees = POD_NEW(b->arena, path_tree, tree_count);
+    pod_lookup *lookup = pod_network_lookup(b->arena, b->network, "paths");
+    POD_LOOKUP_KEY(lookup, b->chunks, passes);
+    pod_key_groups(lookup, b->groups);
+    bool is_known = pod_lookup_find(lookup);
+    for (int pass = 0; !is_known && pass < passes; pass++)
+        run_pass(b, pass);
+    pod_lookup_transfer(lookup, &b->hops, sizeof b->hops);
+    for (int tree = 0; tree < tree_count; tree++)
+        POD_LOOKUP_TRANSFER_LIST(lookup, b->arena, &b->trees[tree]);
+    pod_lookup_end(lookup);
+}
+
 /* A message's subject has a bit for each chunk that it carries. */
 typedef struct exchange {
     const int *cell_of; /* by device */
@@ -367,10 +384,8 @@ bool pod_list_exchange(pod_arena *arena, const pod_network *network, double ampl
         double wanted = fmin(MOST_CHUNKS, ceil((double)ENOUGH_TREES / b.groups->size));
         double affordable = ample_work / (MOST_PASSES * work.to_search + work.to_list);
         b.chunks = (int)fmax(1, fmin(fmin(wanted, affordable), (double)schedule->block_elements));
-        b.trees = POD_NEW(b.arena, path_tree, (size_t)b.cell_count * b.chunks);
         double passes = fmin(MOST_PASSES, (ample_work / b.chunks - work.to_list) / work.to_search);
-        for (int pass = 0; pass == 0 || pass < (int)passes; pass++)
-            run_pass(&b, pass);
+        find_paths(&b, (int)fmax(passes, 1));
         schedule->chunks_per_block = b.chunks;
         *out = list_messages(arena, &b, schedule);
     }

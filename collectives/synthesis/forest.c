@@ -4,6 +4,7 @@
 
 #include "base/frontier.h"
 #include "base/units.h"
+#include "collectives/grid.h"
 #include "collectives/synthesis/prices.h"
 
 #include <math.h>
@@ -163,6 +164,26 @@ static void run_pass(pod_arena *arena, packer *p, pod_packing packing, int pass)
     }
 }
 
+static pod_branch *grow_forest(pod_arena *arena, const pod_network *network,
+                               const pod_collective *collective, pod_forest forest,
+                               pod_packing packing)
+{
+    const pod_groups *groups = &collective->groups;
+    forest.branches = POD_NEW(arena, pod_branch, (size_t)forest.tree_count * groups->size);
+    pod_arena *scratch = pod_arena_child(arena);
+    packer p = {.groups = groups,
+                .overlay = forest.overlay,
+                .forest = forest,
+                .prices = pod_prices_make(scratch, network),
+                .frontier = pod_frontier_make(scratch, groups->size)};
+    list_offers(scratch, &p, collective->kind);
+    for (int pass = 0; pass < packing.passes; pass++)
+        run_pass(scratch, &p, packing, pass);
+    pod_arena_destroy(scratch);
+    return forest.branches;
+}
+
+/* The trees do not depend on how much data they carry, so collectives of many sizes share them. */
 pod_forest pod_pack_trees(pod_arena *arena, const pod_network *network,
                           const pod_collective *collective, const pod_overlay *overlay,
                           pod_packing packing)
@@ -173,17 +194,15 @@ pod_forest pod_pack_trees(pod_arena *arena, const pod_network *network,
                          .block_count = pod_forest_blocks(collective)};
     forest.tree_count = forest.trees_per_block * forest.block_count * groups->count;
     size_t branch_count = (size_t)forest.tree_count * groups->size;
-    forest.branches = POD_NEW(arena, pod_branch, branch_count);
-    pod_arena *scratch = pod_arena_child(arena);
-    packer p = {.groups = groups,
-                .overlay = overlay,
-                .forest = forest,
-                .prices = pod_prices_make(scratch, network),
-                .frontier = pod_frontier_make(scratch, groups->size)};
-    list_offers(scratch, &p, collective->kind);
-    for (int pass = 0; pass < packing.passes; pass++)
-        run_pass(scratch, &p, packing, pass);
-    pod_arena_destroy(scratch);
+    pod_lookup *lookup = pod_network_lookup(arena, network, "forest");
+    POD_LOOKUP_KEY(lookup, collective->kind, packing.trees_per_block, packing.passes);
+    pod_lookup_key(lookup, &packing.depth_penalty, sizeof packing.depth_penalty);
+    pod_key_groups(lookup, groups);
+    if (!pod_lookup_find(lookup))
+        forest.branches = grow_forest(arena, network, collective, forest, packing);
+    forest.branches = pod_lookup_transfer_array(lookup, arena, forest.branches,
+                                                branch_count * sizeof *forest.branches);
+    pod_lookup_end(lookup);
     for (size_t i = 0; i < branch_count; i++)
         forest.depth = (int)pod_max(forest.depth, forest.branches[i].depth);
     return forest;

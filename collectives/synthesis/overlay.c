@@ -4,6 +4,7 @@
 #include "base/map.h"
 #include "base/random.h"
 #include "base/units.h"
+#include "collectives/grid.h"
 #include "ici/graph.h"
 #include "ici/route.h"
 
@@ -283,7 +284,8 @@ static void sort_by_sender(pod_arena *arena, pod_overlay *overlay, int cell_coun
         overlay->out_arcs[first[overlay->arcs.items[arc].from_cell + 1]++] = arc;
 }
 
-pod_overlay pod_overlay_of(pod_arena *arena, const pod_network *network, const pod_groups *groups)
+static pod_overlay build_overlay(pod_arena *arena, const pod_network *network,
+                                 const pod_groups *groups)
 {
     pod_arena *scratch = pod_arena_child(arena);
     int cell_count = groups->count * groups->size;
@@ -311,4 +313,19 @@ pod_overlay pod_overlay_of(pod_arena *arena, const pod_network *network, const p
     sort_by_sender(arena, &b.overlay, cell_count);
     pod_arena_destroy(scratch);
     return b.overlay;
+}
+
+pod_overlay pod_overlay_of(pod_arena *arena, const pod_network *network, const pod_groups *groups)
+{
+    pod_lookup *lookup = pod_network_lookup(arena, network, "overlay");
+    pod_key_groups(lookup, groups);
+    pod_overlay o =
+        pod_lookup_find(lookup) ? (pod_overlay){0} : build_overlay(arena, network, groups);
+    POD_LOOKUP_TRANSFER_LIST(lookup, arena, &o.arcs);
+    POD_LOOKUP_TRANSFER_LIST(lookup, arena, &o.crossings);
+    o.first_out = pod_lookup_transfer_array(lookup, arena, o.first_out,
+                                            (groups->count * groups->size + 1) * sizeof(int));
+    o.out_arcs = pod_lookup_transfer_array(lookup, arena, o.out_arcs, o.arcs.count * sizeof(int));
+    pod_lookup_end(lookup);
+    return o;
 }

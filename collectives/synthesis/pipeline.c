@@ -69,6 +69,8 @@ typedef struct profile {
     int step_count;
     POD_LIST(double *) rows; /* for each link in use: its work before each step, and in all */
     double **row_of_link;
+    /* The most work of any link from the first step, and up to the last; 0 until it is known. */
+    double *filling_ps, *draining_ps;
     double first_flows, flows_per_chunk;
     double latency_ps, tail_ps, overhead_ps; /* of a step */
 } profile;
@@ -98,6 +100,8 @@ static profile profile_of(pod_arena *arena, const pod_network *network,
     profile p = {.step_count = steps_through(collective->kind, forest),
                  .row_of_link = POD_NEW(arena, double *, network->link_count),
                  .overhead_ps = (double)pod_step_overhead_ps(network)};
+    p.filling_ps = POD_NEW(arena, double, p.step_count + 1);
+    p.draining_ps = POD_NEW(arena, double, p.step_count + 1);
     const int *counts = count_streams(arena, collective, forest);
     int cell_count = collective->groups.count * collective->groups.size, most_arcs = 0;
     int *used_arcs = POD_NEW(arena, int, cell_count);
@@ -116,22 +120,33 @@ static profile profile_of(pod_arena *arena, const pod_network *network,
     return p;
 }
 
+/* A step of the pipeline has the streams that began in the `chunks` steps up to it. While the
+ * pipeline fills and drains, some of those steps lie outside the profile. */
+static double busiest_ps(const profile *p, int step, int chunks)
+{
+    int first = (int)pod_max(step + 1 - chunks, 0), end = (int)pod_min(step + 1, p->step_count);
+    double *known_ps = first == 0             ? &p->filling_ps[end]
+                       : end == p->step_count ? &p->draining_ps[first]
+                                              : &(double){0};
+    if (*known_ps > 0)
+        return *known_ps;
+    double most_ps = 0;
+    for (int i = 0; i < p->rows.count; i++) {
+        double work_ps = p->rows.items[i][end] - p->rows.items[i][first];
+        most_ps = work_ps > most_ps ? work_ps : most_ps;
+    }
+    return *known_ps = most_ps;
+}
+
 /* As if every step waited for the busiest link of the whole pod. */
-static double estimate_ps(pod_arena *arena, const profile *p, double share_bytes, int chunks)
+static double estimate_ps(const profile *p, double share_bytes, int chunks)
 {
     int step_count = p->step_count + chunks - 1;
-    double *busiest_ps = POD_NEW(arena, double, step_count), time_ps = 0;
-    for (int i = 0; i < p->rows.count; i++) {
-        const double *before_ps = p->rows.items[i];
-        for (int step = 0; step < step_count; step++) {
-            double work_ps = before_ps[pod_min(step + 1, p->step_count)] -
-                             before_ps[pod_max(step + 1 - chunks, 0)];
-            busiest_ps[step] = work_ps > busiest_ps[step] ? work_ps : busiest_ps[step];
-        }
-    }
+    double time_ps = 0;
     for (int step = 0; step < step_count; step++)
-        time_ps += p->overhead_ps +
-                   fmax(busiest_ps[step] * share_bytes / chunks + p->tail_ps, p->latency_ps);
+        time_ps +=
+            p->overhead_ps +
+            fmax(busiest_ps(p, step, chunks) * share_bytes / chunks + p->tail_ps, p->latency_ps);
     return time_ps;
 }
 
@@ -146,10 +161,10 @@ pod_pipeline pod_choose_pipeline(pod_arena *arena, const pod_network *network,
     double affordable = 1 + (most_flows - p.first_flows) / fmax(p.flows_per_chunk, 1);
     int most_chunks =
         (int)fmax(1, fmin(fmin(affordable, MOST_CHUNKS), (double)collective->elements / shares));
-    pod_pipeline best = {1, estimate_ps(scratch, &p, share_bytes, 1)};
+    pod_pipeline best = {1, estimate_ps(&p, share_bytes, 1)};
     for (int chunks = 1; chunks < most_chunks;) {
         chunks = (int)pod_min(chunks + (chunks + 1) / 2, most_chunks);
-        double time_ps = estimate_ps(scratch, &p, share_bytes, chunks);
+        double time_ps = estimate_ps(&p, share_bytes, chunks);
         if (time_ps < (1 - CHUNKS_MUST_GAIN) * best.estimated_ps)
             best = (pod_pipeline){chunks, time_ps};
     }

@@ -3,6 +3,8 @@
 #include <limits.h>
 #include <math.h>
 
+enum { EVENTS_PER_CHECKPOINT = 64 };
+
 /* A message for a step that its receiver has not begun. */
 typedef struct early_message {
     int serial;
@@ -51,6 +53,7 @@ typedef struct pod_engine {
     walker *walkers; /* by job, stage, channel and device class */
     int walker_count, walker_capacity;
     int64_t now_ps;
+    unsigned event_count;
 } engine;
 
 pod_steps pod_first_steps(pod_arena *arena, const pod_job *jobs, int job_count)
@@ -82,8 +85,8 @@ int64_t pod_issue_ps(const pod_network *network, int message_count)
 
 static int class_of_device(const engine *e, int device)
 {
-    int per_chip = e->devices_per_chip;
-    return e->quotient->class_of_chip[device / per_chip] * per_chip + device % per_chip;
+    int chip = pod_device_chip(e->quotient->network, device);
+    return device + (e->quotient->class_of_chip[chip] - chip) * e->devices_per_chip;
 }
 
 /* The first wave from `number` on that has a phase in it, if any has. */
@@ -354,7 +357,8 @@ void pod_engine_start(pod_engine *e, int job, int64_t start_ps)
 
 static void take_event(engine *e, const pod_flow_event *event)
 {
-    pod_checkpoint(e->arena);
+    if (++e->event_count % EVENTS_PER_CHECKPOINT == 0)
+        pod_checkpoint(e->arena);
     e->now_ps = event->now_ps;
     if (event->alarm >= 0)
         walk(e, &e->walkers[event->alarm], event->now_ps);

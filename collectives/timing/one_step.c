@@ -54,7 +54,7 @@ pod_one_step_plan pod_plan_one_step(pod_arena *arena, const pod_quotient *quotie
     bool is_listed = stage->channels.items->phases->listing;
     if (!is_listed && !network->routes && network->has_faults && !pod_is_graph(network) &&
         network->torus.spec.count == 1 && plan.estimate.flows > POD_FEW_FLOWS) {
-        const pod_network *healthy = pod_network_build(arena, network->hardware);
+        const pod_network *healthy = pod_without_faults(arena, network);
         pod_quotient senders = pod_quotient_of_jobs(arena, healthy, &job, 1);
         double flows = flows_as_if_healthy(network, stage, plan.estimate.flows,
                                            lost_links(arena, healthy, network).count);

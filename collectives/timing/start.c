@@ -1,5 +1,6 @@
 #include "collectives/timing/start.h"
 
+#include "base/cache.h"
 #include "base/units.h"
 
 #include <math.h>
@@ -84,6 +85,12 @@ int64_t pod_collective_start_ps(pod_arena *arena, const pod_network *network,
                                 const pod_collective *collective)
 {
     const pod_ici_spec *ici = &network->hardware->ici;
-    double barrier_us = ici->barrier_us_per_hop * (double)barrier_hops(arena, network, collective);
+    pod_lookup *lookup = pod_network_lookup(arena, network, "barrier");
+    POD_LOOKUP_KEY(lookup, collective->kind);
+    pod_lookup_key_list(lookup, collective->groups.members, collective->groups.size);
+    int64_t hops = pod_lookup_find(lookup) ? 0 : barrier_hops(arena, network, collective);
+    pod_lookup_transfer(lookup, &hops, sizeof hops);
+    pod_lookup_end(lookup);
+    double barrier_us = ici->barrier_us_per_hop * (double)hops;
     return llround((ici->launch_overhead_us + barrier_us) * POD_PS_PER_US);
 }

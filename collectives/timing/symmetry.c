@@ -1,5 +1,7 @@
 #include "collectives/timing/symmetry.h"
 
+#include "base/cache.h"
+
 /* The rows of one dimension of one grid, and what their pattern allows. */
 typedef struct rows {
     const pod_grid *grid;
@@ -14,8 +16,8 @@ typedef struct traffic {
 
 static int shifted_cell(const traffic *t, const pod_shift *shift, const pod_grid *grid, int cell)
 {
-    int devices = t->network->hardware->chip.devices, device = grid->device_at[cell];
-    return grid->cell_of[shift->image[device / devices] * devices + device % devices];
+    int device = grid->device_at[cell], chip = pod_device_chip(t->network, device);
+    return grid->cell_of[device + (shift->image[chip] - chip) * t->network->hardware->chip.devices];
 }
 
 static int block_of(const traffic *t, const pod_shift *shift, int device)
@@ -41,9 +43,10 @@ static bool maps_row_to_row(const traffic *t, const pod_shift *shift, const rows
         int cell = first + position * dim->stride, image = shifted_cell(t, shift, grid, cell);
         if (image == POD_NO_MEMBER)
             return false;
-        int image_position = r->symmetry == POD_SYMMETRY_ANY
-                                 ? pod_grid_position(grid, image, r->dim)
-                                 : (position + turn) % dim->length;
+        int image_position =
+            r->symmetry == POD_SYMMETRY_ANY
+                ? pod_grid_position(grid, image, r->dim)
+                : position + turn - (position + turn < dim->length ? 0 : dim->length);
         if (image != row_start + image_position * dim->stride)
             return false;
         if (!wraps &&
@@ -82,6 +85,27 @@ static void include_rows(pod_arena *arena, traffic *t, rows added)
     POD_PUSH(arena, &t->all_rows, added);
 }
 
+static pod_quotient quotient_of(pod_arena *arena, const traffic *t)
+{
+    if (!pod_has_symmetry(t->network))
+        return pod_quotient_identity(arena, t->network);
+    pod_lookup *lookup = pod_network_lookup(arena, t->network, "symmetry");
+    for (int i = 0; i < t->all_rows.count; i++) {
+        const rows *r = &t->all_rows.items[i];
+        bool has_new_grid = i == 0 || r->grid != r[-1].grid;
+        const pod_grid_dim *dim = &r->grid->dims[r->dim];
+        POD_LOOKUP_KEY(lookup, has_new_grid, dim->length, dim->stride, r->symmetry);
+        if (has_new_grid)
+            pod_lookup_key_list(lookup, r->grid->device_at, r->grid->cell_count);
+    }
+    pod_periods periods;
+    if (!pod_lookup_find(lookup))
+        periods = pod_find_periods(arena, t->network, survives_shift, t);
+    pod_lookup_transfer(lookup, &periods, sizeof periods);
+    pod_lookup_end(lookup);
+    return pod_quotient_by(arena, t->network, periods);
+}
+
 pod_quotient pod_quotient_of_jobs(pod_arena *arena, const pod_network *network, const pod_job *jobs,
                                   int job_count)
 {
@@ -92,7 +116,7 @@ pod_quotient pod_quotient_of_jobs(pod_arena *arena, const pod_network *network, 
             return pod_quotient_identity(arena, network);
         include_rows(arena, &t, rows_of(&steps.items[i]));
     }
-    return pod_quotient_find(arena, network, survives_shift, &t);
+    return quotient_of(arena, &t);
 }
 
 pod_quotient pod_quotient_of_phase(pod_arena *arena, const pod_network *network,
@@ -102,5 +126,5 @@ pod_quotient pod_quotient_of_phase(pod_arena *arena, const pod_network *network,
     if (step->stage->action == POD_SCATTER)
         return pod_quotient_identity(arena, network);
     rows own = rows_of(step);
-    return pod_quotient_find(arena, network, survives_shift, &(traffic){network, {&own, 1, 1}});
+    return quotient_of(arena, &(traffic){network, {&own, 1, 1}});
 }

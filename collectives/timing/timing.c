@@ -1,7 +1,9 @@
 #include "collectives/timing/timing.h"
 
+#include "collectives/algorithm.h"
 #include "collectives/timing/estimate.h"
 #include "collectives/timing/extrapolation.h"
+#include "collectives/timing/known_times.h"
 #include "collectives/timing/one_step.h"
 #include "collectives/timing/start.h"
 #include "collectives/timing/symmetry.h"
@@ -194,17 +196,22 @@ static bool are_routed_alike(const pod_schedule *const *schedules, int count)
     return true;
 }
 
-pod_status pod_time_schedules(pod_arena *arena, const pod_network *network,
-                              const pod_schedule *const *schedules, int count,
-                              pod_timing_limits limits, pod_network_time *out, pod_error *err)
+static const pod_network *network_of_all(const pod_network *network,
+                                         const pod_schedule *const *schedules, int count)
 {
-    *out = (pod_network_time){.ends_ps = POD_NEW(arena, int64_t, count)};
+    return are_routed_alike(schedules, count) ? pod_network_for(schedules[0], network) : network;
+}
+
+static pod_status simulate(pod_arena *arena, const pod_network *network,
+                           const pod_schedule *const *schedules, int count,
+                           pod_timing_limits limits, pod_network_time *out, pod_error *err)
+{
     bool are_alike = are_routed_alike(schedules, count);
     limits.forbids_shortcuts |= !are_alike;
     pod_arena *scratch = pod_arena_child(arena);
     timer p = {.arena = arena,
                .scratch = scratch,
-               .network = are_alike ? pod_network_for(schedules[0], network) : network,
+               .network = network_of_all(network, schedules, count),
                .limits = limits,
                .timing = out,
                .sends = pod_send_list_make(scratch, network)};
@@ -233,6 +240,40 @@ pod_status pod_time_schedules(pod_arena *arena, const pod_network *network,
     }
     pod_arena_destroy(scratch);
     return POD_OK;
+}
+
+/* Outlines that differ may give the same messages, so those are looked up in their turn. */
+static pod_status fill_in_and_simulate(pod_arena *arena, const pod_network *network,
+                                       const pod_schedule *const *schedules, int count,
+                                       pod_timing_limits limits, pod_network_time *out,
+                                       pod_error *err)
+{
+    pod_arena *scratch = pod_arena_child(arena);
+    const pod_schedule **whole = POD_NEW(scratch, const pod_schedule *, count);
+    bool has_outlines = false;
+    for (int i = 0; i < count; i++) {
+        whole[i] = pod_fill_in_schedule(scratch, network, schedules[i]);
+        has_outlines |= schedules[i]->is_outline;
+    }
+    POD_TRY((has_outlines ? pod_time_schedules : simulate)(arena, network, whole, count, limits,
+                                                           out, err));
+    pod_arena_destroy(scratch);
+    return POD_OK;
+}
+
+pod_status pod_time_schedules(pod_arena *arena, const pod_network *network,
+                              const pod_schedule *const *schedules, int count,
+                              pod_timing_limits limits, pod_network_time *out, pod_error *err)
+{
+    *out = (pod_network_time){.ends_ps = POD_NEW(arena, int64_t, count)};
+    pod_lookup *lookup = pod_look_up_time(arena, network, schedules, count, limits);
+    pod_status status = pod_lookup_find(lookup) ? POD_OK
+                                                : fill_in_and_simulate(arena, network, schedules,
+                                                                       count, limits, out, err);
+    if (status == POD_OK)
+        pod_transfer_time(lookup, arena, network_of_all(network, schedules, count), count, out);
+    pod_lookup_end(lookup);
+    return status;
 }
 
 void pod_count_link_bytes(const pod_network_time *timing, int64_t times, int64_t *link_bytes)

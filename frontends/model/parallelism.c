@@ -27,12 +27,17 @@ int64_t pod_pipeline_periods(const pod_model *model)
     return (regular.end - regular.first) / pod_layer_period(model);
 }
 
-int64_t pod_piped_layers(const pod_model *model, const pod_run_config *run)
+int64_t pod_piped_periods(int64_t periods, const pod_run_config *run)
 {
     /* The stages of 1F1B may be unequal, but each has the same work in all its repeats. */
     int64_t multiple =
         (int64_t)run->pipeline_repeats * (run->schedule == POD_1F1B ? 1 : run->degrees[POD_PP]);
-    return pod_pipeline_periods(model) / multiple * multiple * pod_layer_period(model);
+    return periods / multiple * multiple;
+}
+
+int64_t pod_piped_layers(const pod_model *model, const pod_run_config *run)
+{
+    return pod_piped_periods(pod_pipeline_periods(model), run) * pod_layer_period(model);
 }
 
 /* What is left of tp after the KV heads splits each one's queries, and copies the KV head. */

@@ -28,6 +28,8 @@ int64_t pod_batch_multiple(const pod_run_config *run);
 int64_t pod_pipeline_periods(const pod_model *model);
 /* The rest run outside the pipeline. */
 int64_t pod_piped_layers(const pod_model *model, const pod_run_config *run);
+/* The same in periods, given pod_pipeline_periods. */
+int64_t pod_piped_periods(int64_t periods, const pod_run_config *run);
 /* Of each entry of the cache, along tp. */
 int pod_layer_cache_copies(const pod_model *model, const pod_run_config *run, int64_t layer);
 /* The most that any layer has. */

@@ -120,13 +120,19 @@ unsigned pod_mlp_in_parts(const pod_model *model)
     return parts;
 }
 
+unsigned pod_kept_activations(const pod_run_config *run)
+{
+    const unsigned all = (2U << POD_OTHER_ACTIVATION) - 1;
+    const unsigned weight_products = all & ~(1U << POD_CONTEXT | 1U << POD_OTHER_ACTIVATION);
+    if (run->phase != POD_TRAINING)
+        return 0;
+    if (run->remat == POD_REMAT_NONE)
+        return all;
+    return 1U << POD_LAYER_INPUT | run->saved | run->offloaded |
+           (run->remat == POD_REMAT_MINIMAL ? weight_products : 0);
+}
+
 bool pod_keeps(const pod_run_config *run, pod_activation which)
 {
-    if (run->phase != POD_TRAINING)
-        return false;
-    if (which == POD_LAYER_INPUT || run->remat == POD_REMAT_NONE)
-        return true;
-    bool is_weight_product = which != POD_CONTEXT && which != POD_OTHER_ACTIVATION;
-    bool is_named = (run->saved | run->offloaded) >> which & 1;
-    return is_named || (run->remat == POD_REMAT_MINIMAL && is_weight_product);
+    return pod_kept_activations(run) >> which & 1;
 }

@@ -174,6 +174,8 @@ unsigned pod_mlp_in_parts(const pod_model *model);
 
 /* Whether the forward pass keeps it, in HBM or on the host. */
 bool pod_keeps(const pod_run_config *run, pod_activation which);
+/* The same, as a bit for each. */
+unsigned pod_kept_activations(const pod_run_config *run);
 
 /* Refuses what does not divide, and names the nearest choice that does. */
 pod_status pod_run_config_check(pod_arena *arena, const pod_model *model, const pod_run_config *run,

@@ -3,13 +3,17 @@
 #define POD_LAUNCHER_MAXTEXT_MAXTEXT_H
 
 #include "launcher/invocation.h"
+#include "launcher/maxtext/writer.h"
 #include "launcher/model/job.h"
 
 /* The settings that run `job`, which was read from `request`. A comment at their end names what
  * they cannot say, and why MaxText would refuse them. pod_maxtext_read, in invocation.h, goes the
- * other way. */
-const char *pod_maxtext_format(pod_arena *arena, const pod_hardware *hardware,
-                               const pod_request *request, const pod_model_job *job);
+ * other way. `model_settings` is from pod_maxtext_settings_of, which is slow, and so is called once
+ * for all of a model's jobs. */
+const char *pod_maxtext_format(const pod_settings_writer *model_settings,
+                               const pod_hardware *hardware, const pod_request *request,
+                               const pod_model_job *job);
+pod_settings_writer pod_maxtext_settings_of(pod_arena *arena, const pod_model *model);
 /* Adds to a message that offers another mesh the settings that would give it. */
 void pod_maxtext_reword(const pod_invocation *inv, const pod_model_job *job, pod_error *err);
 

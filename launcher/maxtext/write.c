@@ -284,12 +284,23 @@ void pod_maxtext_reword(const pod_invocation *inv, const pod_model_job *job, pod
                   pod_format(w.arena, "%s", err->message), pod_join(w.arena, &w.words, " "));
 }
 
-const char *pod_maxtext_format(pod_arena *arena, const pod_hardware *hardware,
-                               const pod_request *request, const pod_model_job *job)
+pod_settings_writer pod_maxtext_settings_of(pod_arena *arena, const pod_model *model)
 {
-    const pod_model *model = &job->model;
     writer w = {.arena = arena};
     pod_say_model(&w, model);
+    /* A full list is copied when it grows, so each job adds to a copy. */
+    w.words.capacity = w.words.count;
+    w.unsaid.capacity = w.unsaid.count;
+    return w;
+}
+
+const char *pod_maxtext_format(const pod_settings_writer *model_settings,
+                               const pod_hardware *hardware, const pod_request *request,
+                               const pod_model_job *job)
+{
+    const pod_model *model = &job->model;
+    writer w = *model_settings;
+    pod_arena *arena = w.arena;
     const pod_run_config run = nearest_run(&w, model, &job->run);
     pod_say(&w, "per_device_batch_size=%s", pod_maxtext_batch(arena, &run));
     say_lengths(&w, &run);

@@ -32,7 +32,8 @@ static void report_step(pod_invocation *inv, const pod_model_job *job, const pod
 static pod_status choose_dispatch(pod_invocation *inv, const pod_mesh *mesh, pod_model_job *job,
                                   pod_error *err)
 {
-    pod_invocation quiet = *inv; /* The run itself makes the same remarks. */
+    inv->groundwork.compiled = NULL; /* which may have taken the other way */
+    pod_invocation quiet = *inv;     /* The run itself makes the same remarks. */
     quiet.notes = quiet.warnings = (pod_strings){0};
     pod_experiment setup;
     POD_TRY(pod_read_experiment_options(&quiet, &setup, err));

@@ -37,21 +37,32 @@ static const char *choice_of(pod_arena *arena, const pod_request *base, const po
     return pod_join(arena, &words, " ");
 }
 
+typedef struct speller {
+    const pod_search_invocation *search;
+    pod_settings_writer model_settings; /* unless it is for an einsum */
+} speller;
+
 static pod_plan_words spell(const void *context, const pod_trial *trial)
 {
-    const pod_search_invocation *search = context;
+    const speller *s = context;
+    const pod_search_invocation *search = s->search;
     pod_arena *arena = search->inv->arena;
     pod_request request = pod_request_of_plan(search, trial);
     pod_plan_words words = {.choice = choice_of(arena, &search->base, &request),
                             .args = pod_request_words(arena, &request),
                             .placement = pod_option_value(&request, POD_OPT_PLACEMENT)};
     if (trial->outcome->job)
-        words.maxtext = pod_maxtext_format(arena, &search->inv->topology->hardware, &request,
-                                           trial->outcome->job);
+        words.maxtext = pod_maxtext_format(&s->model_settings, &search->inv->topology->hardware,
+                                           &request, trial->outcome->job);
     return words;
 }
 
 pod_plan_speller pod_speller_of(const pod_search_invocation *search)
 {
-    return (pod_plan_speller){spell, search};
+    const pod_model_job *job = search->found.plans.items[0]->outcome->job;
+    speller *s = POD_NEW(search->inv->arena, speller, 1);
+    s->search = search;
+    if (job)
+        s->model_settings = pod_maxtext_settings_of(search->inv->arena, &job->model);
+    return (pod_plan_speller){spell, s};
 }

@@ -4,6 +4,7 @@
 #include "launcher/invocation.h"
 #include "launcher/pod_files.h"
 #include "launcher/sweep/grid.h"
+#include "launcher/sweep/sharing.h"
 #include "report/json/sweep.h"
 
 #define DEFAULT_SIZES "1KiB..1GiB*16"
@@ -11,7 +12,8 @@
 typedef struct point_commands {
     pod_request *requests;
     json_object **reports;
-    int threads; /* of each */
+    int threads;                /* of each */
+    pod_sweep_sharing *sharing; /* NULL for runs with values */
 } point_commands;
 
 static pod_status run_point(pod_arena *arena, void *context, int index, pod_point_result *out,
@@ -24,7 +26,8 @@ static pod_status run_point(pod_arena *arena, void *context, int index, pod_poin
                           .host = &host,
                           .report = commands->reports[index]};
     POD_TRY(pod_guard_verdict(arena, err));
-    pod_status status = pod_begin_invocation(&inv, err);
+    pod_status status = commands->sharing ? pod_invoke_sharing(commands->sharing, index, &inv, err)
+                                          : pod_begin_invocation(&inv, err);
     if (inv.topology && (status == POD_OK || status == POD_ECHECK))
         *out = (pod_point_result){.figures = inv.figures,
                                   .chips = pod_topology_chip_count(inv.topology),
@@ -90,13 +93,15 @@ static pod_status prepare(pod_arena *arena, pod_request *request, pod_error *err
     return POD_OK;
 }
 
-static bool sets_no_size(pod_option option)
+static bool sets_no_size(const pod_sweep_variable *variable)
 {
+    pod_option option = variable->option;
     return option != POD_OPT_POD && option != POD_OPT_SHAPE && option != POD_OPT_SLICES;
 }
 
-static bool sets_the_task(pod_option option)
+static bool sets_the_task(const pod_sweep_variable *variable)
 {
+    pod_option option = variable->option;
     return option == POD_OPT_MODEL || option == POD_OPT_SEQ || option == POD_OPT_CONTEXT;
 }
 
@@ -111,7 +116,7 @@ static pod_point_record record_of(pod_arena *arena, const pod_sweep_grid *grid,
         if (variable->values.count > 1)
             POD_PUSH(arena, &record.settings,
                      (pod_point_setting){variable->name, pod_sweep_value(grid, index, i),
-                                         !sets_no_size(variable->option)});
+                                         !sets_no_size(variable)});
     }
     return record;
 }
@@ -125,7 +130,8 @@ static pod_point_record *run_points(pod_arena *arena, const pod_sweep_grid *grid
     bool is_search = grid->fixed.is_search;
     int count = grid->point_count;
     point_commands commands = {POD_NEW(arena, pod_request, count),
-                               POD_NEW(arena, json_object *, count), is_search ? threads : 1};
+                               POD_NEW(arena, json_object *, count), is_search ? threads : 1,
+                               computes_values ? NULL : pod_sweep_sharing_create(arena, grid)};
     *out = (pod_sweep){POD_NEW(arena, pod_sweep_point, count), count};
     for (int i = 0; i < count; i++) {
         commands.requests[i] = pod_sweep_request(arena, grid, i);
@@ -134,7 +140,8 @@ static pod_point_record *run_points(pod_arena *arena, const pod_sweep_grid *grid
         out->points[i] = (pod_sweep_point){.series = pod_sweep_group(grid, i, sets_no_size),
                                            .task = pod_sweep_group(grid, i, sets_the_task)};
     }
-    pod_run_sweep(arena, out, is_search || computes_values ? 1 : threads, run_point, &commands);
+    pod_run_sweep(arena, out, pod_order_by_pod(arena, grid),
+                  is_search || computes_values ? 1 : threads, run_point, &commands);
     pod_point_record *records = POD_NEW(arena, pod_point_record, count);
     for (int i = 0; i < count; i++)
         records[i] = record_of(arena, grid, &commands, i);

@@ -212,12 +212,13 @@ const char *pod_sweep_value(const pod_sweep_grid *grid, int point, int variable)
     return values->items[point % values->count];
 }
 
-int pod_sweep_group(const pod_sweep_grid *grid, int point, bool (*counts)(pod_option))
+int pod_sweep_group(const pod_sweep_grid *grid, int point,
+                    bool (*counts)(const pod_sweep_variable *))
 {
     int group = 0;
     for (int i = grid->variables.count - 1, stride = 1; i >= 0; i--) {
         const pod_sweep_variable *variable = &grid->variables.items[i];
-        group += counts(variable->option) ? point / stride % variable->values.count * stride : 0;
+        group += counts(variable) ? point / stride % variable->values.count * stride : 0;
         stride *= variable->values.count;
     }
     return group;

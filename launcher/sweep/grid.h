@@ -25,8 +25,9 @@ pod_status pod_sweep_grid_make(pod_arena *arena, const pod_request *request, pod
                                pod_error *err);
 
 const char *pod_sweep_value(const pod_sweep_grid *grid, int point, int variable);
-/* A number that is the same for all points that agree in the options for which `counts` holds. */
-int pod_sweep_group(const pod_sweep_grid *grid, int point, bool (*counts)(pod_option));
+/* A number that is the same for all points that agree in the variables for which `counts` holds. */
+int pod_sweep_group(const pod_sweep_grid *grid, int point,
+                    bool (*counts)(const pod_sweep_variable *));
 pod_request pod_sweep_request(pod_arena *arena, const pod_sweep_grid *grid, int point);
 
 #endif

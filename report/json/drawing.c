@@ -150,8 +150,7 @@ pod_strings pod_draw_slice(pod_arena *arena, const pod_network *network)
     if (pod_is_graph(network))
         return list_levels(arena, network->wiring);
     const int *shape = network->torus.spec.shape;
-    drawing d = {arena, network,
-                 network->has_faults ? pod_network_build(arena, network->hardware) : network,
+    drawing d = {arena, network, pod_without_faults(arena, network),
                  (int)pod_min(shape[0], MOST_ACROSS), (int)pod_min(shape[1], MOST_DOWN)};
     int abreast = (PAGE_COLUMNS + GAP) / (plane_width(&d) + GAP);
     int room = (int)pod_min(shape[2], abreast * (d.down > MOST_DOWN_IN_TWO_ROWS ? 1 : 2));

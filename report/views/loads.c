@@ -99,8 +99,7 @@ pod_loads pod_find_loads(pod_arena *arena, const pod_network *network, const pod
 {
     int count = network->chip_count;
     pod_loads loads = {.network = network,
-                       .healthy = network->has_faults ? pod_network_build(arena, network->hardware)
-                                                      : network,
+                       .healthy = pod_without_faults(arena, network),
                        .bytes = profile ? pod_simulated_link_bytes(arena, profile)
                                         : POD_NEW(arena, int64_t, network->link_count),
                        .chips = POD_NEW(arena, int, count)};

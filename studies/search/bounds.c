@@ -13,7 +13,7 @@ static double least_compute_s(const pod_model_sums *sums, const pod_run_config *
                               const pod_chip_spec *chip)
 {
     double logit_share = fmin(1, MOST_PASSES * sums->logit_params / sums->matmul_params);
-    double bubble = pod_bubble_factor(sums->model, run) - 1;
+    double bubble = pod_bubble_factor(sums, run) - 1;
     return pod_matmul_time_s(sums, run, chip) * (1 + bubble * (1 - logit_share));
 }
 

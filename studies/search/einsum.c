@@ -23,7 +23,8 @@ typedef struct einsum_space {
     POD_LIST(pod_einsum_array) arrays; /* the result last */
     unsigned held;                     /* a bit for each array that keeps its sharding */
     POD_LIST(axis_use) uses;
-    pod_map offered; /* the trials so far, by the text of their einsums */
+    pod_map offered;  /* the trials so far, by the text of their einsums */
+    pod_trials plans; /* the same, in order */
 } einsum_space;
 
 static bool is_held(const einsum_space *space, int array)
@@ -98,10 +99,27 @@ static void offer(pod_arena *scratch, pod_search *search, const pod_einsum_array
         return;
     }
     trial.plan = make_plan(search->arena, space, arrays, text);
-    trial.layout = search->waiting.count;
-    trial.work = 1;
     *slot = pod_arena_copy(search->arena, &trial, 1, sizeof trial);
-    pod_search_offer(search, *slot);
+    POD_PUSH(search->arena, &space->plans, *slot);
+}
+
+/* Each plan is a layout of its own. */
+static void offer_plans(pod_search *search, const pod_trials *plans)
+{
+    for (int i = 0; i < plans->count; i++) {
+        const pod_trial *plan = plans->items[i];
+        pod_candidate only = {
+            .estimate = plan->estimate, .work = 1, .family = plan, .is_default = plan->is_default};
+        pod_search_offer(search, &only, 1);
+    }
+}
+
+static void describe(const pod_search *search, const pod_candidate *candidate, pod_trial *trial)
+{
+    (void)search;
+    const pod_trial *plan = candidate->family;
+    trial->plan = plan->plan;
+    memcpy(trial->coordinates, plan->coordinates, sizeof trial->coordinates);
 }
 
 /* `number` has a digit for each mesh axis that is longer than 1, which picks its use. */
@@ -225,10 +243,12 @@ pod_status pod_search_einsum(pod_arena *arena, const pod_einsum *einsum, pod_ein
     POD_PUSH(arena, &space.arrays, einsum->result);
 
     pod_search search = pod_search_make(
-        arena, options, (pod_search_space){.simulate = simulate, .context = &space});
+        arena, options,
+        (pod_search_space){.describe = describe, .simulate = simulate, .context = &space});
     if (einsum->mesh->device_at) /* as the physical mesh is */
         search.options.holds_placement = true;
     offer_as_written(&search, &space);
     POD_TRY(offer_shardings(&search, &space, &out->notes, err));
+    offer_plans(&search, &space.plans);
     return pod_search_run(&search, out, err);
 }

@@ -57,13 +57,8 @@ static double gathers_s(const model_plan *p, unsigned mask, double bytes, double
     return count * (ici_s + dcn_s + 1e-6 * latency_us);
 }
 
-static double pcie_s(const model_plan *p, double bytes)
-{
-    return bytes / (p->hardware->host.pcie_gbytes_per_s_per_chip * 1e9);
-}
-
-/* Weights, their gradients and offloaded checkpoints travel beside other work. */
-static double background_traffic_s(const model_plan *p)
+/* Weights and their gradients travel beside other work. */
+static double weights_traffic_s(const model_plan *p)
 {
     const pod_model_sums *sums = p->sums;
     const int *degrees = p->run->degrees;
@@ -75,8 +70,7 @@ static double background_traffic_s(const model_plan *p)
     if (sums->expert_params > 0)
         time_s += gathers_s(p, expert_axes, sums->expert_params * bytes_per_param / degrees[POD_EP],
                             p->layer_passes);
-    double offloaded_bytes = pod_checkpoint_bytes(sums, p->run, true);
-    return time_s + pcie_s(p, offloaded_bytes * 2 * p->run->accumulation_steps); /* and back */
+    return time_s;
 }
 
 /* Later work mostly waits for activations, and for the traffic of the weights' update. */
@@ -100,8 +94,6 @@ static double blocking_traffic_s(const model_plan *p)
                         p->layer_passes * EP_COLLECTIVES);
     if (p->trains) /* an all-reduce is a scatter and a gather */
         time_s += gathers_s(p, 1U << POD_DP, state_bytes, 2);
-    if (run->offloads_optimizer) /* two moments, there and back */
-        time_s += pcie_s(p, state_bytes * 4);
     return time_s;
 }
 
@@ -115,30 +107,6 @@ static double hbm_traffic_s(const model_plan *p, double cache_bytes)
     return (read_bytes + cache_bytes) * p->bubble / pod_hbm_bytes_per_s(&p->hardware->chip);
 }
 
-/* Estimates what is in HBM at its peak, beside what the bound counts and copies of the cache. */
-static double temporary_bytes(const model_plan *p)
-{
-    const pod_run_config *run = p->run;
-    double layers = (double)p->sums->model->layers;
-    double tokens = pod_step_tokens(run) / run->accumulation_steps / pod_device_count(run);
-    double in_bubble = pod_checkpoint_bytes(p->sums, run, false) * (p->bubble - 1);
-    double in_mlp = 0;
-    for (pod_activation part = POD_MLP_GATE; part <= POD_EXPERTS_UP; part++)
-        in_mlp += F32_BYTES * tokens * p->sums->widths[part] / layers;
-    if (!p->trains)
-        return in_bubble + in_mlp;
-    if (run->schedule == POD_1F1B) { /* The last stage makes a whole microbatch's logits. */
-        double microbatch_share = (double)run->degrees[POD_PP] / run->microbatches;
-        in_bubble = 0;
-        in_mlp *= microbatch_share;
-        tokens *= microbatch_share;
-    }
-    double gradients = F32_BYTES * pod_stored_params(p->sums, run);
-    double logits = F32_BYTES * tokens * (double)p->sums->model->vocab / fmax(run->vocab_tiles, 1);
-    double gathered_layers = 4 * p->weight_bytes / layers;
-    return in_bubble + in_mlp + gradients + logits + gathered_layers;
-}
-
 static model_plan model_plan_of(const pod_model_sums *sums, const pod_run_config *run,
                                 const pod_hardware *hardware)
 {
@@ -147,7 +115,7 @@ static model_plan model_plan_of(const pod_model_sums *sums, const pod_run_config
                     .run = run,
                     .hardware = hardware,
                     .trains = run->phase == POD_TRAINING,
-                    .bubble = pod_bubble_factor(sums->model, run)};
+                    .bubble = pod_bubble_factor(sums, run)};
     for (int axis = 0, left = hardware->slice.count; axis < POD_PARALLELISM_COUNT; axis++)
         p.slices[axis] = pod_take_slices(degrees[axis], &left);
     p.layer_passes = (double)sums->model->layers / degrees[POD_PP] * run->microbatches *
@@ -157,20 +125,72 @@ static model_plan model_plan_of(const pod_model_sums *sums, const pod_run_config
     return p;
 }
 
-pod_demand pod_estimate_model(const pod_model_sums *sums, const pod_run_config *run,
-                              const pod_hardware *hardware, pod_demand bound)
+pod_family_estimate pod_estimate_family(const pod_model_sums *sums, const pod_run_config *run,
+                                        const pod_hardware *hardware)
 {
     model_plan p = model_plan_of(sums, run, hardware);
     double cache_bytes = pod_kv_cache_bytes(sums, run);
     int cache_copies = pod_cache_copies(sums->model, run);
-    double compute_s = pod_matmul_time_s(sums, run, &hardware->chip) * p.bubble * WORK_OVER_MATMULS;
-    double memory_s = hbm_traffic_s(&p, cache_bytes * cache_copies);
-    double background_s = background_traffic_s(&p);
-    double overlapped_s = fmax(fmax(compute_s, memory_s), background_s);
-    double serial_s = compute_s + memory_s + background_s;
+    return (pod_family_estimate){.sums = sums,
+                                 .hardware = hardware,
+                                 .bubble = p.bubble,
+                                 .weight_bytes = p.weight_bytes,
+                                 .copied_cache_bytes = cache_bytes * (cache_copies - 1),
+                                 .hbm_s = hbm_traffic_s(&p, cache_bytes * cache_copies),
+                                 .weights_s = weights_traffic_s(&p),
+                                 .blocking_s = blocking_traffic_s(&p)};
+}
+
+/* Estimates what is in HBM at its peak, beside what the bound counts and copies of the cache. */
+static double temporary_bytes(const pod_family_estimate *family, const pod_run_config *run)
+{
+    const pod_model_sums *sums = family->sums;
+    double layers = (double)sums->model->layers;
+    double tokens = pod_step_tokens(run) / run->accumulation_steps / pod_device_count(run);
+    double in_bubble = pod_checkpoint_bytes(sums, run, false) * (family->bubble - 1);
+    double in_mlp = 0;
+    for (pod_activation part = POD_MLP_GATE; part <= POD_EXPERTS_UP; part++)
+        in_mlp += F32_BYTES * tokens * sums->widths[part] / layers;
+    if (run->phase != POD_TRAINING)
+        return in_bubble + in_mlp;
+    if (run->schedule == POD_1F1B) { /* The last stage makes a whole microbatch's logits. */
+        double microbatch_share = (double)run->degrees[POD_PP] / run->microbatches;
+        in_bubble = 0;
+        in_mlp *= microbatch_share;
+        tokens *= microbatch_share;
+    }
+    double gradients = F32_BYTES * pod_stored_params(sums, run);
+    double logits = F32_BYTES * tokens * (double)sums->model->vocab / fmax(run->vocab_tiles, 1);
+    double gathered_layers = 4 * family->weight_bytes / layers;
+    return in_bubble + in_mlp + gradients + logits + gathered_layers;
+}
+
+static double pcie_s(const pod_hardware *hardware, double bytes)
+{
+    return bytes / (hardware->host.pcie_gbytes_per_s_per_chip * 1e9);
+}
+
+/* Offloaded checkpoints travel there and back beside other work, but the update waits for both
+ * moments of an offloaded optimizer. */
+pod_demand pod_estimate_model(const pod_family_estimate *family, const pod_run_config *run,
+                              pod_demand bound)
+{
+    const pod_model_sums *sums = family->sums;
+    const pod_hardware *hardware = family->hardware;
+    double compute_s =
+        pod_matmul_time_s(sums, run, &hardware->chip) * family->bubble * WORK_OVER_MATMULS;
+    double background_s = family->weights_s, blocking_s = family->blocking_s;
+    if (run->offloaded)
+        background_s +=
+            pcie_s(hardware, pod_checkpoint_bytes(sums, run, true) * 2 * run->accumulation_steps);
+    if (run->offloads_optimizer)
+        blocking_s += pcie_s(hardware, pod_stored_params(sums, run) * F32_BYTES * 4);
+    double overlapped_s = fmax(fmax(compute_s, family->hbm_s), background_s);
+    double serial_s = compute_s + family->hbm_s + background_s;
     return (pod_demand){(1 - UNOVERLAPPED_SHARE) * overlapped_s + UNOVERLAPPED_SHARE * serial_s +
-                            EXPOSED_SHARE * blocking_traffic_s(&p),
-                        bound.hbm_bytes + cache_bytes * (cache_copies - 1) + temporary_bytes(&p)};
+                            EXPOSED_SHARE * blocking_s,
+                        bound.hbm_bytes + family->copied_cache_bytes +
+                            temporary_bytes(family, run)};
 }
 
 /* ---- An einsum */

@@ -8,9 +8,18 @@
 #include "studies/search/model_sums.h"
 #include "studies/search/search.h"
 
-/* `bound` is the plan's, from pod_least_demand. */
-pod_demand pod_estimate_model(const pod_model_sums *sums, const pod_run_config *run,
-                              const pod_hardware *hardware, pod_demand bound);
+/* What plans have in common that differ only in what they keep and offload. */
+typedef struct pod_family_estimate {
+    const pod_model_sums *sums;
+    const pod_hardware *hardware;
+    double bubble, weight_bytes, copied_cache_bytes;
+    double hbm_s, weights_s, blocking_s; /* of traffic, without any to the host */
+} pod_family_estimate;
+pod_family_estimate pod_estimate_family(const pod_model_sums *sums, const pod_run_config *run,
+                                        const pod_hardware *hardware);
+/* `run` is of that family, and `bound` is its own, from pod_least_demand. */
+pod_demand pod_estimate_model(const pod_family_estimate *family, const pod_run_config *run,
+                              pod_demand bound);
 
 /* `arrays` has the shardings of the einsum's operands and then of its result, and `work` the mesh
  * axes that split each label of the product. */

@@ -9,6 +9,7 @@
 #include "studies/search/ranking.h"
 
 #include "base/units.h"
+#include "studies/search/candidates.h"
 
 #include <math.h>
 
@@ -19,6 +20,9 @@ enum { BUDGET_PARTS_FOR_A_STEP = 8 };
 enum { MOST_DEVICES_TO_PLACE_WINNER = 256, MOST_DEVICES_TO_PLACE_OTHERS = 64 };
 /* A timed plan says less about another as the square of their distance grows, at this rate. */
 #define TRUST_FADING 0.4
+/* Rounding must not lift the least cost that a plan may be expected to have above the one it has.
+ */
+#define ROUNDING_MARGIN 0.999
 
 /* ---- What a plan promises */
 
@@ -30,20 +34,24 @@ static float distance_between(const pod_trial *a, const pod_trial *b)
     return distance;
 }
 
-static void learn_from(pod_search *search, const pod_trials *round)
+static void find_nearest_timed(const pod_search *search, pod_trial *trial)
 {
-    for (int i = 0; i < search->waiting.count; i++) {
-        pod_trial *trial = search->waiting.items[i];
-        for (int r = 0; r < round->count; r++) {
-            const pod_trial *timed = round->items[r];
-            float distance = distance_between(trial, timed);
-            if (timed->outcome->status == POD_OK &&
-                (!trial->nearest_timed || distance < trial->nearest_distance)) {
-                trial->nearest_timed = timed;
-                trial->nearest_distance = distance;
-            }
+    for (; trial->compared_count < search->timed.count; trial->compared_count++) {
+        const pod_trial *timed = search->timed.items[trial->compared_count];
+        float distance = distance_between(trial, timed);
+        if (timed->outcome->status == POD_OK &&
+            (!trial->nearest_timed || distance < trial->nearest_distance)) {
+            trial->nearest_timed = timed;
+            trial->nearest_distance = distance;
         }
     }
+}
+
+/* What a timed plan took, over its estimate. */
+static pod_demand ratios_of(const pod_trial *timed)
+{
+    return (pod_demand){timed->outcome->demand.time_s / timed->estimate.time_s,
+                        timed->outcome->demand.hbm_bytes / timed->estimate.hbm_bytes};
 }
 
 static double blend(double near, double far, double trust)
@@ -59,117 +67,142 @@ static pod_demand corrected_estimate(const pod_trial *trial, const pod_trial *be
     if (!near || !best)
         return trial->estimate;
     double trust = 1 / (1 + TRUST_FADING * trial->nearest_distance * trial->nearest_distance);
-    double near_time_ratio = near->outcome->demand.time_s / near->estimate.time_s;
-    double best_time_ratio = best->outcome->demand.time_s / best->estimate.time_s;
-    double near_bytes_ratio = near->outcome->demand.hbm_bytes / near->estimate.hbm_bytes;
-    return (pod_demand){trial->estimate.time_s * blend(near_time_ratio, best_time_ratio, trust),
-                        trial->estimate.hbm_bytes *
-                            blend(near_bytes_ratio, fmin(near_bytes_ratio, 1), trust)};
+    pod_demand ratios = ratios_of(near);
+    return (pod_demand){
+        trial->estimate.time_s * blend(ratios.time_s, ratios_of(best).time_s, trust),
+        trial->estimate.hbm_bytes * blend(ratios.hbm_bytes, fmin(ratios.hbm_bytes, 1), trust)};
+}
+
+/* No estimate is corrected by less than these factors. */
+static pod_demand least_ratios(const pod_search *search, const pod_trial *best)
+{
+    pod_demand least = {best ? ratios_of(best).time_s : 1, 1};
+    for (int i = 0; i < search->timed.count; i++) {
+        if (search->timed.items[i]->outcome->status != POD_OK)
+            continue;
+        pod_demand own = ratios_of(search->timed.items[i]);
+        least = (pod_demand){fmin(least.time_s, own.time_s), fmin(least.hbm_bytes, own.hbm_bytes)};
+    }
+    return (pod_demand){ROUNDING_MARGIN * least.time_s, ROUNDING_MARGIN * least.hbm_bytes};
 }
 
 /* The estimate may be wrong, so a plan that seems to miss a limit is not ruled out, but pays the
  * fourth power of its excess. */
-static double expected_cost(const pod_search *search, const pod_trial *trial, const pod_trial *best)
+static double expected_cost(const pod_search *search, pod_demand expected, double work)
 {
-    pod_demand expected = corrected_estimate(trial, best);
     double excess = fmax(1, expected.hbm_bytes / search->capacity_bytes) *
                     fmax(1, expected.time_s / search->latency_limit_s);
     double squared = excess * excess;
-    return expected.time_s / trial->work * squared * squared;
-}
-
-/* ---- What the bounds rule out */
-
-/* The cost is infinite if no feasible plan has that place. */
-static double cost_at(const pod_trials *ranking, int place)
-{
-    return place < ranking->count && pod_trial_is_feasible(ranking->items[place])
-               ? pod_trial_cost(ranking->items[place])
-               : INFINITY;
-}
-
-/* There is no reason if the plan may yet be listed. Until one is feasible, the nearest miss is
- * wanted too. */
-static const char *reason_to_drop(const pod_search *search, const pod_trial *trial,
-                                  bool has_feasible, double cost_to_beat)
-{
-    if (has_feasible && trial->bound.hbm_bytes > search->capacity_bytes)
-        return "plans that cannot fit, since what they must keep fills HBM";
-    if (has_feasible && trial->bound.time_s > search->latency_limit_s)
-        return "plans that cannot meet --latency, even at the chips' peak rates";
-    if (pod_trial_least_cost(trial) > cost_to_beat)
-        return "plans that cannot win, even at the chips' peak rates";
-    return NULL;
-}
-
-/* Takes from those that wait the plans that are timed, or whose bounds keep them off the list. */
-static void prune(pod_search *search)
-{
-    pod_arena *scratch = pod_arena_child(search->arena);
-    pod_trials ranking = pod_search_ranking(search);
-    /* To be listed, a plan must beat both the last on the list and the best of its layout. */
-    double *to_beat = POD_NEW(scratch, double, search->layout_count);
-    double last_cost = cost_at(&ranking, search->options.top - 1);
-    for (int layout = 0; layout < search->layout_count; layout++)
-        to_beat[layout] = last_cost;
-    for (int i = 0; i < ranking.count; i++)
-        to_beat[ranking.items[i]->layout] = fmin(last_cost, cost_at(&ranking, i));
-    bool has_feasible = isfinite(cost_at(&ranking, 0));
-    int kept = 0;
-    for (int i = 0; i < search->waiting.count; i++) {
-        pod_trial *trial = search->waiting.items[i];
-        if (trial->outcome)
-            continue;
-        const char *reason = reason_to_drop(search, trial, has_feasible, to_beat[trial->layout]);
-        if (reason && !trial->is_default)
-            pod_search_reject(search, reason);
-        else
-            search->waiting.items[kept++] = trial;
-    }
-    search->waiting.count = kept;
-    pod_arena_destroy(scratch);
+    return expected.time_s / work * squared * squared;
 }
 
 /* ---- 1. Best first */
 
+enum { DEFAULT_PLAN, MAY_WIN, HAS_TRIED_LAYOUT, CANNOT_WIN, NO_PLAN };
+
+/* A round takes the best plan of each of the best layouts. To correct every plan's estimate would
+ * take longer than the round itself, so that is done only for those that could be among them. */
+typedef struct chooser {
+    const pod_search *search;
+    const pod_trial *best; /* so far; may be NULL */
+    double best_cost;
+    pod_demand least_ratios;
+    int *tier_of_layout;
+    int size, count;
+    pod_ranked_trial chosen[ROUND_SIZE + 1]; /* in order */
+} chooser;
+
+static bool is_behind(int tier, double least_cost, const pod_ranked_trial *rival)
+{
+    return tier != rival->tier ? tier > rival->tier : least_cost > rival->cost;
+}
+
+static bool misses_round(const chooser *c, int tier, double least_cost)
+{
+    return c->count == c->size && is_behind(tier, least_cost, &c->chosen[c->size - 1]);
+}
+
+/* It has no trial if none of the layout's plans could be in the round. */
+static pod_ranked_trial best_of_layout(const chooser *c, int layout)
+{
+    const pod_candidates *waiting = &c->search->layouts.items[layout].waiting;
+    pod_ranked_trial best = {.tier = NO_PLAN};
+    for (int i = 0; i < waiting->count; i++) {
+        pod_candidate *own = &waiting->items[i];
+        int tier = own->is_default                       ? DEFAULT_PLAN
+                   : pod_least_cost(own) >= c->best_cost ? CANNOT_WIN
+                                                         : c->tier_of_layout[layout];
+        pod_demand least = {own->estimate.time_s * c->least_ratios.time_s,
+                            own->estimate.hbm_bytes * c->least_ratios.hbm_bytes};
+        double least_cost = expected_cost(c->search, least, own->work);
+        if (is_behind(tier, least_cost, &best) || misses_round(c, tier, least_cost))
+            continue;
+        pod_trial *trial = pod_trial_of(c->search, layout, own);
+        find_nearest_timed(c->search, trial);
+        double cost = expected_cost(c->search, corrected_estimate(trial, c->best), own->work);
+        pod_ranked_trial ranked = {trial, tier, cost, own->estimate.hbm_bytes, layout};
+        if (pod_ranks_before(&ranked, &best))
+            best = ranked;
+    }
+    return best;
+}
+
+/* Each has the best tier and the least cost that any of its plans could have. */
+static pod_ranked_trial *rank_layouts(pod_arena *arena, const chooser *c)
+{
+    int count = c->search->layouts.count;
+    pod_ranked_trial *all = POD_NEW(arena, pod_ranked_trial, count);
+    for (int i = 0; i < count; i++) {
+        const pod_layout_plans *layout = &c->search->layouts.items[i];
+        all[i] =
+            (pod_ranked_trial){.tier = layout->has_default ? DEFAULT_PLAN : c->tier_of_layout[i],
+                               .cost = layout->lowest_estimated_cost * c->least_ratios.time_s,
+                               .order = i};
+    }
+    pod_sort_ranked(all, count);
+    return all;
+}
+
 static pod_trials choose_round(const pod_search *search, int size, bool wants_new_layouts)
 {
-    enum { DEFAULT_PLAN, MAY_WIN, HAS_TRIED_LAYOUT, CANNOT_WIN };
     pod_arena *scratch = pod_arena_child(search->arena);
     pod_trials ranking = pod_search_ranking(search);
     const pod_trial *best = ranking.count ? ranking.items[0] : NULL;
-    double best_cost = cost_at(&ranking, 0);
-    bool *is_tried = POD_NEW(scratch, bool, search->layout_count);
-    for (int i = 0; i < ranking.count; i++)
-        is_tried[ranking.items[i]->layout] = true;
-    pod_ranked_trial *all = pod_bulk_alloc(scratch, search->waiting.count * sizeof *all);
-    for (int i = 0; i < search->waiting.count; i++) {
-        pod_trial *trial = search->waiting.items[i];
-        int tier = MAY_WIN;
-        if (trial->is_default)
-            tier = DEFAULT_PLAN;
-        else if (pod_trial_least_cost(trial) >= best_cost)
-            tier = CANNOT_WIN;
-        else if (wants_new_layouts && is_tried[trial->layout])
-            tier = HAS_TRIED_LAYOUT;
-        all[i] = (pod_ranked_trial){trial, tier, expected_cost(search, trial, best),
-                                    trial->estimate.hbm_bytes, i};
+    chooser c = {search,
+                 best,
+                 pod_cost_at(&ranking, 0),
+                 least_ratios(search, best),
+                 POD_NEW(scratch, int, search->layouts.count),
+                 .size = size};
+    for (int layout = 0; layout < search->layouts.count; layout++)
+        c.tier_of_layout[layout] = MAY_WIN;
+    for (int i = 0; wants_new_layouts && i < ranking.count; i++)
+        c.tier_of_layout[ranking.items[i]->layout] = HAS_TRIED_LAYOUT;
+    const pod_ranked_trial *next = rank_layouts(scratch, &c), *end = next + search->layouts.count;
+    for (; next < end && !misses_round(&c, next->tier, next->cost); next++) {
+        c.chosen[c.count] = best_of_layout(&c, next->order);
+        c.count += c.chosen[c.count].trial != NULL;
+        pod_sort_ranked(c.chosen, c.count);
+        c.count = (int)pod_min(c.count, size);
     }
-    pod_trials round = pod_best_of_layouts(search, all, search->waiting.count, size);
     pod_arena_destroy(scratch);
-    return round;
+    return pod_best_trials(search->arena, c.chosen, c.count, size);
+}
+
+static void time_and_prune(pod_search *search, const pod_trials *trials)
+{
+    pod_stop_waiting(search, trials);
+    pod_search_time(search, trials);
+    pod_prune(search);
 }
 
 static void spend_budget(pod_search *search)
 {
-    prune(search);
-    for (int number = 0; search->waiting.count && search->timed.count < search->options.budget;
+    for (int number = 0; search->waiting_count && search->timed.count < search->options.budget;
          number++) {
         int size = (int)pod_min(search->options.budget - search->timed.count, ROUND_SIZE);
         pod_trials round = choose_round(search, size, number % 2 == 0);
-        pod_search_time(search, &round);
-        prune(search);
-        learn_from(search, &round);
+        time_and_prune(search, &round);
     }
 }
 
@@ -177,13 +210,13 @@ static void spend_budget(pod_search *search)
 
 static pod_trials nearest_of_layout(const pod_search *search, const pod_trial *leader)
 {
-    pod_ranked_trial *all = pod_bulk_alloc(search->arena, search->waiting.count * sizeof *all);
-    int count = 0;
-    for (int i = 0; i < search->waiting.count; i++) {
-        pod_trial *trial = search->waiting.items[i];
-        if (trial->layout == leader->layout)
-            all[count++] = (pod_ranked_trial){trial, 0, distance_between(trial, leader),
-                                              trial->estimate.time_s, i};
+    const pod_candidates *waiting = &search->layouts.items[leader->layout].waiting;
+    int count = waiting->count;
+    pod_ranked_trial *all = pod_bulk_alloc(search->arena, count * sizeof *all);
+    for (int i = 0; i < count; i++) {
+        pod_trial *trial = pod_trial_of(search, leader->layout, &waiting->items[i]);
+        all[i] = (pod_ranked_trial){trial, 0, distance_between(trial, leader),
+                                    trial->estimate.time_s, i};
     }
     int most = (int)pod_min(search->options.budget / BUDGET_PARTS_FOR_A_STEP, ROUND_SIZE);
     pod_trials nearest = pod_best_trials(search->arena, all, count, most);
@@ -213,8 +246,7 @@ static void climb_from_leaders(pod_search *search)
     for (pod_trial *leader; (leader = next_to_climb_from(search));) {
         pod_trials neighbours = nearest_of_layout(search, leader);
         leader->has_timed_neighbours = true;
-        pod_search_time(search, &neighbours);
-        prune(search);
+        time_and_prune(search, &neighbours);
     }
 }
 
@@ -248,8 +280,8 @@ static void place_leaders(pod_search *search)
 void pod_search_explore(pod_search *search)
 {
     if (search->options.is_exhaustive) {
-        pod_search_time(search, &search->waiting);
-        search->waiting.count = 0;
+        pod_trials all = pod_take_all(search);
+        pod_search_time(search, &all);
     } else {
         spend_budget(search);
         climb_from_leaders(search);

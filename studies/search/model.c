@@ -47,7 +47,8 @@ static const struct policy {
 typedef struct model_search {
     pod_model_space given;
     pod_model_sums sums;
-    int layout;                         /* of the mesh whose plans are being offered */
+    unsigned mlp_in_parts;
+    pod_candidates of_mesh;             /* whose plans are being offered */
     pod_divisibility_error indivisible; /* of the mesh's first plan that did not divide */
 } model_search;
 
@@ -83,6 +84,11 @@ static bool is_same_plan(const pod_run_config *a, const pod_run_config *b)
            a->context_parallel == b->context_parallel;
 }
 
+static bool is_default(const model_search *space, const pod_run_config *run)
+{
+    return space->given.by_default && is_same_plan(run, space->given.by_default);
+}
+
 /* Doubling an axis of the mesh moves a plan by 1/2, doubling another count by 1/4, and the next
  * policy or a switch by 1/8. */
 static void set_coordinates(const pod_run_config *run, int policy, float *coordinate)
@@ -99,53 +105,57 @@ static void set_coordinates(const pod_run_config *run, int policy, float *coordi
     *coordinate = (float)(run->shards_optimizer || run->shards_cache) / 8;
 }
 
-static pod_trial *make_trial(const pod_search *search, const pod_run_config *run, int layout)
+/* A family of plans differs only in its policy, unless the user holds that. */
+static bool tries_policies(const model_search *space)
 {
-    const model_search *space = search->space.context;
-    const pod_hardware *hardware = search->hardware;
-    pod_demand bound = pod_least_demand(&space->sums, run, &hardware->chip);
-    pod_trial *trial = POD_NEW(search->arena, pod_trial, 1);
-    *trial = (pod_trial){.plan = pod_arena_copy(search->arena, run, 1, sizeof *run),
-                         .layout = layout,
-                         .is_default =
-                             space->given.by_default && is_same_plan(run, space->given.by_default),
-                         .work = (double)run->batch,
-                         .bound = bound,
-                         .estimate = pod_estimate_model(&space->sums, run, hardware, bound)};
-    if (search->options.setup.simulate.skipped_share > 0) /* which beats the datasheet */
-        trial->bound.time_s = 0;
-    return trial;
+    return space->given.job.run.phase == POD_TRAINING && !space->given.holds_remat;
 }
 
-static void offer(pod_search *search, const pod_run_config *run, int policy)
+static bool can_take(const model_search *space, const struct policy *policy)
 {
-    const model_search *space = search->space.context;
-    pod_trial *trial = make_trial(search, run, space->layout);
-    set_coordinates(run, policy, trial->coordinates);
-    pod_search_offer(search, trial);
+    return !(space->given.holds_checkpoints && (policy->saved || policy->offloaded)) &&
+           !(policy->offloads_optimizer && !pod_has_momentum(&space->given.job.run));
+}
+
+static void set_policy(const model_search *space, const struct policy *policy, pod_run_config *run)
+{
+    if (!tries_policies(space))
+        return;
+    run->remat = policy->remat;
+    if (space->given.holds_checkpoints)
+        return;
+    run->saved = policy->saved;
+    run->offloaded = policy->offloaded & (~MLP_IN | space->mlp_in_parts);
+    run->offloads_optimizer = policy->offloads_optimizer;
+}
+
+static void describe(const pod_search *search, const pod_candidate *candidate, pod_trial *trial)
+{
+    pod_run_config *run = pod_arena_copy(search->arena, candidate->family, 1, sizeof *run);
+    set_policy(search->space.context, &policies[candidate->variant], run);
+    set_coordinates(run, candidate->variant, trial->coordinates);
+    trial->plan = run;
 }
 
 static void offer_policies(pod_search *search, pod_run_config run)
 {
-    const model_search *space = search->space.context;
-    if (run.phase != POD_TRAINING || space->given.holds_remat) {
-        offer(search, &run, 0);
-        return;
-    }
-    bool holds_names = space->given.holds_checkpoints;
-    for (int i = 0; i < POD_COUNT(policies); i++) {
-        const struct policy *policy = &policies[i];
-        if ((holds_names && (policy->saved || policy->offloaded)) ||
-            (policy->offloads_optimizer && !pod_has_momentum(&run)))
+    model_search *space = search->space.context;
+    const pod_run_config *family = pod_arena_copy(search->arena, &run, 1, sizeof run);
+    pod_family_estimate shared = pod_estimate_family(&space->sums, family, search->hardware);
+    for (int i = 0; i < (tries_policies(space) ? POD_COUNT(policies) : 1); i++) {
+        if (!can_take(space, &policies[i]))
             continue;
-        run.remat = policy->remat;
-        if (!holds_names) {
-            run.saved = policy->saved;
-            run.offloaded =
-                policy->offloaded & (~MLP_IN | pod_mlp_in_parts(&space->given.job.model));
-            run.offloads_optimizer = policy->offloads_optimizer;
-        }
-        offer(search, &run, i);
+        set_policy(space, &policies[i], &run);
+        pod_demand bound = pod_least_demand(&space->sums, &run, &search->hardware->chip);
+        pod_candidate candidate = {.bound = bound,
+                                   .estimate = pod_estimate_model(&shared, &run, bound),
+                                   .work = (double)run.batch,
+                                   .family = family,
+                                   .variant = i,
+                                   .is_default = is_default(space, &run)};
+        if (search->options.setup.simulate.skipped_share > 0) /* which beats the datasheet */
+            candidate.bound.time_s = 0;
+        POD_PUSH(search->arena, &space->of_mesh, candidate);
     }
 }
 
@@ -279,12 +289,12 @@ static void offer_meshes(pod_search *search)
         for (int axis = 0; axis < POD_PARALLELISM_COUNT; axis++)
             is_wanted &= !space->given.held_degrees[axis] ||
                          space->given.held_degrees[axis] == run.degrees[axis];
-        int offered = search->waiting.count;
+        space->of_mesh.count = 0;
         space->indivisible = POD_DIVIDES;
         if (is_wanted)
             offer_expert_layouts(search, run);
-        if (search->waiting.count > offered) {
-            space->layout++;
+        if (space->of_mesh.count > 0) {
+            pod_search_offer(search, space->of_mesh.items, space->of_mesh.count);
         } else if (space->indivisible != POD_DIVIDES) {
             pod_reject *reject = pod_search_reject(search, reasons[space->indivisible]);
             if (!reject->example_mesh)
@@ -300,8 +310,14 @@ static void refine_batch(const pod_search *search, const pod_trial *trial, pod_t
     int64_t doubled = 2 * run.batch;
     int64_t step =
         pod_round_up(pod_ceil_div(run.batch, BATCH_REFINEMENTS), pod_batch_multiple(&run));
-    for (run.batch += step; run.batch < doubled; run.batch += step)
-        POD_PUSH(search->arena, variants, make_trial(search, &run, trial->layout));
+    for (run.batch += step; run.batch < doubled; run.batch += step) {
+        const model_search *space = search->space.context;
+        pod_trial larger = {.plan = pod_arena_copy(search->arena, &run, 1, sizeof run),
+                            .layout = trial->layout,
+                            .is_default = is_default(space, &run),
+                            .work = (double)run.batch};
+        POD_PUSH(search->arena, variants, pod_arena_copy(search->arena, &larger, 1, sizeof larger));
+    }
 }
 
 static pod_status simulate(pod_arena *scratch, const pod_search *search, const void *plan,
@@ -327,18 +343,20 @@ pod_status pod_search_model(pod_arena *arena, const pod_model_space *space,
 {
     *out = (pod_findings){0};
     const pod_model_job *job = &space->job;
-    model_search context = {.given = *space, .sums = pod_sum_model(arena, &job->model, &job->run)};
+    model_search context = {.given = *space,
+                            .sums = pod_sum_model(arena, &job->model, &job->run),
+                            .mlp_in_parts = pod_mlp_in_parts(&job->model)};
     if (!job->model.experts.count && !space->held_degrees[POD_EP])
         context.given.held_degrees[POD_EP] = 1;
     bool searches_batch = !job->run.batch;
     pod_search search = pod_search_make(
         arena, options,
-        (pod_search_space){simulate, searches_batch ? refine_batch : NULL, &context});
+        (pod_search_space){describe, simulate, searches_batch ? refine_batch : NULL, &context});
     search.ranks_by_rate = searches_batch;
     if (job->latency_limit_s > 0)
         search.latency_limit_s = job->latency_limit_s;
     offer_meshes(&search);
-    if (search.waiting.count)
+    if (search.waiting_count)
         return pod_search_run(&search, out, err);
     if (!space->by_default)
         return pod_fail(err, POD_EINVAL, "no plan with these flags divides");

@@ -135,6 +135,8 @@ static void measure_checkpoints(pod_arena *arena, double routed_share, pod_model
 pod_model_sums pod_sum_model(pod_arena *arena, const pod_model *model, const pod_run_config *run)
 {
     pod_model_sums sums = {.model = model,
+                           .pipeline_periods = pod_pipeline_periods(model),
+                           .period_layers = pod_layer_period(model),
                            .params = (double)pod_count_params(arena, model),
                            .expert_params = (double)pod_count_expert_params(arena, model),
                            .logit_params = (double)model->vocab * (double)model->d_model,
@@ -166,10 +168,10 @@ double pod_matmul_time_s(const pod_model_sums *sums, const pod_run_config *run,
 {
     double speedup = speedup_of(chip, run->dtype);
     double flops = sums->useful.quantisable_flops / speedup + sums->useful.other_flops;
-    for (pod_activation c = 0; c < POD_CHECKPOINT_COUNT; c++)
-        if (!pod_keeps(run, c))
-            flops +=
-                sums->recomputed[c].quantisable_flops / speedup + sums->recomputed[c].other_flops;
+    for (unsigned lost = ALL_CHECKPOINTS & ~pod_kept_activations(run); lost; lost &= lost - 1) {
+        const pod_matmul_work *again = &sums->recomputed[__builtin_ctz(lost)];
+        flops += again->quantisable_flops / speedup + again->other_flops;
+    }
     return (double)run->batch * flops / pod_device_count(run) / pod_peak_flops_per_s(chip);
 }
 
@@ -192,20 +194,20 @@ double pod_kv_cache_bytes(const pod_model_sums *sums, const pod_run_config *run)
 double pod_checkpoint_bytes(const pod_model_sums *sums, const pod_run_config *run, bool on_host)
 {
     double width = 0;
-    for (pod_activation c = 0; c < POD_CHECKPOINT_COUNT; c++) {
-        bool is_offloaded = run->offloaded >> c & 1;
-        if (is_offloaded == on_host && pod_keeps(run, c))
-            width += sums->widths[c];
-    }
+    unsigned there = on_host ? run->offloaded : ~run->offloaded;
+    for (unsigned kept = ALL_CHECKPOINTS & pod_kept_activations(run) & there; kept;
+         kept &= kept - 1)
+        width += sums->widths[__builtin_ctz(kept)];
     return pod_dtypes[POD_BF16].bytes * width * pod_step_tokens(run) / run->accumulation_steps /
            pod_device_count(run) * pod_held_microbatches(run) / run->microbatches;
 }
 
-double pod_bubble_factor(const pod_model *model, const pod_run_config *run)
+double pod_bubble_factor(const pod_model_sums *sums, const pod_run_config *run)
 {
     int stages = run->degrees[POD_PP];
     if (stages == 1 || run->phase == POD_DECODING) /* the next tokens keep a pipeline full */
         return 1;
     double turns = (double)run->microbatches * run->pipeline_repeats;
-    return 1 + (stages - 1) / turns * (double)pod_piped_layers(model, run) / (double)model->layers;
+    int64_t piped_layers = pod_piped_periods(sums->pipeline_periods, run) * sums->period_layers;
+    return 1 + (stages - 1) / turns * (double)piped_layers / (double)sums->model->layers;
 }

@@ -15,6 +15,7 @@ typedef struct pod_matmul_work {
 /* Sums over all the layers. A checkpoint is an activation that training can keep. */
 typedef struct pod_model_sums {
     const pod_model *model;
+    int64_t pipeline_periods, period_layers;
     double params, expert_params, logit_params;
     double matmul_params;                /* that one token meets */
     double widths[POD_CHECKPOINT_COUNT]; /* elements of each checkpoint, for one token */
@@ -41,6 +42,6 @@ double pod_kv_cache_bytes(const pod_model_sums *sums, const pod_run_config *run)
 double pod_checkpoint_bytes(const pod_model_sums *sums, const pod_run_config *run, bool on_host);
 
 /* Gives the layers' time with a pipeline's bubble, over their time without. */
-double pod_bubble_factor(const pod_model *model, const pod_run_config *run);
+double pod_bubble_factor(const pod_model_sums *sums, const pod_run_config *run);
 
 #endif

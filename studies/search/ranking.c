@@ -1,5 +1,6 @@
 #include "studies/search/ranking.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 bool pod_trial_is_feasible(const pod_trial *trial)
@@ -26,30 +27,23 @@ static int best_first(const void *a, const void *b)
     return left->order - right->order;
 }
 
-pod_trials pod_best_trials(pod_arena *arena, pod_ranked_trial *all, int count, int most)
+void pod_sort_ranked(pod_ranked_trial *all, int count)
 {
     qsort(all, count, sizeof *all, best_first);
+}
+
+bool pod_ranks_before(const pod_ranked_trial *a, const pod_ranked_trial *b)
+{
+    return best_first(a, b) < 0;
+}
+
+pod_trials pod_best_trials(pod_arena *arena, pod_ranked_trial *all, int count, int most)
+{
+    pod_sort_ranked(all, count);
     pod_trials trials = {0};
     for (int i = 0; i < pod_min(count, most); i++)
         POD_PUSH(arena, &trials, all[i].trial);
     return trials;
-}
-
-pod_trials pod_best_of_layouts(const pod_search *search, pod_ranked_trial *all, int count, int most)
-{
-    pod_arena *scratch = pod_arena_child(search->arena);
-    pod_ranked_trial *bests = POD_NEW(scratch, pod_ranked_trial, search->layout_count);
-    for (int i = 0; i < count; i++) {
-        pod_ranked_trial *best = &bests[all[i].trial->layout];
-        if (!best->trial || best_first(&all[i], best) < 0)
-            *best = all[i];
-    }
-    int best_count = 0;
-    for (int layout = 0; layout < search->layout_count; layout++)
-        if (bests[layout].trial)
-            all[best_count++] = bests[layout];
-    pod_arena_destroy(scratch);
-    return pod_best_trials(search->arena, all, best_count, most);
 }
 
 /* A plan that is not feasible is judged by what it lacks. */
@@ -66,12 +60,28 @@ static pod_ranked_trial rank_by_outcome(pod_trial *trial, int order)
 
 pod_trials pod_search_ranking(const pod_search *search)
 {
-    pod_ranked_trial *all = pod_bulk_alloc(search->arena, search->timed.count * sizeof *all);
-    int count = 0;
+    pod_arena *scratch = pod_arena_child(search->arena);
+    pod_ranked_trial *all = POD_NEW(scratch, pod_ranked_trial, search->timed.count);
+    int count = 0, kept = 0;
     for (int i = 0; i < search->timed.count; i++)
         if (search->timed.items[i]->outcome->status == POD_OK)
             all[count++] = rank_by_outcome(search->timed.items[i], i);
-    pod_trials ranking = pod_best_of_layouts(search, all, count, count);
-    pod_bulk_free(all);
+    pod_trials ranking = pod_best_trials(search->arena, all, count, count);
+    bool *is_listed = POD_NEW(scratch, bool, search->layouts.count);
+    for (int i = 0; i < ranking.count; i++) {
+        pod_trial *trial = ranking.items[i];
+        if (!is_listed[trial->layout])
+            ranking.items[kept++] = trial;
+        is_listed[trial->layout] = true;
+    }
+    ranking.count = kept;
+    pod_arena_destroy(scratch);
     return ranking;
+}
+
+double pod_cost_at(const pod_trials *ranking, int place)
+{
+    return place < ranking->count && pod_trial_is_feasible(ranking->items[place])
+               ? pod_trial_cost(ranking->items[place])
+               : INFINITY;
 }

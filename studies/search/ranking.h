@@ -4,15 +4,11 @@
 
 #include "studies/search/trials.h"
 
-/* No run of the plan can have a lower pod_trial_cost than this. */
-static inline double pod_trial_least_cost(const pod_trial *trial)
-{
-    return trial->bound.time_s / trial->work;
-}
-
 /* The best timed plan of each layout, best first. Those that are not feasible come last, and those
  * that did not run are left out. */
 pod_trials pod_search_ranking(const pod_search *search);
+/* The cost is infinite if no feasible plan has that place. */
+double pod_cost_at(const pod_trials *ranking, int place);
 
 /* A trial and the keys that it is sorted by, the most significant first. Less is better. */
 typedef struct pod_ranked_trial {
@@ -22,10 +18,10 @@ typedef struct pod_ranked_trial {
     int order;
 } pod_ranked_trial;
 
-/* Both return the first `most` trials, in order, and overwrite `all`. The second takes at most one
- * trial of each layout. */
+void pod_sort_ranked(pod_ranked_trial *all, int count);
+bool pod_ranks_before(const pod_ranked_trial *a, const pod_ranked_trial *b);
+
+/* Sorts `all`, and returns the first `most` of its trials. */
 pod_trials pod_best_trials(pod_arena *arena, pod_ranked_trial *all, int count, int most);
-pod_trials pod_best_of_layouts(const pod_search *search, pod_ranked_trial *all, int count,
-                               int most);
 
 #endif

@@ -2,7 +2,7 @@
 
 #include "base/progress.h"
 #include "chip/memory.h"
-#include "compiler/schedule_cache.h"
+#include "studies/search/candidates.h"
 
 #include <math.h>
 
@@ -26,16 +26,10 @@ pod_search pod_search_make(pod_arena *arena, const pod_search_options *options,
                          .capacity_bytes = (double)pod_hbm_capacity_bytes(&topology->hardware.chip),
                          .latency_limit_s = INFINITY,
                          .space = space};
-    search.options.setup.cache = pod_schedule_cache_create(arena);
+    search.options.setup.needs_only_times = true;
     if (!options->budget)
         search.options.budget = default_budget(search.device_count);
     return search;
-}
-
-void pod_search_offer(pod_search *search, pod_trial *trial)
-{
-    search->layout_count = (int)pod_max(search->layout_count, trial->layout + 1);
-    POD_PUSH(search->arena, &search->waiting, trial);
 }
 
 pod_reject *pod_search_reject(pod_search *search, const char *reason)
@@ -70,19 +64,6 @@ static void reject_infeasible(pod_search *search)
     }
 }
 
-static int count_untried(const pod_search *search, const pod_trial *best)
-{
-    int untried = 0;
-    for (int i = 0; i < search->waiting.count; i++) {
-        const pod_trial *trial = search->waiting.items[i];
-        untried +=
-            trial->bound.hbm_bytes <= search->capacity_bytes &&
-            trial->bound.time_s <= search->latency_limit_s &&
-            (!pod_trial_is_feasible(best) || pod_trial_least_cost(trial) < pod_trial_cost(best));
-    }
-    return untried;
-}
-
 static void find_rivals(const pod_search *search, const pod_trials *ranking, pod_findings *found)
 {
     found->next_best = ranking->count > 1 ? ranking->items[1] : NULL;
@@ -113,7 +94,7 @@ static pod_trials list_plans(const pod_trials *ranking, int top)
 pod_status pod_search_run(pod_search *search, pod_findings *out, pod_error *err)
 {
     const pod_search_options *options = &search->options;
-    int offered = search->waiting.count;
+    int offered = search->waiting_count;
     pod_progress_begin(search->arena, "searching",
                        options->is_exhaustive ? offered : pod_min(options->budget, offered));
     pod_search_explore(search);
@@ -125,7 +106,7 @@ pod_status pod_search_run(pod_search *search, pod_findings *out, pod_error *err)
     }
     out->plans = list_plans(&ranking, options->top);
     out->ranks_by_rate = search->ranks_by_rate;
-    out->untried_count = count_untried(search, ranking.items[0]);
+    out->untried_count = pod_count_contenders(search, pod_cost_at(&ranking, 0));
     find_rivals(search, &ranking, out);
     reject_infeasible(search);
     out->rejects = search->rejects;

@@ -6,6 +6,7 @@
  * and its estimate (estimate.h) says how soon to try it. Neither is ever reported.
  *
  *   model.c, einsum.c   offer the plans of a space, and build their programs
+ *   candidates.c        keeps those that wait, and drops those that cannot be listed
  *   explore.c           chooses the next plans to time
  *   trials.c            times them
  *   ranking.c           orders them
@@ -16,7 +17,7 @@
 #include "studies/model/metrics.h"
 
 typedef struct pod_search_options {
-    pod_experiment setup; /* for every trial; it has no program and no cache */
+    pod_experiment setup; /* for every trial; it has no program */
     bool holds_placement; /* so that no other placement is tried for the best plans */
     int top;              /* how many plans to list */
     int budget;           /* how many to time before refining the best; 0 to suit the pod */
@@ -66,13 +67,14 @@ typedef struct pod_trial {
     int layout;      /* plans that shard alike share one, and only their best is listed */
     bool is_default; /* it is what would run without a search, and so is always timed */
     double work;     /* plans are ranked by their time over this: a model's batch, or else 1 */
-    pod_demand bound, estimate;
+    pod_demand estimate;
     float coordinates[POD_SEARCH_COORDINATES]; /* plans that are near each other behave alike */
     pod_trial_outcome *outcome;                /* NULL until it is timed */
 
     /* Only explore.c uses these. */
     const struct pod_trial *nearest_timed;
     float nearest_distance;
+    int compared_count; /* of the timed plans, those among which that is the nearest */
     bool has_timed_neighbours;
 } pod_trial;
 typedef POD_LIST(pod_trial *) pod_trials;

@@ -68,6 +68,7 @@ static pod_status make_outcome(pod_arena *arena, void *context, pod_error *err)
     pod_experiment setup = t->search->options.setup;
     if (t->trial->placement == POD_PLACE_FOLDED)
         setup.compile.placement = "folded";
+    setup.threads = t->search->options.threads;
     setup.tries_placements |= t->trial->placement == POD_PLACE_BEST;
 
     pod_trial_outcome outcome = {.arena = arena};
@@ -114,7 +115,9 @@ void pod_search_time(pod_search *search, const pod_trials *trials)
         trial->outcome = pod_arena_resource(search->arena, sizeof *trial->outcome, release_outcome);
         POD_PUSH(search->arena, &search->timed, trial);
     }
-    pod_parallel_for(search->options.threads, trials->count, time_trial,
+    /* A plan that tries many placements has work for every thread by itself. */
+    bool go_in_turn = trials->count > 0 && trials->items[0]->placement == POD_PLACE_BEST;
+    pod_parallel_for(go_in_turn ? 1 : search->options.threads, trials->count, time_trial,
                      &(trial_loop){search, trials});
     pod_checkpoint(search->arena);
 }

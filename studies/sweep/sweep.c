@@ -12,6 +12,7 @@ typedef struct running {
     pod_point_job *job;
     void *context;
     pod_sweep *sweep;
+    const int *order;
     pod_error *errors;
 } running;
 
@@ -61,23 +62,25 @@ static pod_status run_and_keep(pod_arena *arena, void *context, pod_error *err)
     return status;
 }
 
-static void run_point(void *context, int index)
+static void run_point(void *context, int turn)
 {
     running *r = context;
+    int index = r->order[turn];
     pod_sweep_point *point = &r->sweep->points[index];
     point->status =
         pod_run_part(r->arena, run_and_keep, &(running_point){r, index}, &r->errors[index]);
     point->error = point->status == POD_OK ? NULL : r->errors[index].message;
 }
 
-void pod_run_sweep(pod_arena *arena, pod_sweep *sweep, int threads, pod_point_job *job,
-                   void *context)
+void pod_run_sweep(pod_arena *arena, pod_sweep *sweep, const int *order, int threads,
+                   pod_point_job *job, void *context)
 {
     running r = {.arena = arena,
                  .lock = PTHREAD_MUTEX_INITIALIZER,
                  .job = job,
                  .context = context,
                  .sweep = sweep,
+                 .order = order,
                  .errors = POD_NEW(arena, pod_error, sweep->count)};
     pod_progress_begin(arena, "sweeping", sweep->count);
     pod_parallel_for(threads, sweep->count, run_point, &r);

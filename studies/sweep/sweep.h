@@ -31,8 +31,9 @@ typedef struct pod_sweep {
 typedef pod_status pod_point_job(pod_arena *arena, void *context, int index, pod_point_result *out,
                                  pod_error *err);
 
-/* Runs every point, even if some fail. Their texts then last as long as `arena`. */
-void pod_run_sweep(pod_arena *arena, pod_sweep *sweep, int threads, pod_point_job *job,
-                   void *context);
+/* Starts the points in `order`, and runs them all, even if some fail. Their texts then last as long
+ * as `arena`. */
+void pod_run_sweep(pod_arena *arena, pod_sweep *sweep, const int *order, int threads,
+                   pod_point_job *job, void *context);
 
 #endif

@@ -75,6 +75,28 @@ def test_each_point_can_be_run_again(podsim):
     assert [podsim(*point["args"]) for point in points] == [point["result"] for point in points]
 
 
+SMALL_MODEL = "--model qwen3-0.6b,layers=2,vocab=512 --seq 256"
+EXPERTS = "--model mixtral-8x7b,layers=1,d_model=256,d_ff=512,vocab=512 --seq 256"
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        f"train {SMALL_MODEL} --batch 8,16 --mesh fsdp=4,tp=2 --algorithm ring,auto",
+        f"train {SMALL_MODEL} --batch 8 --mesh fsdp=4,tp=2 --placement jax,folded,best",
+        f"train {SMALL_MODEL} --batch 8 --vary fail=off;link:0,1:+x;chip:1,1",
+        f"train {SMALL_MODEL} --batch 8 --set chip.hbm_gib=0.8,16 --set ici.link_gbytes_per_s=1,90",
+        f"train {EXPERTS} --batch 8 --mesh ep=8 --set ici.hop_latency_us=0,1000",
+        "collective all-gather --bytes 1MiB,64MiB --slow link:0,1:+x=0.1 --routing static,adaptive",
+    ],
+)
+def test_what_the_runs_of_a_sweep_share_does_not_show(podsim, words):
+    points = podsim("sweep", *words.split(), "--pod", "v5e-8", "--threads", "1")["points"]
+    assert len(points) > 1
+    for point in points:  # A plain run would add advice on memory.
+        assert podsim("sweep", *point["args"])["points"][0]["result"] == point["result"]
+
+
 def test_sweeps_of_dimensions_and_switches(podsim):
     einsum = ["sweep", "matmul", "A[I_x,J] * B[J,K] -> C[I_x,K]", "--pod", "v5e-4"]
     points = podsim(*einsum, "--dims", "I=8,16,J=4,K=1..4")["points"]

@@ -54,6 +54,24 @@ static void flows_share_a_link_equally(void)
     CHECK_ARRIVALS(LINE, {0, 2, 4000, 0, 9000}, {1, 2, 4000, 0, 8000});
 }
 
+/* Under equal shares, a flow ends when the link has carried as much of every other as of it. Most
+ * of these end together with many others. A second crowd follows the first, and has more sizes. */
+static void a_crowd_shares_a_link_equally(void)
+{
+    enum { CROWD = 400, SECOND_START_NS = 100 * 1000 * 1000 };
+    transfer all[2 * CROWD];
+    for (int i = 0; i < 2 * CROWD; i++)
+        all[i] = i < CROWD ? (transfer){0, 1, 2000 * (i % 5), 0, 0}
+                           : (transfer){0, 1, 2000 + i * i % 211, SECOND_START_NS, 0};
+    for (int i = 0; i < 2 * CROWD; i++) {
+        int64_t carried_bytes = 0;
+        for (int other = i - i % CROWD; other < i - i % CROWD + CROWD; other++)
+            carried_bytes += pod_min(all[other].bytes, all[i].bytes);
+        all[i].arrival_ns = all[i].start_ns + pod_max(carried_bytes, 1000);
+    }
+    check_arrivals(LINE, all, 2 * CROWD);
+}
+
 static void chips_share_their_hosts_nic(void)
 {
     /* Four chips a host, so the NIC carries 4 GB/s, and PCIe 2 GB/s from each chip. */
@@ -78,5 +96,5 @@ static void hosts_share_the_data_centre_network(void)
 }
 
 TEST_MAIN(TEST(one_hop_overlaps_the_sending), TEST(directions_are_separate),
-          TEST(flows_share_a_link_equally), TEST(chips_share_their_hosts_nic),
-          TEST(hosts_share_the_data_centre_network))
+          TEST(flows_share_a_link_equally), TEST(a_crowd_shares_a_link_equally),
+          TEST(chips_share_their_hosts_nic), TEST(hosts_share_the_data_centre_network))

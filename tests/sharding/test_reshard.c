@@ -128,5 +128,20 @@ static void end_with_the_right_values(void)
     }
 }
 
-TEST_MAIN(TEST(use_the_textbook_collectives), TEST(cost_what_a_ring_sends),
-          TEST(end_with_the_right_values))
+static void remembered_costs_are_those_worked_out_anew(void)
+{
+    static const char *const specs[] = {",", "x,", ",x", "y,", "x,y", "y,x"};
+    const pod_type types[] = {TYPE(POD_F32, 64, 32), TYPE(POD_BF16, 64, 32), TYPE(POD_F32, 64, 6)};
+    pod_reshard_costs costs = {.arena = arena, .mesh = mesh_of("x=4,y=2,z=2", 16)};
+    const int count = POD_COUNT(specs);
+    for (int i = 0; i < 2 * POD_COUNT(types) * count * count * 2; i++) {
+        const pod_type *type = &types[i / 2 / count / count % POD_COUNT(types)];
+        pod_partial_spec from = {.spec = spec_of(specs[i / 2 % count]), .unreduced = i % 2 << 2};
+        pod_spec to = spec_of(specs[i / 2 / count % count]);
+        CHECK(pod_reshard_cost(&costs, type, &from, &to) ==
+              pod_reshard_bytes(costs.mesh, type, from, &to));
+    }
+}
+
+TEST_MAIN(TEST(remembered_costs_are_those_worked_out_anew), TEST(use_the_textbook_collectives),
+          TEST(cost_what_a_ring_sends), TEST(end_with_the_right_values))

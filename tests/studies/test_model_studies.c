@@ -1,4 +1,5 @@
 /* A model is timed, advised on and searched through structs alone. */
+#include "base/cache.h"
 #include "frontends/model/parallelism.h"
 #include "studies/model/advice.h"
 #include "studies/search/model.h"
@@ -110,13 +111,84 @@ static void plans_keep_what_is_held_and_time_as_they_do_alone(void)
         test_context("%s", pod_format_degrees(arena, run->degrees));
         CHECK_EQUAL(run->degrees[POD_TP], 2);
         CHECK_EQUAL(run->remat, POD_REMAT_NONE);
-        double alone_s =
-            simulate(outcome->job, &options.setup, &(pod_model_step){0})->summary.time_s;
+        pod_experiment fresh = setup_with(NULL);
+        double alone_s = simulate(outcome->job, &fresh, &(pod_model_step){0})->summary.time_s;
         CHECK(outcome->summary.time_s == alone_s);
         CHECK(alone_s >= earlier_s);
         earlier_s = alone_s;
     }
 }
 
-TEST_MAIN(TEST(metrics_follow_from_the_profile), TEST(each_remedy_on_the_same_pod_fits),
+static pod_cache_counts selections_on(const pod_experiment *setup)
+{
+    return pod_cache_counts_of(setup->topology->network->cache, "selection");
+}
+
+static void plans_choose_each_schedule_once_on_any_threads(void)
+{
+    pod_cache_counts counts[2];
+    for (int i = 0; i < 2; i++) {
+        pod_search_options options = {.setup = setup_with(NULL),
+                                      .holds_placement = true,
+                                      .top = 3,
+                                      .budget = 8,
+                                      .threads = 1 + 2 * i};
+        pod_model_space space = {.job = training_job(), .held_degrees = {1, 1, 2, 1, 1, 2}};
+        pod_findings found;
+        REQUIRE_OK(pod_search_model(arena, &space, &options, &found, &err));
+        counts[i] = selections_on(&options.setup);
+    }
+    CHECK(counts[0].hits > counts[0].misses && counts[0].misses > 0);
+    CHECK_EQUAL(counts[1].misses, counts[0].misses);
+}
+
+static void a_program_that_is_compiled_again_has_whole_schedules(void)
+{
+    pod_experiment setup = setup_with(NULL);
+    pod_model_job job = data_parallel_job();
+    const pod_profile *first = simulate(&job, &setup, &(pod_model_step){0});
+    const pod_profile *second = simulate(&job, &setup, &(pod_model_step){0});
+    CHECK_EQUAL(selections_on(&setup).hits, first->executable->collectives.traffic_count);
+    CHECK(second->summary.time_s == first->summary.time_s);
+    CHECK(memcmp(pod_simulated_link_bytes(arena, first), pod_simulated_link_bytes(arena, second),
+                 setup.topology->network->link_count * sizeof(int64_t)) == 0);
+    const pod_collective_instances *all = &second->executable->collectives.all;
+    for (int i = 0; i < all->count; i++)
+        CHECK(all->items[i]->selection->schedule->stage_count > 0);
+}
+
+static const pod_profile *run_after(const pod_executable *earlier, const pod_program *program,
+                                    const char *setting)
+{
+    pod_experiment experiment = setup_with(setting);
+    experiment.program = program;
+    experiment.earlier = earlier;
+    experiment.compile.devices = (const int[CHIPS]){0, 1, 3, 2};
+    experiment.compile.device_count = CHIPS;
+    pod_profile *profile;
+    REQUIRE_OK(pod_experiment_run(arena, &experiment, &profile, &(pod_strings){0}, &err));
+    return profile;
+}
+
+static void a_compiled_program_serves_other_links_but_not_other_chips(void)
+{
+    pod_model_job job = data_parallel_job();
+    const pod_program *program;
+    REQUIRE_OK(pod_model_job_build(arena, &job, job.mesh, &(pod_model_step){0}, &program, &err));
+    const pod_profile *first = run_after(NULL, program, NULL);
+    const char *const settings[] = {"ici.link_gbytes_per_s=5", "chip.hbm_gib=1",
+                                    "compiler.combined_mib=0"};
+    for (int i = 0; i < POD_COUNT(settings); i++) {
+        test_context("%s", settings[i]);
+        const pod_profile *after = run_after(first->executable, program, settings[i]);
+        CHECK_EQUAL(after->executable->fusions == first->executable->fusions, i == 0);
+        CHECK(after->summary.time_s == run_after(NULL, program, settings[i])->summary.time_s);
+        CHECK(i > 0 || after->summary.time_s > first->summary.time_s);
+    }
+}
+
+TEST_MAIN(TEST(plans_choose_each_schedule_once_on_any_threads),
+          TEST(a_program_that_is_compiled_again_has_whole_schedules),
+          TEST(a_compiled_program_serves_other_links_but_not_other_chips),
+          TEST(metrics_follow_from_the_profile), TEST(each_remedy_on_the_same_pod_fits),
           TEST(plans_keep_what_is_held_and_time_as_they_do_alone))
