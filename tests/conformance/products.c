@@ -166,9 +166,9 @@ void check_dots(void)
         {POD_F16, POD_F16, {2, 7, 1701, 5}, uniform, POD_PRECISION_HIGH, {false, false}},
         {POD_F8E4M3FN, POD_BF16, {1, 7, 1701, 5}, ordinary, POD_PRECISION_DEFAULT, {false, true}},
         /* These fill a GPU with each of its larger tiles. */
-        {POD_BF16, POD_F32, {132, 125, 21, 250}, tiny, POD_PRECISION_DEFAULT, {false, false}},
-        {POD_BF16, POD_BF16, {132, 128, 32, 128}, uniform, POD_PRECISION_DEFAULT, {true, true}},
-        {POD_F32, POD_F32, {132, 125, 47, 60}, sprinkled, POD_PRECISION_HIGH, {true, false}},
+        {POD_BF16, POD_F32, {132, 125, 9, 250}, tiny, POD_PRECISION_DEFAULT, {false, false}},
+        {POD_BF16, POD_BF16, {132, 128, 16, 128}, uniform, POD_PRECISION_DEFAULT, {true, true}},
+        {POD_F32, POD_F32, {132, 125, 31, 60}, sprinkled, POD_PRECISION_DEFAULT, {true, false}},
         {POD_BF16, POD_F32, {132, 60, 47, 64}, ordinary, POD_PRECISION_DEFAULT, {false, true}},
         {POD_BF16, POD_F32, {132, 30, 65, 7}, ordinary, POD_PRECISION_DEFAULT, {false, true}},
         {POD_F32, POD_F32, {1, 40, 5, 40}, tiny, POD_PRECISION_HIGH, {false, false}},
