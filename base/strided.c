@@ -127,7 +127,10 @@ POD_CLONED static void copy_plane(char *to, const char *from, const plane *p, in
 
 void pod_fill(void *to, const void *element, int bytes, int64_t count)
 {
-    copy_plane(to, element, &(plane){.rows = 1, .columns = count, .to_column = 1}, bytes);
+    if (count == 1)
+        memcpy(to, element, bytes);
+    else
+        copy_plane(to, element, &(plane){.rows = 1, .columns = count, .to_column = 1}, bytes);
 }
 
 void pod_merge_dims(pod_type *box, int64_t *a_strides, int64_t *b_strides)

@@ -310,5 +310,5 @@ void pod_cpu_prepare(pod_arena *arena, const pod_compute *compute, const pod_gra
 {
     preparer p = {arena, compute->numerics, POD_NEW(arena, int, graph->value_count)};
     for (int i = 0; i < count; i++)
-        out[i] = prepare(&p, fusions[i]);
+        out[i] = prepare(&p, pod_fold_transposes(arena, fusions[i]));
 }

@@ -28,11 +28,11 @@ typedef struct pod_cpu_step {
     int write;      /* its place among the fusion's writes; 0 for the root, and if it has none */
     bool is_dense;  /* it is one without a copy */
     bool is_copied; /* a view that is stored in memory of its own */
-    const pod_view
-        *shown;  /* of a splat, an iota or a view; its offset is from its operand's start */
+    /* What a splat, an iota or a view shows. The offset is from its operand's first element. */
+    const pod_view *shown;
     int base;    /* the step whose memory it may show */
     int runs_at; /* the step by which its memory is filled: a later one, if they share a stream */
-    const pod_stream **streams; /* that runs at this step, or one for each input taken in slabs */
+    const pod_stream **streams; /* the one that runs here, or one for each input taken in slabs */
     int last_use;               /* the step after which its own memory can go */
     POD_LIST(int) frees;        /* the steps whose memory goes after this one */
 } pod_cpu_step;
@@ -49,8 +49,10 @@ void pod_cpu_prepare(pod_arena *arena, const pod_compute *compute, const pod_gra
 pod_status pod_cpu_launch(pod_arena *arena, const pod_compute *compute, const pod_launch *launch,
                           pod_error *err);
 
-/* Sets the steps' `runs_at` and `streams`. A stream knows each step's memory by the step's number.
- */
+/* Gives the fusion, or a copy whose dot does without the transposes of its operands. */
+const pod_fusion *pod_fold_transposes(pod_arena *arena, const pod_fusion *fusion);
+
+/* Sets the steps' `runs_at` and `streams`. A stream's arrays are numbered as the steps are. */
 void pod_compile_streams(pod_arena *arena, pod_numerics numerics, pod_cpu_fusion *code);
 
 static inline bool pod_step_has_view(const pod_cpu_step *step)

@@ -1,4 +1,4 @@
-/* What compile.c makes of a stream, for run.c and reduce.c. */
+/* What compile.c and place.c make of a stream, for run.c and reduce.c. */
 #ifndef POD_CHIP_CPU_STREAM_CODE_H
 #define POD_CHIP_CPU_STREAM_CODE_H
 
@@ -16,7 +16,8 @@ typedef struct pod_register {
         POD_TABLE
     } place;
     int lane_bytes;
-    int number; /* of its room, or of its array; the latter may be POD_STREAM_RESULT */
+    int number;     /* of its room, or of its array; the latter may be POD_STREAM_RESULT */
+    bool is_scalar; /* it is uniform, and only its first lane is read */
     const void *table;
 } pod_register;
 
@@ -29,6 +30,7 @@ typedef struct pod_instruction {
         POD_DO_READ_WIDE
     } action;
     int to, from[POD_MAP_OPERANDS]; /* registers; an operand that it lacks repeats another */
+    bool takes_scalars;             /* it reads only the first lane of all but its first operand */
     int array;                      /* of a read */
     struct {
         int of, first_byte, end_byte;
@@ -50,6 +52,9 @@ struct pod_stream {
     uint32_t kept_bits;
     const pod_op *reduce; /* or NULL; if there is one, the body gives its terms as wide lanes */
 };
+
+/* Completes a stream that has only its registers and instructions. */
+void pod_stream_place(pod_arena *scratch, pod_stream *code, int64_t elements);
 
 /* One thread's registers. */
 typedef struct pod_stream_thread {

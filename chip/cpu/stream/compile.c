@@ -7,12 +7,8 @@
 #include "chip/cpu/stream/tables.h"
 #include "chip/formulas.h"
 
-enum {
-    NONE = -1,
-    CACHED_BYTES = 20 * 1024,   /* of registers; the arrays need the rest of a 32 KiB cache */
-    LEAST_LANES = 256,          /* with fewer, calling a loop takes as long as running it */
-    LEAST_TABULATED = 16 * 1024 /* fewer elements do not repay filling a table */
-};
+enum { NONE = -1 };
+enum { LEAST_TABULATED = 16 * 1024 }; /* Fewer elements do not repay filling a table. */
 
 typedef struct node {
     pod_dtype dtype;
@@ -113,6 +109,14 @@ static int emit_loop(builder *b, pod_loop *loop, int x, int y, int z, int lane_b
                          lane_bytes);
 }
 
+/* `y` and `z` are uniform, and the loop reads only their first lanes. */
+static int emit_by_scalars(builder *b, pod_loop *loop, int x, int y, int z, int lane_bytes)
+{
+    pod_instruction instruction = {POD_DO_LOOP, .from = {x, y, z}, .takes_scalars = true,
+                                   .loop = loop};
+    return emit_function(b, instruction, lane_bytes);
+}
+
 static int emit_unary(builder *b, pod_loop *loop, int x, int lane_bytes)
 {
     return emit_loop(b, loop, x, x, x, lane_bytes);
@@ -133,9 +137,10 @@ static int emit_loops(builder *b, const node *v, pod_loops loops, int (*form)(bu
     int x = form(b, v->operands[0]), y = form(b, v->operands[1]);
     bool swaps = loops.swaps || (loops.commutes && is_uniform(b, x));
     int first = swaps ? y : x, second = swaps ? x : y;
-    return emit_loop(b, loops.by_scalar && is_uniform(b, second) ? loops.by_scalar : loops.by_lanes,
-                     first, second, second,
-                     pod_dtypes[v->dtype == POD_BF16 ? POD_F32 : v->dtype].bytes);
+    int bytes = pod_dtypes[v->dtype == POD_BF16 ? POD_F32 : v->dtype].bytes;
+    return loops.by_scalar && is_uniform(b, second)
+               ? emit_by_scalars(b, loops.by_scalar, first, second, second, bytes)
+               : emit_loop(b, loops.by_lanes, first, second, second, bytes);
 }
 
 static int emit_select(builder *b, const node *v, int (*form)(builder *, int))
@@ -182,6 +187,8 @@ static int compile_wide(builder *b, int n)
     const node *v = &b->nodes.items[n];
     if (v->view)
         return emit_read(b, v, true);
+    if (pod_op_applies(v->op, POD_FN_CONVERT) && operand_dtype(b, v) == POD_BOOL)
+        return emit_unary(b, pod_widening_loop(POD_BOOL), exact(b, v->operands[0]), sizeof(float));
     if (!has_wide_loop(b, v))
         return emit_unary(b, pod_widening_loop(v->dtype), exact(b, n), sizeof(float));
     if (pod_op_applies(v->op, POD_FN_SELECT))
@@ -207,7 +214,8 @@ static int compile_rotation(builder *b, const node *v)
     int i = exact(b, left->operands[1]), j = exact(b, right->operands[1]);
     if (!is_uniform(b, i) || !is_uniform(b, j))
         return NONE;
-    return emit_loop(b, pod_rotating_loop(), exact(b, left->operands[0]), i, j, sizeof(uint32_t));
+    return emit_by_scalars(b, pod_rotating_loop(), exact(b, left->operands[0]), i, j,
+                           sizeof(uint32_t));
 }
 
 static int compile_exact_function(builder *b, int n)
@@ -274,76 +282,13 @@ void pod_stream_write(builder *b, int n, int array)
     deliver(b, exact(b, n), array);
 }
 
-/* A room is free again after the last instruction that reads it. Gives how many it took. */
-static int share_rooms(builder *b)
-{
-    pod_register *registers = b->code.registers.items;
-    const pod_instructions *body = &b->code.body;
-    int *last_read = POD_NEW(b->scratch, int, b->code.registers.count);
-    int *spare = POD_NEW(b->scratch, int, b->code.registers.count), spare_count = 0, rooms = 0;
-    for (int at = 0; at < body->count; at++)
-        for (int i = 0; i < POD_MAP_OPERANDS; i++)
-            last_read[body->items[at].from[i]] = at;
-    for (int at = 0; at < body->count; at++) {
-        pod_register *to = &registers[body->items[at].to];
-        if (to->place == POD_IN_ROOM)
-            to->number = spare_count ? spare[--spare_count] : rooms++;
-        for (int i = 0; i < POD_MAP_OPERANDS; i++) {
-            int r = body->items[at].from[i];
-            if (registers[r].place == POD_IN_ROOM && last_read[r] == at) {
-                spare[spare_count++] = registers[r].number;
-                last_read[r] = NONE;
-            }
-        }
-    }
-    return rooms;
-}
-
-static void place_registers(builder *b)
-{
-    pod_stream *code = &b->code;
-    int shared = code->room_count = share_rooms(b), widest_bytes = 1;
-    for (int r = 0; r < code->registers.count; r++) {
-        pod_register *held = &code->registers.items[r];
-        widest_bytes = (int)pod_max(widest_bytes, held->lane_bytes);
-        if (held->place == POD_UNIFORM)
-            held->number = code->room_count++;
-        if (held->place == POD_IN_ARRAY)
-            POD_PUSH(b->scratch, &code->moving, r);
-    }
-    int lanes = POD_MAP_LANES;
-    while (lanes > LEAST_LANES &&
-           (shared + code->moving.count) * lanes * widest_bytes > CACHED_BYTES)
-        lanes /= 2;
-    code->lanes = (int)pod_min(lanes, b->elements);
-    code->room_bytes = (int)pod_round_up(code->lanes * widest_bytes, POD_STREAM_LINE_BYTES);
-}
-
-/* Deals the moving registers out among the instructions, and cuts each one's next lanes evenly. */
-static void plan_prefetches(const builder *b)
-{
-    const pod_stream *code = &b->code;
-    int count = code->body.count, moving = code->moving.count;
-    for (int at = 0; b->elements > code->lanes && at < count; at++) {
-        int r = code->moving.items[at % moving], share = at / moving;
-        int shares = (count - at % moving + moving - 1) / moving;
-        int lines = code->lanes * code->registers.items[r].lane_bytes / POD_STREAM_LINE_BYTES;
-        code->body.items[at].ahead.of = r;
-        code->body.items[at].ahead.first_byte =
-            (lines + lines * share / shares) * POD_STREAM_LINE_BYTES;
-        code->body.items[at].ahead.end_byte =
-            (lines + lines * (share + 1) / shares) * POD_STREAM_LINE_BYTES;
-    }
-}
-
 #define KEEP(b, list)                                                                              \
     ((list).items = pod_arena_copy((b)->arena, (list).items, (list).count, sizeof *(list).items))
 
 static const pod_stream *finish(builder *b, int result)
 {
     deliver(b, result, POD_STREAM_RESULT);
-    place_registers(b);
-    plan_prefetches(b);
+    pod_stream_place(b->scratch, &b->code, b->elements);
     KEEP(b, b->code.registers);
     KEEP(b, b->code.moving);
     KEEP(b, b->code.once);

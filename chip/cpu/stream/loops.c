@@ -97,6 +97,7 @@ POD_INLINE uint32_t shifted_right(uint32_t word, uint32_t by)
 /* clang-format off */
 LOOP(widen_f32,         uint32_t, uint32_t, pod_flushed_bits(a, kept))
 LOOP(widen_bf16,        uint32_t, uint16_t, pod_flushed_bits((uint32_t)a << 16, kept))
+LOOP(widen_bool,        float,    uint8_t,  (float)a)
 LOOP(narrow_f32,        float,    float,    canonical(a))
 LOOP(narrow_bf16,       uint16_t, float,    wide_bf16(canonical(a), UINT32_MAX) >> 16)
 LOOP(round_bf16,        uint32_t, float,    wide_bf16(canonical(a), UINT32_MAX))
@@ -104,7 +105,7 @@ LOOP(round_bf16,        uint32_t, float,    wide_bf16(canonical(a), UINT32_MAX))
 LOOPS(add_f32,          uint32_t, float,    wide_f32(a + b, kept))
 LOOPS(subtract_f32,     uint32_t, float,    wide_f32(a - b, kept))
 LOOPS(multiply_f32,     uint32_t, float,    wide_f32(a * b, kept))
-LOOP(divide_f32,        uint32_t, float,    wide_f32(a / b, kept))
+LOOPS(divide_f32,       uint32_t, float,    wide_f32(a / b, kept))
 LOOP(sqrt_f32,          float,    float,    sqrtf(a))
 LOOP(exponential_f32,   uint32_t, float,    wide_f32((float)fused_exp_minus(a, 0), kept))
 LOOP(logistic_f32,      uint32_t, float,    wide_f32((float)fused_logistic(a), kept))
@@ -181,7 +182,7 @@ pod_loops pod_wide_loops(const pod_elementwise *op, pod_dtype dtype)
         [POD_FN_SUBTRACT] = {BOTH(subtract_f32)},
         [POD_FN_MULTIPLY] = {BOTH(multiply_f32), .commutes = true},
         [POD_FN_SQUARE] = {.by_lanes = multiply_f32},
-        [POD_FN_DIVIDE] = {.by_lanes = divide_f32},
+        [POD_FN_DIVIDE] = {BOTH(divide_f32)},
         [POD_FN_SQRT] = {.by_lanes = sqrt_f32},
         [POD_FN_EXPONENTIAL] = {.by_lanes = exponential_f32},
         [POD_FN_LOGISTIC] = {.by_lanes = logistic_f32},
@@ -237,7 +238,7 @@ pod_loops pod_integer_loops(const pod_elementwise *op, pod_dtype dtype, pod_dtyp
 
 pod_loop *pod_widening_loop(pod_dtype dtype)
 {
-    return dtype == POD_F32 ? widen_f32 : widen_bf16;
+    return dtype == POD_F32 ? widen_f32 : dtype == POD_BF16 ? widen_bf16 : widen_bool;
 }
 
 pod_loop *pod_narrowing_loop(pod_dtype dtype)

@@ -39,7 +39,8 @@ pod_loops pod_wide_loops(const pod_elementwise *op, pod_dtype dtype);
  */
 pod_loops pod_integer_loops(const pod_elementwise *op, pod_dtype dtype, pod_dtype result_dtype);
 
-/* From f32 or bf16 elements to wide lanes, and back. Narrowing to bf16 also rounds an f32. */
+/* From f32 or bf16 elements to wide lanes, and back. Booleans can be widened too, and narrowing
+ * to bf16 also rounds an f32. */
 pod_loop *pod_widening_loop(pod_dtype dtype);
 pod_loop *pod_narrowing_loop(pod_dtype dtype);
 /* From a wide f32 to a wide bf16. */

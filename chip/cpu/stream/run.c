@@ -90,18 +90,14 @@ POD_CLONED static void read_input(const pod_instruction *read, char *to, const c
         read_rows(to, from, view, first, count, 16, false, kept);
 }
 
-/* An input of one element is read as if it had `count`. */
 static void read_uniform(const pod_instruction *read, char *to, const char *from, int count,
                          uint32_t kept)
 {
-    pod_dtype dtype = read->view->type.dtype;
-    uint32_t lane;
-    if (read->action == POD_DO_READ_WIDE) {
-        lane = (uint32_t)load(from, 0, pod_dtypes[dtype].bytes, true, kept);
-        pod_fill(to, &lane, sizeof lane, count);
-    } else {
-        pod_fill(to, from, pod_dtypes[dtype].bytes, count);
-    }
+    int bytes = pod_dtypes[read->view->type.dtype].bytes;
+    if (read->action == POD_DO_READ_WIDE)
+        pod_fill(to, &(uint32_t){(uint32_t)load(from, 0, bytes, true, kept)}, sizeof(float), count);
+    else
+        pod_fill(to, from, bytes, count);
 }
 
 /* Asks for a share of the arrays' next lanes, so that memory is busy while the loops compute. */
@@ -113,26 +109,22 @@ POD_INLINE void prefetch(const pod_instruction *i, char *const *registers)
         __builtin_prefetch((const void *)(start + at), 0, 2);
 }
 
-static void execute(const pod_stream_thread *thread, const pod_instructions *code, int64_t first,
-                    int count)
+POD_INLINE void execute(const pod_stream_thread *thread, const pod_instruction *i, int64_t first,
+                        int count)
 {
     const pod_stream *stream = thread->launch->stream;
     char *const *at = thread->registers;
-    for (const pod_instruction *i = code->items; i < code->items + code->count; i++) {
-        const char *a = at[i->from[0]], *b = at[i->from[1]], *c = at[i->from[2]];
-        prefetch(i, at);
-        if (i->action == POD_DO_LOOP)
-            i->loop(at[i->to], a, b, c, count, stream->kept_bits);
-        else if (i->action == POD_DO_MAP)
-            pod_map_lanes(i->map, at[i->to], (const void *[]){a, b, c}, count);
-        else if (i->action == POD_DO_COPY)
-            memmove(at[i->to], a, (size_t)count * stream->registers.items[i->to].lane_bytes);
-        else if (code == &stream->once)
-            read_uniform(i, at[i->to], thread->launch->arrays[i->array], count, stream->kept_bits);
-        else
-            read_input(i, at[i->to], thread->launch->arrays[i->array], first, count,
-                       stream->kept_bits);
-    }
+    const char *a = at[i->from[0]], *b = at[i->from[1]], *c = at[i->from[2]];
+    if (i->action == POD_DO_LOOP)
+        i->loop(at[i->to], a, b, c, count, stream->kept_bits);
+    else if (i->action == POD_DO_MAP)
+        pod_map_lanes(i->map, at[i->to], (const void *[]){a, b, c}, count);
+    else if (i->action == POD_DO_COPY)
+        memmove(at[i->to], a, (size_t)count * stream->registers.items[i->to].lane_bytes);
+    else if (stream->registers.items[i->to].place == POD_UNIFORM)
+        read_uniform(i, at[i->to], thread->launch->arrays[i->array], count, stream->kept_bits);
+    else
+        read_input(i, at[i->to], thread->launch->arrays[i->array], first, count, stream->kept_bits);
 }
 
 static int64_t address_bytes(const pod_stream *stream)
@@ -157,7 +149,10 @@ pod_stream_thread pod_stream_start(const pod_stream_launch *launch, void *memory
                                       ? (char *)held->table
                                       : rooms + (int64_t)held->number * stream->room_bytes;
     }
-    execute(&thread, &stream->once, 0, stream->lanes);
+    for (int at = 0; at < stream->once.count; at++) {
+        const pod_instruction *i = &stream->once.items[at];
+        execute(&thread, i, 0, stream->registers.items[i->to].is_scalar ? 1 : stream->lanes);
+    }
     return thread;
 }
 
@@ -173,7 +168,11 @@ void pod_stream_compute(const pod_stream_thread *thread, int64_t first, int64_t 
                                        : (char *)thread->launch->arrays[held->number] +
                                              (first + done) * held->lane_bytes;
         }
-        execute(thread, &stream->body, first + done, (int)pod_min(stream->lanes, count - done));
+        for (int at = 0; at < stream->body.count; at++) {
+            prefetch(&stream->body.items[at], thread->registers);
+            execute(thread, &stream->body.items[at], first + done,
+                    (int)pod_min(stream->lanes, count - done));
+        }
     }
 }
 
