@@ -30,10 +30,30 @@ POD_INLINE pod_c128 conj(pod_c128 z)
 {
     return {z.re, -z.im};
 }
+
+/* What rounding takes from x * x. */
+POD_INLINE double pod_square_error(double x)
+{
+    return fma(x, x, -(x * x));
+}
+
+/* CUDA's hypot may be 2 ULPs off. A step of Newton's on the exact residual nearly always gives the
+ * nearest double, as the C library does. */
 POD_RARE double cabs(pod_c128 z)
 {
-    return hypot(z.re, z.im);
+    if (!isfinite(z.re) || !isfinite(z.im))
+        return isinf(z.re) || isinf(z.im) ? INFINITY : NAN;
+    double x = fmax(fabs(z.re), fabs(z.im)), scale = x > 0x1p400    ? 0x1p-600
+                                                     : x < 0x1p-400 ? 0x1p700
+                                                                    : 1;
+    double y = fmin(fabs(z.re), fabs(z.im)) * scale;
+    x *= scale;
+    double root = sqrt(x * x + y * y);
+    double residual = (x * x - root * root) + y * y +
+                      (pod_square_error(x) + pod_square_error(y) - pod_square_error(root));
+    return root == 0 ? 0 : (root + residual / (2 * root)) / scale;
 }
+
 POD_INLINE pod_c128 operator-(pod_c128 z)
 {
     return {-z.re, -z.im};
@@ -119,7 +139,8 @@ POD_RARE pod_c128 operator/(pod_c128 a, pod_c128 b)
     /* Scaling both keeps the steps clear of overflow and of subnormals. */
     double size = fabs(fabs(b.re) < fabs(b.im) ? b.im : b.re);
     bool has_subnormal = fmin(fabs(a.re), fabs(a.im)) < 0x1p-1022;
-    bool is_tiny = size < 0x1p-52 || (has_subnormal && fmax(pod_longer_part(a), size) < 0x1p970);
+    bool is_tiny =
+        size < 0x1p-52 || (has_subnormal && pod_longer_part(a) < 0x1p970 && size < 0x1p970);
     double factor = size >= 0x1p1023 ? 0.5 : is_tiny ? 0x1p52 : 1;
     a = pod_scale(a, factor), b = pod_scale(b, factor);
     pod_c128 quotient = pod_smith_quotient(a, b);
@@ -176,7 +197,7 @@ POD_RARE pod_c128 cexp(pod_c128 z)
 POD_INLINE double pod_norm_minus_one(pod_c128 z)
 {
     double x = fabs(z.re) < fabs(z.im) ? z.im : z.re, y = fabs(z.re) < fabs(z.im) ? z.re : z.im;
-    return (x * x - 1) + y * y + (fma(x, x, -(x * x)) + fma(y, y, -(y * y)));
+    return (x * x - 1) + y * y + (pod_square_error(x) + pod_square_error(y));
 }
 
 POD_RARE double pod_log_abs(pod_c128 z)
