@@ -12,28 +12,21 @@ typedef struct outline {
     size_t untried_bytes;
 } outline;
 
-static void put_selection(pod_lookup *lookup, pod_arena *arena, const pod_selection *selection)
+static outline sum_up(const pod_selection *selection, const char *untried)
 {
     const pod_schedule *schedule = selection->schedule;
-    const char *untried = pod_join(arena, &selection->untried, "\n");
-    outline own = {.algorithm = schedule->algorithm,
-                   .detour = schedule->network,
-                   .chunks = schedule->chunks,
-                   .shortcuts = selection->timing.shortcuts,
-                   .time_ps = selection->timing.time_ps,
-                   .least_ps = schedule->least_ps,
-                   .untried_bytes = strlen(untried)};
-    pod_lookup_transfer(lookup, &own, sizeof own);
-    pod_lookup_transfer_array(lookup, arena, untried, own.untried_bytes);
+    return (outline){.algorithm = schedule->algorithm,
+                     .detour = schedule->network,
+                     .chunks = schedule->chunks,
+                     .shortcuts = selection->timing.shortcuts,
+                     .time_ps = selection->timing.time_ps,
+                     .least_ps = schedule->least_ps,
+                     .untried_bytes = strlen(untried) + 1};
 }
 
-static pod_selection take_selection(pod_lookup *lookup, pod_arena *arena,
-                                    const pod_collective *collective)
+static pod_selection selection_of(pod_arena *arena, const pod_collective *collective, outline known,
+                                  const char *untried)
 {
-    outline known;
-    pod_lookup_transfer(lookup, &known, sizeof known);
-    char *untried = POD_NEW(arena, char, known.untried_bytes + 1);
-    pod_lookup_transfer(lookup, untried, known.untried_bytes);
     pod_schedule schedule = {.collective = *collective,
                              .algorithm = known.algorithm,
                              .chunks = known.chunks,
@@ -46,11 +39,20 @@ static pod_selection take_selection(pod_lookup *lookup, pod_arena *arena,
                                *untried ? pod_split(arena, untried, '\n') : (pod_strings){0}};
 }
 
+pod_selection pod_outline_of(pod_arena *arena, const pod_selection *selection)
+{
+    const char *untried = pod_join(arena, &selection->untried, "\n");
+    return selection_of(arena, &selection->schedule->collective, sum_up(selection, untried),
+                        untried);
+}
+
 void pod_transfer_selection(pod_lookup *lookup, pod_arena *arena, const pod_collective *collective,
                             pod_selection *selection)
 {
-    if (selection->schedule)
-        put_selection(lookup, arena, selection);
-    else
-        *selection = take_selection(lookup, arena, collective);
+    const char *untried = pod_join(arena, &selection->untried, "\n");
+    outline own = selection->schedule ? sum_up(selection, untried) : (outline){0};
+    pod_lookup_transfer(lookup, &own, sizeof own);
+    untried = pod_lookup_transfer_array(lookup, arena, untried, own.untried_bytes);
+    if (!selection->schedule)
+        *selection = selection_of(arena, collective, own, untried);
 }

@@ -11,8 +11,12 @@ static inline bool pod_can_outline(const pod_schedule *schedule)
     return !schedule->network || !schedule->network->routes;
 }
 
-/* A selection that has a schedule goes into the lookup. One that has none comes out of it, with an
- * outline for pod_fill_in_schedule and with no loads. */
+/* A copy in `arena`, with an outline for pod_fill_in_schedule, and with no loads. It borrows the
+ * collective's groups. */
+pod_selection pod_outline_of(pod_arena *arena, const pod_selection *selection);
+
+/* A selection that has a schedule goes into the lookup. One that has none comes out of it, as
+ * pod_outline_of would give it. */
 void pod_transfer_selection(pod_lookup *lookup, pod_arena *arena, const pod_collective *collective,
                             pod_selection *selection);
 

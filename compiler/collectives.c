@@ -146,12 +146,18 @@ static pod_status select_anew(const selector *s, const pod_collective *placed,
                               pod_error *err)
 {
     pod_selection *selection = &traffic->selection;
-    POD_TRY(pod_select_routed_schedule(s->arena, s->network, s->options.routing, placed, algorithm,
+    pod_arena *own = pod_arena_child(s->arena);
+    POD_TRY(pod_select_routed_schedule(own, s->network, s->options.routing, placed, algorithm,
                                        selection, err));
     if (s->options.forbids_shortcuts)
-        POD_TRY(pod_time_together(s->arena, s->network, true, &selection->schedule, 1,
+        POD_TRY(pod_time_together(own, s->network, true, &selection->schedule, 1,
                                   &selection->timing, err));
     traffic->use = link_use_of(s, &selection->timing);
+    /* A synthesized schedule's messages may take many megabytes. */
+    if (s->options.needs_only_times && pod_can_outline(selection->schedule)) {
+        *selection = pod_outline_of(s->arena, selection);
+        pod_arena_destroy(own);
+    }
     return POD_OK;
 }
 

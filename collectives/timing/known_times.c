@@ -3,6 +3,9 @@
 #include "collectives/algorithm.h"
 #include "collectives/timing/start.h"
 
+/* On a large pod with no symmetry, the loads of one program's schedules would fill the cache. */
+enum { MOST_KEPT_LOAD_BYTES = 1 << 20 };
+
 typedef struct key_writer {
     pod_arena *scratch;
     pod_lookup *lookup;
@@ -93,6 +96,11 @@ pod_lookup *pod_look_up_time(pod_arena *arena, const pod_network *network,
     return w.lookup;
 }
 
+static size_t bytes_of(const pod_link_load *load)
+{
+    return pod_link_class_count(&load->quotient) * sizeof *load->class_bytes;
+}
+
 /* A load that is being found has no quotient yet. */
 static void transfer_load(pod_lookup *lookup, pod_arena *arena, const pod_network *network,
                           pod_link_load *load)
@@ -100,18 +108,22 @@ static void transfer_load(pod_lookup *lookup, pod_arena *arena, const pod_networ
     pod_lookup_transfer(lookup, &load->quotient.periods, sizeof load->quotient.periods);
     if (!load->quotient.network)
         load->quotient = pod_quotient_by(arena, network, load->quotient.periods);
-    load->class_bytes = pod_lookup_transfer_array(
-        lookup, arena, load->class_bytes, pod_link_class_count(&load->quotient) * sizeof(int64_t));
+    load->class_bytes = pod_lookup_transfer_array(lookup, arena, load->class_bytes, bytes_of(load));
 }
 
 void pod_transfer_time(pod_lookup *lookup, pod_arena *arena, const pod_network *network, int count,
                        pod_network_time *time)
 {
+    int load_count = count == 1 && time->time_ps < POD_FOREVER_PS ? time->loads.count : 0;
+    size_t load_bytes = 0;
+    for (int i = 0; i < load_count; i++)
+        load_bytes += bytes_of(&time->loads.items[i]);
+    if (load_bytes > MOST_KEPT_LOAD_BYTES)
+        return;
     pod_lookup_transfer(lookup, &time->time_ps, sizeof time->time_ps);
     pod_lookup_transfer(lookup, time->ends_ps, count * sizeof *time->ends_ps);
     pod_lookup_transfer(lookup, &time->too_large, sizeof time->too_large);
     pod_lookup_transfer(lookup, &time->shortcuts, sizeof time->shortcuts);
-    int load_count = time->time_ps < POD_FOREVER_PS ? time->loads.count : 0;
     pod_lookup_transfer(lookup, &load_count, sizeof load_count);
     for (int i = 0; i < load_count; i++) {
         if (i == time->loads.count)

@@ -37,7 +37,8 @@ typedef struct pod_network_time {
 } pod_network_time;
 
 /* The schedules start together, and share whatever links they have in common. They may be
- * outlines. A time of POD_FOREVER_PS may come without its loads. */
+ * outlines. On a network with a cache, the loads may be left out unless there is one schedule, and
+ * it ends in time. */
 pod_status pod_time_schedules(pod_arena *arena, const pod_network *network,
                               const pod_schedule *const *schedules, int count,
                               pod_timing_limits limits, pod_network_time *out, pod_error *err);

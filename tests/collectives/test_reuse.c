@@ -37,6 +37,8 @@ static void check_same_time(const pod_network *network, const pod_network_time *
         CHECK_EQUAL(got->ends_ps[i], want->ends_ps[i]);
     CHECK_EQUAL(got->time_ps, want->time_ps);
     CHECK_EQUAL(got->shortcuts, want->shortcuts);
+    if (count > 1)
+        return;
     int64_t *bytes = POD_NEW(arena, int64_t, 2 * network->link_count);
     pod_count_link_bytes(got, 1, bytes);
     pod_count_link_bytes(want, 1, bytes + network->link_count);
