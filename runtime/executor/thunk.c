@@ -2,6 +2,7 @@
 
 #include "base/units.h"
 #include "chip/cpu/shard.h"
+#include "runtime/executor/prologue.h"
 
 typedef struct loader {
     pod_arena *arena;
@@ -9,7 +10,9 @@ typedef struct loader {
     const pod_fusion **outer_reader; /* by value: the last loop or branch found to read it at all */
     const pod_fusion **launched;     /* all but the control flow, at any depth */
     pod_prepared_fusion *prepared;   /* likewise */
+    int64_t *operand_bytes;          /* likewise: what the prologues before it have made */
     int launched_count;
+    pod_prologue_splitter *splitter; /* NULL if fusions stay whole */
     const pod_op *bodiless_kernel;
 } loader;
 
@@ -48,26 +51,43 @@ static void find_handed_over(loader *l, pod_thunk *thunk)
     }
 }
 
+static void add_launched(loader *l, pod_thunks *block, const pod_fusion *fusion)
+{
+    const pod_fusion *parts[POD_MOST_FUSION_PARTS] = {fusion};
+    int count = l->splitter ? pod_split_prologues(l->splitter, fusion, parts) : 1;
+    for (int p = 0; p < count; p++) {
+        pod_thunk *thunk = &block->items[block->count++];
+        thunk->fusion = l->launched[l->launched_count] = parts[p];
+        thunk->prepared = &l->prepared[l->launched_count];
+        for (int made = 0; made <= p && made < count - 1; made++)
+            l->operand_bytes[l->launched_count] +=
+                pod_type_bytes(&parts[made]->writes.items[0]->type);
+        l->launched_count++;
+        for (int i = 0; i < parts[p]->ops.count; i++)
+            if (pod_op_depends_on_position(parts[p]->ops.items[i]))
+                POD_PUSH(l->arena, &thunk->placed_ops, parts[p]->ops.items[i]);
+    }
+}
+
 static pod_thunks load_block(loader *l, const pod_fusions *fusions)
 {
-    pod_thunks block = {POD_NEW(l->arena, pod_thunk, fusions->list.count), fusions->list.count};
-    for (int t = 0; t < block.count; t++) {
-        pod_thunk *thunk = &block.items[t];
-        const pod_fusion *fusion = thunk->fusion = &fusions->list.items[t];
+    int most = 0;
+    for (int f = 0; f < fusions->list.count; f++)
+        most += fusions->list.items[f].matmul ? POD_MOST_FUSION_PARTS : 1;
+    pod_thunks block = {POD_NEW(l->arena, pod_thunk, most), 0};
+    for (int f = 0; f < fusions->list.count; f++) {
+        const pod_fusion *fusion = &fusions->list.items[f];
         if (fusion->op->code == POD_OP_KERNEL && !fusion->body)
             l->bodiless_kernel = fusion->op;
         if (!pod_runs_blocks(fusion->op)) {
-            thunk->prepared = &l->prepared[l->launched_count];
-            l->launched[l->launched_count++] = fusion;
-            for (int i = 0; i < fusion->ops.count; i++)
-                if (pod_op_depends_on_position(fusion->ops.items[i]))
-                    POD_PUSH(l->arena, &thunk->placed_ops, fusion->ops.items[i]);
+            add_launched(l, &block, fusion);
             continue;
         }
+        pod_thunk *thunk = &block.items[block.count++];
         pod_thunks *regions = POD_NEW(l->arena, pod_thunks, fusion->op->regions.count);
         for (int i = 0; i < fusion->op->regions.count; i++)
             regions[i] = load_block(l, fusion->body ? fusion->body : &fusion->regions[i]);
-        thunk->regions = regions;
+        *thunk = (pod_thunk){.fusion = fusion, .regions = regions};
         find_leftovers(l, thunk);
         if (fusion->op->code == POD_OP_WHILE)
             find_handed_over(l, thunk);
@@ -78,11 +98,15 @@ static pod_thunks load_block(loader *l, const pod_fusions *fusions)
 pod_loaded_program *pod_load_program(pod_arena *arena, const pod_compute *compute,
                                      const pod_graph *graph, const pod_fusions *fusions)
 {
+    size_t most = (size_t)fusions->id_count * POD_MOST_FUSION_PARTS;
     loader l = {.arena = arena,
                 .inner_reader = POD_NEW(arena, const pod_fusion *, graph->value_count),
                 .outer_reader = POD_NEW(arena, const pod_fusion *, graph->value_count),
-                .launched = POD_NEW(arena, const pod_fusion *, fusions->id_count),
-                .prepared = POD_NEW(arena, pod_prepared_fusion, fusions->id_count)};
+                .launched = POD_NEW(arena, const pod_fusion *, most),
+                .operand_bytes = POD_NEW(arena, int64_t, most),
+                .prepared = POD_NEW(arena, pod_prepared_fusion, most)};
+    if (graph->mesh && graph->mesh->device_count > 1 && !compute->backend->has_own_memory)
+        l.splitter = pod_prologue_splitter_make(arena, graph, fusions);
     pod_loaded_program *program = POD_NEW(arena, pod_loaded_program, 1);
     *program =
         (pod_loaded_program){.graph = graph, .fusions = fusions, .main = load_block(&l, fusions)};
@@ -92,7 +116,9 @@ pod_loaded_program *pod_load_program(pod_arena *arena, const pod_compute *comput
     for (int i = 0; i < l.launched_count; i++) {
         program->most_reads = (int)pod_max(program->most_reads, l.launched[i]->reads.count);
         program->most_results = (int)pod_max(program->most_results, l.launched[i]->writes.count);
-        program->scratch_bytes = pod_max(program->scratch_bytes, l.prepared[i].scratch_bytes);
+        program->scratch_bytes =
+            pod_max(program->scratch_bytes,
+                    pod_saturating_add(l.prepared[i].scratch_bytes, l.operand_bytes[i]));
     }
     return program;
 }

@@ -1,6 +1,7 @@
 /* Collectives and shared work, on any ranks and threads, against unsharded runs and closed forms.
  */
 #include "base/workers.h"
+#include "chip/cpu/steps.h"
 #include "collectives/algorithm.h"
 #include "program/program.h"
 #include "runtime/buffer.h"
@@ -13,11 +14,14 @@
 #include "tests/support/random_graph.h"
 #include "tests/support/thread_ranks.h"
 
-static atomic_int launches, launches_in_place;
+static atomic_int launches, launches_in_place, multiplying_launches;
 
 static pod_status count_launch(pod_arena *own, const pod_compute *compute, const pod_launch *launch,
                                pod_error *error)
 {
+    const pod_fusion *fusion = ((const pod_cpu_fusion *)launch->fusion->code)->fusion;
+    for (int i = 0; i < fusion->ops.count; i++)
+        multiplying_launches += pod_op_applies(fusion->ops.items[i], POD_FN_MULTIPLY);
     launches++;
     launches_in_place += launch->is_in_place;
     return pod_cpu_backend.launch(own, compute, launch, error);
@@ -150,7 +154,7 @@ static void run(trial *t)
         t->stats[r] =
             (pod_execute_stats){sizeof *t->stats, .link_bytes = POD_NEW(arena, int64_t, links)};
     }
-    launches = launches_in_place = 0;
+    launches = launches_in_place = multiplying_launches = 0;
     CHECK(run_on_ranks(t->ranks, run_rank, t));
     REQUIRE_OK(t->has_failed ? pod_fail(&err, POD_ECHECK, "a rank has failed") : POD_OK);
     for (int i = 0; i < block->arguments.count; i++) {
@@ -356,6 +360,39 @@ static void a_replicated_update_runs_once_and_in_place(void)
     }
 }
 
+/* The weight's scale is also used after the product, and the activations have a prologue too. The
+ * numbers are small and whole, so the product is exact. */
+static void a_shared_weight_is_converted_once(void)
+{
+    enum { ROWS = 8 * 128, SIDE = 128 };
+    pod_random random = {3};
+    const pod_graph *graph =
+        read_main("'x'=8", "(%w: <128x128xi8> ON[{}, {}];, %x: <1024x128xi8> ON[{'x'}, {}];, %s: "
+                           "<f32>) -> (<1024x128xf32> ON[{'x'}, {}];) {"
+                           "%wide = $convert %w : (<128x128xi8>) -> <128x128xf32> "
+                           "%scales = $broadcast_in_dim %s, dims = [] : (<f32>) -> <128x128xf32> "
+                           "%weight = $multiply %wide, %scales : <128x128xf32> "
+                           "%rows = $convert %x : (<1024x128xi8>) -> <1024x128xf32> "
+                           "%y = $dot_general %rows, %weight, contracting_dims = [1] x [0] : "
+                           "(<1024x128xf32>, <128x128xf32>) -> <1024x128xf32> "
+                           "%shifts = $broadcast_in_dim %s, dims = [] : (<f32>) -> <1024x128xf32> "
+                           "%z = $add %y, %shifts : <1024x128xf32> return %z : <1024x128xf32> }");
+    pod_tensor *inputs = random_inputs(graph, &random);
+    *(float *)inputs[2].data = 2;
+    const int8_t *w = inputs[0].data, *x = inputs[1].data;
+    pod_tensor want = pod_tensor_alloc(arena, &graph->main->results.items[0]->type);
+    for (int i = 0; i < ROWS * SIDE; i++) {
+        int sum = 2;
+        for (int k = 0; k < SIDE; k++)
+            sum += x[i / SIDE * SIDE + k] * 2 * w[k * SIDE + i % SIDE];
+        ((float *)want.data)[i] = (float)sum;
+    }
+    trial t = {compile("v5e-8", graph, NULL, &random), inputs, compute_with(3), 1, .donations = 7};
+    run(&t);
+    check_outputs(&t, &want);
+    CHECK_EQUAL(multiplying_launches, 1);
+}
+
 /* The copies on devices 0 and 1 of one array, and on device 2 of an array that differs only in an
  * element in between those that are sampled. */
 static void equal_buffers_share_memory_until_one_is_donated(void)
@@ -391,5 +428,5 @@ static void equal_buffers_share_memory_until_one_is_donated(void)
 
 TEST_MAIN(TEST(sharing_ranks_and_threads_change_no_bit),
           TEST(collectives_give_the_unsharded_values_and_the_simulated_traffic),
-          TEST(a_replicated_update_runs_once_and_in_place),
+          TEST(a_replicated_update_runs_once_and_in_place), TEST(a_shared_weight_is_converted_once),
           TEST(equal_buffers_share_memory_until_one_is_donated))
