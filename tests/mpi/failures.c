@@ -21,6 +21,9 @@ static const char *call_name;
 static long allocations_left; /* until the one that goes wrong, or 0 if none will */
 static pod_monitor *monitor;  /* if there is one, it is cancelled and the allocation succeeds */
 
+/* The pool of pages asks again for less, so a refusal holds for the rest of the call. */
+static bool has_no_pages;
+
 static void give_up(const char *condition, int line)
 {
     fprintf(stderr, "rank %d, %s, line %d: not %s; the last error was '%s'\n", rank, call_name,
@@ -72,7 +75,8 @@ int __wrap_posix_memalign(void **out, size_t alignment, size_t bytes)
 
 void *__wrap_mmap(void *at, size_t bytes, int access, int flags, int file, off_t offset)
 {
-    return goes_wrong() ? MAP_FAILED : __real_mmap(at, bytes, access, flags, file, offset);
+    has_no_pages = has_no_pages || goes_wrong();
+    return has_no_pages ? MAP_FAILED : __real_mmap(at, bytes, access, flags, file, offset);
 }
 
 void __wrap_free(void *block)
@@ -211,6 +215,7 @@ static bool go_wrong_at(const call *c, int victim, long nth, bool cancels, int *
     pod_status status = c->make();
     bool is_reached = most_of(rank == victim && allocations_left == 0);
     allocations_left = 0;
+    has_no_pages = false;
     pod_monitor_destroy(monitor);
     monitor = NULL;
     if (cancels) /* A call may pass no checkpoint after its last allocations. */
