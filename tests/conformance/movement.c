@@ -182,6 +182,16 @@ static void add_costly_scalar(program *p)
                              grown));
 }
 
+/* The terms of its index sum to less than 0 before the constant is added. */
+static void add_mirrored_sum(program *p)
+{
+    pod_value *x = input(p, TYPE(POD_F32, 16, 28, 12), ordinary);
+    pod_value *mirrored = make(&p->m, POD_OP_REVERSE, OPERANDS(x), &x->type);
+    mirrored->op->dims = (pod_dims){2, {0, 2}};
+    pod_value *padded = pod_add_pad(&p->m.b, mirrored, 2, 4, 4);
+    expect(p, pod_add_binary(&p->m.b, POD_FN_ADD, padded, input(p, padded->type, ordinary)));
+}
+
 void check_fusions(void)
 {
     program *p = new_program("x=1", 1);
@@ -193,6 +203,7 @@ void check_fusions(void)
     fill_arguments(p, ordinary);
     for (int trial = 0; trial < few_or_many(4, 200); trial++)
         add_moves(p, widths[trial % 3]);
+    add_mirrored_sum(p);
     add_many_pieces(p, TYPE(POD_BF16, 3, 2), 130, 1);
     if (suite.is_full) {
         add_many_pieces(p, TYPE(POD_BF16, 40, 1024), 6, 1);

@@ -25,12 +25,15 @@ pod_cuda_call *pod_cuda_end_kernel(pod_cuda_builder *k, const char *stem, const 
                             parameter->name));
     }
     k->is_wide |= blocks * threads > INT32_MAX;
-    pod_cuda_kernel kernel = {.stem = stem,
-                              .header = header,
-                              .parameters = pod_join(k->p->arena, &parameters, ",\n    "),
-                              .body = pod_format(k->p->arena, "    typedef uint%d_t index_t;\n%s",
-                                                 k->is_wide ? 64 : 32, pod_cuda_body(&k->text)),
-                              .threads = threads};
+    int index_bits = k->is_wide ? 64 : 32;
+    pod_cuda_kernel kernel = {
+        .stem = stem,
+        .header = header,
+        .parameters = pod_join(k->p->arena, &parameters, ",\n    "),
+        .body = pod_format(k->p->arena,
+                           "    typedef uint%d_t index_t;\n    typedef int%d_t offset_t;\n%s",
+                           index_bits, index_bits, pod_cuda_body(&k->text)),
+        .threads = threads};
     pod_cuda_call *call = pod_cuda_add_call(k->p, kernel, blocks, arrays, k->parameters.count);
     pod_arena_destroy(k->arena);
     return call;
@@ -195,6 +198,14 @@ pod_index pod_cuda_confine(pod_cuda_builder *k, pod_index index, int64_t count,
     return pod_index_add(&k->scope.atoms, within, unit, pod_cuda_define_index(k, at, count / unit));
 }
 
+/* A subscript is signed, because NVRTC may widen a sum before it adds the constant term. An
+ * unsigned sum that had wrapped below 0 would then point far outside the array. */
+static const char *subscript(pod_cuda_builder *k, pod_index index)
+{
+    const char *text = pod_cuda_index_text(k, index);
+    return index.count ? pod_format(k->arena, "offset_t(%s)", text) : text;
+}
+
 /* Where the lanes begin, if they lie side by side and are aligned. Otherwise NULL. */
 static const char *vector_start(pod_cuda_builder *k, pod_index index)
 {
@@ -202,7 +213,7 @@ static const char *vector_start(pod_cuda_builder *k, pod_index index)
     bool is_vector = k->scope.lanes > 1 && !pod_index_is_per_lane(start) &&
                      pod_index_split(&k->scope.atoms, start, k->scope.lanes, &vector, &rest) &&
                      pod_index_most(rest) == 0;
-    return is_vector ? pod_cuda_index_text(k, start) : NULL;
+    return is_vector ? subscript(k, start) : NULL;
 }
 
 pod_cuda_term pod_cuda_load_element(pod_cuda_builder *k, pod_cuda_access access)
@@ -211,11 +222,11 @@ pod_cuda_term pod_cuda_load_element(pod_cuda_builder *k, pod_cuda_access access)
     const char *ctype = pod_cuda_ctype(access.dtype), *start = vector_start(k, access.index);
     const char *pointer = pod_cuda_pointer(k, access.buffer, ctype, false);
     if (!start)
-        return pod_cuda_define(k, ctype,
-                               (pod_cuda_term){pod_format(k->arena, "%s[%s]", pointer,
-                                                          pod_cuda_index_text(k, access.index)),
-                                               pod_index_is_per_lane(access.index)},
-                               NULL);
+        return pod_cuda_define(
+            k, ctype,
+            (pod_cuda_term){pod_format(k->arena, "%s[%s]", pointer, subscript(k, access.index)),
+                            pod_index_is_per_lane(access.index)},
+            NULL);
     pod_cuda_term vector = {
         pod_format(k->arena, "pod_load_vector<%d>(&%s[%s])", k->scope.lanes, pointer, start),
         false};
@@ -228,8 +239,7 @@ void pod_cuda_store_element(pod_cuda_builder *k, pod_cuda_access access, const c
     const char *ctype = pod_cuda_ctype(access.dtype), *start = vector_start(k, access.index);
     const char *pointer = pod_cuda_pointer(k, access.buffer, ctype, true);
     if (!start) {
-        pod_cuda_in_each_lane(k, "%s[%s] = %s;", pointer, pod_cuda_index_text(k, access.index),
-                              element);
+        pod_cuda_in_each_lane(k, "%s[%s] = %s;", pointer, subscript(k, access.index), element);
         return;
     }
     int name = k->name_count++;
