@@ -134,6 +134,12 @@ POD_INLINE pod_c128 pod_smith_quotient(pod_c128 a, pod_c128 b)
     return {(a.re + part.im) / divisor, (swaps ? part.re - a.im : a.im - part.re) / divisor};
 }
 
+/* The sign of a NaN can decide that of a zero, and a GPU's product need not keep it. */
+POD_INLINE pod_c128 pod_scale_numbers(pod_c128 z, double factor)
+{
+    return {isnan(z.re) ? z.re : z.re * factor, isnan(z.im) ? z.im : z.im * factor};
+}
+
 POD_RARE pod_c128 operator/(pod_c128 a, pod_c128 b)
 {
     /* Scaling both keeps the steps clear of overflow and of subnormals. */
@@ -142,7 +148,7 @@ POD_RARE pod_c128 operator/(pod_c128 a, pod_c128 b)
     bool is_tiny =
         size < 0x1p-52 || (has_subnormal && pod_longer_part(a) < 0x1p970 && size < 0x1p970);
     double factor = size >= 0x1p1023 ? 0.5 : is_tiny ? 0x1p52 : 1;
-    a = pod_scale(a, factor), b = pod_scale(b, factor);
+    a = pod_scale_numbers(a, factor), b = pod_scale_numbers(b, factor);
     pod_c128 quotient = pod_smith_quotient(a, b);
     if (!isnan(quotient.re) || !isnan(quotient.im))
         return quotient;
