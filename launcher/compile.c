@@ -2,6 +2,7 @@
 
 #include "base/progress.h"
 #include "chip/cuda/dump.h"
+#include "chip/cuda/products/flushing.h"
 #include "launcher/remarks.h"
 #include "launcher/schedule_file/schedule_file.h"
 #include "launcher/values/admission.h"
@@ -126,6 +127,7 @@ static pod_status format_timed(const pod_invocation *inv, const pod_profile *pro
     pod_arena *arena = inv->arena;
     const pod_executable *executable = profile->executable;
     pod_cuda_planner planner = {.arena = arena,
+                                .flushing = pod_find_flushing(arena, executable->fusions->block),
                                 .mesh = executable->device_graph->mesh,
                                 .numerics = executable->numerics,
                                 .sums = inv->compute.sums};

@@ -2,10 +2,17 @@
  * atomics. It uses none unless it is asked to. */
 #include "chip/cuda/cublas.h"
 
+#include "base/text.h"
 #include "chip/cuda/gpu.h"
+#include "chip/cuda/memory.h"
+#include "chip/cuda/pool.h"
 
 #include <assert.h>
+#include <inttypes.h>
 #include <pthread.h>
+#include <search.h>
+#include <stdlib.h>
+#include <string.h>
 
 enum { OLDEST_WITH_BF16 = 80 };
 
@@ -66,4 +73,40 @@ void pod_cublas_multiply(const pod_cuda_gemm *gemm, const void *lhs, const void 
     pthread_mutex_unlock(&lock);
     if (status != 0)
         pod_gpu_fail("multiply with cuBLAS", cublas.error_text(status));
+}
+
+static int compare_shapes(const void *a, const void *b)
+{
+    return strcmp(a, b);
+}
+
+static bool is_new(pod_arena *arena, const pod_cuda_gemm *g)
+{
+    static void *shapes;
+    char *shape = strdup(pod_format(
+        arena, "%" PRId64 " %" PRId64 " %" PRId64 " %" PRId64 " %d %d %d", g->batch, g->rows,
+        g->columns, g->depth, g->result_dtype, g->is_lhs_transposed, g->is_rhs_transposed));
+    pthread_mutex_lock(&lock);
+    char **kept = shape ? tsearch(shape, &shapes, compare_shapes) : NULL;
+    bool is_kept = kept && *kept == shape;
+    pthread_mutex_unlock(&lock);
+    if (!is_kept)
+        free(shape);
+    return is_kept; /* NOLINT(clang-analyzer-unix.Malloc) */
+}
+
+void pod_cublas_warm_up(pod_arena *arena, const pod_cuda_gemm *gemm)
+{
+    pod_type zeros = {
+        gemm->dtype, 3, {gemm->batch, pod_max(gemm->rows, gemm->columns), gemm->depth}};
+    pod_type sums = {gemm->result_dtype, 3, {gemm->batch, gemm->rows, gemm->columns}};
+    double bytes = (double)pod_type_bytes(&zeros) + (double)pod_type_bytes(&sums);
+    if (!is_new(arena, gemm) || 2 * bytes > pod_gpu_free_bytes())
+        return;
+    void *operand = pod_device_zeros(arena, &pod_cuda_backend, pod_type_bytes(&zeros));
+    void *result = pod_gpu_allocate(arena, pod_type_bytes(&sums));
+    pod_cublas_multiply(gemm, operand, operand, result);
+    pod_gpu_deallocate(result);
+    pod_gpu_deallocate(operand);
+    pod_gpu_wait();
 }

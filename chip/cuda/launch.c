@@ -51,11 +51,18 @@ static void place_buffers(const run *r)
     }
 }
 
+/* Devices share a blank array, so all but the last take new memory for their first update of it. */
+static bool needs_no_copy(const run *r)
+{
+    const pod_launch *launch = r->launch;
+    return launch->is_in_place || pod_gpu_is_blank(launch->reads[launch->fusion->overwritten]);
+}
+
 static void queue_call(const run *r, int c)
 {
     const pod_cuda_call *call = &r->code->plan.calls.items[c];
     const int *buffers = call->buffers.items;
-    if (call->is_skipped_in_place && r->launch->is_in_place)
+    if (call->is_skipped_in_place && needs_no_copy(r))
         return;
     if (call->gemm) {
         pod_cublas_multiply(call->gemm, r->addresses[buffers[0]], r->addresses[buffers[1]],
@@ -111,6 +118,8 @@ pod_status pod_cuda_launch(pod_arena *arena, const pod_compute *compute, const p
              .timing_weight = is_metered ? pod_timing_weight() : 0,
              .untimed_flops = code->matmul_flops};
     place_buffers(&r);
+    if (launch->is_in_place || pod_cuda_is_blank(code->fusion))
+        pod_gpu_set_blank(launch->results[0], !launch->is_in_place);
     for (int c = 0; c < code->plan.calls.count; c++)
         run_call(&r, c);
     pod_bulk_free(lists);

@@ -26,7 +26,7 @@ static int compare_blocks(const void *first, const void *second)
 static block *block_at(const void *memory)
 {
     pthread_mutex_lock(&lock);
-    block **node = tfind(&(block){(uintptr_t)memory, 1}, &blocks, compare_blocks);
+    block **node = tfind(&(block){.start = (uintptr_t)memory, .bytes = 1}, &blocks, compare_blocks);
     block *found = node ? *node : NULL;
     pthread_mutex_unlock(&lock);
     return found;
@@ -50,6 +50,7 @@ void *pod_gpu_allocate(pod_arena *arena, size_t bytes)
 {
     block *b = pod_arena_resource(arena, sizeof *b, release_block);
     *b = pod_pool_take(arena, bytes ? bytes : 1); /* An empty array has an address too. */
+    b->is_blank = false;
     pthread_mutex_lock(&lock);
     bool is_listed = tsearch(b, &blocks, compare_blocks) != NULL;
     pthread_mutex_unlock(&lock);
@@ -77,6 +78,17 @@ void pod_gpu_deallocate(void *memory)
 void pod_gpu_move(pod_arena *to, void *memory)
 {
     pod_bulk_move(to, block_from(memory));
+}
+
+void pod_gpu_set_blank(void *memory, bool is_blank)
+{
+    block_from(memory)->is_blank = is_blank;
+}
+
+bool pod_gpu_is_blank(const void *memory)
+{
+    const block *b = block_at(memory);
+    return b && b->is_blank;
 }
 
 /* A small upload goes through a ring of pinned memory, so that the host need not wait for it. */

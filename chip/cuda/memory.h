@@ -14,4 +14,8 @@ void *pod_gpu_borrow(pod_arena *arena, void *memory, size_t bytes);
 void pod_gpu_copy(void *to, const void *from, size_t bytes);
 void pod_gpu_zero(void *memory, size_t bytes);
 
+/* A blank array has no contents yet, so an update of it need not copy the rest. */
+void pod_gpu_set_blank(void *memory, bool is_blank);
+bool pod_gpu_is_blank(const void *memory);
+
 #endif

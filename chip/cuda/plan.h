@@ -67,6 +67,7 @@ typedef struct pod_cuda_planner {
     const pod_mesh *mesh; /* NULL for an unsharded run */
     pod_numerics numerics;
     pod_sums sums;
+    struct pod_flushing *flushing; /* of the whole program; may be NULL */
     pod_cuda_plan plan;
 } pod_cuda_planner;
 
@@ -104,6 +105,14 @@ static inline pod_cuda_call *pod_cuda_add_call(pod_cuda_planner *p, pod_cuda_ker
  * no memory with the operands. */
 typedef void pod_cuda_lowering(pod_cuda_planner *p, const pod_op *op,
                                const pod_cuda_array *operands, const pod_cuda_array *results);
+
+/* Loops overwrite all of such a fusion's result, so it is only allocated. A small one is filled all
+ * the same, since memory checkers would object if it were copied while only partly written. */
+static inline bool pod_cuda_is_blank(const pod_fusion *fusion)
+{
+    return fusion->is_unread && fusion->ops.count == 1 &&
+           pod_type_bytes(pod_result_type(fusion->op, 0)) >= 1 << 20;
+}
 
 /* Plans a fusion that has its liveness. For a collective, a host transfer or a check, which the
  * executor or the host does, the plan has no calls. It fails the arena's job if a region is not

@@ -59,7 +59,7 @@ static pod_gpu_block take_spare(size_t bytes)
     int index = spare_count - 1;
     while (index >= 0 && spares[index].bytes != bytes)
         index--;
-    pod_gpu_block block = index >= 0 ? remove_spare(index) : (pod_gpu_block){0, bytes};
+    pod_gpu_block block = index >= 0 ? remove_spare(index) : (pod_gpu_block){.bytes = bytes};
     pthread_mutex_unlock(&lock);
     return block;
 }

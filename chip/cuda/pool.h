@@ -8,7 +8,8 @@
 
 typedef struct pod_gpu_block {
     pod_cu_address start;
-    size_t bytes; /* at least 1 */
+    size_t bytes;  /* at least 1 */
+    bool is_blank; /* as memory.h tells */
 } pod_gpu_block;
 
 /* If the GPU is full or has failed, this leaves the arena's job. */

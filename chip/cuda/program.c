@@ -2,13 +2,16 @@
 
 #include "base/map.h"
 #include "chip/cuda/batch.h"
+#include "chip/cuda/cublas.h"
 #include "chip/cuda/memory.h"
+#include "chip/cuda/products/flushing.h"
 #include "program/flops.h"
 
 typedef struct preparer {
     pod_arena *arena, *scratch;
     const pod_compute *compute;
     const pod_graph *graph;
+    pod_flushing *flushing;
     pod_cuda_requests requests;
     pod_map constants; /* on the GPU, by their place and size on the host */
     POD_LIST(const pod_fusion *) checks;
@@ -66,6 +69,8 @@ static void request_kernels(preparer *p, pod_cuda_fusion *code)
         if (call->kernel)
             POD_PUSH(p->scratch, &p->requests,
                      (pod_cuda_request){call->kernel, &code->functions[c]});
+        else
+            pod_cublas_warm_up(p->scratch, call->gemm);
     }
     /* A collective would otherwise compile its kernels alone, in the middle of a run. */
     pod_cuda_kernel kernels[POD_MOST_COLLECTIVE_KERNELS];
@@ -83,7 +88,8 @@ static pod_prepared_fusion prepare(preparer *p, const pod_fusion *fusion,
     pod_cuda_planner planner = {.arena = p->arena,
                                 .mesh = p->graph->mesh,
                                 .numerics = p->compute->numerics,
-                                .sums = p->compute->sums};
+                                .sums = p->compute->sums,
+                                .flushing = p->flushing};
     pod_cuda_fusion *code = POD_NEW(p->arena, pod_cuda_fusion, 1);
     *code = (pod_cuda_fusion){.fusion = fusion};
     if (!pod_only_renames(fusion))
@@ -107,6 +113,8 @@ void pod_cuda_prepare(pod_arena *arena, const pod_compute *compute, const pod_gr
 {
     preparer p = {
         .arena = arena, .scratch = pod_arena_child(arena), .compute = compute, .graph = graph};
+    if (compute->sums == POD_SUMS_FAST)
+        p.flushing = pod_find_flushing(p.scratch, graph->main);
     int check_count = 0;
     for (int i = 0; i < count; i++)
         check_count += fusions[i]->op->code == POD_OP_CHECK;

@@ -240,7 +240,7 @@ static bool is_the_runtimes(const pod_op *op)
 pod_cuda_plan pod_cuda_plan_fusion(pod_cuda_planner *p, const pod_fusion *fusion)
 {
     p->plan = (pod_cuda_plan){.overwritten = -1};
-    if (is_the_runtimes(fusion->op))
+    if (is_the_runtimes(fusion->op) || pod_cuda_is_blank(fusion))
         return p->plan;
     planning f = {.e = {.p = p, .arena = p->arena}, .fusion = fusion};
     add_buffers(&f);

@@ -38,7 +38,7 @@ void pod_cuda_lower_dot(pod_cuda_planner *p, const pod_op *op, const pod_cuda_ar
         .is_batch_minor = pod_cuda_has_minor_dim(lhs, &dot->batch[POD_LHS]),
     };
     if (pod_cuda_gemm_pays(p, dot, &product))
-        pod_cuda_multiply_by_gemm(p, dot, &product);
+        pod_cuda_multiply_by_gemm(p, op, &product);
     else
         pod_cuda_multiply(p, &product);
 }

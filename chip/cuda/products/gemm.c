@@ -1,10 +1,12 @@
 /* cuBLAS takes a bf16 operand where it lies, if that is as dense matrices. Any other is packed,
  * with the passes of an f32 product end to end in depth. Tensor cores keep subnormals, so packing
  * flushes them, and an operand that stays in place is searched for them, which costs half as much
- * as a copy. In the rare case that one is found, podsim's own kernel computes the product again. */
+ * as a copy. In the rare case that one is found, podsim's own kernel computes the product again.
+ * flushing.h tells where the search, and the tidying of the result, can be left out. */
 #include "chip/cuda/products/gemm.h"
 
 #include "base/units.h"
+#include "chip/cuda/products/flushing.h"
 #include "chip/cuda/scalar.h"
 
 #include <inttypes.h>
@@ -113,7 +115,8 @@ static gemm_operand operand_of(const pod_dot *dot, const pod_cuda_product *produ
 
 /* Gives a flag for each of its blocks, so that none has to be cleared first. The argument has no
  * name if there is nothing to search. */
-static pod_cuda_argument search_for_subnormals(pod_cuda_planner *p, const pod_cuda_product *product,
+static pod_cuda_argument search_for_subnormals(pod_cuda_planner *p, const pod_op *op,
+                                               const pod_cuda_product *product,
                                                const gemm_operand *operands)
 {
     pod_cuda_arguments arguments = {0};
@@ -121,7 +124,8 @@ static pod_cuda_argument search_for_subnormals(pod_cuda_planner *p, const pod_cu
     int64_t blocks = 0;
     pod_cuda_line(&text, "bool sees = false;");
     for (int side = POD_LHS; side <= POD_RHS; side++) {
-        if (!operands[side].is_in_place || p->numerics != POD_NUMERICS_TPU)
+        if (!operands[side].is_in_place || p->numerics != POD_NUMERICS_TPU ||
+            pod_has_no_subnormals(p->flushing, op->operands.items[side]))
             continue;
         int64_t elements = pod_type_elements(&operands[side].array.type);
         arguments.at[side] = product->arguments.at[side];
@@ -210,18 +214,19 @@ bool pod_cuda_gemm_pays(const pod_cuda_planner *p, const pod_dot *dot,
            passes * pod_cuda_tiling_of(p, product).cycles;
 }
 
-void pod_cuda_multiply_by_gemm(pod_cuda_planner *p, const pod_dot *dot,
+void pod_cuda_multiply_by_gemm(pod_cuda_planner *p, const pod_op *op,
                                const pod_cuda_product *product)
 {
     gemm_operand operands[2];
     for (pod_side side = POD_LHS; side <= POD_RHS; side++) {
-        operands[side] = operand_of(dot, product, side);
+        operands[side] = operand_of(&op->dot, product, side);
         if (!operands[side].is_in_place)
             operands[side].array = pack(p, product, side);
     }
-    pod_cuda_argument flags = search_for_subnormals(p, product, operands);
+    pod_cuda_argument flags = search_for_subnormals(p, op, product, operands);
     pod_cuda_array sums = product->arguments.at[RESULT].array;
-    if (sums.type.dtype != POD_BF16 && sums.type.dtype != POD_F32)
+    bool converts = sums.type.dtype != POD_BF16 && sums.type.dtype != POD_F32;
+    if (converts)
         sums = pod_cuda_temporary(p, pod_retype(&sums.type, POD_F32));
 
     pod_cuda_gemm *gemm = POD_NEW(p->arena, pod_cuda_gemm, 1);
@@ -238,5 +243,6 @@ void pod_cuda_multiply_by_gemm(pod_cuda_planner *p, const pod_dot *dot,
     POD_PUSH(p->arena, &call.buffers, operands[POD_RHS].array.buffer);
     POD_PUSH(p->arena, &call.buffers, sums.buffer);
     POD_PUSH(p->arena, &p->plan.calls, call);
-    finish(p, product, sums, flags);
+    if (flags.name || converts || !pod_only_feeds_arithmetic(p->flushing, op->results.items[0]))
+        finish(p, product, sums, flags);
 }
