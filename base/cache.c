@@ -7,13 +7,13 @@
 #include <string.h>
 #include <time.h>
 
-/* Entries outlive the runs that make them, so they come from malloc. If that fails, the result is
- * simply not kept. */
+/* Entries outlive the runs that make them, so they come from malloc. A run that finds no memory for
+ * one must give up the lock before it leaves, so uthash only reports that. */
 #define HASH_NONFATAL_OOM 1
 #include <uthash.h>
 #include <utlist.h>
 
-enum { MOST_SUBJECTS = 16, LEAST_CAPACITY_BYTES = 128 };
+enum { MOST_SUBJECTS = 16, LEAST_CAPACITY_BYTES = 256 };
 /* One result may take one part in this many of the budget. */
 enum { BUDGET_PARTS_FOR_ONE = 4 };
 /* A thread that waits for a result looks this often whether its own run has been cancelled. */
@@ -123,18 +123,18 @@ size_t pod_cache_held_bytes(pod_cache *cache)
 
 /* ---- Keys */
 
-static void append(const pod_cache *cache, buffer *to, const void *data, size_t bytes)
+static void append(const pod_lookup *lookup, buffer *to, const void *data, size_t bytes)
 {
     size_t needed_bytes = to->bytes + bytes;
-    to->is_incomplete |= needed_bytes > cache->budget_bytes / BUDGET_PARTS_FOR_ONE;
+    to->is_incomplete |= needed_bytes > lookup->cache->budget_bytes / BUDGET_PARTS_FOR_ONE;
     if (to->is_incomplete || bytes == 0)
         return;
     if (needed_bytes > to->capacity_bytes) {
         size_t capacity_bytes = needed_bytes + to->bytes + LEAST_CAPACITY_BYTES;
-        char *grown = realloc(to->data, capacity_bytes);
-        to->is_incomplete = !grown;
-        if (!grown)
-            return;
+        char *grown = pod_bulk_alloc(lookup->arena, capacity_bytes);
+        if (to->data)
+            memcpy(grown, to->data, to->bytes);
+        pod_bulk_free(to->data);
         to->data = grown;
         to->capacity_bytes = capacity_bytes;
     }
@@ -146,8 +146,6 @@ static void release_lookup(void *resource)
 {
     pod_lookup *lookup = resource;
     pod_cache *cache = lookup->cache;
-    free(lookup->key.data);
-    free(lookup->value.data);
     if (!lookup->entry)
         return;
     pthread_mutex_lock(&cache->lock);
@@ -174,7 +172,7 @@ pod_lookup *pod_lookup_begin(pod_arena *arena, pod_cache *cache, const char *sub
 void pod_lookup_key(pod_lookup *lookup, const void *data, size_t bytes)
 {
     if (lookup)
-        append(lookup->cache, &lookup->key, data, bytes);
+        append(lookup, &lookup->key, data, bytes);
 }
 
 /* A list that was dropped gets a new number when it comes again, so no number has two meanings. */
@@ -216,9 +214,10 @@ static entry *entry_for(const pod_cache *cache, const buffer *key, unsigned hash
 
 static entry *claim(pod_cache *cache, const buffer *key, unsigned hash)
 {
-    entry *added = calloc(1, sizeof *added + key->bytes);
+    entry *added = malloc(sizeof *added + key->bytes);
     if (!added)
         return NULL;
+    memset(added, 0, sizeof *added);
     memcpy(added->key, key->data, key->bytes);
     HASH_ADD_KEYPTR_BYHASHVALUE(hh, cache->entries, added->key, key->bytes, hash, added);
     if (added->hh.tbl)
@@ -261,6 +260,8 @@ bool pod_lookup_find(pod_lookup *lookup)
     pod_cache_counts *counts = counts_of(cache, lookup->subject);
     ++*(known ? &counts->hits : &counts->misses);
     pthread_mutex_unlock(&cache->lock);
+    if (!lookup->entry)
+        pod_arena_exhaust(lookup->arena);
     return lookup->is_found;
 }
 
@@ -274,7 +275,7 @@ void pod_lookup_transfer(pod_lookup *lookup, void *data, size_t bytes)
         memcpy(data, lookup->entry->value + lookup->read_bytes, bytes);
         lookup->read_bytes += bytes;
     } else {
-        append(lookup->cache, &lookup->value, data, bytes);
+        append(lookup, &lookup->value, data, bytes);
     }
 }
 
@@ -290,10 +291,10 @@ static void keep(pod_lookup *lookup)
 {
     pod_cache *cache = lookup->cache;
     entry *own = lookup->entry;
-    char *value = realloc(lookup->value.data, lookup->value.bytes);
+    char *value = malloc(lookup->value.bytes);
     if (!value)
-        return;
-    lookup->value.data = NULL;
+        pod_arena_exhaust(lookup->arena);
+    memcpy(value, lookup->value.data, lookup->value.bytes);
     pthread_mutex_lock(&cache->lock);
     own->value = value;
     own->held_bytes = sizeof *own + lookup->key.bytes + lookup->value.bytes;

@@ -58,7 +58,15 @@ def test_any_allocation_may_fail_and_any_call_be_cancelled(podsim, ranks):
     failures = {(call, cause): int(count) for call, cause, count in rows}
     calls = ["client", "execute", "gather"]
     if not ranks:
-        calls += ["topology", "parse", "compile", "simulate", "shard", "first-execute"]
+        calls += [
+            "topology",
+            "parse",
+            "compile",
+            "compile-again",
+            "simulate",
+            "shard",
+            "first-execute",
+        ]
     assert all(failures[call, "exhausted"] > 0 for call in calls)
     assert failures["execute", "cancelled"] > 10
 

@@ -169,6 +169,21 @@ UNDO(compile, executable)
 UNDO(simulate, profile)
 UNDO(make_client, client)
 
+/* A topology keeps what it has learnt of its collectives, so these two begin with a new one. */
+static void undo_first_compile(void)
+{
+    undo_compile();
+    undo_make_topology();
+    EXPECT(make_topology() == POD_OK);
+}
+
+static void undo_first_simulate(void)
+{
+    undo_simulate();
+    undo_first_compile();
+    EXPECT(compile() == POD_OK);
+}
+
 static void undo_shard(void)
 {
     release_all(&arguments[DONATED * DEVICES], DEVICES);
@@ -281,13 +296,17 @@ int main(int argc, char **argv)
     make_sample();
     try_all((call){"topology", make_topology, undo_make_topology, false, true});
     try_all((call){"parse", parse, undo_parse, false, true});
-    try_all((call){"compile", compile, undo_compile, false, true});
-    try_all((call){"simulate", simulate, undo_simulate, false, true});
+    try_all((call){"compile", compile, undo_first_compile, false, true});
+    try_all((call){"simulate", simulate, undo_first_simulate, false, true});
+    undo_simulate();
+    undo_compile();
+    EXPECT(compile() == POD_OK); /* The topology has no more to learn after this. */
+    undo_compile();
+    try_all((call){"compile-again", compile, undo_compile, false, true});
     try_all((call){"client", make_client, undo_make_client, true, false});
     try_all((call){"shard", shard, undo_shard, false, false});
     for (int i = 0; i < DONATED; i++)
         EXPECT(shard_input(client, executable, i, arguments, &err) == POD_OK);
-    undo_simulate(); /* It would keep an old executable alive. */
     try_all((call){"first-execute", execute, undo_first_execute, false, false});
     undo_execute();
     try_all((call){"execute", execute, undo_execute, true, true});
