@@ -47,8 +47,12 @@ const char *element_text(pod_tensor x, int64_t at)
 
 static bool has_open_sign(const leeway *allowed, int64_t part)
 {
-    const pod_tensor *z = allowed->operand;
-    return z && (isnan(part_at(*z, part)) || isnan(part_at(*z, part ^ 1)));
+    for (int i = 0; i < POD_COUNT(allowed->operands); i++) {
+        const pod_tensor *z = allowed->operands[i];
+        if (z && (isnan(part_at(*z, part)) || isnan(part_at(*z, part ^ 1))))
+            return true;
+    }
+    return false;
 }
 
 int64_t first_difference(pod_tensor got, pod_tensor want, const leeway *allowed)

@@ -65,8 +65,9 @@ static void add_function(program *p, pod_elementwise how, pod_value **operands)
     pod_value *result = make(&p->m, POD_OP_ELEMENTWISE, operands, count, &result_type);
     result->op->elementwise = how;
     leeway allowed = leeway_of(how.function, type->dtype);
-    if (pod_dtype_is(result_type.dtype, POD_COMPLEXES) && result_type.dtype == type->dtype)
-        allowed.operand = input_of(p, operands[0]);
+    for (int i = 0;
+         i < count && allowed.uses_library && pod_dtype_is(result_type.dtype, POD_COMPLEXES); i++)
+        allowed.operands[i] = input_of(p, operands[i]);
     expect_within(p, result, allowed);
 }
 

@@ -24,8 +24,8 @@ typedef struct leeway {
      * relative to the result, or to `least_scale` if that is more. */
     bool uses_library;
     double least_scale;
-    /* Where this complex operand has a NaN, C leaves open the signs of the result's parts. */
-    const pod_tensor *operand;
+    /* Where a complex operand has a NaN, C leaves open the signs of the result's parts. */
+    const pod_tensor *operands[2];
     /* Fast sums may reorder this many terms. The result must grow with its operands' magnitudes. */
     int64_t terms;
     double fast_share; /* of the largest element, for a result that does not grow so */

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import subprocess
 import sys
 from collections import Counter
@@ -54,11 +55,12 @@ def test_narrow_elements_cross_between_ranks(podsim, gpu):
 
 
 @pytest.mark.parametrize("name", ["convnet", "experts", "recurrent", "transformer"])
-def test_the_examples(podsim, has_gpu, name):
+def test_the_examples(podsim, has_gpu, tmp_path, name):
     if not has_gpu:
         pytest.skip("it is for scripts/test-gpu")
     folder = ROOT / "examples/jax" / name
-    words = ("run", folder / "program.mlir", "--pod", "v5e-8", "--in", folder / "arrays.npz")
+    shutil.unpack_archive(folder / "arrays.npz", tmp_path, "zip")
+    words = ("run", folder / "program.mlir", "--pod", "v5e-8", "--in", tmp_path)
     want = outcome(podsim(*words))
     assert outcome(podsim(*words, *CUDA)) == outcome(podsim(*words, *CUDA, ranks=4)) == want
 
