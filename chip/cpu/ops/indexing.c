@@ -5,10 +5,15 @@
 #include "chip/cpu/ops/parallel.h"
 
 enum { SHORT_RUN = 8, MOST_PENDING = 256, MARK_BITS = 12 };
+/* A batch of fewer runs costs more than it saves. After a few such batches, as sorted indices give,
+ * the next runs are applied one by one. */
+enum { LEAST_BATCHED_RUNS = 6, MOST_SHORT_BATCHES = 4, UNBATCHED_RUNS = 512 };
 
 /* Updates of single elements wait here, and are applied together. No two have the same place. */
 typedef struct pending {
     int count;
+    int short_batches;  /* in a row */
+    int unbatched_runs; /* that are to pass by before any more wait here */
     int64_t places[MOST_PENDING], updates[MOST_PENDING];
     const pod_tensor *olds, *news;         /* room for their elements */
     uint64_t marks[(1 << MARK_BITS) / 64]; /* a bit for the hash of each place */
@@ -107,11 +112,29 @@ static void add_pending(const slice_walk *p, int64_t place, int64_t update)
 {
     pending *waiting = p->pending;
     uint64_t hash = (uint64_t)place * UINT64_C(0x9e3779b97f4a7c15) >> (64 - MARK_BITS);
-    if (waiting->count == MOST_PENDING || waiting->marks[hash / 64] >> hash % 64 & 1)
+    if (waiting->count == MOST_PENDING || waiting->marks[hash / 64] >> hash % 64 & 1) {
+        bool is_short = waiting->count < LEAST_BATCHED_RUNS * p->run;
+        waiting->short_batches = is_short ? waiting->short_batches + 1 : 0;
         apply_pending(p);
+    }
     waiting->marks[hash / 64] |= UINT64_C(1) << hash % 64;
     waiting->places[waiting->count] = place;
     waiting->updates[waiting->count++] = update;
+}
+
+/* Whether the next run should wait in a batch. If not, no earlier one is left waiting. */
+static bool should_batch(const slice_walk *p)
+{
+    pending *waiting = p->pending;
+    if (waiting->short_batches >= MOST_SHORT_BATCHES) {
+        apply_pending(p);
+        waiting->short_batches = 0;
+        waiting->unbatched_runs = UNBATCHED_RUNS;
+    }
+    if (waiting->unbatched_runs == 0)
+        return true;
+    waiting->unbatched_runs--;
+    return false;
 }
 
 /* A gather moves a slice until it lies inside the operand. A scatter drops it. */
@@ -130,7 +153,7 @@ static void visit_slice(const slice_walk *p, const int64_t *index)
     do {
         int64_t in_operand = slice_at + pod_view_at(&p->slice, run);
         int64_t in_batch = window_at + pod_view_at(&p->window, run);
-        if (p->pending)
+        if (p->pending && should_batch(p))
             for (int64_t i = 0; i < p->run; i++)
                 add_pending(p, in_operand + i, in_batch + i);
         else if (p->updates)

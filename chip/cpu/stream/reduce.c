@@ -120,19 +120,23 @@ static worker start_worker(const reduction *r, int part)
     return (worker){r, space, pod_stream_start(r->launch, space->partners[r->deep_rounds])};
 }
 
-/* With many columns, each block of them is a reduction of its own. */
+/* With many columns, each block of them is a reduction of its own. If a block has room for several
+ * whole terms, they are produced together. */
 static void reduce_columns(const void *context, int64_t first_block, int64_t end_block, int part)
 {
     const reduction *r = context;
     worker w = start_worker(r, part);
-    int64_t blocks = pod_ceil_div(r->columns, BLOCK);
+    int64_t blocks = pod_ceil_div(r->columns, BLOCK), terms = r->terms[r->rounds];
+    int64_t at_a_time = pod_max(1, BLOCK / r->columns);
     for (int64_t block = first_block; block < end_block; block++) {
         int64_t slab = block / blocks, column = block % blocks * BLOCK;
         int64_t count = pod_min(BLOCK, r->columns - column);
         begin_sums(&w, count);
-        for (int64_t term = 0; term < r->terms[r->rounds]; term++) {
-            produce(&w, slab, r->rounds, term * r->columns + column, count, w.space->held);
-            combine(r, w.space->sums, w.space->held, count);
+        for (int64_t term = 0; term < terms; term += at_a_time) {
+            int64_t taken = pod_min(at_a_time, terms - term);
+            produce(&w, slab, r->rounds, term * r->columns + column, taken * count, w.space->held);
+            for (int64_t i = 0; i < taken; i++)
+                combine(r, w.space->sums, w.space->held + i * count, count);
         }
         store_sums(&w, slab * r->columns + column, count);
     }

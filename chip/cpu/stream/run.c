@@ -3,6 +3,7 @@
 #include "chip/cpu/stream/code.h"
 
 enum { STACKED_BYTES = 16 * 1024 }; /* A small run allocates nothing. */
+enum { SHORT_ROW = 8 };
 
 /* One element of an input, of `bytes` bytes, as a lane. */
 POD_INLINE uint64_t load(const char *from, int64_t at, int bytes, bool widens, uint32_t kept)
@@ -49,20 +50,40 @@ POD_INLINE void read_row(char *to, const char *from, int64_t stride, int count, 
     }
 }
 
+/* A loop along a short row would end as soon as it began, so these loops go down the columns. */
+POD_INLINE void read_short_rows(char *to, const char *from, const int64_t strides[2], int rows,
+                                int columns, int bytes, bool widens, uint32_t kept)
+{
+    int64_t row_stride = strides[0], column_stride = strides[1];
+    for (int j = 0; j < columns; j++)
+        for (int i = 0; i < rows; i++)
+            store(to, i * columns + j, widens ? (int)sizeof(float) : bytes,
+                  load(from, i * row_stride + j * column_stride, bytes, widens, kept));
+}
+
 POD_INLINE void read_rows(char *to, const char *from, const pod_view *view, int64_t first,
                           int count, int bytes, bool widens, uint32_t kept)
 {
     const int64_t *dims = view->type.dims, *strides = view->strides;
     int last = view->type.rank - 1;
+    bool has_short_rows = last > 0 && dims[last] < SHORT_ROW && bytes <= 4;
     int64_t index[POD_MAX_RANK];
     pod_index_of(index, &view->type, first);
     int64_t column = index[last], row_at = pod_view_at(view, index) - column * strides[last];
     for (int done = 0, length; done < count; done += length, column = 0) {
-        length = (int)pod_min(count - done, dims[last] - column);
-        read_row(to + done * (widens ? (int)sizeof(float) : bytes),
-                 from + (row_at + column * strides[last]) * bytes, strides[last], length, bytes,
-                 widens, kept);
+        char *lanes = to + done * (widens ? (int)sizeof(float) : bytes);
+        const char *start = from + (row_at + column * strides[last]) * bytes;
         int d = last - 1;
+        length = (int)pod_min(count - done, dims[last] - column);
+        if (has_short_rows && length == dims[last]) {
+            int rows = (int)pod_min((count - done) / length, dims[d] - index[d]);
+            read_short_rows(lanes, start, strides + d, rows, length, bytes, widens, kept);
+            length *= rows;
+            index[d] += rows - 1;
+            row_at += (rows - 1) * strides[d];
+        } else {
+            read_row(lanes, start, strides[last], length, bytes, widens, kept);
+        }
         for (; d >= 0 && ++index[d] == dims[d]; index[d--] = 0)
             row_at -= (dims[d] - 1) * strides[d];
         row_at += d >= 0 ? strides[d] : 0;
