@@ -16,8 +16,9 @@ pod_status pod_backend_find(pod_arena *arena, const char *name, const pod_backen
             return POD_OK;
         POD_PUSH(arena, &names, backends[i]->name);
     }
-    return pod_fail(err, POD_EINVAL, "unknown back end '%s'; %s", name,
-                    pod_suggest(arena, name, &names));
+    /* The closest name would mislead: it is "cpu" for "gpu". */
+    return pod_fail(err, POD_EINVAL, "unknown back end '%s'; have %s", name,
+                    pod_join(arena, &names, ", "));
 }
 
 pod_status pod_compute_choose(pod_arena *arena, const pod_compute_choice *choice,

@@ -5,6 +5,7 @@
 #include "chip/memory.h"
 #include "launcher/accuracy.h"
 #include "launcher/script/program.h"
+#include "launcher/values/describe_compute.h"
 #include "launcher/views.h"
 #include "report/json/accuracy.h"
 #include "report/json/describe.h"
@@ -120,6 +121,8 @@ static void describe_script(pod_invocation *inv, const pod_script *script,
     pod_describe_pod(inv->arena, inv->topology, pod_option_given(inv->request, POD_OPT_IDEAL),
                      &inv->notes, inv->report);
     describe_totals(script, inv->report);
+    if (inv->computes_values)
+        pod_describe_compute(inv);
     inv->figures.is_timed = true;
     pod_report_accuracy(inv);
     json_object *programs = pod_json_put_array(inv->report, "programs");

@@ -1,7 +1,7 @@
 #include "launcher/values/execute.h"
 
-#include "chip/cpu/mxu/mxu.h"
 #include "launcher/values/admission.h"
+#include "launcher/values/describe_compute.h"
 #include "launcher/values/result_folder.h"
 #include "runtime/execute.h"
 
@@ -111,30 +111,10 @@ static void describe_zero_tiles(const pod_invocation *inv, const pod_execute_sta
         pod_json_put_real(inv->report, "zero_tile_share", share);
 }
 
-static void note_unused_fast_sums(pod_invocation *inv)
-{
-    const pod_compute *compute = &inv->compute;
-    if (compute->sums != POD_SUMS_FAST || compute->backend != &pod_cpu_backend)
-        return;
-    if (!pod_kernel_has_fast_sums(compute->kernel))
-        pod_note(inv,
-                 "the sums are exact, by the %s kernel; fast sums need AMX and its kernel, amxbf16",
-                 pod_kernel_name(compute->kernel));
-    else if (compute->numerics == POD_NUMERICS_IEEE)
-        pod_note(inv,
-                 "the sums are exact, because AMX would flush the subnormals of --numerics ieee");
-}
-
 static void describe_host(pod_invocation *inv, const pod_execute_stats *stats)
 {
     int threads = pod_workers_allowed(inv->compute.threads);
-    json_object *host = pod_json_put_object(inv->report, "host");
-    pod_json_put_text(host, "backend", inv->compute.backend->name);
-    if (inv->compute.backend->has_own_memory)
-        pod_json_put_text(host, "gpu", inv->compute.backend->processor_name());
-    pod_json_put_text(host, "sums", inv->compute.sums == POD_SUMS_FAST ? "fast" : "exact");
-    pod_json_put_text(host, "kernel", inv->compute.backend->kernel_name(inv->compute.kernel));
-    note_unused_fast_sums(inv);
+    json_object *host = pod_describe_compute(inv);
     pod_json_put_real(host, "mxu_gflops", stats->mxu_flops_per_s / 1e9);
     pod_json_put_real(host, "execute_s", stats->execute_s);
     pod_json_put_integer(host, "ranks", inv->host->ranks.count);

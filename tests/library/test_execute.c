@@ -188,7 +188,7 @@ static pod_status create_client(pod_client_options options)
 static void bad_client_options_are_refused(void)
 {
     topology = topology_named("v5e-1");
-    CHECK_FAILS(create_client((pod_client_options){.backend = "cpy"}), POD_EINVAL, "cpu");
+    CHECK_FAILS(create_client((pod_client_options){.backend = "gpu"}), POD_EINVAL, "cpu, cuda");
     CHECK_FAILS(create_client((pod_client_options){.kernel = "fast"}), POD_EINVAL,
                 "unknown kernel");
     CHECK_FAILS(create_client((pod_client_options){.threads = -1}), POD_EINVAL, "threads");

@@ -112,10 +112,13 @@ def check_profile(folder, gram):
 
 def test_the_files_cover_the_whole_run(tmp_path):
     flags = ["--pod=v5e-8", "--summary", "s.json", "--trace", "t.json", "--report", "r.html"]
+    flags += ["--sums=fast", "--kernel=scalar"]
     done = run(tmp_path, STEPS, *flags, argv=[tmp_path / "profile", "--token", "secret"])
     assert done.stdout == "1024.0 float64 __main__ ['--token', 'secret']\n", done.stderr
     summary = json.loads((tmp_path / "s.json").read_text())
     gram = check_summary(summary, done.stderr)
+    assert summary["host"] == {"backend": "cpu", "sums": "fast", "kernel": "scalar"}
+    assert "Note: the sums are exact, by the scalar kernel" in done.stderr
     check_trace(json.loads((tmp_path / "t.json").read_text()), summary)
     check_profile(tmp_path / "profile", gram)
     assert not any("secret" in (tmp_path / name).read_text() for name in ("t.json", "r.html"))
