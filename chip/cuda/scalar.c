@@ -137,6 +137,8 @@ const char *pod_cuda_order_key(pod_arena *arena, pod_dtype dtype, const char *el
         return pod_format(arena, "int64_t(%s ^ 1UL << 63)", element);
     if (pod_dtype_is_integer(dtype))
         return pod_cuda_index(arena, dtype, element);
+    if (dtype == POD_F64) /* So the key is not made with an instruction for floats. */
+        element = pod_format(arena, "pod_change_upper_bits(%s, ~0U, 0)", element);
     const char *code = pod_cuda_bits(arena, dtype, element);
     if (!pod_float_has_sign(dtype))
         return pod_format(arena, "int64_t(%s)", code);

@@ -50,11 +50,6 @@ POD_INLINE float pod_f32_result(float value)
     return pod_f32_from_bits(value != value ? 0x7fc00000 : pod_f32_bits(value));
 }
 
-POD_INLINE double pod_f64_result(double value)
-{
-    return pod_f64_from_bits(value != value ? 0x7ff8000000000000 : pod_f64_bits(value));
-}
-
 /* Gives (bits & keep) ^ flip. A compiler that saw a sign change would use an instruction for
  * floats, and a GPU's do not keep a NaN's bits. */
 POD_INLINE uint32_t pod_change_bits(uint32_t bits, uint32_t keep, uint32_t flip)
@@ -67,7 +62,14 @@ POD_INLINE uint32_t pod_change_bits(uint32_t bits, uint32_t keep, uint32_t flip)
 #endif
 }
 
-/* The same for the upper half of a double. */
+/* A compiler that saw the NaN could take any other for it, and drop the test. */
+POD_INLINE double pod_f64_result(double value)
+{
+    uint64_t nan = (uint64_t)pod_change_bits(0x7ff80000, ~0U, 0) << 32;
+    return pod_f64_from_bits(value != value ? nan : pod_f64_bits(value));
+}
+
+/* This is pod_change_bits for the upper half of a double. */
 POD_INLINE double pod_change_upper_bits(double value, uint32_t keep, uint32_t flip)
 {
     uint64_t bits = pod_f64_bits(value),
