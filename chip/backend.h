@@ -59,6 +59,7 @@ typedef struct pod_launch {
     bool is_in_place;   /* the first result takes the memory of the overwritten read */
     void **results;     /* the launch sets these, even if it fails */
     pod_mxu_counters *counters;
+    const void *packed; /* what `pack` made of the dot's right operand, or NULL */
 } pod_launch;
 
 struct pod_backend {
@@ -103,6 +104,12 @@ struct pod_backend {
      * with the same reads. */
     pod_status (*launch)(pod_arena *arena, const pod_compute *compute, const pod_launch *launch,
                          pod_error *err);
+    /* A back end that lays out the right operand of a dot before it multiplies has these two, so
+     * that launches with the same operand can share that work. The first gives the most bytes that
+     * it takes, or 0 if it does not repay keeping; `is_computed` says that fused arithmetic makes
+     * the operand. The second does the work, into device memory of `arena`. */
+    int64_t (*packed_bytes)(const pod_compute *compute, const pod_op *dot, bool is_computed);
+    void *(*pack)(pod_arena *arena, const pod_compute *compute, const pod_launch *launch);
     /* `arena` is for scratch. */
     void (*run_batch)(pod_arena *arena, const pod_compute *compute, const pod_batch *batch);
     /* Work is done in order, but perhaps after its call has returned. This waits for all of it. */

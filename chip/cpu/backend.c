@@ -50,5 +50,7 @@ const pod_backend pod_cpu_backend = {.name = "cpu",
                                      .paste = pod_tensor_paste,
                                      .prepare = pod_cpu_prepare,
                                      .launch = pod_cpu_launch,
+                                     .packed_bytes = pod_mxu_packed_bytes,
+                                     .pack = pod_cpu_pack,
                                      .run_batch = pod_cpu_run_batch,
                                      .synchronise = synchronise};

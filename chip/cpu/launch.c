@@ -109,7 +109,12 @@ static pod_status evaluate(run *r, int s, pod_tensor *results, pod_error *err)
     if (op != r->code->fusion->matmul)
         return pod_evaluate(r->arena, &r->mxu, op, operands, results, err);
     pod_meter_start(launch->counters->meter);
-    pod_status status = pod_evaluate(r->arena, &r->mxu, op, operands, results, err);
+    pod_status status = POD_OK;
+    if (launch->packed)
+        *results = pod_mxu_dot_packed(r->arena, &r->mxu, &op->dot, &operands[POD_LHS],
+                                      launch->packed, pod_result_type(op, 0));
+    else
+        status = pod_evaluate(r->arena, &r->mxu, op, operands, results, err);
     pod_meter_stop(launch->counters->meter, pod_matmul_flops(op));
     return status;
 }
@@ -229,12 +234,14 @@ static pod_status run_step(run *r, int s, pod_error *err)
     return POD_OK;
 }
 
-static pod_status run_steps(run *r, pod_error *err)
+/* Runs those of the first `count` steps that are needed. */
+static pod_status run_steps(run *r, pod_cpu_run kind, int count, pod_error *err)
 {
     pod_status status = POD_OK;
-    for (int s = 0; s < r->code->steps.count; s++) {
-        r->memories[s] = NULL;
-        status = run_step(r, s, err); /* only the root can fail */
+    for (int s = 0; s < count; s++) {
+        r->starts[s] = r->memories[s] = NULL;
+        if (r->steps[s].needed_by & kind)
+            status = run_step(r, s, err); /* only the root can fail */
         for (int i = 0; i < r->steps[s].frees.count; i++) {
             void **memory = &r->memories[r->steps[s].frees.items[i]];
             pod_bulk_free(*memory);
@@ -244,25 +251,37 @@ static pod_status run_steps(run *r, pod_error *err)
     return status;
 }
 
-pod_status pod_cpu_launch(pod_arena *arena, const pod_compute *compute, const pod_launch *launch,
-                          pod_error *err)
+static size_t list_bytes(const pod_cpu_fusion *code)
+{
+    return 2 * sizeof(void *) * code->steps.count + code->most_tensors * sizeof(pod_tensor);
+}
+
+static run begin_run(pod_arena *arena, const pod_compute *compute, const pod_launch *launch,
+                     void **lists)
 {
     const pod_cpu_fusion *code = launch->fusion->code;
     pod_tile_tally *tiles = &launch->counters->tiles;
-    run r = {
+    return (run){
         .arena = arena,
         .launch = launch,
         .mxu = {compute->kernel, compute->threads, compute->numerics, tiles->side ? tiles : NULL},
         .code = code,
         .steps = code->steps.items,
+        .starts = lists,
+        .memories = lists + code->steps.count,
+        .tensors = (pod_tensor *)(lists + 2 * code->steps.count),
         .reusable = launch->is_in_place ? launch->reads[launch->fusion->overwritten] : NULL};
+}
+
+pod_status pod_cpu_launch(pod_arena *arena, const pod_compute *compute, const pod_launch *launch,
+                          pod_error *err)
+{
+    const pod_cpu_fusion *code = launch->fusion->code;
     _Alignas(pod_tensor) char stacked[STACKED_BYTES];
-    size_t bytes = 2 * sizeof(void *) * code->steps.count + code->most_tensors * sizeof(pod_tensor);
-    void *bulk = bytes > sizeof stacked ? pod_bulk_alloc(arena, bytes) : NULL;
-    r.starts = bulk ? bulk : stacked;
-    r.memories = r.starts + code->steps.count;
-    r.tensors = (pod_tensor *)(r.memories + code->steps.count);
-    pod_status status = run_steps(&r, err);
+    void *bulk = list_bytes(code) > sizeof stacked ? pod_bulk_alloc(arena, list_bytes(code)) : NULL;
+    run r = begin_run(arena, compute, launch, bulk ? bulk : stacked);
+    pod_status status =
+        run_steps(&r, launch->packed ? POD_RUN_PACKED : POD_RUN_ALL, code->steps.count, err);
     if (code->fusion->op->results.count > 0)
         launch->results[0] = r.memories[code->steps.count - 1];
     for (int s = 0; s < code->steps.count; s++)
@@ -270,4 +289,21 @@ pod_status pod_cpu_launch(pod_arena *arena, const pod_compute *compute, const po
             launch->results[r.steps[s].write] = r.memories[s];
     pod_bulk_free(bulk);
     return status;
+}
+
+void *pod_cpu_pack(pod_arena *arena, const pod_compute *compute, const pod_launch *launch)
+{
+    const pod_cpu_fusion *code = launch->fusion->code;
+    run r = begin_run(arena, compute, launch, pod_bulk_alloc(arena, list_bytes(code)));
+    pod_error unread;
+    run_steps(&r, POD_RUN_PACK, code->dot, &unread);
+    const pod_tensor *operands = operands_of(&r, code->dot, 0);
+    pod_meter_start(launch->counters->meter);
+    pod_packed_weight *packed = pod_mxu_pack(arena, &r.mxu, &code->fusion->matmul->dot,
+                                             &operands[POD_LHS].type, &operands[POD_RHS]);
+    pod_meter_stop(launch->counters->meter, 0);
+    for (int s = 0; s < code->dot; s++)
+        pod_bulk_free(r.memories[s]);
+    pod_bulk_free(r.starts);
+    return packed;
 }

@@ -284,6 +284,41 @@ static double work_elements(const pod_fusion *fusion)
     return elements;
 }
 
+/* Marks all that the marked steps need. Those that share a stream need each other. */
+static void spread_needs(pod_cpu_fusion *r, pod_cpu_run run)
+{
+    for (int s = r->steps.count - 1; s >= r->fusion->reads.count; s--) {
+        pod_cpu_step *step = &r->steps.items[s], *end = &r->steps.items[step->runs_at];
+        step->needed_by |= end->needed_by & run;
+        if (!(step->needed_by & run))
+            continue;
+        for (int i = 0; i < step->op->operands.count; i++)
+            if (s != r->dot || i != POD_RHS)
+                r->steps.items[step->operands[i]].needed_by |= run;
+        if (!(end->needed_by & run)) {
+            end->needed_by |= run;
+            s = step->runs_at + 1;
+        }
+    }
+}
+
+static void mark_needs(pod_cpu_fusion *r)
+{
+    r->dot = -1;
+    for (int s = 0; s < r->steps.count; s++) {
+        pod_cpu_step *step = &r->steps.items[s];
+        bool is_result = step->write || s == r->steps.count - 1;
+        step->needed_by = POD_RUN_ALL | (is_result ? POD_RUN_PACKED : 0);
+        if (step->op && step->op == r->fusion->matmul && step->op->code == POD_OP_DOT_GENERAL)
+            r->dot = s;
+    }
+    if (r->dot < 0)
+        return;
+    r->steps.items[r->steps.items[r->dot].operands[POD_RHS]].needed_by |= POD_RUN_PACK;
+    spread_needs(r, POD_RUN_PACK);
+    spread_needs(r, POD_RUN_PACKED);
+}
+
 static pod_prepared_fusion prepare(preparer *p, const pod_fusion *fusion)
 {
     pod_cpu_fusion *r = POD_NEW(p->arena, pod_cpu_fusion, 1);
@@ -301,6 +336,7 @@ static pod_prepared_fusion prepare(preparer *p, const pod_fusion *fusion)
     pod_compile_streams(p->arena, p->numerics, r);
     mark_last_uses(r);
     list_frees(p->arena, r);
+    mark_needs(r);
     return (pod_prepared_fusion){r, find_overwritten(r), work_elements(fusion),
                                  scratch_bytes(p->arena, r)};
 }

@@ -19,6 +19,10 @@ typedef enum pod_step_kind {
     POD_STEP_WHOLE       /* an op that takes and gives whole arrays */
 } pod_step_kind;
 
+/* A fusion with a dot may run in two parts. The first packs the dot's right operand, and the second
+ * takes that in place of the steps that make it. */
+typedef enum pod_cpu_run { POD_RUN_ALL = 1, POD_RUN_PACK = 2, POD_RUN_PACKED = 4 } pod_cpu_run;
+
 typedef struct pod_cpu_step {
     pod_step_kind kind;
     const pod_op *op; /* NULL for a read */
@@ -35,19 +39,23 @@ typedef struct pod_cpu_step {
     const pod_stream **streams; /* the one that runs here, or one for each input taken in slabs */
     int last_use;               /* the step after which its own memory can go */
     POD_LIST(int) frees;        /* the steps whose memory goes after this one */
+    unsigned needed_by;         /* the kinds of pod_cpu_run, as bits */
 } pod_cpu_step;
 
 typedef struct pod_cpu_fusion {
     const pod_fusion *fusion;
     POD_LIST(pod_cpu_step) steps; /* the reads first, and the fusion's own op last */
     int most_tensors;             /* that one step needs for its operands and results */
+    int dot;                      /* its step, or -1 */
 } pod_cpu_fusion;
 
-/* `prepare` and `launch` of chip/backend.h. The code of a prepared fusion is a pod_cpu_fusion. */
+/* `prepare`, `launch` and `pack` of chip/backend.h. The code of a prepared fusion is a
+ * pod_cpu_fusion. */
 void pod_cpu_prepare(pod_arena *arena, const pod_compute *compute, const pod_graph *graph,
                      const pod_fusion *const *fusions, int count, pod_prepared_fusion *out);
 pod_status pod_cpu_launch(pod_arena *arena, const pod_compute *compute, const pod_launch *launch,
                           pod_error *err);
+void *pod_cpu_pack(pod_arena *arena, const pod_compute *compute, const pod_launch *launch);
 
 /* Gives the fusion, or a copy whose dot does without the transposes of its operands. */
 const pod_fusion *pod_fold_transposes(pod_arena *arena, const pod_fusion *fusion);

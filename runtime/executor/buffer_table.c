@@ -57,12 +57,22 @@ void pod_entry_end_use(pod_arena *arena, pod_hbm *hbm, pod_table_entry *entry)
         discard(arena, hbm, entry);
 }
 
+void pod_entry_drop_name(pod_hbm *hbm, pod_table_entry *entry)
+{
+    if (--entry->names > 0)
+        return;
+    if (entry->weights)
+        pod_forget_weights(hbm, entry);
+    if (entry->users == 0)
+        discard(hbm->arena, hbm, entry);
+}
+
 void pod_table_clear(pod_buffer_table *table, const pod_value *value)
 {
     pod_table_entry *entry = table->slots[value->id];
     table->slots[value->id] = NULL;
-    if (entry && --entry->names == 0 && entry->users == 0)
-        discard(table->hbm->arena, table->hbm, entry);
+    if (entry)
+        pod_entry_drop_name(table->hbm, entry);
 }
 
 void pod_table_name(pod_buffer_table *table, const pod_value *value, pod_table_entry *entry)

@@ -11,14 +11,19 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
+typedef struct pod_cached_weight pod_cached_weight;
+typedef struct pod_weight_link pod_weight_link;
+
 typedef struct pod_table_entry {
     void *data;  /* device memory */
     void *owner; /* who has lent the memory, which then never changes; NULL if it is the run's */
     int names;
-    atomic_int users;     /* the launches that have yet to read it or write it */
-    atomic_bool is_ready; /* it has its data */
-    int latest_reader;    /* for stretch.c */
-    int tally;            /* for whoever gives the arguments or takes the results */
+    atomic_int users;         /* the launches that have yet to read it or write it */
+    atomic_bool is_ready;     /* it has its data */
+    atomic_bool is_taken;     /* of a packed weight: some launch has begun to pack it */
+    pod_weight_link *weights; /* that are made from it; see weight_cache.c */
+    int latest_reader;        /* for stretch.c */
+    int tally;                /* for whoever gives the arguments or takes the results */
     struct pod_table_entry *next_spare;
 } pod_table_entry;
 
@@ -29,6 +34,8 @@ typedef struct pod_hbm {
     pod_table_entry *spares;
     bool is_contended; /* several threads are launching, so `lock` guards the two above */
     pthread_mutex_t lock;
+    pod_cached_weight *spare_weights;
+    int64_t packed_bytes; /* at most, of the weights that are kept */
 } pod_hbm;
 
 /* One device's names. */
@@ -41,6 +48,8 @@ pod_hbm *pod_hbm_make(pod_arena *arena, const pod_backend *backend);
 
 /* A new entry, without names or data. */
 pod_table_entry *pod_entry_make(pod_hbm *hbm);
+void pod_entry_drop_name(pod_hbm *hbm, pod_table_entry *entry);
+void pod_forget_weights(pod_hbm *hbm, pod_table_entry *source);
 /* Any thread may call these two. The first takes `data` out of that thread's arena. */
 void pod_entry_fill(pod_hbm *hbm, pod_table_entry *entry, void *data);
 void pod_entry_end_use(pod_arena *arena, pod_hbm *hbm, pod_table_entry *entry);
@@ -62,10 +71,11 @@ static inline pod_tensor pod_table_tensor(const pod_buffer_table *table, const p
     return (pod_tensor){value->type, pod_table_data(table, value)};
 }
 
-/* Whether the run may change the array, since nothing else names it. */
+/* Whether the run may change the array, since nothing else names it or stands for it. */
 static inline bool pod_table_is_alone(const pod_buffer_table *table, const pod_value *value)
 {
-    return table->slots[value->id]->names == 1 && !table->slots[value->id]->owner;
+    const pod_table_entry *entry = table->slots[value->id];
+    return entry->names == 1 && !entry->owner && !entry->weights;
 }
 
 /* Each of these lets go of what the value named before. */

@@ -99,11 +99,11 @@ static pod_fusion *side_of(const pod_prologue_splitter *s, const pod_fusion *fus
     return part;
 }
 
-/* Gives the prologue, or NULL, and leaves the rest in place of the fusion. */
-static const pod_fusion *split(const pod_prologue_splitter *s, const pod_fusion **fusion,
-                               pod_value *operand)
+const pod_fusion *pod_split_prologue(pod_prologue_splitter *s, const pod_fusion **fusion,
+                                     pod_side side)
 {
     const pod_fusion *whole = *fusion;
+    pod_value *operand = whole->matmul->operands.items[side];
     if (s->is_written[operand->id] || !operand->op || operand->op->results.count != 1)
         return NULL;
     find_sides(s, whole, operand);
@@ -119,16 +119,4 @@ static const pod_fusion *split(const pod_prologue_splitter *s, const pod_fusion 
     pod_sort_frees(rest);
     *fusion = rest;
     return prologue;
-}
-
-int pod_split_prologues(pod_prologue_splitter *splitter, const pod_fusion *fusion,
-                        const pod_fusion *out_parts[POD_MOST_FUSION_PARTS])
-{
-    int count = 0;
-    for (int side = 0; fusion->matmul && side < POD_MOST_FUSION_PARTS - 1; side++) {
-        out_parts[count] = split(splitter, &fusion, fusion->matmul->operands.items[side]);
-        count += out_parts[count] != NULL;
-    }
-    out_parts[count] = fusion;
-    return count + 1;
 }

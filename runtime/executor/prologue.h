@@ -12,11 +12,9 @@ typedef struct pod_prologue_splitter pod_prologue_splitter;
 pod_prologue_splitter *pod_prologue_splitter_make(pod_arena *arena, const pod_graph *graph,
                                                   const pod_fusions *fusions);
 
-enum { POD_MOST_FUSION_PARTS = 3 };
-
-/* Gives the fusion's prologues that are worth it, and then the rest of it, each with its liveness.
- * Returns how many parts that makes. */
-int pod_split_prologues(pod_prologue_splitter *splitter, const pod_fusion *fusion,
-                        const pod_fusion *out_parts[POD_MOST_FUSION_PARTS]);
+/* Gives the prologue of one side of a matmul's fusion, and leaves the rest in place of that, each
+ * with its liveness. Gives NULL if no prologue is worth it. */
+const pod_fusion *pod_split_prologue(pod_prologue_splitter *s, const pod_fusion **fusion,
+                                     pod_side side);
 
 #endif

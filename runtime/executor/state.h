@@ -58,6 +58,8 @@ int pod_threads_for(pod_executor *executor, double elements);
 void pod_stretch_begin(pod_executor *executor, const bool *is_active);
 /* With an observer, the fusion's own results keep their names even if it frees them. */
 void pod_stretch_add(pod_executor *executor, const pod_thunk *thunk);
+/* Gives packed weights to those of one thunk's tasks that should have them. */
+void pod_share_weights(pod_executor *executor, pod_task *tasks, int count);
 bool pod_stretch_is_full(const pod_stretch *stretch);
 /* If `is_in_order`, the devices take turns. */
 void pod_stretch_run(pod_executor *executor, bool is_in_order);

@@ -72,7 +72,7 @@ static int find_task(pod_executor *e, const pod_thunk *thunk, int first, int loc
     pod_table_entry *rarest = rarest_read(thunk->fusion, &device->table);
     int latest = rarest ? rarest->latest_reader : s->tasks.count - 1;
     latest = e->shares && latest >= first && latest < s->tasks.count ? latest : -1;
-    int64_t piece = pod_piece_at(thunk, e->program->graph->mesh, device->position);
+    int64_t piece = pod_piece_at(&thunk->placed_ops, e->program->graph->mesh, device->position);
     for (int t = latest; t >= 0; t = s->tasks.items[t].previous)
         if (s->tasks.items[t].piece == piece &&
             has_same_reads(s, &s->tasks.items[t], &device->table))
@@ -87,7 +87,8 @@ static void add_launches(pod_executor *e, const pod_thunk *thunk)
 {
     pod_stretch *s = &e->stretch;
     const pod_values *writes = &thunk->fusion->writes;
-    for (int d = 0, first = s->tasks.count; d < s->locals.count; d++) {
+    int first = s->tasks.count;
+    for (int d = 0; d < s->locals.count; d++) {
         int local = s->locals.items[d], index = find_task(e, thunk, first, local);
         pod_task *task = &s->tasks.items[index];
         POD_PUSH(e->arena, &s->task_of, index);
@@ -97,6 +98,8 @@ static void add_launches(pod_executor *e, const pod_thunk *thunk)
         for (int i = 0, at = task->first_entry + thunk->fusion->reads.count; i < writes->count; i++)
             pod_table_name(&e->devices[local].table, writes->items[i], s->entries.items[at + i]);
     }
+    if (thunk->weight && e->shares && s->tasks.count > first)
+        pod_share_weights(e, &s->tasks.items[first], s->tasks.count - first);
 }
 
 static bool is_written(const pod_fusion *fusion, const pod_value *value)

@@ -10,11 +10,12 @@
 /* One launch, for one device or several. */
 typedef struct pod_task {
     const pod_thunk *thunk;
-    int local;       /* the first of its devices */
-    int sharers;     /* how many it has */
-    int first_entry; /* among the stretch's: its reads, and then its results */
-    int previous;    /* the task before it that may have the same reads, or -1 */
-    int64_t piece;   /* equal on devices whose positions make no difference to the fusion */
+    int local;               /* the first of its devices */
+    int sharers;             /* how many it has */
+    int first_entry;         /* among the stretch's: its reads, and then its results */
+    int previous;            /* the task before it that may have the same reads, or -1 */
+    int64_t piece;           /* equal on devices whose positions make no difference to the fusion */
+    pod_table_entry *packed; /* its weight, which the first task to need it packs; or NULL */
     atomic_bool is_taken;
 } pod_task;
 
@@ -25,7 +26,7 @@ typedef struct pod_stretch {
     POD_LIST(pod_table_entry *) entries;
     POD_LIST(int) task_of; /* by launched fusion, and then by active device */
     double work_elements;
-    int64_t shared_bytes; /* of the results of tasks that have several devices */
+    int64_t shared_bytes; /* of packed weights, and of results that several devices have */
 } pod_stretch;
 
 #endif

@@ -75,6 +75,21 @@ static pod_table_entry *find_overwritten(const pod_task *task, pod_table_entry *
     return old && old->names == 0 && !old->owner && old->users == 1 ? old : NULL;
 }
 
+/* Whichever task comes first packs the weight, with the help of the threads that wait for it. */
+static const void *pack_once(pod_arena *arena, walk *w, pod_table_entry *packed,
+                             const pod_launch *launch)
+{
+    pod_executor *e = w->run->executor;
+    if (!packed->is_taken && !atomic_exchange(&packed->is_taken, true)) {
+        pod_compute compute = e->compute;
+        compute.threads = w->run->threads;
+        pod_entry_fill(e->hbm, packed, compute.backend->pack(arena, &compute, launch));
+        if (e->hbm->is_contended)
+            pod_workers_announce();
+    }
+    return await(arena, w, packed);
+}
+
 static void run_task(pod_arena *arena, walk *w, const pod_task *task)
 {
     pod_executor *e = w->run->executor;
@@ -85,8 +100,6 @@ static void run_task(pod_arena *arena, walk *w, const pod_task *task)
     for (int i = 0; i < read_count; i++)
         room->reads[i] = await(arena, w, reads[i]);
     pod_table_entry *old = find_overwritten(task, reads);
-    pod_compute compute = e->compute;
-    compute.threads = threads_of_task(w, task);
     pod_launch launch = {.fusion = task->thunk->prepared,
                          .mesh = e->program->graph->mesh,
                          .position = e->devices[task->local].position,
@@ -94,6 +107,9 @@ static void run_task(pod_arena *arena, walk *w, const pod_task *task)
                          .is_in_place = old != NULL,
                          .results = room->results,
                          .counters = &e->devices[task->local].counters};
+    launch.packed = task->packed ? pack_once(arena, w, task->packed, &launch) : NULL;
+    pod_compute compute = e->compute;
+    compute.threads = threads_of_task(w, task);
     pod_error error;
     pod_status status = compute.backend->launch(arena, &compute, &launch, &error);
     if (status != POD_OK)
@@ -108,6 +124,8 @@ static void run_task(pod_arena *arena, walk *w, const pod_task *task)
         pod_workers_announce();
     for (int i = 0; i < read_count + count; i++)
         pod_entry_end_use(arena, e->hbm, reads[i]);
+    if (task->packed)
+        pod_entry_end_use(arena, e->hbm, task->packed);
 }
 
 static pod_status walk_device(pod_arena *arena, void *context, pod_error *err)

@@ -4,6 +4,8 @@
 #include "chip/cpu/shard.h"
 #include "runtime/executor/prologue.h"
 
+enum { MOST_FUSION_PARTS = 3 }; /* two prologues, and the rest */
+
 typedef struct loader {
     pod_arena *arena;
     const pod_fusion **inner_reader; /* by value: the last loop found to read it from inside */
@@ -13,6 +15,8 @@ typedef struct loader {
     int64_t *operand_bytes;          /* likewise: what the prologues before it have made */
     int launched_count;
     pod_prologue_splitter *splitter; /* NULL if fusions stay whole */
+    pod_weight_finder *weights;
+    int loop_depth;
     const pod_op *bodiless_kernel;
 } loader;
 
@@ -51,13 +55,25 @@ static void find_handed_over(loader *l, pod_thunk *thunk)
     }
 }
 
+static int add_prologue(loader *l, const pod_fusion **fusion, pod_side side, const pod_fusion **to)
+{
+    *to = l->splitter && (*fusion)->matmul ? pod_split_prologue(l->splitter, fusion, side) : NULL;
+    return *to != NULL;
+}
+
+/* A weight is shared once it is packed, so it needs no prologue. */
 static void add_launched(loader *l, pod_thunks *block, const pod_fusion *fusion)
 {
-    const pod_fusion *parts[POD_MOST_FUSION_PARTS] = {fusion};
-    int count = l->splitter ? pod_split_prologues(l->splitter, fusion, parts) : 1;
+    const pod_fusion *parts[MOST_FUSION_PARTS];
+    int count = add_prologue(l, &fusion, POD_LHS, parts);
+    const pod_weight_recipe *weight = pod_find_weight(l->weights, fusion, l->loop_depth > 0);
+    if (!weight)
+        count += add_prologue(l, &fusion, POD_RHS, parts + count);
+    parts[count++] = fusion;
     for (int p = 0; p < count; p++) {
         pod_thunk *thunk = &block->items[block->count++];
         thunk->fusion = l->launched[l->launched_count] = parts[p];
+        thunk->weight = p == count - 1 ? weight : NULL;
         thunk->prepared = &l->prepared[l->launched_count];
         for (int made = 0; made <= p && made < count - 1; made++)
             l->operand_bytes[l->launched_count] +=
@@ -73,7 +89,7 @@ static pod_thunks load_block(loader *l, const pod_fusions *fusions)
 {
     int most = 0;
     for (int f = 0; f < fusions->list.count; f++)
-        most += fusions->list.items[f].matmul ? POD_MOST_FUSION_PARTS : 1;
+        most += fusions->list.items[f].matmul ? MOST_FUSION_PARTS : 1;
     pod_thunks block = {POD_NEW(l->arena, pod_thunk, most), 0};
     for (int f = 0; f < fusions->list.count; f++) {
         const pod_fusion *fusion = &fusions->list.items[f];
@@ -85,8 +101,10 @@ static pod_thunks load_block(loader *l, const pod_fusions *fusions)
         }
         pod_thunk *thunk = &block.items[block.count++];
         pod_thunks *regions = POD_NEW(l->arena, pod_thunks, fusion->op->regions.count);
+        l->loop_depth += fusion->op->code == POD_OP_WHILE;
         for (int i = 0; i < fusion->op->regions.count; i++)
             regions[i] = load_block(l, fusion->body ? fusion->body : &fusion->regions[i]);
+        l->loop_depth -= fusion->op->code == POD_OP_WHILE;
         *thunk = (pod_thunk){.fusion = fusion, .regions = regions};
         find_leftovers(l, thunk);
         if (fusion->op->code == POD_OP_WHILE)
@@ -98,13 +116,14 @@ static pod_thunks load_block(loader *l, const pod_fusions *fusions)
 pod_loaded_program *pod_load_program(pod_arena *arena, const pod_compute *compute,
                                      const pod_graph *graph, const pod_fusions *fusions)
 {
-    size_t most = (size_t)fusions->id_count * POD_MOST_FUSION_PARTS;
+    size_t most = (size_t)fusions->id_count * MOST_FUSION_PARTS;
     loader l = {.arena = arena,
                 .inner_reader = POD_NEW(arena, const pod_fusion *, graph->value_count),
                 .outer_reader = POD_NEW(arena, const pod_fusion *, graph->value_count),
                 .launched = POD_NEW(arena, const pod_fusion *, most),
                 .operand_bytes = POD_NEW(arena, int64_t, most),
-                .prepared = POD_NEW(arena, pod_prepared_fusion, most)};
+                .prepared = POD_NEW(arena, pod_prepared_fusion, most),
+                .weights = pod_weight_finder_make(arena, compute, graph)};
     if (graph->mesh && graph->mesh->device_count > 1 && !compute->backend->has_own_memory)
         l.splitter = pod_prologue_splitter_make(arena, graph, fusions);
     pod_loaded_program *program = POD_NEW(arena, pod_loaded_program, 1);
@@ -125,11 +144,11 @@ pod_loaded_program *pod_load_program(pod_arena *arena, const pod_compute *comput
 
 /* An op with a sharding depends only on which shard the device has. A piece is a list of those
  * numbers, as digits, or else the position itself. */
-int64_t pod_piece_at(const pod_thunk *thunk, const pod_mesh *mesh, int position)
+int64_t pod_piece_at(const pod_placed_ops *ops, const pod_mesh *mesh, int position)
 {
     int64_t piece = 0;
-    for (int i = 0; i < thunk->placed_ops.count; i++) {
-        const pod_op *op = thunk->placed_ops.items[i];
+    for (int i = 0; i < ops->count; i++) {
+        const pod_op *op = ops->items[i];
         if (op->code == POD_OP_PARTITION_ID || piece > INT32_MAX)
             return -1 - position;
         const pod_spec *spec = &op->sharding->spec;

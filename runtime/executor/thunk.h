@@ -5,13 +5,15 @@
 
 #include "chip/backend.h"
 #include "runtime/executor/trace_cache.h"
+#include "runtime/executor/weight.h"
 
 typedef struct pod_thunks pod_thunks;
 
 typedef struct pod_thunk {
     const pod_fusion *fusion;
     const pod_prepared_fusion *prepared; /* NULL for control flow, which has the rest */
-    POD_LIST(const pod_op *) placed_ops; /* whose results depend on the device's position */
+    pod_placed_ops placed_ops;
+    const pod_weight_recipe *weight; /* may be NULL */
     const pod_thunks *regions;
     pod_values *leftovers;  /* by region: its arguments and its own results, to clear at its end */
     pod_values handed_over; /* a loop's operands that nothing else needs once it has begun */
@@ -36,7 +38,7 @@ typedef struct pod_loaded_program {
 pod_loaded_program *pod_load_program(pod_arena *arena, const pod_compute *compute,
                                      const pod_graph *graph, const pod_fusions *fusions);
 
-/* A number that two positions have in common only if the thunk does the same at both. */
-int64_t pod_piece_at(const pod_thunk *thunk, const pod_mesh *mesh, int position);
+/* A number that two positions have in common only if the ops do the same at both. */
+int64_t pod_piece_at(const pod_placed_ops *ops, const pod_mesh *mesh, int position);
 
 #endif

@@ -14,7 +14,9 @@
 #define pod_amx_pack emulated_pack
 #define pod_amx_multiply_strip emulated_multiply_strip
 #define pod_multiply_on_amx emulated_matrix_unit
+#define pod_amx_form emulated_form
 pod_matrix_unit emulated_matrix_unit;
+pod_tiled_form emulated_form;
 /* NOLINTBEGIN(bugprone-suspicious-include) */
 #include "chip/cpu/mxu/amx/blocked.c"
 #include "chip/cpu/mxu/amx/multiply.c"
@@ -39,6 +41,7 @@ static const pod_kernel *emulated_kernel(bool has_fast_sums)
     kernel = *pod_kernel_on(pod_host_has, "avx2", POD_SUMS_EXACT);
     kernel.name = "emulated AMX";
     kernel.matrix_unit = counted_matrix_unit;
+    kernel.tiled_form = emulated_form;
     kernel.has_fast_sums = has_fast_sums;
     return &kernel;
 }
@@ -48,6 +51,16 @@ static pod_tensor product_on(const pod_kernel *kernel, int threads, const trial 
 {
     pod_mxu mxu = {.kernel = kernel, .threads = threads, .numerics = it->numerics};
     return pod_mxu_dot(arena, &mxu, &it->dot, &operands[0], &operands[1], it->result_dtype);
+}
+
+static pod_tensor packed_product_on(const pod_kernel *kernel, int threads, const trial *it,
+                                    const pod_tensor operands[2], const pod_type *result)
+{
+    pod_mxu mxu = {.kernel = kernel, .threads = threads, .numerics = it->numerics};
+    pod_packed_weight *weight = pod_mxu_pack(arena, &mxu, &it->dot, &it->types[0], &operands[1]);
+    pod_tensor got = pod_mxu_dot_packed(arena, &mxu, &it->dot, &operands[0], weight, result);
+    pod_bulk_free(weight);
+    return got;
 }
 
 static void check_bits(pod_sums sums, int threads, const trial *it, const pod_tensor operands[2],
@@ -64,6 +77,9 @@ static void check_bits(pod_sums sums, int threads, const trial *it, const pod_te
                      pod_type_format(arena, &it->types[1]), pod_type_format(arena, &want->type),
                      kernels[i]->name);
         pod_tensor got = product_on(kernels[i], threads, it, operands);
+        CHECK(memcmp(got.data, want->data, pod_type_bytes(&want->type)) == 0);
+        pod_tensor_free(&got);
+        got = packed_product_on(kernels[i], threads, it, operands, &want->type);
         CHECK(memcmp(got.data, want->data, pod_type_bytes(&want->type)) == 0);
         pod_tensor_free(&got);
     }
@@ -157,7 +173,7 @@ static void tasks_and_threads_do_not_show(void)
         int before = unit_dots;
         check_bits(pod_dtype_is_integer(dtype) ? POD_SUMS_EXACT : POD_SUMS_FAST, 1 + i % 4, &it,
                    operands, &want);
-        CHECK_EQUAL(unit_dots, before + 1);
+        CHECK_EQUAL(unit_dots, before + 2);
     }
 }
 

@@ -19,6 +19,26 @@ static int below(suite *run, int bound)
     return pod_random_below(&run->random, bound);
 }
 
+static bool can_be_packed(const trial *it)
+{
+    bool is_fast = false;
+    for (int i = 0; i < POD_COUNT(fast_dtypes); i++)
+        is_fast |= it->types[0].dtype == fast_dtypes[i];
+    return is_fast && pod_type_elements(&it->types[0]) && pod_type_elements(&it->types[1]);
+}
+
+/* The weight is packed on other threads than it is multiplied on. */
+static bool agrees_when_packed(pod_arena *arena, const pod_mxu *mxu, const trial *it,
+                               const pod_tensor operands[2], const pod_tensor *want)
+{
+    pod_mxu packer = *mxu;
+    packer.threads = 4 - mxu->threads;
+    pod_packed_weight *weight = pod_mxu_pack(arena, &packer, &it->dot, &it->types[0], &operands[1]);
+    pod_tensor got = pod_mxu_dot_packed(arena, mxu, &it->dot, &operands[0], weight, &want->type);
+    pod_bulk_free(weight);
+    return memcmp(got.data, want->data, pod_type_bytes(&want->type)) == 0;
+}
+
 /* Each kernel runs under a rounding mode that it must neither use nor change. */
 static pod_status check_kernels(pod_arena *arena, const trial *it, const pod_tensor operands[2],
                                 const pod_tensor *want, int number, pod_error *err)
@@ -41,6 +61,9 @@ static pod_status check_kernels(pod_arena *arena, const trial *it, const pod_ten
                             pod_type_format(arena, &it->types[1]),
                             pod_type_format(arena, &got.type), names.items[i], mxu.threads,
                             kept_environment ? "the bits" : "the floating-point environment");
+        if (can_be_packed(it) && !agrees_when_packed(arena, &mxu, it, operands, want))
+            return pod_fail(err, POD_ECHECK, "dot %d: a packed weight changed the bits on %s",
+                            number, names.items[i]);
     }
     return POD_OK;
 }

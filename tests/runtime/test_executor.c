@@ -14,7 +14,7 @@
 #include "tests/support/random_graph.h"
 #include "tests/support/thread_ranks.h"
 
-static atomic_int launches, launches_in_place, multiplying_launches;
+static atomic_int launches, launches_in_place, multiplying_launches, packings, packed_launches;
 
 static pod_status count_launch(pod_arena *own, const pod_compute *compute, const pod_launch *launch,
                                pod_error *error)
@@ -23,8 +23,15 @@ static pod_status count_launch(pod_arena *own, const pod_compute *compute, const
     for (int i = 0; i < fusion->ops.count; i++)
         multiplying_launches += pod_op_applies(fusion->ops.items[i], POD_FN_MULTIPLY);
     launches++;
+    packed_launches += launch->packed != NULL;
     launches_in_place += launch->is_in_place;
     return pod_cpu_backend.launch(own, compute, launch, error);
+}
+
+static void *count_packing(pod_arena *own, const pod_compute *compute, const pod_launch *launch)
+{
+    packings++;
+    return pod_cpu_backend.pack(own, compute, launch);
 }
 
 /* Every fusion then seems large enough for threads. */
@@ -41,6 +48,7 @@ static pod_compute compute_with(int threads)
     static pod_backend watched;
     watched = pod_cpu_backend;
     watched.launch = count_launch;
+    watched.pack = count_packing;
     watched.prepare = overstate_work;
     pod_compute compute = {.threads = threads};
     REQUIRE_OK(pod_compute_choose(arena, &(pod_compute_choice){0}, &compute, &err));
@@ -154,7 +162,7 @@ static void run(trial *t)
         t->stats[r] =
             (pod_execute_stats){sizeof *t->stats, .link_bytes = POD_NEW(arena, int64_t, links)};
     }
-    launches = launches_in_place = multiplying_launches = 0;
+    launches = launches_in_place = multiplying_launches = packings = packed_launches = 0;
     CHECK(run_on_ranks(t->ranks, run_rank, t));
     REQUIRE_OK(t->has_failed ? pod_fail(&err, POD_ECHECK, "a rank has failed") : POD_OK);
     for (int i = 0; i < block->arguments.count; i++) {
@@ -393,6 +401,124 @@ static void a_shared_weight_is_converted_once(void)
     CHECK_EQUAL(multiplying_launches, 1);
 }
 
+/* How a trip makes its %weight from %w, and the next trip's %w2. */
+typedef struct weight_case {
+    const char *name, *weight, *next;
+    int packings_alone, packings_shared; /* with one device, and with four */
+} weight_case;
+
+enum { TRIPS = 8 };
+
+#define SAME_W "%w2 = $optimization_barrier %w : WEIGHT "
+#define SCALED_BY(scalar)                                                                          \
+    "%f = $convert " scalar " : (<i32>) -> <TYPE> "                                                \
+    "%scales = $broadcast_in_dim %f, dims = [] : (<TYPE>) -> WEIGHT "                              \
+    "%weight = $multiply %w, %scales : WEIGHT "
+#define TURNED "%weight = $transpose %w, dims = [1, 0] : (WEIGHT) -> WEIGHT "
+
+static const weight_case weight_cases[] = {
+    {"transposed", TURNED, SAME_W, 1, 1},
+    {"scaled", SCALED_BY("%n"), SAME_W, 1, 1},
+    {"scaled by the trip", SCALED_BY("%i"), SAME_W, 0, TRIPS},
+    {"negated in place", TURNED, "%w2 = $negate %w : WEIGHT ", 0, TRIPS},
+    {"updated in place", TURNED,
+     "%w2 = $dynamic_update_slice %w, %patch, %i, %i : (WEIGHT, <2x2xTYPE>, <i32>, <i32>) -> "
+     "WEIGHT ",
+     0, TRIPS},
+    {"changed after the fourth trip", TURNED,
+     "%three = $constant dense<3> : <i32> %is = $compare EQ, %i, %three : (<i32>, <i32>) -> <i1> "
+     "%w2 = 'stablehlo.if'(%is) ({ %neg = $negate %w : WEIGHT $return %neg : WEIGHT }, "
+     "{ $return %w : WEIGHT }) : (<i1>) -> WEIGHT ",
+     2, 2},
+};
+
+static pod_graph *recurrence(const weight_case *c, int devices, int rows, int side,
+                             const char *dtype)
+{
+    const char *text = pod_format(
+        arena,
+        "(%%w0: WEIGHT ON[{}, {}];, %%h0: STATE ON[{'x'}, {}];, %%patch: <2x2xTYPE>, %%n: <i32>) "
+        "-> "
+        "(STATE ON[{'x'}, {}];) {"
+        "%%zero = $constant dense<0> : <i32> "
+        "%%r:3 = $while(%%i = %%zero, %%w = %%w0, %%h = %%h0) : <i32>, WEIGHT, STATE cond {"
+        "%%trips = $constant dense<%d> : <i32> "
+        "%%more = $compare LT, %%i, %%trips : (<i32>, <i32>) -> <i1> $return %%more : <i1> } do {"
+        "%s %%y = $dot_general %%h, %%weight, contracting_dims = [1] x [0] : (STATE, WEIGHT) -> "
+        "STATE "
+        "%%h2 = $sine %%y : STATE %s %%one = $constant dense<1> : <i32> "
+        "%%i2 = $add %%i, %%one : <i32> $return %%i2, %%w2, %%h2 : <i32>, WEIGHT, STATE } "
+        "return %%r#2 : STATE }",
+        TRIPS, c->weight, c->next);
+    text = replace(text, "WEIGHT", pod_format(arena, "<%dx%dxTYPE>", side, side));
+    text = replace(text, "STATE", pod_format(arena, "<%dx%dxTYPE>", devices * rows, side));
+    return read_main(pod_format(arena, "'x'=%d", devices), replace(text, "TYPE", dtype));
+}
+
+/* A run that counts zero tiles packs nothing ahead. The largest weights are kept as pairs. */
+static void check_recurrence(int seed)
+{
+    pod_random random = {seed};
+    const weight_case *c = &weight_cases[seed % POD_COUNT(weight_cases)];
+    int round = seed / POD_COUNT(weight_cases), devices = round % 2 ? 4 : 1;
+    int rows = round < 4 ? 1 + pod_random_below(&random, 40) : 13 + pod_random_below(&random, 24);
+    int side = round == 4 ? 515 : 64 + pod_random_below(&random, 80);
+    test_context("seed %d: %s", seed, c->name);
+    const pod_graph *graph = recurrence(c, devices, rows, side, round < 4 ? "f32" : "bf16");
+    pod_tensor *inputs = random_inputs(graph, &random);
+    *(int32_t *)inputs[3].data = 3;
+    trial plain = {compile("v5e-8", graph, NULL, &random), inputs, compute_with(1), 1,
+                   .is_unshared = true};
+    run(&plain);
+    CHECK_EQUAL(packed_launches, 0);
+    trial t = {plain.executable, inputs, compute_with(1 + pod_random_below(&random, 4)), 1,
+               .donations = pod_random_below(&random, 4)};
+    run(&t);
+    check_outputs(&t, plain.outputs);
+    CHECK_EQUAL(packings, devices > 1 ? c->packings_shared : c->packings_alone);
+    /* A device that is alone packs a weight when it meets it for the third time. */
+    CHECK_EQUAL(packed_launches, devices > 1 ? devices * TRIPS
+                                 : packings  ? TRIPS - 2 * packings
+                                             : 0);
+}
+
+static void a_weight_is_packed_once_until_it_changes(void)
+{
+    for_each_seed(6 * POD_COUNT(weight_cases), check_recurrence);
+}
+
+/* Each device multiplies by its own half of an array that all of them hold. */
+static void devices_share_only_the_same_part_of_a_weight(void)
+{
+    pod_random random = {4};
+    const pod_graph *graph = read_main(
+        "'x'=4, 'y'=2", "(%w: <64x256xf32> ON[{}, {}];, %x: <32x64xf32> ON[{'x'}, {}];) -> "
+                        "(<32x256xf32> ON[{'x'}, {'y'}];) {"
+                        "%y = $dot_general %x, %w, contracting_dims = [1] x [0] : "
+                        "(<32x64xf32>, <64x256xf32>) -> <32x256xf32> return %y : <32x256xf32> }");
+    const pod_tensor *inputs = random_inputs(graph, &random), *want = run_unsharded(graph, inputs);
+    trial t = {compile("v5e-8", graph, NULL, &random), inputs, compute_with(3), .ranks = 1};
+    run(&t);
+    check_outputs(&t, want);
+    CHECK_EQUAL(packings, 2);
+}
+
+/* The right operand is made from the left one, which has a prologue. */
+static void a_weight_may_come_from_the_other_operand(void)
+{
+    pod_random random = {5};
+    const pod_graph *graph = read_main(
+        "'x'=2",
+        "(%a: <2x64x256xi8> ON[{'x'}, {}, {}];) -> (<2x64x64xf32> ON[{'x'}, {}, {}];) {"
+        "%x = $convert %a : (<2x64x256xi8>) -> <2x64x256xf32> "
+        "%y = $dot_general %x, %x, batching_dims = [0] x [0], contracting_dims = [2] x [2] "
+        ": (<2x64x256xf32>, <2x64x256xf32>) -> <2x64x64xf32> return %y : <2x64x64xf32> }");
+    const pod_tensor *inputs = random_inputs(graph, &random), *want = run_unsharded(graph, inputs);
+    trial t = {compile("v5e-8", graph, NULL, &random), inputs, compute_with(2), .ranks = 1};
+    run(&t);
+    check_outputs(&t, want);
+}
+
 /* The copies on devices 0 and 1 of one array, and on device 2 of an array that differs only in an
  * element in between those that are sampled. */
 static void equal_buffers_share_memory_until_one_is_donated(void)
@@ -429,4 +555,7 @@ static void equal_buffers_share_memory_until_one_is_donated(void)
 TEST_MAIN(TEST(sharing_ranks_and_threads_change_no_bit),
           TEST(collectives_give_the_unsharded_values_and_the_simulated_traffic),
           TEST(a_replicated_update_runs_once_and_in_place), TEST(a_shared_weight_is_converted_once),
+          TEST(a_weight_is_packed_once_until_it_changes),
+          TEST(devices_share_only_the_same_part_of_a_weight),
+          TEST(a_weight_may_come_from_the_other_operand),
           TEST(equal_buffers_share_memory_until_one_is_donated))

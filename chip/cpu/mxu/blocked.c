@@ -6,6 +6,10 @@
 
 #include "base/units.h"
 #include "chip/cpu/mxu/blocking.h"
+#include "chip/cpu/mxu/weight.h"
+
+/* A weight of this many elements stays in the L2 cache even as f32. */
+enum { MOST_WIDENED_ELEMENTS = 256 * 1024 };
 
 typedef struct workspace {
     const pod_blocking *how;
@@ -17,7 +21,7 @@ typedef struct stage {
     pod_matrix lhs;
     pod_packing lhs_packing, rhs_packing;
     pod_word *rows, *panels, *sums;
-    int words;
+    int pass, words;
     bool is_first, is_last;
 } stage;
 
@@ -29,6 +33,10 @@ static void place_rhs(const pod_blocking *how, const stage *now, const pod_matri
         tile->rhs = (const char *)now->panels;
         tile->rhs_stride_bytes = how->panel_columns * (int)sizeof(pod_word);
         tile->panel_stride_bytes = now->words * tile->rhs_stride_bytes;
+    } else if (how->product.form) {
+        tile->rhs = pod_packed_block(how->product.form, rhs, now->pass);
+        tile->rhs_stride_bytes = how->panel_columns * (int)sizeof(pod_word);
+        tile->panel_stride_bytes = how->panel_columns * rhs->free_stride_bytes;
     } else {
         tile->rhs = rhs->data;
         tile->rhs_stride_bytes = rhs->depth_stride_bytes;
@@ -108,6 +116,7 @@ static void run_task(const void *context, int worker, const pod_product_task *ta
     now.panels = now.rows + how->lhs_words;
     now.sums = now.panels + how->rhs_words;
     for (int pass = how->first_pass; pass <= POD_LAST_PASS; pass++) {
+        now.pass = pass;
         now.lhs_packing = pod_packing_of(how, POD_LHS, pass);
         now.rhs_packing = pod_packing_of(how, POD_RHS, pass);
         for (int64_t k = 0; k < task->lhs.depth; k += how->block_depth) {
@@ -134,4 +143,25 @@ void pod_multiply_blocked(pod_arena *arena, const pod_mxu *mxu, const pod_produc
         &how, pod_bulk_alloc(arena, how.workers * pod_scratch_words(&how) * sizeof(pod_word))};
     pod_product_run(&how.product, how.task_rows, how.task_columns, how.workers, run_task, &space);
     pod_bulk_free(space.scratch);
+}
+
+/* Pairs of bf16 are half the bytes of f32, but to widen them in registers adds a sixth to the
+ * arithmetic. They are the faster form wherever the time goes in waiting for memory. */
+pod_weight_form pod_blocked_form(const pod_mxu *mxu, pod_dot_size size, pod_dtype dtype,
+                                 pod_precision precision)
+{
+    pod_blocking how = pod_choose_arithmetic(mxu, dtype, precision);
+    pod_weight_form form = {.packing = pod_packing_of(&how, POD_RHS, POD_LAST_PASS),
+                            .parts = how.parts,
+                            .panel_columns = pod_panel_columns(how.multiplier, size.columns),
+                            .pack = pod_pack_panels,
+                            .multiply = pod_multiply_blocked};
+    bool waits_for_memory = size.rows <= POD_TILE_ROWS ||
+                            size.batch * size.depth * size.columns > MOST_WIDENED_ELEMENTS;
+    if (mxu->numerics == POD_NUMERICS_TPU && how.multiplier->multiply_pairs && waits_for_memory) {
+        form.packing.packed = POD_BF16;
+        form.parts = pod_parts_of(dtype, POD_BF16, precision);
+    }
+    form.step_depth = (int)pod_max(2, pod_pack_elements_per_word(form.packing.packed));
+    return form;
 }

@@ -8,4 +8,8 @@
 void pod_multiply_blocked(pod_arena *arena, const pod_mxu *mxu, const pod_product *product,
                           pod_precision precision);
 
+/* How those loops want a weight that is packed ahead. */
+pod_weight_form pod_blocked_form(const pod_mxu *mxu, pod_dot_size size, pod_dtype dtype,
+                                 pod_precision precision);
+
 #endif

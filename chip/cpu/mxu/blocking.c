@@ -1,6 +1,7 @@
 #include "chip/cpu/mxu/blocking.h"
 
 #include "base/units.h"
+#include "chip/cpu/mxu/weight.h"
 
 enum {
     /* A task packs the right operand once for all its rows, and the left one, if it must, once for
@@ -27,18 +28,19 @@ pod_packing pod_packing_of(const pod_blocking *how, pod_side side, int pass)
     };
 }
 
-static void choose_arithmetic(pod_blocking *how, pod_dtype dtype, pod_precision precision)
+pod_blocking pod_choose_arithmetic(const pod_mxu *mxu, pod_dtype dtype, pod_precision precision)
 {
-    const pod_kernel *kernel = how->mxu->kernel;
+    pod_blocking how = {.mxu = mxu};
     if (pod_dtype_is_integer(dtype)) {
-        how->multiplier = kernel->int8;
-    } else if (how->mxu->numerics == POD_NUMERICS_IEEE) {
-        how->multiplier = kernel->f32;
+        how.multiplier = mxu->kernel->int8;
+    } else if (mxu->numerics == POD_NUMERICS_IEEE) {
+        how.multiplier = mxu->kernel->f32;
     } else {
-        how->multiplier = kernel->bf16;
-        how->parts = pod_parts_of(dtype, how->multiplier->packed, precision);
+        how.multiplier = mxu->kernel->bf16;
+        how.parts = pod_parts_of(dtype, how.multiplier->packed, precision);
     }
-    how->first_pass = pod_first_pass(how->parts);
+    how.first_pass = pod_first_pass(how.parts);
+    return how;
 }
 
 static void choose_tasks(pod_blocking *how, int64_t most_columns)
@@ -57,6 +59,9 @@ static pod_multiply_function *choose_loop(const pod_blocking *how)
     const pod_multiplier *multiplier = how->multiplier;
     const pod_matrix *rhs = &product->operands[POD_RHS].first;
     int64_t rows = product->size.rows;
+    if (product->form)
+        return product->form->packing.packed == multiplier->packed ? multiplier->multiply
+                                                                   : multiplier->multiply_pairs;
     if (how->mxu->numerics != POD_NUMERICS_TPU || rhs->dtype != POD_BF16 ||
         rhs->free % multiplier->lanes != 0)
         return multiplier->multiply;
@@ -81,6 +86,8 @@ static block_limits limits_of(const pod_blocking *how)
 {
     const pod_product *product = &how->product;
     pod_dot_size size = product->size;
+    if (product->form)
+        return (block_limits){BLOCK_WORDS, BLOCK_COLUMNS, false};
     bool runs_in_depth = pod_runs_in_depth(&product->operands[POD_RHS].first);
     pod_packing packing = pod_packing_of(how, POD_RHS, POD_LAST_PASS);
     bool widens_on_avx512 = how->multiplier->lanes > 8 && how->packs_rhs &&
@@ -109,9 +116,8 @@ static void choose_blocks(pod_blocking *how)
     how->packs_lhs = !pod_pack_is_needless(&packing, lhs);
     how->packs_strips = how->packs_lhs && pod_runs_in_depth(lhs);
     how->multiply = choose_loop(how);
-    how->packs_rhs = how->multiply == multiplier->multiply;
-    how->panel_columns =
-        (int)pod_min(multiplier->columns, pod_round_up(size.columns, multiplier->lanes));
+    how->packs_rhs = how->multiply == multiplier->multiply && !product->form;
+    how->panel_columns = pod_panel_columns(multiplier, size.columns);
 
     block_limits most = limits_of(how);
     int per_word = pod_pack_elements_per_word(multiplier->packed);
@@ -174,10 +180,11 @@ static void prefer_reading_in_place(pod_blocking *how, const pod_product *produc
 pod_blocking pod_choose_blocking(const pod_mxu *mxu, const pod_product *product,
                                  pod_precision precision)
 {
-    pod_blocking how = {.mxu = mxu};
-    choose_arithmetic(&how, product->operands[POD_LHS].first.dtype, precision);
-    prefer_reading_in_place(&how, product);
-    how.product = transposed_if_better(&how, product);
+    pod_blocking how =
+        pod_choose_arithmetic(mxu, product->operands[POD_LHS].first.dtype, precision);
+    if (!product->form)
+        prefer_reading_in_place(&how, product);
+    how.product = product->form ? *product : transposed_if_better(&how, product);
     how.workers = pod_product_workers(&how.product, mxu->threads, LEAST_MACS_PER_THREAD);
     choose_blocks(&how);
     size_scratch(&how);

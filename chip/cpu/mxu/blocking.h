@@ -28,6 +28,13 @@ typedef struct pod_blocking {
 
 pod_blocking pod_choose_blocking(const pod_mxu *mxu, const pod_product *product,
                                  pod_precision precision);
+/* Only the multiplier and the passes. */
+pod_blocking pod_choose_arithmetic(const pod_mxu *mxu, pod_dtype dtype, pod_precision precision);
+
+static inline int pod_panel_columns(const pod_multiplier *multiplier, int64_t columns)
+{
+    return (int)pod_min(multiplier->columns, pod_round_up(columns, multiplier->lanes));
+}
 
 pod_packing pod_packing_of(const pod_blocking *how, pod_side side, int pass);
 

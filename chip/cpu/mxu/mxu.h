@@ -30,4 +30,19 @@ bool pod_kernel_has_fast_sums(const pod_kernel *kernel);
 pod_tensor pod_mxu_dot(pod_arena *arena, const pod_mxu *mxu, const pod_dot *dot,
                        const pod_tensor *lhs, const pod_tensor *rhs, pod_dtype result_dtype);
 
+/* A right operand that is laid out as the kernel reads it, so that many dots need not each do that.
+ * It is one buffer of bulk memory, and does not refer to the operand. */
+typedef struct pod_packed_weight pod_packed_weight;
+
+/* `packed_bytes` of chip/backend.h. */
+int64_t pod_mxu_packed_bytes(const pod_compute *compute, const pod_op *dot, bool is_computed);
+/* The operands are not empty, and are 8-bit integers or floats of up to 32 bits. */
+pod_packed_weight *pod_mxu_pack(pod_arena *arena, const pod_mxu *mxu, const pod_dot *dot,
+                                const pod_type *lhs, const pod_tensor *rhs);
+/* Gives the bits of pod_mxu_dot. The numerics, the precision and the right operand's dimension
+ * numbers are those that it was packed for. */
+pod_tensor pod_mxu_dot_packed(pod_arena *arena, const pod_mxu *mxu, const pod_dot *dot,
+                              const pod_tensor *lhs, const pod_packed_weight *rhs,
+                              const pod_type *result);
+
 #endif

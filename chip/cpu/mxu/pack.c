@@ -37,6 +37,11 @@ bool pod_pack_only_widens(const pod_packing *packing, const pod_matrix *block)
            block->depth % 2 == 0;
 }
 
+bool pod_pack_only_rounds(const pod_packing *packing, const pod_matrix *block)
+{
+    return block->dtype == POD_F32 && packing->part.count == 1 && block->depth % 2 == 0;
+}
+
 bool pod_runs_in_depth(const pod_matrix *block)
 {
     int element_bytes = pod_dtypes[block->dtype].bytes;
@@ -87,6 +92,11 @@ static void encode_rows(const pod_packing *packing, const pod_matrix *block, pod
     int words = pod_pack_words(packing->packed, block->depth);
     if (pod_pack_only_widens(packing, block)) {
         packing->lines->widen_lines((pod_panels){to, words, stride, 0}, block->data,
+                                    block->free_stride_bytes, (int)block->free, words);
+        return;
+    }
+    if (pod_pack_only_rounds(packing, block) && packing->packed == POD_F32) {
+        packing->lines->round_lines(POD_F32, (pod_panels){to, words, stride, 0}, block->data,
                                     block->free_stride_bytes, (int)block->free, words);
         return;
     }
@@ -179,8 +189,12 @@ void pod_pack_panels(const pod_packing *packing, const pod_matrix *block, pod_wo
     if (block->free % width != 0)
         memset(to + block->free / width * panel_words, 0, panel_words * sizeof *to);
     if (!pod_runs_in_depth(block)) {
+        pod_panels panels = {to, width, width, panel_words};
         if (pod_pack_only_widens(packing, block))
-            packing->lines->widen_lines((pod_panels){to, width, width, panel_words}, block->data,
+            packing->lines->widen_lines(panels, block->data, block->depth_stride_bytes,
+                                        (int)block->depth, (int)block->free);
+        else if (pod_pack_only_rounds(packing, block))
+            packing->lines->round_lines(packing->packed, panels, block->data,
                                         block->depth_stride_bytes, (int)block->depth,
                                         (int)block->free);
         else

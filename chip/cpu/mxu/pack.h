@@ -46,6 +46,9 @@ bool pod_pack_is_needless(const pod_packing *packing, const pod_matrix *block);
 /* Whether a block of bf16 only has to become f32, with no zero to fill its last pair. */
 bool pod_pack_only_widens(const pod_packing *packing, const pod_matrix *block);
 
+/* The same for a block of f32 that only has to be rounded to bf16. */
+bool pod_pack_only_rounds(const pod_packing *packing, const pod_matrix *block);
+
 /* Converts `count` adjacent elements to the packed type. */
 void pod_encode(const pod_packing *packing, void *to, pod_dtype dtype, const void *from, int count);
 

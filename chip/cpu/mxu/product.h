@@ -24,10 +24,13 @@ typedef struct pod_operand {
     void *copy; /* a buffer to free, if the operand had to be rearranged */
 } pod_operand;
 
+typedef struct pod_weight_form pod_weight_form;
+
 typedef struct pod_product {
     pod_dot_size size;
     pod_operand operands[2]; /* by pod_side */
     pod_tensor result;
+    const pod_weight_form *form; /* if the right operand is packed, as weight.h tells; or NULL */
 } pod_product;
 
 /* A block of the result, with the whole depth of its operands. */

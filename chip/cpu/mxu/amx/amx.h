@@ -30,6 +30,7 @@ void pod_amx_pack(const pod_packing *packing, pod_side side, const pod_matrix *b
 typedef struct pod_amx_strip {
     pod_dtype packed; /* bf16, int8 or uint8 */
     const pod_word *lhs, *rhs;
+    int64_t rhs_panel_words;
     int rows, columns, steps;
     pod_word *sums; /* [panel][32][32], or two such squares if the strip is both first and last */
     bool is_first;  /* so the sums start from zero */

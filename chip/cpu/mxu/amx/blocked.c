@@ -3,6 +3,7 @@
  * the same depths whatever the blocks are, which is why neither they nor the threads show in the
  * bits. The sizes are for 48 KiB of L1 cache and 2 MiB of L2. */
 #include "chip/cpu/mxu/amx/amx.h"
+#include "chip/cpu/mxu/weight.h"
 
 #if defined(__x86_64__)
 
@@ -20,6 +21,7 @@ typedef struct amx_blocking {
     const pod_line_ops *lines;
     pod_dtype packed, result_dtype;
     int parts;
+    const pod_weight_form *form; /* NULL unless the right operand is already packed */
     pod_task_shape task;
     int64_t block_depth, packed_rows;
     bool keeps_sums;                          /* from one block or pass to the next */
@@ -69,7 +71,9 @@ static void run_stage(const amx_blocking *how, const pod_product_task *task, pod
     pod_matrix rhs = pod_matrix_block(&task->rhs, 0, task->rhs.free, k, how->block_depth);
     pod_packing rhs_packing = {how->lines, how->packed, pod_part_in(how->parts, pass, POD_RHS),
                                false};
-    pod_amx_pack(&rhs_packing, POD_RHS, &rhs, scratch);
+    if (!how->form)
+        pod_amx_pack(&rhs_packing, POD_RHS, &rhs, scratch);
+    int steps = (int)pod_ceil_div(rhs.depth, pod_amx_step_depth(how->packed));
     bool is_last = pass == POD_LAST_PASS && k + rhs.depth == task->rhs.depth;
     stage now = {
         .lhs = pod_matrix_block(&task->lhs, 0, task->lhs.free, k, how->block_depth),
@@ -79,13 +83,18 @@ static void run_stage(const amx_blocking *how, const pod_product_task *task, pod
         .result = is_last ? task->result : NULL,
         .strip = {.packed = how->packed,
                   .rhs = scratch,
+                  .rhs_panel_words = steps * POD_AMX_STEP_WORDS,
                   .columns = (int)rhs.free,
-                  .steps = (int)pod_ceil_div(rhs.depth, pod_amx_step_depth(how->packed)),
+                  .steps = steps,
                   .is_first = pass == pod_first_pass(how->parts) && k == 0,
                   .result_dtype = how->result_dtype,
                   .result_stride_bytes = task->result_stride_bytes,
                   .lines = how->lines},
     };
+    if (how->form) {
+        now.strip.rhs = (const pod_word *)pod_packed_block(how->form, &rhs, pass);
+        now.strip.rhs_panel_words = POD_AMX_PANEL * rhs.free_stride_bytes / (int)sizeof(pod_word);
+    }
     for (int64_t row = 0; row < now.lhs.free; row += how->packed_rows)
         multiply_packed_rows(how, &now, row);
 }
@@ -109,7 +118,7 @@ static void run_task(const void *context, int worker, const pod_product_task *ta
  * lines. */
 static int64_t most_steps(const pod_product *product)
 {
-    if (product->size.rows > POD_AMX_PANEL)
+    if (product->size.rows > POD_AMX_PANEL || product->form)
         return BLOCK_STEPS;
     return pod_runs_in_depth(&product->operands[POD_RHS].first) ? 4 * BLOCK_STEPS : BLOCK_STEPS / 4;
 }
@@ -132,19 +141,38 @@ static void choose_blocks(amx_blocking *how, const pod_product *product, int wor
 
     int64_t panels = how->task.columns / POD_AMX_PANEL;
     how->lhs_words = how->packed_rows / POD_AMX_PANEL * steps * POD_AMX_STEP_WORDS;
-    how->rhs_words = panels * steps * POD_AMX_STEP_WORDS;
+    how->rhs_words = how->form ? 0 : panels * steps * POD_AMX_STEP_WORDS;
     how->sums_words =
         (how->keeps_sums ? how->task.rows / POD_AMX_PANEL * panels : 2) * POD_AMX_SUMS_WORDS;
+}
+
+static void pack_weight(const pod_packing *packing, const pod_matrix *block, pod_word *to,
+                        int width)
+{
+    (void)width;
+    pod_amx_pack(packing, POD_RHS, block, to);
+}
+
+pod_weight_form pod_amx_form(const pod_mxu *mxu, pod_dtype dtype, pod_precision precision)
+{
+    pod_dtype packed = pod_dtype_is_integer(dtype) ? dtype : POD_BF16;
+    return (pod_weight_form){.packing = {.lines = mxu->kernel->lines, .packed = packed},
+                             .parts = pod_parts_of(dtype, packed, precision),
+                             .panel_columns = POD_AMX_PANEL,
+                             .step_depth = pod_amx_step_depth(packed),
+                             .pack = pack_weight,
+                             .multiply = mxu->kernel->matrix_unit};
 }
 
 void pod_multiply_on_amx(pod_arena *arena, const pod_mxu *mxu, const pod_product *product,
                          pod_precision precision)
 {
-    pod_dtype dtype = product->operands[POD_LHS].first.dtype;
+    pod_weight_form form = pod_amx_form(mxu, product->operands[POD_LHS].first.dtype, precision);
     amx_blocking how = {.lines = mxu->kernel->lines,
-                        .packed = pod_dtype_is_integer(dtype) ? dtype : POD_BF16,
-                        .result_dtype = product->result.type.dtype};
-    how.parts = pod_parts_of(dtype, how.packed, precision);
+                        .packed = form.packing.packed,
+                        .result_dtype = product->result.type.dtype,
+                        .parts = form.parts,
+                        .form = product->form};
     int workers = pod_product_workers(product, mxu->threads, LEAST_MACS_PER_THREAD);
     choose_blocks(&how, product, workers);
     how.scratch = pod_bulk_alloc(arena, workers * scratch_words(&how) * sizeof(pod_word));

@@ -145,7 +145,7 @@ INLINE void multiply_panel(const pod_amx_strip *strip, pod_dtype packed, int pan
     square s = {packed, strip->rows > POD_AMX_SIDE,
                 strip->columns - panel * POD_AMX_PANEL > POD_AMX_SIDE, sums_of(strip, panel)};
     int steps = strip->steps, rows_per_step = (POD_AMX_PANEL + steps - 1) / steps;
-    const pod_word *lhs = strip->lhs, *rhs = strip->rhs + panel * steps * POD_AMX_STEP_WORDS;
+    const pod_word *lhs = strip->lhs, *rhs = strip->rhs + panel * strip->rhs_panel_words;
     bool finishes = strip->result && panel > 0;
     bool is_final = (panel + 1) * POD_AMX_PANEL >= strip->columns;
     const pod_word *next_sums = sums_of(strip, is_final ? panel : panel + 1);

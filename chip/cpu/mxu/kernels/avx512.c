@@ -42,6 +42,13 @@ static TARGET void multiply_in_place(const pod_tile *tile)
     _mm_setcsr(control);
 }
 
+static TARGET void multiply_pairs(const pod_tile *tile)
+{
+    unsigned control = begin_floats(tile);
+    multiply_in_registers(tile, step_f32, WIDENED_PAIRS);
+    _mm_setcsr(control);
+}
+
 static TARGET void multiply_int16(const pod_tile *tile)
 {
     multiply_in_registers(tile, step_int16, INTEGER_PAIRS);
@@ -102,9 +109,10 @@ const pod_multiplier pod_avx512_f32 = {.packed = POD_F32,
                                        .columns = COLUMNS,
                                        .multiply = multiply_f32,
                                        .multiply_in_place = multiply_in_place,
-                                       .matvec = pod_avx2_matvec};
+                                       .matvec = pod_avx2_matvec,
+                                       .multiply_pairs = multiply_pairs};
 const pod_multiplier pod_avx512_int8 = {
     .packed = POD_I16, .lanes = LANES, .columns = COLUMNS, .multiply = multiply_int16};
-const pod_line_ops pod_avx512_lines = {widen,      widen_lines,          split,          recode,
-                                       interleave, transpose_in_squares, finish_in_pairs};
+const pod_line_ops pod_avx512_lines = {widen,  widen_lines, round_lines,          split,
+                                       recode, interleave,  transpose_in_squares, finish_in_pairs};
 #endif

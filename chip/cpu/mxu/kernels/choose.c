@@ -23,6 +23,7 @@ enum {
 #define ON_AVX512(name_, bf16_, int8_)                                                             \
     .name = (name_), .bf16 = &(bf16_), .f32 = &pod_avx512_f32, .int8 = &(int8_),                   \
     .lines = &pod_avx512_lines
+#define ON_AMX .matrix_unit = pod_multiply_on_amx, .tiled_form = pod_amx_form
 #define ON_AVX2(name_, int8_)                                                                      \
     .name = (name_), .bf16 = &pod_avx2_f32, .f32 = &pod_avx2_f32, .int8 = &(int8_),                \
     .lines = &pod_avx2_lines
@@ -35,15 +36,11 @@ static const candidate candidates[] = {
 #if defined(__x86_64__)
     {VNNI | POD_HAS_AMX,
      0,
-     {ON_AVX512("amxbf16", pod_avx512_f32, pod_vnni_int8), .matrix_unit = pod_multiply_on_amx,
-      .has_fast_sums = true}},
+     {ON_AVX512("amxbf16", pod_avx512_f32, pod_vnni_int8), ON_AMX, .has_fast_sums = true}},
     {AVX512BF16 | POD_HAS_AMX | POD_HAS_FAST_BF16,
      0,
-     {ON_AVX512("amxint8", pod_avx512bf16_bf16, pod_vnni_int8),
-      .matrix_unit = pod_multiply_on_amx}},
-    {VNNI | POD_HAS_AMX,
-     0,
-     {ON_AVX512("amxint8", pod_avx512_f32, pod_vnni_int8), .matrix_unit = pod_multiply_on_amx}},
+     {ON_AVX512("amxint8", pod_avx512bf16_bf16, pod_vnni_int8), ON_AMX}},
+    {VNNI | POD_HAS_AMX, 0, {ON_AVX512("amxint8", pod_avx512_f32, pod_vnni_int8), ON_AMX}},
     {AVX512BF16, POD_HAS_FAST_BF16, {ON_AVX512("avx512bf16", pod_avx512bf16_bf16, pod_vnni_int8)}},
     {VNNI, 0, {ON_AVX512("vnni", pod_avx512_f32, pod_vnni_int8)}},
     {AVX512, 0, {ON_AVX512("avx512", pod_avx512_f32, pod_avx512_int8)}},

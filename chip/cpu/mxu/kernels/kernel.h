@@ -66,6 +66,9 @@ typedef struct pod_multiplier {
     /* For a few rows under the TPU's numerics, these read a right operand of bf16 where it lies:
      * row by row, or column by column. Either may be NULL. */
     pod_multiply_function *multiply_in_place, *matvec;
+    /* Under the TPU's numerics, this reads panels of bf16 pairs, with half of the tile's words. It
+     * may be NULL. */
+    pod_multiply_function *multiply_pairs;
 } pod_multiplier;
 
 /* One of the bf16 numbers that add up to an f32, from the largest. */
@@ -88,6 +91,10 @@ typedef struct pod_line_ops {
     /* The same for several lines of bf16, straight to their places. */
     void (*widen_lines)(pod_panels to, const char *from, int64_t from_stride_bytes, int lines,
                         int count);
+    /* Rounds several lines of f32 to bf16, straight to their places. A word of `dtype` is an f32,
+     * or a pair from two lines. */
+    void (*round_lines)(pod_dtype dtype, pod_panels to, const char *from, int64_t from_stride_bytes,
+                        int lines, int count);
     /* Rounds to bf16, and stores that or the same number as an f32. */
     void (*split)(pod_dtype dtype, void *to, const float *from, int count, pod_part part);
     /* Converts bytes of `dtype` to int16, or to flipped bytes. */
@@ -105,13 +112,17 @@ typedef struct pod_line_ops {
 /* Multiplies 8-bit integers exactly, or floats under the TPU's numerics with fast sums. */
 typedef void pod_matrix_unit(pod_arena *arena, const pod_mxu *mxu, const pod_product *product,
                              pod_precision precision);
+/* How that unit wants a weight that is packed ahead. */
+typedef pod_weight_form pod_tiled_form(const pod_mxu *mxu, pod_dtype dtype,
+                                       pod_precision precision);
 
 struct pod_kernel {
     const char *name;
     const pod_multiplier *bf16, *f32, *int8;
     const pod_line_ops *lines;
     pod_matrix_unit *matrix_unit; /* may be NULL */
-    bool has_fast_sums;           /* so floats go to the matrix unit too */
+    pod_tiled_form *tiled_form;
+    bool has_fast_sums; /* so floats go to the matrix unit too */
 };
 
 /* The default kernel is settled by the first dot with enough multiply-adds. Any other is itself. */
@@ -124,5 +135,6 @@ extern const pod_multiplier pod_avx512bf16_bf16, pod_vnni_int8, pod_avx512_f32, 
 extern const pod_line_ops pod_avx512_lines, pod_avx2_lines, pod_scalar_lines;
 pod_multiply_function pod_avx2_matvec;
 pod_matrix_unit pod_multiply_on_amx;
+pod_tiled_form pod_amx_form;
 
 #endif

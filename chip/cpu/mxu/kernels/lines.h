@@ -57,6 +57,57 @@ static TARGET void widen_lines(pod_panels to, const char *from, int64_t from_str
     }
 }
 
+/* The only part of each f32, in the upper half of its word. */
+INLINE vector rounded(vector bits)
+{
+    vector is_subnormal = (vector)((bits & 0x7f800000) == 0);
+    bits = with_nans_alike(bits);
+    return (bits + 0x7fff + (bits >> 16 & 1)) &
+           ((is_subnormal & 0x80000000) | (~is_subnormal & 0xffff0000));
+}
+
+/* With `pairs`, the line that lies `stride_bytes` on gives the upper halves. */
+INLINE void round_line(bool pairs, pod_word *to, const char *from, int64_t stride_bytes, int count,
+                       int64_t ahead_bytes)
+{
+    const float *first = (const float *)from, *last = (const float *)(from + pairs * stride_bytes);
+    int i = 0;
+    for (; i + LANES <= count; i += LANES) {
+        pod_prefetch(last + i, ahead_bytes);
+        vector words = rounded(*(const stored_vector *)(last + i));
+        if (pairs) {
+            pod_prefetch(first + i, ahead_bytes);
+            words |= rounded(*(const stored_vector *)(first + i)) >> 16;
+        }
+        *(stored_vector *)(to + i) = words;
+    }
+    for (; i < count; i++)
+        to[i] = (uint32_t)pod_bf16_part(last[i], 0, 1, false) << 16 |
+                (pairs ? pod_bf16_part(first[i], 0, 1, false) : 0);
+}
+
+INLINE void round_lines_as(bool pairs, pod_panels to, const char *from, int64_t from_stride_bytes,
+                           int lines, int count)
+{
+    int64_t ahead_bytes = lines > POD_TILE_ROWS ? LINES_AHEAD * from_stride_bytes : 0;
+    for (int line = 0; line < lines; line += 1 + pairs, to.start += to.line_stride) {
+        const float *floats = (const float *)(from + line * from_stride_bytes);
+        pod_word *panel = to.start;
+        for (int first = 0; first < count; first += to.width, panel += to.panel_stride)
+            round_line(pairs, panel, (const char *)(floats + first), from_stride_bytes,
+                       (int)pod_min(to.width, count - first), ahead_bytes);
+    }
+}
+
+static TARGET void round_lines(pod_dtype dtype, pod_panels to, const char *from,
+                               int64_t from_stride_bytes, int lines, int count)
+{
+    if (dtype == POD_BF16)
+        round_lines_as(true, to, from, from_stride_bytes, lines, count);
+    else
+        round_lines_as(false, to, from, from_stride_bytes, lines, count);
+}
+
 INLINE uint16_t part_of(float whole, pod_part part)
 {
     return pod_bf16_part(whole, part.index, part.count, part.is_finite_only);

@@ -11,7 +11,7 @@
 #include "chip/cpu/mxu/kernels/kernel.h"
 #include "chip/cpu/mxu/kernels/vectors.h"
 
-enum { COLUMNS = LANES * VECTORS, LONE_ROW_VECTORS = 8 };
+enum { COLUMNS = LANES * VECTORS, LONE_ROW_VECTORS = 8, PAIRS_AHEAD_BYTES = 4096 };
 
 /* Adds to each lane of `sums` the products of the elements in that lane of `a` and `b`. */
 typedef vector step_function(vector sums, vector a, vector b);
@@ -21,6 +21,7 @@ typedef enum contents {
     SINGLE_FLOATS,
     SWAPPED_FLOATS, /* of which each odd one goes before its even one */
     NARROW_FLOATS,  /* likewise, but the right operand's are still bf16 */
+    WIDENED_PAIRS,  /* likewise, and two of those share a word */
     FLOAT_PAIRS,
     INTEGER_PAIRS,
     FLIPPED_BYTES /* each of which is off by 128 in the right operand */
@@ -62,7 +63,7 @@ typedef struct pass {
     vector *sums; /* [rows][vectors] */
 } pass;
 
-INLINE void add_word(pass p, const pod_tile *tile, const char *rhs, int64_t w)
+INLINE void add_word(pass p, const pod_tile *tile, const char *rhs, int64_t w, bool is_odd)
 {
     vector b[LONE_ROW_VECTORS];
     UNROLLED
@@ -73,6 +74,10 @@ INLINE void add_word(pass p, const pod_tile *tile, const char *rhs, int64_t w)
     for (int v = 0; v < p.vectors; v++)
         if (p.holds == NARROW_FLOATS)
             b[v] = widened(rhs + v * sizeof(vector) / 2);
+        else if (p.holds == WIDENED_PAIRS && is_odd)
+            b[v] = ((const stored_vector *)rhs)[v] & 0xffff0000;
+        else if (p.holds == WIDENED_PAIRS)
+            b[v] = ((const stored_vector *)rhs)[v] << 16;
         else
             b[v] = ((const stored_vector *)rhs)[v];
     UNROLLED
@@ -96,14 +101,32 @@ INLINE int64_t add_words(pass p, const pod_tile *tile, int64_t w, int64_t end)
         UNROLLED
         for (int i = 0; i < count; i++) {
             int64_t word = count == 2 ? w + (i ^ swaps) : w ^ swaps;
-            add_word(p, tile, tile->rhs + word * stride_bytes, word);
+            add_word(p, tile, tile->rhs + word * stride_bytes, word, false);
         }
     } while ((w += count) < end);
     return w;
 }
 
+INLINE void add_pairs(pass p, const pod_tile *tile)
+{
+    const char *rhs = tile->rhs;
+    for (int64_t w = 0; w < tile->words; w += 2, rhs += tile->rhs_stride_bytes) {
+        UNROLLED
+        for (int at = 0; at < p.vectors * LANES; at += POD_LINE_WORDS)
+            pod_prefetch(rhs, PAIRS_AHEAD_BYTES + at * (int)sizeof(pod_word));
+        add_word(p, tile, rhs, w + 1, true);
+        /* This makes the compiler load the pairs again, as it has no registers to keep them in. */
+        __asm__("" : "+r"(rhs));
+        add_word(p, tile, rhs, w, false);
+    }
+}
+
 INLINE void add_depth(pass p, const pod_tile *tile, int first_row)
 {
+    if (p.holds == WIDENED_PAIRS) {
+        add_pairs(p, tile);
+        return;
+    }
     for (int64_t w = 0; w < tile->words;) {
         int64_t end = tile->words;
         if (tile->next_lhs && p.holds != NARROW_FLOATS) {

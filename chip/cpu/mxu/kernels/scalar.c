@@ -74,5 +74,5 @@ const pod_multiplier pod_scalar_f32 = {
     .packed = POD_F32, .lanes = LANES, .columns = POD_TILE_COLUMNS, .multiply = multiply_f32};
 const pod_multiplier pod_scalar_int8 = {
     .packed = POD_I16, .lanes = LANES, .columns = POD_TILE_COLUMNS, .multiply = multiply_int16};
-const pod_line_ops pod_scalar_lines = {widen,      widen_lines, split, recode,
-                                       interleave, transpose,   finish};
+const pod_line_ops pod_scalar_lines = {widen,  widen_lines, round_lines, split,
+                                       recode, interleave,  transpose,   finish};
