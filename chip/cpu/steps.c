@@ -104,12 +104,27 @@ static bool can_stream_update(const pod_cpu_fusion *r, const pod_cpu_step *updat
     return pod_type_elements(&part.type) > 0 && pod_view_is_dense(&part);
 }
 
+/* A slice that lies in one piece costs nothing to store, and a reshape of it is then a view. So a
+ * dot reads one layer of a stack of weights where it lies. */
+static bool slices_one_piece(const pod_cpu_fusion *r, const pod_cpu_step *step)
+{
+    if (step->kind != POD_STEP_VIEW ||
+        (step->op->code != POD_OP_SLICE && step->op->code != POD_OP_DYNAMIC_SLICE))
+        return false;
+    const pod_cpu_step *whole = &r->steps.items[step->operands[0]];
+    pod_view view =
+        pod_view_through(step->op, pod_view_of(&(pod_tensor){.type = whole->value->type}), NULL);
+    return whole->kind == POD_STEP_READ && pod_view_is_dense(&view);
+}
+
 static void add_step(preparer *p, pod_cpu_fusion *r, const pod_op *op)
 {
     int *operands = POD_NEW(p->arena, int, op->operands.count), index = r->steps.count;
     for (int i = 0; i < op->operands.count; i++)
         operands[i] = p->step_of[op->operands.items[i]->id];
-    const pod_cpu_step *first = op->operands.count ? &r->steps.items[operands[0]] : NULL;
+    pod_cpu_step *first = op->operands.count ? &r->steps.items[operands[0]] : NULL;
+    if (first && op->code == POD_OP_RESHAPE)
+        first->is_stored |= slices_one_piece(r, first);
     pod_cpu_step step = {.kind = kind_of(op, first),
                          .op = op,
                          .value = op->results.count ? op->results.items[0] : NULL,
