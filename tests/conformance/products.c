@@ -145,6 +145,8 @@ void check_dots(void)
         {POD_BF16, POD_F32, {1, 3, 0, 4}, ordinary, POD_PRECISION_DEFAULT, {false, false}},
         {POD_BF16, POD_F32, {1, 20, 18, 30}, at_flush_limit, POD_PRECISION_DEFAULT, {false, true}},
         {POD_BF16, POD_BF16, {1, 5, 1701, 9}, uniform, POD_PRECISION_DEFAULT, {true, false}},
+        /* A subnormal sends this one to a GPU's own kernel for the tensor cores. */
+        {POD_BF16, POD_BF16, {1, 5, 1701, 9}, ordinary, POD_PRECISION_DEFAULT, {true, false}},
         /* Only the full suite goes on. */
         {POD_BF16, POD_F32, {1, 40, 2, 40}, at_flush_limit, POD_PRECISION_DEFAULT, {false, true}},
         {POD_BF16, POD_F32, {1, 70, 34, 70}, nearly_equal, POD_PRECISION_DEFAULT, {false, false}},
@@ -179,7 +181,7 @@ void check_dots(void)
         {POD_F32, POD_F32, {1, 0, 3, 4}, ordinary, POD_PRECISION_DEFAULT, {false, false}}};
     program *p = new_program("x=1", 1);
     p->has_products = true;
-    for (int i = 0; i < few_or_many(9, POD_COUNT(cases)); i++)
+    for (int i = 0; i < few_or_many(10, POD_COUNT(cases)); i++)
         expect_within(p, add_product(p, &cases[i]),
                       reordering(cases[i].dtype, cases[i].size.depth));
     pod_value *sums = add_product(p, &cases[0]), *bias = input(p, sums->type, ordinary);
