@@ -69,13 +69,15 @@ struct pod_backend {
                               const pod_kernel **out, pod_error *err);
     const char *(*kernel_name)(const pod_kernel *kernel);
     /* Whether the devices' memory is apart from the host's. If so, MPI cannot read it, and one
-     * thread should give the back end its work. Only such a back end has the next three. */
+     * thread should give the back end its work. Only such a back end has the next four. */
     bool has_own_memory;
     /* Loads what computing values needs. The host's ranks take its processors in turn. */
     pod_status (*start)(const pod_compute *compute, int host_rank, int host_count, pod_error *err);
     const char *(*processor_name)(void);
     /* This rank's share of what can still be allocated. */
     double (*free_bytes)(void);
+    /* Gets that much ready if it can, so that a run does not wait for it. */
+    void (*reserve)(size_t bytes);
 
     /* These are as pod_bulk_alloc, pod_bulk_free and pod_bulk_move are for the host's memory. */
     void *(*allocate)(pod_arena *arena, size_t bytes);

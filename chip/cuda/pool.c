@@ -87,6 +87,16 @@ double pod_gpu_free_bytes(void)
            pool_bytes(gpu, POD_CU_MEMPOOL_ATTR_USED_MEM_CURRENT);
 }
 
+/* The driver's pool maps memory when it first needs it, and then keeps it. */
+void pod_gpu_reserve(size_t bytes)
+{
+    const pod_gpu *gpu = pod_gpu_enter();
+    pod_gpu_block block = {.bytes = bytes};
+    if (bytes >= LEAST_SPARE_BYTES && gpu->driver.allocate(&block.start, bytes, gpu->stream) == 0)
+        free_block(block);
+    pod_gpu_wait();
+}
+
 static _Noreturn void fail_for_memory(pod_arena *arena, const pod_gpu *gpu, size_t bytes)
 {
     pod_error cause;

@@ -18,7 +18,8 @@ void pod_pool_give_back(pod_gpu_block block);
 /* Hands the blocks that are kept for reuse back to the driver's pool. */
 void pod_pool_drop_spares(void);
 
-/* `free_bytes` of chip/backend.h. */
+/* `free_bytes` and `reserve` of chip/backend.h. */
 double pod_gpu_free_bytes(void);
+void pod_gpu_reserve(size_t bytes);
 
 #endif

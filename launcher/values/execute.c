@@ -57,6 +57,8 @@ pod_status pod_runner_start(pod_invocation *inv, const pod_profile *profile, int
                       "then dropped; `python -m podsim` runs a script with its callbacks");
     double own_bytes = pod_execute_bytes(inv->arena, &out->client, executable);
     pod_status status = pod_check_memory(inv, own_bytes, root_bytes, err);
+    if (status == POD_OK && inv->compute.backend->has_own_memory)
+        inv->compute.backend->reserve((size_t)own_bytes);
     pod_result_folder folder = pod_result_folder_of(inv);
     if (status == POD_OK && pod_is_root(inv))
         status = pod_result_folder_check(&folder, result_count, err);

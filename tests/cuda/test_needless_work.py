@@ -100,3 +100,9 @@ def test_a_stack_that_a_loop_overwrites_is_neither_filled_nor_copied(podsim, sta
     launched = re.findall(r"^launch (\w+)", (tmp_path / "log").read_text(), re.M)
     assert copies and copies.isdisjoint(launched) and "int64_t(7)" not in dump
     assert sum(name.startswith("update_") for name in launched) == 4
+
+
+def test_a_command_maps_its_memory_before_it_runs(podsim, stand_in, tmp_path):
+    podsim("collective", "all-gather", "--bytes", "128KiB", "--pod", "v5e-4", "--backend", "cuda")
+    log = (tmp_path / "log").read_text()
+    assert "pool" in log and "pool" not in log[log.index("launch") :]

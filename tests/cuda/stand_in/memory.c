@@ -161,7 +161,10 @@ EXPORTED int cuMemAllocAsync(uint64_t *address, size_t bytes, stream *s)
     if (bytes > capacity() || p->used + round_up(bytes, ALIGNMENT) > capacity())
         return OUT_OF_MEMORY;
     p->used += round_up(bytes, ALIGNMENT);
-    p->reserved = p->used > p->reserved ? p->used : p->reserved;
+    if (p->used > p->reserved) {
+        p->reserved = p->used;
+        log_line("pool %lu", p->reserved);
+    }
     *address = allocate(bytes);
     return SUCCESS;
 }
