@@ -103,6 +103,8 @@ def test_a_stack_that_a_loop_overwrites_is_neither_filled_nor_copied(podsim, sta
 
 
 def test_a_command_maps_its_memory_before_it_runs(podsim, stand_in, tmp_path):
-    podsim("collective", "all-gather", "--bytes", "128KiB", "--pod", "v5e-4", "--backend", "cuda")
+    """The result is far larger than the operands, which would otherwise size the pool."""
+    product = ("matmul", "A[I,K] * B[K,J] -> C[I,J]", "--dims", "I=256,J=256,K=2")
+    podsim(*product, "--pod", "v5e-1", "--backend", "cuda")
     log = (tmp_path / "log").read_text()
-    assert "pool" in log and "pool" not in log[log.index("launch") :]
+    assert int(re.search(r"^pool (\d+)", log, re.M)[1]) >= 256 * 256 * 2
