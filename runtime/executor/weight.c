@@ -21,11 +21,10 @@ pod_weight_finder *pod_weight_finder_make(pod_arena *arena, const pod_compute *c
     return finder;
 }
 
-/* Fills in the sources and the placed ops, and tells whether any op does arithmetic. */
-static bool trace_back(const pod_weight_finder *f, const pod_fusion *fusion,
+/* Fills in what follows from the ops that make the weight. */
+static void trace_back(const pod_weight_finder *f, const pod_fusion *fusion,
                        pod_weight_recipe *recipe)
 {
-    bool is_computed = false;
     f->needed_by[fusion->matmul->operands.items[POD_RHS]->id] = fusion;
     for (int i = fusion->ops.count - 1; i >= 0; i--) {
         const pod_op *op = fusion->ops.items[i];
@@ -38,12 +37,11 @@ static bool trace_back(const pod_weight_finder *f, const pod_fusion *fusion,
             f->needed_by[op->operands.items[k]->id] = fusion;
         if (pod_op_depends_on_position(op))
             POD_PUSH(f->arena, &recipe->placed_ops, op);
-        is_computed |= op->code == POD_OP_ELEMENTWISE;
+        recipe->is_computed |= op->code == POD_OP_ELEMENTWISE;
     }
     for (int i = 0; i < fusion->reads.count; i++)
         if (f->needed_by[fusion->reads.items[i].value->id] == fusion)
             POD_PUSH(f->arena, &recipe->sources, fusion->reads.items[i].value);
-    return is_computed;
 }
 
 static void add_dims(pod_arena *arena, recipe_key *key, const pod_dims *dims)
@@ -73,8 +71,9 @@ const pod_weight_recipe *pod_find_weight(pod_weight_finder *finder, const pod_fu
     if (!backend->pack || !dot || dot->code != POD_OP_DOT_GENERAL)
         return NULL;
     pod_weight_recipe found = {.repeats = is_in_loop};
-    bool is_computed = trace_back(finder, fusion, &found);
-    found.packed_bytes = backend->packed_bytes(finder->compute, dot, is_computed);
+    trace_back(finder, fusion, &found);
+    found.is_only_moved = !found.is_computed && pod_operand_type(dot, POD_RHS)->dtype == POD_BF16;
+    found.packed_bytes = backend->packed_bytes(finder->compute, dot, found.is_computed);
     if (found.packed_bytes == 0 || found.packed_bytes > POD_MOST_PACKED_BYTES ||
         found.sources.count == 0 || found.sources.count > POD_MOST_WEIGHT_SOURCES)
         return NULL;

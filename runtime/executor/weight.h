@@ -17,6 +17,8 @@ typedef struct pod_weight_recipe {
     pod_value_list sources; /* the reads that the weight is made from: at least one */
     pod_placed_ops placed_ops;
     int64_t packed_bytes; /* at most */
+    bool is_computed;     /* by fused arithmetic */
+    bool is_only_moved;   /* so packing it is little more than a copy */
     bool repeats;         /* it is in a loop, or in several fusions */
 } pod_weight_recipe;
 

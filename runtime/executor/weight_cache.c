@@ -3,9 +3,9 @@
  * name, and a weight is forgotten as soon as any of its sources has none. So none can go stale. */
 #include "runtime/executor/state.h"
 
-/* To pack ahead costs more than to pack a block at a time, in the cache. So a weight that only one
- * launch has at a time must first show that it lasts. */
-enum { LAUNCHES_BEFORE_PACKING = 2 };
+/* To pack ahead costs more than to pack a block at a time, in the cache. So a weight must first
+ * have this many launches, and more if each of them would save little. */
+enum { LEAST_LAUNCHES = 3, LEAST_LAUNCHES_IF_MOVED = 8 };
 
 /* A weight's place in the list of one of its sources. */
 struct pod_weight_link {
@@ -19,7 +19,7 @@ struct pod_cached_weight {
     int64_t piece;
     pod_weight_link links[POD_MOST_WEIGHT_SOURCES];
     pod_table_entry *packed; /* may be NULL */
-    int launches;            /* so far, up to LAUNCHES_BEFORE_PACKING */
+    int launches;            /* so far, up to LEAST_LAUNCHES_IF_MOVED */
     int waiting;             /* the launches of the fusion at hand that have yet to get it */
     bool is_passing;         /* it serves only that fusion */
     pod_cached_weight *next_spare;
@@ -98,7 +98,10 @@ static void consider_packing(pod_executor *e, pod_cached_weight *weight)
 {
     int64_t bytes = weight->recipe->packed_bytes;
     bool has_room = e->hbm->packed_bytes + bytes <= POD_MOST_PACKED_BYTES;
-    if (weight->waiting == 1 && !(has_room && weight->launches == LAUNCHES_BEFORE_PACKING))
+    int launches = weight->waiting + (has_room ? weight->launches : 0);
+    bool shares_arithmetic = weight->recipe->is_computed && weight->waiting > 1;
+    if (!shares_arithmetic &&
+        launches < (weight->recipe->is_only_moved ? LEAST_LAUNCHES_IF_MOVED : LEAST_LAUNCHES))
         return;
     weight->packed = pod_entry_make(e->hbm);
     weight->packed->names = 1;
@@ -118,7 +121,7 @@ void pod_share_weights(pod_executor *executor, pod_task *tasks, int count)
         tasks[t].packed = weight->packed;
         if (weight->packed)
             weight->packed->users++;
-        weight->launches += weight->launches < LAUNCHES_BEFORE_PACKING;
+        weight->launches += weight->launches < LEAST_LAUNCHES_IF_MOVED;
         if (--weight->waiting == 0 && weight->is_passing)
             forget(executor->hbm, weight);
     }

@@ -404,10 +404,10 @@ static void a_shared_weight_is_converted_once(void)
 /* How a trip makes its %weight from %w, and the next trip's %w2. */
 typedef struct weight_case {
     const char *name, *weight, *next;
-    int packings_alone, packings_shared; /* with one device, and with four */
+    int packings_alone, packings_shared; /* with one device, and with eight */
 } weight_case;
 
-enum { TRIPS = 8 };
+enum { TRIPS = 18 };
 
 #define SAME_W "%w2 = $optimization_barrier %w : WEIGHT "
 #define SCALED_BY(scalar)                                                                          \
@@ -425,8 +425,8 @@ static const weight_case weight_cases[] = {
      "%w2 = $dynamic_update_slice %w, %patch, %i, %i : (WEIGHT, <2x2xTYPE>, <i32>, <i32>) -> "
      "WEIGHT ",
      0, TRIPS},
-    {"changed after the fourth trip", TURNED,
-     "%three = $constant dense<3> : <i32> %is = $compare EQ, %i, %three : (<i32>, <i32>) -> <i1> "
+    {"changed halfway", TURNED,
+     "%half = $constant dense<8> : <i32> %is = $compare EQ, %i, %half : (<i32>, <i32>) -> <i1> "
      "%w2 = 'stablehlo.if'(%is) ({ %neg = $negate %w : WEIGHT $return %neg : WEIGHT }, "
      "{ $return %w : WEIGHT }) : (<i1>) -> WEIGHT ",
      2, 2},
@@ -455,14 +455,14 @@ static pod_graph *recurrence(const weight_case *c, int devices, int rows, int si
     return read_main(pod_format(arena, "'x'=%d", devices), replace(text, "TYPE", dtype));
 }
 
-/* A run that counts zero tiles packs nothing ahead. The largest weights are kept as pairs. */
+/* A run that counts zero tiles packs nothing ahead. */
 static void check_recurrence(int seed)
 {
     pod_random random = {seed};
     const weight_case *c = &weight_cases[seed % POD_COUNT(weight_cases)];
-    int round = seed / POD_COUNT(weight_cases), devices = round % 2 ? 4 : 1;
+    int round = seed / POD_COUNT(weight_cases), devices = round % 2 ? 8 : 1;
     int rows = round < 4 ? 1 + pod_random_below(&random, 40) : 13 + pod_random_below(&random, 24);
-    int side = round == 4 ? 515 : 64 + pod_random_below(&random, 80);
+    int side = 64 + pod_random_below(&random, 40);
     test_context("seed %d: %s", seed, c->name);
     const pod_graph *graph = recurrence(c, devices, rows, side, round < 4 ? "f32" : "bf16");
     pod_tensor *inputs = random_inputs(graph, &random);
@@ -476,10 +476,10 @@ static void check_recurrence(int seed)
     run(&t);
     check_outputs(&t, plain.outputs);
     CHECK_EQUAL(packings, devices > 1 ? c->packings_shared : c->packings_alone);
-    /* A device that is alone packs a weight when it meets it for the third time. */
-    CHECK_EQUAL(packed_launches, devices > 1 ? devices * TRIPS
-                                 : packings  ? TRIPS - 2 * packings
-                                             : 0);
+    /* A device that is alone packs a weight at its third launch, or at its eighth if stored bf16.
+     */
+    int waits = devices > 1 ? 0 : round >= 4 && strcmp(c->name, "scaled") != 0 ? 7 : 2;
+    CHECK_EQUAL(packed_launches, packings ? devices * TRIPS - waits * packings : 0);
 }
 
 static void a_weight_is_packed_once_until_it_changes(void)
@@ -501,6 +501,31 @@ static void devices_share_only_the_same_part_of_a_weight(void)
     run(&t);
     check_outputs(&t, want);
     CHECK_EQUAL(packings, 2);
+}
+
+static void a_layer_of_a_stack_is_shared(void)
+{
+    enum { ROWS = 16, SIDE = 64, LAYER = 2 };
+    pod_random random = {6};
+    const pod_graph *graph = read_main(
+        "'x'=8", "(%stack: <4x64x64xi8>, %x: <16x64xi8> ON[{'x'}, {}];, %i: <i32>) -> "
+                 "(<16x64xi32> ON[{'x'}, {}];) { %zero = $constant dense<0> : <i32> "
+                 "%layer = $dynamic_slice %stack, %i, %zero, %zero, sizes = [1, 64, 64] : "
+                 "(<4x64x64xi8>, <i32>, <i32>, <i32>) -> <1x64x64xi8> "
+                 "%w = $reshape %layer : (<1x64x64xi8>) -> <64x64xi8> "
+                 "%y = $dot_general %x, %w, contracting_dims = [1] x [0] : "
+                 "(<16x64xi8>, <64x64xi8>) -> <16x64xi32> return %y : <16x64xi32> }");
+    pod_tensor *inputs = random_inputs(graph, &random);
+    *(int32_t *)inputs[2].data = LAYER;
+    const int8_t *w = (int8_t *)inputs[0].data + LAYER * SIDE * SIDE, *x = inputs[1].data;
+    pod_tensor want = pod_tensor_zeros(arena, &graph->main->results.items[0]->type);
+    for (int i = 0; i < ROWS * SIDE; i++)
+        for (int k = 0; k < SIDE; k++)
+            ((int32_t *)want.data)[i] += x[i / SIDE * SIDE + k] * w[k * SIDE + i % SIDE];
+    trial t = {compile("v5e-8", graph, NULL, &random), inputs, compute_with(3), .ranks = 1};
+    run(&t);
+    check_outputs(&t, &want);
+    CHECK_EQUAL(packings, 1);
 }
 
 /* The right operand is made from the left one, which has a prologue. */
@@ -556,6 +581,6 @@ TEST_MAIN(TEST(sharing_ranks_and_threads_change_no_bit),
           TEST(collectives_give_the_unsharded_values_and_the_simulated_traffic),
           TEST(a_replicated_update_runs_once_and_in_place), TEST(a_shared_weight_is_converted_once),
           TEST(a_weight_is_packed_once_until_it_changes),
-          TEST(devices_share_only_the_same_part_of_a_weight),
+          TEST(devices_share_only_the_same_part_of_a_weight), TEST(a_layer_of_a_stack_is_shared),
           TEST(a_weight_may_come_from_the_other_operand),
           TEST(equal_buffers_share_memory_until_one_is_donated))

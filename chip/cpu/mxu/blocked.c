@@ -8,9 +8,6 @@
 #include "chip/cpu/mxu/blocking.h"
 #include "chip/cpu/mxu/weight.h"
 
-/* A weight of this many elements stays in the L2 cache even as f32. */
-enum { MOST_WIDENED_ELEMENTS = 256 * 1024 };
-
 typedef struct workspace {
     const pod_blocking *how;
     pod_word *scratch; /* of all the workers */
@@ -145,8 +142,8 @@ void pod_multiply_blocked(pod_arena *arena, const pod_mxu *mxu, const pod_produc
     pod_bulk_free(space.scratch);
 }
 
-/* Pairs of bf16 are half the bytes of f32, but to widen them in registers adds a sixth to the
- * arithmetic. They are the faster form wherever the time goes in waiting for memory. */
+/* To widen pairs of bf16 in registers adds a sixth to the arithmetic. But f32 is twice the bytes,
+ * and is slower once a program's weights outgrow the cache. */
 pod_weight_form pod_blocked_form(const pod_mxu *mxu, pod_dot_size size, pod_dtype dtype,
                                  pod_precision precision)
 {
@@ -156,9 +153,7 @@ pod_weight_form pod_blocked_form(const pod_mxu *mxu, pod_dot_size size, pod_dtyp
                             .panel_columns = pod_panel_columns(how.multiplier, size.columns),
                             .pack = pod_pack_panels,
                             .multiply = pod_multiply_blocked};
-    bool waits_for_memory = size.rows <= POD_TILE_ROWS ||
-                            size.batch * size.depth * size.columns > MOST_WIDENED_ELEMENTS;
-    if (mxu->numerics == POD_NUMERICS_TPU && how.multiplier->multiply_pairs && waits_for_memory) {
+    if (mxu->numerics == POD_NUMERICS_TPU && how.multiplier->multiply_pairs) {
         form.packing.packed = POD_BF16;
         form.parts = pod_parts_of(dtype, POD_BF16, precision);
     }

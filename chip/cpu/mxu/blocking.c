@@ -88,13 +88,16 @@ static block_limits limits_of(const pod_blocking *how)
     pod_dot_size size = product->size;
     if (product->form)
         return (block_limits){BLOCK_WORDS, BLOCK_COLUMNS, false};
-    bool runs_in_depth = pod_runs_in_depth(&product->operands[POD_RHS].first);
+    const pod_matrix *rhs = &product->operands[POD_RHS].first;
+    bool runs_in_depth = pod_runs_in_depth(rhs);
     pod_packing packing = pod_packing_of(how, POD_RHS, POD_LAST_PASS);
-    bool widens_on_avx512 = how->multiplier->lanes > 8 && how->packs_rhs &&
-                            pod_pack_only_widens(&packing, &product->operands[POD_RHS].first);
-    if (widens_on_avx512 && runs_in_depth && size.rows <= MANY_ROWS / 2 && size.depth > BLOCK_WORDS)
+    bool rounds =
+        !runs_in_depth && packing.packed == POD_F32 && pod_pack_only_rounds(&packing, rhs);
+    bool packs_quickly = how->multiplier->lanes > 8 && how->packs_rhs &&
+                         (pod_pack_only_widens(&packing, rhs) || rounds);
+    if (packs_quickly && runs_in_depth && size.rows <= MANY_ROWS / 2 && size.depth > BLOCK_WORDS)
         return (block_limits){128, how->panel_columns, true}; /* stays in the L1 cache */
-    if (widens_on_avx512 && !runs_in_depth && size.rows <= MANY_ROWS)
+    if (packs_quickly && !runs_in_depth && size.rows <= MANY_ROWS)
         return (block_limits){128, BLOCK_COLUMNS / 2, false};
     if (!runs_in_depth && size.rows <= FEW_ROWS && size.columns >= BLOCK_COLUMNS)
         return how->packs_rhs ? (block_limits){32, POD_PACK_ELEMENTS, false}
