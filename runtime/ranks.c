@@ -62,17 +62,31 @@ int pod_first_device_of_rank(const pod_ranks *ranks, const pod_network *network,
            network->hardware->chip.devices;
 }
 
-void pod_rest(const pod_ranks *ranks, double *idle_since_s)
+/* How long a rank polls before it naps. */
+#define POLLING_S 500e-6
+#define LONG_POLLING_S 5e-3
+
+static void rest(const pod_ranks *ranks, double polling_s, double *idle_since_s)
 {
-    const double patience_s = 500e-6, longest_nap_s = 5e-3;
+    const double longest_nap_s = 5e-3;
     double idle_s = pod_wall_clock_s() - *idle_since_s;
     if (ranks->attend && ranks->attend(ranks->attend_context))
         *idle_since_s = pod_wall_clock_s();
-    else if (idle_s < patience_s)
+    else if (idle_s < polling_s)
         sched_yield();
     else
         nanosleep(&(struct timespec){.tv_nsec = (long)(1e9 * fmin(idle_s / 8, longest_nap_s))},
                   NULL);
+}
+
+void pod_rest(const pod_ranks *ranks, double *idle_since_s)
+{
+    rest(ranks, POLLING_S, idle_since_s);
+}
+
+void pod_rest_in_round(const pod_ranks *ranks, double *idle_since_s)
+{
+    rest(ranks, ranks->has_cpu_each ? LONG_POLLING_S : POLLING_S, idle_since_s);
 }
 
 void pod_ranks_wait(const pod_ranks *ranks, pod_mpi_handle *request)

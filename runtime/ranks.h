@@ -39,6 +39,9 @@ int pod_first_device_of_rank(const pod_ranks *ranks, const pod_network *network,
 /* MPI's own waits spin, which starves the working ranks when there are more ranks than cores. This
  * naps for an eighth of the time that nothing has happened, so it is late by no more than that. */
 void pod_rest(const pod_ranks *ranks, double *idle_since_s);
+/* The same within a round of a collective, where a rank that wakes late makes its peers late too.
+ * So it polls for longer, if no other rank needs its CPU. */
+void pod_rest_in_round(const pod_ranks *ranks, double *idle_since_s);
 /* Rests until a request has ended. */
 void pod_ranks_wait(const pod_ranks *ranks, pod_mpi_handle *request);
 

@@ -6,8 +6,6 @@
 
 #include "base/units.h"
 
-#include <sched.h>
-
 enum { DATA_TAG, ABORT_TAG };
 
 /* Messages travel in pieces. That keeps MPI's counts within an int, and the end of each piece tells
@@ -16,10 +14,6 @@ enum { PIECE_BYTES = 256 * 1024, PIECES_IN_FLIGHT = 8 };
 /* A long piece takes several handshakes, and a napping rank would be late for each. So a long
  * stream opens with a piece that needs none, whose arrival ends the naps. */
 enum { OPENING_BYTES = 1024, LEAST_LONG_BYTES = 64 * 1024 };
-
-/* A rank that wakes late makes its peers late for their next round. So where no other rank needs
- * its CPU, it polls for this long before it naps. */
-#define POLLING_S 5e-3
 
 /* The transfers to one peer, or from it, which MPI matches in order. */
 typedef struct stream {
@@ -192,10 +186,8 @@ static void run_streams(pod_epoch *epoch, pod_arena *scratch, stream *const *own
             idle_since_s = pod_wall_clock_s();
         else if (another_rank_has_left(epoch))
             abandon(epoch, owners, requests, count);
-        else if (epoch->ranks->has_cpu_each && pod_wall_clock_s() - idle_since_s < POLLING_S)
-            sched_yield();
         else
-            pod_rest(epoch->ranks, &idle_since_s);
+            pod_rest_in_round(epoch->ranks, &idle_since_s);
         ended_count = epoch->ranks->mpi->test_some(requests, count, ended);
     }
 }
