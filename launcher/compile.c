@@ -1,25 +1,13 @@
 #include "launcher/compile.h"
 
 #include "base/progress.h"
-#include "chip/cuda/dump.h"
-#include "chip/cuda/products/flushing.h"
+#include "launcher/dump.h"
 #include "launcher/remarks.h"
 #include "launcher/schedule_file/schedule_file.h"
 #include "launcher/values/admission.h"
 #include "launcher/xla_flags.h"
 #include "report/json/describe.h"
 #include "studies/experiment.h"
-
-#include <strings.h>
-
-/* What --dump can print after the compiler's passes: the simulator's order, its liveness and
- * its buffers, and then what a GPU would run. */
-#define ORDER "schedule"
-#define LIVENESS "liveness"
-#define BUFFERS "buffers"
-#define CUDA "cuda"
-#define CUDA_HEADERS "cuda-headers"
-#define PTX "ptx"
 
 static pod_status read_share(const pod_invocation *inv, pod_option option, double *out,
                              pod_error *err)
@@ -87,91 +75,6 @@ static pod_status read_simulate_options(pod_invocation *inv, pod_simulate_option
     return read_skipped_share(inv, &out->skipped_share, err);
 }
 
-pod_status pod_read_dumped_pass(const pod_invocation *inv, const char **out, pod_error *err)
-{
-    pod_strings names = pod_pass_names(inv->arena);
-    POD_PUSH(inv->arena, &names, ORDER);
-    POD_PUSH(inv->arena, &names, LIVENESS);
-    POD_PUSH(inv->arena, &names, BUFFERS);
-    POD_PUSH(inv->arena, &names, CUDA);
-    POD_PUSH(inv->arena, &names, CUDA_HEADERS);
-    POD_PUSH(inv->arena, &names, PTX);
-    int index = -1;
-    POD_TRY(pod_option_choice(inv->arena, inv->request, POD_OPT_DUMP,
-                              pod_join(inv->arena, &names, ","), &index, err));
-    *out = pod_strings_at(&names, index);
-    return POD_OK;
-}
-
-static bool shows_kernels(const char *dumped)
-{
-    return strcasecmp(dumped, CUDA) == 0 || strcasecmp(dumped, CUDA_HEADERS) == 0 ||
-           strcasecmp(dumped, PTX) == 0;
-}
-
-bool pod_dumps_kernels(const pod_request *request)
-{
-    const char *dumped = pod_option_value(request, POD_OPT_DUMP);
-    return dumped && shows_kernels(dumped);
-}
-
-static bool comes_after_timing(const char *dumped)
-{
-    return strcmp(dumped, ORDER) == 0 || strcmp(dumped, LIVENESS) == 0 ||
-           strcmp(dumped, BUFFERS) == 0 || shows_kernels(dumped);
-}
-
-static pod_status format_timed(const pod_invocation *inv, const pod_profile *profile,
-                               const char *dumped, const char **out, pod_error *err)
-{
-    pod_arena *arena = inv->arena;
-    const pod_executable *executable = profile->executable;
-    pod_cuda_planner planner = {.arena = arena,
-                                .flushing = pod_find_flushing(arena, executable->fusions->block),
-                                .mesh = executable->device_graph->mesh,
-                                .numerics = executable->numerics,
-                                .sums = inv->compute.sums};
-    if (strcmp(dumped, PTX) == 0)
-        return pod_cuda_format_ptx(&planner, executable->fusions, out, err);
-    if (strcmp(dumped, CUDA) == 0)
-        *out = pod_cuda_format_source(&planner, executable->fusions);
-    else if (strcmp(dumped, CUDA_HEADERS) == 0)
-        *out = pod_cuda_format_headers(arena);
-    else if (strcmp(dumped, BUFFERS) == 0)
-        *out = pod_buffers_format(arena, &profile->memory);
-    else
-        *out = pod_fusions_format(arena, profile->timeline.order, strcmp(dumped, LIVENESS) == 0);
-    return POD_OK;
-}
-
-pod_status pod_dump_beside_run(const pod_invocation *inv, const pod_experiment *experiment,
-                               const pod_profile *profile, const char *dumped, const char **out,
-                               pod_error *err)
-{
-    if (comes_after_timing(dumped))
-        return format_timed(inv, profile, dumped, out, err);
-    pod_arena *arena = inv->arena;
-    pod_executable *partial;
-    POD_TRY(pod_experiment_compile(arena, experiment, dumped, &partial, err));
-    *out = pod_executable_format(arena, partial);
-    return POD_OK;
-}
-
-static pod_status dump(pod_invocation *inv, bool is_timed, const char *text)
-{
-    static const pod_option for_timing[] = {
-        POD_OPT_ALGORITHM, POD_OPT_OVERLAP,         POD_OPT_JITTER,       POD_OPT_ENGINE,
-        POD_OPT_TRIPS,     POD_OPT_SKIP_ZERO_TILES, POD_OPT_SAME_OPERANDS};
-    static const pod_option for_report[] = {POD_OPT_TOKENS, POD_OPT_PRICE, POD_OPT_LATENCY,
-                                            POD_OPT_CHIP_MTBF};
-    for (int i = 0; !is_timed && i < POD_COUNT(for_timing); i++)
-        pod_warn_if_idle(inv, for_timing[i], "--dump stops before the program is timed");
-    for (int i = 0; i < POD_COUNT(for_report); i++)
-        pod_warn_if_idle(inv, for_report[i], "--dump stops before the report");
-    pod_json_put_text(inv->report, "dump", text);
-    return POD_OK;
-}
-
 void pod_adopt_program(pod_invocation *inv, pod_program *program)
 {
     pod_arena_adopt(inv->arena, program->arena);
@@ -221,7 +124,7 @@ pod_status pod_compile_and_simulate(pod_invocation *inv, const pod_program *prog
     pod_progress_begin(inv->arena, "planning", 0);
     POD_TRY(pod_read_experiment(inv, program, &experiment, err));
     POD_TRY(pod_read_dumped_pass(inv, &dumped, err));
-    bool is_timed = !dumped || comes_after_timing(dumped);
+    bool is_timed = !dumped || pod_dumps_after_timing(dumped);
     pod_executable *executable;
     experiment.earlier = inv->groundwork.compiled;
     POD_TRY(pod_experiment_compile(inv->arena, &experiment,
@@ -234,7 +137,7 @@ pod_status pod_compile_and_simulate(pod_invocation *inv, const pod_program *prog
     for (int i = 0; i < executable->notes.count; i++)
         POD_PUSH(inv->arena, &inv->notes, executable->notes.items[i]);
     if (!is_timed)
-        return dump(inv, is_timed, pod_executable_format(inv->arena, executable));
+        return pod_report_dump(inv, is_timed, pod_executable_format(inv->arena, executable));
 
     /* Selecting the collectives' schedules can take long, so a run that is too large ends first. */
     if (inv->computes_values)
@@ -244,8 +147,8 @@ pod_status pod_compile_and_simulate(pod_invocation *inv, const pod_program *prog
         pod_experiment_simulate(inv->arena, &experiment, executable, &profile, &inv->notes, err));
     if (dumped) {
         const char *text;
-        POD_TRY(format_timed(inv, profile, dumped, &text, err));
-        return dump(inv, is_timed, text);
+        POD_TRY(pod_dump_timed(inv, profile, dumped, &text, err));
+        return pod_report_dump(inv, is_timed, text);
     }
     pod_remark_on_profile(inv, profile);
     if (pod_is_root(inv))

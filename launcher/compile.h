@@ -17,15 +17,6 @@ pod_status pod_read_experiment_options(pod_invocation *inv, pod_experiment *out,
 pod_status pod_read_experiment(pod_invocation *inv, const pod_program *program, pod_experiment *out,
                                pod_error *err);
 
-/* Gives NULL without --dump. */
-pod_status pod_read_dumped_pass(const pod_invocation *inv, const char **out, pod_error *err);
-/* Whether --dump asks for what a GPU would run, which depends on the numerics and the sums. */
-bool pod_dumps_kernels(const pod_request *request);
-/* The text that --dump asks for, of an experiment that has been run to its profile. */
-pod_status pod_dump_beside_run(const pod_invocation *inv, const pod_experiment *experiment,
-                               const pod_profile *profile, const char *dumped, const char **out,
-                               pod_error *err);
-
 /* Runs that experiment, and describes its profile in the report. After --dump, *out is NULL and the
  * report holds the text instead. */
 pod_status pod_compile_and_simulate(pod_invocation *inv, const pod_program *program,

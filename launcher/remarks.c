@@ -1,7 +1,7 @@
 #include "launcher/remarks.h"
 
 #include "ici/faults.h"
-#include "launcher/compile.h"
+#include "launcher/dump.h"
 #include "program/rewrite.h"
 #include "program/trips.h"
 #include "simulator/bottleneck.h"

@@ -1,9 +1,11 @@
 #include "launcher/cli/completion.h"
 
 #include "base/dtype.h"
+#include "chip/cpu/mxu/mxu.h"
 #include "collectives/algorithm.h"
 #include "frontends/model/catalogue.h"
 #include "launcher/cli/commands.h"
+#include "launcher/dump.h"
 #include "topologies/names.h"
 #include "topologies/software.h"
 #include "topologies/wiring/generators.h"
@@ -70,6 +72,10 @@ static void offer_values(offers *o, pod_option option)
         offer(o, pod_known_models[i].name, NULL);
     if (option == POD_OPT_NETWORK || option == POD_OPT_DCN_NETWORK)
         offer_names(o, pod_network_names(o->arena, option == POD_OPT_NETWORK ? "torus" : "flat"));
+    if (option == POD_OPT_DUMP)
+        offer_names(o, pod_dump_names(o->arena));
+    if (option == POD_OPT_KERNEL)
+        offer_names(o, pod_kernel_names(o->arena));
     if (option == POD_OPT_POD)
         offer_pods(o);
     if (option == POD_OPT_SOFTWARE)

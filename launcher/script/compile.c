@@ -1,6 +1,7 @@
 #include "launcher/script/program.h"
 
 #include "launcher/compile.h"
+#include "launcher/dump.h"
 #include "launcher/script/call_times.h"
 #include "launcher/values/admission.h"
 #include "launcher/xla_flags.h"

@@ -3,6 +3,7 @@
 #include "base/file_guard.h"
 #include "base/host_memory.h"
 #include "launcher/compile.h"
+#include "launcher/dump.h"
 #include "launcher/script/ranks.h"
 #include "launcher/script/summary.h"
 #include "launcher/views.h"

@@ -104,6 +104,8 @@ def offers(podsim, line):
         ("run ", []),
         ("run x --nonsense --overlap ", ["on", "off"]),
         ("run x --numerics=i", ["--numerics=ieee"]),
+        ("run x --dump cu", ["cuda", "cuda-headers"]),
+        ("run x --kernel sc", ["scalar"]),
         ("topo --pod v5e-1", ["v5e-1", "v5e-16", "v5e-128"]),
         ("topo --set chip.hbm_gi", ["chip.hbm_gib="]),
         ("train --model mixtral-8x7", ["mixtral-8x7b"]),
