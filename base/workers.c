@@ -377,6 +377,14 @@ int pod_usable_cpus(void)
     return sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? CPU_COUNT(&cpus) : POD_MOST_THREADS;
 }
 
+void pod_mark_usable_cpus(int64_t marks[POD_MOST_THREADS])
+{
+    cpu_set_t cpus;
+    bool is_known = sched_getaffinity(0, sizeof cpus, &cpus) == 0;
+    for (int cpu = 0; cpu < POD_MOST_THREADS; cpu++)
+        marks[cpu] = !is_known || CPU_ISSET(cpu, &cpus);
+}
+
 int pod_threads_from_environment(void)
 {
     const char *text = getenv("OMP_NUM_THREADS");

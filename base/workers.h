@@ -6,6 +6,7 @@
 #define POD_BASE_WORKERS_H
 
 #include <stdbool.h>
+#include <stdint.h>
 
 enum { POD_MOST_THREADS = 1024 };
 
@@ -36,6 +37,8 @@ void pod_workers_stop(void);
 
 /* The number of CPUs that the caller may run on. */
 int pod_usable_cpus(void);
+/* Sets the entry of each of those CPUs to 1, and the others to 0. */
+void pod_mark_usable_cpus(int64_t marks[POD_MOST_THREADS]);
 /* The number in OMP_NUM_THREADS, which job scripts set for all numerical programs, or else 0. */
 int pod_threads_from_environment(void);
 

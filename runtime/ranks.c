@@ -1,15 +1,29 @@
 #include "runtime/ranks.h"
 
 #include "base/units.h"
+#include "base/workers.h"
 
 #include <math.h>
 #include <sched.h>
 #include <time.h>
-#include <unistd.h>
 
 pod_ranks pod_ranks_alone(void)
 {
     return (pod_ranks){.count = 1, .host_count = 1};
+}
+
+/* Each rank may be bound to a few CPUs, and a container may have fewer than its machine. */
+static int count_cpus_of_host(const pod_ranks *ranks, pod_mpi_handle host)
+{
+    int64_t users[POD_MOST_THREADS];
+    pod_mpi_handle request;
+    pod_mark_usable_cpus(users);
+    ranks->mpi->reduce(host, POD_MPI_SUM_INT64, users, POD_COUNT(users), &request);
+    pod_ranks_wait(ranks, &request);
+    int count = 0;
+    for (int cpu = 0; cpu < POD_COUNT(users); cpu++)
+        count += users[cpu] > 0;
+    return count;
 }
 
 pod_ranks pod_ranks_of(const pod_mpi *mpi, const void *mpi_comm)
@@ -20,7 +34,7 @@ pod_ranks pod_ranks_of(const pod_mpi *mpi, const void *mpi_comm)
     pod_mpi_handle host = mpi->split_by_host(ranks.communicator), request;
     ranks.host_rank = mpi->rank(host);
     ranks.host_count = mpi->size(host);
-    ranks.has_cpu_each = ranks.host_count <= sysconf(_SC_NPROCESSORS_ONLN);
+    ranks.has_cpu_each = ranks.host_count <= count_cpus_of_host(&ranks, host);
     mpi->broadcast(host, 0, &ranks.first_on_host, sizeof ranks.first_on_host, &request);
     pod_ranks_wait(&ranks, &request);
     mpi->free(host);

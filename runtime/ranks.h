@@ -11,7 +11,7 @@ typedef struct pod_ranks {
     int rank, count;
     int host_rank, host_count; /* among the ranks that share this machine */
     int first_on_host;         /* the lowest of those, as MPI numbers them */
-    bool has_cpu_each;         /* this machine has as many CPUs as ranks */
+    bool has_cpu_each;         /* they may use as many CPUs as there are of them */
     const int *mpi_rank_of; /* once they are renumbered by runtime/rank_mapping.h; or else NULL */
     const pod_mpi *mpi;     /* NULL for a lone process */
     pod_mpi_handle communicator;

@@ -36,7 +36,7 @@ pod_status pod_load_cuda_driver(pod_cuda_driver *out, pod_error *err)
     if (!library)
         return pod_fail(err, POD_ECANNOT,
                         "--backend cuda needs an NVIDIA GPU and its driver, and this host has no "
-                        "driver (%s); install it, or leave the flag out to compute on the CPU",
+                        "driver (%s); install it, or use the default back end, cpu",
                         dlerror());
     const char *lacking = bind_calls(library, driver_calls, out);
     if (lacking)

@@ -41,7 +41,7 @@ static pod_status pick_device(int host_rank, int host_count, int *out, pod_error
     if (result == POD_CUDA_ERROR_NO_DEVICE || (result == 0 && count == 0))
         return pod_fail(err, POD_ECANNOT,
                         "--backend cuda needs an NVIDIA GPU, and the driver finds none; check "
-                        "CUDA_VISIBLE_DEVICES, or leave the flag out to compute on the CPU");
+                        "CUDA_VISIBLE_DEVICES, or use the default back end, cpu");
     POD_TRY(start_step(result, err));
     int ordinal = host_rank % count;
     gpu.sharing_ranks = host_count / count + (ordinal < host_count % count);
