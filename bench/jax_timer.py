@@ -14,7 +14,9 @@ import jax.numpy as jnp
 import numpy as np
 from jax_programs import PROGRAMS, Tree
 
-TOLERANCE = 0.05  # of a result's largest value; XLA keeps f32 between fused bf16 ops
+# The share of a result's norm by which it may differ. XLA keeps f32 between fused bf16 ops, and an
+# unsharded peer has no collectives that round at each hop.
+TOLERANCE = 0.1
 
 
 def widened(array: jax.Array) -> Any:
@@ -30,9 +32,9 @@ def save(folder: Path, stem: str, arrays: Tree) -> None:
 def check(folder: Path, results: Tree) -> None:
     for i, leaf in enumerate(jax.tree.leaves(results)):
         want = widened(leaf)
-        error = np.abs(np.load(folder / f"out{i}.npy") - want).max() / np.abs(want).max()
+        error = np.linalg.norm(np.load(folder / f"out{i}.npy") - want) / np.linalg.norm(want)
         if not error <= TOLERANCE:
-            sys.exit(f"result {i} in {folder} differs from JAX's by {error:.2g} of its largest")
+            sys.exit(f"result {i} in {folder} differs from JAX's by {error:.2g} of its norm")
 
 
 def main() -> None:
