@@ -144,6 +144,13 @@ static int carried_dim(pod_tie tie, bool goes_forward, int dim, int64_t tile)
     return dim >= 0 && to->dims[dim] > 1 ? dim : NO_DIM;
 }
 
+/* An all-to-all keeps the number of elements, but may leave very few along a tiled dimension. */
+static bool keeps_padding(pod_tie tie)
+{
+    return tie.op->code == POD_OP_COLLECTIVE ? pod_type_equal(&tie.from->type, &tie.to->type)
+                                             : elements_of(tie.from) == elements_of(tie.to);
+}
+
 static pod_layout carry(const pod_chip_spec *chip, pod_tie tie, bool goes_forward,
                         pod_layout layout)
 {
@@ -152,7 +159,7 @@ static pod_layout carry(const pod_chip_spec *chip, pod_tie tie, bool goes_forwar
     pod_layout carried = pod_layout_make(lanes, sublanes);
     if (lanes == NO_DIM || sublanes == NO_DIM || lanes == sublanes)
         return (pod_layout){0};
-    bool is_kept = elements_of(tie.from) == elements_of(tie.to) ||
+    bool is_kept = keeps_padding(tie) ||
                    pads_little(chip, goes_forward ? &tie.to->type : &tie.from->type, carried);
     return is_kept ? carried : (pod_layout){0};
 }

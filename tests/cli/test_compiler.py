@@ -126,6 +126,21 @@ def test_one_matrix_of_a_stack_is_read_alone_even_if_the_stack_lies_along_the_la
     assert made.hbm_mib() == pytest.approx(2 * 1000 * 1000 * 4 / MIB, rel=0.02)
 
 
+def test_an_all_to_all_does_not_leave_two_columns_padded_to_all_the_lanes(podsim, tmp_path):
+    array = "tensor<1024x256x128xf32>"
+    by_rows, by_columns = (
+        f"{{sdy.sharding = #sdy.sharding<@mesh, [{spec}]>}}"
+        for spec in ('{"x"}, {}, {}', '{}, {}, {"x"}')
+    )
+    (tmp_path / "p.mlir").write_text(f"""module {{
+        sdy.mesh @mesh = <["x"=64]>
+        func.func @main(%a: {array} {by_rows}) -> ({array} {by_columns}) {{
+            return %a : {array} }} }}""")
+    report = podsim("run", tmp_path / "p.mlir", "--pod", "v6e-64", "--ideal", "--time-only")
+    shard_bytes = 1024 * 256 * 128 * 4 // 64
+    assert 2 * shard_bytes <= report["hbm_peak_bytes"] <= 4 * shard_bytes
+
+
 @pytest.mark.parametrize("batch", [1, 7, 8])
 @pytest.mark.parametrize(("order", "copies"), [("b, f, 0, 1", 1), ("b, 0, 1, f", 0)])
 def test_a_convolution_needs_its_features_in_the_tiles_at_any_batch(program, batch, order, copies):
